@@ -1,0 +1,140 @@
+#include "conf/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define COMPARED_LETTERS_MAX 64
+
+const char *text_after_mark(const char *text)
+{
+    return g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
+}
+
+static size_t blank_at(const char *text)
+{
+    if (g_ascii_isspace(*text))
+        return 1;
+    return strncmp(text, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+}
+
+char *text_trimmed(const char *text)
+{
+    const char *start = text_after_mark(text);
+
+    while (blank_at(start))
+        start += blank_at(start);
+
+    const char *end = start;
+    for (const char *at = start; *at;) {
+        if (blank_at(at))
+            at += blank_at(at);
+        else
+            end = ++at;
+    }
+    return g_strndup(start, (gsize)(end - start));
+}
+
+static bool is_shown_raw(gunichar letter)
+{
+    bool turns_direction =
+        (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+    bool ends_line = letter == 0x2028 || letter == 0x2029;
+    bool barred_from_xml = letter == 0xfffe || letter == 0xffff;
+
+    return g_unichar_validate(letter) && !g_unichar_iscntrl(letter) && !turns_direction &&
+           !ends_line && !barred_from_xml;
+}
+
+void text_append_safe(GString *out, const char *text)
+{
+    while (*text) {
+        if (g_ascii_isprint(*text)) {
+            g_string_append_c(out, *text++);
+        } else if (is_shown_raw(g_utf8_get_char_validated(text, -1))) {
+            const char *next = g_utf8_next_char(text);
+            g_string_append_len(out, text, next - text);
+            text = next;
+        } else if (*text == '\n' || *text == '\t') {
+            g_string_append(out, *text++ == '\n' ? "\\n" : "\\t");
+        } else {
+            g_string_append_printf(out, "\\x%02x", (guchar)*text++);
+        }
+    }
+}
+
+char *text_safe(const char *text)
+{
+    GString *out = g_string_new(NULL);
+
+    text_append_safe(out, text);
+    return g_string_free(out, FALSE);
+}
+
+void text_append_shell_word(GString *out, const char *word)
+{
+    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+.,/:@%";
+
+    if (*word && word[strspn(word, plain)] == '\0') {
+        g_string_append(out, word);
+        return;
+    }
+    g_autofree char *quoted = g_shell_quote(word);
+    g_string_append(out, quoted);
+}
+
+bool text_same_name(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        while (*a == '_')
+            a++;
+        while (*b == '_')
+            b++;
+        if (g_ascii_tolower(*a) != g_ascii_tolower(*b))
+            return false;
+        if (!*a)
+            return true;
+    }
+}
+
+static guint fold_name(const char *name, char folded[COMPARED_LETTERS_MAX])
+{
+    guint length = 0;
+
+    for (; *name && length < COMPARED_LETTERS_MAX; name++)
+        if (*name != '_')
+            folded[length++] = g_ascii_tolower(*name);
+    return length;
+}
+
+/* Insertions, deletions, changes and swaps of neighbours each cost one. */
+static guint edit_distance(const char *a, guint a_length, const char *b, guint b_length)
+{
+    guint cost[COMPARED_LETTERS_MAX + 1][COMPARED_LETTERS_MAX + 1];
+
+    for (guint i = 0; i <= a_length; i++) {
+        for (guint j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            guint best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            best = MIN(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void nearest_offer(Nearest *nearest, const char *candidate)
+{
+    char typed[COMPARED_LETTERS_MAX] = "";
+    char offered[COMPARED_LETTERS_MAX] = "";
+    guint typed_length = fold_name(nearest->typed, typed);
+    guint distance = edit_distance(typed, typed_length, offered, fold_name(candidate, offered));
+
+    if (distance <= MAX(1, typed_length / 3) && (!nearest->best || distance < nearest->distance)) {
+        nearest->best = candidate;
+        nearest->distance = distance;
+    }
+}

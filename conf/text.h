@@ -1,0 +1,32 @@
+/* Users' text: tidying it on the way in, and keeping it text on the way out. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A copy without a byte-order mark or blanks (CR and no-break spaces too) at either end. */
+char *text_trimmed(const char *text);
+
+/* `text` past its byte-order mark, if it has one. */
+const char *text_after_mark(const char *text);
+
+/* Appends `text` as one line of valid UTF-8 that is safe for a terminal: control characters and
+ * stray bytes become \n, \t or \xNN. */
+void text_append_safe(GString *out, const char *text);
+char *text_safe(const char *text);
+
+/* Appends `word` so that a shell reads it back, in quotes only if it needs them. */
+void text_append_shell_word(GString *out, const char *word);
+
+/* Whether two names are equal, ignoring case and underscores. */
+bool text_same_name(const char *a, const char *b);
+
+/* Finds the likeliest meaning of a misspelt name: offer each candidate, then read `best`, which
+ * stays NULL if none comes close. */
+typedef struct {
+    const char *typed;
+    const char *best;
+    guint distance;
+} Nearest;
+
+void nearest_offer(Nearest *nearest, const char *candidate);
