@@ -1,0 +1,95 @@
+/* The configuration file, in libconfig's syntax. Every key is optional. */
+#pragma once
+
+#include <glib.h>
+
+#include "conf/classad/classad.h"
+
+typedef enum {
+    ENFORCE_AUTO,
+    ENFORCE_CGROUP,
+    ENFORCE_POLL,
+    ENFORCE_RLIMIT,
+    ENFORCE_NONE,
+} Enforcement;
+
+typedef enum {
+    ON_EXCEEDED_HOLD,
+    ON_EXCEEDED_GROW,
+    ON_EXCEEDED_SUSPEND,
+    ON_EXCEEDED_REMOVE,
+} OnExceeded;
+
+const char *enforcement_name(Enforcement enforcement);
+const char *on_exceeded_name(OnExceeded action);
+bool on_exceeded_parse(const char *text, OnExceeded *action);
+
+/* machine.resources = { GPUs = ["0", "1"]; Licences = 3; }. A count of n has the ids 0 to n-1. */
+typedef struct {
+    char *name;
+    char **ids;
+} ResourceConfig;
+
+/* One entry of `slots`. */
+typedef struct {
+    guint count;
+    bool partitionable;
+    /* Of each slot. 0 means an equal share of what the other entries leave. */
+    gint64 cpus;
+    gint64 memory_mib;
+    gint64 disk_kib;
+    Ad *resources;  /* name = how many each slot gets; a resource not named is shared likewise */
+    Ad *attributes; /* `attributes`, and `start`, `rank` and `preempt` as Start, Rank, Preempt */
+} SlotConfig;
+
+typedef struct {
+    /* machine; 0 means what the host has */
+    gint64 cpus;
+    gint64 memory_mib;
+    gint64 disk_kib;
+    GArray *resources; /* ResourceConfig */
+    Ad *attributes;    /* `attributes`, and `arch` and `opsys` as Arch and OpSys */
+
+    GArray *slots; /* SlotConfig; one partitionable slot if the file has none */
+
+    /* memory */
+    Enforcement enforce;
+    OnExceeded on_exceeded;
+    Expr *default_request;
+    gint64 suspend_timeout_s; /* 86400 */
+    bool learn;               /* true */
+
+    /* policy; the reasons are NULL unless set */
+    Expr *start;
+    Expr *rank;
+    Expr *preempt;
+    Expr *system_periodic_hold;
+    Expr *system_periodic_hold_reason;
+    Expr *system_periodic_release;
+    Expr *system_periodic_remove;
+    Expr *system_periodic_remove_reason;
+    gint64 grace_time_s;           /* 10: from SIGTERM to SIGKILL */
+    gint64 max_evictions;          /* 5 */
+    gint64 fair_share_half_life_s; /* 86400 */
+
+    /* retention */
+    gint64 finished_jobs;  /* 10000 stay in jobs/ */
+    gint64 finished_age_s; /* 0, for no limit */
+    gint64 history_jobs;   /* 100000 */
+    gint64 events;         /* 100000 */
+    gint64 output_mib;     /* 0, for no limit, on the kept output of finished jobs */
+
+    /* limits, for each user who is not an administrator */
+    gint64 jobs_per_user;    /* 1000000 */
+    gint64 drafts_per_user;  /* 10000 */
+    gint64 handles_per_user; /* 4096 */
+    gint64 waiters_per_user; /* 2048 */
+
+    char **administrators; /* names, besides root and the daemon's owner; never NULL */
+} Config;
+
+/* `text` may be empty, for the defaults. Errors start with `file_name` and the line. */
+int config_parse(const char *text, const char *file_name, Config **config, GError **error);
+void config_free(Config *config);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

@@ -1,0 +1,44 @@
+/* What a job inherits from the process that submitted it: identity, environment, umask, rlimits.
+ * Immutable and counted. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    guint group_count;
+    mode_t umask;
+    struct rlimit rlimits[RLIM_NLIMITS];
+    char **environment;
+} Context;
+
+/* A process that has called into the tree. */
+typedef struct {
+    Context *context;
+    char *directory; /* NULL if it cannot be told */
+    char *program;   /* its short name, such as "bash"; NULL if it cannot be told */
+} Origin;
+
+/* Reads the thread `pid`, which acts as `uid` and `gid`. Where /proc hides it, or shows another
+ * user's secrets (as of a setuid program), the result has a login's plain environment instead. */
+void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin);
+void origin_clear(Origin *origin);
+
+Context *context_with_environment(const Context *context, const char *const *environment);
+Context *context_ref(Context *context);
+void context_unref(Context *context);
+
+/* A stored format: equal contexts give equal bytes, and every later version reads them. */
+GBytes *context_encode(const Context *context);
+int context_decode(GBytes *bytes, Context **context, GError **error);
+
+/* `key value` lines: the umask, and each rlimit as `nofile SOFT HARD`. */
+void context_print_limits(const Context *context, GString *out);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Context, context_unref)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)

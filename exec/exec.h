@@ -1,0 +1,151 @@
+/* Running and measuring jobs, behind one table of operations.
+ *
+ * No operation blocks or calls the listener: reports come later, from the main loop. Every run
+ * that is started or adopted gets exactly one `ended`, and its record stays on disk until
+ * `forget`, so a daemon that dies in between hears it again. Orders for a run that is unknown or
+ * has ended are ignored, and repeating one is harmless. */
+#pragma once
+
+#include "conf/classad/classad.h"
+#include "conf/config.h"
+#include "conf/jobid.h"
+#include "exec/context.h"
+
+typedef struct {
+    JobId job;
+    guint32 attempt;
+} RunId;
+
+typedef enum {
+    AT_LIMIT_KILL,  /* every process is killed, and the run ends with END_MEMORY */
+    AT_LIMIT_PAUSE, /* it is paused unharmed and `exceeded` is reported; a larger limit resumes it
+                     */
+} AtLimit;
+
+typedef struct {
+    gint64 memory_mib;
+    AtLimit at_limit;
+    gint64 disk_kib; /* for its scratch directory; 0 is no limit */
+} Limits;
+
+typedef enum {
+    STREAM_OUT,
+    STREAM_ERR,
+} Stream;
+
+/* Borrowed for the length of the call. */
+typedef struct {
+    RunId run;
+    const Ad *ad; /* the job's, for what only some executors use */
+    const Context *context;
+    const char *const *argv;        /* argv[0] is Cmd: a path from `directory`, or else in PATH */
+    const char *const *environment; /* added to the context's */
+    const char *directory;
+    const char *in; /* these three start from `directory`; NULL is /dev/null or the kept file */
+    const char *out;
+    const char *err;
+    Limits limits;
+} Launch;
+
+/* Over the whole process tree, for one run. A figure that is not known is -1. */
+typedef struct {
+    gint64 memory_kib; /* anonymous and shared memory now, each page once */
+    gint64 peak_memory_kib;
+    gint64 peak_image_kib;
+    gint64 peak_resident_kib;
+    gint64 peak_proportional_kib;
+    gint64 peak_disk_kib;
+    gint64 user_cpu_us;
+    gint64 system_cpu_us;
+} Usage;
+
+typedef enum {
+    END_EXITED,        /* by itself: see exit_code and exit_signal */
+    END_STOPPED,       /* `stop` reached it while it ran */
+    END_MEMORY,        /* it lost a process to its memory limit, whatever its exit status */
+    END_DISK,          /* its scratch directory outgrew the limit */
+    END_SETUP_FAILED,  /* see hold_code, error_number and message */
+    END_NEVER_STARTED, /* adopted, and its program certainly never ran */
+    END_LOST,          /* no process is left, and no result: a reboot, or a killed keeper */
+} EndCause;
+
+typedef struct {
+    EndCause cause;
+    int exit_code;   /* -1 if it did not exit */
+    int exit_signal; /* 0 if no signal ended it */
+    int hold_code;   /* HTCondor's: 6 exec, 7 output, 8 input, 12 and 13 transfer, 14 directory */
+    int error_number;
+    const char *message; /* a sentence for people, or NULL */
+    gint64 ended_us;     /* since 1970 */
+    Usage usage;         /* with END_MEMORY, the peak is above the limit */
+} Outcome;
+
+typedef struct {
+    /* Soon after the peak rises by a MiB, and now and then while the other figures move. */
+    void (*usage)(void *data, RunId run, const Usage *usage);
+    /* Paused at its limit. Reported again after `adopt` if it still is. */
+    void (*exceeded)(void *data, RunId run, const Usage *usage);
+    /* No process of it is left, and its output is written. */
+    void (*ended)(void *data, RunId run, const Outcome *outcome);
+} ExecListener;
+
+typedef struct {
+    Enforcement enforcement; /* never ENFORCE_AUTO */
+    const char *method;      /* "cgroup v1", "cgroup v2", "poll", "rlimit" or "none" */
+    const char *reason;      /* why that one, for people */
+    /* Machine, Arch, OpSys, TotalCpus, TotalMemory (MiB), TotalDisk (KiB) and the like: what the
+     * host, or the daemon's cgroup, has. */
+    const Ad *machine;
+} ExecFacts;
+
+typedef struct Executor Executor;
+
+typedef struct {
+    const ExecFacts *(*facts)(Executor *executor);
+    /* For runs that start from now on. If it fails, nothing has changed. */
+    int (*configure)(Executor *executor, const Config *config, GError **error);
+
+    void (*start)(Executor *executor, const Launch *launch);
+    /* Takes over a run of an earlier daemon. */
+    void (*adopt)(Executor *executor, RunId run);
+    /* Called once, after the last `adopt`: clears away what belongs to no adopted run. */
+    void (*sweep)(Executor *executor);
+    void (*set_limits)(Executor *executor, RunId run, const Limits *limits);
+    /* Independent of a pause at the limit: the job runs when neither holds. */
+    void (*set_suspended)(Executor *executor, RunId run, bool suspended);
+    /* To the main process, or to a shell's whole process group. */
+    void (*signal)(Executor *executor, RunId run, int signal);
+    /* Sends every process `signal`, and SIGKILL after the grace time, with or without a daemon. */
+    void (*stop)(Executor *executor, RunId run, int signal, gint64 grace_us);
+    void (*forget)(Executor *executor, RunId run);
+
+    /* `key value` lines on the limits in force for a live run. */
+    void (*print_limits)(Executor *executor, RunId run, GString *out);
+    /* The variables that the executor itself adds to a run's environment. */
+    char **(*own_environment)(Executor *executor, RunId run, const Ad *ad);
+
+    /* The path of a job's kept output, which is created, empty and the owner's, if missing. */
+    char *(*kept_output)(Executor *executor, JobId job, Stream stream, uid_t owner);
+    gint64 (*kept_output_bytes)(Executor *executor, JobId job);
+    void (*discard_output)(Executor *executor, JobId job);
+
+    /* Running jobs carry on. */
+    void (*free)(Executor *executor);
+} ExecOps;
+
+struct Executor {
+    const ExecOps *ops;
+    /* Set by whoever gives the orders, before the first. */
+    const ExecListener *listener;
+    void *listener_data;
+};
+
+/* The executor for this machine, on GLib's default main context. `state_directory` is absolute,
+ * and the caller has locked it. */
+int executor_new_local(const Config *config, const char *state_directory, Executor **executor,
+                       GError **error);
+
+/* Called once by `jobfs mount`, before it opens anything. If the daemon can have a cgroup only
+ * under a wrapper such as systemd-run, and the wrapper works, gives the words to put before the
+ * daemon's command line; else NULL. */
+char **executor_wrapper(const Config *config);

@@ -1,0 +1,99 @@
+/* One job: reading it, editing it and giving it orders. */
+#pragma once
+
+#include "conf/eventlog.h"
+#include "sched/sched.h"
+
+/* A value or a command is at most this long. The kernel passes no argument above 128 KiB. */
+#define JOB_VALUE_MAX 120000
+#define JOB_ENVIRONMENT_MAX (2 * 1024 * 1024)
+
+const char *job_state_name(JobState state);
+bool job_state_parse(const char *text, JobState *state);
+bool job_state_is_finished(JobState state);
+
+JobId job_id(const Job *job);
+JobState job_state(const Job *job);
+uid_t job_owner(const Job *job);
+/* NULL if it has none. */
+const char *job_name(const Job *job);
+bool job_is_listed(const Job *job);
+gint64 job_modified_us(const Job *job);
+/* True from its start until the last process is gone, which may be after `hold` or `remove`. */
+bool job_has_processes(const Job *job);
+/* Whether wait/ may answer: finished, held or suspended, with nothing of it still being written. */
+bool job_is_at_rest(const Job *job);
+/* The name of its slot, or NULL. */
+const char *job_slot(const Job *job);
+
+/* For evaluation. It also has the scheduler's own notes, whose names start with a dot. */
+const Ad *job_ad(const Job *job);
+/* A flat copy without the notes, for showing. */
+Ad *job_public_ad(const Job *job);
+
+/* EACCES unless `user` owns the job or is an administrator. */
+int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error);
+
+/* The names of the attribute files that every job lists; NULL past the last. */
+const char *job_attribute_name(guint index);
+/* This job's "+Custom" files, sorted. The array owns them. */
+GPtrArray *job_custom_attributes(const Job *job);
+
+typedef struct {
+    char name[NAME_MAX + 1]; /* the listed spelling */
+    bool custom;
+    bool exists; /* false for a custom attribute that a write would create */
+    bool writable;
+} AttributeFile;
+
+/* Resolves any spelling of a file's name. ENOENT, with the nearest name as the cure, if it is no
+ * attribute's. */
+int job_attribute_find(const Job *job, const char *name, AttributeFile *file, GError **error);
+/* Appends what the file reads, without the newline. */
+void job_attribute_read(Sched *sched, const Job *job, const char *name, GString *out);
+/* `text` is what was written, less one final newline. */
+int job_attribute_write(Sched *sched, uid_t user, Job *job, const char *name, const char *text,
+                        GError **error);
+/* Removes a custom attribute. */
+int job_attribute_unlink(Sched *sched, uid_t user, Job *job, const char *name, GError **error);
+/* One line of the `ad` file: `Name = expression`, a comment or a blank. */
+int job_ad_write_line(Sched *sched, uid_t user, Job *job, const char *line, GError **error);
+
+/* As a shell would take it, without a final newline. Empty if the job has none. */
+char *job_command(const Job *job);
+int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GError **error);
+
+const Context *job_context(const Job *job);
+/* What the job gets: its context's, and what its slot and the executor add. */
+char **job_environment(Sched *sched, const Job *job);
+int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const *environment,
+                          GError **error);
+/* The `limits` file. */
+void job_print_limits(Sched *sched, const Job *job, GString *out);
+/* The absolute path of the real file. */
+char *job_output_path(Sched *sched, const Job *job, Stream stream);
+
+/* What is written to a job's `ctl` or `state`: a verb with its argument, or the state wanted. */
+int job_order(Sched *sched, uid_t user, Job *job, const char *line, GError **error);
+
+/* The `why` file, and a few words for the `queue` table. Users' text in both is made safe. */
+void job_why(Sched *sched, const Job *job, GString *out);
+void job_why_short(Sched *sched, const Job *job, GString *out);
+
+/* LogEntry, oldest first. Entries are only ever added. The array owns their facts. */
+GArray *job_log(Sched *sched, const Job *job);
+
+/* The most that was used between the sample before and this one. */
+typedef struct {
+    gint64 time_us;
+    guint32 attempt;
+    gint64 memory_kib;
+    gint64 request_mib;
+    gint64 limit_mib;
+    gint64 cpu_us; /* so far in this attempt */
+} Sample;
+
+#define JOB_SAMPLES_MAX 512
+
+/* Sample, oldest first. Neighbours are merged to stay within JOB_SAMPLES_MAX. */
+GArray *job_samples(Sched *sched, const Job *job);

@@ -1,0 +1,74 @@
+/* The queue as a whole: finding, listing, selecting and adding jobs; events and history. */
+#pragma once
+
+#include "sched/sched.h"
+
+#define ANY_STATE JOB_STATE_COUNT
+#define ANY_OWNER ((uid_t)-1)
+
+/* Unlisted clones too. */
+Job *queue_find(Sched *sched, JobId id);
+/* By id or by name. */
+Job *queue_lookup(Sched *sched, const char *id_or_name);
+/* The first listed job whose id is above `after`, so that a walk survives removals. */
+Job *queue_next(Sched *sched, JobId after, JobState state, uid_t owner);
+guint queue_count(const Sched *sched, JobState state);
+
+/* The names of those who have jobs, sorted. The array owns them. */
+GPtrArray *queue_owners(Sched *sched);
+/* Also finds a user who has no jobs. */
+bool queue_find_owner(Sched *sched, const char *name, uid_t *owner);
+
+/* The ids, in order, that an id, name, cluster number, @USER or `all` stands for. ENOENT if it
+ * names no job, cluster or user; `all` and @USER may give none. */
+int queue_select(Sched *sched, uid_t user, const char *selector, GArray **ids, GError **error);
+
+/* A line of the root `ctl`: `VERB SELECTOR...` or `set ATTRIBUTE=VALUE SELECTOR...`. */
+int queue_order(Sched *sched, uid_t user, const char *line, GError **error);
+
+/* The job belongs to `origin->context->uid`, and `origin->directory` must be set. `name` may be
+ * NULL. EEXIST if it is taken. */
+int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **job,
+                    GError **error);
+/* A draft that is unlisted until it is first written to, and expires. */
+int queue_add_clone(Sched *sched, const Origin *origin, Job **job, GError **error);
+/* A line of `run`. `*job` is NULL for a blank line or a comment. */
+int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **job, GError **error);
+
+/* A cluster number for a submit description; needs no transaction. Giving back one that no job
+ * got lets the next job have it, if none later has been handed out. */
+guint32 queue_reserve_cluster(Sched *sched);
+void queue_return_cluster(Sched *sched, guint32 cluster);
+
+/* A job from a submit description. */
+typedef struct {
+    JobId id;
+    /* HTCondor's attributes. Jobs whose ads have the same parent share it in memory and on disk,
+     * so it must not change afterwards. `JobStatus = 5` submits the job held, with HoldReason and
+     * HoldReasonCode if given. `SubmitWarnings`, a string of lines, is repeated in `why`. */
+    const Ad *ad;
+    Context *context; /* pass the same one for jobs that have the same environment */
+} Description;
+
+int queue_add_description(Sched *sched, const Description *description, Job **job, GError **error);
+
+/* What rmdir does. EBUSY while the job has processes. */
+int queue_drop(Sched *sched, uid_t user, Job *job, GError **error);
+
+typedef struct {
+    guint64 number; /* from 1, without gaps */
+    gint64 time_us;
+    JobId job;
+    const char *name;   /* one word, such as "submitted", "started", "held" or "completed" */
+    const char *detail; /* users' text, unescaped; may be empty */
+} Event;
+
+typedef void (*EventVisitor)(const Event *event, void *data);
+guint64 queue_last_event(const Sched *sched);
+/* Visits up to `most` committed events above number `after`. The first number tells of a gap. */
+void queue_each_event(Sched *sched, guint64 after, guint most, EventVisitor visit, void *data);
+
+/* `ad` is as job_public_ad() gives it. */
+typedef void (*HistoryVisitor)(JobId id, JobState state, const Ad *ad, void *data);
+/* The jobs that have left the queue, oldest first. */
+void queue_each_departed(Sched *sched, HistoryVisitor visit, void *data);
