@@ -27,10 +27,11 @@ typedef enum {
 /* Owns what it points to. All zeroes is `undefined`. */
 typedef struct {
     ValueType type;
+    gint32 zone; /* of an absolute time, in seconds east of UTC */
     union {
         bool boolean;
-        gint64 integer;
-        double real;
+        gint64 integer; /* an absolute time too, in seconds since 1970 */
+        double real;    /* a relative time too, in seconds */
         char *string;
         ValueList *list;
         Ad *ad;
@@ -129,7 +130,7 @@ guint ad_own_count(const Ad *ad);
 
 /* `[a = 1; 'any name' = "x"]`: the own attributes, on one line. */
 void ad_print(const Ad *ad, GString *out);
-/* Reads whatever ad_print() wrote, however long: the limit on length is for each expression. */
+/* Reads whatever ad_print() wrote, however long: only the limit on nesting applies. */
 int ad_parse(const char *text, Ad **ad, GError **error);
 
 /* `Name = expression` lines sorted by name, inherited ones too, as `condor_q -long` prints. */
