@@ -1,0 +1,196 @@
+/* The keys of the configuration file, and their defaults. */
+#include "conf/config.h"
+
+#include "conf/config/machine.h"
+#include "conf/config/source.h"
+#include "conf/refusal.h"
+#include "conf/text.h"
+
+static const char *const enforcement_names[] = {
+    [ENFORCE_AUTO] = "auto",     [ENFORCE_CGROUP] = "cgroup", [ENFORCE_POLL] = "poll",
+    [ENFORCE_RLIMIT] = "rlimit", [ENFORCE_NONE] = "none",     NULL,
+};
+
+static const char *const on_exceeded_names[] = {
+    [ON_EXCEEDED_HOLD] = "hold",
+    [ON_EXCEEDED_GROW] = "grow",
+    [ON_EXCEEDED_SUSPEND] = "suspend",
+    [ON_EXCEEDED_REMOVE] = "remove",
+    NULL,
+};
+
+const char *enforcement_name(Enforcement enforcement)
+{
+    return enforcement_names[enforcement];
+}
+
+const char *on_exceeded_name(OnExceeded action)
+{
+    return on_exceeded_names[action];
+}
+
+bool on_exceeded_parse(const char *text, OnExceeded *action)
+{
+    g_autofree char *name = text_trimmed(text);
+
+    for (guint i = 0; on_exceeded_names[i]; i++) {
+        if (g_ascii_strcasecmp(name, on_exceeded_names[i]) == 0) {
+            *action = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int read_enforce(Reading *reading, const Key *key G_GNUC_UNUSED, void *field, GError **error)
+{
+    return setting_choice(reading->at, enforcement_names, field, error);
+}
+
+static int read_on_exceeded(Reading *reading, const Key *key G_GNUC_UNUSED, void *field,
+                            GError **error)
+{
+    return setting_choice(reading->at, on_exceeded_names, field, error);
+}
+
+#define FIELD(member) .offset = offsetof(Config, member)
+
+static const Key memory_keys[] = {
+    {"enforce", read_enforce, FIELD(enforce)},
+    {"on_exceeded", read_on_exceeded, FIELD(on_exceeded)},
+    {"default_request", setting_read_request, FIELD(default_request)},
+    {"suspend_timeout", setting_read_seconds, FIELD(suspend_timeout_s), .least = 1},
+    {"learn", setting_read_bool, FIELD(learn)},
+    {0},
+};
+
+static const Key policy_keys[] = {
+    {"start", setting_read_policy, FIELD(start)},
+    {"rank", setting_read_policy, FIELD(rank)},
+    {"preempt", setting_read_policy, FIELD(preempt)},
+    {"system_periodic_hold", setting_read_policy, FIELD(system_periodic_hold)},
+    {"system_periodic_hold_reason", setting_read_reason, FIELD(system_periodic_hold_reason)},
+    {"system_periodic_release", setting_read_policy, FIELD(system_periodic_release)},
+    {"system_periodic_remove", setting_read_policy, FIELD(system_periodic_remove)},
+    {"system_periodic_remove_reason", setting_read_reason, FIELD(system_periodic_remove_reason)},
+    {"grace_time", setting_read_seconds, FIELD(grace_time_s)},
+    {"max_evictions", setting_read_count, FIELD(max_evictions), .least = 1},
+    {"fair_share_half_life", setting_read_seconds, FIELD(fair_share_half_life_s), .least = 1},
+    {0},
+};
+
+static const Key retention_keys[] = {
+    {"finished_jobs", setting_read_count, FIELD(finished_jobs)},
+    {"finished_age", setting_read_seconds, FIELD(finished_age_s)},
+    {"history_jobs", setting_read_count, FIELD(history_jobs)},
+    {"events", setting_read_count, FIELD(events), .least = 1},
+    {"output", setting_read_mib, FIELD(output_mib)},
+    {0},
+};
+
+static const Key limits_keys[] = {
+    {"jobs_per_user", setting_read_count, FIELD(jobs_per_user), .least = 1},
+    {"drafts_per_user", setting_read_count, FIELD(drafts_per_user), .least = 1},
+    {"handles_per_user", setting_read_count, FIELD(handles_per_user), .least = 1},
+    {"waiters_per_user", setting_read_count, FIELD(waiters_per_user), .least = 1},
+    {0},
+};
+
+static const Key root_keys[] = {
+    {"machine", setting_read_group, .members = config_machine_keys},
+    {"slots", config_read_slots, FIELD(slots)},
+    {"memory", setting_read_group, .members = memory_keys},
+    {"policy", setting_read_group, .members = policy_keys},
+    {"retention", setting_read_group, .members = retention_keys},
+    {"limits", setting_read_group, .members = limits_keys},
+    {"administrators", setting_read_words, FIELD(administrators)},
+    {0},
+};
+
+static Config *config_new(void)
+{
+    Config *config = g_new(Config, 1);
+
+    *config = (Config){
+        .enforce = ENFORCE_AUTO,
+        .on_exceeded = ON_EXCEEDED_HOLD,
+        .default_request = expr_new_int(256),
+        .suspend_timeout_s = 86400,
+        .learn = true,
+        .start = expr_new_bool(true),
+        .rank = expr_new_int(0),
+        .preempt = expr_new_bool(false),
+        .system_periodic_hold = expr_new_bool(false),
+        .system_periodic_release = expr_new_bool(false),
+        .system_periodic_remove = expr_new_bool(false),
+        .grace_time_s = 10,
+        .max_evictions = 5,
+        .fair_share_half_life_s = 86400,
+        .finished_jobs = 10000,
+        .history_jobs = 100000,
+        .events = 100000,
+        .jobs_per_user = 1000000,
+        .drafts_per_user = 10000,
+        .handles_per_user = 4096,
+        .waiters_per_user = 2048,
+        .administrators = g_new0(char *, 1),
+    };
+    config_machine_init(config);
+    return config;
+}
+
+void config_free(Config *config)
+{
+    if (!config)
+        return;
+    config_machine_clear(config);
+    g_clear_pointer(&config->default_request, expr_unref);
+    for (const Key *key = policy_keys; key->name; key++)
+        if (key->read == setting_read_policy || key->read == setting_read_reason)
+            g_clear_pointer(&G_STRUCT_MEMBER(Expr *, config, key->offset), expr_unref);
+    g_strfreev(config->administrators);
+    g_free(config);
+}
+
+/* On failure `*line` is the line at fault. */
+static int read_text(const char *text, Config *config, guint *line, GError **error)
+{
+    g_autoptr(GString) source = g_string_new(NULL);
+    __attribute__((cleanup(config_destroy))) config_t file;
+
+    config_init(&file);
+    if (config_source_prepare(text, source, line, error) < 0)
+        return -EINVAL;
+    if (!config_read_string(&file, source->str)) {
+        *line = (guint)config_error_line(&file);
+        return refuse_with_cure(error, EINVAL,
+                                "write key = value; with text in double quotes, groups in { } "
+                                "and the list of slots in ( )",
+                                "%s", config_error_text(&file));
+    }
+
+    Reading reading = {config, config_root_setting(&file)};
+    if (setting_read_group(&reading, &(Key){.members = root_keys}, config, error) < 0) {
+        g_autoptr(GString) path = g_string_new(NULL);
+        setting_print_path(reading.at, path);
+        g_prefix_error(error, "%s: ", path->str);
+        *line = config_setting_source_line(reading.at);
+        return -EINVAL;
+    }
+    return 0;
+}
+
+int config_parse(const char *text, const char *file_name, Config **config, GError **error)
+{
+    g_autoptr(Config) read = config_new();
+    guint line = 0;
+
+    if (read_text(text, read, &line, error) < 0) {
+        g_prefix_error(error, "%s:%u: ", file_name, line);
+        return -EINVAL;
+    }
+    if (read->slots->len == 0)
+        config_add_slot(read)->partitionable = true;
+    *config = g_steal_pointer(&read);
+    return 0;
+}

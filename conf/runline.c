@@ -1,0 +1,129 @@
+/* Parts a line of `run` into its attributes and its command, which is left for the shell. */
+#include "conf/runline.h"
+
+#include "conf/refusal.h"
+#include "conf/text.h"
+
+#define NAME_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static size_t blank_length(const char *at)
+{
+    if (g_ascii_isspace(*at))
+        return 1;
+    return strncmp(at, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+}
+
+static const char *after_blanks(const char *at)
+{
+    while (blank_length(at))
+        at += blank_length(at);
+    return at;
+}
+
+static bool ends_word(const char *at)
+{
+    return !*at || blank_length(at);
+}
+
+static int read_word(const char **cursor, char **word, GError **error)
+{
+    g_autoptr(GString) read = g_string_new(NULL);
+    const char *at = *cursor;
+    char quote = '\0';
+
+    for (; *at && (quote || !ends_word(at)); at++) {
+        bool escapes =
+            *at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1])));
+        if (escapes)
+            g_string_append_c(read, *++at);
+        else if (*at == quote)
+            quote = '\0';
+        else if (!quote && (*at == '\'' || *at == '"'))
+            quote = *at;
+        else
+            g_string_append_c(read, *at);
+    }
+    if (quote)
+        return refuse_with_cure(error, EINVAL, "close the quote, or put a backslash before it",
+                                "the quote %c is never closed in: %.80s", quote, *cursor);
+    *word = g_string_free(g_steal_pointer(&read), FALSE);
+    *cursor = after_blanks(at);
+    return 0;
+}
+
+int shell_word_next(const char **cursor, char **word, GError **error)
+{
+    *word = NULL;
+    *cursor = after_blanks(*cursor);
+    return **cursor ? read_word(cursor, word, error) : 0;
+}
+
+/* The length of the name if `word` sets an attribute, else 0. */
+static size_t attribute_name_length(const char *word)
+{
+    bool custom = *word == '+';
+    bool named_like_one = custom || g_str_has_prefix(word, "request_") ||
+                          (g_ascii_isupper(word[0]) && g_ascii_islower(word[1]));
+    size_t length = custom ? strcspn(word, "= \t\r\n") : strspn(word, NAME_LETTERS);
+
+    return named_like_one && word[length] == '=' ? length : 0;
+}
+
+static int read_attributes(const char **cursor, RunLine *line, GError **error)
+{
+    size_t length;
+
+    while ((length = attribute_name_length(*cursor))) {
+        char *value = NULL;
+        const char *name = *cursor;
+        *cursor += length + 1;
+        int result = read_word(cursor, &value, error);
+        if (result < 0)
+            return result;
+        g_ptr_array_add(line->names, g_strndup(name, length));
+        g_ptr_array_add(line->values, value);
+    }
+    if (g_str_has_prefix(*cursor, "--") && ends_word(*cursor + 2))
+        *cursor = after_blanks(*cursor + 2);
+    return 0;
+}
+
+/* Trailing blanks go, but for one that a backslash makes part of the last word. */
+static char *command_from(const char *text)
+{
+    char *command = text_trimmed(text);
+    size_t length = strlen(command), backslashes = 0;
+
+    while (backslashes < length && command[length - 1 - backslashes] == '\\')
+        backslashes++;
+    if (backslashes % 2 == 0 || text[length] != ' ')
+        return command;
+    g_free(command);
+    return g_strndup(text, length + 1);
+}
+
+int run_line_parse(const char *text, RunLine *line, GError **error)
+{
+    const char *cursor = after_blanks(text_after_mark(text));
+
+    *line = (RunLine){g_ptr_array_new_with_free_func(g_free),
+                      g_ptr_array_new_with_free_func(g_free), NULL};
+    int result = read_attributes(&cursor, line, error);
+    if (result == 0 && *cursor && *cursor != '#')
+        line->command = command_from(cursor);
+    else if (result == 0 && line->names->len > 0)
+        result = refuse_with_cure(error, EINVAL,
+                                  "put the command after them, as in: RequestMemory=2G ./program",
+                                  "the line sets attributes but has no command");
+    if (result < 0)
+        run_line_clear(line);
+    return result;
+}
+
+void run_line_clear(RunLine *line)
+{
+    g_clear_pointer(&line->names, g_ptr_array_unref);
+    g_clear_pointer(&line->values, g_ptr_array_unref);
+    g_clear_pointer(&line->command, g_free);
+}
