@@ -61,7 +61,8 @@ static const Expr *look_outward(Evaluation *evaluation, const char *name, const 
     return NULL;
 }
 
-const Expr *resolve(Evaluation *evaluation, const char *name, const Ad **scope)
+/* A name without a prefix. Outside nested ads, it may be the other side's. */
+static const Expr *resolve(Evaluation *evaluation, const char *name, const Ad **scope)
 {
     const Expr *expr = look_outward(evaluation, name, scope);
 
@@ -85,8 +86,6 @@ static const Ad *builtin_ad(Evaluation *evaluation, Builtin builtin, const Ad *s
         return opposite(evaluation, scope);
     case BUILTIN_PARENT:
         return scope ? ad_enclosing(scope) : NULL;
-    case BUILTIN_ROOT:
-        return outermost(evaluation, scope);
     default:
         return NULL;
     }
@@ -147,6 +146,17 @@ static Value evaluate_selection(Evaluation *evaluation, const Branch *selection,
     return select_from(evaluation, &value, selection);
 }
 
+Expr *referent(Evaluation *evaluation, const Expr *reference, const Ad *scope)
+{
+    const char *name = as_branch(reference)->name;
+
+    if (reference->kind == NODE_REFERENCE)
+        return expr_ref((Expr *)resolve(evaluation, name, &scope));
+    g_auto(Value) base = evaluate(evaluation, operand(reference, 0), scope);
+    const Ad *ad = base.type == VALUE_AD ? base.ad : NULL;
+    return expr_ref((Expr *)look_outward(evaluation, name, &ad));
+}
+
 Value evaluate_item(Evaluation *evaluation, const Value *list, guint index)
 {
     if (list->list->source)
@@ -160,7 +170,7 @@ static Value evaluate_subscript(Evaluation *evaluation, const Expr *expr, const 
     g_auto(Value) index = evaluate(evaluation, operand(expr, 1), scope);
 
     if (base.type == VALUE_AD && index.type == VALUE_STRING)
-        return select_from_ad(evaluation, base.ad, index.string, builtin_named(index.string));
+        return ad_get(base.ad, index.string) ? select_from_ad(evaluation, base.ad, index.string, BUILTIN_NONE) : UNDEFINED_VALUE;
     if (index.type == VALUE_INT && index.integer >= 0 && index.integer < value_list_length(&base))
         return evaluate_item(evaluation, &base, (guint)index.integer);
     if (base.type == VALUE_ERROR || index.type == VALUE_ERROR)
@@ -233,9 +243,8 @@ static Value evaluate_branch(Evaluation *evaluation, const Expr *expr, const Ad 
     switch (expr->kind) {
     case NODE_REFERENCE:
         return evaluate_reference(evaluation, branch, scope);
-    case NODE_ABSOLUTE:
-        return select_from_ad(evaluation, outermost(evaluation, scope), branch->name,
-                              branch->builtin);
+    case NODE_ABSOLUTE: /* names the ad around both sides of a match, which has no attributes */
+        return UNDEFINED_VALUE;
     case NODE_SELECT:
         return evaluate_selection(evaluation, branch, scope);
     case NODE_SUBSCRIPT:
@@ -255,7 +264,7 @@ static Value evaluate_branch(Evaluation *evaluation, const Expr *expr, const Ad 
     case NODE_LIST:
         return value_new_lazy_list(expr, scope);
     case NODE_AD:
-        spend(evaluation, 4 * (gsize)ad_own_count(branch->ad));
+        spend(evaluation, STEPS_PER_ATTRIBUTE * (gsize)ad_own_count(branch->ad));
         return value_take_ad(ad_new_nested(branch->ad, scope));
     default:
         return evaluate(evaluation, operand(expr, 0), scope);

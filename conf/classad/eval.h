@@ -3,6 +3,9 @@
 
 #include "conf/classad/value.h"
 
+/* What copying one attribute of an ad costs. */
+#define STEPS_PER_ATTRIBUTE 8
+
 typedef struct {
     const Ad *my;
     const Ad *target;
@@ -20,9 +23,8 @@ Value abandon(Evaluation *evaluation);
 /* `scope` is the ad that the expression stands in. */
 Value evaluate(Evaluation *evaluation, const Expr *expr, const Ad *scope);
 Value evaluate_item(Evaluation *evaluation, const Value *list, guint index);
-/* Evaluates only the one of `choices` that `test` picks. */
+/* Evaluates the first operand of `choices`, and then only the second or the third. */
 Value evaluate_choice(Evaluation *evaluation, const Expr *choices, const Ad *scope);
 
-/* The attribute that a name without a prefix means, or NULL. Moves `scope` to the ad that has it.
- */
-const Expr *resolve(Evaluation *evaluation, const char *name, const Ad **scope);
+/* A reference to the expression that a name or a selection leads to, or NULL. */
+Expr *referent(Evaluation *evaluation, const Expr *reference, const Ad *scope);

@@ -67,7 +67,7 @@ Expr *expr_new_string(const char *string)
     return &node->expr;
 }
 
-Builtin builtin_named(const char *name)
+static Builtin builtin_named(const char *name)
 {
     static const struct {
         const char *name;
@@ -75,8 +75,7 @@ Builtin builtin_named(const char *name)
     } builtins[] = {
         {"MY", BUILTIN_MY},         {"TARGET", BUILTIN_TARGET},
         {"self", BUILTIN_SELF},     {"other", BUILTIN_OTHER},
-        {"parent", BUILTIN_PARENT}, {"root", BUILTIN_ROOT},
-        {"toplevel", BUILTIN_ROOT}, {"CurrentTime", BUILTIN_CURRENT_TIME},
+        {"parent", BUILTIN_PARENT}, {"CurrentTime", BUILTIN_CURRENT_TIME},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(builtins); i++)

@@ -55,7 +55,7 @@ typedef struct {
 static bool visit_reference(const Expr *expr, void *data)
 {
     const Visit *visit = data;
-    Scope scope = expr->kind == NODE_ABSOLUTE ? SCOPE_MY : scope_of_selection(expr);
+    Scope scope = scope_of_selection(expr);
 
     if (scope != SCOPE_ANY || expr->kind == NODE_REFERENCE)
         visit->visit(scope, as_branch(expr)->name, visit->data);
@@ -91,13 +91,11 @@ bool expr_is_volatile(const Expr *expr)
     return find_branch(expr, is_volatile, NULL);
 }
 
-/* A nested ad passes on the names that it lacks, so Limits.x and Limits["x"] can reach MY.x. */
+/* A nested ad passes on the names that it lacks, so Limits.x can reach MY.x. */
 static bool is_opaque(const Expr *expr, G_GNUC_UNUSED void *data)
 {
     Builtin builtin = builtin_of(expr);
 
-    if (expr->kind == NODE_SUBSCRIPT)
-        return operand(expr, 0)->kind != NODE_LIST && operand(expr, 1)->kind != NODE_INT;
     if (expr->kind == NODE_SELECT && scope_of_selection(expr) == SCOPE_ANY)
         return true;
     return (builtin != BUILTIN_NONE && builtin != BUILTIN_CURRENT_TIME) || flags_of(expr) & OPAQUE;

@@ -30,7 +30,7 @@ static guint hash_folded(const char *text, guchar fold)
     return (guint)hash;
 }
 
-static guint hash_spelling(gconstpointer text)
+guint name_hash_spelling(gconstpointer text)
 {
     return hash_folded(text, 0);
 }
@@ -54,7 +54,7 @@ const char *name_new(const char *text)
 {
     g_mutex_lock(&lock);
     if (!names)
-        names = g_hash_table_new(hash_spelling, g_str_equal);
+        names = g_hash_table_new(name_hash_spelling, g_str_equal);
     char *name = g_hash_table_lookup(names, text);
     if (!name) {
         gsize size = strlen(text) + 1;

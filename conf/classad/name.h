@@ -11,3 +11,5 @@ void name_unref(const char *name);
 /* For hash tables whose keys are any strings. Both ignore case. */
 guint name_hash(gconstpointer text);
 gboolean name_equal(gconstpointer a, gconstpointer b);
+/* One that does not, to go with g_str_equal(). */
+guint name_hash_spelling(gconstpointer text);

@@ -74,11 +74,8 @@ typedef enum {
     BUILTIN_SELF,
     BUILTIN_OTHER,
     BUILTIN_PARENT,
-    BUILTIN_ROOT,
     BUILTIN_CURRENT_TIME,
 } Builtin;
-
-Builtin builtin_named(const char *name);
 
 struct Expr {
     gint refs; /* 0 in the shared constants, which are never freed */

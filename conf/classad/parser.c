@@ -164,7 +164,7 @@ static guint push_items(Parser *parser, char close)
     do {
         push_nested(parser);
         count++;
-    } while (take(parser, ','));
+    } while (take(parser, ',') || (close == ')' && take(parser, ';')));
     expect(parser, close);
     return count;
 }

@@ -101,13 +101,24 @@ static void print_attribute(const char *name, const Expr *expr, Style style, GSt
     print_expr(expr, style, out);
 }
 
+static int shorter_first(gconstpointer a, gconstpointer b)
+{
+    return (int)strlen(*(const char *const *)a) - (int)strlen(*(const char *const *)b);
+}
+
 static void print_ad(const Ad *ad, Style style, GString *out)
 {
+    g_autoptr(GPtrArray) names = style == STYLE_HTCONDOR ? ad_sorted_names(ad) : NULL;
+
+    if (names)
+        g_ptr_array_sort(names, shorter_first); /* a stable sort */
     print_bracket('[', style, out);
     for (guint i = 0; i < ad_own_count(ad); i++) {
+        const char *name = names ? names->pdata[i] : ad_name_at(ad, i);
+
         if (i > 0)
             g_string_append(out, "; ");
-        print_attribute(ad_name_at(ad, i), ad_expr_at(ad, i), style, out);
+        print_attribute(name, names ? ad_get(ad, name) : ad_expr_at(ad, i), style, out);
     }
     print_bracket(']', style, out);
 }
@@ -218,10 +229,14 @@ void print_value(const Value *value, Style style, GString *out)
         break;
     }
     case VALUE_ABSTIME:
-    case VALUE_RELTIME:
-        g_string_append(out, value->type == VALUE_ABSTIME ? "absTime(\"" : "relTime(\"");
+        g_string_append(out, "absTime(\"");
         clock_print(value, out);
         g_string_append(out, "\")");
+        break;
+    case VALUE_RELTIME:
+        g_string_append(out, "relTime(");
+        print_real(value->real, style, out);
+        g_string_append_c(out, ')');
         break;
     }
 }

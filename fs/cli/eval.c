@@ -31,12 +31,11 @@ static int run_eval(int argc, char **argv)
 
     if (!command_parse_options(options, FALSE, &argc, &argv))
         return EXIT_USAGE;
-    int first = argc > 2 && g_str_equal(argv[1], "--") ? 2 : 1;
-    if (argc != first + 1)
+    if (argc != 2)
         return command_usage("eval");
     if (parse_ad_option("--my", my_text, &my, &error) ||
         parse_ad_option("--target", target_text, &target, &error) ||
-        expr_parse(argv[first], &expr, &error)) {
+        expr_parse(argv[1], &expr, &error)) {
         command_fail(error);
         return EXIT_USAGE;
     }

@@ -4,12 +4,13 @@
 #include "conf/classad/name.h"
 #include "conf/classad/print.h"
 
-/* Converting a number to text takes as long as this many steps. */
+#define STEPS_PER_CALL 4
 #define STEPS_PER_CONVERSION 8
+#define STEPS_PER_NEW_STRING 3
 
 static gpointer index_functions(G_GNUC_UNUSED gpointer data)
 {
-    const Function *const tables[] = {number_functions};
+    const Function *const tables[] = {argument_functions, conversion_functions, list_functions, number_functions, reflection_functions, regexp_functions, string_functions, string_list_functions, time_functions,};
     GHashTable *index = g_hash_table_new(name_hash, name_equal);
 
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -33,16 +34,20 @@ static Value run_checked(const Function *function, const Call *call)
         undefined |= call->args[i].type == VALUE_UNDEFINED;
         error |= call->args[i].type == VALUE_ERROR;
         only_strings &= call->args[i].type == VALUE_STRING;
-        if (function->flags & STRICT && (undefined || error))
-            return call->args[i];
+        if (function->flags & STRICT && !(function->flags & UNDEFINED_WINS) && (undefined || error))
+ return call->args[i];
     }
     if (function->flags & ERROR_WINS && error)
         return ERROR_VALUE;
     if (function->flags & (UNDEFINED_WINS | ERROR_WINS) && undefined)
         return UNDEFINED_VALUE;
-    if ((function->flags & STRINGS && !only_strings) || !spend(call->evaluation, 1))
+    if ((function->flags & STRICT && error) || (function->flags & STRINGS && !only_strings))
         return ERROR_VALUE;
-    return function->run(call);
+    for (guint i = 0; function->flags & AS_TEXT && i < call->count; i++) {
+        g_auto(Value) given = call->args[i];
+        call->args[i] = value_take_string(text_of(call->evaluation, &given));
+    }
+    return spend(call->evaluation, STEPS_PER_CALL) ? function->run(call) : ERROR_VALUE;
 }
 
 Value function_call(Evaluation *evaluation, const Branch *branch, const Ad *scope)
@@ -72,7 +77,31 @@ char *text_of(Evaluation *evaluation, const Value *value)
             clock_print(value, text);
         else
             print_value(value, STYLE_HTCONDOR, text);
-        spend(evaluation, text->len / 2);
+        spend(evaluation, STEPS_PER_PRINTED_BYTE * text->len);
     }
     return g_string_free(text, FALSE);
+}
+
+const char *optional_string(const Call *call, guint index, const char *fallback)
+{
+    return index < call->count && call->args[index].type == VALUE_STRING ? call->args[index].string : fallback;
+}
+
+Value rest_as_list(const Call *call, guint first)
+{
+    Value list = value_new_list(call->count - first);
+
+    for (guint i = first; i < call->count; i++)
+        list.list->items[i - first] = value_steal(&call->args[i]);
+    return list;
+}
+
+Value list_of_strings(Evaluation *evaluation, const char *const *strings)
+{
+    guint count = g_strv_length((char **)strings);
+    Value list = value_new_list(spend(evaluation, STEPS_PER_NEW_STRING * (gsize)count) ? count : 0);
+
+    for (guint i = 0; i < list.list->count; i++)
+        list.list->items[i] = value_take_string(g_strdup(strings[i]));
+    return list;
 }

@@ -1,0 +1,253 @@
+/* Functions of time. The present is the evaluation's `now`, never the system's clock. */
+#include "conf/classad/clock.h"
+#include "conf/classad/functions/function.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#define MAX_FORMATTED_BYTES 1024
+#define STEPS_PER_DATE 40
+
+static Value local_time(const Call *call, gint64 seconds)
+{
+    struct tm date;
+
+    spend(call->evaluation, STEPS_PER_DATE);
+    return localtime_r(&(time_t){seconds}, &date) ? clock_absolute(seconds, date.tm_gmtoff)
+                                                  : ERROR_VALUE;
+}
+
+static Value epoch_time(const Call *call)
+{
+    return value_int(call->evaluation->now);
+}
+
+static Value present(const Call *call)
+{
+    return local_time(call, call->evaluation->now);
+}
+
+static Value zone_offset(const Call *call)
+{
+    return clock_relative(present(call).zone);
+}
+
+static Value time_of_day(const Call *call)
+{
+    return clock_relative((double)((call->evaluation->now + present(call).zone) % DAY));
+}
+
+/* Cuts a final Z, +hhmm or -hh:mm off `text`. */
+static bool cut_zone(char *text, int *zone)
+{
+    gsize length = strlen(text);
+
+    *zone = 0;
+    if (length > 0 && g_ascii_toupper(text[length - 1]) == 'Z') {
+        text[length - 1] = '\0';
+        return true;
+    }
+    for (gsize size = 5; size <= 6 && size < length; size++) {
+        char *sign = text + length - size;
+        struct tm offset = {0};
+        const char *end = strptime(sign, "%z", &offset);
+
+        if (strchr("+-", *sign) && end && !*end) {
+            *zone = (int)offset.tm_gmtoff;
+            *sign = '\0';
+            return true;
+        }
+    }
+    return false;
+}
+
+/* yyyy mm dd hh mm ss, with anything but digits between them, and any of the last left out. */
+static Value parse_absolute(const Call *call, char *text)
+{
+    int fields[] = {0, 1, 1, 0, 0, 0}, zone;
+    bool has_zone = cut_zone(g_strstrip(text), &zone);
+    guint count = 0;
+
+    for (; *(text += strcspn(text, "0123456789")); count++) {
+        gsize width = count == 0 ? 4 : 2;
+
+        if (count == G_N_ELEMENTS(fields) || strspn(text, "0123456789") < width)
+            return ERROR_VALUE;
+        for (fields[count] = 0; width > 0; width--)
+            fields[count] = fields[count] * 10 + *text++ - '0';
+    }
+    if (count == 0)
+        return ERROR_VALUE;
+    struct tm date = {.tm_year = fields[0] - 1900, .tm_mon = fields[1] - 1, .tm_mday = fields[2],
+                      .tm_hour = fields[3], .tm_min = fields[4], .tm_sec = fields[5]};
+    gint64 seconds = timegm(&date);
+    if (!has_zone) /* the second round corrects for a change of the clocks */
+        zone = local_time(call, seconds - local_time(call, seconds).zone).zone;
+    return clock_absolute(seconds - zone, zone);
+}
+
+static Value absolute_time(const Call *call)
+{
+    double seconds, zone;
+
+    if (call->count == 0)
+        return present(call);
+    if (call->args[0].type == VALUE_STRING)
+        return parse_absolute(call, call->args[0].string);
+    if (call->args[0].type == VALUE_ABSTIME && call->count == 1)
+        return call->args[0];
+    if (!convert_to_real(call->args, &seconds))
+        return ERROR_VALUE;
+    if (call->count == 1)
+        return local_time(call, integer_of_real(seconds));
+    if (!convert_to_real(&call->args[1], &zone))
+        return ERROR_VALUE;
+    return clock_absolute(integer_of_real(seconds), integer_of_real(zone));
+}
+
+/* [-]days+hh:mm:ss.fff or 1d 2h 3m 4.5s, with any part left out. NaN if it is neither. */
+static double parse_relative(char *text)
+{
+    double sign = *g_strstrip(text) == '-' ? -1 : 1, total = 0, clock = 0;
+
+    for (text += sign < 0; *text; text += strspn(text, " \t")) {
+        if (!g_ascii_isdigit(*text) && *text != '.')
+            return NAN;
+        double number = g_ascii_strtod(text, &text);
+        text += strspn(text, " \t");
+        char unit = g_ascii_tolower(*text ? *text++ : 's');
+
+        if (unit == ':')
+            clock = (clock + number) * 60;
+        else if (strchr("+dhms", unit))
+            total += number * (unit == 's' ? 1 : unit == 'm' ? 60 : unit == 'h' ? 3600 : DAY);
+        else
+            return NAN;
+    }
+    return sign * (total + clock);
+}
+
+static Value relative_time(const Call *call)
+{
+    double seconds;
+
+    if (call->args[0].type == VALUE_STRING)
+        seconds = parse_relative(call->args[0].string);
+    else if (!convert_to_real(call->args, &seconds))
+        return ERROR_VALUE;
+    /* HTCondor reads relTime("1h") as a plain number, and policies compare seconds with it. */
+    if (expr_string(operand(call->expr, 0)) && !isnan(seconds))
+        return value_real(seconds);
+    return clock_relative(seconds);
+}
+
+typedef enum { YEAR, MONTH, DAY_OF_MONTH, HOURS, MINUTES, SECONDS, DAYS, DAY_OF_YEAR, DAY_OF_WEEK } Field;
+
+static Value field_of(const Value *time, Field field)
+{
+    if (time->type == VALUE_ABSTIME && field != DAYS) {
+        struct tm date = clock_calendar(time);
+        int fields[] = {date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour,
+                        date.tm_min, date.tm_sec, 0, date.tm_yday, date.tm_wday};
+        return value_int(fields[field]);
+    }
+    if (time->type != VALUE_RELTIME || field < HOURS || field > DAYS)
+        return ERROR_VALUE;
+    gint64 span = (gint64)time->real;
+    gint64 fields[] = {span % DAY / 3600, span % 3600 / 60, span % 60, span / DAY};
+    return value_int(fields[field - HOURS]);
+}
+
+static Value get_field(const Call *call)
+{
+    return field_of(call->args, (Field)call->variant);
+}
+
+/* The first argument, with a number read as seconds since 1970. */
+static Value time_argument(const Call *call)
+{
+    const Value *value = call->args;
+    double seconds;
+
+    if (call->count == 0)
+        return present(call);
+    if (value->type == VALUE_ABSTIME || value->type == VALUE_RELTIME)
+        return *value;
+    if (value->type == VALUE_BOOL || !value_as_real(value, &seconds))
+        return ERROR_VALUE;
+    return local_time(call, integer_of_real(seconds));
+}
+
+static Value split_time(const Call *call)
+{
+    static const char *const names[] = {"Year", "Month", "Day", "Hours", "Minutes", "Seconds", "Days"};
+    Value time = time_argument(call);
+
+    if (time.type == VALUE_ERROR)
+        return time;
+    g_autoptr(Ad) ad = ad_new(NULL);
+    for (Field field = YEAR; field <= DAYS; field++) {
+        Value part = field_of(&time, field);
+        if (part.type == VALUE_INT)
+            ad_set_int(ad, names[field], part.integer);
+    }
+    ad_set_string(ad, "Type", time.type == VALUE_ABSTIME ? "AbsoluteTime" : "RelativeTime");
+    if (time.type == VALUE_ABSTIME)
+        ad_set_int(ad, "Offset", time.zone);
+    else
+        ad_set_real(ad, "Seconds", fmod(time.real, 60));
+    spend(call->evaluation, STEPS_PER_ATTRIBUTE * (gsize)ad_own_count(ad));
+    return value_take_ad(ad_new_nested(ad, call->scope));
+}
+
+static Value format_time(const Call *call)
+{
+    const char *format = optional_string(call, 1, call->count < 2 ? "%c" : NULL);
+    Value time = time_argument(call);
+    char text[MAX_FORMATTED_BYTES];
+    struct tm date;
+
+    if (time.type != VALUE_ABSTIME || !format)
+        return ERROR_VALUE;
+    if (!localtime_r(&(time_t){time.integer}, &date) || date.tm_gmtoff != time.zone)
+        date = clock_calendar(&time);
+    date.tm_gmtoff = time.zone;
+    gsize length = strftime(text, sizeof text, format, &date);
+    spend(call->evaluation, length ? length : sizeof text);
+    return value_take_string(g_strndup(text, length));
+}
+
+static Value interval(const Call *call)
+{
+    double seconds;
+
+    if (!convert_to_real(call->args, &seconds))
+        return ERROR_VALUE;
+    GString *text = g_string_new(NULL);
+    clock_print_interval(integer_of_real(seconds), 1, text);
+    spend(call->evaluation, STEPS_PER_PRINTED_BYTE * text->len);
+    return value_take_string(g_string_free(text, FALSE));
+}
+
+const Function time_functions[] = {
+    {"time", epoch_time, 0, 0, VOLATILE, 0},
+    {"currentTime", present, 0, 0, VOLATILE, 0},
+    {"timeZoneOffset", zone_offset, 0, 0, VOLATILE, 0},
+    {"dayTime", time_of_day, 0, 0, VOLATILE, 0},
+    {"absTime", absolute_time, 0, 2, STRICT | DEFAULTS_TO_NOW, 0},
+    {"relTime", relative_time, 1, 1, STRICT, 0},
+    {"getYear", get_field, 1, 1, 0, YEAR},
+    {"getMonth", get_field, 1, 1, 0, MONTH},
+    {"getDayOfYear", get_field, 1, 1, 0, DAY_OF_YEAR},
+    {"getDayOfMonth", get_field, 1, 1, 0, DAY_OF_MONTH},
+    {"getDayOfWeek", get_field, 1, 1, 0, DAY_OF_WEEK},
+    {"getDays", get_field, 1, 1, 0, DAYS},
+    {"getHours", get_field, 1, 1, 0, HOURS},
+    {"getMinutes", get_field, 1, 1, 0, MINUTES},
+    {"getSeconds", get_field, 1, 1, 0, SECONDS},
+    {"splitTime", split_time, 1, 1, 0, 0},
+    {"formatTime", format_time, 0, 2, DEFAULTS_TO_NOW, 0},
+    {"interval", interval, 1, 1, 0, 0},
+    {0},
+};
