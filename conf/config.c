@@ -152,6 +152,17 @@ void config_free(Config *config)
     g_free(config);
 }
 
+static int refuse_syntax(const char *cause, const char *source, guint line, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(source, "\n", 0);
+    const char *place = line > 0 && line <= g_strv_length(lines) ? g_strstrip(lines[line - 1]) : "";
+
+    return refuse_with_cure(error, EINVAL,
+                            "write key = value; with text in double quotes, groups in { } and the "
+                            "list of slots in ( )",
+                            "%s at %.120s", cause, *place ? place : "the end");
+}
+
 /* On failure `*line` is the line at fault. */
 static int read_text(const char *text, Config *config, guint *line, GError **error)
 {
@@ -163,10 +174,7 @@ static int read_text(const char *text, Config *config, guint *line, GError **err
         return -EINVAL;
     if (!config_read_string(&file, source->str)) {
         *line = (guint)config_error_line(&file);
-        return refuse_with_cure(error, EINVAL,
-                                "write key = value; with text in double quotes, groups in { } "
-                                "and the list of slots in ( )",
-                                "%s", config_error_text(&file));
+        return refuse_syntax(config_error_text(&file), text_after_mark(text), *line, error);
     }
 
     Reading reading = {config, config_root_setting(&file)};

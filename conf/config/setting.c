@@ -9,6 +9,8 @@
 
 #define COUNT_MAX G_MAXINT32
 #define SECONDS_MAX (100.0 * 365 * 86400)
+/* What a default request must be able to work from. */
+#define NEW_JOB "[RequestCpus = 1; NumJobStarts = 0; JobPrio = 0; Owner = \"a\"; Cmd = \"a\"]"
 
 void setting_print_path(const config_setting_t *setting, GString *out)
 {
@@ -208,19 +210,33 @@ int setting_read_seconds(Reading *reading, const Key *key, void *field, GError *
     return check_least(key, *(gint64 *)field, error);
 }
 
-/* Takes over `expr`. What is wrong without any job or slot would be wrong for all of them. */
+static void note_reference(Scope scope G_GNUC_UNUSED, const char *name G_GNUC_UNUSED, void *found)
+{
+    *(bool *)found = true;
+}
+
+static int refuse_error_value(GError **error)
+{
+    return refuse_with_cure(error, EINVAL, "try the expression with `jobfs eval`",
+                            "evaluates to error");
+}
+
+/* Takes over `expr`. Only a constant can be judged here: floor(Cpus) is an error with no slot. */
 static int store_expr(Expr *expr, bool numeric, Expr **field, GError **error)
 {
     g_auto(Value) value = expr_eval(expr, NULL, NULL, 0);
+    bool has_references = false;
     double number;
 
     g_clear_pointer(field, expr_unref);
     *field = expr;
+    expr_each_reference(expr, note_reference, &has_references);
     if (expr_unknown_function(expr))
         return refuse(error, EINVAL, "there is no function %s()", expr_unknown_function(expr));
+    if (has_references)
+        return 0;
     if (value.type == VALUE_ERROR)
-        return refuse_with_cure(error, EINVAL, "try the expression with `jobfs eval`",
-                                "evaluates to error");
+        return refuse_error_value(error);
     if (numeric && value.type != VALUE_UNDEFINED && !value_as_real(&value, &number))
         return refuse(error, EINVAL, "evaluates to neither a number nor true or false");
     return 0;
@@ -262,7 +278,12 @@ int setting_read_request(Reading *reading, const Key *key G_GNUC_UNUSED, void *f
         size_parse_expr(text, MIB, &expr, error) < 0 || store_expr(expr, true, field, error) < 0)
         return -EINVAL;
 
-    g_auto(Value) value = expr_eval(expr, NULL, NULL, 0);
+    g_autoptr(Ad) new_job = NULL;
+    ad_parse(NEW_JOB, &new_job, NULL);
+    g_auto(Value) value = expr_eval(expr, new_job, NULL, 0);
+    if (value.type == VALUE_ERROR)
+        return refuse_error_value(error);
+
     bool depends_on_job = value.type == VALUE_UNDEFINED && !expr_is_literal(expr);
     if (!depends_on_job && (value.type == VALUE_BOOL || !value_as_real(&value, &mib) || mib <= 0))
         return refuse(error, EINVAL, "must give a size above 0");

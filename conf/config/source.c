@@ -22,7 +22,7 @@ static size_t token_length(const char *at)
         return end ? (size_t)(end + 2 - at) : 0;
     }
     if (*at == '#' || g_str_has_prefix(at, "//"))
-        return strcspn(at, "\n");
+        return strcspn(at, "\r\n");
     return g_str_has_prefix(at, NO_BREAK_SPACE) ? 2 : MAX(1, strspn(at, WORD_LETTERS));
 }
 

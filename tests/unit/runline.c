@@ -1,0 +1,80 @@
+#include "conf/runline.h"
+#include "conf/arguments.h"
+#include "conf/refusal.h"
+#include "tests/support/unit.h"
+
+/* The line, its attributes, and its command. */
+static const char *const lines[][3] = {
+    {"RequestMemory=100 Name=big sort -S 1G", "RequestMemory=100|Name=big|", "sort -S 1G"},
+    {"RANK=0 Name=x python3 x.py", "", "RANK=0 Name=x python3 x.py"},
+    {"request_memory=2G N=1 x", "request_memory=2G|", "N=1 x"},
+    {"+Tag='a b'\"\\\"c\\d\"\\ $e x 'y", "+Tag=a b\"c\\d $e|", "x 'y"},
+    {"+Empty= x", "+Empty=|", "x"},
+    {"Name=a -- Path=b x", "Name=a|", "Path=b x"},
+    {"Rscript a=b", "", "Rscript a=b"},
+    {"\xef\xbb\xbf Name=a\t\xc2\xa0x y \r", "Name=a|", "x y"},
+    {"touch a\\ \r", "", "touch a\\ "},
+    {"  # Name=a x", "", NULL},
+    {"\xef\xbb\xbf\r", "", NULL},
+};
+
+START_TEST(a_line_parts_into_attributes_and_a_command)
+{
+    g_autoptr(GString) attributes = g_string_new(NULL);
+    g_auto(RunLine) line = {0};
+
+    ck_assert_int_eq(run_line_parse(lines[_i][0], &line, NULL), 0);
+    for (guint i = 0; i < line.names->len; i++)
+        g_string_append_printf(attributes, "%s=%s|", (char *)line.names->pdata[i],
+                               (char *)line.values->pdata[i]);
+    ck_assert_str_eq(attributes->str, lines[_i][1]);
+    ck_assert_pstr_eq(line.command, lines[_i][2]);
+}
+END_TEST
+
+static const char *const bad_lines[] = {"Name=a", "Name=a --\r", "Name=a # x", "Name='a x"};
+
+START_TEST(an_unfinished_line_is_refused)
+{
+    g_auto(RunLine) line = {0};
+
+    ck_assert_int_eq(run_line_parse(bad_lines[_i], &line, NULL), -EINVAL);
+}
+END_TEST
+
+START_TEST(shell_words_come_one_at_a_time)
+{
+    const char *cursor = " 'a b'  c";
+    g_autofree char *first = NULL, *second = NULL, *none = NULL;
+
+    shell_word_next(&cursor, &first, NULL);
+    ck_assert_str_eq(cursor, "c");
+    shell_word_next(&cursor, &second, NULL);
+    ck_assert_int_eq(shell_word_next(&cursor, &none, NULL), 0);
+    ck_assert_str_eq(first, "a b");
+    ck_assert_str_eq(second, "c");
+    ck_assert_ptr_null(none);
+}
+END_TEST
+
+START_TEST(arguments_survive_joining_and_splitting)
+{
+    const char *const words[] = {"a", "", "b c", "it's", "'", "\"x\"", "l\nm", "\\", NULL};
+    g_autofree char *text = arguments_join(words);
+    g_auto(GStrv) split = NULL;
+    char **none = NULL;
+
+    ck_assert_str_eq(text, "a '' 'b c' 'it''s' '''' \"x\" 'l\nm' \\");
+    ck_assert_int_eq(arguments_split(text, &split, NULL), 0);
+    ck_assert(g_strv_equal(words, (const char *const *)split));
+    ck_assert_int_eq(arguments_split("a 'b", &none, NULL), -EINVAL);
+}
+END_TEST
+
+void unit_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_line_parts_into_attributes_and_a_command, 0, G_N_ELEMENTS(lines));
+    tcase_add_loop_test(tests, an_unfinished_line_is_refused, 0, G_N_ELEMENTS(bad_lines));
+    tcase_add_test(tests, shell_words_come_one_at_a_time);
+    tcase_add_test(tests, arguments_survive_joining_and_splitting);
+}
