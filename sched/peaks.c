@@ -11,11 +11,11 @@
 #define PEAK_LEAST_MIB 8
 #define GROWING_PERCENT 8
 /* Growing may mean a pause or a restart, so it is charged this share of the job's peak. */
-#define GROWING_COST 0.5
+#define GROWING_COST 0.1
 /* The margin after one run. It shrinks as runs add up. */
 #define FIRST_MARGIN 0.2
 #define HEADROOM_UNIT 10000
-#define HEADROOM_STEP 200
+#define HEADROOM_STEP 100
 /* So many peaks in a row, clearly apart from the rest, mean that the command has changed. */
 #define RISEN_RUN 3
 #define FALLEN_RUN 12
@@ -70,8 +70,9 @@ static gint64 choose_request(const Peaks *peaks)
     }
 
     /* With too few peaks even the largest is beaten often, the more so the wider they lie. */
-    double spread = candidates == 0 ? sorted[0] - sorted[peaks->count - 1] : 0;
-    request += (request * FIRST_MARGIN + spread / 2) / peaks->count;
+    if (candidates == 0)
+        request +=
+            (request * FIRST_MARGIN + (request - sorted[peaks->count - 1]) / 2) / peaks->count;
     request += request * peaks->headroom / HEADROOM_UNIT;
     return MAX((gint64)request + 1, REQUEST_LEAST_MIB);
 }
