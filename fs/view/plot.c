@@ -11,10 +11,10 @@
 #define HEIGHT 520
 #define LEFT 76.0
 #define RIGHT 870.0
-#define LABELS_Y 76.0
-#define LABEL_ROWS 3
+#define LABELS_Y 82.0
+#define LABEL_ROWS 2
 #define LINE_HEIGHT 13
-#define LETTER_WIDTH 6.6
+#define LETTER_WIDTH 7.2
 #define MARK_WIDTH 8
 #define TITLE_LETTERS_MAX 80
 #define REASON_LETTERS_MAX 160
@@ -190,8 +190,8 @@ static void draw_mark(const Plot *plot, const LogEntry *entry, guint others, dou
 
     if (others)
         g_string_append_printf(label, " +%u", others);
-    double width = (double)label->len * LETTER_WIDTH, left = fmin(x + 3, WIDTH - width - 4);
-    while (row < LABEL_ROWS && row_ends[row] > x - 3)
+    double width = (double)label->len * LETTER_WIDTH, left = fmin(x, WIDTH - width);
+    while (row < LABEL_ROWS && row_ends[row] > left)
         row++;
 
     g_string_append_printf(plot->out, "<g><title>%s%s", label->str, reason ? ": " : "");
@@ -200,10 +200,10 @@ static void draw_mark(const Plot *plot, const LogEntry *entry, guint others, dou
                            plot->memory.top, colour);
     if (row < LABEL_ROWS) {
         double y = LABELS_Y + row * LINE_HEIGHT;
-        row_ends[row] = left + width;
+        row_ends[row] = left + width + LETTER_WIDTH;
         g_string_append_printf(plot->out, "<path d='M%.1f %.0fV%.0f' stroke='%s' opacity='.3'/>", x,
                                y + 2, plot->cpu.bottom, colour);
-        print_label(plot->out, left - 3, y, "start", colour, label->str);
+        print_label(plot->out, left, y, "start", colour, label->str);
     }
     g_string_append(plot->out, "</g>\n");
 }
