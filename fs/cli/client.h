@@ -4,6 +4,9 @@
 
 #include "conf/classad/classad.h"
 
+/* For a command whose exit status 1 is an answer, as with diff(1). */
+#define EXIT_TROUBLE 2
+
 /* The absolute path that $JOBFS names, else that of the one jobfs mount in sight. */
 int client_find_tree(char **tree, GError **error);
 
