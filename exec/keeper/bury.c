@@ -1,0 +1,116 @@
+/* Clearing up after a run whose keeper died without a result. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+#define ROUND_US (10 * MS)
+
+typedef struct {
+    pid_t pid;
+    ProcStat stat;
+    bool is_the_jobs;
+} Process;
+
+typedef struct {
+    Process *all;
+    size_t count;
+} Processes;
+
+static bool was_witnessed(const Witnessed *witnessed, const Process *process)
+{
+    for (uint32_t i = 0; i < MIN(witnessed->count, WITNESSED_MAX); i++) {
+        if (witnessed->pids[i] == process->pid)
+            return process->stat.started_us <= witnessed->at_us;
+    }
+    return false;
+}
+
+static Processes list_processes(const Witnessed *witnessed)
+{
+    Processes list = {0};
+    DIR *proc = opendir("/proc");
+
+    if (!proc)
+        return list;
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        Process process = {.pid = (pid_t)strtol(entry->d_name, NULL, 10)};
+
+        if (process.pid <= 0 || !proc_stat(process.pid, &process.stat))
+            continue;
+        process.is_the_jobs = was_witnessed(witnessed, &process);
+        list.all = must_resize(list.all, list.count + 1, sizeof process);
+        list.all[list.count++] = process;
+    }
+    closedir(proc);
+    return list;
+}
+
+/* A session can be entered only by birth, so one that a process of the job leads or has joined
+ * since its first setsid() holds nothing else. Returns whether it found more. */
+static bool mark_relatives(const Processes *list, const Process *known)
+{
+    bool found = false;
+
+    for (Process *other = list->all; other < list->all + list->count; other++) {
+        if (!other->is_the_jobs &&
+            (other->stat.parent == known->pid || other->stat.session == known->stat.session))
+            other->is_the_jobs = found = true;
+    }
+    return found;
+}
+
+/* Signals the job's processes and makes them the witnessed ones. Returns how many there are. */
+static uint32_t signal_survivors(Witnessed *witnessed, int signal)
+{
+    Processes list = list_processes(witnessed);
+
+    for (bool found = true; found;) {
+        found = false;
+        for (size_t i = 0; i < list.count; i++)
+            found = (list.all[i].is_the_jobs && mark_relatives(&list, &list.all[i])) || found;
+    }
+    *witnessed = (Witnessed){.at_us = clock_us(CLOCK_BOOTTIME)};
+    for (const Process *process = list.all; process < list.all + list.count; process++) {
+        if (process->is_the_jobs && !process->stat.is_zombie && kill(process->pid, signal) == 0 &&
+            witnessed->count < WITNESSED_MAX)
+            witnessed->pids[witnessed->count++] = process->pid;
+    }
+    free(list.all);
+    return witnessed->count;
+}
+
+static void kill_survivors(Record *record)
+{
+    /* Stopped first, so that none forks away from a parent that is being killed. */
+    signal_survivors(&record->witnessed, SIGSTOP);
+    for (;;) {
+        bool any = signal_survivors(&record->witnessed, SIGKILL) > 0;
+
+        any = cgroup_kill(&record->confinement) || any;
+        cgroup_thaw(&record->confinement);
+        if (!any)
+            break;
+        usleep(ROUND_US);
+    }
+    cgroup_remove(record->confinement.cgroup);
+    cgroup_remove(record->confinement.freezer);
+}
+
+void job_bury(Keeper *keeper, RunId run)
+{
+    Record record;
+
+    if (!record_read(AT_FDCWD, run, &record))
+        record = (Record){.boot = boot_id(), .report = report_new()};
+    bool rebooted = strcmp(record.boot.text, boot_id().text) != 0;
+    if (!rebooted)
+        kill_survivors(&record);
+    scratch_remove(run);
+    unlink(record.keeper);
+
+    report_explain(&record.report, END_LOST, 0, "%s",
+                   rebooted ? REBOOT_MESSAGE : "the job's keeper was killed, so the job was ended");
+    report_end(&record.report);
+    keeper_send(keeper, &record.report, 0);
+}

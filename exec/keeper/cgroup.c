@@ -1,0 +1,316 @@
+/* One run's memory cgroup, on v1 or v2. */
+#include "exec/keeper/cgroup.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "exec/keeper/system.h"
+
+#define HUGE_PAGE_KIB (2 * MIB)
+
+static const struct {
+    const char *hard_limit;
+    const char *peak;
+    const char *events;
+    /* v1's `tasks` moves one thread, and so avoids a machine-wide lock. */
+    const char *join;
+} files[] = {
+    [CGROUP_V1] = {"memory.limit_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control",
+                   "tasks"},
+    [CGROUP_V2] = {"memory.max", "memory.peak", "memory.events", "cgroup.procs"},
+};
+
+typedef struct {
+    char text[CGROUP_PATH_MAX + 32];
+} FilePath;
+
+static FilePath file_in(const char *directory, const char *name)
+{
+    FilePath path;
+
+    snprintf(path.text, sizeof path.text, "%s/%s", directory, name);
+    return path;
+}
+
+static bool is_v1(const Cgroup *cgroup)
+{
+    return cgroup->where->version == CGROUP_V1;
+}
+
+static int64_t read_kib(int directory, const char *file)
+{
+    int64_t bytes = sysfile_number(directory, file);
+
+    return bytes < 0 ? -1 : bytes / 1024;
+}
+
+bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib)
+{
+    struct sysinfo machine;
+
+    *cgroup = (Cgroup){.where = where, .directory = -1, .alarm = -1, .hard_kib = INT64_MAX};
+    if (mkdir(where->cgroup, 0755) != 0 &&
+        (errno != EEXIST || rmdir(where->cgroup) != 0 || mkdir(where->cgroup, 0755) != 0))
+        return false;
+    cgroup->directory = open(where->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (cgroup->directory < 0)
+        return false;
+
+    /* Without swap accounting these files are missing; swappiness then keeps v1 out of swap. */
+    cgroup->limits_swap = sysinfo(&machine) == 0 && machine.totalswap > 0;
+    if (cgroup->limits_swap)
+        sysfile_write(cgroup->directory, is_v1(cgroup) ? "memory.swappiness" : "memory.swap.max",
+                      "0");
+    return cgroup_set_hard_limit(cgroup, hard_kib);
+}
+
+void cgroup_close(Cgroup *cgroup)
+{
+    if (cgroup->alarm >= 0)
+        close(cgroup->alarm);
+    if (cgroup->directory >= 0)
+        close(cgroup->directory);
+    cgroup->alarm = cgroup->directory = -1;
+}
+
+static int remove_if_directory(const char *path, G_GNUC_UNUSED const struct stat *status, int type,
+                               G_GNUC_UNUSED struct FTW *place)
+{
+    if (type == FTW_DP)
+        rmdir(path);
+    return 0;
+}
+
+void cgroup_remove(const char *path)
+{
+    if (path[0] && rmdir(path) != 0 && errno == EBUSY)
+        nftw(path, remove_if_directory, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+pid_t cgroup_fork(const Cgroup *cgroup, bool *inside)
+{
+    /* Moving a process on v2 can wait milliseconds for a machine-wide lock; being born there does
+     * not. Container runtimes forbid clone3(). */
+    struct clone_args arguments = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (unsigned)cgroup->directory};
+    long pid = is_v1(cgroup) ? -1 : syscall(SYS_clone3, &arguments, sizeof arguments);
+
+    *inside = pid >= 0;
+    return *inside ? (pid_t)pid : fork();
+}
+
+bool cgroup_join(const Cgroup *cgroup)
+{
+    return sysfile_write(cgroup->directory, files[cgroup->where->version].join, "0");
+}
+
+static void limit_memory_and_swap(const Cgroup *cgroup, int64_t kib)
+{
+    if (is_v1(cgroup) && cgroup->limits_swap)
+        sysfile_write_number(cgroup->directory, "memory.memsw.limit_in_bytes", kib * 1024);
+}
+
+bool cgroup_set_hard_limit(Cgroup *cgroup, int64_t kib)
+{
+    /* v1 wants the limit on memory and swap to be the larger one at all times. */
+    bool rises = kib > cgroup->hard_kib;
+
+    if (rises)
+        limit_memory_and_swap(cgroup, kib);
+    if (!sysfile_write_number(cgroup->directory, files[cgroup->where->version].hard_limit,
+                              kib * 1024))
+        return false;
+    if (!rises)
+        limit_memory_and_swap(cgroup, kib);
+    cgroup->hard_kib = kib;
+    return true;
+}
+
+void cgroup_set_brake(Cgroup *cgroup, int64_t kib)
+{
+    if (!is_v1(cgroup) && kib != cgroup->brake_kib &&
+        sysfile_write_number(cgroup->directory, "memory.high", kib * 1024))
+        cgroup->brake_kib = kib;
+}
+
+static bool add_threshold(const Cgroup *cgroup, int64_t kib)
+{
+    int usage = openat(cgroup->directory, "memory.usage_in_bytes", O_RDONLY | O_CLOEXEC);
+    char line[64];
+
+    if (usage < 0)
+        return false;
+    snprintf(line, sizeof line, "%d %d %" PRId64, cgroup->alarm, usage, kib * 1024);
+    bool added = sysfile_write(cgroup->directory, "cgroup.event_control", line);
+    close(usage);
+    return added;
+}
+
+bool cgroup_arm(Cgroup *cgroup, int64_t kib)
+{
+    if (cgroup->alarm >= 0)
+        close(cgroup->alarm);
+    if (is_v1(cgroup)) {
+        cgroup->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        cgroup->alarm_events = POLLIN;
+        return add_threshold(cgroup, kib);
+    }
+    cgroup->alarm = openat(cgroup->directory, "memory.events", O_RDONLY | O_CLOEXEC);
+    cgroup->alarm_events = POLLPRI;
+    return cgroup->alarm >= 0;
+}
+
+void cgroup_silence(const Cgroup *cgroup)
+{
+    char text[256];
+    eventfd_t count;
+
+    if (is_v1(cgroup))
+        eventfd_read(cgroup->alarm, &count);
+    else
+        (void)!pread(cgroup->alarm, text, sizeof text, 0);
+}
+
+static int64_t stat_kib(const char *text, const char *key)
+{
+    return sysfile_key(text, key) / 1024;
+}
+
+static Charge charge_v1(int directory, const char *text)
+{
+    int64_t shared = stat_kib(text, "total_shmem");
+
+    return (Charge){
+        .memory_kib = stat_kib(text, "total_rss") + shared + stat_kib(text, "total_swap"),
+        .cache_kib = MAX(0, stat_kib(text, "total_cache") - shared),
+        .mapped_kib = stat_kib(text, "total_mapped_file"),
+        .kernel_kib = read_kib(directory, "memory.kmem.usage_in_bytes"),
+        .huge_faults_kib = stat_kib(text, "total_rss_huge"),
+    };
+}
+
+static Charge charge_v2(int directory, const char *text)
+{
+    int64_t shared = stat_kib(text, "shmem");
+    int64_t swapped = read_kib(directory, "memory.swap.current") - stat_kib(text, "swapcached");
+
+    return (Charge){
+        .memory_kib = stat_kib(text, "anon") + shared + MAX(0, swapped),
+        .cache_kib = MAX(0, stat_kib(text, "file") - shared),
+        .mapped_kib = stat_kib(text, "file_mapped"),
+        .kernel_kib = stat_kib(text, "kernel") + stat_kib(text, "sock"),
+        .huge_faults_kib = sysfile_key(text, "thp_fault_alloc") * HUGE_PAGE_KIB,
+    };
+}
+
+Charge cgroup_charge(const Cgroup *cgroup)
+{
+    char text[8192];
+
+    sysfile_read(cgroup->directory, "memory.stat", text, sizeof text);
+    return (is_v1(cgroup) ? charge_v1 : charge_v2)(cgroup->directory, text);
+}
+
+int64_t cgroup_peak_kib(const Cgroup *cgroup)
+{
+    return read_kib(cgroup->directory, files[cgroup->where->version].peak);
+}
+
+int64_t cgroup_kernel_peak_kib(const Cgroup *cgroup)
+{
+    return is_v1(cgroup) ? read_kib(cgroup->directory, "memory.kmem.max_usage_in_bytes") : 0;
+}
+
+OomKill cgroup_oom_kill(const Cgroup *cgroup)
+{
+    char text[256];
+
+    sysfile_read(cgroup->directory, files[cgroup->where->version].events, text, sizeof text);
+    if (sysfile_key(text, "oom_kill") == 0)
+        return OOM_NONE;
+    /* oom_kill also counts kills for a shortage further up. */
+    bool own = is_v1(cgroup) ? cgroup_peak_kib(cgroup) >= cgroup->hard_kib - HUGE_PAGE_KIB
+                             : sysfile_key(text, "oom") > 0;
+    return own ? OOM_AT_OWN_LIMIT : OOM_FROM_OUTSIDE;
+}
+
+int64_t cgroup_hard_limit_at(CgroupVersion version, const char *path)
+{
+    return read_kib(AT_FDCWD, file_in(path, files[version].hard_limit).text);
+}
+
+static void count_pid(G_GNUC_UNUSED pid_t pid, void *count)
+{
+    ++*(int *)count;
+}
+
+static int count_processes(const char *path)
+{
+    int count = 0;
+
+    sysfile_each_pid(AT_FDCWD, file_in(path, "cgroup.procs").text, count_pid, &count);
+    return count;
+}
+
+static void move_pid(pid_t pid, void *processes_file)
+{
+    sysfile_write_number(AT_FDCWD, processes_file, pid);
+}
+
+/* v1's freezer is a hierarchy of its own, which a job joins only if it is ever paused. */
+static bool freeze_v1(const Confinement *where)
+{
+    FilePath frozen = file_in(where->freezer, "cgroup.procs");
+
+    if (!where->freezer[0] || (mkdir(where->freezer, 0755) != 0 && errno != EEXIST) ||
+        !sysfile_write(AT_FDCWD, file_in(where->freezer, "freezer.state").text, "FROZEN"))
+        return false;
+    /* A process that is not yet moved may fork. */
+    for (int round = 0; round < 8; round++) {
+        if (count_processes(where->freezer) >= count_processes(where->cgroup))
+            break;
+        sysfile_each_pid(AT_FDCWD, file_in(where->cgroup, "cgroup.procs").text, move_pid,
+                         frozen.text);
+    }
+    return true;
+}
+
+bool cgroup_freeze(const Confinement *where)
+{
+    if (where->version == CGROUP_V2)
+        return sysfile_write(AT_FDCWD, file_in(where->cgroup, "cgroup.freeze").text, "1");
+    return freeze_v1(where);
+}
+
+void cgroup_thaw(const Confinement *where)
+{
+    if (where->version == CGROUP_V2)
+        sysfile_write(AT_FDCWD, file_in(where->cgroup, "cgroup.freeze").text, "0");
+    else if (where->freezer[0])
+        sysfile_write(AT_FDCWD, file_in(where->freezer, "freezer.state").text, "THAWED");
+}
+
+static void kill_pid(pid_t pid, void *any)
+{
+    if (kill(pid, SIGKILL) == 0)
+        *(bool *)any = true;
+}
+
+bool cgroup_kill(const Confinement *where)
+{
+    bool any = false;
+
+    if (where->version == CGROUP_V2)
+        sysfile_write(AT_FDCWD, file_in(where->cgroup, "cgroup.kill").text, "1");
+    if (where->version != CGROUP_NONE)
+        sysfile_each_pid(AT_FDCWD, file_in(where->cgroup, "cgroup.procs").text, kill_pid, &any);
+    return any;
+}

@@ -1,0 +1,63 @@
+/* One run's memory cgroup. Only this file's code knows how v1 and v2 differ in their files. */
+#pragma once
+
+#include "exec/keeper/protocol.h"
+
+typedef struct {
+    const Confinement *where;
+    int directory;
+    int alarm; /* for poll(), with `alarm_events`; -1 until it is armed */
+    short alarm_events;
+    int64_t hard_kib;
+    int64_t brake_kib;
+    bool limits_swap;
+} Cgroup;
+
+/* What the kernel charges to a cgroup. */
+typedef struct {
+    int64_t memory_kib; /* anonymous and shared, in RAM or swap */
+    int64_t cache_kib;
+    int64_t mapped_kib; /* the part of the cache that processes have mapped */
+    int64_t kernel_kib;
+    int64_t huge_faults_kib; /* ever faulted in as huge pages; v1 tells only what is there now */
+} Charge;
+
+typedef enum {
+    OOM_NONE,
+    OOM_AT_OWN_LIMIT,
+    OOM_FROM_OUTSIDE,
+} OomKill;
+
+/* Those that return false set errno. */
+bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib);
+void cgroup_close(Cgroup *cgroup);
+/* Removes a cgroup and any beneath it, if they hold no process. */
+void cgroup_remove(const char *path);
+
+/* Like fork(). Unless `inside` is then true, the child has still to call cgroup_join(). */
+pid_t cgroup_fork(const Cgroup *cgroup, bool *inside);
+bool cgroup_join(const Cgroup *cgroup);
+
+/* Past this the kernel kills. */
+bool cgroup_set_hard_limit(Cgroup *cgroup, int64_t kib);
+/* Past this v2 slows the job down and rings the alarm. v1 has no such thing. */
+void cgroup_set_brake(Cgroup *cgroup, int64_t kib);
+/* Makes the alarm ring when the whole charge passes `kib` (v1) or the brake (v2). On v1 this takes
+ * milliseconds. */
+bool cgroup_arm(Cgroup *cgroup, int64_t kib);
+void cgroup_silence(const Cgroup *cgroup);
+
+Charge cgroup_charge(const Cgroup *cgroup);
+/* Of the whole charge, cache included; -1 on v2 before Linux 5.19. */
+int64_t cgroup_peak_kib(const Cgroup *cgroup);
+/* 0 on v2, which does not record it. */
+int64_t cgroup_kernel_peak_kib(const Cgroup *cgroup);
+OomKill cgroup_oom_kill(const Cgroup *cgroup);
+/* -1 if there is none. */
+int64_t cgroup_hard_limit_at(CgroupVersion version, const char *path);
+
+/* False if there is no freezer. */
+bool cgroup_freeze(const Confinement *where);
+void cgroup_thaw(const Confinement *where);
+/* Sends SIGKILL to every process in it. Returns whether there was any. */
+bool cgroup_kill(const Confinement *where);

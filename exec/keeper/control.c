@@ -1,0 +1,72 @@
+/* Pausing, signalling and ending a job's processes. Every step is safe to repeat. */
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+#define KILL_AGAIN_US (20 * MS)
+
+static void resume(Job *job)
+{
+    if (job->pause == PAUSE_FROZEN)
+        cgroup_thaw(&job->record.confinement);
+    else if (job->pause == PAUSE_STOPPED)
+        family_signal(SIGCONT);
+    job->pause = PAUSE_NONE;
+}
+
+void job_apply_pause(Job *job)
+{
+    if (job->stopping || !(job->suspended || job->guard.out_of_patience)) {
+        resume(job);
+    } else if (job->pause == PAUSE_NONE) {
+        job->has_used_freezer = true;
+        job->pause = cgroup_freeze(&job->record.confinement) ? PAUSE_FROZEN : PAUSE_STOPPED;
+        if (job->pause == PAUSE_STOPPED)
+            family_stop();
+    }
+}
+
+static bool is_shell(pid_t pid)
+{
+    static const char *const shells[] = {"sh", "dash", "bash", "zsh", "ksh", "busybox"};
+    char program[PATH_MAX] = "";
+
+    if (readlink(proc_path(pid, "exe").text, program, sizeof program - 1) < 0)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(shells); i++) {
+        if (strcmp(basename(program), shells[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+void job_signal(const Job *job, int signal)
+{
+    if (job->main_pid)
+        kill(is_shell(job->main_pid) ? -job->main_pid : job->main_pid, signal);
+}
+
+void job_stop(Job *job, int signal, int64_t grace_us)
+{
+    int64_t now_us = clock_us(CLOCK_MONOTONIC);
+
+    if (grace_us < job->kill_us - now_us)
+        job->kill_us = now_us + grace_us;
+    if (job->stopping && signal != SIGKILL)
+        return;
+    job->stopping = true;
+    family_signal(signal);
+    /* A process can act on the signal only if it runs, even one that had stopped itself. */
+    resume(job);
+    family_signal(SIGCONT);
+}
+
+void job_kill(Job *job)
+{
+    job->stopping = true;
+    cgroup_kill(&job->record.confinement);
+    family_signal(SIGKILL);
+    /* v1's freezer holds back even SIGKILL. */
+    resume(job);
+    job->kill_us = clock_us(CLOCK_MONOTONIC) + KILL_AGAIN_US;
+}

@@ -1,0 +1,184 @@
+/* Finding, measuring and signalling a job's processes through /proc. */
+#include "exec/keeper/family.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/kcmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Room for a status file with a long list of groups. */
+#define STATUS_MAX 16384
+
+typedef struct {
+    Family *family;
+    pid_t parent;
+} Listing;
+
+static void add_member(pid_t pid, void *data)
+{
+    const Listing *listing = data;
+    Family *family = listing->family;
+    Member member = {.pid = pid, .parent = listing->parent};
+
+    if (clock_getcpuclockid(pid, &member.clock) != 0)
+        return;
+    member.cpu_us = clock_us(member.clock);
+    if (family->count == family->capacity) {
+        family->capacity = family->capacity * 2 + 8;
+        family->members = must_resize(family->members, family->capacity, sizeof member);
+    }
+    family->members[family->count++] = member;
+}
+
+static void add_children(Family *family, pid_t parent)
+{
+    Listing listing = {family, parent};
+    DIR *threads = opendir(proc_path(parent, "task").text);
+    char path[NAME_MAX + 16];
+
+    if (!threads)
+        return;
+    for (const struct dirent *thread; (thread = readdir(threads));) {
+        if (thread->d_name[0] == '.')
+            continue;
+        snprintf(path, sizeof path, "%s/children", thread->d_name);
+        sysfile_each_pid(dirfd(threads), path, add_member, &listing);
+    }
+    closedir(threads);
+}
+
+void family_list(Family *family)
+{
+    family->count = 0;
+    sysfile_each_pid(AT_FDCWD, "/proc/thread-self/children", add_member, &(Listing){family, 0});
+    for (size_t i = 0; i < family->count; i++)
+        add_children(family, family->members[i].pid);
+}
+
+void family_clear(Family *family)
+{
+    free(family->members);
+    *family = (Family){0};
+}
+
+bool family_has_run(const Family *family)
+{
+    for (size_t i = 0; i < family->count; i++) {
+        if (clock_us(family->members[i].clock) != family->members[i].cpu_us)
+            return true;
+    }
+    return family->count == 0;
+}
+
+/* As between vfork() and exec(). */
+static bool borrows_memory(const Member *member)
+{
+    return member->parent && syscall(SYS_kcmp, member->pid, member->parent, KCMP_VM, 0, 0) == 0;
+}
+
+static void add_counters(pid_t pid, Totals *totals)
+{
+    ProcStat stat;
+    char io[512];
+
+    if (!proc_stat(pid, &stat))
+        return;
+    totals->user_us += stat.user_us;
+    totals->system_us += stat.system_us;
+    totals->faults += stat.faults;
+    sysfile_read(AT_FDCWD, proc_path(pid, "io").text, io, sizeof io);
+    totals->read_kib += sysfile_key(io, "read_bytes") / 1024;
+    totals->written_kib += sysfile_key(io, "write_bytes") / 1024;
+}
+
+Census family_census(Family *family, Totals *totals)
+{
+    Census census = {0};
+    char text[STATUS_MAX];
+
+    for (Member *member = family->members; member < family->members + family->count; member++) {
+        add_counters(member->pid, totals);
+        if (borrows_memory(member))
+            continue;
+        sysfile_read(AT_FDCWD, proc_path(member->pid, "status").text, text, sizeof text);
+        member->share_kib = sysfile_key(text, "RssAnon") + sysfile_key(text, "RssShmem") +
+                            sysfile_key(text, "VmSwap");
+        census.memory_kib += member->share_kib;
+        census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
+        census.largest_mapped_kib = MAX(census.largest_mapped_kib, sysfile_key(text, "RssFile"));
+        census.image_kib += sysfile_key(text, "VmSize");
+        census.resident_kib += sysfile_key(text, "VmRSS");
+        totals->largest_resident_kib =
+            MAX(totals->largest_resident_kib, sysfile_key(text, "VmHWM"));
+    }
+    return census;
+}
+
+/* Only ever lowers a member's share. One that hides its maps, as setuid programs do, keeps the
+ * figure from the census. */
+Shares family_shares(Family *family)
+{
+    Shares shares = {0};
+    char text[2048];
+
+    for (Member *member = family->members; member < family->members + family->count; member++) {
+        ProcPath path = proc_path(member->pid, "smaps_rollup");
+
+        if (member->share_kib == 0)
+            continue;
+        if (sysfile_read(AT_FDCWD, path.text, text, sizeof text)) {
+            int64_t share_kib = sysfile_key(text, "Pss_Anon") + sysfile_key(text, "Pss_Shmem") +
+                                sysfile_key(text, "SwapPss");
+            member->share_kib = MIN(member->share_kib, share_kib);
+            shares.proportional_kib += sysfile_key(text, "Pss");
+        } else if (sysfile_number(AT_FDCWD, proc_path(member->pid, "statm").text) <= 0) {
+            member->share_kib = 0;
+        }
+        shares.memory_kib += member->share_kib;
+    }
+    return shares;
+}
+
+void family_each(PidVisitor visit, void *data)
+{
+    Family family = {0};
+
+    family_list(&family);
+    for (size_t i = 0; i < family.count; i++)
+        visit(family.members[i].pid, data);
+    family_clear(&family);
+}
+
+static void send_signal(pid_t pid, void *signal)
+{
+    kill(pid, *(const int *)signal);
+}
+
+void family_signal(int signal)
+{
+    family_each(send_signal, &signal);
+}
+
+static void stop_and_sum(pid_t pid, void *sum)
+{
+    kill(pid, SIGSTOP);
+    *(int64_t *)sum += pid;
+}
+
+void family_stop(void)
+{
+    int64_t before = -1;
+    int64_t sum = 0;
+
+    /* Until a round meets the same processes as the last: one may fork before it stops. */
+    for (int round = 0; round < 8 && sum != before; round++) {
+        before = sum;
+        sum = 0;
+        family_each(stop_and_sum, &sum);
+    }
+}

@@ -1,0 +1,58 @@
+/* A job's processes. Its keeper is a subreaper, so they are exactly the keeper's descendants. */
+#pragma once
+
+#include "exec/keeper/system.h"
+
+typedef struct {
+    pid_t pid;
+    pid_t parent;
+    clockid_t clock;
+    int64_t cpu_us;
+    int64_t share_kib; /* of anonymous and shared memory */
+} Member;
+
+/* Parents come before their children. */
+typedef struct {
+    Member *members;
+    size_t count;
+    size_t capacity;
+} Family;
+
+/* Counters that a parent inherits when it waits for a child. */
+typedef struct {
+    int64_t user_us;
+    int64_t system_us;
+    int64_t faults;
+    int64_t read_kib;
+    int64_t written_kib;
+    int64_t largest_resident_kib; /* the peak of any one process, mapped files included */
+} Totals;
+
+typedef struct {
+    int64_t memory_kib; /* anonymous and shared; a page counts once for each process that has it */
+    int64_t largest_memory_kib;
+    int64_t largest_mapped_kib; /* of files */
+    int64_t image_kib;
+    int64_t resident_kib;
+} Census;
+
+typedef struct {
+    int64_t memory_kib; /* anonymous and shared, each page once */
+    int64_t proportional_kib;
+} Shares;
+
+void family_list(Family *family);
+void family_clear(Family *family);
+/* Whether a member has used the CPU since the listing. If none has, nothing else has changed. */
+bool family_has_run(const Family *family);
+
+/* Adds the members' counters to `totals`. */
+Census family_census(Family *family, Totals *totals);
+/* Follows a census. The kernel walks the page tables for it, so it is slow for a large job. Shares
+ * grow as others exit, so a sum read meanwhile is too high; that of a second call is not. */
+Shares family_shares(Family *family);
+
+/* These act on the processes of this moment. */
+void family_each(PidVisitor visit, void *data);
+void family_signal(int signal);
+void family_stop(void);

@@ -1,0 +1,114 @@
+/* The run that a keeper is minding. The keeper's working directory is the state directory. */
+#pragma once
+
+#include "exec/keeper/meter.h"
+#include "exec/keeper/scratch.h"
+
+/* What lasts from one run to the next. */
+typedef struct {
+    int daemon; /* -1 while there is none */
+    int listener;
+    int signals;
+    char socket_path[sizeof((Record *)0)->keeper];
+    bool is_spent;          /* its first daemon is gone, or it was told to end */
+    bool has_oom_advantage; /* which jobs must not inherit */
+    Report *setup;          /* shared with the job's process until its exec(), for why it failed */
+} Keeper;
+
+/* A launch, unpacked. */
+typedef struct {
+    const PlanHead *head;
+    const gid_t *groups;
+    const char *directory;
+    const char *in;
+    const char *out;
+    const char *err;
+    char **argv;
+    char **environment;
+} Plan;
+
+typedef enum {
+    PAUSE_NONE,
+    PAUSE_FROZEN,
+    PAUSE_STOPPED,
+} Pause;
+
+/* What the watch on memory remembers. */
+typedef struct {
+    int64_t highest_limit_kib;
+    int64_t armed_kib; /* the limit for which the cgroup's alarm was last set */
+    bool alarm_works;
+    bool exceeded; /* under AT_LIMIT_PAUSE, until the limit changes */
+    bool out_of_patience;
+    int64_t exceeded_us;
+    int64_t exceeded_kib;
+    int64_t stop_ceiling_kib;
+} Guard;
+
+typedef struct {
+    Keeper *keeper;
+    RunId run;
+    Record record;
+    int record_fd;
+    Cgroup cgroup;
+    Meter meter;
+    Guard guard;
+    pid_t main_pid; /* 0 once it is reaped */
+
+    bool suspended;
+    bool stopping;
+    int64_t kill_us; /* when whatever is left gets SIGKILL */
+    Pause pause;
+    bool has_used_freezer;
+
+    ScratchWalk walk;
+    int64_t walk_cost_us;
+    int64_t next_walk_us;
+    int64_t next_sample_us;
+
+    bool owes_report;
+    int64_t reported_us;
+    Usage reported;
+} Job;
+
+static inline Report *job_report(Job *job)
+{
+    return &job->record.report;
+}
+
+static inline bool job_has_cgroup(const Job *job)
+{
+    return job->record.confinement.version != CGROUP_NONE;
+}
+
+/* lifecycle.c: each ends by reporting to the daemon */
+void job_run(Keeper *keeper, const Order *order, const Plan *plan);
+void job_save(Job *job);
+/* bury.c */
+void job_bury(Keeper *keeper, RunId run);
+
+/* spawn.c: false, with the reason in the report, if there is no process */
+bool job_spawn(Job *job, const Plan *plan);
+
+/* supervise.c: returns when no process is left */
+void job_supervise(Job *job);
+
+/* control.c */
+void job_apply_pause(Job *job);
+void job_signal(const Job *job, int signal);
+void job_stop(Job *job, int signal, int64_t grace_us);
+void job_kill(Job *job);
+
+/* guard.c */
+int64_t guard_hard_limit_kib(const Job *job);
+void guard_start(Job *job);
+void guard_set_limits(Job *job, const Limits *limits);
+/* Samples, acts on the result and sets the time of the next sample. */
+void guard_check(Job *job, Look look);
+void guard_finish(Job *job);
+
+/* keeper.c */
+_Noreturn void keeper_serve(int daemon);
+/* False if the daemon is gone. */
+bool keeper_receive(Keeper *keeper, void *buffer, size_t size);
+bool keeper_send(Keeper *keeper, const Report *report, int flags);

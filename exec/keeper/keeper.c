@@ -1,0 +1,155 @@
+/* A keeper's life. It minds one run at a time, and is used again while its first daemon lives,
+ * which saves a short job one fork. A later daemon reaches it through a socket of its own. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+static void lose_daemon(Keeper *keeper)
+{
+    close(keeper->daemon);
+    keeper->daemon = -1;
+    keeper->is_spent = true;
+}
+
+bool keeper_receive(Keeper *keeper, void *buffer, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(keeper->daemon, (char *)buffer + done, size - done);
+
+        if (count <= 0) {
+            lose_daemon(keeper);
+            return false;
+        }
+        done += (size_t)count;
+    }
+    return true;
+}
+
+/* A report is far smaller than a socket's buffer, so the kernel takes all of it or none. */
+bool keeper_send(Keeper *keeper, const Report *report, int flags)
+{
+    return keeper->daemon >= 0 &&
+           send(keeper->daemon, report, sizeof *report, flags | MSG_NOSIGNAL) == sizeof *report;
+}
+
+static bool listen_for_daemons(Keeper *keeper)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    /* The time makes the name unique though pids are reused. */
+    snprintf(keeper->socket_path, sizeof keeper->socket_path, KEEPERS_FOLDER "/%d-%" PRId64,
+             getpid(), clock_us(CLOCK_BOOTTIME));
+    memcpy(address.sun_path, keeper->socket_path, sizeof keeper->socket_path);
+    keeper->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    return bind(keeper->listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+           listen(keeper->listener, 8) == 0;
+}
+
+static bool set_up(Keeper *keeper)
+{
+    sigset_t signals;
+    char adjustment[16];
+
+    setsid();
+    prctl(PR_SET_NAME, ZYGOTE_NAME);
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTERM);
+    keeper->signals = signalfd(-1, &signals, SFD_NONBLOCK);
+    keeper->setup =
+        mmap(NULL, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    sysfile_read(AT_FDCWD, "/proc/self/oom_score_adj", adjustment, sizeof adjustment);
+    keeper->has_oom_advantage = adjustment[0] == '-';
+    return keeper->signals >= 0 && keeper->setup != MAP_FAILED &&
+           prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && listen_for_daemons(keeper);
+}
+
+static char *take_string(char **at)
+{
+    char *string = *at;
+
+    *at += strlen(string) + 1;
+    return string;
+}
+
+static char **take_strings(char **at, uint32_t count)
+{
+    char **strings = must_resize(NULL, count + 1, sizeof(char *));
+
+    for (uint32_t i = 0; i < count; i++)
+        strings[i] = take_string(at);
+    strings[count] = NULL;
+    return strings;
+}
+
+static void launch(Keeper *keeper, const Order *order)
+{
+    PlanHead *head = must_resize(NULL, order->plan_bytes, 1);
+
+    if (keeper_receive(keeper, head, order->plan_bytes)) {
+        Plan plan = {.head = head, .groups = (gid_t *)(head + 1)};
+        char *at = (char *)(plan.groups + head->group_count);
+
+        plan.directory = take_string(&at);
+        plan.in = take_string(&at);
+        plan.out = take_string(&at);
+        plan.err = take_string(&at);
+        plan.argv = take_strings(&at, head->argument_count);
+        plan.environment = take_strings(&at, head->variable_count);
+        job_run(keeper, order, &plan);
+        free(plan.argv);
+        free(plan.environment);
+    }
+    free(head);
+}
+
+/* False if it is told to end instead. */
+static bool await_order(Keeper *keeper, Order *order)
+{
+    struct pollfd sources[] = {{keeper->daemon, POLLIN, 0}, {keeper->signals, POLLIN, 0}};
+    struct signalfd_siginfo signal;
+
+    while (poll(sources, 2, -1) < 0 || sources[1].revents) {
+        if (read(keeper->signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGTERM)
+            return false;
+    }
+    return keeper_receive(keeper, order, sizeof *order);
+}
+
+void keeper_serve(int daemon)
+{
+    Keeper keeper = {.daemon = daemon};
+    int failure = set_up(&keeper) ? 0 : errno;
+    Order order;
+
+    /* Other orders are late ones, for the run before. */
+    while (!keeper.is_spent && await_order(&keeper, &order)) {
+        if (failure) {
+            Report report = report_new();
+
+            report_explain(&report, order.kind == ORDER_BURY ? END_LOST : END_SETUP_FAILED, failure,
+                           "cannot set up a keeper in the state directory");
+            report_end(&report);
+            keeper_send(&keeper, &report, 0);
+            break;
+        }
+        if (order.kind == ORDER_LAUNCH)
+            launch(&keeper, &order);
+        else if (order.kind == ORDER_BURY)
+            job_bury(&keeper, order.run);
+    }
+    unlink(keeper.socket_path);
+    _exit(0);
+}

@@ -1,0 +1,109 @@
+/* One run from start to end: claim, set up, supervise, tear down, report. */
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+static bool write_record(const Job *job)
+{
+    errno = ENOSPC; /* what a short write means */
+    return pwrite(job->record_fd, &job->record, sizeof job->record, 0) == sizeof job->record;
+}
+
+void job_save(Job *job)
+{
+    job_report(job)->outcome.usage = job->meter.usage;
+    write_record(job);
+}
+
+static bool setup_failed(Job *job, const char *what)
+{
+    report_explain(job_report(job), END_SETUP_FAILED, errno, "%s", what);
+    return false;
+}
+
+/* The record comes first and the look at the daemon second. A later daemon that finds no record
+ * therefore knows that the job has not started, and never will. */
+static bool claim(Job *job)
+{
+    struct pollfd daemon = {.fd = job->keeper->daemon};
+
+    job->record_fd = open(run_path(RUNS_FOLDER, job->run).text, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (job->record_fd < 0 || !write_record(job))
+        return setup_failed(job, "cannot record the start in the state directory");
+    if (poll(&daemon, 1, 0) > 0) {
+        job_report(job)->outcome.cause = END_NEVER_STARTED;
+        return false;
+    }
+    return true;
+}
+
+/* Input files belong here, after the scratch directory is made, or in spawn.c's become_job(),
+ * which has the owner's rights. */
+static bool set_up(Job *job, const Plan *plan)
+{
+    if (job->record.has_scratch && !scratch_create(job->run, plan->head->uid, plan->head->gid))
+        return setup_failed(job, "cannot make the job's scratch directory");
+    if (job_has_cgroup(job) &&
+        !cgroup_create(&job->cgroup, &job->record.confinement, guard_hard_limit_kib(job)))
+        return setup_failed(job, "cannot make the job's cgroup");
+    guard_start(job);
+    return job_spawn(job, plan);
+}
+
+/* No process is left, and the outcome is known but not yet recorded. Output files belong here. */
+static void tear_down(const Job *job)
+{
+    if (job->record.has_scratch)
+        scratch_remove(job->run);
+}
+
+static void report(Job *job)
+{
+    report_end(job_report(job));
+    job_save(job);
+    /* A daemon commits the result itself. Without one, this is the only copy for a long time. */
+    if (!keeper_send(job->keeper, job_report(job), 0))
+        fdatasync(job->record_fd);
+}
+
+/* After the report, because nobody need wait for it. */
+static void release(Job *job)
+{
+    if (job_has_cgroup(job)) {
+        cgroup_close(&job->cgroup);
+        cgroup_remove(job->record.confinement.cgroup);
+    }
+    if (job->has_used_freezer)
+        cgroup_remove(job->record.confinement.freezer);
+    if (job->record_fd >= 0)
+        close(job->record_fd);
+    meter_clear(&job->meter);
+}
+
+void job_run(Keeper *keeper, const Order *order, const Plan *plan)
+{
+    Job job = {
+        .keeper = keeper,
+        .run = order->run,
+        .record = {.magic = RECORD_MAGIC,
+                   .has_scratch = order->limits.disk_kib > 0,
+                   .boot = boot_id(),
+                   .confinement = plan->head->confinement,
+                   .report = report_new()},
+        .cgroup = {.directory = -1, .alarm = -1},
+        .kill_us = NEVER,
+    };
+
+    memcpy(job.record.keeper, keeper->socket_path, sizeof job.record.keeper);
+    job_report(&job)->limits = order->limits;
+    meter_start(&job.meter, job_has_cgroup(&job) ? &job.cgroup : NULL, clock_us(CLOCK_MONOTONIC));
+    if (claim(&job)) {
+        if (set_up(&job, plan))
+            job_supervise(&job);
+        tear_down(&job);
+    }
+    report(&job);
+    release(&job);
+}

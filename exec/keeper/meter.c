@@ -1,0 +1,216 @@
+/* A run's usage. docs/enforcement.md gives the method and its accuracy.
+ *
+ * Both of the kernel's high-water marks include things that do not count: a cgroup's has file
+ * cache, a process's has mapped files. A peak is inferred from them only after taking off as much
+ * as those can have been. */
+#include "exec/keeper/meter.h"
+
+#include <unistd.h>
+
+#define CENSUS_PERIOD_US (1000 * MS)
+#define CLOSE_CENSUS_PERIOD_US (250 * MS)
+/* What does not decide about the limit gets about one part in this many of a core. */
+#define THRIFT 200
+/* A program and its libraries. More than this is data, which can come and go unseen. */
+#define ORDINARY_MAPPED_KIB (16 * MIB)
+
+void meter_start(Meter *meter, const Cgroup *cgroup, int64_t now_us)
+{
+    *meter = (Meter){
+        .cgroup = cgroup,
+        .usage.peak_disk_kib = -1,
+        .started_us = now_us,
+        .sampled_us = now_us,
+    };
+}
+
+void meter_clear(Meter *meter)
+{
+    family_clear(&meter->family);
+}
+
+static void raise_to(int64_t *figure, int64_t value)
+{
+    if (value > *figure)
+        *figure = value;
+}
+
+void meter_add_reaped(Meter *meter, const struct rusage *usage)
+{
+    Totals *reaped = &meter->reaped;
+
+    reaped->user_us += usage->ru_utime.tv_sec * 1000 * MS + usage->ru_utime.tv_usec;
+    reaped->system_us += usage->ru_stime.tv_sec * 1000 * MS + usage->ru_stime.tv_usec;
+    reaped->faults += usage->ru_minflt;
+    reaped->read_kib += usage->ru_inblock / 2;
+    reaped->written_kib += usage->ru_oublock / 2;
+    raise_to(&reaped->largest_resident_kib, usage->ru_maxrss);
+    meter->has_run = true;
+}
+
+void meter_raise_peak(Meter *meter, int64_t kib)
+{
+    Usage *usage = &meter->usage;
+
+    raise_to(&usage->peak_memory_kib, kib);
+    raise_to(&usage->peak_proportional_kib, kib);
+    raise_to(&usage->peak_resident_kib, usage->peak_proportional_kib);
+    raise_to(&usage->peak_image_kib, usage->peak_resident_kib);
+}
+
+static void note_memory(Meter *meter, int64_t kib)
+{
+    meter->usage.memory_kib = kib;
+    meter_raise_peak(meter, kib);
+}
+
+static void read_charge(Meter *meter)
+{
+    meter->charge = cgroup_charge(meter->cgroup);
+    note_memory(meter, meter->charge.memory_kib);
+    raise_to(&meter->baseline.most_cache_since_kib, meter->charge.cache_kib);
+    raise_to(&meter->most_mapped_kib, MIN(meter->charge.mapped_kib, meter->charge.cache_kib));
+    raise_to(&meter->most_kernel_kib, meter->charge.kernel_kib);
+    raise_to(&meter->most_huge_faults_kib, meter->charge.huge_faults_kib);
+}
+
+/* The cache cannot have grown by more than the job has read from disk and written. */
+static int64_t peak_by_cgroup(Meter *meter, const Totals *totals, int64_t peak_kib)
+{
+    Baseline before = meter->baseline;
+    int64_t io_kib = MAX(before.io_kib, totals->read_kib + totals->written_kib);
+
+    meter->baseline = (Baseline){peak_kib, meter->charge.cache_kib, io_kib, 0};
+    if (peak_kib <= before.peak_kib)
+        return 0;
+
+    int64_t explained_kib = before.cache_kib + io_kib - before.io_kib;
+    int64_t page_tables_kib = peak_kib / 512;
+    raise_to(&meter->most_kernel_kib, cgroup_kernel_peak_kib(meter->cgroup));
+    int64_t rest_kib = peak_kib - MAX(explained_kib, before.most_cache_since_kib) -
+                       MAX(meter->most_kernel_kib, page_tables_kib);
+    /* Holes in files and some network filesystems fill the cache without counting as input. */
+    return before.most_cache_since_kib - explained_kib > rest_kib / 8 ? 0 : rest_kib;
+}
+
+static int64_t peak_by_process(const Meter *meter, const Totals *totals, int64_t cgroup_peak)
+{
+    int64_t resident_kib = totals->largest_resident_kib;
+    int64_t mapped_kib = meter->most_mapped_kib;
+    /* Memory takes a fault for each page, while files are mapped many pages to a fault. */
+    int64_t faulted_kib = totals->faults * (getpagesize() / 1024) + meter->most_huge_faults_kib;
+
+    if (mapped_kib > MAX(ORDINARY_MAPPED_KIB, resident_kib / 4) || faulted_kib < resident_kib / 2)
+        return 0;
+    if (cgroup_peak >= 0)
+        resident_kib = MIN(resident_kib, cgroup_peak + mapped_kib);
+    else
+        mapped_kib += totals->written_kib; /* it may have been written through a mapping */
+    return MIN(resident_kib - mapped_kib, faulted_kib);
+}
+
+/* `cgroup_peak` was read before the totals and the charge, so they cover all that went into it. */
+static void infer_peak(Meter *meter, const Totals *totals, int64_t cgroup_peak)
+{
+    Usage *usage = &meter->usage;
+    int64_t kib = peak_by_process(meter, totals, cgroup_peak);
+
+    if (cgroup_peak >= 0)
+        raise_to(&kib, peak_by_cgroup(meter, totals, cgroup_peak));
+    /* A sample is exact, so it stands unless the marks are clearly above it. */
+    if (kib > usage->peak_memory_kib + usage->peak_memory_kib / 1000)
+        raise_to(&meter->inferred_kib, kib);
+    raise_to(&usage->user_cpu_us, totals->user_us);
+    raise_to(&usage->system_cpu_us, totals->system_us);
+}
+
+static Shares read_shares(Meter *meter, int64_t now_us)
+{
+    int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
+    Shares shares = family_shares(&meter->family);
+
+    if (meter->family.count > 1 && shares.memory_kib > meter->usage.peak_memory_kib) {
+        int64_t confirmed_kib = family_shares(&meter->family).memory_kib;
+
+        shares.proportional_kib -= shares.memory_kib - confirmed_kib;
+        shares.memory_kib = confirmed_kib;
+    }
+    raise_to(&meter->usage.peak_proportional_kib, shares.proportional_kib);
+    meter->next_shares_us = now_us + (clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us) * THRIFT;
+    return shares;
+}
+
+static void take_census(Meter *meter, int64_t now_us)
+{
+    int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cgroup_peak = meter->cgroup ? cgroup_peak_kib(meter->cgroup) : -1;
+    Totals totals = meter->reaped;
+
+    family_list(&meter->family);
+    Census census = family_census(&meter->family, &totals);
+    raise_to(&meter->most_mapped_kib, census.largest_mapped_kib);
+    raise_to(&meter->usage.peak_image_kib, census.image_kib);
+    raise_to(&meter->usage.peak_resident_kib, census.resident_kib);
+
+    bool shares_decide = !meter->cgroup && census.memory_kib > census.largest_memory_kib + MIB;
+    if (meter->cgroup)
+        read_charge(meter);
+    else if (shares_decide)
+        note_memory(meter, read_shares(meter, now_us).memory_kib);
+    else
+        note_memory(meter, census.memory_kib);
+    infer_peak(meter, &totals, cgroup_peak);
+    meter->census_cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
+    meter->census_us = now_us;
+    meter->has_run = false;
+
+    /* Not while it grows fast, when the keeper has no time to lose. */
+    if (now_us >= meter->next_shares_us && meter->growth_kib_per_ms < 64)
+        read_shares(meter, now_us);
+}
+
+static bool census_is_due(const Meter *meter, Look look, int64_t now_us)
+{
+    int64_t period_us = MIN((now_us - meter->started_us) / 4,
+                            look == LOOK_CLOSELY ? CLOSE_CENSUS_PERIOD_US : CENSUS_PERIOD_US);
+
+    return !meter->cgroup || look == LOOK_AT_ALL ||
+           now_us - meter->census_us >= MAX(period_us, meter->census_cost_us * THRIFT / 4);
+}
+
+bool meter_sample(Meter *meter, Look look, int64_t now_us)
+{
+    int64_t before_kib = meter->usage.memory_kib;
+    int64_t elapsed_ms = MAX(1, (now_us - meter->sampled_us) / MS);
+
+    meter->sampled_us = now_us;
+    meter->has_run = meter->has_run || look == LOOK_AT_ALL || family_has_run(&meter->family);
+    bool has_run = meter->has_run;
+    if (has_run && census_is_due(meter, look, now_us))
+        take_census(meter, now_us);
+    else if (has_run)
+        read_charge(meter);
+    /* It fades, so that a job that was off the CPU for one sample is not taken for calm. */
+    meter->growth_kib_per_ms =
+        MAX(meter->growth_kib_per_ms / 2, (meter->usage.memory_kib - before_kib) / elapsed_ms);
+    return has_run;
+}
+
+bool meter_finish(Meter *meter)
+{
+    int64_t cgroup_peak = meter->cgroup ? cgroup_peak_kib(meter->cgroup) : -1;
+    bool is_tiny = cgroup_peak >= 0 && cgroup_peak <= MIB;
+
+    if (is_tiny) {
+        meter_raise_peak(meter, cgroup_peak);
+        cgroup_peak = -1;
+        meter->reaped.faults = 0;
+    } else if (meter->cgroup) {
+        read_charge(meter);
+    }
+    infer_peak(meter, &meter->reaped, cgroup_peak);
+    raise_to(&meter->usage.peak_resident_kib, meter->reaped.largest_resident_kib);
+    meter_raise_peak(meter, 1);
+    meter->usage.memory_kib = 0;
+    return !is_tiny;
+}

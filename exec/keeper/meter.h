@@ -1,0 +1,50 @@
+/* A run's usage: samples, and what the kernel's high-water marks prove about the time between. */
+#pragma once
+
+#include "exec/keeper/cgroup.h"
+#include "exec/keeper/family.h"
+
+/* What the cgroup's high-water mark is next compared with. */
+typedef struct {
+    int64_t peak_kib;
+    int64_t cache_kib;
+    int64_t io_kib;
+    int64_t most_cache_since_kib;
+} Baseline;
+
+typedef struct {
+    const Cgroup *cgroup; /* NULL without one */
+    Usage usage;
+    Charge charge;
+    /* A new peak that no sample saw, else 0. The reader judges it, records it and resets it. */
+    int64_t inferred_kib;
+    int64_t growth_kib_per_ms;
+    int64_t census_cost_us;
+    Family family;
+
+    int64_t started_us;
+    int64_t sampled_us;
+    int64_t census_us;
+    int64_t next_shares_us;
+    bool has_run; /* since the last census */
+    Totals reaped;
+    Baseline baseline;
+    int64_t most_mapped_kib;
+    int64_t most_kernel_kib;
+    int64_t most_huge_faults_kib;
+} Meter;
+
+typedef enum {
+    LOOK_ROUTINE,
+    LOOK_CLOSELY, /* the job is near its limit */
+    LOOK_AT_ALL,  /* whatever it costs */
+} Look;
+
+void meter_start(Meter *meter, const Cgroup *cgroup, int64_t now_us);
+void meter_clear(Meter *meter);
+void meter_add_reaped(Meter *meter, const struct rusage *usage);
+/* Returns false, at almost no cost, if the job has not run since the last time. */
+bool meter_sample(Meter *meter, Look look, int64_t now_us);
+/* Once no process is left. Returns false if the job never had as much as a MiB. */
+bool meter_finish(Meter *meter);
+void meter_raise_peak(Meter *meter, int64_t kib);

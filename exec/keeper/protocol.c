@@ -1,0 +1,84 @@
+/* The names, records and reports that a daemon and its keepers share. */
+#include "exec/keeper/protocol.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "exec/keeper/system.h"
+
+RunPath run_path(const char *folder, RunId run)
+{
+    RunPath path;
+
+    snprintf(path.text, sizeof path.text, "%s%s%u.%u.%u", folder ? folder : "", folder ? "/" : "",
+             job_id_cluster(run.job), job_id_proc(run.job), run.attempt);
+    return path;
+}
+
+RunPath kept_output_path(JobId job, Stream stream)
+{
+    RunPath path;
+
+    snprintf(path.text, sizeof path.text, OUTPUT_FOLDER "/%u.%u.%s", job_id_cluster(job),
+             job_id_proc(job), stream == STREAM_OUT ? "out" : "err");
+    return path;
+}
+
+int kept_output_open(int state, JobId job, Stream stream, uid_t owner, int flags)
+{
+    int fd = openat(state, kept_output_path(job, stream).text,
+                    flags | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd >= 0 && owner != geteuid() && fchown(fd, owner, (gid_t)-1) != 0) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+BootId boot_id(void)
+{
+    static BootId boot;
+
+    if (!boot.text[0])
+        sysfile_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot.text, sizeof boot.text);
+    return boot;
+}
+
+bool record_read(int state, RunId run, Record *record)
+{
+    int fd = openat(state, run_path(RUNS_FOLDER, run).text, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return false;
+    bool whole = read(fd, record, sizeof *record) == sizeof *record;
+    close(fd);
+    return whole && record->magic == RECORD_MAGIC;
+}
+
+Report report_new(void)
+{
+    return (Report){.outcome = {.exit_code = -1, .usage = {-1, -1, -1, -1, -1, -1, -1, -1}}};
+}
+
+void report_explain(Report *report, EndCause cause, int error_number, const char *format, ...)
+{
+    char subject[sizeof report->message - 100];
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(subject, sizeof subject, format, values);
+    va_end(values);
+    snprintf(report->message, sizeof report->message, "%s%s%s", subject, error_number ? ": " : "",
+             error_number ? strerror(error_number) : "");
+    report->outcome.cause = cause;
+    report->outcome.error_number = error_number;
+    report->outcome.hold_code = cause == END_SETUP_FAILED ? HOLD_EXEC : 0;
+}
+
+void report_end(Report *report)
+{
+    report->kind = REPORT_ENDED;
+    report->outcome.ended_us = clock_us(CLOCK_REALTIME);
+}

@@ -1,0 +1,136 @@
+/* What a daemon and its keepers exchange: orders and reports on a socket, and a record on disk.
+ *
+ * Keepers outlive upgrades, so these layouts and numbers are fixed for as long as RECORD_MAGIC is.
+ * Code in this folder takes types from the rest of jobfs, but calls nothing except libc. */
+#pragma once
+
+#include <stdint.h>
+
+#include "exec/exec.h"
+
+/* A program that links the keeper turns into the zygote when it is started under this name, with
+ * the state directory as its argument and a socket on ZYGOTE_FD. */
+#define ZYGOTE_NAME "jobfs-keeper"
+#define ZYGOTE_FD 3
+
+/* Folders of the state directory. */
+#define RUNS_FOLDER "runs"
+#define KEEPERS_FOLDER "keepers"
+#define OUTPUT_FOLDER "output"
+#define SCRATCH_FOLDER "scratch"
+
+#define RECORD_MAGIC 0x6a6f6201
+#define CGROUP_PATH_MAX 640
+#define WITNESSED_MAX 400
+
+enum {
+    HOLD_EXEC = 6,
+    HOLD_OUTPUT = 7,
+    HOLD_INPUT = 8,
+    HOLD_DIRECTORY = 14,
+};
+
+typedef enum {
+    CGROUP_NONE,
+    CGROUP_V1,
+    CGROUP_V2,
+} CgroupVersion;
+
+typedef struct {
+    Enforcement enforcement;
+    CgroupVersion version;
+    int64_t machine_kib;
+    char cgroup[CGROUP_PATH_MAX];
+    char freezer[CGROUP_PATH_MAX]; /* v1's, made at the first pause; empty if there can be none */
+} Confinement;
+
+typedef enum {
+    ORDER_LAUNCH,
+    ORDER_BURY, /* clear up after a run whose keeper is gone */
+    ORDER_LIMITS,
+    ORDER_SUSPEND,
+    ORDER_CONTINUE,
+    ORDER_SIGNAL,
+    ORDER_STOP,
+} OrderKind;
+
+typedef struct {
+    OrderKind kind;
+    int signal;
+    RunId run;
+    Limits limits;
+    int64_t grace_us;
+    uint64_t plan_bytes; /* that follow an ORDER_LAUNCH */
+} Order;
+
+/* Followed by the groups, then by strings that each end in a NUL: the directory, in, out and err
+ * (empty for the default), the arguments and the environment. */
+typedef struct {
+    Confinement confinement;
+    uid_t uid;
+    gid_t gid;
+    mode_t umask;
+    uint32_t group_count;
+    uint32_t argument_count;
+    uint32_t variable_count;
+    struct rlimit rlimits[RLIM_NLIMITS];
+} PlanHead;
+
+typedef enum {
+    REPORT_USAGE,
+    REPORT_EXCEEDED,
+    REPORT_ENDED,
+} ReportKind;
+
+typedef struct {
+    ReportKind kind;
+    Limits limits;
+    Outcome outcome; /* only its usage until the end; its message is the one below */
+    char message[512];
+} Report;
+
+/* These pids were the job's at that time since boot. A process that has one of them now, and is
+ * older than that, is therefore the same process. */
+typedef struct {
+    int64_t at_us;
+    uint32_t count;
+    pid_t pids[WITNESSED_MAX];
+} Witnessed;
+
+typedef struct {
+    char text[40];
+} BootId;
+
+/* Written whole before the job starts and from then on overwritten in place, which needs no room
+ * on the disk. */
+typedef struct {
+    uint32_t magic;
+    bool has_scratch;
+    BootId boot;
+    char keeper[64]; /* the path of its socket, from the state directory */
+    Confinement confinement;
+    Report report;
+    Witnessed witnessed;
+} Record;
+
+typedef struct {
+    char text[64];
+} RunPath;
+
+/* FOLDER/CLUSTER.PROC.ATTEMPT, or that name alone if `folder` is NULL. */
+RunPath run_path(const char *folder, RunId run);
+RunPath kept_output_path(JobId job, Stream stream);
+/* Creates the file if need be, as `owner`'s alone. Returns a descriptor, or -1 with errno. */
+int kept_output_open(int state, JobId job, Stream stream, uid_t owner, int flags);
+
+BootId boot_id(void);
+/* False unless a whole record is there. */
+bool record_read(int state, RunId run, Record *record);
+
+Report report_new(void);
+/* Sets the cause and the message. The text of `error_number` follows it, unless that is 0. */
+void report_explain(Report *report, EndCause cause, int error_number, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+void report_end(Report *report);
+
+#define REBOOT_MESSAGE "the machine was rebooted while the job ran"

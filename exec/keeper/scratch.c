@@ -1,0 +1,139 @@
+/* Making, measuring and removing a run's scratch directory. */
+#include "exec/keeper/scratch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ENTRIES_PER_STEP 500
+
+bool scratch_create(RunId run, uid_t uid, gid_t gid)
+{
+    RunPath path = run_path(SCRATCH_FOLDER, run);
+
+    return mkdir(path.text, 0700) == 0 && (uid == geteuid() || lchown(path.text, uid, gid) == 0);
+}
+
+/* NULL for a link, and for another filesystem mounted there. */
+static DIR *open_folder(int parent, const char *name, dev_t device)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0)
+        return NULL;
+    DIR *folder = fstat(fd, &status) == 0 && status.st_dev == device ? fdopendir(fd) : NULL;
+    if (!folder)
+        close(fd);
+    return folder;
+}
+
+static const char *next_name(DIR *folder)
+{
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return entry->d_name;
+    }
+    return NULL;
+}
+
+static void enter(ScratchWalk *walk, int parent, const char *name)
+{
+    DIR *folder = walk->depth < SCRATCH_DEPTH_MAX ? open_folder(parent, name, walk->device) : NULL;
+
+    if (folder)
+        walk->open[walk->depth++] = folder;
+}
+
+static void count_next(ScratchWalk *walk)
+{
+    DIR *folder = walk->open[walk->depth - 1];
+    const char *name = next_name(folder);
+    struct stat status;
+
+    if (!name) {
+        closedir(walk->open[--walk->depth]);
+    } else if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        bool is_folder = S_ISDIR(status.st_mode);
+
+        walk->bytes += status.st_blocks * 512 / (is_folder ? 1 : (int64_t)MAX(status.st_nlink, 1));
+        if (is_folder)
+            enter(walk, dirfd(folder), name);
+    }
+}
+
+static dev_t scratch_device(void)
+{
+    struct stat status;
+
+    return stat(SCRATCH_FOLDER, &status) == 0 ? status.st_dev : 0;
+}
+
+int64_t scratch_measure(ScratchWalk *walk, RunId run)
+{
+    if (walk->depth == 0) {
+        walk->bytes = 0;
+        walk->device = scratch_device();
+        enter(walk, AT_FDCWD, run_path(SCRATCH_FOLDER, run).text);
+    }
+    for (int i = 0; i < ENTRIES_PER_STEP && walk->depth > 0; i++)
+        count_next(walk);
+    return walk->depth > 0 ? -1 : (walk->bytes + 1023) / 1024;
+}
+
+void scratch_abandon(ScratchWalk *walk)
+{
+    while (walk->depth > 0)
+        closedir(walk->open[--walk->depth]);
+}
+
+typedef struct {
+    dev_t device;
+    int top;
+    unsigned hoisted;
+} Removal;
+
+/* What lies too deep is moved to the top, for the next round. */
+static void hoist(Removal *removal, int parent, const char *name)
+{
+    char new_name[32];
+
+    snprintf(new_name, sizeof new_name, ".deep-%u", removal->hoisted);
+    if (renameat(parent, name, removal->top, new_name) == 0)
+        removal->hoisted++;
+}
+
+static void remove_entry(Removal *removal, int parent, const char *name, int depth)
+{
+    if (unlinkat(parent, name, 0) == 0 || unlinkat(parent, name, AT_REMOVEDIR) == 0)
+        return;
+    /* Root needs no permission, and for anyone else the job was their own. */
+    if (geteuid() != 0)
+        fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    if (depth == SCRATCH_DEPTH_MAX) {
+        hoist(removal, parent, name);
+        return;
+    }
+
+    DIR *folder = open_folder(parent, name, removal->device);
+    if (!folder)
+        return;
+    if (depth == 0)
+        removal->top = dirfd(folder);
+    for (const char *child; (child = next_name(folder));)
+        remove_entry(removal, dirfd(folder), child, depth + 1);
+    closedir(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void scratch_remove(RunId run)
+{
+    Removal removal = {.device = scratch_device()};
+    unsigned hoisted;
+
+    do {
+        hoisted = removal.hoisted;
+        remove_entry(&removal, AT_FDCWD, run_path(SCRATCH_FOLDER, run).text, 0);
+    } while (removal.hoisted != hoisted);
+}

@@ -1,0 +1,24 @@
+/* A run's scratch directory. The job controls what is in it, so no link is ever followed. */
+#pragma once
+
+#include <dirent.h>
+
+#include "exec/keeper/protocol.h"
+
+#define SCRATCH_DEPTH_MAX 128
+
+/* A measurement is taken in short steps, so that the watch on memory goes on meanwhile. */
+typedef struct {
+    DIR *open[SCRATCH_DEPTH_MAX];
+    int depth;
+    dev_t device;
+    int64_t bytes;
+} ScratchWalk;
+
+/* False with errno set. */
+bool scratch_create(RunId run, uid_t uid, gid_t gid);
+/* Takes a step, of a new measurement if none is under way. Returns the KiB in use, or -1 if there
+ * are more steps to take. */
+int64_t scratch_measure(ScratchWalk *walk, RunId run);
+void scratch_abandon(ScratchWalk *walk);
+void scratch_remove(RunId run);

@@ -1,0 +1,179 @@
+/* The job's first process, from fork() to exec(). It opens the user's paths only once it is the
+ * user, and may block on them for as long as it likes: the keeper is not waiting. */
+#include <fcntl.h>
+#include <grp.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+static _Noreturn void fail(const Job *job, int hold_code, const char *what, const char *path)
+{
+    Report *setup = job->keeper->setup;
+
+    report_explain(setup, END_SETUP_FAILED, errno, "cannot %s%s%.300s", what, path[0] ? " " : "",
+                   path);
+    setup->outcome.hold_code = hold_code;
+    _exit(127);
+}
+
+/* While this process has the keeper's socket open, no daemon can take the keeper for dead. So
+ * whoever buries the run finds this pid. */
+static void witness_self(const Job *job)
+{
+    Witnessed witnessed = {.at_us = clock_us(CLOCK_BOOTTIME), .count = 1, .pids = {getpid()}};
+
+    (void)!pwrite(job->record_fd, &witnessed, sizeof witnessed, offsetof(Record, witnessed));
+}
+
+static void move_descriptor(int fd, int target)
+{
+    dup2(fd, target);
+    close(fd);
+}
+
+static void open_kept(const Job *job, const Plan *plan, Stream stream, int target)
+{
+    int fd = kept_output_open(AT_FDCWD, job->run.job, stream, plan->head->uid, O_WRONLY | O_TRUNC);
+
+    if (fd < 0)
+        fail(job, HOLD_OUTPUT, "keep the job's output in the state directory", "");
+    move_descriptor(fd, target);
+}
+
+static void set_rlimits(const PlanHead *head)
+{
+    for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit wanted = head->rlimits[resource];
+        struct rlimit allowed;
+
+        if (setrlimit(resource, &wanted) != 0 && getrlimit(resource, &allowed) == 0) {
+            allowed.rlim_cur = MIN(wanted.rlim_cur, allowed.rlim_max);
+            setrlimit(resource, &allowed);
+        }
+    }
+}
+
+static void become_owner(const Job *job, const Plan *plan)
+{
+    const PlanHead *head = plan->head;
+
+    if (geteuid() != 0 && geteuid() == head->uid)
+        return;
+    /* Root of a user namespace may be denied setgroups(), and needs none for its own jobs. */
+    if ((setgroups(head->group_count, plan->groups) != 0 && head->uid != 0) ||
+        setgid(head->gid) != 0 || setuid(head->uid) != 0)
+        fail(job, HOLD_EXEC, "become the job's owner", "");
+}
+
+static bool is_same_file(const char *path, int fd)
+{
+    struct stat named;
+    struct stat opened;
+
+    return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && named.st_dev == opened.st_dev &&
+           named.st_ino == opened.st_ino;
+}
+
+static void open_stream(const Job *job, const char *path, int target)
+{
+    bool is_input = target == STDIN_FILENO;
+
+    if (!path[0])
+        return;
+    if (target == STDERR_FILENO && is_same_file(path, STDOUT_FILENO)) {
+        dup2(STDOUT_FILENO, STDERR_FILENO);
+        return;
+    }
+    int fd = open(path, O_NOCTTY | (is_input ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC), 0666);
+    if (fd < 0 && is_input)
+        fail(job, HOLD_INPUT, "read the input file", path);
+    if (fd < 0)
+        fail(job, HOLD_OUTPUT, "write the output file", path);
+    move_descriptor(fd, target);
+}
+
+/* Only the soft limit, because raising a hard one again takes a privilege. */
+static void limit_address_space(const Job *job)
+{
+    struct rlimit limit;
+
+    if (job->record.confinement.enforcement != ENFORCE_RLIMIT || getrlimit(RLIMIT_AS, &limit) != 0)
+        return;
+    limit.rlim_cur = MIN((rlim_t)job->record.report.limits.memory_mib << 20, limit.rlim_max);
+    setrlimit(RLIMIT_AS, &limit);
+}
+
+/* execvp() searches the job's own PATH, and gives a script with no #! line to sh. */
+static _Noreturn void execute(const Job *job, const Plan *plan)
+{
+    const char *program = plan->argv[0];
+    char here[NAME_MAX + 3];
+    struct stat status;
+    int cause_here = 0;
+
+    environ = plan->environment;
+    if (!strchr(program, '/') && stat(program, &status) == 0 && S_ISREG(status.st_mode)) {
+        snprintf(here, sizeof here, "./%s", program);
+        execvp(here, plan->argv);
+        cause_here = errno;
+    }
+    execvp(program, plan->argv);
+    if (cause_here)
+        errno = cause_here;
+    bool lacks_interpreter = errno == ENOENT && access(program, F_OK) == 0;
+    fail(job, HOLD_EXEC, lacks_interpreter ? "find the interpreter (the #! line) of" : "run",
+         program);
+}
+
+/* The zygote starts with every signal at its default and /dev/null as descriptors 0 to 2. */
+static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_join)
+{
+    sigset_t none;
+
+    setsid();
+    if (must_join && !cgroup_join(&job->cgroup))
+        fail(job, HOLD_EXEC, "enter the job's cgroup", "");
+    witness_self(job);
+    closefrom(STDERR_FILENO + 1);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (job->keeper->has_oom_advantage)
+        sysfile_write(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+    if (!plan->out[0])
+        open_kept(job, plan, STREAM_OUT, STDOUT_FILENO);
+    if (!plan->err[0])
+        open_kept(job, plan, STREAM_ERR, STDERR_FILENO);
+
+    /* A relative directory must not start from the state directory. */
+    if (plan->directory[0] != '/' && chdir("/") != 0)
+        fail(job, HOLD_DIRECTORY, "enter the directory", "/");
+    set_rlimits(plan->head);
+    become_owner(job, plan);
+    umask(plan->head->umask);
+    if (chdir(plan->directory) != 0)
+        fail(job, HOLD_DIRECTORY, "enter the directory", plan->directory);
+    open_stream(job, plan->in, STDIN_FILENO);
+    open_stream(job, plan->out, STDOUT_FILENO);
+    open_stream(job, plan->err, STDERR_FILENO);
+    limit_address_space(job);
+    execute(job, plan);
+}
+
+bool job_spawn(Job *job, const Plan *plan)
+{
+    bool inside = true;
+
+    *job->keeper->setup = report_new();
+    pid_t pid = job_has_cgroup(job) ? cgroup_fork(&job->cgroup, &inside) : fork();
+    if (pid == 0)
+        become_job(job, plan, !inside);
+    if (pid < 0) {
+        report_explain(job_report(job), END_SETUP_FAILED, errno, "cannot start a process");
+        return false;
+    }
+    job->main_pid = pid;
+    job->record.witnessed = (Witnessed){clock_us(CLOCK_BOOTTIME), 1, {pid}};
+    return true;
+}

@@ -1,0 +1,255 @@
+/* The keeper's loop while a job has processes. */
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+#define REPORT_RISE_US (100 * MS)
+#define REPORT_DRIFT_US (2000 * MS)
+#define DISK_PERIOD_US (500 * MS)
+#define SHUTDOWN_GRACE_US (10000 * MS)
+
+static bool is_undecided(Job *job)
+{
+    return job_report(job)->outcome.cause == END_EXITED;
+}
+
+static void note_main_exit(Job *job, int status)
+{
+    Report *report = job_report(job);
+    const Report *setup = job->keeper->setup;
+
+    job->main_pid = 0;
+    if (setup->outcome.cause == END_SETUP_FAILED && is_undecided(job)) {
+        report->outcome = setup->outcome;
+        memcpy(report->message, setup->message, sizeof report->message);
+    } else if (WIFEXITED(status)) {
+        report->outcome.exit_code = WEXITSTATUS(status);
+    } else {
+        report->outcome.exit_signal = WTERMSIG(status);
+    }
+}
+
+/* Returns whether any process is left. */
+static bool reap(Job *job)
+{
+    struct rusage usage;
+    int status;
+    pid_t pid;
+
+    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+        meter_add_reaped(&job->meter, &usage);
+        if (pid == job->main_pid)
+            note_main_exit(job, status);
+    }
+    return pid == 0;
+}
+
+static void take_signals(Job *job)
+{
+    struct signalfd_siginfo signals[2];
+    ssize_t size = read(job->keeper->signals, signals, sizeof signals);
+
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
+        if (signals[i].ssi_signo != SIGTERM)
+            continue;
+        job->keeper->is_spent = true;
+        if (is_undecided(job))
+            report_explain(job_report(job), END_LOST, 0,
+                           "the job's keeper was told to end, as at a shutdown of the machine");
+        job_stop(job, SIGTERM, SHUTDOWN_GRACE_US);
+    }
+}
+
+static void obey(Job *job, const Order *order)
+{
+    switch (order->kind) {
+    case ORDER_LIMITS:
+        guard_set_limits(job, &order->limits);
+        break;
+    case ORDER_SUSPEND:
+    case ORDER_CONTINUE:
+        job->suspended = order->kind == ORDER_SUSPEND;
+        job_apply_pause(job);
+        break;
+    case ORDER_SIGNAL:
+        if (order->signal == SIGKILL)
+            job_stop(job, SIGKILL, 0);
+        else
+            job_signal(job, order->signal);
+        break;
+    case ORDER_STOP:
+        if (is_undecided(job) && job->main_pid) {
+            guard_check(job, LOOK_AT_ALL);
+            if (is_undecided(job))
+                job_report(job)->outcome.cause = END_STOPPED;
+        }
+        job_stop(job, order->signal, order->grace_us);
+        break;
+    case ORDER_LAUNCH:
+    case ORDER_BURY:
+        break;
+    }
+}
+
+static void hear_daemon(Job *job)
+{
+    Keeper *keeper = job->keeper;
+    Order order;
+
+    if (keeper->daemon < 0) {
+        keeper->daemon = accept(keeper->listener, NULL, NULL);
+        job->owes_report = true;
+    } else if (keeper_receive(keeper, &order, sizeof order)) {
+        obey(job, &order);
+    }
+}
+
+/* Returns whether the measurement is complete. */
+static bool check_disk(Job *job)
+{
+    int64_t began_us = clock_us(CLOCK_MONOTONIC);
+    int64_t kib = scratch_measure(&job->walk, job->run);
+    int64_t allowed_kib = job_report(job)->limits.disk_kib;
+
+    job->walk_cost_us += clock_us(CLOCK_MONOTONIC) - began_us;
+    if (kib < 0)
+        return false;
+    job->next_walk_us = began_us + MAX(DISK_PERIOD_US, job->walk_cost_us * 50);
+    job->walk_cost_us = 0;
+    job->meter.usage.peak_disk_kib = MAX(job->meter.usage.peak_disk_kib, kib);
+    if (allowed_kib > 0 && kib > allowed_kib && is_undecided(job)) {
+        report_explain(job_report(job), END_DISK, 0,
+                       "its scratch directory grew to %" PRId64 " KiB, past its limit of %" PRId64
+                       " KiB",
+                       kib, allowed_kib);
+        job->kill_us = 0;
+    }
+    return true;
+}
+
+/* So that the processes can be found if this keeper is killed. */
+static void witness(Job *job)
+{
+    const Family *family = &job->meter.family;
+    Witnessed *witnessed = &job->record.witnessed;
+    uint32_t count = (uint32_t)MIN(family->count, WITNESSED_MAX);
+    bool changed = count != witnessed->count;
+
+    if (count == 0 || job->meter.has_run)
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        changed = changed || witnessed->pids[i] != family->members[i].pid;
+        witnessed->pids[i] = family->members[i].pid;
+    }
+    witnessed->count = count;
+    if (changed) {
+        witnessed->at_us = clock_us(CLOCK_BOOTTIME);
+        job_save(job);
+    }
+}
+
+static bool has_news(const Job *job, int64_t now_us)
+{
+    const Usage *usage = &job->meter.usage;
+    int64_t silence_us = now_us - job->reported_us;
+    bool has_risen = (usage->peak_memory_kib + MIB - 1) / MIB >
+                         (job->reported.peak_memory_kib + MIB - 1) / MIB ||
+                     usage->peak_image_kib > job->reported.peak_image_kib / 8 * 9 + MIB;
+
+    return silence_us >= (has_risen ? REPORT_RISE_US : REPORT_DRIFT_US) &&
+           memcmp(usage, &job->reported, sizeof *usage) != 0;
+}
+
+/* It never waits for the daemon: a report that does not fit is owed until there is room. */
+static void send_news(Job *job, int64_t now_us)
+{
+    bool is_urgent = job->owes_report && job->keeper->daemon >= 0;
+
+    if (job->kill_us == 0 || !(is_urgent || has_news(job, now_us)))
+        return;
+    job_save(job);
+    Report report = *job_report(job);
+    report.kind =
+        is_urgent && job->guard.exceeded && !job->stopping ? REPORT_EXCEEDED : REPORT_USAGE;
+    if (keeper_send(job->keeper, &report, MSG_DONTWAIT))
+        job->owes_report = false;
+    job->reported = job->meter.usage;
+    job->reported_us = now_us;
+}
+
+static void do_what_is_due(Job *job)
+{
+    int64_t now_us = clock_us(CLOCK_MONOTONIC);
+
+    if (now_us >= job->next_sample_us) {
+        guard_check(job, LOOK_ROUTINE);
+        witness(job);
+        if (job->record.has_scratch && now_us >= job->next_walk_us && !check_disk(job))
+            job->next_sample_us = now_us;
+    }
+    send_news(job, now_us);
+    if (now_us >= job->kill_us)
+        job_kill(job);
+}
+
+enum {
+    SIGNALS,
+    DAEMON,
+    ALARM,
+    SOURCE_COUNT,
+};
+
+static void await_events(const Job *job, struct pollfd *sources)
+{
+    const Keeper *keeper = job->keeper;
+    int64_t wait_us = MAX(0, MIN(job->next_sample_us, job->kill_us) - clock_us(CLOCK_MONOTONIC));
+    struct timespec timeout = {wait_us / (1000 * MS), wait_us % (1000 * MS) * 1000};
+
+    sources[SIGNALS] = (struct pollfd){keeper->signals, POLLIN, 0};
+    sources[DAEMON] = (struct pollfd){keeper->daemon >= 0 ? keeper->daemon : keeper->listener,
+                                      job->owes_report ? POLLIN | POLLOUT : POLLIN, 0};
+    sources[ALARM] = (struct pollfd){job->cgroup.alarm, job->cgroup.alarm_events, 0};
+    ppoll(sources, SOURCE_COUNT, &timeout, NULL);
+}
+
+/* Returns whether any process is left. */
+static bool take_turn(Job *job)
+{
+    struct pollfd sources[SOURCE_COUNT];
+
+    await_events(job, sources);
+    if (sources[SIGNALS].revents) {
+        take_signals(job);
+        if (!reap(job))
+            return false;
+    }
+    /* The job ends with its main process, but a stop gives the others their grace time too. */
+    if (!job->main_pid && !job->stopping) {
+        guard_check(job, LOOK_AT_ALL);
+        job->kill_us = 0;
+    }
+    if (sources[ALARM].revents) {
+        cgroup_silence(&job->cgroup);
+        job->meter.has_run = true;
+        job->next_sample_us = MIN(job->next_sample_us, job->meter.sampled_us + MS);
+    }
+    if (sources[DAEMON].revents & ~POLLOUT)
+        hear_daemon(job);
+    do_what_is_due(job);
+    return true;
+}
+
+void job_supervise(Job *job)
+{
+    while (take_turn(job))
+        ;
+    guard_finish(job);
+    scratch_abandon(&job->walk);
+    while (job->record.has_scratch && !check_disk(job))
+        ;
+}

@@ -1,0 +1,49 @@
+/* The kernel's small text files, and its clocks. Paths start from `directory`, as for openat(). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+#define MIB INT64_C(1024) /* in KiB */
+#define MS INT64_C(1000)  /* in microseconds */
+#define NEVER INT64_MAX
+
+/* On failure `text` is empty. */
+bool sysfile_read(int directory, const char *path, char *text, size_t size);
+/* False with errno set. */
+bool sysfile_write(int directory, const char *path, const char *text);
+bool sysfile_write_number(int directory, const char *path, int64_t number);
+/* -1 if the file is missing or holds a word, such as "max". */
+int64_t sysfile_number(int directory, const char *path);
+/* The number on the line `key N` or `key: N`, else 0. Keys are matched whole. */
+int64_t sysfile_key(const char *text, const char *key);
+
+typedef void (*PidVisitor)(pid_t pid, void *data);
+void sysfile_each_pid(int directory, const char *path, PidVisitor visit, void *data);
+
+typedef struct {
+    char text[64];
+} ProcPath;
+
+ProcPath proc_path(pid_t pid, const char *file);
+
+/* Faults and times include those of the children that it has waited for. */
+typedef struct {
+    bool is_zombie;
+    pid_t parent;
+    pid_t session;
+    int64_t faults;
+    int64_t user_us;
+    int64_t system_us;
+    int64_t started_us; /* since boot, rounded down */
+} ProcStat;
+
+bool proc_stat(pid_t pid, ProcStat *stat);
+
+/* -1 if there is no such clock. */
+int64_t clock_us(clockid_t clock);
+
+/* Like realloc() for an array. A keeper with no memory left dies, and its run is buried. */
+void *must_resize(void *array, size_t count, size_t size);

@@ -1,0 +1,235 @@
+/* The table of operations for this machine, and the choice of enforcement. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "conf/refusal.h"
+#include "exec/keeper/cgroup.h"
+#include "exec/local/local.h"
+#include "exec/local/machine.h"
+
+static Local *local_of(Executor *executor)
+{
+    return (Local *)executor;
+}
+
+static const char *method_name(Enforcement enforcement, CgroupVersion version)
+{
+    if (enforcement != ENFORCE_CGROUP)
+        return enforcement_name(enforcement);
+    return version == CGROUP_V1 ? "cgroup v1" : "cgroup v2";
+}
+
+static const ExecFacts *local_facts(Executor *executor)
+{
+    return &local_of(executor)->facts;
+}
+
+static int local_configure(Executor *executor, const Config *config, GError **error)
+{
+    Local *local = local_of(executor);
+    Enforcement enforcement = config->enforce;
+    g_autoptr(GError) obstacle = NULL;
+    char *reason;
+
+    if (enforcement != ENFORCE_AUTO && enforcement != ENFORCE_CGROUP) {
+        reason = g_strdup("memory.enforce asks for it");
+    } else if (home_claim(&local->home, &obstacle) == 0) {
+        enforcement = ENFORCE_CGROUP;
+        reason = g_strdup_printf("each job gets a cgroup in %s", local->home.path);
+    } else if (enforcement == ENFORCE_AUTO) {
+        enforcement = ENFORCE_POLL;
+        reason = g_strdup(obstacle->message);
+    } else {
+        return refuse_with_cure(error, obstacle->code,
+                                "start jobfs in a delegated cgroup, or set memory.enforce to "
+                                "\"auto\" or \"poll\"",
+                                "memory.enforce is \"cgroup\", but %s", obstacle->message);
+    }
+    g_free(local->reason);
+    local->reason = reason;
+    local->facts = (ExecFacts){enforcement, method_name(enforcement, local->home.version), reason,
+                               local->machine};
+    local->machine_kib =
+        (config->memory_mib ? config->memory_mib : ad_int(local->machine, "TotalMemory", 0)) * 1024;
+    return 0;
+}
+
+static void local_start(Executor *executor, const Launch *launch)
+{
+    run_start(local_of(executor), launch);
+}
+
+static void local_adopt(Executor *executor, RunId id)
+{
+    run_adopt(local_of(executor), id);
+}
+
+static void local_sweep(Executor *executor)
+{
+    state_sweep(local_of(executor));
+}
+
+static void give_order(Executor *executor, Order order)
+{
+    run_order(run_find(local_of(executor), order.run), &order);
+}
+
+static void local_set_limits(Executor *executor, RunId id, const Limits *limits)
+{
+    Run *run = run_find(local_of(executor), id);
+
+    if (run)
+        run->limits = *limits;
+    run_order(run, &(Order){.kind = ORDER_LIMITS, .run = id, .limits = *limits});
+}
+
+static void local_set_suspended(Executor *executor, RunId id, bool suspended)
+{
+    give_order(executor, (Order){.kind = suspended ? ORDER_SUSPEND : ORDER_CONTINUE, .run = id});
+}
+
+static void local_signal(Executor *executor, RunId id, int signal)
+{
+    give_order(executor, (Order){.kind = ORDER_SIGNAL, .run = id, .signal = signal});
+}
+
+static void local_stop(Executor *executor, RunId id, int signal, gint64 grace_us)
+{
+    give_order(executor,
+               (Order){.kind = ORDER_STOP, .run = id, .signal = signal, .grace_us = grace_us});
+}
+
+static void local_forget(Executor *executor, RunId id)
+{
+    if (!run_find(local_of(executor), id))
+        run_forget(local_of(executor), id);
+}
+
+static void print_number(GString *out, const char *key, gint64 number)
+{
+    if (number > 0)
+        g_string_append_printf(out, "%s %" G_GINT64_FORMAT "\n", key, number);
+}
+
+static void local_print_limits(Executor *executor, RunId id, GString *out)
+{
+    const Run *run = run_find(local_of(executor), id);
+
+    if (!run || !run->cgroup)
+        return;
+    g_string_append_printf(out, "enforce %s\n", method_name(run->enforcement, run->version));
+    print_number(out, "memory_mib", run->limits.memory_mib);
+    if (run->enforcement != ENFORCE_NONE)
+        g_string_append_printf(out, "at_limit %s\n",
+                               run->limits.at_limit == AT_LIMIT_KILL ? "kill" : "pause");
+    print_number(out, "disk_kib", run->limits.disk_kib);
+    if (run->enforcement == ENFORCE_RLIMIT)
+        print_number(out, "address_space_mib", run->limits.memory_mib);
+    if (run->enforcement == ENFORCE_CGROUP) {
+        g_string_append_printf(out, "cgroup %s\n", run->cgroup);
+        print_number(out, "backstop_mib", cgroup_hard_limit_at(run->version, run->cgroup) / 1024);
+    }
+}
+
+static char **local_own_environment(Executor *executor, RunId id, const Ad *ad)
+{
+    const Local *local = local_of(executor);
+    const Run *run = run_find(local, id);
+    bool has_scratch = run ? run->has_scratch : ad && ad_int(ad, "RequestDisk", 0) > 0;
+
+    return has_scratch ? plan_scratch_environment(local, id) : g_new0(char *, 1);
+}
+
+static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid_t owner)
+{
+    const Local *local = local_of(executor);
+    int fd = kept_output_open(local->state, job, stream, owner, O_RDONLY | O_NONBLOCK);
+
+    if (fd >= 0)
+        close(fd);
+    return g_build_filename(local->state_directory, kept_output_path(job, stream).text, NULL);
+}
+
+static gint64 local_kept_output_bytes(Executor *executor, JobId job)
+{
+    gint64 bytes = 0;
+    struct stat status;
+
+    for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
+        if (fstatat(local_of(executor)->state, kept_output_path(job, stream).text, &status, 0) == 0)
+            bytes += status.st_size;
+    }
+    return bytes;
+}
+
+static void local_discard_output(Executor *executor, JobId job)
+{
+    for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
+        unlinkat(local_of(executor)->state, kept_output_path(job, stream).text, 0);
+}
+
+static void local_free(Executor *executor)
+{
+    Local *local = local_of(executor);
+
+    links_free(local->links);
+    if (local->cgroup_prefix)
+        state_sweep_cgroups(local);
+    g_hash_table_unref(local->runs);
+    home_clear(&local->home);
+    if (local->state >= 0)
+        close(local->state);
+    ad_unref(local->machine);
+    g_free(local->reason);
+    g_free(local->cgroup_prefix);
+    g_free(local->state_directory);
+    g_free(local);
+}
+
+static const ExecOps local_ops = {
+    .facts = local_facts,
+    .configure = local_configure,
+    .start = local_start,
+    .adopt = local_adopt,
+    .sweep = local_sweep,
+    .set_limits = local_set_limits,
+    .set_suspended = local_set_suspended,
+    .signal = local_signal,
+    .stop = local_stop,
+    .forget = local_forget,
+    .print_limits = local_print_limits,
+    .own_environment = local_own_environment,
+    .kept_output = local_kept_output,
+    .kept_output_bytes = local_kept_output_bytes,
+    .discard_output = local_discard_output,
+    .free = local_free,
+};
+
+int executor_new_local(const Config *config, const char *state_directory, Executor **executor,
+                       GError **error)
+{
+    Local *local = g_new(Local, 1);
+
+    *local = (Local){
+        .base.ops = &local_ops,
+        .state_directory = g_strdup(state_directory),
+        .runs = runs_new(),
+    };
+    home_find(&local->home);
+    local->machine = machine_describe(&local->home, state_directory);
+
+    int result = state_open(local, error);
+    if (result == 0 && access("/proc/thread-self/children", R_OK) != 0)
+        result = refuse(error, ENOTSUP,
+                        "cannot follow jobs' processes: this kernel lacks CONFIG_PROC_CHILDREN");
+    if (result == 0)
+        result = local_configure(&local->base, config, error);
+    if (result == 0)
+        result = links_new(state_directory, run_hear, &local->links, error);
+    if (result == 0)
+        *executor = &local->base;
+    else
+        local_free(&local->base);
+    return result;
+}

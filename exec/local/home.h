@@ -1,0 +1,24 @@
+/* The cgroup that the daemon was started in, beneath which its jobs get theirs. */
+#pragma once
+
+#include "exec/keeper/protocol.h"
+
+typedef struct {
+    CgroupVersion version; /* of the memory controller; CGROUP_NONE if none is mounted */
+    char *path;
+    char *freezer; /* on v1, if it may be used; else NULL */
+    bool is_claimed;
+    bool has_leaf;
+} Home;
+
+void home_find(Home *home);
+/* Makes it ready for jobs' cgroups, or says why it cannot be. */
+int home_claim(Home *home, GError **error);
+/* Undoes the claim as far as running jobs allow, and frees the rest. */
+void home_clear(Home *home);
+
+/* The tightest limit on it or above it; G_MAXINT64 if there is none. */
+gint64 home_memory_kib(const Home *home);
+gint64 home_cpus(const Home *home);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Home, home_clear)

@@ -1,0 +1,59 @@
+/* The inside of the executor for this machine. */
+#pragma once
+
+#include "exec/local/home.h"
+#include "exec/local/links.h"
+
+typedef struct {
+    Executor base;
+    char *state_directory;
+    int state;
+    char *cgroup_prefix; /* of the names of the cgroups of this state directory's runs */
+    bool has_rebooted;   /* since the last daemon's sweep */
+    Home home;
+    Links *links;
+    GHashTable *runs; /* RunId to Run, until it has ended */
+    ExecFacts facts;
+    Ad *machine;
+    char *reason;
+    gint64 machine_kib;
+} Local;
+
+typedef struct {
+    RunId id;
+    Local *local;
+    Link *link;
+    /* Every order so far, for another keeper should this one die before it starts the job. */
+    GByteArray *replay;
+    guint keepers_tried;
+    bool is_stray; /* the queue does not know it: it is ended, and nobody is told */
+    guint pending; /* the source that will deliver `ending` */
+    Report *ending;
+
+    Limits limits;
+    Enforcement enforcement;
+    CgroupVersion version;
+    char *cgroup;
+    bool has_scratch;
+} Run;
+
+/* runs.c */
+GHashTable *runs_new(void);
+Run *run_find(const Local *local, RunId id);
+void run_start(Local *local, const Launch *launch);
+Run *run_adopt(Local *local, RunId id);
+/* Does nothing for NULL. */
+void run_order(Run *run, const Order *order);
+void run_forget(const Local *local, RunId id);
+void run_hear(void *run, const Report *report);
+
+/* plan.c */
+Confinement plan_confinement(const Local *local, RunId id);
+/* An ORDER_LAUNCH with its plan. */
+GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement);
+char **plan_scratch_environment(const Local *local, RunId id);
+
+/* state.c */
+int state_open(Local *local, GError **error);
+void state_sweep(Local *local);
+void state_sweep_cgroups(const Local *local);

@@ -1,0 +1,100 @@
+/* Turning a launch into what a keeper needs to know. */
+#include "exec/local/local.h"
+
+Confinement plan_confinement(const Local *local, RunId id)
+{
+    Confinement where = {.enforcement = local->facts.enforcement,
+                         .machine_kib = local->machine_kib};
+    RunPath name = run_path(NULL, id);
+
+    if (where.enforcement != ENFORCE_CGROUP)
+        return where;
+    where.version = local->home.version;
+    g_snprintf(where.cgroup, sizeof where.cgroup, "%s/%s%s", local->home.path, local->cgroup_prefix,
+               name.text);
+    if (local->home.freezer)
+        g_snprintf(where.freezer, sizeof where.freezer, "%s/%s%s", local->home.freezer,
+                   local->cgroup_prefix, name.text);
+    return where;
+}
+
+char **plan_scratch_environment(const Local *local, RunId id)
+{
+    g_autofree char *path =
+        g_build_filename(local->state_directory, run_path(SCRATCH_FOLDER, id).text, NULL);
+
+    return g_environ_setenv(g_environ_setenv(NULL, "_CONDOR_SCRATCH_DIR", path, TRUE), "TMPDIR",
+                            path, TRUE);
+}
+
+static void append_string(GByteArray *bytes, const char *string)
+{
+    if (!string)
+        string = "";
+    g_byte_array_append(bytes, (const guint8 *)string, (guint)strlen(string) + 1);
+}
+
+static bool sets_same_name(const char *const *variables, const char *variable)
+{
+    size_t length = strcspn(variable, "=") + 1;
+
+    for (; variables && *variables; variables++) {
+        if (strncmp(*variables, variable, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Later layers override earlier ones. Returns the count. */
+static guint32 append_environment(GByteArray *bytes, const char *const *const *layers, guint depth)
+{
+    guint32 count = 0;
+
+    for (guint layer = 0; layer < depth; layer++) {
+        for (const char *const *variable = layers[layer]; variable && *variable; variable++) {
+            guint later = layer + 1;
+
+            while (later < depth && !sets_same_name(layers[later], *variable))
+                later++;
+            if (later == depth) {
+                append_string(bytes, *variable);
+                count++;
+            }
+        }
+    }
+    return count;
+}
+
+GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement)
+{
+    const Context *context = launch->context;
+    g_auto(GStrv) own =
+        launch->limits.disk_kib > 0 ? plan_scratch_environment(local, launch->run) : NULL;
+    const char *const *layers[] = {(const char *const *)context->environment,
+                                   (const char *const *)own, launch->environment};
+    Order order = {.kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits};
+    PlanHead head = {.confinement = *confinement,
+                     .uid = context->uid,
+                     .gid = context->gid,
+                     .umask = context->umask,
+                     .group_count = context->group_count};
+    GByteArray *bytes = g_byte_array_sized_new(8192);
+
+    g_byte_array_set_size(bytes, sizeof order + sizeof head);
+    g_byte_array_append(bytes, (const guint8 *)context->groups,
+                        context->group_count * (guint)sizeof(gid_t));
+    append_string(bytes, launch->directory);
+    append_string(bytes, launch->in);
+    append_string(bytes, launch->out);
+    append_string(bytes, launch->err);
+    do
+        append_string(bytes, launch->argv[head.argument_count++]);
+    while (launch->argv[0] && launch->argv[head.argument_count]);
+    head.variable_count = append_environment(bytes, layers, G_N_ELEMENTS(layers));
+
+    memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
+    order.plan_bytes = bytes->len - sizeof order;
+    memcpy(bytes->data, &order, sizeof order);
+    memcpy(bytes->data + sizeof order, &head, sizeof head);
+    return bytes;
+}

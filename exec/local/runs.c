@@ -1,0 +1,208 @@
+/* Following each run through its keeper, and through its record when the keeper is gone. */
+#include <unistd.h>
+
+#include "exec/local/local.h"
+
+#define KEEPERS_PER_RUN 4
+
+static guint hash_id(const void *key)
+{
+    const RunId *id = key;
+
+    return (job_id_cluster(id->job) * 65599 + job_id_proc(id->job)) * 31 + id->attempt;
+}
+
+static gboolean same_id(const void *a, const void *b)
+{
+    const RunId *one = a;
+    const RunId *other = b;
+
+    return one->job == other->job && one->attempt == other->attempt;
+}
+
+static void run_free(void *data)
+{
+    Run *run = data;
+
+    g_clear_handle_id(&run->pending, g_source_remove);
+    g_clear_pointer(&run->replay, g_byte_array_unref);
+    g_free(run->ending);
+    g_free(run->cgroup);
+    g_free(run);
+}
+
+GHashTable *runs_new(void)
+{
+    return g_hash_table_new_full(hash_id, same_id, NULL, run_free);
+}
+
+Run *run_find(const Local *local, RunId id)
+{
+    return g_hash_table_lookup(local->runs, &id);
+}
+
+static Run *run_new(Local *local, RunId id)
+{
+    Run *run = g_new(Run, 1);
+
+    *run = (Run){.id = id, .local = local};
+    g_hash_table_insert(local->runs, &run->id, run);
+    return run;
+}
+
+static void note_confinement(Run *run, const Confinement *confinement)
+{
+    run->enforcement = confinement->enforcement;
+    run->version = confinement->version;
+    run->cgroup = g_strndup(confinement->cgroup, sizeof confinement->cgroup);
+}
+
+void run_forget(const Local *local, RunId id)
+{
+    unlinkat(local->state, run_path(RUNS_FOLDER, id).text, 0);
+}
+
+static void end_now(Run *run, Report report)
+{
+    const Local *local = run->local;
+    RunId id = run->id;
+    bool is_stray = run->is_stray;
+
+    g_hash_table_remove(local->runs, &id);
+    report.message[sizeof report.message - 1] = '\0';
+    report.outcome.message = report.message[0] ? report.message : NULL;
+    if (is_stray)
+        run_forget(local, id);
+    else
+        local->base.listener->ended(local->base.listener_data, id, &report.outcome);
+}
+
+static gboolean deliver_ending(void *data)
+{
+    Run *run = data;
+
+    run->pending = 0;
+    end_now(run, *run->ending);
+    return G_SOURCE_REMOVE;
+}
+
+static void end_soon(Run *run, const Report *report)
+{
+    run->ending = g_memdup2(report, sizeof *report);
+    run->pending = g_idle_add_full(G_PRIORITY_DEFAULT, deliver_ending, run, NULL);
+}
+
+static void end_without_result(Run *run, EndCause cause, int error_number, const char *message)
+{
+    Report report = report_new();
+
+    report_explain(&report, cause, error_number, "%s", message);
+    report_end(&report);
+    end_soon(run, &report);
+}
+
+static void hand_to_keeper(Run *run, const void *orders, gsize size, EndCause cause_if_none)
+{
+    errno = 0;
+    if (run->keepers_tried++ < KEEPERS_PER_RUN)
+        run->link = link_open(run->local->links, run);
+    if (run->link)
+        link_send(run->link, orders, size);
+    else
+        end_without_result(run, cause_if_none, errno,
+                           errno ? "cannot start a keeper for the job"
+                                 : "no keeper for the job stayed alive: the machine may be out of "
+                                   "processes or memory");
+}
+
+static void launch_again(Run *run)
+{
+    hand_to_keeper(run, run->replay->data, run->replay->len, END_SETUP_FAILED);
+}
+
+void run_start(Local *local, const Launch *launch)
+{
+    if (run_find(local, launch->run))
+        return;
+    Run *run = run_new(local, launch->run);
+    Confinement confinement = plan_confinement(local, launch->run);
+
+    note_confinement(run, &confinement);
+    run->limits = launch->limits;
+    run->has_scratch = launch->limits.disk_kib > 0;
+    run->replay = plan_encode(local, launch, &confinement);
+    launch_again(run);
+}
+
+/* The run has no keeper, so its record is final. */
+static void settle(Run *run)
+{
+    Order bury = {.kind = ORDER_BURY, .run = run->id};
+    Record record;
+
+    if (record_read(run->local->state, run->id, &record)) {
+        if (record.report.kind == REPORT_ENDED)
+            end_soon(run, &record.report);
+        else
+            hand_to_keeper(run, &bury, sizeof bury, END_LOST);
+    } else if (run->replay) {
+        run_forget(run->local, run->id);
+        launch_again(run);
+    } else if (run->local->has_rebooted) {
+        /* Records are not synced, so one that is missing now may have existed. */
+        end_without_result(run, END_LOST, 0, REBOOT_MESSAGE);
+    } else if (run->cgroup) {
+        end_without_result(run, END_LOST, 0, "the job's keeper and its record are both gone");
+    } else {
+        end_without_result(run, END_NEVER_STARTED, 0, "the daemon ended before the job started");
+    }
+}
+
+Run *run_adopt(Local *local, RunId id)
+{
+    Run *run = run_find(local, id);
+    Record record;
+
+    if (run)
+        return run;
+    run = run_new(local, id);
+    if (record_read(local->state, id, &record) && record.report.kind != REPORT_ENDED) {
+        note_confinement(run, &record.confinement);
+        run->limits = record.report.limits;
+        run->has_scratch = record.has_scratch;
+        run->link = link_connect(local->links, local->state, record.keeper, run);
+    }
+    if (!run->link)
+        settle(run);
+    return run;
+}
+
+void run_order(Run *run, const Order *order)
+{
+    if (!run || !run->link)
+        return;
+    if (run->replay)
+        g_byte_array_append(run->replay, (const guint8 *)order, sizeof *order);
+    link_send(run->link, order, sizeof *order);
+}
+
+void run_hear(void *data, const Report *report)
+{
+    Run *run = data;
+    const Executor *executor = &run->local->base;
+
+    if (!report) {
+        run->link = NULL;
+        settle(run);
+        return;
+    }
+    g_clear_pointer(&run->replay, g_byte_array_unref);
+    if (report->kind == REPORT_ENDED) {
+        end_now(run, *report);
+    } else if (!run->is_stray) {
+        executor->listener->usage(executor->listener_data, run->id, &report->outcome.usage);
+        /* Not if a new limit is on its way to the keeper, which will then look again. */
+        if (report->kind == REPORT_EXCEEDED && report->limits.memory_mib == run->limits.memory_mib)
+            executor->listener->exceeded(executor->listener_data, run->id, &report->outcome.usage);
+    }
+}
