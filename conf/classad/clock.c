@@ -47,9 +47,11 @@ void clock_print_interval(gint64 span, int first_digits, GString *out)
     if (seconds >= DAY)
         g_string_append_printf(out, "%llu+", seconds / DAY);
     if (seconds >= 3600)
-        g_string_append_printf(out, "%0*llu:", seconds >= DAY ? 2 : first_digits, seconds % DAY / 3600);
+        g_string_append_printf(out, "%0*llu:", seconds >= DAY ? 2 : first_digits,
+                               seconds % DAY / 3600);
     if (seconds >= 60)
-        g_string_append_printf(out, "%0*llu:", seconds >= 3600 ? 2 : first_digits, seconds % 3600 / 60);
+        g_string_append_printf(out, "%0*llu:", seconds >= 3600 ? 2 : first_digits,
+                               seconds % 3600 / 60);
     g_string_append_printf(out, "%0*llu", seconds >= 60 ? 2 : first_digits, seconds % 60);
 }
 

@@ -66,7 +66,7 @@ static const Expr *resolve(Evaluation *evaluation, const char *name, const Ad **
 {
     const Expr *expr = look_outward(evaluation, name, scope);
 
-    if (expr || (*scope && ad_enclosing(*scope)))
+    if (expr || (ad_enclosing(*scope) && *scope != evaluation->context))
         return expr;
     const Ad *other = opposite(evaluation, *scope);
     expr = look_outward(evaluation, name, &other);
@@ -170,7 +170,9 @@ static Value evaluate_subscript(Evaluation *evaluation, const Expr *expr, const 
     g_auto(Value) index = evaluate(evaluation, operand(expr, 1), scope);
 
     if (base.type == VALUE_AD && index.type == VALUE_STRING)
-        return ad_get(base.ad, index.string) ? select_from_ad(evaluation, base.ad, index.string, BUILTIN_NONE) : UNDEFINED_VALUE;
+        return ad_get(base.ad, index.string)
+                   ? select_from_ad(evaluation, base.ad, index.string, BUILTIN_NONE)
+                   : UNDEFINED_VALUE;
     if (index.type == VALUE_INT && index.integer >= 0 && index.integer < value_list_length(&base))
         return evaluate_item(evaluation, &base, (guint)index.integer);
     if (base.type == VALUE_ERROR || index.type == VALUE_ERROR)

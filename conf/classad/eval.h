@@ -9,6 +9,7 @@
 typedef struct {
     const Ad *my;
     const Ad *target;
+    const Ad *context; /* a nested ad that sees the other side, as evalInEachContext() has it */
     gint64 now;
     gsize steps;
     guint depth;

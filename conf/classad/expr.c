@@ -73,9 +73,8 @@ static Builtin builtin_named(const char *name)
         const char *name;
         Builtin builtin;
     } builtins[] = {
-        {"MY", BUILTIN_MY},         {"TARGET", BUILTIN_TARGET},
-        {"self", BUILTIN_SELF},     {"other", BUILTIN_OTHER},
-        {"parent", BUILTIN_PARENT}, {"CurrentTime", BUILTIN_CURRENT_TIME},
+        {"MY", BUILTIN_MY},       {"TARGET", BUILTIN_TARGET}, {"self", BUILTIN_SELF},
+        {"other", BUILTIN_OTHER}, {"parent", BUILTIN_PARENT}, {"CurrentTime", BUILTIN_CURRENT_TIME},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(builtins); i++)

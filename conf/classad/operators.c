@@ -122,7 +122,7 @@ static Value combine_bits(Operator op, gint64 a, gint64 b)
     case OP_SHIFT_LEFT:
         return value_int((gint64)((guint64)a << (b & 63)));
     case OP_SHIFT_RIGHT:
-        return value_int(a >> (b & 63));
+        return value_int(a < 0 && b > 63 ? -1 : a >> (b & 63));
     default:
         return value_int((gint64)((guint64)a >> (b & 63)));
     }

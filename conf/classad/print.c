@@ -134,11 +134,16 @@ static void print_items(const Expr *expr, Style style, GString *out)
 static void print_operations(const Branch *branch, Style style, GString *out)
 {
     for (guint i = 0; i < branch->count; i++) {
-        const char *space = i > 0 ? " " : "";
+        Operator op = branch->operands[i].op;
 
-        g_string_append(out, space);
-        g_string_append(out, operator_syntax[branch->operands[i].op].text);
-        g_string_append(out, space);
+        if (i > 0 || (style == STYLE_HTCONDOR && op != OP_NONE))
+            g_string_append_c(out, ' ');
+        if (style == STYLE_HTCONDOR && (op == OP_IS || op == OP_ISNT))
+            g_string_append(out, op == OP_IS ? "is" : "isnt");
+        else
+            g_string_append(out, operator_syntax[op].text);
+        if (i > 0)
+            g_string_append_c(out, ' ');
         print_expr(branch->operands[i].expr, style, out);
     }
 }
@@ -196,6 +201,17 @@ static void print_list(const ValueList *list, Style style, GString *out)
     print_bracket('}', style, out);
 }
 
+static void print_absolute_time(const Value *time, GString *out)
+{
+    if (time->zone % 60) { /* a date's text has no room for the seconds of a zone */
+        g_string_append_printf(out, "absTime(%" G_GINT64_FORMAT ", %d)", time->integer, time->zone);
+        return;
+    }
+    g_string_append(out, "absTime(\"");
+    clock_print(time, out);
+    g_string_append(out, "\")");
+}
+
 void print_value(const Value *value, Style style, GString *out)
 {
     switch (value->type) {
@@ -229,9 +245,7 @@ void print_value(const Value *value, Style style, GString *out)
         break;
     }
     case VALUE_ABSTIME:
-        g_string_append(out, "absTime(\"");
-        clock_print(value, out);
-        g_string_append(out, "\")");
+        print_absolute_time(value, out);
         break;
     case VALUE_RELTIME:
         g_string_append(out, "relTime(");

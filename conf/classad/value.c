@@ -71,12 +71,10 @@ Value value_new_list(guint count)
 
 Value value_new_lazy_list(const Expr *source, const Ad *scope)
 {
-    Value value = value_new_list(0);
+    ValueList *list = g_new(ValueList, 1);
 
-    value.list->count = as_branch(source)->count;
-    value.list->source = expr_ref((Expr *)source);
-    value.list->scope = ad_ref((Ad *)scope);
-    return value;
+    *list = (ValueList){1, as_branch(source)->count, expr_ref((Expr *)source), ad_ref((Ad *)scope)};
+    return (Value){.type = VALUE_LIST, .list = list};
 }
 
 bool value_as_real(const Value *value, double *number)

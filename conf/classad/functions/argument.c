@@ -10,7 +10,9 @@ static gint64 syntax_version(const Call *call)
     if (call->count < 2)
         return 2;
     const Value *version = &call->args[1];
-    return version->type == VALUE_INT && (version->integer == 1 || version->integer == 2) ? version->integer : 0;
+    return version->type == VALUE_INT && (version->integer == 1 || version->integer == 2)
+               ? version->integer
+               : 0;
 }
 
 static char **split_words(Evaluation *evaluation, const char *text)
@@ -33,8 +35,9 @@ static Value arguments_to_list(const Call *call)
     if (call->args[0].type != VALUE_STRING || !syntax_version(call))
         return ERROR_VALUE;
     const char *text = call->args[0].string;
-    g_auto(GStrv) words = syntax_version(call) == 1 ? string_list_items(call->evaluation, text, " \t\r\n")
-                                                    : split_words(call->evaluation, text);
+    g_auto(GStrv) words = syntax_version(call) == 1
+                              ? string_list_items(call->evaluation, text, " \t\r\n")
+                              : split_words(call->evaluation, text);
     return words ? list_of_strings(call->evaluation, (const char **)words) : ERROR_VALUE;
 }
 
@@ -77,7 +80,8 @@ static Value merge_environments(const Call *call)
     g_autoptr(GPtrArray) merged = g_ptr_array_new();
 
     for (guint i = 0; i < call->count; i++) {
-        const char *text = optional_string(call, i, call->args[i].type == VALUE_UNDEFINED ? "" : NULL);
+        const char *text =
+            optional_string(call, i, call->args[i].type == VALUE_UNDEFINED ? "" : NULL);
 
         if (!text)
             return ERROR_VALUE;
@@ -101,9 +105,10 @@ static Value no_such_user(const Call *call)
 {
     if (call->count > (guint)call->variant)
         return value_steal(&call->args[call->variant]);
-    return call->args[0].type == VALUE_STRING || call->args[0].type == VALUE_UNDEFINED
-               ? UNDEFINED_VALUE
-               : ERROR_VALUE;
+    for (guint i = 0; i < call->count; i++)
+        if (call->args[i].type == VALUE_ERROR)
+            return ERROR_VALUE;
+    return UNDEFINED_VALUE;
 }
 
 const Function argument_functions[] = {

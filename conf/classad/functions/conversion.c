@@ -44,10 +44,11 @@ static Value to_int(const Call *call)
 static Value to_bool(const Call *call)
 {
     const Value *value = call->args;
-    double number;
 
+    if (value->type == VALUE_RELTIME)
+        return value_bool(value->real != 0);
     if (value->type != VALUE_STRING)
-        return convert_to_real(value, &number) ? value_bool(number != 0) : ERROR_VALUE;
+        return value_is_number(value) ? value_bool(value_is_true(value)) : ERROR_VALUE;
     if (g_ascii_strcasecmp(value->string, "true") == 0)
         return value_bool(true);
     return g_ascii_strcasecmp(value->string, "false") == 0 ? value_bool(false) : UNDEFINED_VALUE;

@@ -10,7 +10,11 @@
 
 static gpointer index_functions(G_GNUC_UNUSED gpointer data)
 {
-    const Function *const tables[] = {argument_functions, conversion_functions, list_functions, number_functions, reflection_functions, regexp_functions, string_functions, string_list_functions, time_functions,};
+    const Function *const tables[] = {
+        argument_functions, conversion_functions,  list_functions,
+        number_functions,   reflection_functions,  regexp_functions,
+        string_functions,   string_list_functions, time_functions,
+    };
     GHashTable *index = g_hash_table_new(name_hash, name_equal);
 
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -35,7 +39,7 @@ static Value run_checked(const Function *function, const Call *call)
         error |= call->args[i].type == VALUE_ERROR;
         only_strings &= call->args[i].type == VALUE_STRING;
         if (function->flags & STRICT && !(function->flags & UNDEFINED_WINS) && (undefined || error))
- return call->args[i];
+            return call->args[i];
     }
     if (function->flags & ERROR_WINS && error)
         return ERROR_VALUE;
@@ -84,7 +88,8 @@ char *text_of(Evaluation *evaluation, const Value *value)
 
 const char *optional_string(const Call *call, guint index, const char *fallback)
 {
-    return index < call->count && call->args[index].type == VALUE_STRING ? call->args[index].string : fallback;
+    return index < call->count && call->args[index].type == VALUE_STRING ? call->args[index].string
+                                                                         : fallback;
 }
 
 Value rest_as_list(const Call *call, guint first)

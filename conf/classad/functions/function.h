@@ -47,7 +47,7 @@ extern const Function argument_functions[], conversion_functions[], list_functio
     string_list_functions[], time_functions[];
 
 const Function *function_find(const char *name);
-Value function_call(Evaluation *evaluation, const Branch *call, const Ad *scope);
+Value function_call(Evaluation *evaluation, const Branch *branch, const Ad *scope);
 
 /* What string() makes of a value, charged to the evaluation. */
 char *text_of(Evaluation *evaluation, const Value *value);

@@ -94,7 +94,7 @@ static Operator comparison_named(const char *text)
 {
     if (g_str_equal(text, "is") || g_str_equal(text, "isnt"))
         return text[2] ? OP_ISNT : OP_IS;
-    for (Operator op = OP_IS; op <= OP_AT_LEAST; op++)
+    for (Operator op = OP_EQUAL; op <= OP_AT_LEAST; op++)
         if (g_str_equal(text, operator_syntax[op].text))
             return op;
     return OP_NONE;

@@ -3,7 +3,11 @@
 
 #include <math.h>
 
-enum { DOWN, UP, TO_EVEN };
+enum {
+    DOWN,
+    UP,
+    TO_EVEN
+};
 
 static Value round_number(const Call *call)
 {
@@ -18,13 +22,15 @@ static Value round_number(const Call *call)
     return value_int(integer_of_real(call->variant == UP ? ceil(number) : floor(number)));
 }
 
-static guint64 integer_power(guint64 base, guint64 exponent)
+/* What does not fit gives the lowest integer, as it does in HTCondor. */
+static gint64 integer_power(gint64 base, gint64 exponent)
 {
-    guint64 result = 1;
+    gint64 result = 1;
 
-    for (; exponent; exponent >>= 1, base *= base)
-        if (exponent & 1)
-            result *= base;
+    for (; exponent; exponent >>= 1)
+        if ((exponent & 1 && __builtin_mul_overflow(result, base, &result)) ||
+            (exponent > 1 && __builtin_mul_overflow(base, base, &base)))
+            return G_MININT64;
     return result;
 }
 
@@ -34,7 +40,7 @@ static Value power(const Call *call)
     double x, y;
 
     if (base->type == VALUE_INT && exponent->type == VALUE_INT && exponent->integer >= 0)
-        return value_int((gint64)integer_power((guint64)base->integer, (guint64)exponent->integer));
+        return value_int(integer_power(base->integer, exponent->integer));
     if (!convert_to_real(base, &x) || !convert_to_real(exponent, &y))
         return ERROR_VALUE;
     return value_real(pow(x, y));

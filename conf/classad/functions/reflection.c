@@ -14,10 +14,11 @@ static Value if_then_else(const Call *call)
 
 static Value evaluate_text(const Call *call)
 {
-    const char *text = call->args[0].string;
+    g_autofree char *text = text_of(call->evaluation, call->args);
     g_autoptr(Expr) expr = NULL;
 
-    if (!spend(call->evaluation, STEPS_PER_PARSE + STEPS_PER_PARSED_BYTE * strlen(text)) ||
+    if (call->args[0].type == VALUE_UNDEFINED ||
+        !spend(call->evaluation, STEPS_PER_PARSE + STEPS_PER_PARSED_BYTE * strlen(text)) ||
         expr_parse(text, &expr, NULL))
         return ERROR_VALUE;
     return evaluate(call->evaluation, expr, call->scope);
@@ -113,7 +114,11 @@ static Value evaluate_in_context(const Call *call, const Expr *expr, const Value
 {
     if (context->type != VALUE_AD)
         return context->type == VALUE_UNDEFINED ? UNDEFINED_VALUE : ERROR_VALUE;
-    return evaluate(call->evaluation, expr, context->ad);
+    const Ad *outer = call->evaluation->context;
+    call->evaluation->context = context->ad;
+    Value result = evaluate(call->evaluation, expr, context->ad);
+    call->evaluation->context = outer;
+    return result;
 }
 
 static Value count_true(const Value *list)
@@ -129,8 +134,9 @@ static Value count_true(const Value *list)
 static Value in_each_context(const Call *call)
 {
     Expr *first = operand(call->expr, 0);
- g_autoptr(Expr) expr = is_reference(first) ? referent(call->evaluation, first, call->scope) : expr_ref(first);
- g_auto(Value) contexts = evaluate(call->evaluation, operand(call->expr, 1), call->scope);
+    g_autoptr(Expr) expr =
+        is_reference(first) ? referent(call->evaluation, first, call->scope) : expr_ref(first);
+    g_auto(Value) contexts = evaluate(call->evaluation, operand(call->expr, 1), call->scope);
 
     if (!expr || contexts.type == VALUE_UNDEFINED)
         return call->variant ? value_int(0) : UNDEFINED_VALUE;
@@ -146,7 +152,7 @@ static Value in_each_context(const Call *call)
 
 const Function reflection_functions[] = {
     {"ifThenElse", if_then_else, 3, 3, LAZY, 0},
-    {"eval", evaluate_text, 1, 1, STRICT | AS_TEXT | OPAQUE | VOLATILE, 0},
+    {"eval", evaluate_text, 1, 1, OPAQUE | VOLATILE, 0},
     {"unparse", unparse, 1, 1, LAZY, 0},
     {"unresolved", unresolved, 1, 2, LAZY | OPAQUE, 0},
     {"evalInEachContext", in_each_context, 2, 2, LAZY | OPAQUE, false},

@@ -55,7 +55,8 @@ static int charge_item(pcre2_callout_block *block, void *data)
 
     regexp->position = at;
     spend(regexp->evaluation, 1 + regexp->frame_bytes / BULK_BYTES_PER_STEP);
-    return spend_bytes(regexp->evaluation, scanned + block->next_item_length + unseen_bytes(regexp, block))
+    return spend_bytes(regexp->evaluation,
+                       scanned + block->next_item_length + unseen_bytes(regexp, block))
                ? 0
                : PCRE2_ERROR_MATCHLIMIT;
 }
@@ -169,13 +170,16 @@ static bool append_replacement(const Regexp *regexp, int groups, const char *sub
     return true;
 }
 
-enum { KEEP_UNMATCHED = 1, EVERY_MATCH = 2 };
+enum {
+    KEEP_UNMATCHED = 1,
+    EVERY_MATCH = 2
+};
 
 static Value substitute(const Call *call)
 {
     const char *subject = call->args[1].string, *options = optional_string(call, 3, "");
     bool keep = call->variant & KEEP_UNMATCHED || has_option(options, 'f');
-    bool every = call->variant & EVERY_MATCH || has_option(options, 'g');
+    bool every = call->variant & EVERY_MATCH || strchr(options, 'g');
     g_auto(Regexp) regexp = regexp_compile(call->evaluation, call->args[0].string, options);
     g_autoptr(GString) out = g_string_new(NULL);
     gsize length = strlen(subject), copied = 0, start = 0;

@@ -39,8 +39,8 @@ static Value join(const Call *call)
     const Value *first = call->args;
     if (call->count == 1 && first->type == VALUE_LIST)
         return join_list(call->evaluation, "", first);
-    if (first->type == VALUE_ERROR)
-        return ERROR_VALUE;
+    if (first->type == VALUE_ERROR || (first->type == VALUE_UNDEFINED && call->count == 1))
+        return *first;
     g_autofree char *separator =
         first->type == VALUE_UNDEFINED ? g_strdup("") : text_of(call->evaluation, first);
     if (call->count == 2 && call->args[1].type == VALUE_LIST)
@@ -57,7 +57,8 @@ static Value substring(const Call *call)
         args[call->count - 1].type != VALUE_INT)
         return ERROR_VALUE;
     gint64 size = (gint64)strlen(args[0].string);
-    gint64 start = args[1].integer < 0 ? MAX(size + args[1].integer, 0) : MIN(args[1].integer, size);
+    gint64 start =
+        args[1].integer < 0 ? MAX(size + args[1].integer, 0) : MIN(args[1].integer, size);
     gint64 left = size - start, length = call->count > 2 ? args[2].integer : left;
     length = length < 0 ? MAX(left + length, 0) : MIN(length, left);
     return value_take_string(g_strndup(args[0].string + start, (gsize)length));
@@ -65,7 +66,8 @@ static Value substring(const Call *call)
 
 static Value change_case(const Call *call)
 {
-    return value_take_string((call->variant ? g_ascii_strup : g_ascii_strdown)(call->args[0].string, -1));
+    return value_take_string(
+        (call->variant ? g_ascii_strup : g_ascii_strdown)(call->args[0].string, -1));
 }
 
 static Value sign_of(int order)
@@ -90,16 +92,24 @@ static Value compare_versions(const Call *call)
 
 static Value version_in_range(const Call *call)
 {
-    const char *version = call->args[0].string;
+    const Value *args = call->args;
 
-    return value_bool(strverscmp(call->args[1].string, version) <= 0 &&
-                      strverscmp(version, call->args[2].string) <= 0);
+    if (args[1].type == VALUE_UNDEFINED || args[2].type == VALUE_UNDEFINED)
+        return UNDEFINED_VALUE;
+    if (args[0].type == VALUE_UNDEFINED || args[0].type == VALUE_ERROR ||
+        args[1].type == VALUE_ERROR || args[2].type == VALUE_ERROR)
+        return ERROR_VALUE;
+    g_autofree char *version = text_of(call->evaluation, &args[0]);
+    g_autofree char *lowest = text_of(call->evaluation, &args[1]);
+    g_autofree char *highest = text_of(call->evaluation, &args[2]);
+    return value_bool(strverscmp(lowest, version) <= 0 && strverscmp(version, highest) <= 0);
 }
 
 /* Only a repeat of the last delimiter that was not a blank makes an empty item. */
 static Value split(const Call *call)
 {
-    g_auto(GStrv) pieces = split_at_any(call->evaluation, call->args[0].string, optional_string(call, 1, ", \t"));
+    g_auto(GStrv) pieces =
+        split_at_any(call->evaluation, call->args[0].string, optional_string(call, 1, ", \t"));
     g_autoptr(GPtrArray) items = g_ptr_array_new();
     const char *delimiter = call->args[0].string;
     char previous = '\0';
@@ -143,7 +153,7 @@ const Function string_functions[] = {
     {"versionEQ", compare_versions, 2, 2, UNDEFINED_WINS | STRICT | AS_TEXT, OP_EQUAL},
     {"versionGE", compare_versions, 2, 2, UNDEFINED_WINS | STRICT | AS_TEXT, OP_AT_LEAST},
     {"versionGT", compare_versions, 2, 2, UNDEFINED_WINS | STRICT | AS_TEXT, OP_GREATER},
-    {"version_in_range", version_in_range, 3, 3, UNDEFINED_WINS | STRICT | AS_TEXT, 0},
+    {"version_in_range", version_in_range, 3, 3, 0, 0},
     {"split", split, 1, 2, STRINGS, 0},
     {"splitUserName", split_name, 1, 1, STRINGS, 0},
     {"splitSlotName", split_name, 1, 1, STRINGS, 1},

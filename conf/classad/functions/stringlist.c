@@ -114,6 +114,8 @@ static Value is_subset(const Call *call)
     if (!value_is_true(&check))
         return check;
     g_auto(GStrv) wanted = items_of_argument(call, 0, 2);
+    if (!*wanted) /* to HTCondor, delimiters alone are a subset of nothing */
+        return value_bool(!*optional_string(call, 0, ""));
     return value_bool(count_present(call, wanted, call->variant) == g_strv_length(wanted));
 }
 

@@ -79,30 +79,39 @@ static Value parse_absolute(const Call *call, char *text)
     }
     if (count == 0)
         return ERROR_VALUE;
-    struct tm date = {.tm_year = fields[0] - 1900, .tm_mon = fields[1] - 1, .tm_mday = fields[2],
-                      .tm_hour = fields[3], .tm_min = fields[4], .tm_sec = fields[5]};
+    struct tm date = {.tm_year = fields[0] - 1900,
+                      .tm_mon = fields[1] - 1,
+                      .tm_mday = fields[2],
+                      .tm_hour = fields[3],
+                      .tm_min = fields[4],
+                      .tm_sec = fields[5]};
     gint64 seconds = timegm(&date);
     if (!has_zone) /* the second round corrects for a change of the clocks */
         zone = local_time(call, seconds - local_time(call, seconds).zone).zone;
     return clock_absolute(seconds - zone, zone);
 }
 
+static bool as_seconds(const Value *value, double *seconds)
+{
+    return value->type != VALUE_BOOL && convert_to_real(value, seconds);
+}
+
 static Value absolute_time(const Call *call)
 {
-    double seconds, zone;
+    double seconds, zone = 0;
 
     if (call->count == 0)
         return present(call);
     if (call->args[0].type == VALUE_STRING)
-        return parse_absolute(call, call->args[0].string);
-    if (call->args[0].type == VALUE_ABSTIME && call->count == 1)
+        return call->count == 1 ? parse_absolute(call, call->args[0].string) : ERROR_VALUE;
+    if (call->count == 2 && !as_seconds(&call->args[1], &zone))
+        return ERROR_VALUE;
+    if (call->args[0].type == VALUE_ABSTIME || call->args[0].type == VALUE_UNDEFINED)
         return call->args[0];
-    if (!convert_to_real(call->args, &seconds))
+    if (!as_seconds(call->args, &seconds))
         return ERROR_VALUE;
     if (call->count == 1)
         return local_time(call, integer_of_real(seconds));
-    if (!convert_to_real(&call->args[1], &zone))
-        return ERROR_VALUE;
     return clock_absolute(integer_of_real(seconds), integer_of_real(zone));
 }
 
@@ -116,7 +125,7 @@ static double parse_relative(char *text)
             return NAN;
         double number = g_ascii_strtod(text, &text);
         text += strspn(text, " \t");
-        char unit = g_ascii_tolower(*text ? *text++ : 's');
+        int unit = *text ? g_ascii_tolower(*text++) : 's';
 
         if (unit == ':')
             clock = (clock + number) * 60;
@@ -134,7 +143,7 @@ static Value relative_time(const Call *call)
 
     if (call->args[0].type == VALUE_STRING)
         seconds = parse_relative(call->args[0].string);
-    else if (!convert_to_real(call->args, &seconds))
+    else if (!as_seconds(call->args, &seconds))
         return ERROR_VALUE;
     /* HTCondor reads relTime("1h") as a plain number, and policies compare seconds with it. */
     if (expr_string(operand(call->expr, 0)) && !isnan(seconds))
@@ -142,14 +151,31 @@ static Value relative_time(const Call *call)
     return clock_relative(seconds);
 }
 
-typedef enum { YEAR, MONTH, DAY_OF_MONTH, HOURS, MINUTES, SECONDS, DAYS, DAY_OF_YEAR, DAY_OF_WEEK } Field;
+typedef enum {
+    YEAR,
+    MONTH,
+    DAY_OF_MONTH,
+    HOURS,
+    MINUTES,
+    SECONDS,
+    DAYS,
+    DAY_OF_YEAR,
+    DAY_OF_WEEK
+} Field;
 
 static Value field_of(const Value *time, Field field)
 {
     if (time->type == VALUE_ABSTIME && field != DAYS) {
         struct tm date = clock_calendar(time);
-        int fields[] = {date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour,
-                        date.tm_min, date.tm_sec, 0, date.tm_yday, date.tm_wday};
+        int fields[] = {date.tm_year + 1900,
+                        date.tm_mon + 1,
+                        date.tm_mday,
+                        date.tm_hour,
+                        date.tm_min,
+                        date.tm_sec,
+                        0,
+                        date.tm_yday,
+                        date.tm_wday};
         return value_int(fields[field]);
     }
     if (time->type != VALUE_RELTIME || field < HOURS || field > DAYS)
@@ -181,7 +207,8 @@ static Value time_argument(const Call *call)
 
 static Value split_time(const Call *call)
 {
-    static const char *const names[] = {"Year", "Month", "Day", "Hours", "Minutes", "Seconds", "Days"};
+    static const char *const names[] = {"Year",    "Month",   "Day", "Hours",
+                                        "Minutes", "Seconds", "Days"};
     Value time = time_argument(call);
 
     if (time.type == VALUE_ERROR)
@@ -222,7 +249,7 @@ static Value interval(const Call *call)
 {
     double seconds;
 
-    if (!convert_to_real(call->args, &seconds))
+    if (!convert_to_real(call->args, &seconds) || !isfinite(seconds))
         return ERROR_VALUE;
     GString *text = g_string_new(NULL);
     clock_print_interval(integer_of_real(seconds), 1, text);
@@ -235,7 +262,7 @@ const Function time_functions[] = {
     {"currentTime", present, 0, 0, VOLATILE, 0},
     {"timeZoneOffset", zone_offset, 0, 0, VOLATILE, 0},
     {"dayTime", time_of_day, 0, 0, VOLATILE, 0},
-    {"absTime", absolute_time, 0, 2, STRICT | DEFAULTS_TO_NOW, 0},
+    {"absTime", absolute_time, 0, 2, DEFAULTS_TO_NOW, 0},
     {"relTime", relative_time, 1, 1, STRICT, 0},
     {"getYear", get_field, 1, 1, 0, YEAR},
     {"getMonth", get_field, 1, 1, 0, MONTH},
@@ -246,7 +273,7 @@ const Function time_functions[] = {
     {"getHours", get_field, 1, 1, 0, HOURS},
     {"getMinutes", get_field, 1, 1, 0, MINUTES},
     {"getSeconds", get_field, 1, 1, 0, SECONDS},
-    {"splitTime", split_time, 1, 1, 0, 0},
+    {"splitTime", split_time, 1, 1, STRICT, 0},
     {"formatTime", format_time, 0, 2, DEFAULTS_TO_NOW, 0},
     {"interval", interval, 1, 1, 0, 0},
     {0},
