@@ -91,7 +91,7 @@ static void forget_before_change(Peaks *peaks)
     if (peaks->count <= FALLEN_RUN)
         return;
     sort_falling(peaks->mib, peaks->count, sorted);
-    double usual = sorted[peaks->count / 2], high = sorted[RISEN_RUN];
+    guint32 usual = sorted[peaks->count / 2], high = sorted[RISEN_RUN];
     for (guint age = 0; age < FALLEN_RUN; age++) {
         guint32 peak = peaks->mib[peaks->count - 1 - age];
         risen += age < RISEN_RUN && peak > high * (1 + FIRST_MARGIN);

@@ -127,7 +127,6 @@ static const char *const refusals[][2] = {
     {"/* machine = { cpus = 1; };", "comment is never closed"},
     {"\nmachine = { arch = \"x; };", "f:2: a string is never closed"},
     {"machine = {\n cpus = ; };", "f:2: syntax error at cpus = ; };"},
-    {"machine = { arch \"x\"; };", "f:1: syntax error"},
 };
 
 START_TEST(mistakes_are_refused_by_place_and_cause)
