@@ -1,4 +1,5 @@
-/* Printing expressions, values and ads. The text is valid UTF-8 without control characters. */
+/* Printing expressions, values and ads. Strings and names come out as valid UTF-8 without control
+ * characters. */
 #include "conf/classad/print.h"
 #include "conf/classad/clock.h"
 #include "conf/classad/lexer.h"
@@ -6,6 +7,8 @@
 
 #include <math.h>
 #include <string.h>
+
+#define MAX_INDENT 48 /* or deep nesting would multiply the length */
 
 /* The length of the character at `at` if it may be shown as it is, else 0. */
 static gsize printable_length(const char *at)
@@ -66,7 +69,7 @@ static void print_real(double real, Style style, GString *out)
                                            : "-INF");
         return;
     }
-    if (style == STYLE_HTCONDOR && real != 0)
+    if (style.htcondor && real != 0)
         g_ascii_formatd(text, sizeof text, "%.15E", real);
     else
         for (guint i = 0; i < G_N_ELEMENTS(formats); i++)
@@ -77,21 +80,32 @@ static void print_real(double real, Style style, GString *out)
         g_string_append(out, ".0");
 }
 
-static void print_bracket(char bracket, Style style, GString *out)
+static void print_new_line(int indent, GString *out)
+{
+    g_string_append_printf(out, "\n%*s", MIN(indent, MAX_INDENT), "");
+}
+
+/* Moves the indent of `style` to what follows the bracket. */
+static void print_bracket(char bracket, Style *style, GString *out)
 {
     bool opens = bracket == '{' || bracket == '[';
+    int step = (bracket == '{' || bracket == '}' ? 3 : 4) * (opens ? 1 : -1);
+    bool spaced = style->htcondor && !style->on_lines;
 
-    if (style == STYLE_HTCONDOR && !opens)
+    if (style->on_lines)
+        print_new_line(style->indent + step, out);
+    style->indent += 2 * step;
+    if (spaced && !opens)
         g_string_append_c(out, ' ');
     g_string_append_c(out, bracket);
-    if (style == STYLE_HTCONDOR && opens)
+    if (spaced && opens)
         g_string_append_c(out, ' ');
 }
 
 static void print_comma(guint index, Style style, GString *out)
 {
     if (index > 0)
-        g_string_append(out, style == STYLE_HTCONDOR ? "," : ", ");
+        g_string_append(out, style.htcondor ? "," : ", ");
 }
 
 static void print_attribute(const char *name, const Expr *expr, Style style, GString *out)
@@ -108,25 +122,29 @@ static int shorter_first(gconstpointer a, gconstpointer b)
 
 static void print_ad(const Ad *ad, Style style, GString *out)
 {
-    g_autoptr(GPtrArray) names = style == STYLE_HTCONDOR ? ad_sorted_names(ad) : NULL;
+    g_autoptr(GPtrArray) names = style.htcondor ? ad_sorted_names(ad) : NULL;
 
     if (names)
         g_ptr_array_sort(names, shorter_first); /* a stable sort */
-    print_bracket('[', style, out);
+    print_bracket('[', &style, out);
     for (guint i = 0; i < ad_own_count(ad); i++) {
         const char *name = names ? names->pdata[i] : ad_name_at(ad, i);
 
         if (i > 0)
             g_string_append(out, "; ");
+        if (style.on_lines)
+            print_new_line(style.indent, out);
         print_attribute(name, names ? ad_get(ad, name) : ad_expr_at(ad, i), style, out);
     }
-    print_bracket(']', style, out);
+    print_bracket(']', &style, out);
 }
 
 static void print_items(const Expr *expr, Style style, GString *out)
 {
     for (guint i = 0; i < as_branch(expr)->count; i++) {
         print_comma(i, style, out);
+        if (style.on_lines && expr->kind == NODE_LIST)
+            print_new_line(style.indent, out);
         print_expr(operand(expr, i), style, out);
     }
 }
@@ -136,9 +154,9 @@ static void print_operations(const Branch *branch, Style style, GString *out)
     for (guint i = 0; i < branch->count; i++) {
         Operator op = branch->operands[i].op;
 
-        if (i > 0 || (style == STYLE_HTCONDOR && op != OP_NONE))
+        if (i > 0 || (style.htcondor && op != OP_NONE))
             g_string_append_c(out, ' ');
-        if (style == STYLE_HTCONDOR && (op == OP_IS || op == OP_ISNT))
+        if (style.htcondor && (op == OP_IS || op == OP_ISNT))
             g_string_append(out, op == OP_IS ? "is" : "isnt");
         else
             g_string_append(out, operator_syntax[op].text);
@@ -159,7 +177,7 @@ static void print_form(const char *form, const Expr *expr, Style style, GString 
         else if (*form == 'n')
             print_name(as_branch(expr)->name, out);
         else if (*form == '{' || *form == '}')
-            print_bracket(*form, style, out);
+            print_bracket(*form, &style, out);
         else
             g_string_append_c(out, *form);
     }
@@ -193,12 +211,12 @@ static void print_list(const ValueList *list, Style style, GString *out)
         print_expr(list->source, style, out);
         return;
     }
-    print_bracket('{', style, out);
+    print_bracket('{', &style, out);
     for (guint i = 0; i < list->count; i++) {
         print_comma(i, style, out);
         print_value(&list->items[i], style, out);
     }
-    print_bracket('}', style, out);
+    print_bracket('}', &style, out);
 }
 
 static void print_absolute_time(const Value *time, GString *out)

@@ -80,7 +80,7 @@ char *text_of(Evaluation *evaluation, const Value *value)
         if (value->type == VALUE_ABSTIME || value->type == VALUE_RELTIME)
             clock_print(value, text);
         else
-            print_value(value, STYLE_HTCONDOR, text);
+            print_value(value, STYLE_STRING, text);
         spend(evaluation, STEPS_PER_PRINTED_BYTE * text->len);
     }
     return g_string_free(text, FALSE);

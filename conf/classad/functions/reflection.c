@@ -45,7 +45,7 @@ static char *paid_text(Evaluation *evaluation, const Expr *expr)
     GString *text = g_string_new(NULL);
 
     if (expr && spend(evaluation, 1))
-        print_expr(expr, STYLE_HTCONDOR, text);
+        print_expr(expr, STYLE_UNPARSE, text);
     spend(evaluation, STEPS_PER_PRINTED_BYTE * text->len);
     return g_string_free(text, FALSE);
 }
