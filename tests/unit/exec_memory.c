@@ -1,0 +1,195 @@
+/* Measuring memory and keeping jobs to their limits. */
+#include "exec/keeper/system.h"
+#include "tests/support/execrig.h"
+
+static const Enforcement modes[] = {ENFORCE_CGROUP, ENFORCE_POLL, ENFORCE_NONE};
+#define ENFORCING_MODES 2
+
+static void assert_peak(const Heard *heard, gint64 low_mib, gint64 high_mib)
+{
+    gint64 mib = (heard->outcome.usage.peak_memory_kib + 1023) / 1024;
+
+    ck_assert_msg(mib >= low_mib && mib <= high_mib, "the peak is %ld MiB", (long)mib);
+}
+
+static void assert_fits(const char *command, gint64 limit_mib, gint64 low_mib, gint64 high_mib)
+{
+    Heard *heard = rig_shell(command, limit_mib, AT_LIMIT_KILL);
+
+    rig_assert_exits(heard, 0);
+    assert_peak(heard, low_mib, high_mib);
+}
+
+static void assert_outgrows(Heard *heard)
+{
+    ck_assert_int_eq(rig_outcome(heard)->cause, END_MEMORY);
+    ck_assert_int_gt(heard->outcome.usage.peak_memory_kib, heard->limits.memory_mib * 1024);
+}
+
+START_TEST(keys_are_matched_whole)
+{
+    const char *text = "SwapPss: 1 kB\nPss_Dirty: 2 kB\nPss:   3 kB\nfile_mapped 4\nfile 5\n";
+
+    ck_assert_int_eq(sysfile_key(text, "Pss"), 3);
+    ck_assert_int_eq(sysfile_key(text, "file"), 5);
+    ck_assert_int_eq(sysfile_key(text, "mapped"), 0);
+}
+END_TEST
+
+START_TEST(a_spike_before_exit_counts)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    assert_fits("hog -w 0.3 200", 512, 200, 210);
+    assert_outgrows(rig_shell("hog -w 0.3 72; exit 0", 64, AT_LIMIT_KILL));
+}
+END_TEST
+
+START_TEST(a_spike_of_several_processes_counts)
+{
+    if (!rig_open(ENFORCE_CGROUP))
+        return;
+    Heard *heard = rig_shell("hog -g a 40 & hog -g b 40 & gate c; hog 30", 512, AT_LIMIT_KILL);
+    AWAIT(rig_exists("a.reached") && rig_exists("b.reached"));
+    rig_create("c.open");
+    rig_assert_exits(heard, 0);
+    assert_peak(heard, 108, 116);
+}
+END_TEST
+
+START_TEST(a_job_just_within_its_limit_is_left_alone)
+{
+    if (rig_open(modes[_i]))
+        assert_fits("hog 62 0.3", 64, 62, 64);
+}
+END_TEST
+
+START_TEST(file_cache_does_not_count)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    assert_fits("head -c 200M /dev/zero > file; cat file > /dev/null", 32, 0, 5);
+    assert_fits("hog -m file 1 0.1", 32, 1, 20);
+    assert_fits("sleep 0.3; hog -m file 1", 32, 1, 20);
+    assert_fits("sleep 0.3; head -c 50M /dev/zero > brief; rm brief", 32, 0, 5);
+    assert_fits("truncate -s 200M holes; cat holes > /dev/null; rm holes", 32, 0, 10);
+}
+END_TEST
+
+START_TEST(a_spike_amid_file_cache_counts)
+{
+    if (rig_open(ENFORCE_CGROUP))
+        assert_fits("head -c 100M /dev/zero > file; sleep 0.3; hog 50", 512, 48, 55);
+}
+END_TEST
+
+START_TEST(shared_pages_count_once)
+{
+    if (rig_open(modes[_i]))
+        assert_fits("hog -f 10 100 0.6", 160, 100, 110);
+}
+END_TEST
+
+START_TEST(a_daemonised_process_counts)
+{
+    if (rig_open(modes[_i]))
+        assert_outgrows(rig_shell("(setsid hog 50 999 &); hog 50 999", 64, AT_LIMIT_KILL));
+}
+END_TEST
+
+START_TEST(a_paused_job_keeps_its_work)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    Heard *heard = rig_shell("hog -g g 100 && cat /proc/self/oom_score_adj", 32, AT_LIMIT_PAUSE);
+    AWAIT(heard->exceeded == 1);
+    rig_reconnect();
+    AWAIT(heard->exceeded == 2);
+    EXEC(set_limits, heard->id, &(Limits){200, AT_LIMIT_PAUSE, 0});
+    AWAIT(heard->usage.memory_kib > 100 * 1024);
+    rig_create("g.open");
+    rig_assert_exits(heard, 0);
+    assert_peak(heard, 100, 105);
+    ck_assert_int_lt(strtol(rig_output(heard), NULL, 10), 1000);
+}
+END_TEST
+
+START_TEST(a_job_grows_unharmed)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    rig_assert_exits(rig_shell("truncate -s 300M holes", 64, AT_LIMIT_KILL), 0);
+    Heard *fast = rig_shell("hog 300 0.5", 64, AT_LIMIT_PAUSE);
+    Heard *in_one_read = rig_shell("hog -i holes 300 0.5", 64, AT_LIMIT_PAUSE);
+    fast->grows = in_one_read->grows = true;
+    rig_assert_exits(fast, 0);
+    rig_assert_exits(in_one_read, 0);
+    assert_peak(fast, 300, 310);
+    assert_peak(in_one_read, 300, 310);
+}
+END_TEST
+
+START_TEST(lowering_a_limit_forgives_the_past)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    Heard *heard = rig_shell("hog 100; hog -g g 20", 200, AT_LIMIT_KILL);
+    AWAIT(rig_exists("g.reached"));
+    EXEC(set_limits, heard->id, &(Limits){40, AT_LIMIT_KILL, 0});
+    EXEC(set_limits, heard->id, &(Limits){10, AT_LIMIT_PAUSE, 0});
+    heard->grows = true;
+    AWAIT(heard->exceeded);
+    rig_create("g.open");
+    rig_assert_exits(heard, 0);
+}
+END_TEST
+
+START_TEST(none_only_measures)
+{
+    rig_open(ENFORCE_NONE);
+    assert_fits("hog 100 0.1", 16, 100, 105);
+}
+END_TEST
+
+START_TEST(an_rlimit_refuses_and_can_be_raised)
+{
+    rig_open(ENFORCE_RLIMIT);
+    Heard *heard =
+        rig_shell("hog 100; echo $?; gate g; until hog 100; do sleep 0.1; done", 64, AT_LIMIT_KILL);
+    AWAIT(rig_exists("g.reached"));
+    EXEC(set_limits, heard->id, &(Limits){200, AT_LIMIT_KILL, 0});
+    rig_create("g.open");
+    rig_assert_exits(heard, 0);
+    ck_assert_str_eq(rig_output(heard), "3\n");
+}
+END_TEST
+
+START_TEST(reserved_memory_is_only_image)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    Heard *heard = rig_shell("hog -r 1024 -g g 10", 64, AT_LIMIT_KILL);
+    AWAIT(heard->usage.peak_image_kib > 1024 * 1024 && rig_exists("g.reached"));
+    rig_create("g.open");
+    rig_assert_exits(heard, 0);
+    assert_peak(heard, 10, 13);
+}
+END_TEST
+
+void unit_tests(TCase *tests)
+{
+    tcase_add_test(tests, keys_are_matched_whole);
+    tcase_add_loop_test(tests, a_spike_before_exit_counts, 0, ENFORCING_MODES);
+    tcase_add_test(tests, a_spike_of_several_processes_counts);
+    tcase_add_loop_test(tests, a_job_just_within_its_limit_is_left_alone, 0, ENFORCING_MODES);
+    tcase_add_loop_test(tests, file_cache_does_not_count, 0, ENFORCING_MODES);
+    tcase_add_test(tests, a_spike_amid_file_cache_counts);
+    tcase_add_loop_test(tests, shared_pages_count_once, 0, G_N_ELEMENTS(modes));
+    tcase_add_loop_test(tests, a_daemonised_process_counts, 0, ENFORCING_MODES);
+    tcase_add_loop_test(tests, a_paused_job_keeps_its_work, 0, ENFORCING_MODES);
+    tcase_add_loop_test(tests, a_job_grows_unharmed, 0, ENFORCING_MODES);
+    tcase_add_loop_test(tests, lowering_a_limit_forgives_the_past, 0, ENFORCING_MODES);
+    tcase_add_test(tests, none_only_measures);
+    tcase_add_test(tests, an_rlimit_refuses_and_can_be_raised);
+    tcase_add_loop_test(tests, reserved_memory_is_only_image, 0, ENFORCING_MODES);
+}

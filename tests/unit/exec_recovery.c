@@ -1,0 +1,203 @@
+/* Runs when the daemon, a keeper, the zygote or the machine goes away. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "exec/keeper/protocol.h"
+#include "exec/keeper/system.h"
+#include "tests/support/execrig.h"
+
+static const Enforcement modes[] = {ENFORCE_CGROUP, ENFORCE_POLL};
+
+static Heard *shell(const char *command)
+{
+    return rig_shell(command, 64, AT_LIMIT_KILL);
+}
+
+static Record record_of(const Heard *heard)
+{
+    int state = open(rig.state, O_RDONLY);
+    Record record;
+
+    ck_assert(record_read(state, heard->id, &record));
+    close(state);
+    return record;
+}
+
+START_TEST(a_result_waits_for_the_next_daemon)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *heard = shell("echo $PPID > keeper; gate g; exit 7");
+    pid_t keeper = rig_await_pid("keeper");
+    rig_disconnect();
+    rig_create("g.open");
+    AWAIT(rig_is_gone(keeper));
+    for (int daemon = 0; daemon < 2; daemon++) {
+        heard->ended = false;
+        rig_reconnect();
+        rig_assert_exits(heard, 7);
+    }
+    EXEC(forget, heard->id);
+    ck_assert(!rig_exists("state/runs/1.0.1"));
+}
+END_TEST
+
+START_TEST(limits_and_grace_times_need_no_daemon)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    Heard *hog = shell("echo $PPID > hog; gate g; hog 100 999");
+    Heard *deaf = shell("trap '' TERM; echo $PPID > deaf; sleep 999");
+    pid_t keepers[] = {rig_await_pid("hog"), rig_await_pid("deaf")};
+    EXEC(stop, deaf->id, SIGTERM, 100000);
+    rig_disconnect();
+    rig_create("g.open");
+    AWAIT(rig_is_gone(keepers[0]) && rig_is_gone(keepers[1]));
+    rig_reconnect();
+    ck_assert_int_eq(rig_outcome(hog)->cause, END_MEMORY);
+    ck_assert_int_eq(rig_outcome(deaf)->cause, END_STOPPED);
+    ck_assert_int_eq(deaf->outcome.exit_signal, SIGKILL);
+}
+END_TEST
+
+START_TEST(never_started_is_certain_whenever_the_daemon_ends)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *unsent = rig_expect();
+    rig_reconnect();
+    ck_assert_int_eq(rig_outcome(unsent)->cause, END_NEVER_STARTED);
+    for (guint i = 0; i < 40; i++) {
+        rig_assert_exits(shell("true"), 0);
+        Heard *heard = shell("echo ran");
+        g_usleep(i * i);
+        rig_reconnect();
+        rig_outcome(heard);
+    }
+    for (guint i = 2; i < rig.heard->len; i += 2) {
+        Heard *heard = rig.heard->pdata[i];
+        bool started = heard->outcome.cause != END_NEVER_STARTED;
+
+        ck_assert_str_eq(rig_output(heard), started ? "ran\n" : "");
+        if (started)
+            rig_assert_exits(heard, 0);
+    }
+}
+END_TEST
+
+START_TEST(a_killed_keepers_job_is_ended)
+{
+    if (!rig_open(modes[_i % 2]))
+        return;
+    Heard *heard = shell("(setsid hog 20 999 & echo $! > daemon); echo $PPID > keeper; sleep 999");
+    pid_t keeper = rig_await_pid("keeper");
+    AWAIT(heard->usage.memory_kib > 20 * 1024 && record_of(heard).witnessed.count >= 2);
+    EXEC(set_suspended, heard->id, true);
+    if (_i >= 2)
+        rig_disconnect();
+    kill(keeper, SIGKILL);
+    if (_i >= 2)
+        rig_reconnect();
+    ck_assert_int_eq(rig_outcome(heard)->cause, END_LOST);
+    ck_assert(rig_is_gone(rig_await_pid("daemon")));
+    Record record = record_of(heard);
+    ck_assert(!rig_exists(record.confinement.cgroup) && !rig_exists(record.confinement.freezer));
+}
+END_TEST
+
+START_TEST(a_killed_zygote_or_idle_keeper_costs_nothing)
+{
+    ProcStat keeper;
+
+    rig_open(ENFORCE_AUTO);
+    rig_assert_exits(shell("echo $PPID > keeper"), 0);
+    ck_assert(proc_stat(rig_await_pid("keeper"), &keeper));
+    kill(keeper.parent, SIGKILL);
+    kill(rig_await_pid("keeper"), SIGKILL);
+    rig_assert_exits(shell("exit 3"), 3);
+}
+END_TEST
+
+START_TEST(a_shutdown_is_not_the_jobs_failure)
+{
+    rig_open(ENFORCE_AUTO);
+    ck_assert_int_eq(rig_outcome(shell("kill $PPID $$"))->cause, END_LOST);
+}
+END_TEST
+
+/* A record of a keeper that is gone, whose job had the pid that this test has now. */
+static Heard *leave_stale_record(BootId boot, gint64 witnessed_us)
+{
+    Heard *heard = rig_expect();
+    Record record = {.magic = RECORD_MAGIC,
+                     .boot = boot,
+                     .keeper = KEEPERS_FOLDER "/gone",
+                     .report = report_new(),
+                     .witnessed = {witnessed_us, 1, {getpid()}}};
+
+    ck_assert(g_file_set_contents(run_path("state/" RUNS_FOLDER, heard->id).text, (char *)&record,
+                                  sizeof record, NULL));
+    return heard;
+}
+
+START_TEST(a_reused_pid_is_not_signalled)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *heard = leave_stale_record(boot_id(), 1);
+    rig_reconnect();
+    ck_assert_int_eq(rig_outcome(heard)->cause, END_LOST);
+}
+END_TEST
+
+START_TEST(a_reboot_loses_runs_with_or_without_a_record)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *runs[] = {leave_stale_record((BootId){"earlier"}, G_MAXINT64), rig_expect()};
+    ck_assert(g_file_set_contents("state/runs/boot", "earlier", -1, NULL));
+    rig_reconnect();
+    for (int i = 0; i < 2; i++) {
+        ck_assert_int_eq(rig_outcome(runs[i])->cause, END_LOST);
+        ck_assert_str_eq(runs[i]->outcome.message, REBOOT_MESSAGE);
+    }
+}
+END_TEST
+
+START_TEST(a_run_that_nobody_adopts_is_swept)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *heard = shell("echo $$ > pid; sleep 999");
+    pid_t pid = rig_await_pid("pid");
+    heard->ended = true;
+    rig_reconnect();
+    AWAIT(rig_is_gone(pid) && !rig_exists("state/runs/1.0.1"));
+}
+END_TEST
+
+START_TEST(no_cgroup_is_left)
+{
+    if (!rig_open(ENFORCE_CGROUP))
+        return;
+    Heard *heard = rig_shell("hog 100 999", 16, AT_LIMIT_PAUSE);
+    EXEC(set_suspended, heard->id, true);
+    EXEC(set_suspended, heard->id, false);
+    AWAIT(heard->exceeded);
+    Confinement where = record_of(heard).confinement;
+    ck_assert(rig_exists(where.cgroup));
+    EXEC(stop, heard->id, SIGKILL, 0);
+    rig_outcome(heard);
+    rig_disconnect();
+    ck_assert(!rig_exists(where.cgroup) && !rig_exists(where.freezer));
+}
+END_TEST
+
+void unit_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_result_waits_for_the_next_daemon);
+    tcase_add_loop_test(tests, limits_and_grace_times_need_no_daemon, 0, 2);
+    tcase_add_test(tests, never_started_is_certain_whenever_the_daemon_ends);
+    tcase_add_loop_test(tests, a_killed_keepers_job_is_ended, 0, 4);
+    tcase_add_test(tests, a_killed_zygote_or_idle_keeper_costs_nothing);
+    tcase_add_test(tests, a_shutdown_is_not_the_jobs_failure);
+    tcase_add_test(tests, a_reused_pid_is_not_signalled);
+    tcase_add_test(tests, a_reboot_loses_runs_with_or_without_a_record);
+    tcase_add_test(tests, a_run_that_nobody_adopts_is_swept);
+    tcase_add_test(tests, no_cgroup_is_left);
+}
