@@ -9,16 +9,17 @@
 #include "conf/classad/classad.h"
 
 /* Past any of these the reader refuses with EFBIG. */
-#define SUBMIT_LINE_MAX (1 << 20)     /* bytes in a line, continuations included */
-#define SUBMIT_TEXT_MAX (256 << 20)   /* bytes in a description and all that it reads */
-#define SUBMIT_VALUE_MAX 120000       /* bytes in an expanded value */
-#define SUBMIT_MACROS_MAX 10000       /* names defined */
-#define SUBMIT_DEFINED_MAX (16 << 20) /* bytes in their definitions */
-#define SUBMIT_REFERENCES_MAX 100000  /* macros expanded for one line or one job */
-#define SUBMIT_NESTING_MAX 64         /* macros in macros, and `if` in `if` */
-#define SUBMIT_INCLUDE_DEPTH_MAX 20   /* includes in includes */
-#define SUBMIT_INCLUDES_MAX 1000      /* includes in all */
-#define SUBMIT_JOBS_MAX 2000000       /* jobs in a cluster, and items in a list */
+#define SUBMIT_LINE_MAX (1 << 20)      /* bytes in a line, continuations included */
+#define SUBMIT_TEXT_MAX (256 << 20)    /* bytes in a description and all that it reads */
+#define SUBMIT_VALUE_MAX 120000        /* bytes in an expanded value */
+#define SUBMIT_MACROS_MAX 10000        /* names defined */
+#define SUBMIT_DEFINED_MAX (16 << 20)  /* bytes in their definitions */
+#define SUBMIT_REFERENCES_MAX 100000   /* macros expanded for one line or one job */
+#define SUBMIT_NESTING_MAX 64          /* macros in macros, and `if` in `if` */
+#define SUBMIT_INCLUDE_DEPTH_MAX 20    /* includes in includes */
+#define SUBMIT_INCLUDES_MAX 1000       /* includes in all */
+#define SUBMIT_JOBS_MAX 2000000        /* jobs in a cluster, and items in a list */
+#define SUBMIT_JOBS_SIZE_MAX (1 << 30) /* bytes in the values of all the jobs */
 
 /* How the reader reaches the submitter's files. Paths and directories are absolute. With a NULL
  * function, a description that needs it is refused. */
@@ -55,8 +56,8 @@ typedef struct {
 typedef struct {
     guint32 proc;
     /* As Description in sched/queue.h takes it. The parent, which never changes, holds what the
-     * jobs share. Cmd, Iwd and UserLog are absolute; In, Out, Err and the transfer lists are as
-     * written, relative to Iwd. */
+     * jobs share. Iwd and UserLog are absolute, and so is Cmd unless TransferExecutable is false.
+     * Other paths are as written, relative to Iwd. */
     Ad *ad;
     const char *const *environment; /* NAME=value: all that the description gives the job */
     bool same_environment;          /* as the job before */
@@ -82,5 +83,8 @@ const char *submit_reader_warnings(const SubmitReader *reader);
 
 /* Whether the last line of `text`, ended or not, completes a `queue` statement. */
 bool submit_text_ends_in_queue(const char *text, gsize length);
+
+/* Whether an expression has the same value in any ad, at any time. */
+bool submit_expr_is_fixed(const Expr *expr);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SubmitReader, submit_reader_free)

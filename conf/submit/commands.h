@@ -1,0 +1,76 @@
+/* The commands of the language, as a table of rules that each set some of a job's attributes. */
+#pragma once
+
+#include "conf/submit/reading.h"
+
+/* A job under construction. */
+typedef struct {
+    Reading *reading;
+    Ad *ad;
+    char **environment;
+    Place queue;
+    const Macro *blamed; /* the command read last, which a refusal or a warning then names */
+    gsize bytes;         /* of the values read */
+    bool warns;
+} Build;
+
+typedef enum {
+    COMMAND_ALWAYS = 1, /* its rule runs even when it is not set */
+    COMMAND_INERT = 2,  /* it has no effect here */
+    COMMAND_OURS = 4,   /* not HTCondor's, so a description may use the name for a macro */
+} CommandFlags;
+
+typedef struct SubmitCommand SubmitCommand;
+
+/* `value` is expanded and trimmed; NULL if it is unset or empty. */
+typedef int CommandRule(Build *build, const SubmitCommand *command, const char *value,
+                        GError **error);
+
+struct SubmitCommand {
+    const char *name;
+    CommandRule *rule;
+    const char *attribute;
+    CommandFlags flags;
+    const char *aliases[3];
+};
+
+/* Ends at a row without a rule. */
+extern const SubmitCommand submit_commands[];
+
+int submit_command_run(Build *build, const SubmitCommand *command, GError **error);
+const SubmitCommand *submit_command_named(const char *name);
+/* The command that a misspelt name was likely meant for, or NULL. */
+const char *submit_command_nearest(const char *name);
+
+/* Macros that their names make commands: +Attribute, MY.Attribute and request_RESOURCE. */
+bool custom_is_one(const Macro *macro);
+int custom_run(Build *build, Macro *macro, GError **error);
+
+/* For rules. Values are as a rule gets them. */
+int build_macro_value(Build *build, Macro *macro, char **value, GError **error);
+int build_value(Build *build, const char *command, char **value, GError **error);
+int build_bool(Build *build, const char *text, bool *value, GError **error);
+/* These two read an expression as users write it, and the third as expr_print() does. */
+int build_parse(Build *build, const char *text, Expr **expr, GError **error);
+int build_expr(Build *build, const char *attribute, const char *text, GError **error);
+int build_printed_expr(Build *build, const char *attribute, const char *text, GError **error);
+/* The index of `text` among `choices`, in any case, or a refusal that lists them. */
+int build_choice(const char *text, const char *const *choices, GError **error);
+Place build_place(const Build *build);
+void build_warn(Build *build, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The text inside one pair of double quotes, if it has them. */
+char *without_quotes(const char *text);
+
+/* build.c */
+CommandRule rule_none, rule_string, rule_label, rule_expr, rule_int, rule_bool;
+/* process.c */
+CommandRule rule_executable, rule_arguments, rule_environment, rule_directory, rule_log,
+    rule_signal;
+/* resources.c */
+CommandRule rule_count, rule_mib, rule_kib, rule_memory, rule_memory_steps, rule_on_memory_exceeded;
+/* policy.c */
+CommandRule rule_universe, rule_hold, rule_retries, rule_notification;
+/* transfer.c */
+CommandRule rule_transfer, rule_file_list;
+/* The first URL in the transfer commands whose scheme is not file://, or NULL. */
+int transfer_foreign_url(Build *build, char **url, GError **error);

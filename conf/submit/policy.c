@@ -1,0 +1,174 @@
+/* The rules for whether a job may run here at all, and for running it again. */
+#include <string.h>
+
+#include "conf/refusal.h"
+#include "conf/submit/commands.h"
+
+#define JOB_STATUS_HELD 5
+#define HOLD_SUBMITTED_HELD 15
+#define DEFAULT_RETRIES 2
+
+static const char *const universes[] = {"vanilla", "local", "scheduler", "docker", "container",
+                                        "grid",    "java",  "parallel",  "vm",     NULL};
+static const int universe_numbers[] = {5, 12, 7, 5, 5, 9, 10, 11, 13};
+
+/* The universes come in three runs: those that run here, those with an image, and the rest. */
+enum {
+    FIRST_WITH_IMAGE = 3,
+    FIRST_FOREIGN = 5,
+};
+
+int rule_universe(Build *build, const SubmitCommand *command, const char *value, GError **error)
+{
+    int universe = build_choice(value, universes, error);
+
+    if (universe >= 0)
+        ad_set_int(build->ad, command->attribute, universe_numbers[universe]);
+    return MIN(universe, 0);
+}
+
+static int find_image(Build *build, char **image, GError **error)
+{
+    Macro *singularity = macros_find(&build->reading->macros, CUSTOM_PREFIX "SingularityImage");
+    int result = build_value(build, "container_image", image, error);
+
+    if (result == 0 && !*image)
+        result = build_value(build, "docker_image", image, error);
+    if (result == 0 && !*image && singularity)
+        result = build_macro_value(build, singularity, image, error);
+    return result;
+}
+
+/* `*need` stays NULL if this machine has all that the job needs. */
+static int find_unmet_need(Build *build, char **need, GError **error)
+{
+    g_autofree char *name = NULL;
+    g_autofree char *image = NULL;
+    g_autofree char *url = NULL;
+    int result = build_value(build, "universe", &name, error);
+    int universe = name ? build_choice(name, universes, NULL) : 0;
+
+    if (result == 0)
+        result = find_image(build, &image, error);
+    if (result < 0)
+        return result;
+    if (image)
+        *need = g_strdup_printf("a container (%.200s)", image);
+    else if (universe >= FIRST_FOREIGN)
+        *need = g_strdup_printf("the %s universe", universes[universe]);
+    else if (universe >= FIRST_WITH_IMAGE)
+        return refuse(error, EINVAL, "this universe needs container_image or docker_image");
+    else if ((result = transfer_foreign_url(build, &url, error)) == 0 && url)
+        *need = g_strdup_printf("a transfer by the URL scheme %s (%.200s)", g_uri_peek_scheme(url),
+                                url);
+    return result;
+}
+
+int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const char *value,
+              GError **error)
+{
+    g_autofree char *need = NULL;
+    g_autofree char *reason = NULL;
+    bool asked = false;
+    int result = value ? build_bool(build, value, &asked, error) : 0;
+
+    if (result == 0)
+        result = find_unmet_need(build, &need, error);
+    if (result < 0 || (!asked && !need))
+        return result;
+    if (need) {
+        reason = g_strdup_printf("the job needs %s, which jobfs does not provide here", need);
+        build_warn(build, "submitted held: %s", reason);
+    }
+    ad_set_int(build->ad, "JobStatus", JOB_STATUS_HELD);
+    ad_set_int(build->ad, "HoldReasonCode", HOLD_SUBMITTED_HELD);
+    ad_set_string(build->ad, "HoldReason", reason ? reason : "submitted on hold at user's request");
+    return 0;
+}
+
+/* Only ?: binds less tightly than ||, and so needs parentheses. */
+static void append_alternative(GString *condition, const Expr *expr)
+{
+    g_autofree char *text = expr_text(expr);
+    bool is_loose = false;
+    int depth = 0;
+    bool quoted = false;
+
+    for (const char *c = text; *c; c++) {
+        if (*c == '"')
+            quoted = !quoted;
+        else if (quoted)
+            c += *c == '\\';
+        else
+            depth += (*c == '(') - (*c == ')');
+        is_loose |= !quoted && depth == 0 && *c == '?' && c[1] != '=';
+    }
+    g_string_append_printf(condition, is_loose ? " || (%s)" : " || %s", text);
+}
+
+/* An exit code, or a condition. */
+static int append_retry_until(Build *build, GString *condition, const char *text, GError **error)
+{
+    g_autoptr(Expr) expr = NULL;
+    int result = build_parse(build, text, &expr, error);
+
+    if (result < 0)
+        return result;
+    g_auto(Value) value = expr_eval(expr, NULL, NULL, build->reading->macros.now);
+    if (value.type == VALUE_INT && submit_expr_is_fixed(expr))
+        g_string_append_printf(condition, " || ExitCode =?= %" G_GINT64_FORMAT, value.integer);
+    else
+        append_alternative(condition, expr);
+    return 0;
+}
+
+static int set_exit_policy(Build *build, const char *command, const char *attribute, GError **error)
+{
+    g_autofree char *value = NULL;
+    int result = build_value(build, command, &value, error);
+
+    return result < 0 || !value ? result : build_expr(build, attribute, value, error);
+}
+
+/* Retries are an OnExitRemove, which takes in the one that was written. */
+int rule_retries(Build *build, const SubmitCommand *command, const char *value, GError **error)
+{
+    g_autoptr(GString) done = g_string_new("NumJobCompletions > JobMaxRetries || ExitCode =?= ");
+    g_autofree char *success = NULL;
+    g_autofree char *until = NULL;
+    int result = value ? rule_int(build, command, value, error) : 0;
+
+    if (result == 0)
+        result = set_exit_policy(build, "on_exit_hold", "OnExitHold", error);
+    if (result == 0)
+        result = set_exit_policy(build, "on_exit_remove", "OnExitRemove", error);
+    if (result == 0)
+        result = build_value(build, "success_exit_code", &success, error);
+    if (result == 0)
+        result = build_value(build, "retry_until", &until, error);
+    if (result < 0 || (!value && !success && !until))
+        return result;
+
+    g_string_append(done, success ? "JobSuccessExitCode" : "0");
+    if (until && (result = append_retry_until(build, done, until, error)) < 0)
+        return result;
+    if (ad_get_own(build->ad, "OnExitRemove"))
+        append_alternative(done, ad_get_own(build->ad, "OnExitRemove"));
+    if (!ad_get_own(build->ad, "OnExitHold"))
+        ad_set_bool(build->ad, "OnExitHold", false);
+    if (!value)
+        ad_set_int(build->ad, command->attribute, DEFAULT_RETRIES);
+    return build_printed_expr(build, "OnExitRemove", done->str, error);
+}
+
+int rule_notification(Build *build, const SubmitCommand *command, const char *value, GError **error)
+{
+    static const char *const times[] = {"Never", "Always", "Complete", "Error", "Start", NULL};
+    int when = build_choice(value, times, error);
+
+    if (when > 0)
+        build_warn(build, "notification has no effect here: jobfs sends no mail");
+    if (when >= 0)
+        ad_set_int(build->ad, command->attribute, when);
+    return MIN(when, 0);
+}
