@@ -54,6 +54,9 @@ int user_file_run(UserFiles *files, const char *directory, const char *const *ar
 /* The callbacks for a submit reader, which must not outlive `files`. */
 SubmitFiles user_files_for_submit(UserFiles *files);
 
+/* Appends all that is left in `fd`, in this process: for commands, never for the daemon. */
+int user_file_slurp(int fd, const char *name, gsize most, GString *text, GError **error);
+
 /* The helper's main function, and the subcommand that must lead to it. */
 #define USER_FILE_COMMAND "userfile"
 int user_file_serve(int argc, char **argv);

@@ -1,0 +1,282 @@
+/* The daemon's side: starting the helper, asking it, and being rid of it without waiting. */
+#include "exec/userfile.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "conf/refusal.h"
+#include "exec/userfile/wire.h"
+
+#define MESSAGE_BYTES_MAX 65536
+#define MATCHES_BYTES_MAX (256 << 20)
+
+struct UserFiles {
+    Context *context;
+    GMutex lock; /* for `socket` and `cancelled`, against user_files_cancel() */
+    int socket;  /* -1 while there is no helper */
+    pid_t helper;
+    bool cancelled;
+};
+
+UserFiles *user_files_new(Context *context)
+{
+    UserFiles *files = g_new0(UserFiles, 1);
+
+    files->context = context_ref(context);
+    files->socket = -1;
+    g_mutex_init(&files->lock);
+    return files;
+}
+
+void user_files_cancel(UserFiles *files)
+{
+    g_mutex_lock(&files->lock);
+    files->cancelled = true;
+    if (files->socket >= 0)
+        shutdown(files->socket, SHUT_RDWR);
+    g_mutex_unlock(&files->lock);
+}
+
+static void forget_child(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, G_GNUC_UNUSED void *data)
+{
+}
+
+/* The main loop reaps it: a helper stuck in the tree dies only once that loop has answered it. */
+static void stop_helper(UserFiles *files)
+{
+    g_mutex_lock(&files->lock);
+    if (files->socket >= 0) {
+        kill(-files->helper, SIGKILL);
+        g_child_watch_add(files->helper, forget_child, NULL);
+        close(files->socket);
+        files->socket = -1;
+    }
+    g_mutex_unlock(&files->lock);
+}
+
+void user_files_free(UserFiles *files)
+{
+    if (!files)
+        return;
+    stop_helper(files);
+    context_unref(files->context);
+    g_mutex_clear(&files->lock);
+    g_free(files);
+}
+
+/* posix_spawn() copies none of the daemon's memory. Returns an errno. */
+static int spawn_helper(int socket, pid_t *helper)
+{
+    char *argv[] = {"jobfs", USER_FILE_COMMAND, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, WIRE_FD);
+    for (int fd = 0; fd < WIRE_FD; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, WIRE_FD + 1);
+    posix_spawn_file_actions_addchdir_np(&actions, "/");
+
+    posix_spawnattr_init(&attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    int code = posix_spawn(helper, "/proc/self/exe", &actions, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return code;
+}
+
+static int start_helper(UserFiles *files, GError **error)
+{
+    struct timeval patience = {.tv_sec = USER_FILE_SECONDS_MAX};
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return refuse_errno(error, "cannot start the file helper");
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+
+    int code = spawn_helper(ends[1], &files->helper);
+    close(ends[1]);
+    if (code) {
+        close(ends[0]);
+        return refuse(error, code, "cannot start the file helper: %s", g_strerror(code));
+    }
+    g_mutex_lock(&files->lock);
+    files->socket = ends[0];
+    g_mutex_unlock(&files->lock);
+    return 0;
+}
+
+static bool is_cancelled(UserFiles *files)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
+
+    (void)locker;
+    return files->cancelled;
+}
+
+static int exchange(UserFiles *files, const WireMessage *request, const char *subject,
+                    WireMessage *reply, GError **error)
+{
+    int result = is_cancelled(files) ? -ECANCELED : wire_send(files->socket, request);
+
+    if (result == 0)
+        result = wire_receive(files->socket, MAX(request->most, MESSAGE_BYTES_MAX), reply);
+    if (result == 0)
+        return reply->code ? refuse(error, reply->code, "%s", reply->data) : 0;
+
+    stop_helper(files);
+    if (is_cancelled(files))
+        return refuse(error, ECANCELED, "%s: interrupted", subject);
+    if (result == -EAGAIN)
+        return refuse(error, ETIMEDOUT, "%s: no answer in %d s", subject, USER_FILE_SECONDS_MAX);
+    return refuse(error, result == -EFBIG ? EFBIG : EIO, "%s: the file helper failed: %s", subject,
+                  g_strerror(-result));
+}
+
+static int ensure_helper(UserFiles *files, const char *subject, GError **error)
+{
+    if (files->socket >= 0)
+        return 0;
+    int result = start_helper(files, error);
+    if (result < 0)
+        return result;
+
+    g_autoptr(GBytes) context = context_encode(files->context);
+    g_auto(WireMessage) reply = {0};
+    WireMessage request = {.code = WIRE_BECOME};
+
+    request.data = (char *)g_bytes_get_data(context, &request.length);
+    result = exchange(files, &request, subject, &reply, error);
+    if (result < 0)
+        stop_helper(files);
+    return result;
+}
+
+/* `reply` may be NULL. */
+static int ask(UserFiles *files, WireMessage request, WireMessage *reply, GError **error)
+{
+    g_auto(WireMessage) unwanted = {0};
+    const char *subject = request.words[request.code == WIRE_RUN || request.code == WIRE_GLOB];
+    int result = ensure_helper(files, subject, error);
+
+    return result < 0 ? result
+                      : exchange(files, &request, subject, reply ? reply : &unwanted, error);
+}
+
+#define WORDS(...) ((char **)(const char *[]){__VA_ARGS__, NULL})
+
+static int ask_for_text(UserFiles *files, WireMessage request, char **text, gsize *length,
+                        GError **error)
+{
+    g_auto(WireMessage) reply = {0};
+    int result = ask(files, request, &reply, error);
+
+    if (result < 0)
+        return result;
+    *text = g_steal_pointer(&reply.data);
+    if (length)
+        *length = reply.length;
+    return 0;
+}
+
+int user_file_read(UserFiles *files, const char *path, gsize most, char **text, gsize *length,
+                   GError **error)
+{
+    WireMessage request = {.code = WIRE_READ, .most = most, .words = WORDS(path)};
+
+    return ask_for_text(files, request, text, length, error);
+}
+
+int user_file_run(UserFiles *files, const char *directory, const char *const *argv, gsize most,
+                  char **text, gsize *length, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    g_strv_builder_add(builder, directory);
+    g_strv_builder_addv(builder, (const char **)argv);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    WireMessage request = {.code = WIRE_RUN, .most = most, .words = words};
+    return ask_for_text(files, request, text, length, error);
+}
+
+int user_file_glob(UserFiles *files, const char *directory, const char *pattern, char ***paths,
+                   GError **error)
+{
+    g_auto(WireMessage) reply = {0};
+    WireMessage request = {
+        .code = WIRE_GLOB, .most = MATCHES_BYTES_MAX, .words = WORDS(directory, pattern)};
+    int result = ask(files, request, &reply, error);
+
+    if (result == 0)
+        *paths = g_steal_pointer(&reply.words);
+    return result;
+}
+
+int user_file_stat(UserFiles *files, const char *path, UserFileStatus *status, GError **error)
+{
+    g_auto(WireMessage) reply = {0};
+    int result = ask(files, (WireMessage){.code = WIRE_STAT, .words = WORDS(path)}, &reply, error);
+
+    if (result < 0)
+        return result;
+    if (reply.length != sizeof *status)
+        return refuse(error, EIO, "%s: the file helper's answer is malformed", path);
+    memcpy(status, reply.data, sizeof *status);
+    return 0;
+}
+
+int user_file_append(UserFiles *files, const char *path, const char *text, gsize length,
+                     GError **error)
+{
+    return ask(files, (WireMessage){WIRE_APPEND, 0, WORDS(path), (char *)text, length}, NULL,
+               error);
+}
+
+int user_file_replace(UserFiles *files, const char *path, const char *text, gsize length,
+                      GError **error)
+{
+    return ask(files, (WireMessage){WIRE_REPLACE, 0, WORDS(path), (char *)text, length}, NULL,
+               error);
+}
+
+int user_file_rename(UserFiles *files, const char *path, const char *new_path, GError **error)
+{
+    return ask(files, (WireMessage){.code = WIRE_RENAME, .words = WORDS(path, new_path)}, NULL,
+               error);
+}
+
+static int read_for_submit(void *files, const char *path, gsize most, char **text, gsize *length,
+                           GError **error)
+{
+    return user_file_read(files, path, most, text, length, error);
+}
+
+static int glob_for_submit(void *files, const char *directory, const char *pattern, char ***paths,
+                           GError **error)
+{
+    return user_file_glob(files, directory, pattern, paths, error);
+}
+
+static int run_for_submit(void *files, const char *directory, const char *const *argv, gsize most,
+                          char **text, gsize *length, GError **error)
+{
+    return user_file_run(files, directory, argv, most, text, length, error);
+}
+
+SubmitFiles user_files_for_submit(UserFiles *files)
+{
+    return (SubmitFiles){read_for_submit, glob_for_submit, run_for_submit, files};
+}
