@@ -1,0 +1,118 @@
+/* `jobfs submit`: hands a description to the tree, or shows what it would make. */
+#include "fs/cli/submit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "conf/refusal.h"
+#include "exec/userfile.h"
+#include "fs/cli/client.h"
+#include "fs/cli/command.h"
+
+int submit_load(const char *path, GString *text, GError **error)
+{
+    if (strcmp(path, "-") == 0)
+        return user_file_slurp(STDIN_FILENO, "standard input", SUBMIT_TEXT_MAX, text, error);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return refuse_errno(error, "%s", path);
+    int result = user_file_slurp(fd, path, SUBMIT_TEXT_MAX, text, error);
+    close(fd);
+    return result;
+}
+
+static bool write_all(int fd, const char *text, gsize length)
+{
+    for (ssize_t written; length > 0; text += written, length -= (gsize)written)
+        if ((written = write(fd, text, length)) < 0)
+            return false;
+    return true;
+}
+
+static void sort_answer(char *answer, GString *ids, GString *warnings)
+{
+    for (char *line; (line = strsep(&answer, "\n")) && *line;) {
+        if (g_str_has_prefix(line, PARCEL_WARNING))
+            g_string_append_printf(warnings, "%s\n", line + strlen(PARCEL_WARNING));
+        else
+            g_string_append_printf(ids, "%s\n", line);
+    }
+}
+
+int submit_send(const char *tree, const Parcel *parcel, const GString *text, GString *ids,
+                GString *warnings, GError **error)
+{
+    g_autofree char *path = g_build_filename(tree, "submit", NULL);
+    g_autofree char *label = parcel_label(parcel, text->len);
+    g_autoptr(GString) answer = g_string_new(NULL);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+
+    if (fd < 0)
+        return refuse_errno(error, "%s", path);
+    int result = write_all(fd, label, strlen(label)) && write_all(fd, text->str, text->len)
+                     ? user_file_slurp(fd, path, G_MAXSSIZE, answer, error)
+                     : client_refusal(tree, "submit", error);
+    close(fd);
+    sort_answer(answer->str, ids, warnings);
+    return result;
+}
+
+static void print_warnings(char *warnings)
+{
+    for (char *line; (line = strsep(&warnings, "\n")) && *line;)
+        fprintf(stderr, "jobfs: warning: %s\n", line);
+}
+
+static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) ids = g_string_new(NULL);
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    g_autofree char *tree = NULL;
+    int result = dry_run ? 0 : client_find_tree(&tree, error);
+
+    if (result == 0)
+        result = submit_load(path, text, error);
+    if (result == 0)
+        result = dry_run ? submit_dry_run(parcel, text, warnings, error)
+                         : submit_send(tree, parcel, text, ids, warnings, error);
+    print_warnings(warnings->str);
+    if (result == 0 && (fputs(ids->str, stdout) < 0 || fflush(stdout) != 0 || ferror(stdout)))
+        return refuse_errno(error, dry_run ? "standard output"
+                                           : "the jobs are submitted, but their ids are lost");
+    return result;
+}
+
+static int submit_main(int argc, char **argv)
+{
+    g_auto(Parcel) parcel = {0};
+    gboolean dry_run = FALSE;
+    const GOptionEntry entries[] = {
+        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run,
+         "Print the jobs as JSON instead; needs no mount", NULL},
+        {"append", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &parcel.appended,
+         "Read this line before each `queue`, to override the file; may be repeated", "LINE"},
+        {"queue", 'q', 0, G_OPTION_ARG_FILENAME, &parcel.queue,
+         "The `queue` statement for a file that has none", "ARGUMENTS"},
+        {0},
+    };
+    g_autoptr(GError) error = NULL;
+
+    if (!command_parse_options(entries, FALSE, &argc, &argv))
+        return EXIT_USAGE;
+    if (argc < 2)
+        return command_usage("submit");
+    for (int i = 2; i < argc; i++)
+        if (!strchr(argv[i], '='))
+            return command_usage("submit");
+
+    parcel.file_name = strcmp(argv[1], "-") == 0 ? NULL : g_strdup(argv[1]);
+    parcel.prepended = g_strdupv(argv + 2);
+    return submit_file(argv[1], &parcel, dry_run, &error) < 0 ? command_fail(error) : 0;
+}
+
+COMMAND(submit_main, "submit", "[--dry-run] [-a LINE] [-q ARGUMENTS] FILE [NAME=VALUE...]",
+        "Submits an HTCondor submit file, all of it or nothing, and prints the new ids.")

@@ -1,0 +1,15 @@
+/* Submitting a description from a command. */
+#pragma once
+
+#include "fs/submit_parcel.h"
+
+/* Reads a description; "-" is standard input. */
+int submit_load(const char *path, GString *text, GError **error);
+
+/* Submits all of it or nothing. Appends the new ids and the warnings, a line each; the warnings
+ * are safe to print. */
+int submit_send(const char *tree, const Parcel *parcel, const GString *text, GString *ids,
+                GString *warnings, GError **error);
+
+/* Prints the jobs that it would make, as JSON, and appends the warnings likewise. */
+int submit_dry_run(const Parcel *parcel, const GString *text, GString *warnings, GError **error);
