@@ -22,7 +22,7 @@ static int test_version(const char *text, bool *holds, GError **error)
     bool valid = parts[0] && parts[1];
     int order = 0;
 
-    for (guint i = 0; valid && parts[i]; i++) {
+    for (guint i = 0; valid && i < G_N_ELEMENTS(version) && parts[i]; i++) {
         guint64 number = 0;
         valid = g_ascii_string_to_unsigned(parts[i], 10, 0, G_MAXINT, &number, NULL);
         order = order ? order : (version[i] > number) - (version[i] < number);
@@ -36,19 +36,21 @@ static int test_version(const char *text, bool *holds, GError **error)
     return refuse(error, EINVAL, "a version test looks like: version >= 9.0");
 }
 
-/* What is not a name came from expanding a macro, which therefore is defined. */
+/* A number came from expanding a macro, which therefore is defined. */
 static int test_defined(Macros *macros, const char *name, bool *holds, GError **error)
 {
     Macro *macro = macros_find(macros, name);
     g_autofree char *value = NULL;
 
+    if (*name && !macro_name_is_valid(name))
+        return refuse(error, EINVAL, "`defined` takes one name, not \"%.80s\"", name);
     if (macro) {
         macro->referenced = true;
         *holds = *macros_value(macros, macro);
         return 0;
     }
     int result = macros_lookup(macros, name, &value, error);
-    *holds = value || (*name && (g_ascii_isdigit(*name) || !macro_name_is_valid(name)));
+    *holds = value || g_ascii_isdigit(*name);
     return result;
 }
 

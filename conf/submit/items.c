@@ -108,7 +108,7 @@ static int take_slice(Items *items, char **cursor, GError **error)
         return 0;
     g_autofree char *slice = g_strndup(text + 1, length);
     g_auto(GStrv) parts = g_strsplit(slice, ":", G_N_ELEMENTS(bounds));
-    for (guint i = 0; parts[i]; i++)
+    for (guint i = 0; i < G_N_ELEMENTS(bounds) && parts[i]; i++)
         if (*g_strstrip(parts[i]) &&
             !g_ascii_string_to_signed(parts[i], 10, bounds[i] == &items->step ? 1 : G_MININT32,
                                       G_MAXINT32, bounds[i], NULL))

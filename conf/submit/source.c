@@ -8,6 +8,7 @@
 #include "conf/text.h"
 
 #define LOOK_AHEAD_BYTES 65536
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 char *place_text(Place place)
 {
@@ -74,6 +75,9 @@ static int next_physical_line(Source *source, char **line, GError **error)
 
     g_autofree char *raw = g_strndup(start, length);
     *line = text_trimmed(raw);
+    if (strchr(*line, '\r'))
+        return refuse_with_cure(error, EINVAL, "save the file with Unix or Windows line ends",
+                                "there is a carriage return inside the line");
     source->offset += length + (newline != NULL);
     source->searched = 0;
     source->lines_read++;
@@ -117,16 +121,20 @@ bool source_mentions(const Source *source, const char *word)
     return strcasestr(ahead, word) != NULL;
 }
 
+/* Text pasted from a web page has no-break spaces. */
+static const char *after_blanks(const char *text)
+{
+    while (g_ascii_isspace(*text) || g_str_has_prefix(text, NO_BREAK_SPACE))
+        text += g_ascii_isspace(*text) ? 1 : strlen(NO_BREAK_SPACE);
+    return text;
+}
+
 const char *after_keyword(const char *text, const char *keyword)
 {
     gsize length = strlen(keyword);
 
     if (g_ascii_strncasecmp(text, keyword, length) != 0)
         return NULL;
-    text += length;
-    if (*text && !g_ascii_isspace(*text))
-        return NULL;
-    while (g_ascii_isspace(*text))
-        text++;
-    return text;
+    const char *rest = after_blanks(text + length);
+    return !*rest || rest > text + length ? rest : NULL;
 }

@@ -66,10 +66,11 @@ int wire_receive(int fd, gsize most, WireMessage *message)
     if (header.code < 0 || header.code > G_MAXINT16)
         return -EPROTO;
 
-    g_autofree char *block = g_malloc0(header.words_bytes + 1);
+    char *block = g_malloc0(header.words_bytes + 1);
     result = receive_all(fd, block, header.words_bytes);
-    for (const char *word = block; word < block + header.words_bytes; word += strlen(word) + 1)
-        g_strv_builder_add(words, word);
+    for (gsize at = 0; at < header.words_bytes; at += strlen(block + at) + 1)
+        g_strv_builder_add(words, block + at);
+    g_free(block);
     *message = (WireMessage){
         .code = (gint32)header.code,
         .most = header.most,
