@@ -141,8 +141,7 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
 
     for (unsigned i = 0; i < RLIM_NLIMITS; i++)
         getrlimit(i, &fields.rlimits[i]);
-    if (is_the_users)
-        read_rlimits(pid, fields.rlimits);
+    read_rlimits(pid, fields.rlimits);
 
     /* Checked after the reading, in case the process has become another meanwhile. */
     g_auto(GStrv) environment = is_the_users ? read_environment(pid) : NULL;

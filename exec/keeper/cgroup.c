@@ -14,18 +14,17 @@
 
 #include "exec/keeper/system.h"
 
-#define HUGE_PAGE_KIB (2 * MIB)
-
 static const struct {
     const char *hard_limit;
+    const char *total;
     const char *peak;
     const char *events;
     /* v1's `tasks` moves one thread, and so avoids a machine-wide lock. */
     const char *join;
 } files[] = {
-    [CGROUP_V1] = {"memory.limit_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control",
-                   "tasks"},
-    [CGROUP_V2] = {"memory.max", "memory.peak", "memory.events", "cgroup.procs"},
+    [CGROUP_V1] = {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.max_usage_in_bytes",
+                   "memory.oom_control", "tasks"},
+    [CGROUP_V2] = {"memory.max", "memory.current", "memory.peak", "memory.events", "cgroup.procs"},
 };
 
 typedef struct {
@@ -56,7 +55,8 @@ bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib)
 {
     struct sysinfo machine;
 
-    *cgroup = (Cgroup){.where = where, .directory = -1, .alarm = -1, .hard_kib = INT64_MAX};
+    *cgroup = CGROUP_CLOSED;
+    cgroup->where = where;
     if (mkdir(where->cgroup, 0755) != 0 &&
         (errno != EEXIST || rmdir(where->cgroup) != 0 || mkdir(where->cgroup, 0755) != 0))
         return false;
@@ -78,7 +78,9 @@ void cgroup_close(Cgroup *cgroup)
         close(cgroup->alarm);
     if (cgroup->directory >= 0)
         close(cgroup->directory);
-    cgroup->alarm = cgroup->directory = -1;
+    if (cgroup->total >= 0)
+        close(cgroup->total);
+    *cgroup = CGROUP_CLOSED;
 }
 
 static int remove_if_directory(const char *path, G_GNUC_UNUSED const struct stat *status, int type,
@@ -141,17 +143,28 @@ void cgroup_set_brake(Cgroup *cgroup, int64_t kib)
         cgroup->brake_kib = kib;
 }
 
-static bool add_threshold(const Cgroup *cgroup, int64_t kib)
+static int total_file(Cgroup *cgroup)
 {
-    int usage = openat(cgroup->directory, "memory.usage_in_bytes", O_RDONLY | O_CLOEXEC);
+    if (cgroup->total < 0)
+        cgroup->total =
+            openat(cgroup->directory, files[cgroup->where->version].total, O_RDONLY | O_CLOEXEC);
+    return cgroup->total;
+}
+
+int64_t cgroup_total_kib(Cgroup *cgroup)
+{
+    char text[32] = "";
+
+    return pread(total_file(cgroup), text, sizeof text - 1, 0) > 0 ? strtoll(text, NULL, 10) / 1024
+                                                                   : -1;
+}
+
+static bool add_threshold(Cgroup *cgroup, int64_t kib)
+{
     char line[64];
 
-    if (usage < 0)
-        return false;
-    snprintf(line, sizeof line, "%d %d %" PRId64, cgroup->alarm, usage, kib * 1024);
-    bool added = sysfile_write(cgroup->directory, "cgroup.event_control", line);
-    close(usage);
-    return added;
+    snprintf(line, sizeof line, "%d %d %" PRId64, cgroup->alarm, total_file(cgroup), kib * 1024);
+    return sysfile_write(cgroup->directory, "cgroup.event_control", line);
 }
 
 bool cgroup_arm(Cgroup *cgroup, int64_t kib)

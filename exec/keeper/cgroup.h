@@ -6,6 +6,7 @@
 typedef struct {
     const Confinement *where;
     int directory;
+    int total; /* -1 until it is first read */
     int alarm; /* for poll(), with `alarm_events`; -1 until it is armed */
     short alarm_events;
     int64_t hard_kib;
@@ -28,6 +29,8 @@ typedef enum {
     OOM_FROM_OUTSIDE,
 } OomKill;
 
+#define CGROUP_CLOSED ((Cgroup){.directory = -1, .total = -1, .alarm = -1, .hard_kib = INT64_MAX})
+
 /* Those that return false set errno. */
 bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib);
 void cgroup_close(Cgroup *cgroup);
@@ -47,6 +50,8 @@ void cgroup_set_brake(Cgroup *cgroup, int64_t kib);
 bool cgroup_arm(Cgroup *cgroup, int64_t kib);
 void cgroup_silence(const Cgroup *cgroup);
 
+/* The whole charge, at a tenth of the cost of its parts. */
+int64_t cgroup_total_kib(Cgroup *cgroup);
 Charge cgroup_charge(const Cgroup *cgroup);
 /* Of the whole charge, cache included; -1 on v2 before Linux 5.19. */
 int64_t cgroup_peak_kib(const Cgroup *cgroup);

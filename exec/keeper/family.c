@@ -75,6 +75,35 @@ bool family_has_run(const Family *family)
     return family->count == 0;
 }
 
+static void mix(uint64_t *fingerprint, int64_t number)
+{
+    *fingerprint = *fingerprint * 1000003 + (uint64_t)number;
+}
+
+static void mix_pid(pid_t pid, void *fingerprint)
+{
+    mix(fingerprint, pid);
+}
+
+uint64_t family_fingerprint(const Family *family)
+{
+    uint64_t fingerprint = 0;
+    char children[32];
+
+    for (size_t i = 0; i < family->count; i++) {
+        pid_t pid = family->members[i].pid;
+        ProcStat stat = {0};
+
+        proc_stat(pid, &stat);
+        mix(&fingerprint, stat.faults);
+        mix(&fingerprint, stat.image_bytes);
+        mix(&fingerprint, stat.resident_pages);
+        snprintf(children, sizeof children, "task/%d/children", pid);
+        sysfile_each_pid(AT_FDCWD, proc_path(pid, children).text, mix_pid, &fingerprint);
+    }
+    return fingerprint;
+}
+
 /* As between vfork() and exec(). */
 static bool borrows_memory(const Member *member)
 {

@@ -45,6 +45,8 @@ void family_list(Family *family);
 void family_clear(Family *family);
 /* Whether a member has used the CPU since the listing. If none has, nothing else has changed. */
 bool family_has_run(const Family *family);
+/* Changes when a member takes or frees memory, starts a child or ends. Cheaper than a census. */
+uint64_t family_fingerprint(const Family *family);
 
 /* Adds the members' counters to `totals`. */
 Census family_census(Family *family, Totals *totals);

@@ -10,7 +10,7 @@
 #define FASTEST_US (2 * MS)
 #define YOUNG_US (10 * MS)
 #define NEAR_US (50 * MS)
-#define CGROUP_PERIOD_US (180 * MS) /* so that a peak of 200 ms is seen */
+#define CGROUP_PERIOD_US (190 * MS) /* so that a peak of 200 ms is seen */
 #define POLL_PERIOD_US (400 * MS)
 /* Any pause, even a freezer's, cuts some system calls short. So the scheduler gets this long to
  * raise the limit first, unless the job grows by more than an eighth meanwhile. */
@@ -34,7 +34,7 @@ static bool is_enforced(const Job *job)
 
 static int64_t headroom_kib(const Job *job)
 {
-    return MAX(64 * MIB, limit_kib(job) / 8);
+    return MAX(32 * MIB, limit_kib(job) / 16);
 }
 
 /* In steps, so that the kernel's limits are not rewritten at every sample. */
@@ -120,8 +120,9 @@ static void judge_inferred_peak(Job *job)
     int64_t allowed_kib = job->guard.highest_limit_kib;
     bool is_over = kib > allowed_kib + allowed_kib / 100 + MIB;
 
-    job->meter.inferred_kib = 0;
-    meter_raise_peak(&job->meter, is_over ? kib : MIN(kib, allowed_kib));
+    meter_raise_peak(&job->meter,
+                     is_over ? kib : MIN(MAX(kib, job->meter.likely_kib), allowed_kib));
+    job->meter.inferred_kib = job->meter.likely_kib = 0;
     if (is_over && is_enforced(job) && !pauses(job))
         end_for_memory(job, " for a moment");
 }

@@ -92,7 +92,7 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
                    .boot = boot_id(),
                    .confinement = plan->head->confinement,
                    .report = report_new()},
-        .cgroup = {.directory = -1, .alarm = -1},
+        .cgroup = CGROUP_CLOSED,
         .kill_us = NEVER,
     };
 

@@ -5,16 +5,18 @@
  * as those can have been. */
 #include "exec/keeper/meter.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #define CENSUS_PERIOD_US (1000 * MS)
+#define STEADY_CENSUS_PERIOD_US (8000 * MS)
 #define CLOSE_CENSUS_PERIOD_US (250 * MS)
 /* What does not decide about the limit gets about one part in this many of a core. */
 #define THRIFT 200
 /* A program and its libraries. More than this is data, which can come and go unseen. */
 #define ORDINARY_MAPPED_KIB (16 * MIB)
 
-void meter_start(Meter *meter, const Cgroup *cgroup, int64_t now_us)
+void meter_start(Meter *meter, Cgroup *cgroup, int64_t now_us)
 {
     *meter = (Meter){
         .cgroup = cgroup,
@@ -35,6 +37,11 @@ static void raise_to(int64_t *figure, int64_t value)
         *figure = value;
 }
 
+void meter_alert(Meter *meter)
+{
+    meter->has_run = meter->has_changed = true;
+}
+
 void meter_add_reaped(Meter *meter, const struct rusage *usage)
 {
     Totals *reaped = &meter->reaped;
@@ -45,7 +52,7 @@ void meter_add_reaped(Meter *meter, const struct rusage *usage)
     reaped->read_kib += usage->ru_inblock / 2;
     reaped->written_kib += usage->ru_oublock / 2;
     raise_to(&reaped->largest_resident_kib, usage->ru_maxrss);
-    meter->has_run = true;
+    meter_alert(meter);
 }
 
 void meter_raise_peak(Meter *meter, int64_t kib)
@@ -93,20 +100,32 @@ static int64_t peak_by_cgroup(Meter *meter, const Totals *totals, int64_t peak_k
     return before.most_cache_since_kib - explained_kib > rest_kib / 8 ? 0 : rest_kib;
 }
 
-static int64_t peak_by_process(const Meter *meter, const Totals *totals, int64_t cgroup_peak)
+static int64_t machine_huge_faults_kib(void)
+{
+    char text[16384];
+
+    sysfile_read(AT_FDCWD, "/proc/vmstat", text, sizeof text);
+    return sysfile_key(text, "thp_fault_alloc") * HUGE_PAGE_KIB;
+}
+
+/* Memory takes a fault for each page, while files are mapped many pages to a fault. Huge pages
+ * blur that, and only v2 counts them by job. The machine's count makes a peak likely, not sure. */
+static int64_t peak_by_process(Meter *meter, const Totals *totals, int64_t cgroup_peak)
 {
     int64_t resident_kib = totals->largest_resident_kib;
     int64_t mapped_kib = meter->most_mapped_kib;
-    /* Memory takes a fault for each page, while files are mapped many pages to a fault. */
     int64_t faulted_kib = totals->faults * (getpagesize() / 1024) + meter->most_huge_faults_kib;
 
-    if (mapped_kib > MAX(ORDINARY_MAPPED_KIB, resident_kib / 4) || faulted_kib < resident_kib / 2)
+    if (mapped_kib > MAX(ORDINARY_MAPPED_KIB, resident_kib / 4))
         return 0;
-    if (cgroup_peak >= 0)
-        resident_kib = MIN(resident_kib, cgroup_peak + mapped_kib);
-    else
-        mapped_kib += totals->written_kib; /* it may have been written through a mapping */
-    return MIN(resident_kib - mapped_kib, faulted_kib);
+    /* Without a cgroup's mark to check it by, what was written may have been mapped. */
+    int64_t kib = cgroup_peak >= 0 ? MIN(resident_kib - mapped_kib, cgroup_peak)
+                                   : resident_kib - mapped_kib - totals->written_kib;
+    int64_t known_kib = MAX(meter->usage.peak_memory_kib, faulted_kib);
+    if (kib > known_kib + HUGE_PAGE_KIB && meter->census_us &&
+        kib <= known_kib + machine_huge_faults_kib() - meter->machine_huge_faults_kib)
+        meter->likely_kib = kib;
+    return faulted_kib < resident_kib / 2 ? 0 : MIN(kib, faulted_kib);
 }
 
 /* `cgroup_peak` was read before the totals and the charge, so they cover all that went into it. */
@@ -146,6 +165,8 @@ static void take_census(Meter *meter, int64_t now_us)
     int64_t cgroup_peak = meter->cgroup ? cgroup_peak_kib(meter->cgroup) : -1;
     Totals totals = meter->reaped;
 
+    if (!meter->census_us)
+        meter->machine_huge_faults_kib = machine_huge_faults_kib();
     family_list(&meter->family);
     Census census = family_census(&meter->family, &totals);
     raise_to(&meter->most_mapped_kib, census.largest_mapped_kib);
@@ -162,38 +183,62 @@ static void take_census(Meter *meter, int64_t now_us)
     infer_peak(meter, &totals, cgroup_peak);
     meter->census_cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
     meter->census_us = now_us;
-    meter->has_run = false;
+    meter->has_run = meter->has_changed = false;
 
     /* Not while it grows fast, when the keeper has no time to lose. */
-    if (now_us >= meter->next_shares_us && meter->growth_kib_per_ms < 64)
+    if (now_us >= meter->next_shares_us && meter->growth_kib_per_ms < 64 &&
+        census.resident_kib != meter->resident_at_shares_kib) {
+        meter->resident_at_shares_kib = census.resident_kib;
         read_shares(meter, now_us);
+    }
 }
 
 static bool census_is_due(const Meter *meter, Look look, int64_t now_us)
 {
-    int64_t period_us = MIN((now_us - meter->started_us) / 4,
-                            look == LOOK_CLOSELY ? CLOSE_CENSUS_PERIOD_US : CENSUS_PERIOD_US);
+    int64_t period_us = look == LOOK_CLOSELY ? CLOSE_CENSUS_PERIOD_US : CENSUS_PERIOD_US;
+    int64_t age_us = now_us - meter->started_us;
 
-    return !meter->cgroup || look == LOOK_AT_ALL ||
-           now_us - meter->census_us >= MAX(period_us, meter->census_cost_us * THRIFT / 4);
+    if (look == LOOK_AT_ALL || (meter->has_changed && !meter->cgroup))
+        return true;
+    period_us =
+        meter->has_changed ? MIN(age_us / 4, period_us) : MIN(age_us / 2, STEADY_CENSUS_PERIOD_US);
+    return now_us - meter->census_us >= MAX(period_us, meter->census_cost_us * THRIFT / 4);
+}
+
+/* Each step is taken only if a cheaper one shows that it may be needed. */
+static bool look_at(Meter *meter, Look look, int64_t now_us)
+{
+    meter->has_run = meter->has_run || look == LOOK_AT_ALL || family_has_run(&meter->family);
+    if (!meter->has_run)
+        return false;
+
+    uint64_t fingerprint = meter->cgroup ? (uint64_t)cgroup_total_kib(meter->cgroup)
+                                         : family_fingerprint(&meter->family);
+    if (fingerprint != meter->fingerprint || meter->family.count == 0)
+        meter->has_changed = true;
+    meter->fingerprint = fingerprint;
+    if (census_is_due(meter, look, now_us)) {
+        take_census(meter, now_us);
+        return true;
+    }
+    /* A large cache may be giving way to memory while the total stands still. */
+    if (!meter->cgroup || !(meter->has_changed || meter->charge.cache_kib > ORDINARY_MAPPED_KIB))
+        return false;
+    read_charge(meter);
+    return true;
 }
 
 bool meter_sample(Meter *meter, Look look, int64_t now_us)
 {
     int64_t before_kib = meter->usage.memory_kib;
     int64_t elapsed_ms = MAX(1, (now_us - meter->sampled_us) / MS);
+    bool has_looked = look_at(meter, look, now_us);
 
     meter->sampled_us = now_us;
-    meter->has_run = meter->has_run || look == LOOK_AT_ALL || family_has_run(&meter->family);
-    bool has_run = meter->has_run;
-    if (has_run && census_is_due(meter, look, now_us))
-        take_census(meter, now_us);
-    else if (has_run)
-        read_charge(meter);
     /* It fades, so that a job that was off the CPU for one sample is not taken for calm. */
     meter->growth_kib_per_ms =
         MAX(meter->growth_kib_per_ms / 2, (meter->usage.memory_kib - before_kib) / elapsed_ms);
-    return has_run;
+    return has_looked;
 }
 
 bool meter_finish(Meter *meter)

@@ -13,11 +13,12 @@ typedef struct {
 } Baseline;
 
 typedef struct {
-    const Cgroup *cgroup; /* NULL without one */
+    Cgroup *cgroup; /* NULL without one */
     Usage usage;
     Charge charge;
     /* A new peak that no sample saw, else 0. The reader judges it, records it and resets it. */
     int64_t inferred_kib;
+    int64_t likely_kib; /* likewise, but too doubtful to end a job for */
     int64_t growth_kib_per_ms;
     int64_t census_cost_us;
     Family family;
@@ -26,12 +27,17 @@ typedef struct {
     int64_t sampled_us;
     int64_t census_us;
     int64_t next_shares_us;
-    bool has_run; /* since the last census */
+    /* Since the last census. */
+    bool has_run;
+    bool has_changed;
+    uint64_t fingerprint;
+    int64_t resident_at_shares_kib;
     Totals reaped;
     Baseline baseline;
     int64_t most_mapped_kib;
     int64_t most_kernel_kib;
     int64_t most_huge_faults_kib;
+    int64_t machine_huge_faults_kib; /* at the first census */
 } Meter;
 
 typedef enum {
@@ -40,10 +46,12 @@ typedef enum {
     LOOK_AT_ALL,  /* whatever it costs */
 } Look;
 
-void meter_start(Meter *meter, const Cgroup *cgroup, int64_t now_us);
+void meter_start(Meter *meter, Cgroup *cgroup, int64_t now_us);
 void meter_clear(Meter *meter);
 void meter_add_reaped(Meter *meter, const struct rusage *usage);
-/* Returns false, at almost no cost, if the job has not run since the last time. */
+/* Something has happened that the next sample must look into. */
+void meter_alert(Meter *meter);
+/* Returns false, at almost no cost, if nothing has changed. */
 bool meter_sample(Meter *meter, Look look, int64_t now_us);
 /* Once no process is left. Returns false if the job never had as much as a MiB. */
 bool meter_finish(Meter *meter);

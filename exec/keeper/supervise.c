@@ -235,7 +235,7 @@ static bool take_turn(Job *job)
     }
     if (sources[ALARM].revents) {
         cgroup_silence(&job->cgroup);
-        job->meter.has_run = true;
+        meter_alert(&job->meter);
         job->next_sample_us = MIN(job->next_sample_us, job->meter.sampled_us + MS);
     }
     if (sources[DAEMON].revents & ~POLLOUT)

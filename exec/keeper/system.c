@@ -109,8 +109,10 @@ bool proc_stat(pid_t pid, ProcStat *stat)
         CSTIME,
         THREADS = 20,
         STARTTIME = 22,
+        VSIZE,
+        RSS,
     };
-    int64_t field[STARTTIME + 1];
+    int64_t field[RSS + 1];
     int64_t tick_us = 1000 * MS / sysconf(_SC_CLK_TCK);
     char text[1024];
 
@@ -119,7 +121,7 @@ bool proc_stat(pid_t pid, ProcStat *stat)
     if (!name_end || strlen(name_end) < 4)
         return false;
     char *at = name_end + 3;
-    for (int i = PPID; i <= STARTTIME; i++)
+    for (int i = PPID; i <= RSS; i++)
         field[i] = strtoll(at, &at, 10);
     *stat = (ProcStat){
         .is_zombie = name_end[2] == 'Z' && field[THREADS] <= 1,
@@ -129,6 +131,8 @@ bool proc_stat(pid_t pid, ProcStat *stat)
         .user_us = (field[UTIME] + field[CUTIME]) * tick_us,
         .system_us = (field[STIME] + field[CSTIME]) * tick_us,
         .started_us = field[STARTTIME] * tick_us,
+        .image_bytes = field[VSIZE],
+        .resident_pages = field[RSS],
     };
     return true;
 }

@@ -8,6 +8,7 @@
 
 #define MIB INT64_C(1024) /* in KiB */
 #define MS INT64_C(1000)  /* in microseconds */
+#define HUGE_PAGE_KIB (2 * MIB)
 #define NEVER INT64_MAX
 
 /* On failure `text` is empty. */
@@ -38,6 +39,8 @@ typedef struct {
     int64_t user_us;
     int64_t system_us;
     int64_t started_us; /* since boot, rounded down */
+    int64_t image_bytes;
+    int64_t resident_pages;
 } ProcStat;
 
 bool proc_stat(pid_t pid, ProcStat *stat);

@@ -79,8 +79,10 @@ static void local_set_limits(Executor *executor, RunId id, const Limits *limits)
 {
     Run *run = run_find(local_of(executor), id);
 
-    if (run)
-        run->limits = *limits;
+    if (!run)
+        return;
+    run->limits = *limits;
+    run->has_ordered_limits = true;
     run_order(run, &(Order){.kind = ORDER_LIMITS, .run = id, .limits = *limits});
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     Report *ending;
 
     Limits limits;
+    bool has_ordered_limits; /* else the keeper knows them better */
     Enforcement enforcement;
     CgroupVersion version;
     char *cgroup;
@@ -45,7 +46,8 @@ Run *run_adopt(Local *local, RunId id);
 /* Does nothing for NULL. */
 void run_order(Run *run, const Order *order);
 void run_forget(const Local *local, RunId id);
-void run_hear(void *run, const Report *report);
+/* A LinkHandler, whose user is a Run. */
+void run_hear(void *user, const Report *report);
 
 /* plan.c */
 Confinement plan_confinement(const Local *local, RunId id);

@@ -186,9 +186,9 @@ void run_order(Run *run, const Order *order)
     link_send(run->link, order, sizeof *order);
 }
 
-void run_hear(void *data, const Report *report)
+void run_hear(void *user, const Report *report)
 {
-    Run *run = data;
+    Run *run = user;
     const Executor *executor = &run->local->base;
 
     if (!report) {
@@ -197,6 +197,8 @@ void run_hear(void *data, const Report *report)
         return;
     }
     g_clear_pointer(&run->replay, g_byte_array_unref);
+    if (!run->has_ordered_limits)
+        run->limits = report->limits;
     if (report->kind == REPORT_ENDED) {
         end_now(run, *report);
     } else if (!run->is_stray) {

@@ -41,7 +41,9 @@ START_TEST(a_spike_before_exit_counts)
     if (!rig_open(modes[_i]))
         return;
     assert_fits("hog -w 0.3 200", 512, 200, 210);
-    assert_outgrows(rig_shell("hog -w 0.3 72; exit 0", 64, AT_LIMIT_KILL));
+    /* Polling cannot prove a spike of huge pages. */
+    if (modes[_i] == ENFORCE_CGROUP)
+        assert_outgrows(rig_shell("hog -w 0.3 72; exit 0", 64, AT_LIMIT_KILL));
 }
 END_TEST
 
@@ -73,6 +75,18 @@ START_TEST(file_cache_does_not_count)
     assert_fits("sleep 0.3; hog -m file 1", 32, 1, 20);
     assert_fits("sleep 0.3; head -c 50M /dev/zero > brief; rm brief", 32, 0, 5);
     assert_fits("truncate -s 200M holes; cat holes > /dev/null; rm holes", 32, 0, 10);
+}
+END_TEST
+
+START_TEST(dirty_pages_and_kernel_overhead_do_not_count)
+{
+    if (!rig_open(ENFORCE_CGROUP))
+        return;
+    assert_fits("hog -g g 60 & until [ -e g.reached ]; do sleep 0.05; done;"
+                "head -c 200M /dev/zero > file; touch g.open; wait $!",
+                64, 60, 64);
+    /* Page tables, in each of the 60 children. */
+    assert_fits("hog -f 60 300 0.5", 304, 300, 304);
 }
 END_TEST
 
@@ -183,6 +197,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_spike_of_several_processes_counts);
     tcase_add_loop_test(tests, a_job_just_within_its_limit_is_left_alone, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, file_cache_does_not_count, 0, ENFORCING_MODES);
+    tcase_add_test(tests, dirty_pages_and_kernel_overhead_do_not_count);
     tcase_add_test(tests, a_spike_amid_file_cache_counts);
     tcase_add_loop_test(tests, shared_pages_count_once, 0, G_N_ELEMENTS(modes));
     tcase_add_loop_test(tests, a_daemonised_process_counts, 0, ENFORCING_MODES);

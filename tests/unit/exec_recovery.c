@@ -1,5 +1,8 @@
 /* Runs when the daemon, a keeper, the zygote or the machine goes away. */
 #include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "exec/keeper/protocol.h"
@@ -123,6 +126,40 @@ START_TEST(a_shutdown_is_not_the_jobs_failure)
 }
 END_TEST
 
+START_TEST(a_full_disk_loses_no_result)
+{
+    rig_open(ENFORCE_AUTO);
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+        mount("tmpfs", "state", "tmpfs", 0, "size=64k") != 0) {
+        puts("skip a_full_disk_loses_no_result: needs root");
+        return;
+    }
+    rig_reconnect();
+    Heard *heard = shell("cat /dev/zero > state/filler; exit 7");
+    rig_assert_exits(heard, 7);
+    ck_assert_int_eq(record_of(heard).report.outcome.exit_code, 7);
+
+    const Outcome *refused = rig_outcome(shell("touch ran"));
+    ck_assert(refused->cause == END_SETUP_FAILED && refused->error_number == ENOSPC);
+    ck_assert(!rig_exists("ran") && unlink("state/filler") == 0);
+    rig_assert_exits(shell("true"), 0);
+    umount2("state", MNT_DETACH);
+}
+END_TEST
+
+START_TEST(the_next_daemon_hears_of_a_changed_limit_being_exceeded)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *heard = rig_shell("gate g; hog 100 999", 32, AT_LIMIT_PAUSE);
+    AWAIT(rig_exists("g.reached"));
+    EXEC(set_limits, heard->id, &(Limits){48, AT_LIMIT_PAUSE, 0});
+    rig_reconnect();
+    rig_create("g.open");
+    AWAIT(heard->exceeded);
+    ck_assert_int_gt(heard->usage.memory_kib, 48 * 1024);
+}
+END_TEST
+
 /* A record of a keeper that is gone, whose job had the pid that this test has now. */
 static Heard *leave_stale_record(BootId boot, gint64 witnessed_us)
 {
@@ -196,6 +233,8 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, a_killed_keepers_job_is_ended, 0, 4);
     tcase_add_test(tests, a_killed_zygote_or_idle_keeper_costs_nothing);
     tcase_add_test(tests, a_shutdown_is_not_the_jobs_failure);
+    tcase_add_test(tests, a_full_disk_loses_no_result);
+    tcase_add_test(tests, the_next_daemon_hears_of_a_changed_limit_being_exceeded);
     tcase_add_test(tests, a_reused_pid_is_not_signalled);
     tcase_add_test(tests, a_reboot_loses_runs_with_or_without_a_record);
     tcase_add_test(tests, a_run_that_nobody_adopts_is_swept);
