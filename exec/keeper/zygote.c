@@ -37,7 +37,7 @@ bool zygote_request_keeper(int zygote, int socket)
     control->cmsg_level = SOL_SOCKET;
     control->cmsg_type = SCM_RIGHTS;
     memcpy(CMSG_DATA(control), &socket, sizeof socket);
-    return TEMP_FAILURE_RETRY(sendmsg(zygote, &envelope.header, MSG_NOSIGNAL)) == 1;
+    return TEMP_FAILURE_RETRY(sendmsg(zygote, &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT)) == 1;
 }
 
 static int receive_socket(void)

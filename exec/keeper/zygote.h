@@ -3,5 +3,6 @@
 
 #include <stdbool.h>
 
-/* Asks for a keeper that takes its orders from `socket`. False with errno set. */
+/* Asks for a keeper that takes its orders from `socket`. False with errno set, which is EAGAIN
+ * while the zygote is behind. */
 bool zygote_request_keeper(int zygote, int socket);

@@ -14,12 +14,13 @@
 
 #define IDLE_KEEPERS_MAX 8
 #define EVENTS_PER_TURN 64
-#define ZYGOTE_TIMEOUT_S 5
 
 struct Links {
     char *state_directory;
     LinkHandler handler;
     int zygote;
+    GQueue unserved; /* the far ends of new links, until the zygote's socket takes them */
+    guint zygote_source;
     int epoll;
     guint source;
     GHashTable *all;
@@ -71,7 +72,6 @@ static int spawn_zygote(const Links *links, int socket)
 
 static bool replace_zygote(Links *links)
 {
-    struct timeval timeout = {.tv_sec = ZYGOTE_TIMEOUT_S};
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -79,7 +79,6 @@ static bool replace_zygote(Links *links)
     if (links->zygote >= 0)
         close(links->zygote);
     links->zygote = ends[0];
-    setsockopt(links->zygote, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     int failure = spawn_zygote(links, ends[1]);
     close(ends[1]);
     errno = failure;
@@ -114,12 +113,35 @@ static void link_free(void *data)
     g_free(link);
 }
 
-static void close_keeping_errno(int fd)
-{
-    int cause = errno;
+static gboolean on_zygote_ready(int zygote, GIOCondition condition, void *data);
 
-    close(fd);
-    errno = cause;
+/* A link that gets no keeper is closed, which its user hears as the keeper's death. */
+static void request_keepers(Links *links)
+{
+    while (!links->zygote_source && links->unserved.length > 0) {
+        int socket = GPOINTER_TO_INT(g_queue_peek_head(&links->unserved));
+
+        if (!zygote_request_keeper(links->zygote, socket)) {
+            if (errno == EAGAIN) {
+                links->zygote_source =
+                    g_unix_fd_add(links->zygote, G_IO_OUT, on_zygote_ready, links);
+                return;
+            }
+            if (replace_zygote(links))
+                zygote_request_keeper(links->zygote, socket);
+        }
+        close(GPOINTER_TO_INT(g_queue_pop_head(&links->unserved)));
+    }
+}
+
+static gboolean on_zygote_ready(G_GNUC_UNUSED int zygote, G_GNUC_UNUSED GIOCondition condition,
+                                void *data)
+{
+    Links *links = data;
+
+    links->zygote_source = 0;
+    request_keepers(links);
+    return G_SOURCE_REMOVE;
 }
 
 Link *link_open(Links *links, void *user)
@@ -133,13 +155,9 @@ Link *link_open(Links *links, void *user)
     }
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return NULL;
-    if (zygote_request_keeper(links->zygote, ends[1]) ||
-        (replace_zygote(links) && zygote_request_keeper(links->zygote, ends[1])))
-        link = link_new(links, ends[0], true, user);
-    else
-        close_keeping_errno(ends[0]);
-    close_keeping_errno(ends[1]);
-    return link;
+    g_queue_push_tail(&links->unserved, GINT_TO_POINTER(ends[1]));
+    request_keepers(links);
+    return link_new(links, ends[0], true, user);
 }
 
 Link *link_connect(Links *links, int state, const char *path, void *user)
@@ -152,7 +170,7 @@ Link *link_connect(Links *links, int state, const char *path, void *user)
     /* The state directory's own path may be too long for an address. */
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.63s", state, path);
     if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0) {
-        close_keeping_errno(fd);
+        close(fd);
         return NULL;
     }
     return link_new(links, fd, false, user);
@@ -256,7 +274,10 @@ void links_free(Links *links)
     if (!links)
         return;
     g_clear_handle_id(&links->source, g_source_remove);
+    g_clear_handle_id(&links->zygote_source, g_source_remove);
     g_hash_table_unref(links->all);
+    while (links->unserved.length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(&links->unserved)));
     if (links->zygote >= 0)
         close(links->zygote);
     if (links->epoll >= 0)

@@ -119,6 +119,22 @@ START_TEST(a_killed_zygote_or_idle_keeper_costs_nothing)
 }
 END_TEST
 
+START_TEST(starts_do_not_wait_for_a_stuck_zygote)
+{
+    ProcStat keeper;
+
+    rig_open(ENFORCE_AUTO);
+    rig_assert_exits(shell("echo $PPID > keeper"), 0);
+    ck_assert(proc_stat(rig_await_pid("keeper"), &keeper));
+    kill(keeper.parent, SIGSTOP);
+    for (int i = 0; i < 320; i++)
+        shell("true");
+    kill(keeper.parent, SIGKILL);
+    for (guint i = 0; i < rig.heard->len; i++)
+        rig_assert_exits(rig.heard->pdata[i], 0);
+}
+END_TEST
+
 START_TEST(a_shutdown_is_not_the_jobs_failure)
 {
     rig_open(ENFORCE_AUTO);
@@ -232,6 +248,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, never_started_is_certain_whenever_the_daemon_ends);
     tcase_add_loop_test(tests, a_killed_keepers_job_is_ended, 0, 4);
     tcase_add_test(tests, a_killed_zygote_or_idle_keeper_costs_nothing);
+    tcase_add_test(tests, starts_do_not_wait_for_a_stuck_zygote);
     tcase_add_test(tests, a_shutdown_is_not_the_jobs_failure);
     tcase_add_test(tests, a_full_disk_loses_no_result);
     tcase_add_test(tests, the_next_daemon_hears_of_a_changed_limit_being_exceeded);
