@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "conf/refusal.h"
@@ -269,12 +268,6 @@ gint64 home_cpus(const Home *home)
     return v1 ? tightest(CGROUP_V1, v1, cpu_quota) : tightest(CGROUP_V2, home->path, cpu_quota);
 }
 
-static bool is_delegated(const Home *home)
-{
-    return getxattr(home->path, "user.delegate", NULL, 0) > 0 ||
-           getxattr(home->path, "trusted.delegate", NULL, 0) > 0;
-}
-
 static bool gives_memory_controller(const char *wrapper)
 {
     g_autofree char *line =
@@ -300,7 +293,7 @@ char **executor_wrapper(const Config *config)
         return NULL;
     home_find(&home);
     if (home.version != CGROUP_V2 || access("/run/systemd/system", F_OK) != 0 ||
-        (is_delegated(&home) && check_usable(&home, NULL) == 0))
+        check_usable(&home, NULL) == 0)
         return NULL;
     return gives_memory_controller(wrapper) ? g_strsplit(wrapper, " ", -1) : NULL;
 }
