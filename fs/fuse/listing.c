@@ -5,6 +5,7 @@
 #include "sched/queue.h"
 
 #define DOTS 2
+#define PAGE_BYTES_MAX 16384
 /* A query that few jobs fit gives way to other requests after this many. */
 #define JOBS_TRIED_AT_ONCE 1000
 
@@ -71,8 +72,8 @@ static gboolean go_on(gpointer data);
 
 static void list(Handle *handle, fuse_req_t request, size_t size, off_t offset)
 {
-    g_autofree char *bytes = g_malloc(size);
-    Page page = {request, bytes, size, 0};
+    char bytes[PAGE_BYTES_MAX];
+    Page page = {request, bytes, MIN(size, sizeof bytes), 0};
     const Node *node = handle->node;
     JobId unfinished = JOB_ID_NONE;
     Call call;

@@ -251,7 +251,7 @@ Node *notices_look_up(Notices *notices, Node *parent)
     if (!notice)
         return NULL;
     /* By node and not by name, which may have passed to another job since the notice was sent. */
-    for (Node *each = notice->directory; each; each = each->parent)
+    for (Node *each = notice->directory; each->parent; each = each->parent)
         if (each->parent == parent)
             return node_ref(each);
     if (parent != notice->directory)

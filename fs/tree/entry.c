@@ -11,7 +11,7 @@
 int call_prepare(Call *call, Tree *tree, Node *node, Caller caller)
 {
     *call = (Call){.tree = tree, .sched = tree->sched, .node = node, .caller = caller};
-    for (const Node *each = node; each; each = each->parent) {
+    for (const Node *each = node; each->parent; each = each->parent) {
         if (each->gone)
             return -ENOENT;
         if (each->entry->flags & ENTRY_SLOT)

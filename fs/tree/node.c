@@ -157,11 +157,6 @@ void node_forget(Node *node, guint64 lookups)
     }
 }
 
-bool node_is_held(const Node *node)
-{
-    return node && node->lookups > 0;
-}
-
 void node_forget_all(Tree *tree)
 {
     g_autoptr(GPtrArray) held = g_ptr_array_new();

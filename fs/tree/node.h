@@ -38,8 +38,6 @@ void node_delete(Node *node);
 /* Count the kernel's references. Only `by_user` makes a node young again. */
 void node_hand_out(Node *node, bool by_user);
 void node_forget(Node *node, guint64 lookups);
-/* False for NULL. */
-bool node_is_held(const Node *node);
 /* The kernel forgets nothing at an unmount. */
 void node_forget_all(Tree *tree);
 /* While there are too many nodes, gives each old one once, without a reference; else NULL. */
@@ -52,5 +50,10 @@ void node_stat(const Node *node, struct stat *status);
 char *node_name(const Node *node);
 /* From the root, of `name` in `node`, or of the node itself if `name` is NULL. */
 char *node_path(const Node *node, const char *name);
+
+static inline bool node_is_held(const Node *node)
+{
+    return node && node->lookups > 0;
+}
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_unref)

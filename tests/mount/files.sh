@@ -65,9 +65,12 @@ test_every_reader_gets_the_same_bytes() {
     for file in "$Q"/jobs/1.0/{state,RequestMemory,ad,log,env} "$Q"/{help,queue}; do
         cat "$file" >wanted
         [ -s wanted ]
-        busybox cat "$file" >got && cmp got wanted
-        cp -f "$file" copy && cmp copy wanted
-        busybox cp -f "$file" copy && cmp copy wanted
+        busybox cat "$file" >got
+        cmp got wanted
+        cp -f "$file" copy
+        cmp copy wanted
+        busybox cp -f "$file" copy
+        cmp copy wanted
         dd if="$file" bs=7 status=none | cmp - wanted
         python3 -c 'import os
 while os.sendfile(1, 0, None, 100): pass' <"$file" >got
@@ -139,8 +142,8 @@ test_writing_back_changes_nothing() {
     mount_tree
     mkdir "$Q/jobs/x"
     cd "$Q/jobs/x" || exit
-    printf 'true\necho two\n' >command
-    printf 'A=one\ntwo\0' >>env
+    printf 'true\necho two\n' >./command
+    printf 'A=one\ntwo\0' >>./env
     echo submit >ctl
     assert_ends x completed
     before=$(cat ad env command)

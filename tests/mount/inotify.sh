@@ -89,7 +89,7 @@ test_a_watch_survives_editors_and_unlink() {
     sees 'MODIFY jobs/x/RequestMemory'
     rm "$Q/jobs/x/RequestMemory"
     echo 'set RequestMemory=300 x' >"$Q/ctl"
-    eventually sh -c '[ "$(grep -c CLOSE_WRITE seen)" = 2 ]'
+    eventually awk '/CLOSE_WRITE/ { n++ } END { exit n != 2 }' seen
     assert_lacks seen DELETE_SELF
 }
 

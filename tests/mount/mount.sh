@@ -35,7 +35,10 @@ test_every_way_of_ending_is_clean() {
         eventually is_mounted "$Q"
         assert_eq "$(status_of pid)" "$daemon"
         case $way in
-        unmount) jobfs unmount "$Q" && is_gone "$daemon" ;;
+        unmount)
+            jobfs unmount "$Q"
+            is_gone "$daemon"
+            ;;
         signal) kill "$daemon" ;;
         fusermount) fusermount3 -u "$Q" ;;
         esac

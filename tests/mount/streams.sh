@@ -51,8 +51,8 @@ test_a_pipe_may_split_anywhere() {
 
 test_a_cut_off_tail_is_dropped() {
     mount_tree
-    { printf '#%04080d\n' 0 && printf 'echo unfinished business\n'; } | head -c 4096 >cut
-    cat cut >"$Q/run"
+    { printf '#%04080d\n' 0 && printf 'echo unfinished business\n'; } | head -c 4096 >block
+    cat block >"$Q/run"
     assert_eq "$(commands)" ""
     assert_has "$Q/error" '^text +echo unfinishe$'
     assert_has "$Q/error" 'cut off'
@@ -122,9 +122,9 @@ test_command_is_all_that_one_open_wrote() {
     mkdir "$Q/jobs/x"
     cd "$Q/jobs/x"
     writes command 'echo a\nec' 'ho b\n' 'echo c' >/dev/null
-    echo 'echo d' >>command
+    echo 'echo d' >>./command
     assert_reads command $'echo a\necho b\necho c\necho d'
-    echo 'echo a' >command
+    echo 'echo a' >./command
     assert_reads command 'echo a'
     sed -i s/a/z/ command
     echo submit >ctl
@@ -136,15 +136,15 @@ test_env_is_replaced_or_added_to() {
     mount_tree
     mkdir "$Q/jobs/x"
     cd "$Q/jobs/x"
-    env -i A=$'one\ntwo' B=old /usr/bin/env -0 >env
-    echo B=new >>env
-    printf 'C=3' >>env
+    env -i A=$'one\ntwo' B=old /usr/bin/env -0 >./env
+    echo B=new >>./env
+    printf 'C=3' >>./env
     sed -i s/C=3/C=4/ env
     assert_has env '^A=one\\ntwo$'
     assert_lacks env '^(JOBFS=|B=old)'
     assert_refused EINVAL env 'no equals sign'
     # shellcheck disable=SC2016
-    echo 'echo "$A $B $C"' >command
+    echo 'echo "$A $B $C"' >./command
     echo submit >ctl
     assert_ends x completed
     assert_reads stdout $'one\ntwo new 4'

@@ -93,6 +93,7 @@ test_clone_is_unlisted_until_written() {
 test_last_is_per_terminal() {
     mount_tree
     echo true >"$Q/run"
+    # shellcheck disable=SC2016
     assert_eq "$(setsid -w sh -c 'echo true >"$0/run"; readlink "$0/last"' "$Q")" jobs/2.0
     assert_eq "$(readlink "$Q/last")" jobs/1.0
     assert_fails setsid -w readlink "$Q/last"
@@ -126,7 +127,8 @@ test_rm_r_drops_only_a_job_without_processes() {
     assert_reads "$Q/jobs/x/+Tag" 1
     echo remove >"$Q/jobs/x/ctl"
     rm -r "$Q/jobs/x" 2>/dev/null || { assert_ends x removed && rm -r "$Q/jobs/x"; }
-    [ ! -e "$Q/jobs/x" ] && [ ! -e "$Q/jobs/1.0" ]
+    [ ! -e "$Q/jobs/x" ]
+    [ ! -e "$Q/jobs/1.0" ]
     mkdir "$Q/jobs/x"
     rm "$Q/jobs/x/RequestMemory" "$Q/jobs/x/state"
     assert_reads "$Q/jobs/x/state" draft
@@ -155,7 +157,8 @@ test_slots() {
     open_gate a
     assert_ends 1.0 completed
     assert_reads "$Q/slots/slot1/state" drained
-    [ ! -e "$Q/slots/slot1_1" ] && [ ! -L "$Q/jobs/1.0/slot" ]
+    [ ! -e "$Q/slots/slot1_1" ]
+    [ ! -L "$Q/jobs/1.0/slot" ]
 }
 
 test_tables_keep_text_as_text() {
