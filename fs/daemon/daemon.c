@@ -123,7 +123,7 @@ static int open_log(Daemon *daemon, GError **error)
     if (daemon->options->foreground)
         daemon->log = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     else
-        daemon->log = state_open(daemon->options, STATE_LOG, error);
+        daemon->log = state_open_file(daemon->options, STATE_LOG, error);
     if (daemon->log < 0 && !daemon->options->foreground)
         return daemon->log;
     dup2(daemon->log, STDERR_FILENO);

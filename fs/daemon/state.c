@@ -10,7 +10,7 @@
 #define LOCK_WAIT_US (10 * G_USEC_PER_SEC)
 #define LOCK_RETRY_US 10000
 
-int state_open(const Options *options, const char *name, GError **error)
+int state_open_file(const Options *options, const char *name, GError **error)
 {
     g_autofree char *path = g_build_filename(options->state_directory, name, NULL);
     int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
@@ -62,13 +62,13 @@ static int take_lock(const Options *options, int file, GError **error)
 int state_claim(const Options *options, GError **error)
 {
     int result = make_directory(options, error);
-    int lock = result < 0 ? result : state_open(options, "lock", error);
+    int lock = result < 0 ? result : state_open_file(options, "lock", error);
 
     result = lock < 0 ? lock : take_lock(options, lock, error);
     if (result < 0)
         return result;
 
     /* SQLite would make it readable by all, and gives its other files the same mode. */
-    int store = state_open(options, STATE_STORE, error);
+    int store = state_open_file(options, STATE_STORE, error);
     return store < 0 ? store : close(store);
 }

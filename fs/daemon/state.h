@@ -10,4 +10,4 @@
 int state_claim(const Options *options, GError **error);
 
 /* Opens a file in it for appending, and makes it private if it is new. Gives the descriptor. */
-int state_open(const Options *options, const char *name, GError **error);
+int state_open_file(const Options *options, const char *name, GError **error);

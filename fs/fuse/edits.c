@@ -75,7 +75,7 @@ static int remove_name(const Call *directory, const Call *named, GError **error)
     if (result < 0)
         return result;
     if (scratch_text(named->node)) {
-        scratch_remove(named->node);
+        scratch_discard(named->node);
         return 0;
     }
     if (directory->job && job_has_processes(directory->job))
@@ -122,7 +122,7 @@ static int rename_scratch(const Call *directory, Node *scratch, const char *name
     }
     if (!target || scratch_text(target)) {
         if (target)
-            scratch_remove(target);
+            scratch_discard(target);
         node_rename(scratch, name);
         return 0;
     }
@@ -130,7 +130,7 @@ static int rename_scratch(const Call *directory, Node *scratch, const char *name
     if (result == 0)
         result = handle_write_whole(&call, scratch_text(scratch));
     if (result == 0)
-        scratch_remove(scratch);
+        scratch_discard(scratch);
     return result;
 }
 

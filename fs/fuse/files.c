@@ -63,7 +63,7 @@ static int create_node(const Call *directory, const char *name, int flags, Node 
     if (result == 0)
         return 0;
     if (takes_scratch && ((flags & O_EXCL) || scratch_is_name(name)))
-        return scratch_create(directory, name, node, error);
+        return scratch_add(directory, name, node, error);
     g_propagate_error(error, g_steal_pointer(&unknown));
     return result;
 }

@@ -36,7 +36,7 @@ bool scratch_is_name(const char *name)
     return *name == '.' || g_str_has_suffix(name, "~") || g_str_has_suffix(name, ".tmp");
 }
 
-int scratch_create(const Call *directory, const char *name, Node **node, GError **error)
+int scratch_add(const Call *directory, const char *name, Node **node, GError **error)
 {
     User *creator = tree_user(directory->tree, directory->caller.user);
 
@@ -71,7 +71,7 @@ void scratch_list(const Node *directory, GPtrArray *names)
     }
 }
 
-void scratch_remove(Node *node)
+void scratch_discard(Node *node)
 {
     g_queue_remove(&node->tree->scratch, node);
     node_delete(node);
@@ -84,7 +84,7 @@ void scratch_clear(Tree *tree, const Node *directory)
         Node *node = each->data;
         each = each->next;
         if (!directory || node->parent == directory)
-            scratch_remove(node);
+            scratch_discard(node);
     }
 }
 

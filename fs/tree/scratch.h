@@ -6,11 +6,11 @@
 
 bool scratch_is_name(const char *name);
 
-int scratch_create(const Call *directory, const char *name, Node **node, GError **error);
+int scratch_add(const Call *directory, const char *name, Node **node, GError **error);
 /* A reference, or NULL. */
 Node *scratch_find(Node *directory, const char *name);
 void scratch_list(const Node *directory, GPtrArray *names);
-void scratch_remove(Node *node);
+void scratch_discard(Node *node);
 /* Removes those of one directory, or all if it is NULL. */
 void scratch_clear(Tree *tree, const Node *directory);
 
