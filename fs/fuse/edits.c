@@ -54,7 +54,7 @@ static void on_symlink(fuse_req_t request, const char *target G_GNUC_UNUSED, fus
 
 static int unlink_custom(const Call *directory, const Call *file, GError **error)
 {
-    int result = sched_begin(file->sched, error);
+    int result = call_begin(file, error);
 
     if (result < 0)
         return result;

@@ -7,7 +7,6 @@
 #include "fs/tree/scratch.h"
 #include "fs/tree/tree.h"
 #include "fs/tree/wait.h"
-#include "sched/slot.h"
 
 static Node *folder(Tree *tree, const char *name)
 {
@@ -81,14 +80,10 @@ static void modify_job_files(Node *directory, const JobChange *change)
     }
 }
 
-static void modify_slot_files(Tree *tree, const char *slot)
+static void modify_slot_files(Node *directory)
 {
-    Node *directory = subfolder(tree, "slots", slot);
-
-    if (!directory || !slot_exists(tree->sched, slot))
-        return;
-
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
     slot_changed_files(directory, names);
     for (guint i = 0; i < names->len; i++)
         modify(directory, names->pdata[i]);
@@ -139,13 +134,10 @@ static void on_job_changed(void *data, const JobChange *change)
     if (change->was_listed || (change->job && job_is_listed(change->job)))
         note_change(tree);
     move_entries(tree, change, change->job ? NULL : directory);
-    if (!change->job) {
+    if (!change->job)
         delete_directory(directory);
-        return;
-    }
-    if (directory)
+    else if (directory)
         modify_job_files(directory, change);
-    modify_slot_files(tree, job_slot(change->job));
 }
 
 static void on_slot_changed(void *data, const char *slot, SlotChange change)
@@ -160,8 +152,8 @@ static void on_slot_changed(void *data, const char *slot, SlotChange change)
     } else if (change == SLOT_DELETED) {
         notices_delete(tree->notices, folder(tree, "slots"), JOB_ID_NONE, slot, directory);
         delete_directory(directory);
-    } else {
-        modify_slot_files(tree, slot);
+    } else if (directory) {
+        modify_slot_files(directory);
     }
 }
 

@@ -67,7 +67,7 @@ static int store(Document *document, const Call *call, gsize size, GError **erro
     if (size <= document->stored)
         return 0;
 
-    int result = sched_begin(call->sched, error);
+    int result = call_begin(call, error);
     if (result < 0)
         return result;
     document->stored = size;

@@ -24,6 +24,16 @@ int call_prepare(Call *call, Tree *tree, Node *node, Caller caller)
     return node->job == JOB_ID_NONE || call->job ? 0 : -ENOENT;
 }
 
+int call_begin(const Call *call, GError **error)
+{
+    Call again;
+    int result = sched_begin(call->sched, error);
+
+    if (result < 0 || call_prepare(&again, call->tree, call->node, call->caller) == 0)
+        return result;
+    return sched_finish(call->sched, refuse(error, ENOENT, "the job or slot has just gone"), error);
+}
+
 const Entry *directory_row(const Directory *directory, const char *name)
 {
     for (const Entry *row = directory->rows; row && row->name; row++)
@@ -148,7 +158,7 @@ int entry_store(const Call *call, const char *text, gsize size, GError **error)
         return refuse(error, EINVAL, "a value cannot hold a NUL byte");
 
     g_autofree char *value = g_strndup(text, size);
-    int result = sched_begin(call->sched, error);
+    int result = call_begin(call, error);
     if (result < 0)
         return result;
     return sched_finish(call->sched, entry->store(call, value, error), error);

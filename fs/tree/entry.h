@@ -30,6 +30,9 @@ typedef struct {
 
 /* ENOENT if the node's job or slot has gone. */
 int call_prepare(Call *call, Tree *tree, Node *node, Caller caller);
+/* sched_begin() for a call on a job or slot. That first commits what the scheduler has pending,
+ * which may take them away. */
+int call_begin(const Call *call, GError **error);
 
 typedef enum {
     /* The name always means this node, so the kernel need not ask again. */

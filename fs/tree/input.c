@@ -73,7 +73,7 @@ int input_refuse_tail(Input *input, const char *tail, GError **error)
 int input_each_line(Input *input, const Call *call, const char *text, InputLine apply,
                     GError **error)
 {
-    int result = sched_begin(call->sched, error);
+    int result = call_begin(call, error);
 
     if (result < 0)
         return result;

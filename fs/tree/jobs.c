@@ -206,7 +206,7 @@ int jobs_make(const Call *directory, const char *name, GError **error)
 
 int jobs_drop(const Call *call, GError **error)
 {
-    int result = sched_begin(call->sched, error);
+    int result = call_begin(call, error);
 
     if (result < 0)
         return result;
@@ -219,7 +219,7 @@ int jobs_rename(const Call *call, const char *name, GError **error)
     if (queue_lookup(call->sched, name))
         return refuse(error, EEXIST, "there is a job \"%s\" already", name);
 
-    int result = sched_begin(call->sched, error);
+    int result = call_begin(call, error);
     if (result < 0)
         return result;
     result = job_attribute_write(call->sched, call->caller.user, call->job, "Name", name, error);
