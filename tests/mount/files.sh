@@ -140,7 +140,7 @@ test_editing_a_running_job() {
 
 test_writing_back_changes_nothing() {
     mount_tree
-    mkdir "$Q/jobs/x"
+    env -i PATH=/usr/bin:/bin mkdir "$Q/jobs/x"
     cd "$Q/jobs/x" || exit
     printf 'true\necho two\n' >./command
     printf 'A=one\ntwo\0' >>./env
