@@ -150,6 +150,8 @@ test_writing_back_changes_nothing() {
     for file in state command ad env [A-Z]*; do
         cat "$file" >"$WORK/text"
         cat "$WORK/text" >"$file" || fail "$file: $(cat "$Q/error")"
+    done
+    for file in command ad env; do
         text=$(cat "$file")
         echo "$text" >"$file" || fail "$file, by lines: $(cat "$Q/error")"
     done

@@ -22,7 +22,7 @@ test_ids_are_read_back() {
     printf 'true\n\n# nothing\nfalse\n' >&3
     read -r first <&3
     read -r second <&3
-    assert_fails put /dev/fd/3 'RequestMemroy=1 true'
+    assert_fails sh -c 'echo RequestMemroy=1 true >&3'
     echo true >&3
     read -r third <&3
     assert_eq "$first $second $third" "1.0 2.0 3.0"
