@@ -119,11 +119,13 @@ static void judge_inferred_peak(Job *job)
     int64_t kib = job->meter.inferred_kib;
     int64_t allowed_kib = job->guard.highest_limit_kib;
     bool is_over = kib > allowed_kib + allowed_kib / 100 + MIB;
+    bool kills = is_enforced(job) && !pauses(job);
+    int64_t likely_kib = job->meter.likely_kib;
 
-    meter_raise_peak(&job->meter,
-                     is_over ? kib : MIN(MAX(kib, job->meter.likely_kib), allowed_kib));
+    meter_raise_peak(&job->meter, is_over ? kib : MIN(kib, allowed_kib));
+    meter_raise_peak(&job->meter, kills ? MIN(likely_kib, allowed_kib) : likely_kib);
     job->meter.inferred_kib = job->meter.likely_kib = 0;
-    if (is_over && is_enforced(job) && !pauses(job))
+    if (is_over && kills)
         end_for_memory(job, " for a moment");
 }
 

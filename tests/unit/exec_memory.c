@@ -1,5 +1,11 @@
 /* Measuring memory and keeping jobs to their limits. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "exec/keeper/cgroup.h"
 #include "exec/keeper/system.h"
+#include "exec/local/home.h"
 #include "tests/support/execrig.h"
 
 static const Enforcement modes[] = {ENFORCE_CGROUP, ENFORCE_POLL, ENFORCE_NONE};
@@ -158,6 +164,63 @@ START_TEST(lowering_a_limit_forgives_the_past)
 }
 END_TEST
 
+START_TEST(files_in_memory_count)
+{
+    if (rig_open(ENFORCE_CGROUP))
+        assert_outgrows(rig_shell("f=$(mktemp /dev/shm/jobfs-test.XXXXXX); exec > $f; rm $f;"
+                                  "head -c 512M /dev/zero",
+                                  64, AT_LIMIT_KILL));
+}
+END_TEST
+
+static Home home;
+static Confinement cell;
+
+static void leave_cell(void)
+{
+    g_autofree char *processes = g_build_filename(home.path, "cgroup.procs", NULL);
+
+    sysfile_write(AT_FDCWD, processes, "0");
+    while (rmdir(cell.cgroup) != 0 && errno == EBUSY)
+        g_usleep(10 * MS);
+}
+
+/* Moves the test to a cgroup of its own, which stands for a small machine. */
+static bool enter_cell(gint64 mib)
+{
+    Cgroup cgroup;
+
+    home_find(&home);
+    cell.version = home.version;
+    snprintf(cell.cgroup, sizeof cell.cgroup, "%s/jobfs-test-%d", home.path ?: "", getpid());
+    if (!home.path)
+        return false;
+    atexit(leave_cell);
+    bool entered = cgroup_create(&cgroup, &cell, mib * MIB) && cgroup_join(&cgroup);
+    cgroup_close(&cgroup);
+    return entered;
+}
+
+START_TEST(a_growing_job_never_harms_a_neighbour)
+{
+    if (!enter_cell(400)) {
+        puts("skip a_growing_job_never_harms_a_neighbour: no cgroup can be had here");
+        return;
+    }
+    rig_open(ENFORCE_CGROUP);
+    ck_assert_int_eq(ad_int(EXEC(facts)->machine, "TotalMemory", 0), 400);
+    Heard *neighbour = rig_shell("truncate -s 1G holes; hog -g g 220", 230, AT_LIMIT_KILL);
+    AWAIT(rig_exists("g.reached"));
+    /* No pause stops one read(). On v1 it runs the machine out; on v2 it is slowed to a crawl. */
+    Heard *greedy = rig_shell("hog -i holes 1024", 32, AT_LIMIT_PAUSE);
+    if (cell.version == CGROUP_V1)
+        assert_outgrows(greedy);
+    AWAIT(greedy->exceeded || greedy->ended);
+    rig_create("g.open");
+    rig_assert_exits(neighbour, 0);
+}
+END_TEST
+
 START_TEST(none_only_measures)
 {
     rig_open(ENFORCE_NONE);
@@ -204,6 +267,8 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, a_paused_job_keeps_its_work, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, a_job_grows_unharmed, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, lowering_a_limit_forgives_the_past, 0, ENFORCING_MODES);
+    tcase_add_test(tests, files_in_memory_count);
+    tcase_add_test(tests, a_growing_job_never_harms_a_neighbour);
     tcase_add_test(tests, none_only_measures);
     tcase_add_test(tests, an_rlimit_refuses_and_can_be_raised);
     tcase_add_loop_test(tests, reserved_memory_is_only_image, 0, ENFORCING_MODES);
