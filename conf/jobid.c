@@ -23,3 +23,11 @@ bool job_id_parse(const char *text, JobId *id)
     *id = job_id_make((guint32)cluster, (guint32)proc);
     return strcmp(job_id_text(*id).text, text) == 0;
 }
+
+int job_id_compare(gconstpointer a, gconstpointer b)
+{
+    JobId left = *(const JobId *)a;
+    JobId right = *(const JobId *)b;
+
+    return (left > right) - (left < right);
+}

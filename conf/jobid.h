@@ -33,3 +33,6 @@ JobIdText job_id_text(JobId id);
 
 /* Accepts only the plain form, so that each job has one spelling. */
 bool job_id_parse(const char *text, JobId *id);
+
+/* Of two pointers to JobId. */
+int job_id_compare(gconstpointer a, gconstpointer b);

@@ -1,0 +1,227 @@
+#include "sched/index.h"
+
+#include <pwd.h>
+
+#include "sched/edit.h"
+#include "sched/match/claim.h"
+#include "sched/match/group.h"
+#include "sched/retention.h"
+#include "sched/run.h"
+
+typedef struct {
+    gint64 time_us;
+    Job *job;
+} Timer;
+
+static void owner_free(gpointer data)
+{
+    Owner *owner = data;
+
+    g_sequence_free(owner->groups);
+    g_free(owner->name);
+    g_free(owner);
+}
+
+void index_init(Sched *sched)
+{
+    sched->jobs = g_tree_new(job_id_compare);
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        sched->by_state[state] = g_tree_new(job_id_compare);
+    sched->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sched->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
+    sched->timers = g_sequence_new(g_free);
+    sched->finished = g_sequence_new(g_free);
+}
+
+static gboolean free_job(gpointer key G_GNUC_UNUSED, gpointer value, gpointer data G_GNUC_UNUSED)
+{
+    Job *job = value;
+
+    claim_free(job->claim);
+    run_free(job->run);
+    job_free(job);
+    return FALSE;
+}
+
+void index_clear(Sched *sched)
+{
+    g_tree_foreach(sched->jobs, free_job, NULL);
+    g_tree_destroy(sched->jobs);
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        g_tree_destroy(sched->by_state[state]);
+    g_hash_table_destroy(sched->by_name);
+    g_hash_table_destroy(sched->owners);
+    g_sequence_free(sched->timers);
+    g_sequence_free(sched->finished);
+}
+
+Owner *owner_get(Sched *sched, uid_t uid)
+{
+    Owner *owner = g_hash_table_lookup(sched->owners, GUINT_TO_POINTER(uid));
+
+    if (owner)
+        return owner;
+
+    const struct passwd *entry = getpwuid(uid);
+    owner = g_new0(Owner, 1);
+    owner->sched = sched;
+    owner->uid = uid;
+    owner->name = entry ? g_strdup(entry->pw_name) : g_strdup_printf("%u", uid);
+    owner->groups = g_sequence_new(NULL);
+    g_hash_table_insert(sched->owners, GUINT_TO_POINTER(uid), owner);
+    return owner;
+}
+
+static void count_for_owner(const Job *job, int step)
+{
+    Owner *owner = job->owner;
+
+    if (job->indexed_listed)
+        owner->jobs += (guint)step;
+    if (job->indexed_state == JOB_DRAFT)
+        owner->drafts += (guint)step;
+    if (!job_state_is_finished(job->indexed_state))
+        owner->unfinished += (guint)step;
+}
+
+static void reindex_state(Sched *sched, Job *job)
+{
+    bool wanted = !job->dropped;
+
+    if (job->is_indexed == wanted && job->indexed_state == job->state &&
+        job->indexed_listed == job->listed)
+        return;
+    if (job->is_indexed) {
+        count_for_owner(job, -1);
+        g_tree_remove(sched->by_state[job->indexed_state], &job->id);
+        group_leave(job);
+        retention_leave(job);
+    }
+    if (wanted && !job->is_indexed)
+        g_tree_insert(sched->jobs, &job->id, job);
+    if (!wanted) {
+        g_tree_remove(sched->jobs, &job->id);
+        job_cancel_wake(job);
+    }
+
+    job->is_indexed = wanted;
+    job->indexed_state = job->state;
+    job->indexed_listed = job->listed;
+    if (wanted)
+        count_for_owner(job, 1);
+    if (wanted && job->listed)
+        g_tree_insert(sched->by_state[job->state], &job->id, job);
+}
+
+static void reindex_name(Sched *sched, Job *job)
+{
+    const char *name = job->dropped ? NULL : job_name(job);
+
+    if (g_strcmp0(name, job->indexed_name) == 0)
+        return;
+    /* While a change is being undone, the name's earlier bearer may have it back already. */
+    if (job->indexed_name && g_hash_table_lookup(sched->by_name, job->indexed_name) == job)
+        g_hash_table_remove(sched->by_name, job->indexed_name);
+    g_free(job->indexed_name);
+    job->indexed_name = g_strdup(name);
+    if (name)
+        g_hash_table_insert(sched->by_name, g_strdup(name), job);
+}
+
+void job_reindex(Job *job)
+{
+    reindex_state(job_sched(job), job);
+    reindex_name(job_sched(job), job);
+    claim_reindex(job);
+}
+
+Job *queue_find(Sched *sched, JobId id)
+{
+    return g_tree_lookup(sched->jobs, &id);
+}
+
+Job *queue_lookup(Sched *sched, const char *id_or_name)
+{
+    JobId id;
+
+    if (job_id_parse(id_or_name, &id))
+        return queue_find(sched, id);
+    return g_hash_table_lookup(sched->by_name, id_or_name);
+}
+
+Job *index_next(Sched *sched, JobId after)
+{
+    GTreeNode *node = g_tree_upper_bound(sched->jobs, &after);
+
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+Job *queue_next(Sched *sched, JobId after, JobState state, uid_t owner)
+{
+    GTree *tree = state == ANY_STATE ? sched->jobs : sched->by_state[state];
+
+    for (GTreeNode *node = g_tree_upper_bound(tree, &after); node; node = g_tree_node_next(node)) {
+        Job *job = g_tree_node_value(node);
+        if (job->listed && (owner == ANY_OWNER || job->owner->uid == owner))
+            return job;
+    }
+    return NULL;
+}
+
+guint queue_count(const Sched *sched, JobState state)
+{
+    guint count = 0;
+
+    for (JobState each = 0; each < JOB_STATE_COUNT; each++)
+        if (state == ANY_STATE || state == each)
+            count += (guint)g_tree_nnodes(sched->by_state[each]);
+    return count;
+}
+
+static int compare_timers(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+    const Timer *left = a;
+    const Timer *right = b;
+
+    return (left->time_us > right->time_us) - (left->time_us < right->time_us);
+}
+
+void job_cancel_wake(Job *job)
+{
+    g_clear_pointer(&job->timer, g_sequence_remove);
+}
+
+void job_wake_at(Job *job, gint64 time_us)
+{
+    if (job->timer && ((Timer *)g_sequence_get(job->timer))->time_us <= time_us)
+        return;
+    job_cancel_wake(job);
+
+    Timer *timer = g_new(Timer, 1);
+    *timer = (Timer){time_us, job};
+    job->timer = g_sequence_insert_sorted(job_sched(job)->timers, timer, compare_timers, NULL);
+}
+
+static const Timer *first_timer(const Sched *sched)
+{
+    GSequenceIter *first = g_sequence_get_begin_iter(sched->timers);
+
+    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+}
+
+gint64 timers_next_us(const Sched *sched)
+{
+    const Timer *timer = first_timer(sched);
+
+    return timer ? timer->time_us : SCHED_NEVER;
+}
+
+void timers_fire(Sched *sched)
+{
+    gint64 now_us = sched_now_us(sched);
+
+    for (const Timer *timer; (timer = first_timer(sched)) && timer->time_us <= now_us;) {
+        job_unsettle(timer->job);
+        job_cancel_wake(timer->job);
+    }
+}

@@ -1,0 +1,77 @@
+/* What anyone may ask about a job. */
+#include "sched/job.h"
+
+#include "sched/edit.h"
+#include "sched/store/shared.h"
+
+JobId job_id(const Job *job)
+{
+    return job->id;
+}
+
+JobState job_state(const Job *job)
+{
+    return job->state;
+}
+
+uid_t job_owner(const Job *job)
+{
+    return job->owner->uid;
+}
+
+const char *job_name(const Job *job)
+{
+    return ad_string(job->ad, "Name");
+}
+
+bool job_is_listed(const Job *job)
+{
+    return job->listed;
+}
+
+gint64 job_modified_us(const Job *job)
+{
+    return job->modified_us;
+}
+
+bool job_has_processes(const Job *job)
+{
+    return job->claim != NULL;
+}
+
+bool job_is_at_rest(const Job *job)
+{
+    if (job->before && job->before->unsaved)
+        return false;
+    if (job->state == JOB_SUSPENDED)
+        return true;
+    return !job->claim && (job->state == JOB_HELD || job_state_is_finished(job->state));
+}
+
+const char *job_slot(const Job *job)
+{
+    return ad_string(job->ad, NOTE_SLOT);
+}
+
+const Ad *job_ad(const Job *job)
+{
+    return job->ad;
+}
+
+const Context *job_context(const Job *job)
+{
+    return shared_context(job->context);
+}
+
+Ad *job_public_ad(const Job *job)
+{
+    return ad_without_notes(job->ad);
+}
+
+int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error)
+{
+    if (user == job->owner->uid || sched_is_administrator(sched, user))
+        return 0;
+    return refuse_with_cure(error, EACCES, "ask its owner or an administrator",
+                            "job %s belongs to %s", job_id_text(job->id).text, job->owner->name);
+}

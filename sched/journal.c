@@ -1,0 +1,175 @@
+#include "sched/journal.h"
+
+#include "sched/edit.h"
+#include "sched/run.h"
+#include "sched/store/store.h"
+
+#define EVENT_DETAIL_MAX 1000
+#define EVENTS_BETWEEN_TRIMS 64
+
+typedef struct {
+    JobId job;
+    LogEntry entry;
+} PendingEntry;
+
+static void clear_event(gpointer data)
+{
+    g_free((char *)((Event *)data)->detail);
+}
+
+static void clear_pending_entry(gpointer data)
+{
+    ad_unref(((PendingEntry *)data)->entry.facts);
+}
+
+void journal_init(Sched *sched)
+{
+    sched->events = g_array_new(FALSE, FALSE, sizeof(Event));
+    g_array_set_clear_func(sched->events, clear_event);
+    sched->log_entries = g_array_new(FALSE, FALSE, sizeof(PendingEntry));
+    g_array_set_clear_func(sched->log_entries, clear_pending_entry);
+}
+
+void journal_clear(Sched *sched)
+{
+    g_array_unref(sched->events);
+    g_array_unref(sched->log_entries);
+}
+
+void journal_event(const Job *job, const char *name, const char *detail)
+{
+    Sched *sched = job_sched(job);
+    Event event = {sched->last_event + sched->events->len + 1, sched_now_us(sched), job->id, name,
+                   g_strndup(detail, MIN(strlen(detail), EVENT_DETAIL_MAX))};
+
+    g_array_append_val(sched->events, event);
+}
+
+static void copy_facts(const Job *job, const char *const *names, Ad *facts)
+{
+    for (; *names; names++) {
+        Expr *expr = job_expr(job, *names);
+        if (expr && expr_is_literal(expr))
+            ad_set(facts, *names, expr_ref(expr));
+        else if (expr)
+            ad_set_int(facts, *names, job_number(job, *names, NULL, 0));
+    }
+}
+
+/* The job's own attributes are peaks over all of its runs; a log entry is about one. */
+static void add_run_usage(const Job *job, Ad *facts)
+{
+    if (!run_is_current(job))
+        return;
+
+    const Usage *usage = &job->run->usage;
+    const struct {
+        const char *name;
+        gint64 value;
+    } peaks[] = {
+        {"MemoryUsage", usage->peak_memory_kib < 0 ? -1 : kib_to_mib(usage->peak_memory_kib)},
+        {"ImageSize", usage->peak_image_kib},
+        {"ResidentSetSize", usage->peak_resident_kib},
+        {"ProportionalSetSizeKb", usage->peak_proportional_kib},
+        {"DiskUsage", usage->peak_disk_kib},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(peaks); i++)
+        if (peaks[i].value >= 0)
+            ad_set_int(facts, peaks[i].name, peaks[i].value);
+}
+
+static Ad *gather_facts(const Job *job, LogKind kind)
+{
+    static const char *const of_hold[] = {"HoldReasonCode", "HoldReasonSubCode", NULL};
+    static const char *const of_slot[] = {"NumJobStarts",      "RequestCpus",     "RequestMemory",
+                                          "RequestDisk",       "CpusProvisioned", "DiskProvisioned",
+                                          "MemoryProvisioned", "RemoteHost",      NULL};
+    static const char *const of_end[] = {"ExitCode",
+                                         "ExitSignal",
+                                         "RemoteUserCpu",
+                                         "RemoteSysCpu",
+                                         "CumulativeRemoteUserCpu",
+                                         "CumulativeRemoteSysCpu",
+                                         NULL};
+    bool ends_run = kind == LOG_EVICTED || kind == LOG_TERMINATED;
+    Ad *facts = ad_new(NULL);
+
+    if (kind == LOG_HELD)
+        copy_facts(job, of_hold, facts);
+    if (ends_run || kind == LOG_EXECUTING)
+        copy_facts(job, of_slot, facts);
+    if (ends_run)
+        copy_facts(job, of_end, facts);
+    if (ends_run || kind == LOG_IMAGE_SIZE)
+        add_run_usage(job, facts);
+    return facts;
+}
+
+void journal_log(Job *job, LogKind kind, const char *reason)
+{
+    Sched *sched = job_sched(job);
+    PendingEntry pending = {job->id, {kind, sched_now_us(sched), gather_facts(job, kind)}};
+
+    if (reason && *reason)
+        ad_set_string(pending.entry.facts, "Reason", reason);
+    g_array_append_val(sched->log_entries, pending);
+    job_touch(job);
+    job->before->logged = true;
+}
+
+void journal_save(Sched *sched)
+{
+    guint64 newest = sched->last_event + sched->events->len;
+    guint64 kept = (guint64)MAX(sched->config->events, 1);
+
+    for (guint i = 0; i < sched->events->len; i++)
+        store_add_event(sched->store, &g_array_index(sched->events, Event, i));
+    if (newest > kept &&
+        (kept < EVENTS_BETWEEN_TRIMS * 16 ||
+         newest / EVENTS_BETWEEN_TRIMS != sched->last_event / EVENTS_BETWEEN_TRIMS))
+        store_trim_events(sched->store, newest - kept);
+
+    for (guint i = 0; i < sched->log_entries->len; i++) {
+        const PendingEntry *pending = &g_array_index(sched->log_entries, PendingEntry, i);
+        store_add_log_entry(sched->store, pending->job, &pending->entry);
+    }
+}
+
+void journal_reset(Sched *sched, bool committed)
+{
+    if (committed)
+        sched->last_event += sched->events->len;
+    /* Fresh arrays, so that one huge commit does not keep its memory. */
+    journal_clear(sched);
+    journal_init(sched);
+}
+
+guint64 queue_last_event(const Sched *sched)
+{
+    return sched->last_event;
+}
+
+void queue_each_event(Sched *sched, guint64 after, guint most, EventVisitor visit, void *data)
+{
+    store_each_event(sched->store, after, most, visit, data);
+}
+
+static void clear_entry(gpointer data)
+{
+    ad_unref(((LogEntry *)data)->facts);
+}
+
+GArray *job_log(Sched *sched, const Job *job)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(LogEntry));
+
+    g_array_set_clear_func(entries, clear_entry);
+    /* The first entry follows from the ad, which saves a row for each queued job. */
+    if (job_expr(job, "QDate")) {
+        LogEntry submitted = {LOG_SUBMITTED, job_int(job, "QDate") * G_USEC_PER_SEC, ad_new(NULL)};
+        copy_facts(job, (const char *const[]){"DAGNodeName", NULL}, submitted.facts);
+        g_array_append_val(entries, submitted);
+    }
+    store_read_log(sched->store, job->id, entries);
+    return entries;
+}

@@ -1,0 +1,295 @@
+#include "sched/match/claim.h"
+
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/journal.h"
+#include "sched/match/fit.h"
+#include "sched/match/share.h"
+#include "sched/policy/request.h"
+#include "sched/transaction.h"
+
+static int compare_jobs(gconstpointer a, gconstpointer b)
+{
+    JobId left = (*(Job *const *)a)->id;
+    JobId right = (*(Job *const *)b)->id;
+
+    return (left > right) - (left < right);
+}
+
+static void add_to_array(gpointer name G_GNUC_UNUSED, gpointer job, gpointer jobs)
+{
+    g_ptr_array_add(jobs, job);
+}
+
+GPtrArray *claim_holders(const Sched *sched)
+{
+    GPtrArray *jobs = g_ptr_array_new();
+
+    g_hash_table_foreach(sched->machine->claims, add_to_array, jobs);
+    g_ptr_array_sort(jobs, compare_jobs);
+    return jobs;
+}
+
+GPtrArray *claim_neighbours(const Job *job)
+{
+    GPtrArray *jobs =
+        job->claim->slot ? g_ptr_array_copy(job->claim->slot->jobs, NULL, NULL) : g_ptr_array_new();
+
+    g_ptr_array_remove_fast(jobs, (gpointer)job);
+    return jobs;
+}
+
+gint64 claim_capacity_mib(const Job *job)
+{
+    const Claim *claim = job->claim;
+
+    if (!claim->slot || claim->is_whole)
+        return claim->held.of[RESOURCE_MEMORY];
+    return claim->slot->total.of[RESOURCE_MEMORY];
+}
+
+gint64 claim_spare_mib(const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    const Slot *slot = job->claim->slot;
+
+    if (!slot || job->claim->is_whole)
+        return 0;
+    return MAX(0, MIN(slot->total.of[RESOURCE_MEMORY] - slot->used.of[RESOURCE_MEMORY],
+                      machine->total.of[RESOURCE_MEMORY] - machine->used.of[RESOURCE_MEMORY]));
+}
+
+static char *free_dynamic_name(const Machine *machine, const Slot *slot)
+{
+    for (guint number = 1;; number++) {
+        char name[48];
+        g_snprintf(name, sizeof name, "%s_%u", slot->name, number);
+        if (!g_hash_table_contains(machine->claims, name))
+            return g_strdup(name);
+    }
+}
+
+static GHashTable *ids_in_use(const Sched *sched, const ResourceKind *kind)
+{
+    GHashTable *taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) jobs = claim_holders(sched);
+
+    for (guint i = 0; i < jobs->len; i++) {
+        const char *assigned = ad_string(((Job *)jobs->pdata[i])->ad, kind->assigned);
+        g_autofree char **ids = g_strsplit(assigned ? assigned : "", ",", -1);
+        for (char **id = ids; *id; id++)
+            g_hash_table_add(taken, *id);
+    }
+    return taken;
+}
+
+static void assign_ids(Job *job, guint kind_index, gint64 first, gint64 count)
+{
+    const Machine *machine = job_sched(job)->machine;
+    const ResourceKind *kind = &machine->kinds[kind_index];
+    g_autoptr(GHashTable) taken = ids_in_use(job_sched(job), kind);
+    g_autoptr(GString) assigned = g_string_new(NULL);
+    gint64 total = machine->total.of[kind_index];
+
+    /* Past the slot's own ids only when a reload has moved them under a running job. */
+    for (gint64 i = 0; i < total && count > 0; i++) {
+        const char *id = kind->ids[(first + i) % total];
+        if (!g_hash_table_contains(taken, id)) {
+            g_string_append_printf(assigned, assigned->len ? ",%s" : "%s", id);
+            count--;
+        }
+    }
+    job_set_string(job, kind->assigned, assigned->str);
+}
+
+void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
+{
+    const Machine *machine = job_sched(job)->machine;
+    g_autofree char *name =
+        slot->partitionable ? free_dynamic_name(machine, slot) : g_strdup(slot->name);
+    g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, "Machine"), NULL);
+
+    for (guint kind = 0; kind < machine->kind_count; kind++) {
+        /* Disk is a limit on a scratch directory, which only a job that asks for it gets. */
+        gint64 amount = whole && kind != RESOURCE_DISK ? machine->total.of[kind] : need->of[kind];
+        if (amount > 0)
+            job_set_int(job, machine->kinds[kind].provisioned, amount);
+        else
+            job_unset(job, machine->kinds[kind].provisioned);
+        if (kind >= RESOURCE_GPUS && amount > 0)
+            assign_ids(job, kind, whole ? 0 : slot->first_id.of[kind], amount);
+        else if (kind >= RESOURCE_GPUS)
+            job_unset(job, machine->kinds[kind].assigned);
+    }
+    job_set_string(job, NOTE_SLOT, name);
+    job_set_string(job, NOTE_PARENT_SLOT, slot->name);
+    job_set_string(job, "RemoteHost", host);
+    if (whole)
+        job_set_bool(job, NOTE_WHOLE, true);
+}
+
+void claim_resize(Job *job, gint64 memory_mib, const char *event)
+{
+    g_autofree char *detail =
+        g_strdup_printf("from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " MiB",
+                        job_int(job, "MemoryProvisioned"), memory_mib);
+
+    job_set_int(job, "MemoryProvisioned", memory_mib);
+    job_reindex(job);
+    journal_event(job, event, detail);
+}
+
+void claim_give_up(Job *job)
+{
+    static const char *const notes[] = {NOTE_SLOT,           NOTE_PARENT_SLOT, NOTE_WHOLE,
+                                        NOTE_STOPPING,       NOTE_PAUSED_AT,   NOTE_STARTED_US,
+                                        "CurrentMemoryUsage"};
+
+    for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
+        job_unset(job, notes[i]);
+    job_rename_attribute(job, "RemoteHost", "LastRemoteHost");
+    job_reindex(job);
+}
+
+void claim_free(Claim *claim)
+{
+    if (claim)
+        g_free(claim->name);
+    g_free(claim);
+}
+
+static void note_slots(Sched *sched, const Claim *claim)
+{
+    const Machine *machine = sched->machine;
+
+    transaction_note_slot(sched, claim->name);
+    for (guint i = 0; i < machine->slots->len; i++) {
+        Slot *slot = machine->slots->pdata[i];
+        if (slot == claim->slot || claim->is_whole)
+            transaction_note_slot(sched, slot->name);
+        /* What one slot has free is also bounded by what the machine has. */
+        slot_forget_free_view(slot);
+    }
+}
+
+static void account(Job *job, gint64 sign)
+{
+    Sched *sched = job_sched(job);
+    const Claim *claim = job->claim;
+
+    note_slots(sched, claim);
+    resources_add(&sched->machine->used, &claim->held, sign);
+    if (claim->slot)
+        resources_add(&claim->slot->used, &claim->held, sign);
+    share_change(job->owner, (double)sign * claim->share);
+    sched->match_due = true;
+}
+
+void claim_detach(Job *job)
+{
+    Machine *machine = job_sched(job)->machine;
+    Claim *claim = job->claim;
+
+    account(job, -1);
+    if (claim->slot)
+        g_ptr_array_remove_fast(claim->slot->jobs, job);
+    if (g_hash_table_lookup(machine->claims, claim->name) == job)
+        g_hash_table_remove(machine->claims, claim->name);
+    if (machine->whole == job)
+        machine->whole = NULL;
+    g_clear_pointer(&job->claim, claim_free);
+}
+
+static void attach(Job *job, const Claim *wanted)
+{
+    Machine *machine = job_sched(job)->machine;
+
+    job->claim = g_memdup2(wanted, sizeof *wanted);
+    job->claim->name = g_strdup(wanted->name);
+    job->claim->share = share_of(machine, &wanted->held);
+    account(job, 1);
+    if (wanted->slot)
+        g_ptr_array_add(wanted->slot->jobs, job);
+    g_hash_table_insert(machine->claims, g_strdup(wanted->name), job);
+    if (wanted->is_whole)
+        machine->whole = job;
+}
+
+static bool claims_equal(const Claim *a, const Claim *b)
+{
+    return strcmp(a->name, b->name) == 0 && a->is_paused == b->is_paused &&
+           a->is_active == b->is_active && a->is_suspended == b->is_suspended &&
+           memcmp(&a->held, &b->held, sizeof a->held) == 0;
+}
+
+void claim_reindex(Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    Claim wanted = {.name = job->dropped ? NULL : (char *)job_slot(job)};
+
+    if (wanted.name) {
+        wanted.slot = machine_slot(machine, ad_string(job->ad, NOTE_PARENT_SLOT));
+        wanted.is_whole = job_flag(job, NOTE_WHOLE);
+        wanted.is_paused = job_int(job, NOTE_PAUSED_AT) > 0;
+        wanted.is_suspended = job->state == JOB_SUSPENDED;
+        wanted.is_active = job->state == JOB_RUNNING || wanted.is_suspended;
+        for (guint kind = 0; kind < machine->kind_count; kind++)
+            wanted.held.of[kind] = job_int(job, machine->kinds[kind].provisioned);
+    }
+    if (job->claim && wanted.name && claims_equal(job->claim, &wanted))
+        return;
+    if (job->claim)
+        claim_detach(job);
+    if (wanted.name)
+        attach(job, &wanted);
+}
+
+void claim_describe_job(const Job *job, Ad *slot_ad)
+{
+    static const char *const copied[][2] = {
+        {"MemoryUsage", "MemoryUsage"},
+        {"ImageSize", "ImageSize"},
+        {"ResidentSetSize", "ResidentSetSize"},
+        {"DiskUsage", "DiskUsage"},
+        {"JobStart", "JobCurrentStartDate"},
+        {"EnteredCurrentState", "JobCurrentStartDate"},
+        {"RemoteOwner", "Owner"},
+        {"EnteredCurrentActivity", "EnteredCurrentStatus"},
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(copied); i++)
+        if (job_expr(job, copied[i][1]))
+            ad_set(slot_ad, copied[i][0], expr_ref(job_expr(job, copied[i][1])));
+    ad_set_int(slot_ad, "RequestMemory", request_memory_mib(job, NULL));
+    ad_set_string(slot_ad, "JobId", job_id_text(job->id).text);
+    ad_set_string(slot_ad, "State", job_is_active(job) ? "Claimed" : "Preempting");
+    ad_set_string(slot_ad, "Activity",
+                  !job_is_active(job)           ? "Vacating"
+                  : job->state == JOB_SUSPENDED ? "Suspended"
+                                                : "Busy");
+}
+
+Ad *claim_slot_ad(const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    const Claim *claim = job->claim;
+    const Slot *slot = claim->slot ? claim->slot : machine->slots->pdata[0];
+    bool is_dynamic = strcmp(claim->name, slot->name) != 0;
+    Ad *ad = ad_new(slot->edits);
+
+    for (guint kind = 0; kind < machine->kind_count; kind++) {
+        const ResourceKind *names = &machine->kinds[kind];
+        bool as_held = is_dynamic || claim->is_whole;
+        ad_set_int(ad, names->name, as_held ? claim->held.of[kind] : slot->total.of[kind]);
+        if (ad_string(job->ad, names->assigned))
+            ad_set_string(ad, names->assigned, ad_string(job->ad, names->assigned));
+    }
+    if (is_dynamic) {
+        ad_set(ad, "Name", expr_ref(ad_get(job->ad, "RemoteHost")));
+        ad_set_string(ad, "SlotType", "Dynamic");
+        ad_set_bool(ad, "PartitionableSlot", false);
+        ad_set_bool(ad, "DynamicSlot", true);
+    }
+    claim_describe_job(job, ad);
+    return ad;
+}

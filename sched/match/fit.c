@@ -1,0 +1,134 @@
+#include "sched/match/fit.h"
+
+#include <math.h>
+
+#include "sched/edit.h"
+#include "sched/policy/request.h"
+
+Resources slot_room(const Machine *machine, const Slot *slot, View view)
+{
+    Resources room = {0};
+
+    if (view != VIEW_FREE)
+        return view == VIEW_WHOLE ? machine->total : slot->total;
+    if (machine->whole || (!slot->partitionable && slot->jobs->len > 0))
+        return room;
+    for (guint kind = 0; kind < machine->kind_count; kind++)
+        room.of[kind] = MAX(0, MIN(slot->total.of[kind] - slot->used.of[kind],
+                                   machine->total.of[kind] - machine->used.of[kind]));
+    return room;
+}
+
+const Ad *slot_view(const Machine *machine, Slot *slot, View view)
+{
+    if (slot->views[view])
+        return slot->views[view];
+
+    Resources room = slot_room(machine, slot, view);
+    Ad *ad = ad_new(slot->edits);
+    for (guint kind = 0; kind < machine->kind_count; kind++)
+        ad_set_int(ad, machine->kinds[kind].name, room.of[kind]);
+    ad_set_string(ad, "State", slot_is_draining(slot) ? "Drained" : "Unclaimed");
+    ad_set_string(ad, "Activity", "Idle");
+    return slot->views[view] = ad;
+}
+
+void slot_forget_free_view(Slot *slot)
+{
+    g_clear_pointer(&slot->views[VIEW_FREE], ad_unref);
+}
+
+void slot_forget_views(Slot *slot)
+{
+    for (guint view = 0; view < G_N_ELEMENTS(slot->views); view++)
+        g_clear_pointer(&slot->views[view], ad_unref);
+}
+
+Resources fit_need(const Job *job, const Ad *slot_ad)
+{
+    const Machine *machine = job_sched(job)->machine;
+    Resources need = {0};
+
+    for (guint kind = 0; kind < machine->kind_count; kind++) {
+        gint64 amount = kind == RESOURCE_MEMORY
+                            ? request_memory_mib(job, slot_ad)
+                            : job_number(job, machine->kinds[kind].request, slot_ad, 0);
+        need.of[kind] = MAX(amount, kind == RESOURCE_CPUS);
+    }
+    return need;
+}
+
+static bool accepts(const Sched *sched, const Ad *my, const char *policy, const Ad *target)
+{
+    g_auto(Value) value = ad_eval(my, policy, target, sched_now_s(sched));
+
+    return value_is_true(&value);
+}
+
+Fit fit_judge(const Job *job, Slot *slot, View view, Resources *need)
+{
+    const Sched *sched = job_sched(job);
+    const Ad *offer = slot_view(sched->machine, slot, view);
+    Resources room = slot_room(sched->machine, slot, view);
+    Resources wanted = fit_need(job, offer);
+
+    if (need)
+        *need = wanted;
+    if (!resources_fit(&wanted, &room))
+        return FIT_TOO_SMALL;
+    if (!accepts(sched, offer, "Start", job->ad))
+        return FIT_START;
+    return accepts(sched, job->ad, "Requirements", offer) ? FIT_YES : FIT_REQUIREMENTS;
+}
+
+Slot *fit_whole_machine(const Job *job, Resources *need)
+{
+    const GPtrArray *slots = job_sched(job)->machine->slots;
+    Slot *chosen = NULL;
+
+    for (guint i = 0; i < slots->len; i++) {
+        Fit fit = fit_judge(job, slots->pdata[i], VIEW_WHOLE, chosen ? NULL : need);
+        if (fit == FIT_TOO_SMALL || fit == FIT_START)
+            return NULL;
+        if (fit == FIT_YES && !chosen)
+            chosen = slots->pdata[i];
+    }
+    return chosen;
+}
+
+double fit_rank(const Sched *sched, const Ad *my, const Ad *target)
+{
+    g_auto(Value) value = ad_eval(my, "Rank", target, sched_now_s(sched));
+    double rank;
+
+    return value_as_real(&value, &rank) && !isnan(rank) ? rank : 0;
+}
+
+gint64 fit_largest_slot_mib(const Job *job)
+{
+    const Sched *sched = job_sched(job);
+    const Machine *machine = sched->machine;
+    gint64 largest = 0;
+    gint64 largest_willing = 0;
+
+    if (job_flag(job, "RequiresWholeMachine"))
+        return machine->total.of[RESOURCE_MEMORY];
+    for (guint i = 0; i < machine->slots->len; i++) {
+        Slot *slot = machine->slots->pdata[i];
+        gint64 mib = slot->total.of[RESOURCE_MEMORY];
+        const Ad *offer = slot_view(machine, slot, VIEW_EMPTY);
+        largest = MAX(largest, mib);
+        if (mib > largest_willing && accepts(sched, job->ad, "Requirements", offer) &&
+            job_number(job, "RequestCpus", offer, 1) <= slot->total.of[RESOURCE_CPUS])
+            largest_willing = mib;
+    }
+    return largest_willing > 0 ? largest_willing : largest;
+}
+
+gint64 fit_memory_ceiling(const Job *job)
+{
+    gint64 most = job_int(job, "MaxMemory");
+    gint64 largest = fit_largest_slot_mib(job);
+
+    return most > 0 ? MIN(most, largest) : largest;
+}

@@ -1,0 +1,88 @@
+/* The machine and its configured slots. */
+#pragma once
+
+#include "sched/model.h"
+#include "sched/policy/references.h"
+
+#define NOTE_DRAINING ".Draining"
+
+enum {
+    RESOURCE_CPUS,
+    RESOURCE_MEMORY,
+    RESOURCE_DISK,
+    RESOURCE_GPUS, /* the first of those that have ids */
+    RESOURCE_MAX = 12,
+};
+
+typedef struct {
+    gint64 of[RESOURCE_MAX];
+} Resources;
+
+/* A resource's attribute names, such as Memory, RequestMemory and MemoryProvisioned. */
+typedef struct {
+    char *name;
+    char *request;
+    char *provisioned;
+    char *assigned;
+    const char *unit;
+    char **ids;
+} ResourceKind;
+
+typedef struct {
+    char *name;
+    bool partitionable;
+    Resources total;
+    Resources used;
+    Resources first_id; /* its share of each kind's ids starts here */
+    GPtrArray *jobs;
+
+    /* Each inherits from the one before. */
+    Ad *facts;
+    Ad *configured;
+    Ad *edits;
+    Ad *views[3];     /* by View; made when needed */
+    Ad *edits_before; /* NULL unless edited since the last commit */
+
+    /* Left by the last pass of the matchmaker. */
+    JobId reserved_for;
+    Resources slack; /* what others may take without delaying that job */
+} Slot;
+
+struct Machine {
+    GPtrArray *slots;
+    ResourceKind kinds[RESOURCE_MAX];
+    guint kind_count;
+    Resources total;
+    Resources used;
+    GHashTable *claims; /* a slot's name, dynamic or not, to its job */
+    Job *whole;         /* the job that holds every slot */
+
+    References referenced; /* by the slots' policies */
+    bool is_ranked;        /* some slot prefers some jobs */
+};
+
+int machine_new(const Config *config, Executor *executor, Machine **machine, GError **error);
+void machine_free(Machine *machine);
+/* Running jobs and live edits move over to the new machine. */
+void machine_replace(Sched *sched, Machine *machine);
+Slot *machine_slot(const Machine *machine, const char *name);
+bool machine_is_draining(const Machine *machine);
+/* Call after any slot's policy has changed. */
+void machine_analyse(Machine *machine);
+
+bool resources_fit(const Resources *need, const Resources *room);
+void resources_add(Resources *sum, const Resources *part, gint64 sign);
+
+/* A live edit lasts, also over a restart, until the configuration of that attribute changes.
+ * Takes over `expr`. */
+void machine_edit(Sched *sched, Slot *slot, const char *name, Expr *expr);
+bool machine_restore_edits(Sched *sched, const char *slot, const char *text);
+bool machine_has_edits(const Machine *machine);
+void machine_save_edits(Sched *sched);
+void machine_keep_edits(Machine *machine);
+void machine_undo_edits(Sched *sched);
+
+static inline bool slot_is_draining(const Slot *slot)
+{
+    return ad_bool(slot->edits, NOTE_DRAINING, false);
+}

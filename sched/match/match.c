@@ -1,0 +1,257 @@
+#include "sched/match/match.h"
+
+#include "sched/edit.h"
+#include "sched/match/claim.h"
+#include "sched/match/fit.h"
+#include "sched/match/group.h"
+#include "sched/match/preempt.h"
+#include "sched/match/reserve.h"
+#include "sched/match/share.h"
+#include "sched/policy/request.h"
+#include "sched/state.h"
+
+typedef struct {
+    Sched *sched;
+    GPtrArray *owners; /* those with jobs in line */
+    GPtrArray *tried;  /* groups that were tried out of turn, and must wait */
+    bool someone_waits;
+    bool start_over;
+} Pass;
+
+typedef struct {
+    Slot *slot;
+    Resources need;
+    double job_rank;
+    double slot_rank;
+} Offer;
+
+/* Failing a Rank, the smallest slot that fits, which leaves the large ones for large jobs. */
+static bool is_better(const Offer *offer, const Offer *than)
+{
+    if (!than->slot)
+        return true;
+    if (offer->job_rank != than->job_rank)
+        return offer->job_rank > than->job_rank;
+    if (offer->slot_rank != than->slot_rank)
+        return offer->slot_rank > than->slot_rank;
+    return offer->slot->total.of[RESOURCE_MEMORY] < than->slot->total.of[RESOURCE_MEMORY];
+}
+
+static Offer best_offer(const Job *job)
+{
+    const Sched *sched = job_sched(job);
+    const Machine *machine = sched->machine;
+    Offer best = {0};
+
+    for (guint i = 0; i < machine->slots->len; i++) {
+        Offer offer = {.slot = machine->slots->pdata[i]};
+        if (!reserve_is_open(machine, offer.slot) ||
+            fit_judge(job, offer.slot, VIEW_FREE, &offer.need) != FIT_YES ||
+            !reserve_admits(offer.slot, &offer.need))
+            continue;
+
+        const Ad *ad = slot_view(machine, offer.slot, VIEW_FREE);
+        offer.job_rank = fit_rank(sched, job->ad, ad);
+        offer.slot_rank = fit_rank(sched, ad, job->ad);
+        if (is_better(&offer, &best))
+            best = offer;
+    }
+    return best;
+}
+
+static Offer whole_offer(const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    Offer offer = {0};
+
+    if (g_hash_table_size(machine->claims) > 0)
+        return offer;
+    for (guint i = 0; i < machine->slots->len; i++) {
+        const Slot *slot = machine->slots->pdata[i];
+        if (slot_is_draining(slot) || slot->reserved_for)
+            return offer;
+    }
+    offer.slot = fit_whole_machine(job, &offer.need);
+    return offer;
+}
+
+static void start(Job *job, const Offer *offer, bool whole)
+{
+    resources_add(&offer->slot->slack, &offer->need, -1);
+    claim_take(job, offer->slot, &offer->need, whole);
+
+    g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job),
+                                              job_int(job, "MemoryProvisioned"));
+    job_apply(job, EVENT_START, (Cause){.reason = detail});
+}
+
+static void make_wait(Pass *pass, Job *job, bool whole)
+{
+    Sched *sched = pass->sched;
+    Group *group = job->group;
+    Reservation reservation;
+
+    if (whole)
+        reservation = reserve_machine(job, !pass->someone_waits);
+    else if (sched->machine->is_ranked && preempt_for(job))
+        reservation = RESERVE_FIRM;
+    else
+        reservation = reserve_slot(job);
+
+    if (reservation == RESERVE_FIRM)
+        g_array_append_val(sched->firm_reservations, job->id);
+    pass->someone_waits |= reservation != RESERVE_HOPELESS;
+    if (group->is_volatile)
+        sched->match_again_us = (sched_now_s(sched) + 1) * G_USEC_PER_SEC;
+    else if (reservation == RESERVE_HOPELESS && !group->depends_on_load)
+        group_set_aside(group);
+}
+
+/* True if the job must wait. */
+static bool try_job(Pass *pass, Job *job)
+{
+    bool whole = job_flag(job, "RequiresWholeMachine");
+    Offer offer = whole ? whole_offer(job) : best_offer(job);
+
+    if (!offer.slot) {
+        make_wait(pass, job, whole);
+        return true;
+    }
+    if (request_refresh(job))
+        pass->start_over = true;
+    else
+        start(job, &offer, whole);
+    return false;
+}
+
+static Group *next_group(const Owner *owner)
+{
+    GSequenceIter *next = owner->last_blocked ? g_sequence_iter_next(owner->last_blocked)
+                                              : g_sequence_get_begin_iter(owner->groups);
+
+    return g_sequence_iter_is_end(next) ? NULL : g_sequence_get(next);
+}
+
+static bool goes_before(const Group *group, const Group *other)
+{
+    if (group->rank != other->rank)
+        return group->rank > other->rank;
+
+    double standing = share_standing(group->owner);
+    double other_standing = share_standing(other->owner);
+    if (standing != other_standing)
+        return standing < other_standing;
+    return group_head(group)->id < group_head(other)->id;
+}
+
+static Group *next_in_turn(const Pass *pass)
+{
+    Group *first = NULL;
+
+    for (guint i = 0; i < pass->owners->len; i++) {
+        Group *group = next_group(pass->owners->pdata[i]);
+        if (group && (!first || goes_before(group, first)))
+            first = group;
+    }
+    return first;
+}
+
+/* A reservation holds against fair share, but not against a slot's Rank or the owner's JobPrio. */
+static Group *next_overriding(const Pass *pass, const Job *job)
+{
+    Group *first = next_in_turn(pass);
+    Group *own = next_group(job->owner);
+
+    if (first && first->rank > job->group->rank)
+        return first;
+    return own && own->rank == job->group->rank && group_head(own)->priority > job->priority ? own
+                                                                                             : NULL;
+}
+
+static void take_turn(Pass *pass, Group *group)
+{
+    Owner *owner = group->owner;
+    bool waits = g_ptr_array_find(pass->tried, group, NULL) || try_job(pass, group_head(group));
+
+    if (waits && group->place)
+        owner->last_blocked = group->place;
+}
+
+static void honour_reservation(Pass *pass, JobId id)
+{
+    Job *job = queue_find(pass->sched, id);
+    Group *group;
+
+    while (job && job->group && !pass->start_over && (group = next_overriding(pass, job)))
+        take_turn(pass, group);
+    if (!job || !job->group || !job->group->place || group_head(job->group) != job)
+        return;
+    if (pass->start_over) {
+        g_array_append_val(pass->sched->firm_reservations, id);
+        return;
+    }
+
+    GSequenceIter *last_blocked = job->owner->last_blocked;
+    group = job->group;
+    if (last_blocked && g_sequence_iter_compare(group->place, last_blocked) <= 0)
+        return;
+    if (try_job(pass, job))
+        g_ptr_array_add(pass->tried, group);
+    else if (pass->start_over)
+        g_array_append_val(pass->sched->firm_reservations, id);
+}
+
+static bool any_slot_is_open(const Machine *machine)
+{
+    for (guint i = 0; i < machine->slots->len; i++)
+        if (reserve_is_open(machine, machine->slots->pdata[i]))
+            return true;
+    return false;
+}
+
+/* With every slot taken, the first job in line still gets its reservation, and a Rank may still
+ * preempt for any job on a slot that nobody has reserved. */
+static bool is_worth_going_on(const Pass *pass)
+{
+    const Machine *machine = pass->sched->machine;
+
+    if (pass->start_over)
+        return false;
+    if (!pass->someone_waits || any_slot_is_open(machine))
+        return true;
+    for (guint i = 0; machine->is_ranked && i < machine->slots->len; i++)
+        if (!((Slot *)machine->slots->pdata[i])->reserved_for)
+            return true;
+    return false;
+}
+
+static void enter_owner(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer owners)
+{
+    Owner *owner = data;
+
+    owner->last_blocked = NULL;
+    if (!g_sequence_is_empty(owner->groups))
+        g_ptr_array_add(owners, owner);
+}
+
+void match_pass(Sched *sched)
+{
+    g_autoptr(GPtrArray) owners = g_ptr_array_new();
+    g_autoptr(GPtrArray) tried = g_ptr_array_new();
+    g_autoptr(GArray) firm = sched->firm_reservations;
+    Pass pass = {.sched = sched, .owners = owners, .tried = tried};
+    Group *group;
+
+    sched->firm_reservations = g_array_new(FALSE, FALSE, sizeof(JobId));
+    g_hash_table_foreach(sched->owners, enter_owner, owners);
+    reserve_reset(sched->machine);
+    for (guint i = 0; i < firm->len; i++)
+        honour_reservation(&pass, g_array_index(firm, JobId, i));
+    while (is_worth_going_on(&pass) && (group = next_in_turn(&pass)))
+        take_turn(&pass, group);
+
+    /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
+    sched->match_due = pass.start_over;
+    if (sched->machine->is_ranked && sched->machine->referenced.is_volatile && owners->len > 0)
+        sched->match_again_us = (sched_now_s(sched) + 1) * G_USEC_PER_SEC;
+}

@@ -1,0 +1,170 @@
+/* Changes to a live machine: edits to its slots, and a new configuration. */
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/match/claim.h"
+#include "sched/match/group.h"
+#include "sched/slot.h"
+#include "sched/store/store.h"
+#include "sched/transaction.h"
+
+/* Beside each edit, what the configuration said when it was made. */
+#define CONFIGURED_PREFIX ".Configured."
+
+static void note_every_slot(Sched *sched)
+{
+    g_autoptr(GPtrArray) names = slot_names(sched);
+
+    for (guint i = 0; i < names->len; i++)
+        transaction_note_slot(sched, names->pdata[i]);
+}
+
+static void policy_changed(Sched *sched)
+{
+    g_autoptr(GPtrArray) running = claim_holders(sched);
+
+    machine_analyse(sched->machine);
+    groups_dissolve(sched);
+    for (guint i = 0; i < running->len; i++)
+        job_unsettle(running->pdata[i]);
+    sched->match_due = true;
+}
+
+static char *configured_text(const Slot *slot, const char *name)
+{
+    const Expr *expr = ad_get(slot->configured, name);
+
+    return expr ? expr_text(expr) : g_strdup("");
+}
+
+static void put_edit(Slot *slot, const char *name, Expr *expr)
+{
+    g_autofree char *beside = g_strconcat(CONFIGURED_PREFIX, name, NULL);
+    g_autofree char *configured = configured_text(slot, name);
+
+    if (expr) {
+        ad_set(slot->edits, name, expr);
+        ad_set_string(slot->edits, beside, configured);
+    } else {
+        ad_remove(slot->edits, name);
+        ad_remove(slot->edits, beside);
+    }
+}
+
+static void begin_editing(Slot *slot)
+{
+    if (!slot->edits_before)
+        slot->edits_before = ad_copy(slot->edits);
+}
+
+void machine_edit(Sched *sched, Slot *slot, const char *name, Expr *expr)
+{
+    transaction_note_slot(sched, slot->name);
+    for (guint i = 0; i < slot->jobs->len; i++)
+        transaction_note_slot(sched, job_slot(slot->jobs->pdata[i]));
+    begin_editing(slot);
+    put_edit(slot, name, expr);
+    policy_changed(sched);
+}
+
+typedef struct {
+    Slot *slot;
+    const Ad *edits;
+} Carrying;
+
+static void carry_edit(const char *name, Expr *expr, void *data)
+{
+    const Carrying *carrying = data;
+    g_autofree char *beside = g_strconcat(CONFIGURED_PREFIX, name, NULL);
+    g_autofree char *configured = configured_text(carrying->slot, name);
+
+    if (g_strcmp0(ad_string(carrying->edits, beside), configured) == 0)
+        put_edit(carrying->slot, name, expr_ref(expr));
+}
+
+static void carry_edits(Sched *sched, const char *name, const Ad *edits)
+{
+    Slot *slot = machine_slot(sched->machine, name);
+    g_autofree char *key = g_strconcat(RECORD_SLOT, name, NULL);
+    g_autoptr(GString) kept = g_string_new(NULL);
+
+    if (slot) {
+        ad_each_own(edits, carry_edit, &(Carrying){slot, edits});
+        ad_print(slot->edits, kept);
+    }
+    if (ad_own_count(edits) != (slot ? ad_own_count(slot->edits) : 0))
+        transaction_put_record(sched, key, slot ? kept->str : NULL);
+}
+
+bool machine_restore_edits(Sched *sched, const char *slot, const char *text)
+{
+    g_autoptr(Ad) edits = NULL;
+
+    if (ad_parse(text, &edits, NULL) < 0)
+        return false;
+    carry_edits(sched, slot, edits);
+    machine_analyse(sched->machine);
+    return true;
+}
+
+void machine_replace(Sched *sched, Machine *machine)
+{
+    g_autoptr(GPtrArray) running = claim_holders(sched);
+    Machine *old = sched->machine;
+
+    note_every_slot(sched);
+    for (guint i = 0; i < machine->slots->len; i++)
+        transaction_note_slot(sched, ((Slot *)machine->slots->pdata[i])->name);
+    for (guint i = 0; i < running->len; i++)
+        claim_detach(running->pdata[i]);
+
+    sched->machine = machine;
+    for (guint i = 0; i < old->slots->len; i++) {
+        const Slot *slot = old->slots->pdata[i];
+        carry_edits(sched, slot->name, slot->edits);
+    }
+    for (guint i = 0; i < running->len; i++)
+        job_reindex(running->pdata[i]);
+    policy_changed(sched);
+    machine_free(old);
+}
+
+bool machine_has_edits(const Machine *machine)
+{
+    for (guint i = 0; i < machine->slots->len; i++)
+        if (((Slot *)machine->slots->pdata[i])->edits_before)
+            return true;
+    return false;
+}
+
+void machine_save_edits(Sched *sched)
+{
+    for (guint i = 0; i < sched->machine->slots->len; i++) {
+        const Slot *slot = sched->machine->slots->pdata[i];
+        if (slot->edits_before) {
+            g_autofree char *key = g_strconcat(RECORD_SLOT, slot->name, NULL);
+            g_autoptr(GString) text = g_string_new(NULL);
+            ad_print(slot->edits, text);
+            store_put_record(sched->store, key, text->str);
+        }
+    }
+}
+
+void machine_keep_edits(Machine *machine)
+{
+    for (guint i = 0; i < machine->slots->len; i++)
+        g_clear_pointer(&((Slot *)machine->slots->pdata[i])->edits_before, ad_unref);
+}
+
+void machine_undo_edits(Sched *sched)
+{
+    if (!machine_has_edits(sched->machine))
+        return;
+    for (guint i = 0; i < sched->machine->slots->len; i++) {
+        Slot *slot = sched->machine->slots->pdata[i];
+        if (slot->edits_before) {
+            ad_unref(slot->edits);
+            slot->edits = g_steal_pointer(&slot->edits_before);
+        }
+    }
+    policy_changed(sched);
+}

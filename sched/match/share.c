@@ -1,0 +1,66 @@
+#include "sched/match/share.h"
+
+#include <math.h>
+
+#include "sched/index.h"
+#include "sched/store/store.h"
+#include "sched/transaction.h"
+
+/* An owner who has used nothing still counts for this much, so that newcomers are ahead of heavy
+ * users by a bounded ratio and cannot shut them out of a large machine. */
+#define USAGE_FLOOR 0.5
+
+double share_of(const Machine *machine, const Resources *held)
+{
+    double memory_part =
+        (double)held->of[RESOURCE_MEMORY] / (double)MAX(machine->total.of[RESOURCE_MEMORY], 1);
+    double worth = MAX((double)held->of[RESOURCE_CPUS],
+                       memory_part * (double)machine->total.of[RESOURCE_CPUS]);
+
+    /* In steps that add up and cancel exactly. */
+    return round(worth * 1024) / 1024;
+}
+
+static double used_by_now(const Owner *owner, gint64 now_us)
+{
+    double elapsed_s = (double)MAX(now_us - owner->share_updated_us, 0) / G_USEC_PER_SEC;
+    double half_lives = elapsed_s / (double)MAX(owner->sched->config->fair_share_half_life_s, 1);
+    double renewed = -expm1(-half_lives * M_LN2);
+
+    return owner->share_used + (owner->share_held - owner->share_used) * renewed;
+}
+
+void share_change(Owner *owner, double held)
+{
+    gint64 now_us = sched_now_us(owner->sched);
+
+    owner->share_used = used_by_now(owner, now_us);
+    owner->share_updated_us = now_us;
+    owner->share_held += held;
+}
+
+double share_standing(const Owner *owner)
+{
+    return (owner->share_held + 1) * (used_by_now(owner, sched_now_us(owner->sched)) + USAGE_FLOOR);
+}
+
+void share_save(Owner *owner)
+{
+    char used[G_ASCII_DTOSTR_BUF_SIZE];
+    g_autofree char *key = g_strdup_printf(RECORD_SHARE "%u", owner->uid);
+    g_autofree char *record = g_strdup_printf("%s %" G_GINT64_FORMAT,
+                                              g_ascii_dtostr(used, sizeof used, owner->share_used),
+                                              owner->share_updated_us);
+
+    transaction_put_record(owner->sched, key, record);
+}
+
+bool share_restore(Sched *sched, const char *uid, const char *record)
+{
+    Owner *owner = owner_get(sched, (uid_t)g_ascii_strtoull(uid, NULL, 10));
+    char *rest;
+
+    owner->share_used = g_ascii_strtod(record, &rest);
+    owner->share_updated_us = g_ascii_strtoll(rest, NULL, 10);
+    return isfinite(owner->share_used) && *rest == ' ';
+}

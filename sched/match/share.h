@@ -1,0 +1,13 @@
+/* Fair share: owners take turns by what they hold now and what they have used lately. */
+#pragma once
+
+#include "sched/match/machine.h"
+
+/* CPUs, or the CPUs' worth of memory if that is more. */
+double share_of(const Machine *machine, const Resources *held);
+void share_change(Owner *owner, double held);
+/* The owner with the lower standing goes first. */
+double share_standing(const Owner *owner);
+
+void share_save(Owner *owner);
+bool share_restore(Sched *sched, const char *uid, const char *record);

@@ -1,0 +1,196 @@
+/* The scheduler's data. Private to sched/.
+ *
+ * A job's truth is its state and its ad, which are what the store keeps. Everything else here is
+ * derived from those two, so that undoing a change and recovering after a restart are the same
+ * work: put the ad back, and derive again. */
+#pragma once
+
+#include "conf/refusal.h"
+#include "sched/estimator.h"
+#include "sched/job.h"
+#include "sched/queue.h"
+
+/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
+#define NOTE_SLOT ".Slot"                    /* set while the job has processes */
+#define NOTE_PARENT_SLOT ".ParentSlot"       /* the configured slot that it is part of */
+#define NOTE_WHOLE ".Whole"                  /* it holds every slot */
+#define NOTE_STARTED_US ".StartedUs"         /* of the current run */
+#define NOTE_ENTERED_US ".EnteredUs"         /* of a hold or a suspension */
+#define NOTE_STOPPING ".Stopping"            /* the signal that its processes are to get */
+#define NOTE_PAUSED_AT ".PausedAt"           /* MiB used when it was paused at its limit */
+#define NOTE_MEMORY_SUSPENDED ".ForMemory"   /* suspended by OnMemoryExceeded, not by a person */
+#define NOTE_GUESSED ".Guessed"              /* no RequestMemory was given */
+#define NOTE_PINNED ".Pinned"                /* a draft's guess was written back, so is meant */
+#define NOTE_ACTION_CHOSEN ".ActionChosen"   /* OnMemoryExceeded was given */
+#define NOTE_REQUEST_GIVEN ".RequestGiven"   /* RequestMemory before growth raised it */
+#define NOTE_LOWER_BOUND ".LowerBound"       /* its last run was cut short for memory */
+#define NOTE_ADDRESS_LIMIT ".AddressLimit"   /* its last run had RLIMIT_AS */
+#define NOTE_WAITING ".Waiting"              /* the jobs of After that have yet to complete */
+#define NOTE_NOT_BEFORE_US ".NotBeforeUs"    /* a pause between starts */
+#define NOTE_EVICTIONS ".Evictions"          /* by policy, since a person last released it */
+#define NOTE_PREEMPTIONS ".Preemptions"      /* by a slot's Rank */
+#define NOTE_AUTO_RELEASES ".AutoReleases"   /* by policy */
+#define NOTE_RELEASED_START ".ReleasedStart" /* NumJobStarts at the last of those */
+#define NOTE_WRITER ".Writer"                /* the program that submitted it */
+
+/* HTCondor's numbers, and one of our own. */
+typedef enum {
+    HOLD_BY_USER = 1,
+    HOLD_JOB_POLICY = 3,
+    HOLD_SUBMITTED = 15,
+    HOLD_SLOT_POLICY = 21,
+    HOLD_SYSTEM_POLICY = 26,
+    HOLD_MEMORY = 34,
+    HOLD_JOB_DURATION = 46,
+    HOLD_EXECUTE_DURATION = 47,
+    HOLD_AFTER = 1100,
+} HoldCode;
+
+#define HOLD_SUBCODE_MEMORY 102
+#define HOLD_SUBCODE_DISK 104
+
+typedef struct Store Store;
+typedef struct Shared Shared;
+typedef struct Machine Machine;
+typedef struct Claim Claim;
+typedef struct Group Group;
+
+typedef struct {
+    Sched *sched;
+    uid_t uid;
+    char *name;
+    guint jobs; /* listed ones */
+    guint unfinished;
+    guint drafts;
+
+    GSequence *groups; /* those that might start, in the order to try them */
+    GSequenceIter *last_blocked;
+    double share_held; /* CPUs, or their worth in memory, that its jobs hold now */
+    double share_used; /* the decayed average of that */
+    gint64 share_updated_us;
+} Owner;
+
+/* A job as it was at the last commit. */
+typedef struct {
+    Ad *ad; /* NULL if the job is new */
+    Shared *context;
+    gint64 modified_us;
+    JobState state;
+    bool listed;
+    bool unsaved; /* false if only measurements changed: the executor keeps those */
+    bool logged;
+    bool sampled;
+} Snapshot;
+
+/* What the executor has been told about a run, and what it has reported. */
+typedef struct {
+    RunId id;
+    Limits limits;
+    bool suspended;
+    int stop_signal;
+    Usage usage;
+    gint64 logged_peak_kib;
+    gint64 logged_us;
+    GArray *samples;
+    gint64 samples_saved_us;
+    bool samples_due;
+} Run;
+
+struct Job {
+    JobId id;
+    Ad *ad;
+    Shared *common; /* the ad's parent */
+    Shared *context;
+    Owner *owner;
+    gint64 modified_us;
+    JobState state : 8;
+    bool listed : 1;
+    bool dropped : 1;
+
+    bool unsettled : 1;
+    bool is_indexed : 1;
+    bool indexed_listed : 1;
+    JobState indexed_state : 8;
+    gint32 priority; /* JobPrio, as its group has it sorted */
+    char *indexed_name;
+    Group *group;
+    GSequenceIter *place; /* in its group, or among the finished */
+    GSequenceIter *timer;
+    Claim *claim;
+    Run *run;
+    Snapshot *before; /* NULL unless changed since the last commit */
+};
+
+struct Sched {
+    Config *config;
+    Executor *executor;
+    Clock clock;
+    Store *store;
+    Estimator *estimator;
+    char *mount_path;
+    uid_t daemon_owner;
+    GArray *observers;
+
+    Ad *defaults;
+    GHashTable *shared; /* by content */
+    GPtrArray *shared_changed;
+    gint64 last_shared_row;
+    struct {
+        Ad *parent;
+        Shared *common;
+        Context *given_context;
+        Shared *context;
+    } last_description;
+
+    guint32 last_cluster;
+    GTree *jobs;
+    GTree *by_state[JOB_STATE_COUNT]; /* listed ones */
+    GHashTable *by_name;
+    GHashTable *owners;
+    GHashTable *dependents; /* a job's id to the set of ids that wait for it */
+    GSequence *timers;
+    GSequence *finished;
+    gint64 finished_output_bytes;
+
+    Machine *machine;
+    GHashTable *groups;
+    GArray *firm_reservations; /* JobId */
+    bool match_due;
+    gint64 match_again_us;
+
+    /* Since the last commit. */
+    bool in_transaction;
+    bool measuring;
+    GPtrArray *changed;
+    GArray *unsettled; /* JobId */
+    GArray *events;
+    GArray *log_entries;
+    GArray *signals;
+    GHashTable *records;       /* to store: key to value, or to NULL to delete */
+    GHashTable *changed_slots; /* name to whether it existed */
+    guint32 cluster_before;
+    guint32 stored_cluster;
+    guint64 last_event;
+    char *store_problem;
+};
+
+static inline Sched *job_sched(const Job *job)
+{
+    return job->owner->sched;
+}
+
+static inline gint64 sched_now_s(const Sched *sched)
+{
+    return sched_now_us(sched) / G_USEC_PER_SEC;
+}
+
+static inline gint64 kib_to_mib(gint64 kib)
+{
+    return (kib + 1023) / 1024;
+}
+
+/* Running or suspended, as opposed to on its way out of a slot. */
+static inline bool job_is_active(const Job *job)
+{
+    return job->claim && (job->state == JOB_RUNNING || job->state == JOB_SUSPENDED);
+}

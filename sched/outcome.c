@@ -1,0 +1,180 @@
+#include "sched/outcome.h"
+
+#include "sched/edit.h"
+#include "sched/journal.h"
+#include "sched/match/claim.h"
+#include "sched/match/share.h"
+#include "sched/policy/exit.h"
+#include "sched/policy/memory.h"
+#include "sched/policy/periodic.h"
+#include "sched/policy/request.h"
+#include "sched/run.h"
+#include "sched/samples.h"
+#include "sched/state.h"
+#include "sched/transaction.h"
+
+/* The log gets a new peak when it is this much above the last one there, and no sooner than
+ * this, so that a log grows with the logarithm of the job's size. */
+#define LOGGED_PEAK_RATIO 1.1
+#define LOGGED_PEAK_INTERVAL_US G_USEC_PER_SEC
+
+static Job *job_of_run(Sched *sched, RunId run)
+{
+    Job *job = queue_find(sched, run.job);
+
+    return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
+}
+
+static void raise_peak(Job *job, const char *name, gint64 value)
+{
+    if (value >= 0 && value > ad_int(job->ad, name, -1))
+        job_set_int(job, name, value);
+}
+
+static void set_seconds(Job *job, const char *name, gint64 time_us)
+{
+    if (time_us >= 0)
+        job_set_real(job, name, (double)(time_us / 1000) / 1000);
+}
+
+static void add_seconds(Job *job, const char *name, gint64 time_us)
+{
+    set_seconds(job, name, (gint64)(ad_real(job->ad, name, 0) * 1e6 + 0.5) + MAX(time_us, 0));
+}
+
+static void record_usage(Job *job, const Usage *usage, gint64 time_us)
+{
+    bool peak_rose = usage->peak_memory_kib > job->run->usage.peak_memory_kib;
+
+    if (usage->peak_memory_kib >= 0)
+        raise_peak(job, "MemoryUsage", kib_to_mib(usage->peak_memory_kib));
+    raise_peak(job, "ImageSize", usage->peak_image_kib);
+    raise_peak(job, "ResidentSetSize", usage->peak_resident_kib);
+    raise_peak(job, "ProportionalSetSizeKb", usage->peak_proportional_kib);
+    raise_peak(job, "DiskUsage", usage->peak_disk_kib);
+    if (usage->memory_kib >= 0)
+        job_set_int(job, "CurrentMemoryUsage", kib_to_mib(usage->memory_kib));
+    set_seconds(job, "RemoteUserCpu", usage->user_cpu_us);
+    set_seconds(job, "RemoteSysCpu", usage->system_cpu_us);
+
+    job->run->usage = *usage;
+    samples_add(job, time_us, peak_rose ? usage->peak_memory_kib : usage->memory_kib);
+}
+
+static void log_peak(Job *job)
+{
+    Run *run = job->run;
+
+    run->logged_peak_kib = run->usage.peak_memory_kib;
+    run->logged_us = sched_now_us(job_sched(job));
+    journal_log(job, LOG_IMAGE_SIZE, NULL);
+}
+
+static void on_usage(void *data, RunId id, const Usage *usage)
+{
+    Sched *sched = data;
+    Job *job = job_of_run(sched, id);
+    gint64 now_us = sched_now_us(sched);
+
+    if (!job)
+        return;
+    sched->measuring = true;
+    record_usage(job, usage, now_us);
+    sched->measuring = false;
+    if (job_is_active(job) && now_us - job->run->logged_us >= LOGGED_PEAK_INTERVAL_US &&
+        (double)usage->peak_memory_kib > (double)job->run->logged_peak_kib * LOGGED_PEAK_RATIO)
+        log_peak(job);
+    memory_usage_changed(job);
+    transaction_flush_soon(sched);
+}
+
+static void on_exceeded(void *data, RunId id, const Usage *usage)
+{
+    Sched *sched = data;
+    Job *job = job_of_run(sched, id);
+
+    if (!job)
+        return;
+    record_usage(job, usage, sched_now_us(sched));
+    memory_run_paused(job);
+    transaction_flush_soon(sched);
+}
+
+static void record_end(Job *job, const Outcome *outcome)
+{
+    Sched *sched = job_sched(job);
+    gint64 ended_us = outcome->ended_us > 0 ? outcome->ended_us : sched_now_us(sched);
+
+    if (outcome->cause == END_NEVER_STARTED) {
+        job_set_int(job, "NumJobStarts", job_int(job, "NumJobStarts") - 1);
+        return;
+    }
+    if (outcome->usage.peak_memory_kib >= 0)
+        record_usage(job, &outcome->usage, ended_us);
+    job->run->samples_due = true;
+    add_seconds(job, "RemoteWallClockTime", ended_us - job_int(job, NOTE_STARTED_US));
+    add_seconds(job, "CumulativeRemoteUserCpu", outcome->usage.user_cpu_us);
+    add_seconds(job, "CumulativeRemoteSysCpu", outcome->usage.system_cpu_us);
+    if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
+        log_peak(job);
+
+    if (sched->executor->ops->facts(sched->executor)->enforcement == ENFORCE_RLIMIT)
+        job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, "MemoryProvisioned"));
+    else
+        job_unset(job, NOTE_ADDRESS_LIMIT);
+}
+
+static void hold_for_disk(Job *job)
+{
+    g_autofree char *reason =
+        g_strdup_printf("its scratch directory reached %" G_GINT64_FORMAT
+                        " KiB, more than the %" G_GINT64_FORMAT " KiB of RequestDisk",
+                        job_int(job, "DiskUsage"), job_int(job, "DiskProvisioned"));
+
+    job_apply(job, EVENT_HOLD, (Cause){reason, HOLD_SLOT_POLICY, HOLD_SUBCODE_DISK, false});
+}
+
+static void decide_fate(Job *job, const Outcome *outcome)
+{
+    switch (outcome->cause) {
+    case END_EXITED:
+        exit_apply(job, outcome);
+        break;
+    case END_MEMORY:
+        memory_run_killed(job);
+        break;
+    case END_DISK:
+        hold_for_disk(job);
+        break;
+    case END_SETUP_FAILED:
+        job_apply(job, EVENT_HOLD,
+                  (Cause){outcome->message, outcome->hold_code, outcome->error_number, false});
+        break;
+    case END_NEVER_STARTED:
+        job_apply(job, EVENT_RETRY, (Cause){.reason = "jobfs stopped just before starting it"});
+        break;
+    case END_STOPPED:
+    case END_LOST:
+        periodic_evict(job, outcome->message ? outcome->message : "its processes were lost");
+        break;
+    }
+}
+
+static void on_ended(void *data, RunId id, const Outcome *outcome)
+{
+    Sched *sched = data;
+    Job *job = job_of_run(sched, id);
+
+    if (!job)
+        return;
+    record_end(job, outcome);
+    /* Otherwise it was told to stop, and its state already says why. */
+    if (job_is_active(job))
+        decide_fate(job, outcome);
+    request_suggest(job);
+    claim_give_up(job);
+    share_save(job->owner);
+    transaction_flush_soon(sched);
+}
+
+const ExecListener outcome_listener = {on_usage, on_exceeded, on_ended};

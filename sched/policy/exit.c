@@ -1,0 +1,64 @@
+#include "sched/policy/exit.h"
+
+#include "sched/edit.h"
+#include "sched/policy/periodic.h"
+#include "sched/policy/request.h"
+#include "sched/state.h"
+#include "sched/user/signals.h"
+
+/* After this many, a job that OnExitRemove keeps is started at most once a second. */
+#define PROMPT_RETRIES 20
+
+char *exit_describe(const Job *job)
+{
+    int signal = (int)job_int(job, "ExitSignal");
+
+    if (signal)
+        return g_strdup_printf("it was ended by signal %d (%s)", signal, signal_name(signal).text);
+    return g_strdup_printf("it exited with status %" G_GINT64_FORMAT, job_int(job, "ExitCode"));
+}
+
+static bool runs_again(const Job *job, bool succeeded)
+{
+    const Expr *leaves = job_expr(job, "OnExitRemove");
+    double verdict;
+
+    if (!leaves)
+        return !succeeded && job_int(job, "NumJobCompletions") <= job_int(job, "JobMaxRetries");
+
+    /* As in HTCondor, only a definite false keeps the job. */
+    g_auto(Value) value = expr_eval(leaves, job->ad, NULL, sched_now_s(job_sched(job)));
+    return value_as_real(&value, &verdict) && !value_is_true(&value);
+}
+
+void exit_apply(Job *job, const Outcome *outcome)
+{
+    bool signalled = outcome->exit_signal != 0;
+    bool succeeded = !signalled && outcome->exit_code == job_int(job, "JobSuccessExitCode");
+    const Expr *holds = job_expr(job, "OnExitHold");
+
+    job_set_bool(job, "ExitBySignal", signalled);
+    job_set_int(job, signalled ? "ExitSignal" : "ExitCode",
+                signalled ? outcome->exit_signal : outcome->exit_code);
+    job_count(job, "NumJobCompletions");
+    if (succeeded)
+        request_learn(job);
+
+    g_autofree char *description = exit_describe(job);
+    if (job_holds(job, holds)) {
+        g_autofree char *reason =
+            periodic_reason(job, "OnExitHold", holds, job_expr(job, "OnExitHoldReason"));
+        job_apply(job, EVENT_HOLD,
+                  (Cause){reason, HOLD_JOB_POLICY,
+                          (int)job_number(job, "OnExitHoldSubCode", NULL, 0), false});
+    } else if (runs_again(job, succeeded)) {
+        job_apply(job, EVENT_RETRY, (Cause){.reason = description});
+        if (job_int(job, "NumJobCompletions") > PROMPT_RETRIES)
+            job_set_int(job, NOTE_NOT_BEFORE_US, job_int(job, NOTE_STARTED_US) + G_USEC_PER_SEC);
+    } else {
+        job_apply(job, succeeded ? EVENT_COMPLETE : EVENT_FAIL, (Cause){.reason = description});
+        /* It may have ended while no daemon ran. */
+        if (outcome->ended_us > 0)
+            job_set_int(job, "CompletionDate", outcome->ended_us / G_USEC_PER_SEC);
+    }
+}

@@ -1,0 +1,140 @@
+#include "sched/policy/grow.h"
+
+#include "sched/edit.h"
+#include "sched/match/claim.h"
+#include "sched/match/fit.h"
+#include "sched/policy/memory.h"
+#include "sched/policy/request.h"
+
+static gint64 ceiling_in_place(const Job *job)
+{
+    gint64 most = job_int(job, "MaxMemory");
+    gint64 slot_mib = claim_capacity_mib(job);
+
+    return most > 0 ? MIN(most, slot_mib) : slot_mib;
+}
+
+/* Less than this would only pause it again at once. */
+static gint64 least_worth_giving(const Job *job, gint64 used_mib)
+{
+    return MIN(used_mib + MAX(used_mib / 16, 4), ceiling_in_place(job));
+}
+
+bool grow_in_place(Job *job, gint64 used_mib)
+{
+    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 wanted = MAX(estimator_grown(given, used_mib), least_worth_giving(job, used_mib));
+    gint64 granted = MIN(MIN(wanted, ceiling_in_place(job)), given + claim_spare_mib(job));
+
+    if (granted < used_mib || granted < least_worth_giving(job, used_mib))
+        return false;
+    job_unset(job, NOTE_PAUSED_AT);
+    claim_resize(job, granted, "grew");
+    return true;
+}
+
+static bool waits_for_room(const Job *job)
+{
+    return job->state == JOB_RUNNING && job->claim->is_paused;
+}
+
+static bool started_later(const Job *a, const Job *b)
+{
+    gint64 difference = job_int(a, NOTE_STARTED_US) - job_int(b, NOTE_STARTED_US);
+
+    return difference != 0 ? difference > 0 : a->id > b->id;
+}
+
+/* The job that must restart so that paused jobs do not wait for each other for ever: the one with
+ * the least work to lose. NULL if room is coming anyway. */
+static Job *choose_to_restart(Job *job, gint64 missing_mib)
+{
+    g_autoptr(GPtrArray) neighbours = claim_neighbours(job);
+    gint64 coming_mib = claim_spare_mib(job);
+    gint64 paused_mib = 0;
+    Job *youngest = job;
+
+    for (guint i = 0; i < neighbours->len; i++) {
+        Job *other = neighbours->pdata[i];
+        gint64 held = other->claim->held.of[RESOURCE_MEMORY];
+        if (waits_for_room(other)) {
+            paused_mib += held;
+            youngest = started_later(other, youngest) ? other : youngest;
+        } else if (other->state != JOB_SUSPENDED) {
+            /* A running job either ends, or pauses and brings us here again. */
+            coming_mib += held;
+            if (job_is_active(other))
+                return NULL;
+        }
+    }
+    if (coming_mib >= missing_mib)
+        return NULL;
+    return coming_mib + paused_mib >= missing_mib ? youngest : job;
+}
+
+void grow_paused(Job *job)
+{
+    gint64 used = job_int(job, NOTE_PAUSED_AT);
+
+    if (used > ceiling_in_place(job)) {
+        memory_give_up_run(job);
+        return;
+    }
+    if (grow_in_place(job, used) || job->state != JOB_RUNNING)
+        return;
+
+    Job *loser =
+        choose_to_restart(job, least_worth_giving(job, used) - job_int(job, "MemoryProvisioned"));
+    if (loser)
+        memory_give_up_run(loser);
+}
+
+static gint64 next_listed(const Job *job, gint64 used_mib)
+{
+    g_auto(Value) list = ad_eval(job->ad, "RetryRequestMemory", NULL, sched_now_s(job_sched(job)));
+    double mib;
+
+    if (list.type != VALUE_LIST)
+        return value_as_real(&list, &mib) && mib >= (double)used_mib && mib < 0x1p40 ? (gint64)mib
+                                                                                     : 0;
+    for (guint i = 0; i < value_list_length(&list); i++)
+        if (value_as_real(value_list_item(&list, i), &mib) && mib >= (double)used_mib &&
+            mib < 0x1p40)
+            return (gint64)mib;
+    return 0;
+}
+
+/* The increase is a size to add, or an expression of RequestMemory that gives the next request. */
+static gint64 next_increased(const Job *job, gint64 used_mib)
+{
+    const Expr *increase = job_expr(job, "RetryRequestMemoryIncrease");
+    gint64 most = job_number(job, "RetryRequestMemoryMax", NULL, 0);
+    gint64 request = request_memory_mib(job, NULL);
+
+    if (most < used_mib)
+        return 0;
+    if (!increase)
+        return most;
+
+    gint64 amount = job_number(job, "RetryRequestMemoryIncrease", NULL, 0);
+    gint64 step = expr_is_literal(increase) ? amount : amount - request;
+    if (step <= 0)
+        return most;
+    return MIN(request + step * MAX((used_mib - request + step - 1) / step, 1), most);
+}
+
+gint64 grow_next_request(const Job *job)
+{
+    gint64 used = job_int(job, "MemoryUsage");
+    gint64 next = MAX(next_listed(job, used), next_increased(job, used));
+
+    if (job_flag(job, "RequiresWholeMachine"))
+        return 0;
+    if (next > 0 || request_action(job) != ON_EXCEEDED_GROW)
+        return next;
+
+    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 ceiling = fit_memory_ceiling(job);
+    next = given >= used ? given : estimator_grown(MAX(given, 1), used);
+    return used > ceiling ? 0 : MIN(next, ceiling);
+}

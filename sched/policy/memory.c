@@ -1,0 +1,283 @@
+#include "sched/policy/memory.h"
+
+#include "conf/size.h"
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/journal.h"
+#include "sched/match/claim.h"
+#include "sched/match/fit.h"
+#include "sched/policy/grow.h"
+#include "sched/policy/periodic.h"
+#include "sched/policy/request.h"
+#include "sched/state.h"
+
+#define N G_GINT64_FORMAT
+
+/* What the job would get at its next start. */
+static gint64 allowance_mib(const Job *job)
+{
+    if (job_flag(job, "RequiresWholeMachine"))
+        return job_sched(job)->machine->total.of[RESOURCE_MEMORY];
+    return request_memory_mib(job, NULL);
+}
+
+static bool is_overdrawn(const Job *job)
+{
+    gint64 used = job_int(job, "MemoryUsage");
+
+    return used > 0 && used > allowance_mib(job);
+}
+
+static char *describe_overrun(const Job *job)
+{
+    gint64 used = job_int(job, "MemoryUsage");
+    gint64 most = job_int(job, "MaxMemory");
+    gint64 ceiling = fit_memory_ceiling(job);
+
+    if (request_action(job) == ON_EXCEEDED_GROW && used > ceiling)
+        return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB of %s", used,
+                               ceiling, most == ceiling ? "MaxMemory" : "the largest slot");
+    return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB it requested",
+                           used, allowance_mib(job));
+}
+
+static void hold_for_memory(Job *job, const char *reason)
+{
+    job_apply(job, EVENT_HOLD, (Cause){reason, HOLD_MEMORY, HOLD_SUBCODE_MEMORY, true});
+    request_suggest(job);
+}
+
+static void raise_or_hold(Job *job)
+{
+    gint64 next = grow_next_request(job);
+
+    if (next == 0) {
+        g_autofree char *reason = describe_overrun(job);
+        hold_for_memory(job, reason);
+        return;
+    }
+
+    g_autofree char *reason =
+        g_strdup_printf("it used %" N " MiB of memory, so its request rises to %" N " MiB",
+                        job_int(job, "MemoryUsage"), next);
+    if (job_is_active(job))
+        job_apply(job, EVENT_EVICT, (Cause){.reason = reason, .kill = true});
+    else
+        journal_event(job, "raised", reason);
+    request_raise(job, next);
+}
+
+void memory_give_up_run(Job *job)
+{
+    job_set_bool(job, NOTE_LOWER_BOUND, true);
+    if (request_action(job) == ON_EXCEEDED_REMOVE) {
+        g_autofree char *reason = describe_overrun(job);
+        job_apply(job, EVENT_REMOVE, (Cause){.reason = reason, .kill = true});
+    } else {
+        raise_or_hold(job);
+    }
+}
+
+static void settle_suspension(Job *job)
+{
+    const Sched *sched = job_sched(job);
+    g_autofree char *overrun = describe_overrun(job);
+
+    if (job_apply(job, EVENT_SUSPEND, (Cause){.reason = overrun}) == STEP_TAKEN)
+        job_set_bool(job, NOTE_MEMORY_SUSPENDED, true);
+    if (!job_flag(job, NOTE_MEMORY_SUSPENDED))
+        return;
+
+    gint64 timeout_s = sched->config->suspend_timeout_s;
+    gint64 deadline_us = job_int(job, NOTE_ENTERED_US) + timeout_s * G_USEC_PER_SEC;
+    if (sched_now_us(sched) < deadline_us) {
+        job_wake_at(job, deadline_us);
+        return;
+    }
+    g_autofree char *reason =
+        g_strdup_printf("%s, and was left suspended for %" N " s", overrun, timeout_s);
+    job_set_bool(job, NOTE_LOWER_BOUND, true);
+    hold_for_memory(job, reason);
+}
+
+static void settle_pause(Job *job)
+{
+    OnExceeded action = request_action(job);
+    bool has_room = job_int(job, "MemoryProvisioned") >= job_int(job, NOTE_PAUSED_AT);
+
+    if (job_flag(job, NOTE_MEMORY_SUSPENDED) && (has_room || action == ON_EXCEEDED_GROW))
+        job_apply(job, EVENT_CONTINUE, (Cause){.reason = "it may have more memory now"});
+    if (has_room) {
+        job_unset(job, NOTE_PAUSED_AT);
+        job_reindex(job);
+    } else if (action == ON_EXCEEDED_GROW) {
+        grow_paused(job);
+    } else if (action == ON_EXCEEDED_SUSPEND) {
+        settle_suspension(job);
+    } else {
+        memory_give_up_run(job);
+    }
+}
+
+void memory_settle(Job *job)
+{
+    if (job_is_active(job) && job->claim->is_paused)
+        settle_pause(job);
+    else if (job->state == JOB_IDLE && is_overdrawn(job))
+        raise_or_hold(job);
+}
+
+static void unsettle_if_paused(gpointer name G_GNUC_UNUSED, gpointer job,
+                               gpointer data G_GNUC_UNUSED)
+{
+    if (((Job *)job)->claim->is_paused)
+        job_unsettle(job);
+}
+
+void memory_unsettle_paused(Sched *sched)
+{
+    g_hash_table_foreach(sched->machine->claims, unsettle_if_paused, NULL);
+}
+
+static gint64 run_peak_mib(const Job *job)
+{
+    const Usage *usage = &job->run->usage;
+
+    return kib_to_mib(MAX(MAX(usage->peak_memory_kib, usage->memory_kib), 0));
+}
+
+void memory_run_paused(Job *job)
+{
+    gint64 limit = job_int(job, "MemoryProvisioned");
+    gint64 peak = run_peak_mib(job);
+
+    /* Well under the limit, the report has crossed with a raise that will resume the job. */
+    if (!job_is_active(job) || peak < limit - limit / 16)
+        return;
+    peak = MAX(peak, limit + 1);
+    job_set_int(job, "MemoryUsage", MAX(peak, job_int(job, "MemoryUsage")));
+    job_set_int(job, NOTE_PAUSED_AT, peak);
+    job_reindex(job);
+}
+
+void memory_run_killed(Job *job)
+{
+    if (run_peak_mib(job) > job_int(job, "MemoryProvisioned"))
+        memory_give_up_run(job);
+    else
+        periodic_evict(job, "it lost a process for want of memory, though within its request");
+}
+
+/* Where nothing is enforced, jobs overrun freely until together they use what the machine has. */
+static void relieve_shortage(Sched *sched)
+{
+    const Ad *host = sched->executor->ops->facts(sched->executor)->machine;
+    gint64 host_mib = ad_int(host, "TotalMemory", G_MAXINT32);
+    gint64 spare_mib = MIN(sched->machine->total.of[RESOURCE_MEMORY], host_mib - host_mib / 10);
+    g_autoptr(GPtrArray) jobs = claim_holders(sched);
+    Job *worst = NULL;
+    gint64 worst_excess = 0;
+
+    for (guint i = 0; i < jobs->len; i++) {
+        Job *job = jobs->pdata[i];
+        if (!job_is_active(job))
+            continue;
+        gint64 used = job_int(job, "CurrentMemoryUsage");
+        spare_mib -= used;
+        if (used - job_int(job, "MemoryProvisioned") > worst_excess) {
+            worst = job;
+            worst_excess = used - job_int(job, "MemoryProvisioned");
+        }
+    }
+    if (spare_mib < 0 && worst)
+        memory_give_up_run(worst);
+}
+
+void memory_usage_changed(Job *job)
+{
+    Sched *sched = job_sched(job);
+
+    if (sched->executor->ops->facts(sched->executor)->enforcement != ENFORCE_NONE)
+        return;
+    if (job_is_active(job) && request_action(job) == ON_EXCEEDED_GROW &&
+        run_peak_mib(job) > job_int(job, "MemoryProvisioned"))
+        grow_in_place(job, run_peak_mib(job));
+    relieve_shortage(sched);
+}
+
+static int resize(Job *job, GError **error)
+{
+    gint64 wanted = request_memory_mib(job, NULL);
+    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 peak = MAX(job->run ? run_peak_mib(job) : 0, job_int(job, NOTE_PAUSED_AT));
+    gint64 room = given + claim_spare_mib(job);
+
+    if (job->claim->is_whole || wanted == given)
+        return 0;
+    if (wanted < peak && (wanted < given || job->claim->is_paused))
+        return refuse_with_cure(error, EBUSY, "ask for more than that",
+                                "RequestMemory: job %s has already used %" N " MiB in this run",
+                                job_id_text(job->id).text, peak);
+    if (wanted > room) {
+        g_autofree char *hold = job_echo(job, "hold", "ctl");
+        g_autofree char *cure = g_strdup_printf(
+            "ask for less, wait for other jobs to end, or give up this run first: %s", hold);
+        return refuse_with_cure(error, EBUSY, cure,
+                                "RequestMemory: job %s is running, and its slot has room for %" N
+                                " MiB, not %" N,
+                                job_id_text(job->id).text, room, wanted);
+    }
+    claim_resize(job, wanted, "resized");
+    return 0;
+}
+
+static bool is_held_for_memory(const Job *job)
+{
+    return job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_MEMORY;
+}
+
+int memory_request_written(Job *job, GError **error)
+{
+    request_settle(job);
+    if (job_is_active(job))
+        return job_flag(job, NOTE_GUESSED) ? 0 : resize(job, error);
+    if (is_held_for_memory(job) && memory_check_release(job, NULL) == 0)
+        job_apply(job, EVENT_RELEASE, (Cause){.reason = "its request was changed"});
+    return 0;
+}
+
+void memory_ceiling_written(Job *job)
+{
+    if (is_held_for_memory(job) && memory_check_release(job, NULL) == 0)
+        job_apply(job, EVENT_RELEASE, (Cause){.reason = "it may have more memory now"});
+}
+
+char *memory_cure(const Job *job)
+{
+    gint64 used = job_int(job, "MemoryUsage");
+    gint64 wanted = MAX(job_int(job, "SuggestedMemory"), used + used / 8 + 1);
+    gint64 largest = fit_largest_slot_mib(job);
+    gint64 most = job_int(job, "MaxMemory");
+
+    if (job_is_active(job))
+        return job_echo(job, size_text(MAX(MIN(used * 2, largest), used)).text, "RequestMemory");
+    if (used > largest && used <= job_sched(job)->machine->total.of[RESOURCE_MEMORY])
+        return job_echo(job, "true", "RequiresWholeMachine");
+    if (used <= largest)
+        wanted = MIN(wanted, largest);
+    bool capped = request_action(job) == ON_EXCEEDED_GROW && most > 0 && used > most;
+    return job_echo(job, size_text(wanted).text, capped ? "MaxMemory" : "RequestMemory");
+}
+
+int memory_check_release(const Job *job, GError **error)
+{
+    if (!is_overdrawn(job) || grow_next_request(job) > 0)
+        return 0;
+
+    g_autofree char *overrun = describe_overrun(job);
+    g_autofree char *raise = memory_cure(job);
+    g_autofree char *cure =
+        g_strdup_printf("%s (or, to forget what it used, write rerun instead)", raise);
+    return refuse_with_cure(error, EBUSY, cure, "job %s would only be held again: %s",
+                            job_id_text(job->id).text, overrun);
+}

@@ -1,0 +1,26 @@
+/* What happens to a job that outgrows its memory, and when its request is changed. */
+#pragma once
+
+#include "sched/model.h"
+
+/* Acts on a job that is paused at its limit, and lets none sit idle above its request. */
+void memory_settle(Job *job);
+void memory_unsettle_paused(Sched *sched);
+
+/* From the executor. */
+void memory_usage_changed(Job *job);
+void memory_run_paused(Job *job);
+void memory_run_killed(Job *job);
+
+/* Ends the job's run, if it has one, since it cannot go on where it is: the job starts again with
+ * more, or is held or removed. */
+void memory_give_up_run(Job *job);
+
+/* After a user's write: resizes a running job, or releases one held for memory. */
+int memory_request_written(Job *job, GError **error);
+/* Likewise for MaxMemory and RequiresWholeMachine. */
+void memory_ceiling_written(Job *job);
+/* EBUSY if the job would only be held again. */
+int memory_check_release(const Job *job, GError **error);
+/* The command that gives the job more. */
+char *memory_cure(const Job *job);

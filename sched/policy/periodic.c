@@ -1,0 +1,189 @@
+#include "sched/policy/periodic.h"
+
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/match/claim.h"
+#include "sched/policy/memory.h"
+#include "sched/policy/references.h"
+#include "sched/state.h"
+
+/* With more timers than this, each job is looked at less often than once a second. */
+#define CHECKS_PER_SECOND 1000
+#define PROMPT_RELEASES 10
+#define RELEASE_DELAY_MAX_S 3600
+
+char *periodic_reason(const Job *job, const char *policy, const Expr *expr, const Expr *reason)
+{
+    if (reason) {
+        g_auto(Value) value = expr_eval(reason, job->ad, NULL, sched_now_s(job_sched(job)));
+        if (value.type == VALUE_STRING && *value.string)
+            return g_strndup(value.string, MIN(strlen(value.string), 1000));
+    }
+
+    g_autofree char *text = expr_text(expr);
+    return g_strdup_printf("%s became true: %.1000s", policy, text);
+}
+
+void periodic_evict(Job *job, const char *reason)
+{
+    const Sched *sched = job_sched(job);
+    gint64 count = job_int(job, NOTE_EVICTIONS) + 1;
+
+    job_set_int(job, NOTE_EVICTIONS, count);
+    if (count >= sched->config->max_evictions) {
+        g_autofree char *text = g_strdup_printf(
+            "it was evicted %" G_GINT64_FORMAT " times, the last time because %s", count, reason);
+        job_apply(job, EVENT_HOLD, (Cause){.reason = text, .hold_code = HOLD_SYSTEM_POLICY});
+        return;
+    }
+    job_apply(job, EVENT_EVICT, (Cause){.reason = reason});
+    if (count > 1)
+        job_set_int(job, NOTE_NOT_BEFORE_US, sched_now_us(sched) + (count - 1) * G_USEC_PER_SEC);
+}
+
+static bool hold_past_limit(Job *job, const char *attribute, HoldCode code)
+{
+    gint64 limit_s = MIN(job_number(job, attribute, NULL, 0), G_MAXINT32);
+    gint64 deadline_us = job_int(job, NOTE_STARTED_US) + limit_s * G_USEC_PER_SEC;
+
+    if (limit_s <= 0)
+        return false;
+    if (sched_now_us(job_sched(job)) < deadline_us) {
+        job_wake_at(job, deadline_us);
+        return false;
+    }
+
+    g_autofree char *reason = g_strdup_printf(
+        "it ran for longer than the %" G_GINT64_FORMAT " s of %s", limit_s, attribute);
+    job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = (int)code});
+    return true;
+}
+
+/* Evaluates a policy, and notes what it depends on. */
+static bool is_met(const Job *job, const Expr *policy, References *references)
+{
+    references_add_expr(references, job->ad, policy);
+    return job_holds(job, policy);
+}
+
+static bool apply_hold(Job *job, References *references)
+{
+    const Config *config = job_sched(job)->config;
+    const Expr *own = job_expr(job, "PeriodicHold");
+    g_autofree char *reason = NULL;
+    Cause cause = {0};
+
+    if (is_met(job, own, references)) {
+        reason = periodic_reason(job, "PeriodicHold", own, job_expr(job, "PeriodicHoldReason"));
+        cause.hold_code = HOLD_JOB_POLICY;
+        cause.hold_subcode = (int)job_number(job, "PeriodicHoldSubCode", NULL, 0);
+    } else if (is_met(job, config->system_periodic_hold, references)) {
+        reason = periodic_reason(job, "system_periodic_hold", config->system_periodic_hold,
+                                 config->system_periodic_hold_reason);
+        cause.hold_code = HOLD_SYSTEM_POLICY;
+    }
+    cause.reason = reason;
+    return reason && job_apply(job, EVENT_HOLD, cause) == STEP_TAKEN;
+}
+
+static bool apply_remove(Job *job, References *references)
+{
+    const Config *config = job_sched(job)->config;
+    const Expr *own = job_expr(job, "PeriodicRemove");
+    g_autofree char *reason = NULL;
+
+    if (is_met(job, own, references))
+        reason = periodic_reason(job, "PeriodicRemove", own, job_expr(job, "PeriodicRemoveReason"));
+    else if (is_met(job, config->system_periodic_remove, references))
+        reason = periodic_reason(job, "system_periodic_remove", config->system_periodic_remove,
+                                 config->system_periodic_remove_reason);
+    return reason && job_apply(job, EVENT_REMOVE, (Cause){.reason = reason}) == STEP_TAKEN;
+}
+
+/* A hold and a release that are both true would chase each other, so the wait doubles each time
+ * that the job is held again without having run, and after the first few times in any case. */
+static gint64 release_delay_s(const Job *job)
+{
+    gint64 count = job_int(job, NOTE_AUTO_RELEASES);
+
+    if (job_int(job, "NumJobStarts") != job_int(job, NOTE_RELEASED_START))
+        count -= PROMPT_RELEASES;
+    return count <= 0 ? 0 : MIN((gint64)1 << MIN(count - 1, 20), RELEASE_DELAY_MAX_S);
+}
+
+static bool apply_release(Job *job, References *references)
+{
+    const Sched *sched = job_sched(job);
+    const Expr *own = job_expr(job, "PeriodicRelease");
+    gint64 code = job_int(job, "HoldReasonCode");
+    g_autofree char *reason = NULL;
+
+    /* Its last figures come with the end of its processes. */
+    if (code == HOLD_BY_USER || code == HOLD_AFTER || job->claim)
+        return false;
+    if (is_met(job, own, references))
+        reason = periodic_reason(job, "PeriodicRelease", own, NULL);
+    else if (is_met(job, sched->config->system_periodic_release, references))
+        reason = periodic_reason(job, "system_periodic_release",
+                                 sched->config->system_periodic_release, NULL);
+    if (!reason || memory_check_release(job, NULL) < 0)
+        return false;
+
+    gint64 due_us = job_int(job, NOTE_ENTERED_US) + release_delay_s(job) * G_USEC_PER_SEC;
+    if (sched_now_us(sched) < due_us) {
+        job_wake_at(job, due_us);
+        return false;
+    }
+    job_count(job, NOTE_AUTO_RELEASES);
+    job_set_int(job, NOTE_RELEASED_START, job_int(job, "NumJobStarts"));
+    job_apply(job, EVENT_RELEASE, (Cause){.reason = reason});
+    return true;
+}
+
+static bool apply_preempt(Job *job, References *references)
+{
+    const Slot *slot = job->claim->slot;
+    const Expr *preempt = slot ? ad_get(slot->edits, "Preempt") : NULL;
+
+    if (!preempt || (expr_is_literal(preempt) && !job_holds(job, preempt)))
+        return false;
+
+    g_autoptr(Ad) claimed = claim_slot_ad(job);
+    g_auto(References) of_slot = {0};
+    references_add_expr(&of_slot, claimed, preempt);
+    references->is_volatile |= of_slot.is_volatile || of_slot.is_opaque;
+    for (guint i = 0; i < references_count(&of_slot); i++)
+        references_add_name(references, job->ad, of_slot.names->pdata[i]);
+    if (!expr_holds(preempt, claimed, job->ad, sched_now_s(job_sched(job))))
+        return false;
+
+    g_autofree char *policy = g_strdup_printf("Preempt of %s", slot->name);
+    g_autofree char *reason = periodic_reason(job, policy, preempt, NULL);
+    periodic_evict(job, reason);
+    return true;
+}
+
+static bool apply_any(Job *job, References *references)
+{
+    bool active = job_is_active(job);
+
+    if (active && (hold_past_limit(job, "AllowedJobDuration", HOLD_JOB_DURATION) ||
+                   hold_past_limit(job, "AllowedExecuteDuration", HOLD_EXECUTE_DURATION)))
+        return true;
+    if (job->state == JOB_HELD ? apply_release(job, references) : apply_hold(job, references))
+        return true;
+    return apply_remove(job, references) || (active && apply_preempt(job, references));
+}
+
+void periodic_settle(Job *job)
+{
+    const Sched *sched = job_sched(job);
+    g_auto(References) references = {0};
+
+    if (job->state == JOB_DRAFT || job_state_is_finished(job->state) || apply_any(job, &references))
+        return;
+    if (references.is_volatile || references.is_opaque) {
+        gint64 crowding = job->claim ? 0 : g_sequence_get_length(sched->timers) / CHECKS_PER_SECOND;
+        job_wake_at(job, (sched_now_s(sched) + 1 + crowding) * G_USEC_PER_SEC);
+    }
+}

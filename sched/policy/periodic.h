@@ -1,0 +1,11 @@
+/* Policies on live jobs: the Periodic expressions, the system's, a slot's Preempt, time limits.
+ * They are looked at when a job changes, and on a timer only if they depend on the time. */
+#pragma once
+
+#include "sched/model.h"
+
+void periodic_settle(Job *job);
+/* An eviction that no person asked for. Each delays the next start, and too many hold the job. */
+void periodic_evict(Job *job, const char *reason);
+/* The job's own reason for `policy`, such as PeriodicHoldReason, or else what the policy says. */
+char *periodic_reason(const Job *job, const char *policy, const Expr *expr, const Expr *reason);

@@ -1,0 +1,164 @@
+#include "sched/policy/request.h"
+
+#include "sched/edit.h"
+#include "sched/match/fit.h"
+#include "sched/policy/references.h"
+#include "sched/run.h"
+
+#define LAST_RESORT_MIB 256
+/* A smaller change is not worth regrouping the job for. */
+#define REFRESH_RATIO 1.125
+
+static gint64 default_mib(const Job *job)
+{
+    const Sched *sched = job_sched(job);
+    g_auto(Value) value =
+        expr_eval(sched->config->default_request, job->ad, NULL, sched_now_s(sched));
+    double mib;
+
+    return value_as_real(&value, &mib) && mib >= 1 && mib < 0x1p40 ? (gint64)mib : LAST_RESORT_MIB;
+}
+
+gint64 request_memory_mib(const Job *job, const Ad *slot)
+{
+    gint64 mib = job_number(job, "RequestMemory", slot, 0);
+
+    return mib > 0 ? mib : default_mib(job);
+}
+
+OnExceeded request_action(const Job *job)
+{
+    const char *name = ad_string(job->ad, "OnMemoryExceeded");
+    OnExceeded action;
+
+    return name && on_exceeded_parse(name, &action) ? action : ON_EXCEEDED_HOLD;
+}
+
+OnExceeded request_default_action(const Sched *sched, const Ad *ad)
+{
+    g_auto(References) references = {0};
+
+    if (ad_bool(ad, NOTE_GUESSED, false))
+        return ON_EXCEEDED_GROW;
+    references_add_expr(&references, ad, ad_get(ad, "RequestMemory"));
+    if (references_contain(&references, "MemoryUsage") ||
+        references_contain(&references, "ResidentSetSize"))
+        return ON_EXCEEDED_GROW;
+    return sched->config->on_exceeded;
+}
+
+gint64 request_predict(const Job *job)
+{
+    const Sched *sched = job_sched(job);
+
+    if (!sched->config->learn || !job_expr(job, "Cmd"))
+        return 0;
+
+    g_autofree char *command = job_command(job);
+    return estimator_predict(sched->estimator, job->owner->uid, command);
+}
+
+/* A guess must never be what keeps a job from running. */
+static gint64 within_reach(const Job *job, gint64 mib)
+{
+    gint64 ceiling = fit_memory_ceiling(job);
+
+    return ceiling > 0 ? MIN(mib, ceiling) : mib;
+}
+
+static void guess(Job *job)
+{
+    Expr *standard = job_sched(job)->config->default_request;
+    gint64 learned = request_predict(job);
+    gint64 mib = learned > 0 ? learned : default_mib(job);
+    gint64 reachable = within_reach(job, mib);
+
+    job_set_bool(job, NOTE_GUESSED, true);
+    if (learned == 0 && reachable == mib && !expr_is_literal(standard))
+        job_set(job, "RequestMemory", expr_ref(standard));
+    else
+        job_set_int(job, "RequestMemory", reachable);
+}
+
+void request_settle(Job *job)
+{
+    if (!job_expr(job, "RequestMemory"))
+        guess(job);
+    if (!job_flag(job, NOTE_ACTION_CHOSEN) && !job_state_is_finished(job->state))
+        job_set_string(job, "OnMemoryExceeded",
+                       on_exceeded_name(request_default_action(job_sched(job), job->ad)));
+}
+
+void request_forget_guess(Job *job)
+{
+    if (job_flag(job, NOTE_GUESSED) && !job_flag(job, NOTE_PINNED)) {
+        job_unset(job, "RequestMemory");
+        job_unset(job, NOTE_REQUEST_GIVEN);
+    }
+}
+
+bool request_refresh(Job *job)
+{
+    if (!job_flag(job, NOTE_GUESSED) || job_expr(job, "MemoryUsage"))
+        return false;
+
+    gint64 learned = request_predict(job);
+    if (learned == 0)
+        return false;
+
+    gint64 fresh = within_reach(job, learned);
+    gint64 stale = request_memory_mib(job, NULL);
+    if ((double)MAX(fresh, stale) <= (double)MIN(fresh, stale) * REFRESH_RATIO)
+        return false;
+    job_set_int(job, "RequestMemory", fresh);
+    return true;
+}
+
+void request_raise(Job *job, gint64 mib)
+{
+    if (!job_expr(job, NOTE_REQUEST_GIVEN))
+        job_set(job, NOTE_REQUEST_GIVEN, expr_ref(ad_get(job->ad, "RequestMemory")));
+
+    const Expr *given = ad_get(job->ad, NOTE_REQUEST_GIVEN);
+    g_autofree char *given_text = expr_text(given);
+    g_autofree char *text = g_strdup_printf("max({%s, %" G_GINT64_FORMAT "})", given_text, mib);
+    Expr *floored;
+
+    if (!expr_is_literal(given) && expr_parse(text, &floored, NULL) == 0)
+        job_set(job, "RequestMemory", floored);
+    if (expr_is_literal(given) || job_number(job, "RequestMemory", NULL, 0) < mib)
+        job_set_int(job, "RequestMemory", mib);
+}
+
+void request_learn(Job *job)
+{
+    const Sched *sched = job_sched(job);
+    gint64 peak_kib = job->run->usage.peak_memory_kib;
+
+    if (!sched->config->learn || peak_kib < 0)
+        return;
+
+    g_autofree char *command = job_command(job);
+    estimator_observe(sched->estimator, job->owner->uid, command, MAX(kib_to_mib(peak_kib), 1));
+}
+
+/* Up to two leading binary digits after the first, such as 384, 448 or 512. */
+static gint64 rounded_up(gint64 mib)
+{
+    gint64 step = MAX((gint64)1 << g_bit_storage((gulong)mib) >> 4, 1);
+
+    return (mib + step - 1) / step * step;
+}
+
+void request_suggest(Job *job)
+{
+    gint64 used = ad_int(job->ad, "MemoryUsage", -1);
+
+    if (used < 0)
+        return;
+
+    /* A run that was cut short would have gone on growing. */
+    gint64 wanted = job_flag(job, NOTE_LOWER_BOUND) ? used * 2 : used + MAX(used / 10, 8);
+    gint64 reachable = within_reach(job, rounded_up(wanted));
+    job_set_int(job, "SuggestedMemory", reachable >= used ? reachable : rounded_up(wanted));
+}

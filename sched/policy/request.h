@@ -1,0 +1,26 @@
+/* A job's memory request: given, guessed or raised, and what is to happen past it. */
+#pragma once
+
+#include "sched/model.h"
+
+/* Today's number, always positive. `slot` may be NULL. */
+gint64 request_memory_mib(const Job *job, const Ad *slot);
+OnExceeded request_action(const Job *job);
+/* What OnMemoryExceeded is unless someone sets it. */
+OnExceeded request_default_action(const Sched *sched, const Ad *ad);
+
+/* Guesses a request for a job that has none. */
+void request_settle(Job *job);
+/* Has the guess made afresh, as after a change of command. */
+void request_forget_guess(Job *job);
+/* A job may have queued before its like had ever run. True if its guess has changed. */
+bool request_refresh(Job *job);
+/* Keeps an expression working, with `mib` as its floor. */
+void request_raise(Job *job, gint64 mib);
+
+/* After a run that went to its end. */
+void request_learn(Job *job);
+/* After any run: sets SuggestedMemory. */
+void request_suggest(Job *job);
+/* From the owner's history; 0 if there is none. */
+gint64 request_predict(const Job *job);

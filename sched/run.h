@@ -1,0 +1,22 @@
+/* Orders to the executor. They follow a commit, and bring each run into line with its job, so
+ * giving them again after a crash is safe. */
+#pragma once
+
+#include "sched/model.h"
+
+void run_init(Sched *sched);
+void run_free(Run *run);
+
+/* Whether the executor has been given the run that the job's slot is held for. */
+bool run_is_current(const Job *job);
+void run_reconcile(Job *job);
+void run_adopt_all(Sched *sched);
+/* Before the daemon ends. */
+void run_save_samples(Sched *sched);
+
+/* Sent once the transaction has succeeded. */
+void run_queue_signal(Job *job, int signal);
+void run_send_signals(Sched *sched);
+
+/* What the scheduler adds to the job's environment. */
+char **run_environment(const Job *job);

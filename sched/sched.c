@@ -1,0 +1,167 @@
+/* The scheduler's life: opening, ticking, reloading and closing. */
+#include "sched/sched.h"
+
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/journal.h"
+#include "sched/match/group.h"
+#include "sched/match/machine.h"
+#include "sched/outcome.h"
+#include "sched/policy/after.h"
+#include "sched/retention.h"
+#include "sched/run.h"
+#include "sched/store/load.h"
+#include "sched/store/shared.h"
+#include "sched/store/store.h"
+#include "sched/transaction.h"
+
+/* What every job inherits. Stored jobs rely on these values, so they never change. */
+static const char defaults[] =
+    "[MyType = \"Job\"; TargetType = \"Machine\"; JobUniverse = 5; JobStatus = 1; JobPrio = 0;"
+    " ProcId = 0; RequestCpus = 1; RequestDisk = 0; RequestGPUs = 0; Requirements = true;"
+    " Rank = 0; RequiresWholeMachine = false; OnMemoryExceeded = \"grow\"; NumJobStarts = 0;"
+    " NumJobCompletions = 0; NumHolds = 0; NumVacates = 0; RemoteWallClockTime = 0.0;"
+    " '" NOTE_GUESSED "' = true]";
+
+static void save_estimate(const char *key, const char *record, void *data)
+{
+    g_autofree char *name = g_strconcat(RECORD_ESTIMATE, key, NULL);
+
+    transaction_put_record(data, name, record);
+}
+
+static Sched *sched_new(const SchedSetup *setup)
+{
+    Sched *sched = g_new0(Sched, 1);
+
+    sched->config = setup->config;
+    sched->executor = setup->executor;
+    sched->clock = setup->clock;
+    sched->mount_path = g_strdup(setup->mount_path);
+    sched->daemon_owner = setup->daemon_owner;
+    sched->estimator = estimator_new(save_estimate, sched);
+    sched->match_again_us = SCHED_NEVER;
+    sched->firm_reservations = g_array_new(FALSE, FALSE, sizeof(JobId));
+    ad_parse(defaults, &sched->defaults, NULL);
+    shared_init(sched);
+    index_init(sched);
+    groups_init(sched);
+    after_init(sched);
+    journal_init(sched);
+    run_init(sched);
+    transaction_init(sched);
+    return sched;
+}
+
+static void sched_free(Sched *sched)
+{
+    transaction_clear(sched);
+    g_array_unref(sched->signals);
+    journal_clear(sched);
+    g_hash_table_destroy(sched->dependents);
+    g_hash_table_destroy(sched->groups);
+    index_clear(sched);
+    machine_free(sched->machine);
+    shared_clear(sched);
+    ad_unref(sched->defaults);
+    g_array_unref(sched->firm_reservations);
+    estimator_free(sched->estimator);
+    store_close(sched->store);
+    config_free(sched->config);
+    g_free(sched->mount_path);
+    g_free(sched);
+}
+
+int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
+{
+    Sched *opened = sched_new(setup);
+    Executor *executor = setup->executor;
+    int result = machine_new(opened->config, executor, &opened->machine, error);
+
+    if (result == 0)
+        result = store_open(setup->store_path, &opened->store, error);
+    if (result == 0)
+        result = sched_load(opened, error);
+    if (result < 0) {
+        sched_free(opened);
+        return result;
+    }
+
+    executor->listener = &outcome_listener;
+    executor->listener_data = opened;
+    run_adopt_all(opened);
+    executor->ops->sweep(executor);
+    /* A full disk must not keep people from reading their queue. */
+    transaction_flush(opened, NULL);
+    *sched = opened;
+    return 0;
+}
+
+void sched_close(Sched *sched)
+{
+    if (!sched)
+        return;
+    /* What is pending came from the executor or the clock, and will come again. */
+    sched->clock.wake_at(sched->clock.data, SCHED_NEVER);
+    run_save_samples(sched);
+    sched_free(sched);
+}
+
+void sched_tick(Sched *sched)
+{
+    timers_fire(sched);
+    if (sched->match_again_us <= sched_now_us(sched)) {
+        sched->match_again_us = SCHED_NEVER;
+        sched->match_due = true;
+    }
+    retention_apply(sched);
+    transaction_flush(sched, NULL);
+}
+
+gint64 sched_now_us(const Sched *sched)
+{
+    return sched->clock.now_us(sched->clock.data);
+}
+
+const Config *sched_config(const Sched *sched)
+{
+    return sched->config;
+}
+
+bool sched_is_administrator(const Sched *sched, uid_t user)
+{
+    if (user == 0 || user == sched->daemon_owner)
+        return true;
+    if (!sched->config->administrators[0])
+        return false;
+
+    const Owner *owner = owner_get((Sched *)sched, user);
+    return g_strv_contains((const char *const *)sched->config->administrators, owner->name);
+}
+
+int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)
+{
+    g_autoptr(Config) owned = config;
+    Machine *machine = NULL;
+
+    if (!sched_is_administrator(sched, user))
+        return refuse(error, EACCES, "only an administrator may reload the configuration");
+
+    int result = transaction_flush(sched, error);
+    if (result == 0)
+        result = machine_new(config, sched->executor, &machine, error);
+    if (result == 0)
+        result = sched->executor->ops->configure(sched->executor, config, error);
+    if (result < 0) {
+        machine_free(machine);
+        return result;
+    }
+
+    owned = sched->config;
+    sched->config = config;
+    machine_replace(sched, machine);
+    for (Job *job = index_next(sched, JOB_ID_NONE); job; job = index_next(sched, job->id))
+        job_unsettle(job);
+    transaction_flush(sched, NULL);
+    return 0;
+}

@@ -1,0 +1,77 @@
+#include "sched/store/load.h"
+
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/match/machine.h"
+#include "sched/match/share.h"
+#include "sched/store/shared.h"
+
+typedef struct {
+    Sched *sched;
+    GHashTable *shared_by_row;
+} Loading;
+
+static bool load_shared(void *data, gint64 row, SharedKind kind, GBytes *bytes)
+{
+    Loading *loading = data;
+    Shared *shared = shared_restore(loading->sched, row, kind, bytes);
+
+    if (shared)
+        g_hash_table_insert(loading->shared_by_row, g_memdup2(&row, sizeof row), shared);
+    return shared != NULL;
+}
+
+static bool load_record(void *data, const char *key, const char *value)
+{
+    Sched *sched = ((Loading *)data)->sched;
+
+    if (g_str_has_prefix(key, RECORD_ESTIMATE))
+        estimator_restore(sched->estimator, key + strlen(RECORD_ESTIMATE), value);
+    else if (g_str_has_prefix(key, RECORD_SHARE))
+        return share_restore(sched, key + strlen(RECORD_SHARE), value);
+    else if (g_str_has_prefix(key, RECORD_SLOT))
+        return machine_restore_edits(sched, key + strlen(RECORD_SLOT), value);
+    return true;
+}
+
+static bool load_job(void *data, const JobRow *row)
+{
+    Loading *loading = data;
+    Shared *common = g_hash_table_lookup(loading->shared_by_row, &row->common_row);
+    Shared *context = g_hash_table_lookup(loading->shared_by_row, &row->context_row);
+
+    if (!common || !shared_ad(common) || !context || !shared_context(context))
+        return false;
+
+    Job *job = g_new0(Job, 1);
+    job->id = row->id;
+    job->state = row->state;
+    job->listed = row->listed;
+    job->modified_us = row->modified_us;
+    job->common = shared_retain(common);
+    job->context = shared_retain(context);
+    job->ad = ad_ref(row->ad);
+    ad_set_parent(job->ad, shared_ad(common));
+    job->owner = owner_get(loading->sched, shared_context(context)->uid);
+    job_reindex(job);
+    job_unsettle(job);
+    return true;
+}
+
+static void release_loaded(gpointer row G_GNUC_UNUSED, gpointer shared, gpointer sched)
+{
+    shared_release(sched, shared);
+}
+
+int sched_load(Sched *sched, GError **error)
+{
+    static const StoreLoader loader = {load_shared, load_record, load_job};
+    g_autoptr(GHashTable) by_row = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+
+    sched->last_cluster = sched->stored_cluster = store_last_cluster(sched->store);
+    sched->last_event = store_last_event(sched->store);
+
+    int result = store_load(sched->store, &loader, &(Loading){sched, by_row}, error);
+    g_hash_table_foreach(by_row, release_loaded, sched);
+    return result;
+}

@@ -1,0 +1,25 @@
+/* Parent ads and contexts, kept once in memory and on disk however many jobs have them. */
+#pragma once
+
+#include "sched/store/store.h"
+
+void shared_init(Sched *sched);
+void shared_clear(Sched *sched);
+
+/* Each gives a reference. The ad must not change afterwards; it gets the defaults as its parent. */
+Shared *shared_from_ad(Sched *sched, Ad *ad);
+Shared *shared_from_context(Sched *sched, Context *context);
+/* NULL if the bytes make no sense. */
+Shared *shared_restore(Sched *sched, gint64 row, SharedKind kind, GBytes *bytes);
+Shared *shared_retain(Shared *shared);
+/* Accepts NULL. */
+void shared_release(Sched *sched, Shared *shared);
+
+/* NULL if it is of the other kind. */
+Ad *shared_ad(const Shared *shared);
+Context *shared_context(const Shared *shared);
+gint64 shared_row(const Shared *shared);
+
+/* Within a commit, and after one that succeeded. */
+void shared_save(Sched *sched);
+void shared_saved(Sched *sched);

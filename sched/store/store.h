@@ -1,0 +1,60 @@
+/* The SQLite store. Writes go between store_begin() and store_commit(), which reports the first
+ * that failed and syncs the rest. docs/architecture.md describes the format. */
+#pragma once
+
+#include "sched/model.h"
+
+/* The keys of records start with one of these. */
+#define RECORD_ESTIMATE "estimate:"
+#define RECORD_SHARE "share:"
+#define RECORD_SLOT "slot:"
+
+typedef struct {
+    JobId id;
+    JobState state;
+    bool listed;
+    gint64 common_row;
+    gint64 context_row;
+    gint64 modified_us;
+    Ad *ad; /* its own attributes */
+} JobRow;
+
+typedef enum {
+    SHARED_AD,
+    SHARED_CONTEXT,
+} SharedKind;
+
+/* Each returns false for what it cannot make sense of. */
+typedef struct {
+    bool (*shared)(void *data, gint64 row, SharedKind kind, GBytes *bytes);
+    bool (*record)(void *data, const char *key, const char *value);
+    bool (*job)(void *data, const JobRow *row);
+} StoreLoader;
+
+/* Leaves a damaged or newer store as it is. A NULL path keeps everything in memory. */
+int store_open(const char *path, Store **store, GError **error);
+void store_close(Store *store);
+/* Visits in the order of StoreLoader's members. */
+int store_load(Store *store, const StoreLoader *loader, void *data, GError **error);
+guint32 store_last_cluster(Store *store);
+guint64 store_last_event(Store *store);
+
+void store_begin(Store *store);
+int store_commit(Store *store, GError **error);
+
+void store_put_job(Store *store, const JobRow *row);
+void store_delete_job(Store *store, JobId job);
+void store_put_shared(Store *store, gint64 row, SharedKind kind, GBytes *bytes);
+void store_delete_shared(Store *store, gint64 row);
+void store_put_record(Store *store, const char *key, const char *value);
+void store_put_last_cluster(Store *store, guint32 cluster);
+void store_add_event(Store *store, const Event *event);
+void store_trim_events(Store *store, guint64 up_to);
+void store_add_log_entry(Store *store, JobId job, const LogEntry *entry);
+void store_put_samples(Store *store, JobId job, const GArray *samples);
+void store_add_departed(Store *store, JobId job, JobState state, const Ad *ad, gint64 most_kept);
+
+void store_each_event(Store *store, guint64 after, guint most, EventVisitor visit, void *data);
+void store_read_log(Store *store, JobId job, GArray *entries);
+GArray *store_read_samples(Store *store, JobId job);
+void store_each_departed(Store *store, HistoryVisitor visit, void *data);

@@ -1,0 +1,312 @@
+#include "sched/transaction.h"
+
+#include "sched/edit.h"
+#include "sched/index.h"
+#include "sched/journal.h"
+#include "sched/match/group.h"
+#include "sched/match/machine.h"
+#include "sched/retention.h"
+#include "sched/run.h"
+#include "sched/samples.h"
+#include "sched/settle.h"
+#include "sched/slot.h"
+#include "sched/store/shared.h"
+#include "sched/store/store.h"
+
+#define STORE_RETRY_US G_USEC_PER_SEC
+
+typedef struct {
+    const SchedObserver *calls;
+    void *data;
+} Observer;
+
+void transaction_init(Sched *sched)
+{
+    sched->observers = g_array_new(FALSE, FALSE, sizeof(Observer));
+    sched->changed = g_ptr_array_new();
+    sched->unsettled = g_array_new(FALSE, FALSE, sizeof(JobId));
+    sched->records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    sched->changed_slots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void snapshot_free(Sched *sched, Snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->ad, ad_unref);
+    shared_release(sched, snapshot->context);
+    g_free(snapshot);
+}
+
+void transaction_clear(Sched *sched)
+{
+    for (guint i = 0; i < sched->changed->len; i++) {
+        Job *job = sched->changed->pdata[i];
+        snapshot_free(sched, g_steal_pointer(&job->before));
+        if (!job->is_indexed) {
+            run_free(job->run);
+            job_free(job);
+        }
+    }
+    g_array_unref(sched->observers);
+    g_ptr_array_unref(sched->changed);
+    g_array_unref(sched->unsettled);
+    g_hash_table_destroy(sched->records);
+    g_hash_table_destroy(sched->changed_slots);
+    g_free(sched->store_problem);
+}
+
+void sched_observe(Sched *sched, const SchedObserver *observer, void *data)
+{
+    Observer entry = {observer, data};
+
+    g_array_append_val(sched->observers, entry);
+}
+
+void transaction_put_record(Sched *sched, const char *key, const char *value)
+{
+    g_hash_table_insert(sched->records, g_strdup(key), g_strdup(value));
+}
+
+void transaction_note_slot(Sched *sched, const char *slot)
+{
+    if (!g_hash_table_contains(sched->changed_slots, slot))
+        g_hash_table_insert(sched->changed_slots, g_strdup(slot),
+                            GINT_TO_POINTER(slot_exists(sched, slot)));
+}
+
+static bool has_anything_to_save(const Sched *sched)
+{
+    for (guint i = 0; i < sched->changed->len; i++)
+        if (((Job *)sched->changed->pdata[i])->before->unsaved)
+            return true;
+    return g_hash_table_size(sched->records) > 0 || machine_has_edits(sched->machine);
+}
+
+static void save_job(Sched *sched, const Job *job)
+{
+    if (job->dropped) {
+        store_delete_job(sched->store, job->id);
+        if (job->state != JOB_DRAFT) {
+            g_autoptr(Ad) ad = job_public_ad(job);
+            store_add_departed(sched->store, job->id, job->state, ad, sched->config->history_jobs);
+        }
+    } else if (job->before->unsaved) {
+        store_put_job(sched->store,
+                      &(JobRow){job->id, job->state, job->listed, shared_row(job->common),
+                                shared_row(job->context), job->modified_us, job->ad});
+        samples_save(job);
+    }
+}
+
+static int save(Sched *sched, GError **error)
+{
+    GHashTableIter records;
+    gpointer key;
+    gpointer value;
+
+    store_begin(sched->store);
+    shared_save(sched);
+    journal_save(sched);
+    for (guint i = 0; i < sched->changed->len; i++)
+        save_job(sched, sched->changed->pdata[i]);
+    machine_save_edits(sched);
+    g_hash_table_iter_init(&records, sched->records);
+    while (g_hash_table_iter_next(&records, &key, &value))
+        store_put_record(sched->store, key, value);
+    if (sched->last_cluster != sched->stored_cluster)
+        store_put_last_cluster(sched->store, sched->last_cluster);
+
+    int result = store_commit(sched->store, error);
+    if (result == 0) {
+        sched->stored_cluster = sched->last_cluster;
+        g_hash_table_remove_all(sched->records);
+        shared_saved(sched);
+    }
+    return result;
+}
+
+static void announce_job(Sched *sched, Job *job, const Snapshot *before)
+{
+    JobChange change = {
+        .id = job->id,
+        .owner = job->owner->uid,
+        .job = job->dropped ? NULL : job,
+        .was_listed = before->listed,
+        .old_name = before->ad ? ad_string(before->ad, "Name") : NULL,
+        .old_state = before->state,
+        .old_ad = before->ad,
+        .logged = before->logged,
+        .sampled = before->sampled,
+        .new_context = before->context != job->context,
+    };
+
+    if (job->claim)
+        transaction_note_slot(sched, job_slot(job));
+    for (guint i = 0; i < sched->observers->len; i++) {
+        const Observer *observer = &g_array_index(sched->observers, Observer, i);
+        if (observer->calls->job_changed)
+            observer->calls->job_changed(observer->data, &change);
+    }
+}
+
+static gboolean announce_slot(gpointer slot, gpointer existed, gpointer data)
+{
+    Sched *sched = data;
+    bool exists = slot_exists(sched, slot);
+    SlotChange change = !exists ? SLOT_DELETED : existed ? SLOT_CHANGED : SLOT_CREATED;
+
+    for (guint i = 0; (exists || existed) && i < sched->observers->len; i++) {
+        const Observer *observer = &g_array_index(sched->observers, Observer, i);
+        if (observer->calls->slot_changed)
+            observer->calls->slot_changed(observer->data, slot, change);
+    }
+    return TRUE;
+}
+
+static GPtrArray *take_changed(Sched *sched)
+{
+    GPtrArray *changed = sched->changed;
+
+    sched->changed = g_ptr_array_new();
+    return changed;
+}
+
+static void publish(Sched *sched)
+{
+    g_autoptr(GPtrArray) changed = take_changed(sched);
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_sized_new(changed->len);
+
+    journal_reset(sched, true);
+    machine_keep_edits(sched->machine);
+    /* Observers may look at any job, so all are committed before the first is announced. */
+    for (guint i = 0; i < changed->len; i++) {
+        Job *job = changed->pdata[i];
+        g_ptr_array_add(snapshots, g_steal_pointer(&job->before));
+        run_reconcile(job);
+    }
+    run_send_signals(sched);
+
+    for (guint i = 0; i < changed->len; i++) {
+        Job *job = changed->pdata[i];
+        announce_job(sched, job, snapshots->pdata[i]);
+        snapshot_free(sched, snapshots->pdata[i]);
+        if (job->dropped) {
+            sched->executor->ops->discard_output(sched->executor, job->id);
+            job_free(job);
+        }
+    }
+    g_hash_table_foreach_remove(sched->changed_slots, announce_slot, sched);
+    for (guint i = 0; i < sched->observers->len; i++) {
+        const Observer *observer = &g_array_index(sched->observers, Observer, i);
+        if (observer->calls->committed)
+            observer->calls->committed(observer->data);
+    }
+}
+
+static void undo_job(Sched *sched, Job *job)
+{
+    Snapshot *before = g_steal_pointer(&job->before);
+
+    group_leave(job);
+    job->dropped = !before->ad;
+    if (before->ad) {
+        Shared *context = job->context;
+        ad_unref(job->ad);
+        job->ad = g_steal_pointer(&before->ad);
+        job->context = before->context;
+        before->context = context;
+        job->state = before->state;
+        job->listed = before->listed;
+        job->modified_us = before->modified_us;
+        job->unsettled = false;
+        job_unsettle(job);
+    }
+    snapshot_free(sched, before);
+    job_reindex(job);
+    if (job->dropped)
+        job_free(job);
+}
+
+static void undo(Sched *sched)
+{
+    g_autoptr(GPtrArray) changed = take_changed(sched);
+
+    for (guint i = 0; i < changed->len; i++)
+        undo_job(sched, changed->pdata[i]);
+    machine_undo_edits(sched);
+    journal_reset(sched, false);
+    g_array_set_size(sched->signals, 0);
+    sched->last_cluster = sched->cluster_before;
+    transaction_flush_soon(sched);
+}
+
+static void note_store_problem(Sched *sched, const GError *problem)
+{
+    if (problem && !sched->store_problem)
+        g_message("%s", problem->message);
+    if (!problem && sched->store_problem)
+        g_message("the store can be written again");
+    g_free(sched->store_problem);
+    sched->store_problem = problem ? g_strdup(problem->message) : NULL;
+}
+
+static int commit(Sched *sched, GError **error)
+{
+    sched_settle(sched);
+    if (has_anything_to_save(sched)) {
+        GError *problem = NULL;
+        int result = save(sched, &problem);
+        note_store_problem(sched, problem);
+        if (result < 0) {
+            g_propagate_error(error, problem);
+            sched->clock.wake_at(sched->clock.data, sched_now_us(sched) + STORE_RETRY_US);
+            return result;
+        }
+    }
+    if (sched->changed->len > 0 || sched->signals->len > 0 ||
+        g_hash_table_size(sched->changed_slots) > 0)
+        publish(sched);
+
+    gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));
+    sched->clock.wake_at(sched->clock.data, MIN(next_us, sched->match_again_us));
+    return 0;
+}
+
+int transaction_flush(Sched *sched, GError **error)
+{
+    return commit(sched, error);
+}
+
+void transaction_flush_soon(Sched *sched)
+{
+    if (!sched->store_problem || sched->changed->len == 0)
+        sched->clock.wake_at(sched->clock.data, 0);
+    else
+        sched->clock.wake_at(sched->clock.data, sched_now_us(sched) + STORE_RETRY_US / 10);
+}
+
+int sched_begin(Sched *sched, GError **error)
+{
+    g_assert(!sched->in_transaction);
+
+    int result = commit(sched, error);
+    sched->in_transaction = result == 0;
+    sched->cluster_before = sched->last_cluster;
+    return result;
+}
+
+int sched_finish(Sched *sched, int result, GError **error)
+{
+    g_assert(sched->in_transaction);
+
+    if (result == 0)
+        result = commit(sched, error);
+    if (result != 0)
+        undo(sched);
+    sched->in_transaction = false;
+    return result;
+}
+
+const char *sched_store_problem(const Sched *sched)
+{
+    return sched->store_problem;
+}

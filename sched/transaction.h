@@ -1,0 +1,21 @@
+/* Commits. Changes are made in memory, settled, stored, and only then acted on and announced.
+ *
+ * A user's change that cannot be stored is undone. A change that the daemon made (a job ended, a
+ * timer fired) cannot be undone: it stays pending and is tried again, and until then every user's
+ * change is refused. */
+#pragma once
+
+#include "sched/model.h"
+
+void transaction_init(Sched *sched);
+void transaction_clear(Sched *sched);
+
+/* Commits what the daemon has changed. */
+int transaction_flush(Sched *sched, GError **error);
+/* Has that done soon, so that reports which arrive together share a commit. */
+void transaction_flush_soon(Sched *sched);
+
+/* Stores a value with the next commit, or deletes it if NULL. It is not undone. */
+void transaction_put_record(Sched *sched, const char *key, const char *value);
+/* Call before the slot changes, appears or goes. */
+void transaction_note_slot(Sched *sched, const char *slot);

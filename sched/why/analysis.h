@@ -1,0 +1,28 @@
+/* Works out what keeps an idle job from starting. */
+#pragma once
+
+#include "sched/match/machine.h"
+
+typedef enum {
+    NEVER_TOO_LARGE,
+    NEVER_REQUIREMENTS,
+    NEVER_START,
+    WAITS_FOR_TIME,
+    WAITS_FOR_OLD_RUN,
+    WAITS_FOR_JOBS,
+    WAITS_BETWEEN_STARTS,
+    WAITS_FOR_RESUME,
+    WAITS_FOR_MACHINE,
+    WAITS_FOR_RESERVATION,
+    WAITS_FOR_ROOM,
+} Verdict;
+
+typedef struct {
+    Verdict verdict;
+    bool whole;
+    Slot *slot; /* the one that comes closest */
+    Resources need;
+    guint short_kind; /* the resource that it lacks, or RESOURCE_MAX */
+} Analysis;
+
+Analysis analysis_of(const Job *job);

@@ -1,0 +1,241 @@
+/* The `why` file: the job's state in plain words, with the figures and the command to change it. */
+#include "conf/text.h"
+#include "sched/edit.h"
+#include "sched/match/claim.h"
+#include "sched/policy/exit.h"
+#include "sched/policy/memory.h"
+#include "sched/policy/request.h"
+#include "sched/why/clauses.h"
+#include "sched/why/idle.h"
+#include "sched/why/say.h"
+
+#define BRIEF_REASON_LETTERS 40
+
+static const char *text_of(const Job *job, const char *attribute)
+{
+    const char *text = ad_string(job->ad, attribute);
+
+    return text ? text : "";
+}
+
+static void explain_draft(const Job *job, GString *out)
+{
+    say(out, "draft: it has not been submitted.");
+    if (!job_expr(job, "Cmd"))
+        say_command(out, "Give it a command:", job_echo(job, "YOUR COMMAND", "command"));
+    say_command(out, "To submit it:", job_echo(job, "submit", "ctl"));
+}
+
+static void explain_running(const Job *job, GString *out)
+{
+    static const char *const past_limit[] = {
+        [ON_EXCEEDED_HOLD] = "it is stopped and held",
+        [ON_EXCEEDED_GROW] = "it is given more",
+        [ON_EXCEEDED_SUSPEND] = "it is suspended",
+        [ON_EXCEEDED_REMOVE] = "it is removed",
+    };
+    const Sched *sched = job_sched(job);
+
+    say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
+        job->claim->is_whole ? " and every other slot" : "", job_int(job, "MemoryProvisioned"));
+    if (job->claim->is_paused) {
+        say(out,
+            "It is paused, unharmed, at %" N " MiB: it needs more, and its slot has only %" N
+            " MiB free.",
+            job_int(job, NOTE_PAUSED_AT), claim_spare_mib(job));
+        say(out, "It carries on as soon as other jobs end, and no new job starts there meanwhile.");
+        return;
+    }
+    if (job_expr(job, "CurrentMemoryUsage"))
+        say(out, "It uses %" N " MiB now, and its peak is %" N " MiB.",
+            job_int(job, "CurrentMemoryUsage"), job_int(job, "MemoryUsage"));
+    if (sched->executor->ops->facts(sched->executor)->enforcement == ENFORCE_NONE)
+        say(out, "Memory is not enforced here: it may use more until the machine runs short.");
+    else
+        say(out, "If it needs more, %s.", past_limit[request_action(job)]);
+}
+
+static void explain_suspended(const Job *job, GString *out)
+{
+    if (!job_flag(job, NOTE_MEMORY_SUSPENDED)) {
+        say(out, "suspended on request. It keeps %s and its memory.", job_slot(job));
+        say_command(out, "To let it carry on:", job_echo(job, "continue", "ctl"));
+        return;
+    }
+    say(out, "suspended: it reached %" N " MiB of memory, more than the %" N " MiB it requested.",
+        job_int(job, NOTE_PAUSED_AT), job_int(job, "MemoryProvisioned"));
+    say(out, "Its work is intact. After %" N " s like this it is stopped and held.",
+        job_sched(job)->config->suspend_timeout_s);
+    say_command(out, "To let it carry on with more:", memory_cure(job));
+}
+
+static void explain_memory_hold(const Job *job, GString *out)
+{
+    gint64 machine_mib = job_sched(job)->machine->total.of[RESOURCE_MEMORY];
+
+    if (job_flag(job, NOTE_LOWER_BOUND))
+        say(out, "It was stopped there, so %" N " MiB is only a lower bound on what it needs.",
+            job_int(job, "MemoryUsage"));
+    if (memory_check_release(job, NULL) == 0) {
+        say_command(out,
+                    "It can have more now. To start it afresh:", job_echo(job, "release", "ctl"));
+    } else if (job_int(job, "MemoryUsage") > machine_mib) {
+        say(out, "This machine has %" N " MiB for jobs, so it cannot run here as it is.",
+            machine_mib);
+        say_command(out, "Once you have made it smaller:", job_echo(job, "rerun", "ctl"));
+    } else {
+        say_command(out,
+                    "To start it afresh with more (this alone releases it):", memory_cure(job));
+    }
+}
+
+static void explain_held(const Job *job, GString *out)
+{
+    gint64 code = job_int(job, "HoldReasonCode");
+
+    say(out, "held: %s", text_of(job, "HoldReason"));
+    if (code == HOLD_MEMORY) {
+        explain_memory_hold(job, out);
+    } else if (code == HOLD_SLOT_POLICY) {
+        g_autofree char *more = g_strdup_printf("%" N, job_int(job, "DiskUsage") * 2);
+        say_command(out, "To start it afresh with more (this alone releases it):",
+                    job_echo(job, more, "RequestDisk"));
+    } else if (code == HOLD_AFTER) {
+        say_command(out, "Rerun that job and this one follows; or, to start it anyway:",
+                    job_echo(job, "undefined", "After"));
+    } else {
+        bool by_person = code == HOLD_BY_USER || code == HOLD_SUBMITTED;
+        if (memory_check_release(job, NULL) < 0)
+            say_command(out,
+                        "It has also used more memory than it requests. First:", memory_cure(job));
+        say_command(out, by_person ? "To release it:" : "Once that is put right:",
+                    job_echo(job, "release", "ctl"));
+    }
+}
+
+static void say_peak(const Job *job, GString *out)
+{
+    if (job_expr(job, "MemoryUsage"))
+        say(out,
+            "Its peak was %" N " MiB of memory, of the %" N " MiB it had. Next time, ask for %" N
+            " MiB.",
+            job_int(job, "MemoryUsage"), job_int(job, "MemoryProvisioned"),
+            job_int(job, "SuggestedMemory"));
+}
+
+static bool was_written_by_shell(const Job *job)
+{
+    static const char *const shells[] = {"sh",   "bash", "dash", "ash",  "zsh",     "ksh",
+                                         "mksh", "fish", "csh",  "tcsh", "busybox", NULL};
+    const char *writer = text_of(job, NOTE_WRITER);
+
+    return g_strv_contains(shells, writer + (*writer == '-'));
+}
+
+static void explain_failed(const Job *job, GString *out)
+{
+    g_autofree char *description = exit_describe(job);
+    g_autofree char *errors = job_file(job, "stderr");
+    g_autofree char *label = job_label(job);
+    gint64 code = job_int(job, "ExitCode");
+
+    say(out, "failed: %s%s.", description,
+        code == 127   ? ", which a shell gives for a command that it cannot find"
+        : code == 126 ? ", which a shell gives for a file that it cannot run"
+                      : "");
+    if (job_int(job, "NumJobCompletions") > 1)
+        say(out, "That was attempt %" N ".", job_int(job, "NumJobCompletions"));
+    if (!job_expr(job, NOTE_ADDRESS_LIMIT) && (code == 137 || job_int(job, "ExitSignal") == 9))
+        say(out, "Its memory limit was not the cause.");
+    say_peak(job, out);
+    say_command(out, "To see its errors:", g_strconcat("cat ", errors, NULL));
+    if (was_written_by_shell(job)) {
+        say(out,
+            "A shell's built-in command wrote this job, so it got the environment that the shell");
+        say(out, "was started with, and missed any later export or conda activate.");
+        say(out, "/bin/echo, cat and jobfs run pass on the current one.");
+    }
+    say_command(out, "If it works by hand, to see what differs from your shell:",
+                g_strconcat("jobfs diff ", label, NULL));
+    say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
+}
+
+static void explain_completed(const Job *job, GString *out)
+{
+    g_autofree char *description = exit_describe(job);
+
+    say(out, "completed: %s after %.1f s.", description,
+        ad_real(job->ad, "RemoteWallClockTime", 0));
+    say_peak(job, out);
+}
+
+static void explain_removed(const Job *job, GString *out)
+{
+    say(out, "removed: %s", text_of(job, "RemoveReason"));
+    if (job_flag(job, NOTE_LOWER_BOUND))
+        say(out, "It was stopped there, so that is only a lower bound on what it needs.");
+    say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
+}
+
+static void say_history(const Job *job, GString *out)
+{
+    g_auto(GStrv) warnings = g_strsplit(text_of(job, "SubmitWarnings"), "\n", -1);
+
+    if (job->claim && !job_is_active(job) && job->state != JOB_IDLE)
+        say(out, "Its processes are still stopping.");
+    if (job_expr(job, "VacateReason"))
+        say(out, "It has been evicted %" N " time%s, last because: %s", job_int(job, "NumVacates"),
+            job_int(job, "NumVacates") == 1 ? "" : "s", text_of(job, "VacateReason"));
+    if (job->state == JOB_IDLE && job_expr(job, "ExitBySignal")) {
+        g_autofree char *description = exit_describe(job);
+        say(out, "It is to run again: in attempt %" N " %s.", job_int(job, "NumJobCompletions"),
+            description);
+    }
+    if (job_expr(job, NOTE_ADDRESS_LIMIT)) {
+        say(out, "It ran with an address-space limit of %" N " MiB (enforce = rlimit),",
+            job_int(job, NOTE_ADDRESS_LIMIT));
+        say(out, "so an allocation may have been refused, whatever its exit status says.");
+    }
+    clauses_warn_of_memory(job, out);
+    for (char **warning = warnings; *warning; warning++)
+        if (**warning)
+            say(out, "Warning from its submit file: %s", *warning);
+}
+
+void job_why(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+{
+    static void (*const explain[JOB_STATE_COUNT])(const Job *, GString *) = {
+        [JOB_DRAFT] = explain_draft,     [JOB_IDLE] = idle_explain,
+        [JOB_RUNNING] = explain_running, [JOB_SUSPENDED] = explain_suspended,
+        [JOB_HELD] = explain_held,       [JOB_COMPLETED] = explain_completed,
+        [JOB_FAILED] = explain_failed,   [JOB_REMOVED] = explain_removed,
+    };
+
+    explain[job->state](job, out);
+    say_history(job, out);
+}
+
+static void append_clipped(GString *out, const char *text)
+{
+    g_autofree char *safe = text_safe(text);
+    bool is_long = g_utf8_strlen(safe, -1) > BRIEF_REASON_LETTERS;
+    g_autofree char *clipped = is_long ? g_utf8_substring(safe, 0, BRIEF_REASON_LETTERS - 3) : NULL;
+
+    g_string_append_printf(out, is_long ? "%s..." : "%s", is_long ? clipped : safe);
+}
+
+void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+{
+    if (job->state == JOB_IDLE)
+        idle_explain_briefly(job, out);
+    else if (job->state == JOB_RUNNING)
+        g_string_append(out, job->claim->is_paused ? "paused for memory" : job_slot(job));
+    else if (job_flag(job, NOTE_MEMORY_SUSPENDED) || job_int(job, "HoldReasonCode") == HOLD_MEMORY)
+        g_string_append_printf(out, "memory: used %" N " MiB", job_int(job, "MemoryUsage"));
+    else if (job->state == JOB_HELD || job->state == JOB_REMOVED)
+        append_clipped(out, text_of(job, job->state == JOB_HELD ? "HoldReason" : "RemoveReason"));
+    else if (job_expr(job, "ExitSignal"))
+        g_string_append_printf(out, "signal %" N, job_int(job, "ExitSignal"));
+    else if (job_expr(job, "ExitCode"))
+        g_string_append_printf(out, "exit %" N, job_int(job, "ExitCode"));
+}
