@@ -1,0 +1,239 @@
+#include "fs/daemon/daemon.h"
+
+#include <glib-unix.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "conf/refusal.h"
+#include "conf/text.h"
+#include "fs/cli/command.h"
+#include "fs/daemon/mountpoint.h"
+#include "fs/daemon/state.h"
+#include "fs/fuse/session.h"
+#include "fs/notify/notices.h"
+
+static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+typedef struct {
+    const Options *options;
+    int starter; /* stderr as it was at first */
+    int log;
+    int mount_lock;
+    GMainLoop *loop;
+    GSource *alarm;
+    Executor *executor;
+    Sched *sched;
+    Tree *tree;
+    Session *session;
+} Daemon;
+
+static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
+                      gpointer data G_GNUC_UNUSED)
+{
+    if (level & G_LOG_LEVEL_DEBUG)
+        return;
+
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%F %T");
+    g_autofree char *text = text_safe(message);
+    bool is_fault = level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL);
+    fprintf(stderr, "%s jobfs: %s%s\n", time, is_fault ? "CRITICAL: " : "", text);
+}
+
+static gint64 now_us(void *data G_GNUC_UNUSED)
+{
+    return g_get_real_time();
+}
+
+static void wake_at(void *data, gint64 time_us)
+{
+    const Daemon *daemon = data;
+    gint64 now = g_get_real_time();
+
+    if (time_us == SCHED_NEVER)
+        g_source_set_ready_time(daemon->alarm, -1);
+    else
+        g_source_set_ready_time(daemon->alarm,
+                                time_us <= now ? 0 : g_get_monotonic_time() + (time_us - now));
+}
+
+static gboolean ring(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, gpointer data)
+{
+    g_source_set_ready_time(alarm, -1);
+    sched_tick(((Daemon *)data)->sched);
+    return G_SOURCE_CONTINUE;
+}
+
+static GSource *new_alarm(Daemon *daemon)
+{
+    static GSourceFuncs functions = {.dispatch = ring};
+    GSource *alarm = g_source_new(&functions, sizeof *alarm);
+
+    g_source_set_callback(alarm, NULL, daemon, NULL);
+    g_source_attach(alarm, NULL);
+    return alarm;
+}
+
+static int reload(void *data, uid_t user, GError **error)
+{
+    const Daemon *daemon = data;
+    Config *config = NULL;
+    int result = options_load_config(daemon->options, &config, error);
+
+    if (result == 0)
+        result = sched_reload(daemon->sched, user, config, error);
+    if (result == 0)
+        g_message("reloaded %s", daemon->options->config_path);
+    /* Whatever is wrong with the file, the writer sees bad input, not a missing `ctl`. */
+    return result == -ENOENT ? -EINVAL : result;
+}
+
+static void quit(void *data)
+{
+    g_main_loop_quit(((Daemon *)data)->loop);
+}
+
+static gboolean on_signal(gpointer data)
+{
+    quit(data);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Sheds what the caller's shell has passed on. */
+static int prepare_process(GError **error)
+{
+    struct rlimit files;
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    umask(022);
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    g_log_set_default_handler(write_log, NULL);
+    return chdir("/") < 0 ? refuse_errno(error, "cannot enter /") : 0;
+}
+
+static int open_log(Daemon *daemon, GError **error)
+{
+    if (daemon->options->foreground)
+        daemon->log = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    else
+        daemon->log = state_open_file(daemon->options, STATE_LOG, error);
+    if (daemon->log < 0 && !daemon->options->foreground)
+        return daemon->log;
+    dup2(daemon->log, STDERR_FILENO);
+    return 0;
+}
+
+static int open_scheduler(Daemon *daemon, Config *config, GError **error)
+{
+    const Options *options = daemon->options;
+    g_autofree char *store = g_build_filename(options->state_directory, STATE_STORE, NULL);
+    int result = executor_new_local(config, options->state_directory, &daemon->executor, error);
+
+    if (result < 0) {
+        config_free(config);
+        return result;
+    }
+
+    SchedSetup setup = {.store_path = store,
+                        .mount_path = options->mount_path,
+                        .daemon_owner = getuid(),
+                        .config = config,
+                        .executor = daemon->executor,
+                        .clock = {now_us, wake_at, daemon}};
+    return sched_open(&setup, &daemon->sched, error);
+}
+
+static int mount_tree(Daemon *daemon, GError **error)
+{
+    const Options *options = daemon->options;
+    TreeSetup setup = {.mount_path = options->mount_path,
+                       .state_directory = options->state_directory,
+                       .shared = options->shared,
+                       .executor = daemon->executor,
+                       .reload = reload,
+                       .quit = quit,
+                       .data = daemon};
+
+    daemon->tree = tree_new(&setup, daemon->sched);
+    dup2(daemon->starter, STDERR_FILENO);
+
+    int result = session_open(daemon->tree, &daemon->session, error);
+    dup2(daemon->log, STDERR_FILENO);
+    if (result == 0)
+        notices_start(daemon->tree->notices);
+    return result;
+}
+
+static int start(Daemon *daemon, Config *config, GError **error)
+{
+    int result = prepare_process(error);
+
+    if (result == 0)
+        result = state_claim(daemon->options, error);
+    if (result == 0)
+        result = mountpoint_claim(daemon->options->mount_path, &daemon->mount_lock, error);
+    if (result == 0)
+        result = open_log(daemon, error);
+    if (result < 0) {
+        config_free(config);
+        return result;
+    }
+    result = open_scheduler(daemon, config, error);
+    return result < 0 ? result : mount_tree(daemon, error);
+}
+
+static void serve(Daemon *daemon)
+{
+    const ExecFacts *facts = daemon->executor->ops->facts(daemon->executor);
+
+    flock(daemon->mount_lock, LOCK_UN);
+    close(daemon->mount_lock);
+    if (!daemon->options->foreground && write(daemon->starter, "", 1) < 0)
+        g_message("nobody waits for the start any more");
+    close(daemon->starter);
+    close(daemon->log);
+    g_message("version %s serves %s; enforcement is %s: %s", JOBFS_VERSION,
+              daemon->options->mount_path, facts->method, facts->reason);
+    g_main_loop_run(daemon->loop);
+    g_message("unmounting %s", daemon->options->mount_path);
+}
+
+static void stop(Daemon *daemon)
+{
+    if (daemon->tree)
+        tree_stop(daemon->tree);
+    g_clear_pointer(&daemon->session, session_close);
+    g_clear_pointer(&daemon->sched, sched_close);
+    g_clear_pointer(&daemon->tree, tree_free);
+    if (daemon->executor)
+        daemon->executor->ops->free(daemon->executor);
+    g_source_destroy(daemon->alarm);
+    g_source_unref(daemon->alarm);
+    g_main_loop_unref(daemon->loop);
+}
+
+int daemon_run(const Options *options, Config *config)
+{
+    g_autoptr(GError) error = NULL;
+    Daemon daemon = {.options = options,
+                     .starter = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0),
+                     .loop = g_main_loop_new(NULL, FALSE)};
+
+    daemon.alarm = new_alarm(&daemon);
+    for (guint i = 0; i < G_N_ELEMENTS(ending_signals); i++)
+        g_unix_signal_add(ending_signals[i], on_signal, &daemon);
+    if (start(&daemon, config, &error) == 0)
+        serve(&daemon);
+    stop(&daemon);
+    if (!error)
+        return 0;
+    dup2(daemon.starter, STDERR_FILENO);
+    return command_fail(error);
+}

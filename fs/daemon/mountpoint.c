@@ -1,0 +1,117 @@
+#include "fs/daemon/mountpoint.h"
+
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "conf/refusal.h"
+
+/* realpath() fails on a dead mount, while O_PATH asks nothing of the filesystem. */
+static char *resolve_existing(const char *path)
+{
+    int descriptor = open(path, O_PATH | O_CLOEXEC);
+
+    if (descriptor < 0)
+        return NULL;
+
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", descriptor);
+    char *resolved = g_file_read_link(link, NULL);
+    close(descriptor);
+    return resolved;
+}
+
+char *path_resolve(const char *path)
+{
+    char *resolved = resolve_existing(path);
+
+    if (resolved)
+        return resolved;
+
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *parent = g_path_get_dirname(absolute);
+    g_autofree char *name = g_path_get_basename(absolute);
+    if (strcmp(parent, absolute) == 0)
+        return g_steal_pointer(&absolute);
+
+    g_autofree char *resolved_parent = path_resolve(parent);
+    return g_build_filename(resolved_parent, name, NULL);
+}
+
+bool mountpoint_is_mounted(const char *path)
+{
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    bool is_ours = false;
+
+    if (!table)
+        return false;
+    for (const struct mntent *mount; (mount = getmntent(table));)
+        if (strcmp(mount->mnt_dir, path) == 0)
+            is_ours = strcmp(mount->mnt_type, "fuse.jobfs") == 0;
+    endmntent(table);
+    return is_ours;
+}
+
+MountState mountpoint_state(const char *path)
+{
+    struct statfs status;
+
+    if (!mountpoint_is_mounted(path))
+        return MOUNT_NONE;
+    if (statfs(path, &status) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
+        return MOUNT_DEAD;
+    return MOUNT_LIVE;
+}
+
+int mountpoint_detach(const char *path, GError **error)
+{
+    const char *argv[] = {"fusermount3", "-u", "-z", "--", path, NULL};
+    g_autofree char *complaint = NULL;
+
+    if (umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+        return 0;
+    g_spawn_sync("/", (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &complaint, NULL,
+                 NULL);
+    if (mountpoint_state(path) != MOUNT_DEAD)
+        return 0;
+    return refuse(error, EIO, "cannot clear the dead mount at %s: %s", path,
+                  complaint ? g_strchomp(complaint) : "fusermount3 cannot be run");
+}
+
+static int refuse_mounted(const char *path, GError **error)
+{
+    return refuse_with_cure(error, EBUSY, "use it as it is, or run `jobfs unmount` on it first",
+                            "a tree is already mounted at %s", path);
+}
+
+int mountpoint_prepare(const char *path, GError **error)
+{
+    MountState state = mountpoint_state(path);
+
+    if (state == MOUNT_LIVE)
+        return refuse_mounted(path, error);
+    if (state == MOUNT_DEAD)
+        return mountpoint_detach(path, error);
+    if (g_mkdir_with_parents(path, 0777) < 0)
+        return refuse_errno(error, "cannot make the directory %s", path);
+    return 0;
+}
+
+int mountpoint_claim(const char *path, int *lock, GError **error)
+{
+    static const char *const guarded[] = {"run", "submit", "dag", "ctl"};
+
+    *lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*lock < 0)
+        return refuse_errno(error, "cannot open %s", path);
+    if ((flock(*lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) ||
+        mountpoint_is_mounted(path))
+        return refuse_mounted(path, error);
+    for (guint i = 0; i < G_N_ELEMENTS(guarded); i++)
+        mkdirat(*lock, guarded[i], 0555);
+    return 0;
+}

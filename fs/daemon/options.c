@@ -1,0 +1,104 @@
+#include "fs/daemon/options.h"
+
+#include <sys/stat.h>
+
+#include "conf/refusal.h"
+#include "conf/size.h"
+#include "fs/daemon/mountpoint.h"
+#include "fs/tree/tree.h"
+
+#define CONFIG_SIZE_MAX MIB
+
+static char *default_state_directory(const Options *options)
+{
+    if (options->shared)
+        return g_strdup("/var/lib/jobfs");
+
+    g_autofree char *base = g_path_get_basename(options->mount_path);
+    g_autofree char *hash =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, options->mount_path, -1);
+    return g_strdup_printf("%s/jobfs/%.100s-%.12s", g_get_user_state_dir(), base, hash);
+}
+
+static char *default_config_path(const Options *options)
+{
+    if (options->shared)
+        return g_strdup("/etc/jobfs.conf");
+    return g_build_filename(g_get_user_config_dir(), "jobfs", "jobfs.conf", NULL);
+}
+
+/* The daemon would wait for itself if it opened a path that leads into its own tree. */
+static int resolve_outside(const Options *options, const char *what, const char *path,
+                           char **resolved, GError **error)
+{
+    *resolved = path_resolve(path);
+    if (path_is_within(*resolved, options->mount_path))
+        return refuse_with_cure(error, EINVAL, "choose a place outside it, or mount elsewhere",
+                                "the %s %s lies inside the mount", what, *resolved);
+    return 0;
+}
+
+int options_set_paths(Options *options, const char *mount_path, const char *state_directory,
+                      const char *config_path, GError **error)
+{
+    options->mount_path = path_resolve(mount_path);
+    options->config_is_optional = !config_path;
+    if (!*mount_path || strcmp(options->mount_path, "/") == 0)
+        return refuse(error, EINVAL, "\"%s\" cannot be a mount point", mount_path);
+
+    g_autofree char *state =
+        state_directory ? g_strdup(state_directory) : default_state_directory(options);
+    g_autofree char *config = config_path ? g_strdup(config_path) : default_config_path(options);
+    int result =
+        resolve_outside(options, "state directory", state, &options->state_directory, error);
+    if (result < 0)
+        return result;
+    return resolve_outside(options, "configuration", config, &options->config_path, error);
+}
+
+static int read_config(const Options *options, char **text, GError **error)
+{
+    const char *path = options->config_path;
+    struct stat status;
+    gsize size;
+
+    if (stat(path, &status) < 0) {
+        if (!options->config_is_optional || (errno != ENOENT && errno != EACCES))
+            return refuse_errno(error, "cannot read %s", path);
+        *text = g_strdup("");
+        return 0;
+    }
+    /* A pipe could not be read again, and could hold up the loop. */
+    if (!S_ISREG(status.st_mode) && strcmp(path, "/dev/null") != 0)
+        return refuse(error, EINVAL, "the configuration %s is not a regular file", path);
+    if (status.st_size > CONFIG_SIZE_MAX)
+        return refuse(error, EFBIG, "the configuration %s is larger than 1 MiB", path);
+    if (!g_file_get_contents(path, text, &size, NULL))
+        return refuse_errno(error, "cannot read %s", path);
+    if (strlen(*text) != size)
+        return refuse(error, EINVAL, "%s holds a NUL byte: it must be UTF-8 text", path);
+    return 0;
+}
+
+int options_load_config(const Options *options, Config **config, GError **error)
+{
+    g_autofree char *text = NULL;
+    int result = read_config(options, &text, error);
+
+    if (result == 0)
+        result = config_parse(text, options->config_path, config, error);
+    if (result < 0)
+        return result;
+    if (options->cpus > 0)
+        (*config)->cpus = options->cpus;
+    if (options->memory_mib > 0)
+        (*config)->memory_mib = options->memory_mib;
+    return 0;
+}
+
+void options_clear(Options *options)
+{
+    g_free(options->mount_path);
+    g_free(options->state_directory);
+    g_free(options->config_path);
+}

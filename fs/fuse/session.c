@@ -1,0 +1,88 @@
+#include "fs/fuse/session.h"
+
+#include <glib-unix.h>
+
+#include "conf/refusal.h"
+#include "fs/fuse/request.h"
+
+#define REQUESTS_AT_ONCE 16
+
+struct Session {
+    Tree *tree;
+    struct fuse_session *fuse;
+    struct fuse_buf buffer;
+    guint source;
+};
+
+static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
+{
+    /* The last close is sent in the background. It must not be held back, or the next command of a
+     * script could overtake it. */
+    connection->max_background = G_MAXUINT16;
+    connection->congestion_threshold = G_MAXUINT16;
+    connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO);
+}
+
+static gboolean on_readable(int descriptor G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                            gpointer data)
+{
+    Session *session = data;
+
+    for (int i = 0; i < REQUESTS_AT_ONCE; i++) {
+        int size = fuse_session_receive_buf(session->fuse, &session->buffer);
+        if (size == -EAGAIN || size == -EINTR)
+            break;
+        if (size <= 0) {
+            session->tree->setup.quit(session->tree->setup.data);
+            break;
+        }
+        fuse_session_process_buf(session->fuse, &session->buffer);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static struct fuse_session *new_fuse_session(Tree *tree)
+{
+    struct fuse_lowlevel_ops ops = {.init = on_init};
+    char *words[] = {"jobfs", "-ofsname=jobfs,subtype=jobfs", "-oallow_other"};
+    struct fuse_args arguments = FUSE_ARGS_INIT(tree->setup.shared ? 3 : 2, words);
+
+    names_add_handlers(&ops);
+    edits_add_handlers(&ops);
+    files_add_handlers(&ops);
+    listing_add_handlers(&ops);
+
+    struct fuse_session *fuse = fuse_session_new(&arguments, &ops, sizeof ops, tree);
+    fuse_opt_free_args(&arguments);
+    return fuse;
+}
+
+int session_open(Tree *tree, Session **session, GError **error)
+{
+    struct fuse_session *fuse = new_fuse_session(tree);
+
+    if (!fuse || fuse_session_mount(fuse, tree->setup.mount_path) != 0) {
+        g_clear_pointer(&fuse, fuse_session_destroy);
+        return refuse_with_cure(error, EIO,
+                                "a mount needs the fuse3 package, the right to open /dev/fuse, "
+                                "and a directory that you may write to",
+                                "cannot mount %s", tree->setup.mount_path);
+    }
+
+    int descriptor = fuse_session_fd(fuse);
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    g_unix_set_fd_nonblocking(descriptor, TRUE, NULL);
+    *session = g_new(Session, 1);
+    **session = (Session){.tree = tree, .fuse = fuse};
+    (*session)->source = g_unix_fd_add(descriptor, G_IO_IN | G_IO_ERR, on_readable, *session);
+    return 0;
+}
+
+void session_close(Session *session)
+{
+    g_source_remove(session->source);
+    fuse_session_unmount(session->fuse);
+    fuse_session_destroy(session->fuse);
+    free(session->buffer.mem);
+    g_free(session);
+}

@@ -1,0 +1,172 @@
+/* What all rows have in common: being found, listed, described and guarded. */
+#include "fs/tree/entry.h"
+
+#include "conf/refusal.h"
+#include "conf/text.h"
+#include "fs/tree/scratch.h"
+#include "fs/tree/tree.h"
+#include "sched/queue.h"
+#include "sched/slot.h"
+
+int call_prepare(Call *call, Tree *tree, Node *node, Caller caller)
+{
+    *call = (Call){.tree = tree, .sched = tree->sched, .node = node, .caller = caller};
+    for (const Node *each = node; each->parent; each = each->parent) {
+        if (each->gone)
+            return -ENOENT;
+        if (each->entry->flags & ENTRY_SLOT)
+            call->slot = each->name;
+    }
+    if (call->slot && !slot_exists(tree->sched, call->slot))
+        return -ENOENT;
+    if (node->job != JOB_ID_NONE)
+        call->job = queue_find(tree->sched, node->job);
+    return node->job == JOB_ID_NONE || call->job ? 0 : -ENOENT;
+}
+
+int call_begin(const Call *call, GError **error)
+{
+    Call again;
+    int result = sched_begin(call->sched, error);
+
+    if (result < 0 || call_prepare(&again, call->tree, call->node, call->caller) == 0)
+        return result;
+    return sched_finish(call->sched, refuse(error, ENOENT, "the job or slot has just gone"), error);
+}
+
+const Entry *directory_row(const Directory *directory, const char *name)
+{
+    for (const Entry *row = directory->rows; row && row->name; row++)
+        if (strcmp(row->name, name) == 0)
+            return row;
+    return NULL;
+}
+
+static int refuse_unknown(const Directory *directory, const char *name, GError **error)
+{
+    Nearest nearest = {.typed = name};
+
+    for (const Entry *row = directory->rows; row && row->name; row++)
+        nearest_offer(&nearest, row->name);
+
+    g_autofree char *cure = nearest.best ? g_strdup_printf("did you mean %s?", nearest.best) : NULL;
+    return refuse_with_cure(error, ENOENT, cure, "there is no file \"%s\", and none can be made",
+                            name);
+}
+
+int directory_find(const Call *directory, const char *name, Node **node, GError **error)
+{
+    Node *parent = directory->node;
+    const Directory *table = parent->entry->directory;
+    const Entry *row = directory_row(table, name);
+
+    *node = row ? node_get(parent, row, parent->job, name) : scratch_find(parent, name);
+    if (*node)
+        return 0;
+    if (table->find)
+        return table->find(directory, name, node, error);
+    return refuse_unknown(table, name, error);
+}
+
+int directory_lookup(const Call *directory, const char *name, Node **node, Call *found,
+                     GError **error)
+{
+    int result = directory_find(directory, name, node, error);
+
+    if (result < 0)
+        return result;
+    if (call_prepare(found, directory->tree, *node, directory->caller) == 0 &&
+        entry_is_present(found))
+        return 0;
+    g_clear_pointer(node, node_unref);
+    return refuse(error, ENOENT, "there is no file \"%s\"", name);
+}
+
+GPtrArray *directory_names(const Call *directory)
+{
+    const Directory *table = directory->node->entry->directory;
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+    for (const Entry *row = table->rows; row && row->name; row++)
+        g_ptr_array_add(names, g_strdup(row->name));
+    if (table->list)
+        table->list(directory, names);
+    scratch_list(directory->node, names);
+    return names;
+}
+
+bool entry_is_present(const Call *call)
+{
+    const Node *node = call->node;
+
+    return !node->entry->present || node->creators > 0 || node->entry->present(call);
+}
+
+static off_t entry_size(const Call *call)
+{
+    const Entry *entry = call->node->entry;
+
+    if (!entry->show || (entry->flags & ENTRY_UNSIZED) || entry_check_read(call, NULL) < 0)
+        return 0;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    return entry->show(call, text, NULL) == 0 ? (off_t)text->len : 0;
+}
+
+void entry_stat(const Call *call, struct stat *status)
+{
+    gint64 changed_us = call->job ? job_modified_us(call->job) : call->tree->changed_us;
+
+    node_stat(call->node, status);
+    if (call->job) {
+        status->st_uid = job_owner(call->job);
+        status->st_gid = job_context(call->job)->gid;
+    }
+    status->st_size = entry_size(call);
+    /* Tools take a file with fewer blocks than bytes for a sparse one. */
+    status->st_blocks = (status->st_size + 511) / 512;
+    status->st_mtim.tv_sec = changed_us / G_USEC_PER_SEC;
+    status->st_mtim.tv_nsec = changed_us % G_USEC_PER_SEC * 1000;
+    status->st_atim = status->st_ctim = status->st_mtim;
+}
+
+int entry_check_read(const Call *call, GError **error)
+{
+    return call->node->entry->flags & ENTRY_PRIVATE ? entry_check_change(call, error) : 0;
+}
+
+int entry_check_change(const Call *call, GError **error)
+{
+    if (call->job)
+        return job_check_access(call->sched, call->caller.user, call->job, error);
+    if (call->slot && !sched_is_administrator(call->sched, call->caller.user))
+        return refuse(error, EACCES, "only an administrator may change a slot");
+    return 0;
+}
+
+int entry_store(const Call *call, const char *text, gsize size, GError **error)
+{
+    const Entry *entry = call->node->entry;
+
+    if (!entry->store)
+        return refuse(error, EACCES, "%s is read-only", call->node->name);
+    if (size > 0 && text[size - 1] == '\n')
+        size--;
+    if (size > JOB_VALUE_MAX)
+        return refuse(error, EFBIG, "a value is at most %d bytes", JOB_VALUE_MAX);
+    if (memchr(text, '\0', size))
+        return refuse(error, EINVAL, "a value cannot hold a NUL byte");
+
+    g_autofree char *value = g_strndup(text, size);
+    int result = call_begin(call, error);
+    if (result < 0)
+        return result;
+    return sched_finish(call->sched, entry->store(call, value, error), error);
+}
+
+void link_print(const Call *call, const char *folder, const char *name, GString *out)
+{
+    for (const Node *each = call->node->parent; each->parent; each = each->parent)
+        g_string_append(out, "../");
+    g_string_append_printf(out, "%s/%s", folder, name);
+}

@@ -1,0 +1,224 @@
+#include "fs/tree/input.h"
+
+#include <unistd.h>
+
+#include "conf/refusal.h"
+#include "conf/text.h"
+#include "fs/tree/last.h"
+#include "fs/tree/tree.h"
+
+static const InputOps *ops_of(const Input *input)
+{
+    return input->handle->node->entry->input;
+}
+
+Input *input_new(Handle *handle, pid_t writer)
+{
+    Input *input = g_new(Input, 1);
+    Caller caller = {handle->opener.user, handle->opener.group, writer};
+
+    *input = (Input){.handle = handle,
+                     .partial = g_string_new(NULL),
+                     .added = g_array_new(FALSE, FALSE, sizeof(JobId))};
+    /* Not at open, because a shell opens the file before it starts the writer. */
+    if (ops_of(input)->reads_ids) {
+        tree_capture_origin(handle->tree, caller, &input->origin);
+        input->session = last_session_of(writer);
+    }
+    return input;
+}
+
+void input_free(Input *input)
+{
+    if (input->state)
+        ops_of(input)->free_state(input->state);
+    if (input->origin.context)
+        origin_clear(&input->origin);
+    g_string_free(input->partial, TRUE);
+    g_array_unref(input->added);
+    g_free(input->culprit);
+    g_free(input);
+}
+
+const Origin *input_origin(const Input *input)
+{
+    return &input->origin;
+}
+
+void input_add_job(Input *input, JobId id)
+{
+    g_array_append_val(input->added, id);
+}
+
+void input_blame(Input *input, const char *text)
+{
+    g_free(input->culprit);
+    input->culprit = g_strdup(text);
+}
+
+bool input_was_cut(const Input *input)
+{
+    return input->received % INPUT_BLOCK == 0;
+}
+
+int input_refuse_tail(Input *input, const char *tail, GError **error)
+{
+    input_blame(input, tail);
+    return refuse_with_cure(error, EINVAL, "write that line again, with a newline at its end",
+                            "the input stopped in mid-line after %" G_GUINT64_FORMAT
+                            " bytes, as if its writer was cut off, so the last line was dropped",
+                            input->received);
+}
+
+int input_each_line(Input *input, const Call *call, const char *text, InputLine apply,
+                    GError **error)
+{
+    int result = call_begin(call, error);
+
+    if (result < 0)
+        return result;
+    while (result == 0 && *text) {
+        size_t length = strcspn(text, "\n");
+        g_autofree char *line = g_strndup(text, length - (length && text[length - 1] == '\r'));
+        result = apply(input, call, text_after_mark(line), error);
+        if (result < 0)
+            input_blame(input, line);
+        text += length + (text[length] == '\n');
+    }
+    return sched_finish(call->sched, result, error);
+}
+
+static void publish_jobs(Input *input)
+{
+    Handle *handle = input->handle;
+    const JobId *ids = (const JobId *)(void *)input->added->data;
+
+    if (input->added->len == 0)
+        return;
+    last_note(handle->tree, handle->opener.user, input->session, ids[input->added->len - 1]);
+    if ((handle->flags & O_ACCMODE) != O_RDWR)
+        return;
+    g_string_erase(handle->text, 0, handle->position - handle->start);
+    handle->start = handle->position;
+    for (guint i = 0; i < input->added->len; i++)
+        g_string_append_printf(handle->text, "%s\n", job_id_text(ids[i]).text);
+}
+
+/* `text` is what a refusal quotes if nothing else has been blamed. */
+static int conclude(Input *input, int result, const char *text, gsize size, const GError *error)
+{
+    const Handle *handle = input->handle;
+    g_autofree char *culprit = result == INPUT_PARKED ? NULL : g_steal_pointer(&input->culprit);
+
+    if (result == INPUT_PARKED)
+        return result;
+    if (result == 0) {
+        publish_jobs(input);
+    } else {
+        /* The other half of a line that was refused must not be taken for a whole one. */
+        input->broken |= input->mid_line;
+        tree_report(handle->node, NULL, handle->opener.user, culprit ? culprit : text,
+                    culprit ? strlen(culprit) : size, error);
+    }
+    g_array_set_size(input->added, 0);
+    return result;
+}
+
+static int check_lines(const GString *text, GError **error)
+{
+    if (strlen(text->str) != text->len)
+        return refuse(error, EINVAL, "a line cannot hold a NUL byte");
+    for (const char *line = text->str; *line;) {
+        size_t length = strcspn(line, "\n");
+        if (length > INPUT_LINE_MAX)
+            return refuse(error, EFBIG, "a line is at most %d bytes", INPUT_LINE_MAX);
+        line += length + (line[length] == '\n');
+    }
+    return 0;
+}
+
+static int write_lines(Input *input, const Call *call, const char *text, gsize size, GError **error)
+{
+    GString *partial = input->partial;
+
+    input->mid_line = partial->len > 0 || (size > 0 && text[size - 1] != '\n');
+    g_string_append_len(partial, text, (gssize)size);
+
+    int result = check_lines(partial, error);
+    if (result < 0) {
+        g_string_truncate(partial, 0);
+        return result;
+    }
+
+    const char *last = strrchr(partial->str, '\n');
+    if (!last)
+        return 0;
+
+    gsize length = (gsize)(last + 1 - partial->str);
+    g_autofree char *lines = g_strndup(partial->str, length);
+    g_string_erase(partial, 0, (gssize)length);
+    return ops_of(input)->write(input, call, lines, length, error);
+}
+
+int input_write(Input *input, const Call *call, const char *text, gsize size)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (input->broken)
+        return -EINVAL;
+    input->received += size;
+
+    int result = ops_of(input)->raw ? ops_of(input)->write(input, call, text, size, &error)
+                                    : write_lines(input, call, text, size, &error);
+    return conclude(input, result, text, size, error);
+}
+
+static int write_tail(Input *input, const Call *call, GError **error)
+{
+    if (input->partial->len == 0)
+        return 0;
+    if (input_was_cut(input))
+        return input_refuse_tail(input, input->partial->str, error);
+    return write_lines(input, call, "\n", 1, error);
+}
+
+static int close_stage(Input *input)
+{
+    g_autoptr(GError) error = NULL;
+    const InputOps *ops = ops_of(input);
+    Call call;
+    int result = 0;
+
+    input->stage++;
+    if (handle_call(input->handle, &call) < 0)
+        return -ENOENT;
+    if (input->stage == INPUT_ENDING)
+        result = write_tail(input, &call, &error);
+    else if (ops->close)
+        result = ops->close(input, &call, &error);
+    return conclude(input, result, NULL, 0, error);
+}
+
+int input_close(Input *input)
+{
+    int result = 0;
+
+    while (result == 0 && !input->broken && input->stage != INPUT_CLOSED)
+        result = close_stage(input);
+    return result;
+}
+
+void input_resume(Input *input, int result, const GError *error)
+{
+    Handle *handle = input->handle;
+
+    conclude(input, result, NULL, 0, error);
+    if (input->stage != INPUT_OPEN) {
+        if (result < 0 || input_close(input) != INPUT_PARKED)
+            handle_free(handle);
+    } else if (result < 0) {
+        fuse_reply_err(handle_unpark(handle), -result);
+    } else {
+        fuse_reply_write(handle_unpark(handle), handle->parked.size);
+    }
+}

@@ -1,0 +1,199 @@
+/* The directory of one job. */
+#include "conf/refusal.h"
+#include "fs/tree/document.h"
+#include "fs/tree/jobs.h"
+#include "fs/tree/orders.h"
+#include "fs/tree/root.h"
+#include "fs/view/secrets.h"
+#include "fs/view/usage.h"
+
+static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_string_append_printf(out, "%s\n", job_state_name(job_state(call->job)));
+    return 0;
+}
+
+static int store_order(const Call *call, const char *text, GError **error)
+{
+    return job_order(call->sched, call->caller.user, call->job, text, error);
+}
+
+static int show_why(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    job_why(call->sched, call->job, out);
+    return 0;
+}
+
+static int show_ad(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(Ad) ad = secrets_visible_ad(call, call->job);
+
+    ad_print_long(ad, out);
+    return 0;
+}
+
+static int show_ad_json(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(Ad) ad = secrets_visible_ad(call, call->job);
+
+    ad_print_json(ad, out);
+    if (!g_str_has_suffix(out->str, "\n"))
+        g_string_append_c(out, '\n');
+    return 0;
+}
+
+static int show_limits(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    job_print_limits(call->sched, call->job, out);
+    return 0;
+}
+
+static int show_output(const Call *call, GString *out, GError **error)
+{
+    Stream stream = strcmp(call->node->name, "stdout") == 0 ? STREAM_OUT : STREAM_ERR;
+    g_autofree char *path = job_output_path(call->sched, call->job, stream);
+
+    if (!path)
+        return refuse(error, EIO, "the file for the job's output cannot be made");
+    g_string_append(out, path);
+    return 0;
+}
+
+static int show_log(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) log = job_log(call->sched, call->job);
+
+    for (guint i = 0; i < log->len; i++)
+        log_entry_print(&g_array_index(log, LogEntry, i), call->node->job, out);
+    return 0;
+}
+
+static int show_usage(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) samples = job_samples(call->sched, call->job);
+
+    usage_print_table(samples, out);
+    return 0;
+}
+
+static int show_plot(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) samples = job_samples(call->sched, call->job);
+    g_autoptr(GArray) log = job_log(call->sched, call->job);
+    g_autofree char *title = jobs_entry_name(call->node->job, job_name(call->job));
+
+    usage_print_plot(title, samples, log, out);
+    return 0;
+}
+
+static int show_attempts(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) log = job_log(call->sched, call->job);
+
+    usage_print_attempts(log, out);
+    return 0;
+}
+
+static bool has_slot(const Call *call)
+{
+    return job_slot(call->job) != NULL;
+}
+
+static int show_slot(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    link_print(call, "slots", job_slot(call->job), out);
+    return 0;
+}
+
+#define ON_ANYTHING (ON_STATE | ON_ATTRIBUTE)
+/* Unsized, because telling where kept output is creates the file. */
+#define OUTPUT_FLAGS (ENTRY_CACHED | ENTRY_PRIVATE | ENTRY_UNSIZED)
+
+/* A row with a condition must not be ENTRY_CACHED. */
+static const Entry rows[] = {
+    {"state", MODE_WRITABLE, ENTRY_CACHED | ENTRY_ORDERS, ON_STATE, .show = show_state,
+     .store = store_order},
+    {"ctl", MODE_WRITABLE, ENTRY_CACHED | ENTRY_ORDERS, .store = store_order},
+    {"command", MODE_WRITABLE, ENTRY_CACHED, ON_COMMAND, .show = command_show,
+     .input = &command_input},
+    {"why", MODE_READ_ONLY, ENTRY_CACHED, ON_ANYTHING, .show = show_why},
+    {"ad", MODE_WRITABLE, ENTRY_CACHED, ON_ANYTHING, .show = show_ad, .input = &ad_input},
+    {"ad.json", MODE_READ_ONLY, ENTRY_CACHED, ON_ANYTHING, .show = show_ad_json},
+    {"env", S_IFREG | 0600, ENTRY_CACHED | ENTRY_PRIVATE, ON_CONTEXT, .show = environment_show,
+     .input = &environment_input},
+    {"limits", S_IFREG | 0400, ENTRY_CACHED | ENTRY_PRIVATE, ON_STATE, .show = show_limits},
+    {"stdout", MODE_LINK, OUTPUT_FLAGS, .show = show_output},
+    {"stderr", MODE_LINK, OUTPUT_FLAGS, .show = show_output},
+    {"log", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_GROWS, ON_LOG, .show = show_log},
+    {"usage", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE, .show = show_usage},
+    {"usage.svg", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE | ON_LOG, .show = show_plot},
+    {"attempts", MODE_READ_ONLY, ENTRY_CACHED, ON_STATE, .show = show_attempts},
+    {"slot", MODE_LINK, .present = has_slot, .show = show_slot},
+    {NULL},
+};
+
+static int show_attribute(const Call *call, GString *out, GError **error)
+{
+    int result = secrets_include(call->node->name) ? entry_check_change(call, error) : 0;
+
+    if (result < 0)
+        return result;
+    job_attribute_read(call->sched, call->job, call->node->name, out);
+    g_string_append_c(out, '\n');
+    return 0;
+}
+
+static int store_attribute(const Call *call, const char *text, GError **error)
+{
+    return job_attribute_write(call->sched, call->caller.user, call->job, call->node->name, text,
+                               error);
+}
+
+static bool attribute_exists(const Call *call)
+{
+    AttributeFile file;
+
+    return job_attribute_find(call->job, call->node->name, &file, NULL) == 0 && file.exists;
+}
+
+static int find_attribute(const Call *call, const char *name, Node **node, GError **error)
+{
+    static const Entry writable = {NULL, MODE_WRITABLE, ENTRY_CACHED, .show = show_attribute,
+                                   .store = store_attribute};
+    /* It takes writes all the same: the scheduler accepts the present value, and explains others.
+     */
+    static const Entry read_only = {NULL, MODE_READ_ONLY, ENTRY_CACHED, .show = show_attribute,
+                                    .store = store_attribute};
+    static const Entry custom = {NULL,
+                                 MODE_WRITABLE,
+                                 ENTRY_CUSTOM,
+                                 .present = attribute_exists,
+                                 .show = show_attribute,
+                                 .store = store_attribute};
+    AttributeFile file;
+    int result = job_attribute_find(call->job, name, &file, error);
+
+    if (result < 0)
+        return result;
+
+    const Entry *built_in = file.writable ? &writable : &read_only;
+    *node = node_get(call->node, file.custom ? &custom : built_in, call->node->job, file.name);
+    return 0;
+}
+
+static void list_attributes(const Call *call, GPtrArray *names)
+{
+    for (guint i = 0; job_attribute_name(i); i++)
+        g_ptr_array_add(names, g_strdup(job_attribute_name(i)));
+    g_ptr_array_extend_and_steal(names, job_custom_attributes(call->job));
+}
+
+static int unlink_attribute(const Call *call, GError **error)
+{
+    return job_attribute_unlink(call->sched, call->caller.user, call->job, call->node->name, error);
+}
+
+static const Directory directory = {rows, find_attribute, list_attributes,
+                                    .unlink = unlink_attribute};
+
+const Entry job_entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .directory = &directory};

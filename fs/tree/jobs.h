@@ -1,0 +1,25 @@
+/* The directories that list jobs: jobs/ itself, and the links of by-state/, by-owner/, where/. */
+#pragma once
+
+#include "fs/tree/entry.h"
+
+extern const Directory jobs_directory;
+extern const Directory by_state_directory;
+extern const Directory by_owner_directory;
+extern const Directory where_directory;
+
+/* A link to the job of its node, for a directory's `find` to give out. */
+extern const Entry job_link_entry;
+
+/* What a job is listed as. `name` may be NULL. */
+char *jobs_entry_name(JobId id, const char *name);
+/* Appends the target for a link to `job`. ENOENT if that is NULL. */
+int jobs_print_link(const Call *call, const Job *job, GString *out);
+
+JobFilter jobs_filter_of(const Call *directory);
+bool jobs_filter_passes(const Call *directory, const JobFilter *filter, const Job *job);
+
+/* mkdir, rmdir and mv in jobs/, each in a transaction of its own. */
+int jobs_make(const Call *directory, const char *name, GError **error);
+int jobs_drop(const Call *call, GError **error);
+int jobs_rename(const Call *call, const char *name, GError **error);

@@ -1,0 +1,195 @@
+/* read() and poll() on an open file. */
+#include <poll.h>
+
+#include "fs/tree/handle.h"
+#include "fs/tree/scratch.h"
+#include "fs/tree/tree.h"
+
+/* The files of the root sum up the queue, so they change whenever the root does. */
+static guint version_of(const Node *node)
+{
+    return node->parent->parent ? node->version : node->parent->version;
+}
+
+static off_t text_end(const Handle *handle)
+{
+    return handle->start + (off_t)handle->text->len;
+}
+
+static void start_over(Handle *handle)
+{
+    g_string_truncate(handle->text, 0);
+    handle->start = 0;
+    handle->cursor = 0;
+    handle->exhausted = false;
+    handle->rendered = true;
+    handle->version = version_of(handle->node);
+}
+
+static bool needs_rendering(const Handle *handle, off_t offset)
+{
+    guint flags = handle->node->entry->flags;
+
+    if (!handle->rendered)
+        return true;
+    if (flags & ENTRY_READ_ONCE)
+        return false;
+    return offset == 0 || ((flags & ENTRY_GROWS) && offset >= text_end(handle) &&
+                           handle->version != version_of(handle->node));
+}
+
+static int render(Handle *handle, pid_t reader)
+{
+    g_autoptr(GError) error = NULL;
+    Call call;
+    int result = handle_call(handle, &call);
+
+    if (result < 0)
+        return result;
+    call.caller.pid = reader;
+    start_over(handle);
+    result = handle->node->entry->show(&call, handle->text, &error);
+    handle->rendered = result == 0;
+    if (error)
+        tree_report(handle->node, NULL, handle->opener.user, NULL, 0, error);
+    return result;
+}
+
+/* Keeps only what lies at or after `offset`, so that a table of any length takes little memory. */
+static int draw_from_source(Handle *handle, off_t offset, size_t wanted)
+{
+    Call call;
+    int result = handle_call(handle, &call);
+
+    while (result == 0 && !handle->exhausted && text_end(handle) < offset + (off_t)wanted) {
+        off_t used = MIN(offset, text_end(handle)) - handle->start;
+        g_string_erase(handle->text, 0, used);
+        handle->start += used;
+        result = handle->node->entry->source->more(handle, &call, handle->text);
+    }
+    return result;
+}
+
+static int make_text(Handle *handle, pid_t reader, off_t offset, size_t size)
+{
+    const Entry *entry = handle->node->entry;
+
+    if (entry->show)
+        return needs_rendering(handle, offset) ? render(handle, reader) : 0;
+    if (!entry->source)
+        return 0;
+    if (entry->source->blocks)
+        return draw_from_source(handle, offset, 1);
+    if (needs_rendering(handle, offset) || offset < handle->start)
+        start_over(handle);
+    return draw_from_source(handle, offset, size);
+}
+
+static size_t reply_with_part(fuse_req_t request, const GString *text, off_t offset, size_t size)
+{
+    size_t skipped = MIN((size_t)offset, text->len);
+
+    size = MIN(size, text->len - skipped);
+    fuse_reply_buf(request, text->str + skipped, size);
+    return size;
+}
+
+static void reply_with_text(Handle *handle, fuse_req_t request, int result, off_t offset,
+                            size_t size)
+{
+    if (result < 0) {
+        fuse_reply_err(request, -result);
+        return;
+    }
+    size = reply_with_part(request, handle->text, offset - handle->start, size);
+    handle->position = offset + (off_t)size;
+    handle->at_end = size == 0;
+}
+
+void handle_read(Handle *handle, fuse_req_t request, size_t size, off_t offset)
+{
+    if (scratch_text(handle->node)) {
+        reply_with_part(request, scratch_text(handle->node), offset, size);
+        return;
+    }
+    /* The kernel's offset also counts what was written. */
+    if (handle_is_sequential(handle))
+        offset = handle->position;
+    if (handle->is_waiter && handle->parked.request) {
+        fuse_reply_err(request, EBUSY);
+        return;
+    }
+
+    int result = make_text(handle, fuse_req_ctx(request)->pid, offset, size);
+    if (result == -EAGAIN && !(handle->flags & O_NONBLOCK)) {
+        handle_park(handle, request, size, offset);
+        handle_allow_interrupt(handle);
+    } else {
+        reply_with_text(handle, request, result, offset, size);
+    }
+}
+
+static void notify_poller(Handle *handle)
+{
+    fuse_lowlevel_notify_poll(handle->poll);
+    g_clear_pointer(&handle->poll, fuse_pollhandle_destroy);
+}
+
+void handle_wake(Handle *handle)
+{
+    size_t size = handle->parked.size;
+
+    if (!handle->parked.request && !handle->poll)
+        return;
+
+    int result = draw_from_source(handle, handle->position, 1);
+    if (result == -EAGAIN)
+        return;
+    if (handle->parked.request)
+        reply_with_text(handle, handle_unpark(handle), result, handle->position, size);
+    if (handle->poll)
+        notify_poller(handle);
+}
+
+static bool has_changed(const Handle *handle)
+{
+    return handle->node->parent->gone || handle->version != version_of(handle->node);
+}
+
+/* POLLPRI tells of a change, as in sysfs. POLLIN holds until the end has been read, because
+ * busybox's `read` polls before every byte. */
+static unsigned ready_events(Handle *handle)
+{
+    if (handle->is_waiter)
+        return draw_from_source(handle, handle->position, 1) == -EAGAIN ? 0 : POLLIN;
+    if (handle_is_sequential(handle) || scratch_text(handle->node))
+        return POLLIN | POLLOUT;
+    if (!handle->rendered || has_changed(handle))
+        return POLLIN | POLLPRI | POLLOUT;
+    return handle->at_end ? POLLOUT : POLLIN | POLLOUT;
+}
+
+void handle_poll(Handle *handle, fuse_req_t request, struct fuse_pollhandle *poll)
+{
+    if (poll) {
+        g_clear_pointer(&handle->poll, fuse_pollhandle_destroy);
+        handle->poll = poll;
+        if (!handle->is_waiter)
+            g_hash_table_add(handle->tree->pollers, handle);
+    }
+    fuse_reply_poll(request, ready_events(handle));
+}
+
+static gboolean wake_if_changed(gpointer handle, gpointer value G_GNUC_UNUSED,
+                                gpointer data G_GNUC_UNUSED)
+{
+    if (!has_changed(handle))
+        return FALSE;
+    notify_poller(handle);
+    return TRUE;
+}
+
+void handles_wake_pollers(Tree *tree)
+{
+    g_hash_table_foreach_remove(tree->pollers, wake_if_changed, NULL);
+}

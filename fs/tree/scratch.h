@@ -1,0 +1,20 @@
+/* Editors' temporary files in the directory of a job or slot. They are kept in memory and mean
+ * nothing until one is renamed onto a real file. */
+#pragma once
+
+#include "fs/tree/node.h"
+
+bool scratch_is_name(const char *name);
+
+int scratch_add(const Call *directory, const char *name, Node **node, GError **error);
+/* A reference, or NULL. */
+Node *scratch_find(Node *directory, const char *name);
+void scratch_list(const Node *directory, GPtrArray *names);
+void scratch_discard(Node *node);
+/* Removes those of one directory, or all if it is NULL. */
+void scratch_clear(Tree *tree, const Node *directory);
+
+/* NULL for any other node. */
+const GString *scratch_text(const Node *node);
+int scratch_write(Node *node, const char *text, size_t size, off_t offset, GError **error);
+int scratch_resize(Node *node, off_t size, GError **error);

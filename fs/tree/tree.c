@@ -1,0 +1,138 @@
+#include "fs/tree/tree.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include "conf/refusal.h"
+#include "conf/text.h"
+#include "fs/notify/changes.h"
+#include "fs/notify/notices.h"
+#include "fs/tree/handle.h"
+#include "fs/tree/last.h"
+#include "fs/tree/root.h"
+#include "fs/tree/scratch.h"
+#include "fs/tree/wait.h"
+
+#define QUOTED_TEXT_MAX 500
+
+static void user_free(gpointer user)
+{
+    g_free(((User *)user)->error);
+    g_free(user);
+}
+
+Tree *tree_new(const TreeSetup *setup, Sched *sched)
+{
+    Tree *tree = g_new(Tree, 1);
+
+    *tree = (Tree){.setup = *setup,
+                   .sched = sched,
+                   .owner = getuid(),
+                   .group = getgid(),
+                   .started_us = sched_now_us(sched),
+                   .changed_us = sched_now_us(sched),
+                   .root = node_new_root(tree, &root_entry),
+                   .nodes = node_table_new(),
+                   .users = g_hash_table_new_full(NULL, NULL, NULL, user_free),
+                   .handles = g_hash_table_new(NULL, NULL),
+                   .pollers = g_hash_table_new(NULL, NULL),
+                   .settling = g_hash_table_new(NULL, NULL),
+                   .followers = g_hash_table_new(NULL, NULL),
+                   .waiters = waiters_new(sched),
+                   .terminals = terminals_new(sched),
+                   .notices = notices_new(tree)};
+    changes_observe(tree);
+    return tree;
+}
+
+void tree_stop(Tree *tree)
+{
+    g_autoptr(GList) handles = g_hash_table_get_keys(tree->handles);
+
+    for (GList *each = handles; each; each = each->next)
+        handle_free(each->data);
+}
+
+void tree_free(Tree *tree)
+{
+    notices_free(tree->notices);
+    terminals_free(tree->terminals);
+    waiters_free(tree->waiters);
+    scratch_clear(tree, NULL);
+    node_forget_all(tree);
+    node_unref(tree->root);
+    g_hash_table_unref(tree->nodes);
+    g_hash_table_unref(tree->users);
+    g_hash_table_unref(tree->handles);
+    g_hash_table_unref(tree->pollers);
+    g_hash_table_unref(tree->settling);
+    g_hash_table_unref(tree->followers);
+    g_free(tree);
+}
+
+User *tree_user(Tree *tree, uid_t uid)
+{
+    User *user = g_hash_table_lookup(tree->users, GUINT_TO_POINTER(uid));
+
+    if (!user) {
+        user = g_new0(User, 1);
+        g_hash_table_insert(tree->users, GUINT_TO_POINTER(uid), user);
+    }
+    return user;
+}
+
+static void print_field(GString *out, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    g_string_append_printf(out, "%-6s", key);
+    text_append_safe(out, value);
+    g_string_append_c(out, '\n');
+}
+
+static char *quoted_text(const char *text, gsize size)
+{
+    if (size > 0 && text[size - 1] == '\n')
+        size--;
+    if (size > QUOTED_TEXT_MAX)
+        return g_strdup_printf("%.*s...", QUOTED_TEXT_MAX, text);
+    return size > 0 ? g_strndup(text, size) : NULL;
+}
+
+void tree_report(const Node *node, const char *name, uid_t user, const char *text, gsize size,
+                 const GError *error)
+{
+    User *record = tree_user(node->tree, user);
+    g_autofree char *path = node_path(node, name);
+    g_autofree char *quoted = text ? quoted_text(text, size) : NULL;
+    GString *out = g_string_new(NULL);
+
+    print_field(out, "file", path);
+    print_field(out, "text", quoted);
+    print_field(out, "cause", error->message);
+    print_field(out, "cure", refusal_cure(error));
+    g_free(record->error);
+    record->error = g_string_free(out, FALSE);
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin)
+{
+    const char *mount = tree->setup.mount_path;
+
+    origin_capture(caller.pid, caller.user, caller.group, origin);
+    if (origin->directory && !path_is_within(origin->directory, mount))
+        return;
+
+    const struct passwd *account = getpwuid(caller.user);
+    const char *home =
+        account ? account->pw_dir : g_environ_getenv(origin->context->environment, "HOME");
+    g_free(origin->directory);
+    origin->directory = g_strdup(home && *home == '/' && !path_is_within(home, mount) ? home : "/");
+}

@@ -1,0 +1,65 @@
+/* One mounted tree: what its files share. */
+#pragma once
+
+#include "fs/tree/node.h"
+
+typedef struct {
+    const char *mount_path;
+    const char *state_directory;
+    bool shared;
+    Executor *executor;
+    /* What `reload` and `unmount` in the root `ctl` do. */
+    int (*reload)(void *data, uid_t user, GError **error);
+    void (*quit)(void *data);
+    void *data;
+} TreeSetup;
+
+typedef struct {
+    guint handles;
+    guint waiters;
+    guint scratch_files;
+    char *error; /* what the `error` file reads */
+} User;
+
+struct Tree {
+    TreeSetup setup;
+    Sched *sched;
+    uid_t owner;
+    gid_t group;
+    gint64 started_us;
+    gint64 changed_us;
+
+    Node *root;
+    GHashTable *nodes;
+    guint most_nodes;
+    GQueue evictable; /* Node, oldest first */
+    GQueue scratch;   /* Node */
+
+    GHashTable *users;     /* uid -> User */
+    GHashTable *handles;   /* all that are open */
+    GHashTable *pollers;   /* those that poll() waits on for a change */
+    GHashTable *settling;  /* those whose write is answered once their job has stopped */
+    GHashTable *followers; /* those on wait/events */
+    struct Waiters *waiters;
+    struct Terminals *terminals;
+    struct Notices *notices;
+};
+
+Tree *tree_new(const TreeSetup *setup, Sched *sched);
+/* Fails every parked request and closes every file, while the scheduler is still open. */
+void tree_stop(Tree *tree);
+/* After the scheduler is closed. */
+void tree_free(Tree *tree);
+
+User *tree_user(Tree *tree, uid_t uid);
+
+/* Makes a refusal what the user's `error` file reads. The file is `name` in `node`, or the node
+ * itself if `name` is NULL; `text` may be NULL. */
+void tree_report(const Node *node, const char *name, uid_t user, const char *text, gsize size,
+                 const GError *error);
+
+/* The calling process, with a directory that a job can run in. */
+void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin);
+
+/* Whether `path` is `folder` or lies beneath it. Both are absolute and free of links. */
+bool path_is_within(const char *path, const char *folder);

@@ -1,0 +1,130 @@
+#include "fs/view/status.h"
+
+#include <unistd.h>
+
+#include "conf/size.h"
+#include "conf/text.h"
+#include "fs/notify/notices.h"
+#include "fs/tree/tree.h"
+#include "sched/queue.h"
+#include "sched/slot.h"
+
+/* What the jobs that have a slot come to. */
+typedef struct {
+    gint64 cpus;
+    gint64 provisioned_mib;
+    gint64 peak_mib;
+} Claimed;
+
+static Claimed sum_claimed(Sched *sched)
+{
+    static const JobState states[] = {JOB_RUNNING, JOB_SUSPENDED};
+    Claimed sum = {0};
+
+    for (guint i = 0; i < G_N_ELEMENTS(states); i++) {
+        for (const Job *job = queue_next(sched, JOB_ID_NONE, states[i], ANY_OWNER); job;
+             job = queue_next(sched, job_id(job), states[i], ANY_OWNER)) {
+            sum.cpus += ad_int(job_ad(job), "CpusProvisioned", 0);
+            sum.provisioned_mib += ad_int(job_ad(job), "MemoryProvisioned", 0);
+            sum.peak_mib += ad_int(job_ad(job), "MemoryUsage", 0);
+        }
+    }
+    return sum;
+}
+
+static const ExecFacts *facts_of(const Call *call)
+{
+    Executor *executor = call->tree->setup.executor;
+
+    return executor->ops->facts(executor);
+}
+
+static gint64 machine_total(const Call *call, gint64 configured, const char *attribute)
+{
+    return configured > 0 ? configured : ad_int(facts_of(call)->machine, attribute, 0);
+}
+
+static void print_text(GString *out, const char *key, const char *value)
+{
+    g_string_append_printf(out, "%s ", key);
+    text_append_safe(out, value);
+    g_string_append_c(out, '\n');
+}
+
+static void print_number(GString *out, const char *key, gint64 value)
+{
+    g_string_append_printf(out, "%s %" G_GINT64_FORMAT "\n", key, value);
+}
+
+int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    const Tree *tree = call->tree;
+    const Config *config = sched_config(call->sched);
+    Claimed claimed = sum_claimed(call->sched);
+
+    print_text(out, "version", JOBFS_VERSION);
+    print_number(out, "pid", getpid());
+    print_number(out, "notifier_pid", notices_notifier_pid(tree->notices));
+    print_number(out, "started", tree->started_us / G_USEC_PER_SEC);
+    print_text(out, "mount_point", tree->setup.mount_path);
+    print_text(out, "state_directory", tree->setup.state_directory);
+    print_text(out, "shared", tree->setup.shared ? "yes" : "no");
+    print_text(out, "enforce", facts_of(call)->method);
+    print_text(out, "enforce_reason", facts_of(call)->reason);
+    print_number(out, "cpus", machine_total(call, config->cpus, "TotalCpus"));
+    print_number(out, "cpus_claimed", claimed.cpus);
+    print_number(out, "memory_mib", machine_total(call, config->memory_mib, "TotalMemory"));
+    print_number(out, "memory_claimed_mib", claimed.provisioned_mib);
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        print_number(out, job_state_name(state), queue_count(call->sched, state));
+    print_number(out, "last_event", (gint64)queue_last_event(call->sched));
+    print_number(out, "inodes", g_hash_table_size(tree->nodes));
+    print_number(out, "open_files", g_hash_table_size(tree->handles));
+    print_number(out, "pending_notices", notices_pending(tree->notices));
+    if (sched_store_problem(call->sched))
+        print_text(out, "store_problem", sched_store_problem(call->sched));
+    return 0;
+}
+
+static void describe(GString *out, const char *name, const char *help)
+{
+    g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+                           g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+}
+
+int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    const Config *config = sched_config(call->sched);
+    g_autoptr(GPtrArray) slots = slot_names(call->sched);
+    Claimed claimed = sum_claimed(call->sched);
+    const struct {
+        const char *name;
+        const char *help;
+        gint64 value;
+    } metrics[] = {
+        {"jobfs_slots", "Slots, dynamic ones included.", slots->len},
+        {"jobfs_cpus", "CPUs of the machine.", machine_total(call, config->cpus, "TotalCpus")},
+        {"jobfs_cpus_claimed", "CPUs given to jobs.", claimed.cpus},
+        {"jobfs_memory_bytes", "Memory of the machine.",
+         machine_total(call, config->memory_mib, "TotalMemory") * MIB},
+        {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.provisioned_mib * MIB},
+        {"jobfs_memory_usage_bytes", "The sum of the peaks of running and suspended jobs.",
+         claimed.peak_mib * MIB},
+        {"jobfs_events_total", "Events so far.", (gint64)queue_last_event(call->sched)},
+        {"jobfs_open_files", "Open files of the tree.", g_hash_table_size(call->tree->handles)},
+        {"jobfs_store_failing", "1 while changes cannot be stored.",
+         sched_store_problem(call->sched) != NULL},
+        {"jobfs_start_time_seconds", "When the daemon started.",
+         call->tree->started_us / G_USEC_PER_SEC},
+    };
+
+    describe(out, "jobfs_jobs", "Jobs in the queue, by state.");
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        g_string_append_printf(out, "jobfs_jobs{state=\"%s\"} %u\n", job_state_name(state),
+                               queue_count(call->sched, state));
+    for (guint i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        describe(out, metrics[i].name, metrics[i].help);
+        print_number(out, metrics[i].name, metrics[i].value);
+    }
+    return 0;
+}
