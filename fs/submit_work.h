@@ -1,0 +1,27 @@
+/* Running a submit reader on a thread of its own, because it may wait for the submitter's files
+ * and may make a million jobs. Everything here is called from the main loop. */
+#pragma once
+
+#include "fs/submit_parcel.h"
+#include "sched/queue.h"
+
+typedef struct SubmitWork SubmitWork;
+
+/* `done` is called from the main loop when a run has ended, and returns G_SOURCE_CONTINUE. */
+SubmitWork *submit_work_new(const Parcel *parcel, const Origin *origin, guint32 cluster,
+                            GSourceFunc done, void *data);
+/* Also while it runs; `done` is then not called. */
+void submit_work_free(SubmitWork *work);
+
+/* Only while it does not run. */
+SubmitReader *submit_work_reader(SubmitWork *work);
+
+/* Makes the jobs of the text that the reader has been fed. */
+int submit_work_start(SubmitWork *work, GError **error);
+/* True if it ended within that time. Finishing it at once keeps `done` from being called. */
+bool submit_work_wait(SubmitWork *work, gint64 patience_us);
+/* Makes the run under way end soon, with EINTR. */
+void submit_work_interrupt(SubmitWork *work);
+
+/* Once it has ended: the refusal, or an array of Description that owns its parts. */
+int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error);
