@@ -5,7 +5,6 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 DEADLINE=${DEADLINE:-60}
-export PATH="$BUILD:$BUILD/tests/programs:$PATH" LC_ALL=C.UTF-8
 
 fail() {
     echo "failed: $*" >&2
