@@ -59,25 +59,12 @@ void job_touch(Job *job)
     job_unsettle(job);
 }
 
-static Expr *undefined_literal(void)
-{
-    static Expr *undefined;
-
-    if (!undefined)
-        expr_parse("undefined", &undefined, NULL);
-    return undefined;
-}
-
-Expr *expr_new_undefined(void)
-{
-    return expr_ref(undefined_literal());
-}
-
 Expr *ad_defined(const Ad *ad, const char *name)
 {
+    g_autoptr(Expr) undefined = expr_new_undefined();
     Expr *expr = ad_get(ad, name);
 
-    return expr_equal(expr, undefined_literal()) ? NULL : expr;
+    return expr_equal(expr, undefined) ? NULL : expr;
 }
 
 typedef struct {

@@ -23,7 +23,6 @@ void job_unset(Job *job, const char *name);
 void job_count(Job *job, const char *name);
 void job_rename_attribute(Job *job, const char *from, const char *to);
 
-Expr *expr_new_undefined(void);
 /* A flat copy of what users may see. */
 Ad *ad_without_notes(const Ad *ad);
 

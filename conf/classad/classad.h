@@ -50,6 +50,7 @@ void value_print(const Value *value, GString *out);
 
 /* EINVAL names the place and the cause; EFBIG names the limit. */
 int expr_parse(const char *text, Expr **expr, GError **error);
+Expr *expr_new_undefined(void);
 Expr *expr_new_int(gint64 integer);
 Expr *expr_new_real(double real);
 Expr *expr_new_bool(bool boolean);

@@ -128,7 +128,6 @@ static inline Expr *operand(const Expr *expr, guint index)
     return as_branch(expr)->operands[index].expr;
 }
 
-Expr *expr_new_undefined(void);
 Expr *expr_new_error(void);
 /* These take over the operands, or the ad. `name` may be NULL. */
 Expr *expr_new_branch(NodeKind kind, const char *name, const Operand *operands, guint count);
