@@ -41,7 +41,7 @@ bool job_has_processes(const Job *job)
 
 bool job_is_at_rest(const Job *job)
 {
-    if (job->before && job->before->unsaved)
+    if ((job->before && job->before->unsaved) || job_log_unwritten(job) > 0)
         return false;
     if (job->state == JOB_SUSPENDED)
         return true;

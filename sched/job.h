@@ -83,6 +83,13 @@ void job_why_short(Sched *sched, const Job *job, GString *out);
 /* LogEntry, oldest first. Entries are only ever added. The array owns their facts. */
 GArray *job_log(Sched *sched, const Job *job);
 
+/* How many of the newest entries have yet to reach the file that UserLog names. Until none has,
+ * the job is not at rest and stays in the queue. */
+guint job_log_unwritten(const Job *job);
+/* The oldest `count` of those have been written, or given up on because of `problem`, which `why`
+ * then repeats. Call it from the main loop, outside a transaction and outside an observer. */
+void job_log_written(Job *job, guint count, const char *problem);
+
 /* The most that was used between the sample before and this one. */
 typedef struct {
     gint64 time_us;

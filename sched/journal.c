@@ -3,6 +3,7 @@
 #include "sched/edit.h"
 #include "sched/run.h"
 #include "sched/store/store.h"
+#include "sched/transaction.h"
 
 #define EVENT_DETAIL_MAX 1000
 #define EVENTS_BETWEEN_TRIMS 64
@@ -105,6 +106,14 @@ static Ad *gather_facts(const Job *job, LogKind kind)
     return facts;
 }
 
+static void note_entry(Job *job)
+{
+    job_touch(job);
+    job->before->logged = true;
+    if (ad_string(job->ad, "UserLog"))
+        job_count(job, NOTE_UNWRITTEN);
+}
+
 void journal_log(Job *job, LogKind kind, const char *reason)
 {
     Sched *sched = job_sched(job);
@@ -113,8 +122,28 @@ void journal_log(Job *job, LogKind kind, const char *reason)
     if (reason && *reason)
         ad_set_string(pending.entry.facts, "Reason", reason);
     g_array_append_val(sched->log_entries, pending);
-    job_touch(job);
-    job->before->logged = true;
+    note_entry(job);
+}
+
+void journal_log_submitted(Job *job)
+{
+    note_entry(job);
+}
+
+guint job_log_unwritten(const Job *job)
+{
+    return (guint)job_int(job, NOTE_UNWRITTEN);
+}
+
+void job_log_written(Job *job, guint count, const char *problem)
+{
+    if (count < job_log_unwritten(job))
+        job_set_int(job, NOTE_UNWRITTEN, job_log_unwritten(job) - count);
+    else
+        job_unset(job, NOTE_UNWRITTEN);
+    if (problem)
+        job_set_string(job, NOTE_LOG_PROBLEM, problem);
+    transaction_flush_soon(job_sched(job));
 }
 
 void journal_save(Sched *sched)

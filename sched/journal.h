@@ -10,6 +10,8 @@ void journal_clear(Sched *sched);
 /* `name` is a literal. */
 void journal_event(const Job *job, const char *name, const char *detail);
 void journal_log(Job *job, LogKind kind, const char *reason);
+/* For the entry that follows from the ad. */
+void journal_log_submitted(Job *job);
 
 void journal_save(Sched *sched);
 /* After a commit, or its undoing. */

@@ -31,6 +31,8 @@
 #define NOTE_PREEMPTIONS ".Preemptions"      /* by a slot's Rank */
 #define NOTE_AUTO_RELEASES ".AutoReleases"   /* by policy */
 #define NOTE_RELEASED_START ".ReleasedStart" /* NumJobStarts at the last of those */
+#define NOTE_UNWRITTEN ".Unwritten"          /* how many log entries have yet to reach UserLog */
+#define NOTE_LOG_PROBLEM ".LogProblem"       /* why the last of them did not */
 #define NOTE_WRITER ".Writer"                /* the program that submitted it */
 
 /* HTCondor's numbers, and one of our own. */

@@ -49,7 +49,8 @@ void retention_settle(Job *job)
         else
             job_wake_at(job, expiry_us);
     }
-    if (!job_state_is_finished(job->state) || job->claim)
+    retention_leave(job);
+    if (!job_state_is_finished(job->state) || job->claim || job_log_unwritten(job) > 0)
         return;
 
     Finished *entry = g_new0(Finished, 1);
@@ -57,7 +58,6 @@ void retention_settle(Job *job)
     entry->finished_s = job_int(job, "EnteredCurrentStatus");
     if (sched->config->output_mib > 0)
         entry->output_bytes = sched->executor->ops->kept_output_bytes(sched->executor, job->id);
-    retention_leave(job);
     sched->finished_output_bytes += entry->output_bytes;
     job->place = g_sequence_insert_sorted(sched->finished, entry, compare_finished, NULL);
 }

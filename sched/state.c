@@ -229,7 +229,7 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     job_reindex(job);
     journal_event(job, events[event].name, reason);
     if (event == EVENT_SUBMIT)
-        job->before->logged = true;
+        journal_log_submitted(job);
     else if (events[event].log_kind != NOT_LOGGED)
         journal_log(job, (LogKind)events[event].log_kind, reason);
     after_notify_dependents(job);

@@ -196,6 +196,8 @@ static void say_history(const Job *job, GString *out)
             job_int(job, NOTE_ADDRESS_LIMIT));
         say(out, "so an allocation may have been refused, whatever its exit status says.");
     }
+    if (job_expr(job, NOTE_LOG_PROBLEM))
+        say(out, "Its log file misses events: %s", text_of(job, NOTE_LOG_PROBLEM));
     clauses_warn_of_memory(job, out);
     for (char **warning = warnings; *warning; warning++)
         if (**warning)
