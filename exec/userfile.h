@@ -38,7 +38,7 @@ typedef struct {
 /* Follows symlinks. */
 int user_file_stat(UserFiles *files, const char *path, UserFileStatus *status, GError **error);
 
-/* Adds the text in one write, creating the file if need be. */
+/* Adds the text in one write, creating the file if need be, and syncs it. */
 int user_file_append(UserFiles *files, const char *path, const char *text, gsize length,
                      GError **error);
 /* Readers see the old content or the new, and so does a reboot. */

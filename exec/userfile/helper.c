@@ -102,7 +102,7 @@ static int stat_file(const WireMessage *request, WireMessage *reply, GError **er
 }
 
 /* Closes `fd`. A short write is repeated so that the cause shows. */
-static int write_data(int fd, const WireMessage *request, bool durable, GError **error)
+static int write_data(int fd, const WireMessage *request, GError **error)
 {
     int result = fd < 0 ? refuse_errno(error, "%s", request->words[0]) : 0;
 
@@ -113,19 +113,23 @@ static int write_data(int fd, const WireMessage *request, bool durable, GError *
             result = refuse_errno(error, "%s", request->words[0]);
         done += (gsize)written;
     }
-    if (result == 0 && durable && fsync(fd) < 0)
+    /* EINVAL: a FIFO or a device has nothing to sync. */
+    if (result == 0 && fsync(fd) < 0 && errno != EINVAL)
         result = refuse_errno(error, "%s", request->words[0]);
     if (fd >= 0 && close(fd) < 0 && result == 0)
         result = refuse_errno(error, "%s", request->words[0]);
     return result;
 }
 
-/* O_NONBLOCK: a FIFO that nobody reads is an error, not a wait. */
+/* O_NONBLOCK: a FIFO that nobody has open is an error. A slow reader is waited for. */
 static int append(const WireMessage *request, G_GNUC_UNUSED WireMessage *reply, GError **error)
 {
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    int fd = open(request->words[0], flags, 0666);
 
-    return write_data(open(request->words[0], flags, 0666), request, false, error);
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, O_APPEND);
+    return write_data(fd, request, error);
 }
 
 static int replace(const WireMessage *request, G_GNUC_UNUSED WireMessage *reply, GError **error)
@@ -133,7 +137,7 @@ static int replace(const WireMessage *request, G_GNUC_UNUSED WireMessage *reply,
     const char *path = request->words[0];
     g_autofree char *scratch = g_strconcat(path, ".XXXXXX", NULL);
     int fd = g_mkstemp_full(scratch, O_WRONLY | O_CLOEXEC, 0666);
-    int result = write_data(fd, request, true, error);
+    int result = write_data(fd, request, error);
 
     if (result == 0 && rename(scratch, path) < 0)
         result = refuse_errno(error, "%s", path);

@@ -11,6 +11,7 @@
 #include "fs/daemon/state.h"
 #include "fs/fuse/session.h"
 #include "fs/notify/notices.h"
+#include "fs/userlog.h"
 
 static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -23,6 +24,7 @@ typedef struct {
     GSource *alarm;
     Executor *executor;
     Sched *sched;
+    UserLogs *user_logs;
     Tree *tree;
     Session *session;
 } Daemon;
@@ -186,7 +188,10 @@ static int start(Daemon *daemon, Config *config, GError **error)
         return result;
     }
     result = open_scheduler(daemon, config, error);
-    return result < 0 ? result : mount_tree(daemon, error);
+    if (result < 0)
+        return result;
+    daemon->user_logs = user_logs_start(daemon->sched);
+    return mount_tree(daemon, error);
 }
 
 static void serve(Daemon *daemon)
@@ -207,10 +212,13 @@ static void serve(Daemon *daemon)
 
 static void stop(Daemon *daemon)
 {
+    if (daemon->user_logs)
+        user_logs_stop(daemon->user_logs);
     if (daemon->tree)
         tree_stop(daemon->tree);
     g_clear_pointer(&daemon->session, session_close);
     g_clear_pointer(&daemon->sched, sched_close);
+    g_clear_pointer(&daemon->user_logs, user_logs_free);
     g_clear_pointer(&daemon->tree, tree_free);
     if (daemon->executor)
         daemon->executor->ops->free(daemon->executor);

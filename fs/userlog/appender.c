@@ -1,0 +1,298 @@
+/* A user normally has one writer, which takes their files in turn. When it stalls on a file,
+ * another starts beside it. Only a writer's `files`, `block` and `failure` are touched by a thread.
+ */
+#include "fs/userlog/appender.h"
+
+#include <string.h>
+
+#include "exec/userfile.h"
+
+/* Bounds the commit that follows an append. */
+#define TEXTS_AT_ONCE 1000
+#define WRITERS_PER_USER 64
+#define STALL_US 100000
+#define IDLE_US (2 * G_USEC_PER_SEC)
+
+typedef struct {
+    JobId job;
+    char *text;
+} Text;
+
+/* It exists while it has texts, and is either in its user's `waiting` or with a writer. */
+typedef struct {
+    char *path;
+    Context *context;
+    GQueue texts;
+} File;
+
+typedef struct {
+    GHashTable *files; /* by path */
+    GQueue waiting;
+    GPtrArray *writers;
+} User;
+
+typedef struct {
+    User *user;
+    Context *context;
+    UserFiles *files;
+    gint64 since_us; /* busy or idle */
+    File *file;      /* NULL while idle */
+    guint count;     /* of the file's texts that are in `block` */
+    GString *block;
+    GError *failure;
+} Writer;
+
+struct Appender {
+    Appended appended;
+    void *data;
+    GHashTable *users; /* by uid */
+    GThreadPool *threads;
+    GAsyncQueue *finished; /* Writer */
+    guint busy;
+    GSource *alarm;
+};
+
+static void text_free(void *data)
+{
+    g_free(((Text *)data)->text);
+    g_free(data);
+}
+
+static void file_free(void *data)
+{
+    File *file = data;
+
+    g_queue_clear_full(&file->texts, text_free);
+    context_unref(file->context);
+    g_free(file->path);
+    g_free(file);
+}
+
+static void writer_free(void *data)
+{
+    Writer *writer = data;
+
+    user_files_free(writer->files);
+    context_unref(writer->context);
+    g_string_free(writer->block, TRUE);
+    g_clear_error(&writer->failure);
+    g_free(writer);
+}
+
+static void user_free(void *data)
+{
+    User *user = data;
+
+    g_ptr_array_unref(user->writers);
+    g_queue_clear(&user->waiting);
+    g_hash_table_destroy(user->files);
+    g_free(user);
+}
+
+static void append_in_thread(void *task, void *data)
+{
+    Writer *writer = task;
+    Appender *appender = data;
+
+    user_file_append(writer->files, writer->file->path, writer->block->str, writer->block->len,
+                     &writer->failure);
+    g_async_queue_push(appender->finished, writer);
+    g_source_set_ready_time(appender->alarm, 0);
+}
+
+static void begin_append(Appender *appender, Writer *writer, File *file)
+{
+    writer->file = file;
+    writer->since_us = g_get_monotonic_time();
+    g_string_truncate(writer->block, 0);
+    for (GList *link = file->texts.head; link && writer->count < TEXTS_AT_ONCE; link = link->next) {
+        g_string_append(writer->block, ((Text *)link->data)->text);
+        writer->count++;
+    }
+    appender->busy++;
+    g_thread_pool_push(appender->threads, writer, NULL);
+}
+
+static void end_append(Appender *appender, Writer *writer)
+{
+    g_autoptr(GError) failure = g_steal_pointer(&writer->failure);
+    File *file = g_steal_pointer(&writer->file);
+
+    for (; writer->count > 0; writer->count--) {
+        Text *text = g_queue_pop_head(&file->texts);
+
+        appender->appended(appender->data, text->job, failure ? failure->message : NULL);
+        text_free(text);
+    }
+    if (g_queue_is_empty(&file->texts))
+        g_hash_table_remove(writer->user->files, file->path);
+    else
+        g_queue_push_tail(&writer->user->waiting, file);
+    writer->since_us = g_get_monotonic_time();
+    appender->busy--;
+}
+
+static bool make_files_alike(const Context *a, const Context *b)
+{
+    return a->gid == b->gid && a->umask == b->umask && a->group_count == b->group_count &&
+           (a->group_count == 0 ||
+            memcmp(a->groups, b->groups, a->group_count * sizeof(gid_t)) == 0);
+}
+
+/* NULL if the file has to wait for a writer that is at work. */
+static Writer *writer_for(User *user, const File *file, gint64 now_us)
+{
+    bool all_stalled = true;
+
+    for (guint i = user->writers->len; i-- > 0;) {
+        Writer *writer = user->writers->pdata[i];
+
+        if (writer->file)
+            all_stalled &= now_us >= writer->since_us + STALL_US;
+        else if (make_files_alike(writer->context, file->context))
+            return writer;
+        else
+            g_ptr_array_remove_index(user->writers, i);
+    }
+    if (!all_stalled || user->writers->len >= WRITERS_PER_USER)
+        return NULL;
+
+    Writer *writer = g_new(Writer, 1);
+    *writer = (Writer){.user = user,
+                       .context = context_ref(file->context),
+                       .files = user_files_new(file->context),
+                       .block = g_string_new(NULL)};
+    g_ptr_array_add(user->writers, writer);
+    return writer;
+}
+
+/* Returns when to look again, even if no append has ended by then. */
+static gint64 serve_user(Appender *appender, User *user)
+{
+    gint64 now_us = g_get_monotonic_time();
+    gint64 next_us = G_MAXINT64;
+    Writer *writer;
+
+    while (user->waiting.head && (writer = writer_for(user, user->waiting.head->data, now_us)))
+        begin_append(appender, writer, g_queue_pop_head(&user->waiting));
+
+    for (guint i = user->writers->len; i-- > 0;) {
+        writer = user->writers->pdata[i];
+        gint64 due_us = writer->since_us + (writer->file ? STALL_US : IDLE_US);
+
+        if (due_us > now_us && (!writer->file || user->waiting.head))
+            next_us = MIN(next_us, due_us);
+        else if (!writer->file)
+            g_ptr_array_remove_index(user->writers, i);
+    }
+    return next_us;
+}
+
+static gint64 serve(Appender *appender)
+{
+    gint64 next_us = G_MAXINT64;
+    GHashTableIter users;
+    void *user;
+
+    for (Writer *writer; (writer = g_async_queue_try_pop(appender->finished));)
+        end_append(appender, writer);
+    g_hash_table_iter_init(&users, appender->users);
+    while (g_hash_table_iter_next(&users, NULL, &user)) {
+        gint64 due_us = serve_user(appender, user);
+        next_us = MIN(next_us, due_us);
+    }
+    return next_us;
+}
+
+static gboolean ring(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, void *data)
+{
+    Appender *appender = data;
+    gint64 next_us = serve(appender);
+
+    g_source_set_ready_time(alarm, next_us == G_MAXINT64 ? -1 : next_us);
+    /* That may have silenced a thread's call. */
+    if (g_async_queue_length(appender->finished) > 0)
+        g_source_set_ready_time(alarm, 0);
+    return G_SOURCE_CONTINUE;
+}
+
+Appender *appender_new(Appended appended, void *data)
+{
+    static GSourceFuncs functions = {.dispatch = ring};
+    Appender *appender = g_new(Appender, 1);
+
+    *appender = (Appender){
+        .appended = appended,
+        .data = data,
+        .users = g_hash_table_new_full(NULL, NULL, NULL, user_free),
+        .threads = g_thread_pool_new(append_in_thread, appender, -1, FALSE, NULL),
+        .finished = g_async_queue_new(),
+        .alarm = g_source_new(&functions, sizeof(GSource)),
+    };
+    g_source_set_callback(appender->alarm, NULL, appender, NULL);
+    g_source_attach(appender->alarm, NULL);
+    return appender;
+}
+
+static User *user_get(Appender *appender, uid_t uid)
+{
+    User *user = g_hash_table_lookup(appender->users, GUINT_TO_POINTER(uid));
+
+    if (!user) {
+        user = g_new0(User, 1);
+        user->files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, file_free);
+        user->writers = g_ptr_array_new_with_free_func(writer_free);
+        g_hash_table_insert(appender->users, GUINT_TO_POINTER(uid), user);
+    }
+    return user;
+}
+
+void appender_add(Appender *appender, Context *user, const char *path, JobId job, char *text)
+{
+    User *owner = user_get(appender, user->uid);
+    File *file = g_hash_table_lookup(owner->files, path);
+
+    if (!file) {
+        file = g_new(File, 1);
+        *file = (File){.path = g_strdup(path), .context = context_ref(user)};
+        g_hash_table_insert(owner->files, file->path, file);
+        g_queue_push_tail(&owner->waiting, file);
+        g_source_set_ready_time(appender->alarm, 0);
+    }
+    g_queue_push_tail(&file->texts, g_memdup2(&(Text){job, text}, sizeof(Text)));
+}
+
+static void cancel_writers(void *uid G_GNUC_UNUSED, void *user, void *data G_GNUC_UNUSED)
+{
+    const GPtrArray *writers = ((User *)user)->writers;
+
+    for (guint i = 0; i < writers->len; i++)
+        user_files_cancel(((Writer *)writers->pdata[i])->files);
+}
+
+void appender_close(Appender *appender, gint64 patience_us)
+{
+    gint64 deadline_us = g_get_monotonic_time() + patience_us;
+    Writer *writer;
+
+    for (gint64 now_us; (now_us = g_get_monotonic_time()) < deadline_us;) {
+        gint64 next_us = serve(appender);
+        gint64 wait_us = CLAMP(next_us, now_us, deadline_us) - now_us;
+
+        if (appender->busy == 0)
+            break;
+        if ((writer = g_async_queue_timeout_pop(appender->finished, (guint64)wait_us)))
+            end_append(appender, writer);
+    }
+    g_hash_table_foreach(appender->users, cancel_writers, NULL);
+    g_thread_pool_free(appender->threads, FALSE, TRUE);
+    while ((writer = g_async_queue_try_pop(appender->finished)))
+        if (!writer->failure)
+            end_append(appender, writer);
+
+    g_hash_table_destroy(appender->users);
+    g_async_queue_unref(appender->finished);
+    g_source_destroy(appender->alarm);
+    g_source_unref(appender->alarm);
+    g_free(appender);
+}
