@@ -10,7 +10,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
-static int check_tree(const char *path, GError **error)
+int client_check_tree(const char *path, GError **error)
 {
     g_autofree char *jobs = g_build_filename(path, "jobs", NULL);
 
@@ -32,7 +32,8 @@ static char **mounts_in_sight(void)
     FILE *table = setmntent("/proc/self/mounts", "re");
 
     for (const struct mntent *mount; table && (mount = getmntent(table));)
-        if (strcmp(mount->mnt_type, "fuse.jobfs") == 0 && check_tree(mount->mnt_dir, NULL) == 0 &&
+        if (strcmp(mount->mnt_type, "fuse.jobfs") == 0 &&
+            client_check_tree(mount->mnt_dir, NULL) == 0 &&
             !g_ptr_array_find_with_equal_func(paths, mount->mnt_dir, g_str_equal, NULL))
             g_ptr_array_add(paths, g_strdup(mount->mnt_dir));
     if (table)
@@ -41,30 +42,54 @@ static char **mounts_in_sight(void)
     return (char **)g_ptr_array_steal(paths, NULL);
 }
 
-int client_find_tree(char **tree, GError **error)
+/* The entries of $JOBFS, made absolute; none if it is not set. */
+static char **listed_trees(void)
 {
-    const char *named = g_getenv("JOBFS");
+    const char *list = g_getenv("JOBFS");
+    bool is_one_path = list && strchr(list, ':') && client_check_tree(list, NULL) == 0;
+    g_auto(GStrv) entries = g_strsplit(list ? list : "", ":", is_one_path ? 1 : -1);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
-    if (named && *named) {
-        int result = check_tree(named, error);
-        if (result < 0)
-            g_prefix_error(error, "$JOBFS: ");
-        else
-            *tree = g_canonicalize_filename(named, NULL);
-        return result;
+    for (char **entry = entries; *entry; entry++) {
+        g_autofree char *path = g_canonicalize_filename(*entry, NULL);
+        if (**entry && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
+            g_ptr_array_add(paths, g_steal_pointer(&path));
     }
+    g_ptr_array_add(paths, NULL);
+    return (char **)g_ptr_array_steal(paths, NULL);
+}
 
-    g_auto(GStrv) mounts = mounts_in_sight();
-    if (!mounts[0])
+int client_find_trees(char ***trees, GError **error)
+{
+    g_auto(GStrv) listed = listed_trees();
+    g_auto(GStrv) found = listed[0] ? g_steal_pointer(&listed) : mounts_in_sight();
+
+    if (!found[0])
         return refuse_with_cure(error, ENOENT, "mount one with: jobfs mount ~/q",
                                 "no jobfs is mounted, and $JOBFS is not set");
-    if (mounts[1]) {
-        g_autofree char *list = g_strjoinv(", ", mounts);
+    *trees = g_steal_pointer(&found);
+    return 0;
+}
+
+int client_find_tree(char **tree, GError **error)
+{
+    g_auto(GStrv) listed = listed_trees();
+    g_auto(GStrv) trees = NULL;
+    int result = client_find_trees(&trees, error);
+
+    if (!trees)
+        return result;
+    if (!listed[0] && trees[1]) {
+        g_autofree char *list = g_strjoinv(", ", trees);
         return refuse_with_cure(error, EINVAL, "choose one with: export JOBFS=DIR",
                                 "several trees are mounted: %s", list);
     }
-    *tree = g_strdup(mounts[0]);
-    return 0;
+    result = client_check_tree(trees[0], error);
+    if (result < 0)
+        g_prefix_error(error, "$JOBFS: ");
+    else
+        *tree = g_strdup(trees[0]);
+    return result;
 }
 
 int client_read(const char *tree, const char *file, GString *out, GError **error)

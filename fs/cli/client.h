@@ -7,8 +7,12 @@
 /* For a command whose exit status 1 is an answer, as with diff(1). */
 #define EXIT_TROUBLE 2
 
-/* The absolute path that $JOBFS names, else that of the one jobfs mount in sight. */
+/* The absolute path that $JOBFS names first, else that of the one jobfs mount in sight. */
 int client_find_tree(char **tree, GError **error);
+/* All that the colon-separated $JOBFS names, whether they answer or not; else all in sight. */
+int client_find_trees(char ***trees, GError **error);
+/* Refuses unless a tree answers there. */
+int client_check_tree(const char *path, GError **error);
 
 /* The whole file, which may hold NULs. Blocks where the file does. */
 int client_read(const char *tree, const char *file, GString *out, GError **error);
