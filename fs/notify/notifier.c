@@ -1,84 +1,13 @@
 #include "fs/notify/notifier.h"
 
-#include <fcntl.h>
 #include <glib-unix.h>
-#include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #include "conf/refusal.h"
-#include "fs/cli/command.h"
+#include "fs/notify/actor.h"
 
 #define RESTART_DELAY_MS 100
-
-/* This sends the daemon no request, so the daemon may ask it too. 0 if it cannot be told. */
-static guint64 device_of(int directory, const char *path)
-{
-    struct statx status;
-
-    if (statx(directory, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) < 0)
-        return 0;
-    return makedev(status.stx_dev_major, status.stx_dev_minor);
-}
-
-static int modify(int root, const char *path)
-{
-    int file = openat(root, path, O_WRONLY | O_TRUNC | O_NOFOLLOW);
-
-    return file < 0 ? file : close(file);
-}
-
-static int act(int root, NoticeKind kind, const char *path)
-{
-    struct statx status;
-
-    switch (kind) {
-    case NOTICE_MODIFY:
-        return modify(root, path);
-    case NOTICE_LOOK_AGAIN:
-        return utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW);
-    case NOTICE_MKDIR:
-        return mkdirat(root, path, 0755);
-    case NOTICE_RMDIR:
-        return unlinkat(root, path, AT_REMOVEDIR);
-    case NOTICE_SYMLINK:
-        return symlinkat("-", root, path);
-    case NOTICE_UNLINK:
-        return unlinkat(root, path, 0);
-    default:
-        return statx(root, path, AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, 0, &status);
-    }
-}
-
-/* The root is opened each time, so as not to keep the mount busy. It is checked each time, because
- * after a lazy unmount the path may lead to a tree that would take these calls in earnest. */
-static int run_notifier(int argc, char **argv)
-{
-    char packet[PATH_MAX + 2];
-    ssize_t size;
-
-    if (argc != 3)
-        return EXIT_USAGE;
-    prctl(PR_SET_NAME, "jobfs-notifier");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while ((size = read(STDIN_FILENO, packet, sizeof packet - 1)) > 0) {
-        int root = open(argv[1], O_PATH);
-        packet[size] = '\0';
-        if (root >= 0) {
-            if (device_of(root, "") == g_ascii_strtoull(argv[2], NULL, 10))
-                act(root, (NoticeKind)packet[0], packet + 1);
-            close(root);
-        }
-        if (write(STDIN_FILENO, "", 1) < 0)
-            break;
-    }
-    return 0;
-}
-
-COMMAND(run_notifier, "notifier", "DIR DEVICE", NULL)
 
 struct Notifier {
     const char *mount_path;
@@ -161,7 +90,7 @@ Notifier *notifier_new(const char *mount_path, NotifierReady ready, void *data)
 
     *notifier =
         (Notifier){.mount_path = mount_path,
-                   .device = g_strdup_printf("%" G_GUINT64_FORMAT, device_of(AT_FDCWD, mount_path)),
+                   .device = g_strdup_printf("%" G_GUINT64_FORMAT, actor_device_at(mount_path)),
                    .ready = ready,
                    .data = data};
     notifier->source = g_timeout_add(0, start, notifier);

@@ -50,6 +50,20 @@ test_every_way_of_ending_is_clean() {
     assert_fails jobfs unmount "$Q"
 }
 
+test_fusermount_works_while_watchers_are_told() {
+    jobfs mount "$Q" --state "$STATE" -f 2>log &
+    daemon=$!
+    eventually is_mounted "$Q"
+    echo drain >"$Q/slots/slot1/ctl"
+    yes true | head -n 5000 >lines
+    ls "$Q/jobs" "$Q/by-state/idle" >/dev/null
+    dd if=lines of="$Q/run" bs=1M status=none
+    assert_between "$(status_of pending_notices)" 1 10001
+    fusermount3 -u "$Q"
+    wait "$daemon"
+    is_unmounted "$Q"
+}
+
 test_a_busy_tree_unmounts_and_jobs_carry_on() {
     mount_tree
     submit 'gate a' >/dev/null
@@ -143,6 +157,10 @@ cat q/wait/1.0 q/jobs/1.0/stdout
 kill -KILL "$(sed -n 's/^pid //p' q/status)"
 ./jobfs mount q
 cat q/jobs/1.0/state
+echo drain >q/slots/slot1/ctl
+yes true | head -n 3000 >q/run
+if unshare -Um true; then fusermount3 -u q; ./jobfs mount q; fi
+echo 'remove all' >q/ctl
 END
     # shellcheck disable=SC2016
     unshare -m --propagation private sh -ec 'mount -t tmpfs none "$0"
