@@ -73,10 +73,13 @@ static GTree *own_variables(void)
     return settings_from(lines->str, '=');
 }
 
-/* Shells rewrite these for every command, so they would always differ. */
-static bool is_shell_bookkeeping(const char *name)
+/* Shells rewrite these for every command, or jobfs adds them, so they would always differ. */
+static bool is_bookkeeping(const char *name)
 {
-    return g_strv_contains((const char *[]){"_", "OLDPWD", "PWD", "SHLVL", NULL}, name);
+    static const char *const names[] = {"_", "OLDPWD", "PWD", "SHLVL", "JOBFS_JOB", NULL};
+
+    return g_strv_contains(names, name) || g_str_has_prefix(name, "_CONDOR_Assigned") ||
+           strcmp(name, "_CONDOR_SCRATCH_DIR") == 0;
 }
 
 static int compare_environment(const char *tree, const char *job, GString *out, GError **error)
@@ -95,7 +98,7 @@ static int compare_environment(const char *tree, const char *job, GString *out, 
             g_tree_insert(in_job, g_strdup(g_tree_node_key(node)), NULL);
     for (GTreeNode *node = g_tree_node_first(in_job); node; node = g_tree_node_next(node)) {
         const char *name = g_tree_node_key(node);
-        if (!is_shell_bookkeeping(name))
+        if (!is_bookkeeping(name))
             print_difference(out, "$", name, g_tree_node_value(node), g_tree_lookup(here, name));
     }
     return 0;
