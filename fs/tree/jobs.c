@@ -35,7 +35,7 @@ const Entry job_link_entry = {NULL, MODE_LINK, ENTRY_EVICTABLE, .show = show_job
 
 static int refuse_unknown_job(const char *name, GError **error)
 {
-    return refuse_with_cure(error, ENOENT, "mkdir in jobs/ makes a draft; `queue` lists the jobs",
+    return refuse_with_cure(error, ENOENT, "mkdir in jobs/ makes a draft; `ls jobs` lists the jobs",
                             "there is no job \"%s\" here", name);
 }
 

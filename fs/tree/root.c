@@ -19,7 +19,7 @@ static const char help[] =
     "  cat job.sub > submit; echo work.dag > dag              HTCondor's files\n"
     "  mkdir jobs/x; echo date > jobs/x/command; echo submit > jobs/x/ctl\n"
     "\n"
-    "  cat queue history status       every job, finished jobs, the daemon\n"
+    "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
     "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
     "  cat wait/events                follows all that happens\n"
     "  cat jobs/big/why               why it is in its state, and what to type\n"

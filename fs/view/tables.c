@@ -145,13 +145,15 @@ static void print_cells(const GPtrArray *cells, GString *out)
     }
 }
 
-static const Job *next_finished(Sched *sched, JobId after)
+static const Job *next_job(Sched *sched, const Listing *listing, JobId after)
 {
     const Job *first = NULL;
 
     for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
-        const Job *job =
-            job_state_is_finished(state) ? queue_next(sched, after, state, ANY_OWNER) : NULL;
+        if (job_state_is_finished(state) != listing->is_history)
+            continue;
+
+        const Job *job = queue_next(sched, after, state, ANY_OWNER);
         if (job && (!first || job_id(job) < job_id(first)))
             first = job;
     }
@@ -166,9 +168,7 @@ static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
         queue_each_departed(sched, add_departed, slice);
     handle->cursor = MAX(handle->cursor, AFTER_HEADING);
     for (guint i = 0; i < JOBS_AT_ONCE && !handle->exhausted; i++) {
-        const Job *job = listing->is_history
-                             ? next_finished(sched, handle->cursor)
-                             : queue_next(sched, handle->cursor, ANY_STATE, ANY_OWNER);
+        const Job *job = next_job(sched, listing, handle->cursor);
         handle->exhausted = !job;
         if (job) {
             handle->cursor = job_id(job);
