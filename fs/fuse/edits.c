@@ -152,7 +152,8 @@ static int rename_within(const Call *directory, const char *name, const char *ne
     /* On EXDEV, `mv` and editors make their backup by copying. */
     if (scratch_is_name(new_name) || ((node->entry->flags & ENTRY_CUSTOM) && *new_name == '+'))
         return -EXDEV;
-    return refuse(error, EACCES, "%s cannot be renamed", name);
+    return refuse_with_cure(error, EACCES, "edit it without a backup, or copy it out of the tree",
+                            "%s cannot be renamed", name);
 }
 
 static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name,

@@ -1,6 +1,7 @@
 /* Requests on open files. There is no handler for flush, so the kernel stops sending it: a shell
  * causes several, and none of them says that the input has ended. */
 #include "conf/refusal.h"
+#include "fs/fuse/cache.h"
 #include "fs/fuse/request.h"
 #include "fs/tree/scratch.h"
 
@@ -42,6 +43,8 @@ static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info 
         return;
 
     int result = open_file(&call, file, &error);
+    if (result == 0 && (file->flags & O_ACCMODE) != O_WRONLY)
+        cache_restore_size(call.node);
     if (result < 0)
         request_end(request, &call, NULL, result, error);
     else if (fuse_reply_open(request, file) < 0)
@@ -99,6 +102,10 @@ static void on_read(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, size_t s
 {
     Handle *handle = request_handle(file);
 
+    if (cache_is_reading(file)) {
+        fuse_reply_err(request, EINVAL);
+        return;
+    }
     /* fcntl() may have changed it since the open. */
     handle->flags = (handle->flags & ~O_NONBLOCK) | (file->flags & O_NONBLOCK);
     handle_read(handle, request, size, offset);
@@ -107,7 +114,10 @@ static void on_read(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, size_t s
 static void on_write(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, const char *text,
                      size_t size, off_t offset, struct fuse_file_info *file)
 {
-    handle_write(request_handle(file), request, request_caller(request), text, size, offset);
+    if (request_is_notifiers(request))
+        fuse_reply_write(request, size);
+    else
+        handle_write(request_handle(file), request, request_caller(request), text, size, offset);
 }
 
 static void on_poll(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, struct fuse_file_info *file,

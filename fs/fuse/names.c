@@ -1,6 +1,7 @@
 /* Requests that find and describe nodes. */
 #include <unistd.h>
 
+#include "fs/fuse/cache.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/scratch.h"
@@ -36,8 +37,7 @@ static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
 }
 
 /* A file that has gone can still be open, and its reader may ask about it. */
-static void on_getattr(fuse_req_t request, fuse_ino_t inode,
-                       struct fuse_file_info *file G_GNUC_UNUSED)
+static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
     Node *node = request_node(request, inode);
     struct stat status;
@@ -48,6 +48,9 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode,
         entry_stat(&call, &status);
     else
         node_stat(node, &status);
+    /* Only lseek() names the open file. It finds the end by the kernel's size. */
+    if (status.st_size == 0 && !file)
+        cache_keep_size(node);
     fuse_reply_attr(request, &status, 0);
 }
 

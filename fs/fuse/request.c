@@ -1,5 +1,6 @@
 #include "fs/fuse/request.h"
 
+#include "fs/fuse/cache.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/tree.h"
 
@@ -57,16 +58,19 @@ void request_end(fuse_req_t request, const Call *call, const char *name, int res
 
 static struct fuse_entry_param entry_of(const Node *node)
 {
-    return (struct fuse_entry_param){.ino = (uintptr_t)node,
+    struct fuse_entry_param entry = {.ino = (uintptr_t)node,
                                      .entry_timeout =
                                          node->entry->flags & ENTRY_CACHED ? FOR_GOOD_S : 0};
+
+    cache_describe(node, &entry.attr);
+    return entry;
 }
 
 bool request_reply_entry(fuse_req_t request, const Call *call, const struct fuse_file_info *file)
 {
     struct fuse_entry_param entry = entry_of(call->node);
 
-    entry_stat(call, &entry.attr);
+    entry_stat_owner(call, &entry.attr);
     if ((file ? fuse_reply_create(request, &entry, file) : fuse_reply_entry(request, &entry)) < 0)
         return false;
     node_hand_out(call->node, true);
@@ -82,7 +86,6 @@ void request_reply_to_notifier(fuse_req_t request, Node *node)
     }
 
     struct fuse_entry_param entry = entry_of(node);
-    node_stat(node, &entry.attr);
     if (fuse_reply_entry(request, &entry) == 0)
         node_hand_out(node, false);
     node_unref(node);

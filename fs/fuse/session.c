@@ -70,6 +70,7 @@ int session_open(Tree *tree, Session **session, GError **error)
     }
 
     int descriptor = fuse_session_fd(fuse);
+    tree->fuse = fuse;
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
     g_unix_set_fd_nonblocking(descriptor, TRUE, NULL);
     *session = g_new(Session, 1);

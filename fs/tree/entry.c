@@ -8,6 +8,8 @@
 #include "sched/queue.h"
 #include "sched/slot.h"
 
+#define SUGGESTION "did you mean"
+
 int call_prepare(Call *call, Tree *tree, Node *node, Caller caller)
 {
     *call = (Call){.tree = tree, .sched = tree->sched, .node = node, .caller = caller};
@@ -42,16 +44,27 @@ const Entry *directory_row(const Directory *directory, const char *name)
     return NULL;
 }
 
-static int refuse_unknown(const Directory *directory, const char *name, GError **error)
+static const char *nearest_row(const Directory *directory, const char *name)
 {
     Nearest nearest = {.typed = name};
 
     for (const Entry *row = directory->rows; row && row->name; row++)
         nearest_offer(&nearest, row->name);
+    return nearest.best;
+}
 
-    g_autofree char *cure = nearest.best ? g_strdup_printf("did you mean %s?", nearest.best) : NULL;
+static int refuse_unknown(const Directory *directory, const char *name, GError **error)
+{
+    const char *nearest = nearest_row(directory, name);
+    g_autofree char *cure = nearest ? g_strdup_printf(SUGGESTION " %s?", nearest) : NULL;
+
     return refuse_with_cure(error, ENOENT, cure, "there is no file \"%s\", and none can be made",
                             name);
+}
+
+static bool suggests_a_name(const GError *error)
+{
+    return error && refusal_cure(error) && g_str_has_prefix(refusal_cure(error), SUGGESTION);
 }
 
 int directory_find(const Call *directory, const char *name, Node **node, GError **error)
@@ -63,8 +76,13 @@ int directory_find(const Call *directory, const char *name, Node **node, GError 
     *node = row ? node_get(parent, row, parent->job, name) : scratch_find(parent, name);
     if (*node)
         return 0;
-    if (table->find)
-        return table->find(directory, name, node, error);
+    if (!table->find)
+        return refuse_unknown(table, name, error);
+
+    int result = table->find(directory, name, node, error);
+    if (result != -ENOENT || !error || suggests_a_name(*error) || !nearest_row(table, name))
+        return result;
+    g_clear_error(error);
     return refuse_unknown(table, name, error);
 }
 
@@ -113,15 +131,20 @@ static off_t entry_size(const Call *call)
     return entry->show(call, text, NULL) == 0 ? (off_t)text->len : 0;
 }
 
+void entry_stat_owner(const Call *call, struct stat *status)
+{
+    if (call->job) {
+        status->st_uid = job_owner(call->job);
+        status->st_gid = job_context(call->job)->gid;
+    }
+}
+
 void entry_stat(const Call *call, struct stat *status)
 {
     gint64 changed_us = call->job ? job_modified_us(call->job) : call->tree->changed_us;
 
     node_stat(call->node, status);
-    if (call->job) {
-        status->st_uid = job_owner(call->job);
-        status->st_gid = job_context(call->job)->gid;
-    }
+    entry_stat_owner(call, status);
     status->st_size = entry_size(call);
     /* Tools take a file with fewer blocks than bytes for a sparse one. */
     status->st_blocks = (status->st_size + 511) / 512;

@@ -127,6 +127,7 @@ GPtrArray *directory_names(const Call *directory);
 const Entry *directory_row(const Directory *directory, const char *name);
 
 bool entry_is_present(const Call *call);
+void entry_stat_owner(const Call *call, struct stat *status);
 void entry_stat(const Call *call, struct stat *status);
 int entry_check_read(const Call *call, GError **error);
 /* Whether the caller may change the job or slot that the node belongs to, if it belongs to one. */

@@ -24,6 +24,7 @@ typedef struct {
 struct Tree {
     TreeSetup setup;
     Sched *sched;
+    struct fuse_session *fuse;
     uid_t owner;
     gid_t group;
     gint64 started_us;

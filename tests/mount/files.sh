@@ -46,6 +46,10 @@ test_other_spellings_resolve() {
     assert_refused ENOENT RequestMemroy 5
     assert_has "$Q/error" '^cure .*RequestMemory'
     [ ! -e RequestMemroy ]
+    assert_refused ENOENT ctrl hold
+    assert_has "$Q/error" '^cure +did you mean ctl\?$'
+    assert_refused ENOENT State held
+    assert_has "$Q/error" '^cure +did you mean state\?$'
 }
 
 test_custom_attributes() {
@@ -62,7 +66,7 @@ test_custom_attributes() {
 test_every_reader_gets_the_same_bytes() {
     mount_tree
     assert_ends "$(submit true)" completed
-    for file in "$Q"/jobs/1.0/{state,RequestMemory,ad,log,env} "$Q"/{help,queue}; do
+    for file in "$Q"/jobs/1.0/{state,RequestMemory,ad,log,env} "$Q"/{help,history}; do
         cat "$file" >wanted
         [ -s wanted ]
         busybox cat "$file" >got
@@ -72,13 +76,34 @@ test_every_reader_gets_the_same_bytes() {
         busybox cp -f "$file" copy
         cmp copy wanted
         dd if="$file" bs=7 status=none | cmp - wanted
-        python3 -c 'import os
-while os.sendfile(1, 0, None, 100): pass' <"$file" >got
+        python3 -c 'import shutil, sys; shutil.copyfile(sys.argv[1], "got")' "$file"
         cmp got wanted
         assert_eq "$(wc -c <"$file") $(busybox wc -c <"$file")" "$(wc -c <wanted) $(wc -c <wanted)"
-        assert_eq "$(tail -n 1 "$file")" "$(tail -n 1 wanted)"
-        [ "$file" = "$Q/queue" ] || assert_eq "$(stat -c %s "$file")" "$(wc -c <wanted)"
+        for tail in tail "busybox tail"; do
+            assert_eq "$($tail -n 1 "$file") $($tail -c 3 "$file")" "$(tail -n 1 wanted) $(tail -c 3 wanted)"
+        done
+        [ "$file" = "$Q/history" ] || assert_eq "$(stat -c %s "$file")" "$(wc -c <wanted)"
     done
+}
+
+# busybox reads with sendfile(), and cp and cat within one filesystem with copy_file_range().
+test_no_tool_reads_a_stale_size() {
+    draft
+    mkdir ../y
+    echo 2G >RequestMemory
+    assert_eq "$(busybox cat RequestMemory)" 2048
+    echo 4G >RequestMemory
+    cp RequestMemory ../y/RequestMemory
+    assert_reads ../y/RequestMemory 4096
+    echo 1G >RequestMemory
+    cat RequestMemory >../y/RequestMemory
+    assert_reads ../y/RequestMemory 1024
+    echo true >./command
+    ls -l state >/dev/null
+    echo submit >ctl
+    assert_eq "$(busybox cat "$Q/wait/x" state | xargs)" "completed completed"
+    assert_eq "$(busybox cat "$Q/clone")" 3.0
+    assert_eq "$(busybox cat "$Q/status" | grep '^completed')" "completed 1"
 }
 
 test_a_read_is_not_torn() {

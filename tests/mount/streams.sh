@@ -132,6 +132,20 @@ test_command_is_all_that_one_open_wrote() {
     assert_reads stdout z
 }
 
+test_a_copy_of_env_keeps_odd_values() {
+    mount_tree
+    local odd=(PATH=/usr/bin:/bin A=$'one\ntwo\n' B='one\ntwo' C=$'\xff\t\r' D=$'x\nE=y' F=' \x41 ')
+    env -i "${odd[@]}" mkdir "$Q/jobs/x"
+    cat "$Q/jobs/x/env" >copy
+    cat copy >"$Q/jobs/x/env"
+    cmp copy "$Q/jobs/x/env"
+    { echo NEW=1 && cat copy; } >"$Q/jobs/x/env"
+    echo 'printenv -0 A B C D F NEW' >"$Q/jobs/x/command"
+    echo submit >"$Q/jobs/x/ctl"
+    assert_ends x completed
+    env -i "${odd[@]}" NEW=1 printenv -0 A B C D F NEW | cmp - "$Q/jobs/x/stdout"
+}
+
 test_env_is_replaced_or_added_to() {
     mount_tree
     mkdir "$Q/jobs/x"
