@@ -1,5 +1,7 @@
 #include "sched/outcome.h"
 
+#include <math.h>
+
 #include "sched/edit.h"
 #include "sched/journal.h"
 #include "sched/match/claim.h"
@@ -34,7 +36,7 @@ static void raise_peak(Job *job, const char *name, gint64 value)
 static void set_seconds(Job *job, const char *name, gint64 time_us)
 {
     if (time_us >= 0)
-        job_set_real(job, name, (double)(time_us / 1000) / 1000);
+        job_set_real(job, name, round((double)time_us / 1000) / 1000);
 }
 
 static void add_seconds(Job *job, const char *name, gint64 time_us)
