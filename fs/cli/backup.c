@@ -1,0 +1,64 @@
+/* jobfs backup: copies the store of a live queue. */
+#include "sched/backup.h"
+
+#include "conf/refusal.h"
+#include "fs/cli/client.h"
+#include "fs/cli/command.h"
+#include "fs/daemon/mountpoint.h"
+#include "fs/daemon/state.h"
+#include "fs/tree/tree.h"
+
+#define STATE_KEY "\nstate_directory "
+
+static int find_state_directory(char **directory, GError **error)
+{
+    g_autoptr(GString) status = g_string_new(NULL);
+    g_autofree char *tree = NULL;
+    int result = client_find_tree(&tree, error);
+
+    if (result == 0)
+        result = client_read(tree, "status", status, error);
+    if (result != 0)
+        return result;
+
+    const char *line = strstr(status->str, STATE_KEY);
+    if (!line)
+        return refuse(error, EINVAL, "%s/status names no state directory", tree);
+    line += strlen(STATE_KEY);
+    *directory = g_strndup(line, strcspn(line, "\n"));
+    return 0;
+}
+
+static int back_up(const char *state_directory, const char *file, GError **error)
+{
+    g_autofree char *state = path_resolve(state_directory);
+    g_autofree char *store = g_build_filename(state, STATE_STORE, NULL);
+    g_autofree char *copy = path_resolve(file);
+
+    if (path_is_within(copy, state))
+        return refuse_with_cure(error, EINVAL, "choose a place outside it",
+                                "%s lies in the state directory", copy);
+    if (g_file_test(copy, G_FILE_TEST_EXISTS) && !g_file_test(copy, G_FILE_TEST_IS_REGULAR))
+        return refuse(error, EINVAL, "%s is not a regular file", copy);
+    return store_backup(store, copy, error);
+}
+
+static int run_backup(int argc, char **argv)
+{
+    g_autofree char *state = NULL;
+    g_autoptr(GError) error = NULL;
+    const GOptionEntry options[] = {
+        {"state", 0, 0, G_OPTION_ARG_FILENAME, &state, "Back up this state, mounted or not", "DIR"},
+        G_OPTION_ENTRY_NULL,
+    };
+
+    if (!command_parse_options(options, FALSE, &argc, &argv))
+        return EXIT_USAGE;
+    if (argc != 2)
+        return command_usage("backup");
+    if ((!state && find_state_directory(&state, &error) < 0) || back_up(state, argv[1], &error) < 0)
+        return command_fail(error);
+    return 0;
+}
+
+COMMAND(run_backup, "backup", "[--state DIR] FILE", "Copies the queue's store, while it is in use.")
