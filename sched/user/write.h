@@ -9,4 +9,6 @@ int write_begin(const Sched *sched, uid_t user, Job *job, GError **error);
 int write_text(Job *job, const char *name, const char *text, GError **error);
 /* `expr` is NULL to unset it. `name` is spelt as in an ad. */
 int write_expr(Job *job, const char *name, Expr *expr, GError **error);
+/* A value was written back. On a draft that makes a default a choice, which later edits keep. */
+void write_unchanged(Job *job, const char *name);
 int write_check_at_rest(const Job *job, const char *name, GError **error);
