@@ -13,7 +13,7 @@
 #include "sched/store/shared.h"
 #include "sched/store/store.h"
 
-#define STORE_RETRY_US G_USEC_PER_SEC
+#define STORE_RETRY_US (G_USEC_PER_SEC / 4)
 
 typedef struct {
     const SchedObserver *calls;
@@ -249,7 +249,13 @@ static void note_store_problem(Sched *sched, const GError *problem)
     sched->store_problem = problem ? g_strdup(problem->message) : NULL;
 }
 
-static int commit(Sched *sched, GError **error)
+/* On a fixed beat, so that a stream of reports cannot keep putting it off. */
+static gint64 next_retry_us(const Sched *sched)
+{
+    return (sched_now_us(sched) / STORE_RETRY_US + 1) * STORE_RETRY_US;
+}
+
+int transaction_flush(Sched *sched, GError **error)
 {
     sched_settle(sched);
     if (has_anything_to_save(sched)) {
@@ -258,7 +264,7 @@ static int commit(Sched *sched, GError **error)
         note_store_problem(sched, problem);
         if (result < 0) {
             g_propagate_error(error, problem);
-            sched->clock.wake_at(sched->clock.data, sched_now_us(sched) + STORE_RETRY_US);
+            sched->clock.wake_at(sched->clock.data, next_retry_us(sched));
             return result;
         }
     }
@@ -271,24 +277,16 @@ static int commit(Sched *sched, GError **error)
     return 0;
 }
 
-int transaction_flush(Sched *sched, GError **error)
-{
-    return commit(sched, error);
-}
-
 void transaction_flush_soon(Sched *sched)
 {
-    if (!sched->store_problem || sched->changed->len == 0)
-        sched->clock.wake_at(sched->clock.data, 0);
-    else
-        sched->clock.wake_at(sched->clock.data, sched_now_us(sched) + STORE_RETRY_US / 10);
+    sched->clock.wake_at(sched->clock.data, sched->store_problem ? next_retry_us(sched) : 0);
 }
 
 int sched_begin(Sched *sched, GError **error)
 {
     g_assert(!sched->in_transaction);
 
-    int result = commit(sched, error);
+    int result = transaction_flush(sched, error);
     sched->in_transaction = result == 0;
     sched->cluster_before = sched->last_cluster;
     return result;
@@ -299,7 +297,7 @@ int sched_finish(Sched *sched, int result, GError **error)
     g_assert(sched->in_transaction);
 
     if (result == 0)
-        result = commit(sched, error);
+        result = transaction_flush(sched, error);
     if (result != 0)
         undo(sched);
     sched->in_transaction = false;

@@ -55,15 +55,15 @@ start_crashing() {
 
 assert_nothing_lost_or_repeated() {
     timeout 200 cat "$Q/wait/all" >/dev/null
-    jq -r '.[] | "\(.Name) \(.ExitCode) \(.NumJobStarts) \(.Round)"' "$Q/history.json" | sort >jobs
+    jq -r '.[] | "\(.Name) \(.ExitCode) \(.NumJobStarts) \(.Round)"' "$Q/history.json" | sort >ended
     echo "$(wc -l <submitted) jobs and $(wc -l <edited) edits were answered"
     [ -s edited ] || fail "no write was answered"
 
-    assert_eq "$(sort submitted | comm -23 - <(cut -d' ' -f1 jobs | sort))" ""
-    assert_eq "$(sort ran | diff - <(cut -d' ' -f1 jobs | sort))" ""
+    assert_eq "$(sort submitted | comm -23 - <(cut -d' ' -f1 ended | sort))" ""
+    assert_eq "$(sort ran | diff - <(cut -d' ' -f1 ended | sort))" ""
     assert_eq "$(awk 'NR == FNR { edited[$1]; next }
         { split(substr($1, 2), part, "-") }
-        $2 != part[2] % 2 * 7 || $3 != 1 || ($1 in edited && $4 != part[1])' edited jobs)" ""
+        $2 != part[2] % 2 * 7 || $3 != 1 || ($1 in edited && $4 != part[1])' edited ended)" ""
 }
 
 test_a_kill_at_each_commit_loses_nothing_and_repeats_nothing() {
