@@ -1,7 +1,6 @@
 /* Finding, measuring and signalling a job's processes through /proc. */
 #include "exec/keeper/family.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
 #include <signal.h>
@@ -10,9 +9,6 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/* Room for a status file with a long list of groups. */
-#define STATUS_MAX 16384
 
 typedef struct {
     Family *family;
@@ -35,29 +31,24 @@ static void add_member(pid_t pid, void *data)
     family->members[family->count++] = member;
 }
 
-static void add_children(Family *family, pid_t parent)
+static void add_children(pid_t thread, void *data)
 {
-    Listing listing = {family, parent};
-    DIR *threads = opendir(proc_path(parent, "task").text);
-    char path[NAME_MAX + 16];
+    const Listing *listing = data;
+    char children[32];
 
-    if (!threads)
-        return;
-    for (const struct dirent *thread; (thread = readdir(threads));) {
-        if (thread->d_name[0] == '.')
-            continue;
-        snprintf(path, sizeof path, "%s/children", thread->d_name);
-        sysfile_each_pid(dirfd(threads), path, add_member, &listing);
-    }
-    closedir(threads);
+    snprintf(children, sizeof children, "task/%d/children", thread);
+    sysfile_each_pid(AT_FDCWD, proc_path(listing->parent, children).text, add_member, data);
 }
 
 void family_list(Family *family)
 {
     family->count = 0;
     sysfile_each_pid(AT_FDCWD, "/proc/thread-self/children", add_member, &(Listing){family, 0});
-    for (size_t i = 0; i < family->count; i++)
-        add_children(family, family->members[i].pid);
+    for (size_t i = 0; i < family->count; i++) {
+        Listing listing = {family, family->members[i].pid};
+
+        proc_each_thread(listing.parent, add_children, &listing);
+    }
 }
 
 void family_clear(Family *family)
@@ -128,7 +119,7 @@ static void add_counters(pid_t pid, Totals *totals)
 Census family_census(Family *family, Totals *totals)
 {
     Census census = {0};
-    char text[STATUS_MAX];
+    char text[PROC_STATUS_MAX];
 
     for (Member *member = family->members; member < family->members + family->count; member++) {
         add_counters(member->pid, totals);

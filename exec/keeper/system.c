@@ -2,6 +2,7 @@
 #include "exec/keeper/system.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -93,6 +94,19 @@ ProcPath proc_path(pid_t pid, const char *file)
 
     snprintf(path.text, sizeof path.text, "/proc/%d/%s", pid, file);
     return path;
+}
+
+void proc_each_thread(pid_t pid, PidVisitor visit, void *data)
+{
+    DIR *threads = opendir(proc_path(pid, "task").text);
+
+    if (!threads)
+        return;
+    for (const struct dirent *thread; (thread = readdir(threads));) {
+        if (isdigit(thread->d_name[0]))
+            visit((pid_t)strtol(thread->d_name, NULL, 10), data);
+    }
+    closedir(threads);
 }
 
 bool proc_stat(pid_t pid, ProcStat *stat)

@@ -8,6 +8,8 @@
 
 #define MIB INT64_C(1024) /* in KiB */
 #define MS INT64_C(1000)  /* in microseconds */
+/* Room for a status file with a long list of groups. */
+#define PROC_STATUS_MAX 16384
 #define HUGE_PAGE_KIB (2 * MIB)
 #define NEVER INT64_MAX
 
@@ -29,6 +31,7 @@ typedef struct {
 } ProcPath;
 
 ProcPath proc_path(pid_t pid, const char *file);
+void proc_each_thread(pid_t pid, PidVisitor visit, void *data);
 
 /* Faults and times include those of the children that it has waited for. */
 typedef struct {
