@@ -15,7 +15,6 @@
 /* Any pause, even a freezer's, cuts some system calls short. So the scheduler gets this long to
  * raise the limit first, unless the job grows by more than an eighth meanwhile. */
 #define PATIENCE_US (100 * MS)
-#define FIRST_TO_GO 1000 /* as oom_score_adj */
 
 static int64_t limit_kib(const Job *job)
 {
@@ -84,8 +83,8 @@ static void expose_to_oom(pid_t pid, void *exposed)
     ProcPath path = proc_path(pid, "oom_score_adj");
 
     if (*(const bool *)exposed)
-        sysfile_write_number(AT_FDCWD, path.text, FIRST_TO_GO);
-    else if (sysfile_number(AT_FDCWD, path.text) == FIRST_TO_GO)
+        sysfile_write_number(AT_FDCWD, path.text, OOM_FIRST_TO_GO);
+    else if (sysfile_number(AT_FDCWD, path.text) == OOM_FIRST_TO_GO)
         sysfile_write_number(AT_FDCWD, path.text,
                              MAX(0, sysfile_number(AT_FDCWD, "/proc/self/oom_score_adj")));
 }

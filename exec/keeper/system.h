@@ -12,6 +12,7 @@
 #define PROC_STATUS_MAX 16384
 #define HUGE_PAGE_KIB (2 * MIB)
 #define NEVER INT64_MAX
+#define OOM_FIRST_TO_GO 1000 /* as oom_score_adj */
 
 /* On failure `text` is empty. */
 bool sysfile_read(int directory, const char *path, char *text, size_t size);
