@@ -5,6 +5,9 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 
+#define HELP_COLUMNS 80
+#define SUMMARY_INDENT "     "
+
 static GSList *commands;
 
 static int compare_names(gconstpointer a, gconstpointer b)
@@ -24,13 +27,31 @@ const Command *command_find(const char *name)
     return found ? found->data : NULL;
 }
 
+static void append_wrapped(GString *out, const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", 0);
+    size_t column = HELP_COLUMNS;
+
+    for (char **word = words; *word; word++) {
+        if (column + 1 + strlen(*word) >= HELP_COLUMNS) {
+            g_string_append(out, "\n" SUMMARY_INDENT);
+            column = strlen(SUMMARY_INDENT);
+        }
+        g_string_append_printf(out, " %s", *word);
+        column += 1 + strlen(*word);
+    }
+    g_string_append_c(out, '\n');
+}
+
 void command_list(GString *out)
 {
     for (GSList *each = commands; each; each = each->next) {
         const Command *command = each->data;
-        if (command->summary)
-            g_string_append_printf(out, "  jobfs %s %s\n      %s\n", command->name,
-                                   command->arguments, command->summary);
+        if (!command->summary)
+            continue;
+        g_string_append_printf(out, "  jobfs %s%s%s", command->name, *command->arguments ? " " : "",
+                               command->arguments);
+        append_wrapped(out, command->summary);
     }
 }
 

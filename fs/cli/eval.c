@@ -50,4 +50,5 @@ static int run_eval(int argc, char **argv)
     return 0;
 }
 
-COMMAND(run_eval, "eval", "[--my AD] [--target AD] [--] EXPR", "Evaluate a ClassAd expression")
+COMMAND(run_eval, "eval", "[--my AD] [--target AD] [--] EXPR",
+        "Prints the value of a ClassAd expression.")

@@ -190,7 +190,7 @@ static void draw_mark(const Plot *plot, const LogEntry *entry, guint others, dou
 
     if (others)
         g_string_append_printf(label, " +%u", others);
-    double width = (double)label->len * LETTER_WIDTH, left = fmin(x, WIDTH - width);
+    double width = (double)label->len * LETTER_WIDTH, left = fmin(x, WIDTH - LETTER_WIDTH - width);
     while (row < LABEL_ROWS && row_ends[row] > left)
         row++;
 
