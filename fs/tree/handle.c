@@ -97,11 +97,11 @@ int handle_call(const Handle *handle, Call *call)
     return call_prepare(call, handle->tree, handle->node, handle->opener);
 }
 
-bool handle_is_sequential(const Handle *handle)
+bool handle_reads_ids(const Handle *handle)
 {
     const InputOps *input = handle->node->entry->input;
 
-    return handle->is_waiter || (input && input->reads_ids);
+    return input && input->reads_ids;
 }
 
 void handle_park(Handle *handle, fuse_req_t request, size_t size, off_t offset)

@@ -49,7 +49,7 @@ int handle_open(const Call *call, int flags, Handle **handle, GError **error);
 void handle_free(Handle *handle);
 /* A call with the opener's authority. */
 int handle_call(const Handle *handle, Call *call);
-bool handle_is_sequential(const Handle *handle);
+bool handle_reads_ids(const Handle *handle);
 
 /* `size` and `offset` are kept for the answer. */
 void handle_park(Handle *handle, fuse_req_t request, size_t size, off_t offset);

@@ -5,6 +5,8 @@
 #include "fs/tree/scratch.h"
 #include "fs/tree/tree.h"
 
+#define SMALL_READ_MAX 8192
+
 /* The files of the root sum up the queue, so they change whenever the root does. */
 static guint version_of(const Node *node)
 {
@@ -94,6 +96,15 @@ static size_t reply_with_part(fuse_req_t request, const GString *text, off_t off
     return size;
 }
 
+/* A seek is not seen here, so after one poll() could not tell that lines are left, and `read -t`
+ * would miss them. Readers with small buffers therefore get an endless file a line at a time. */
+static size_t size_to_give(const Handle *handle, off_t offset, size_t size)
+{
+    if (!handle->is_waiter || handle->exhausted || size > SMALL_READ_MAX)
+        return size;
+    return MIN(size, strcspn(handle->text->str + (offset - handle->start), "\n") + 1);
+}
+
 static void reply_with_text(Handle *handle, fuse_req_t request, int result, off_t offset,
                             size_t size)
 {
@@ -101,7 +112,8 @@ static void reply_with_text(Handle *handle, fuse_req_t request, int result, off_
         fuse_reply_err(request, -result);
         return;
     }
-    size = reply_with_part(request, handle->text, offset - handle->start, size);
+    size = reply_with_part(request, handle->text, offset - handle->start,
+                           size_to_give(handle, offset, size));
     handle->position = offset + (off_t)size;
     handle->at_end = size == 0;
 }
@@ -113,8 +125,11 @@ void handle_read(Handle *handle, fuse_req_t request, size_t size, off_t offset)
         return;
     }
     /* The kernel's offset also counts what was written. */
-    if (handle_is_sequential(handle))
+    if (handle_reads_ids(handle))
         offset = handle->position;
+    /* `head` and bash's `read` seek back to the end of what they wanted. */
+    if (handle->is_waiter)
+        offset = handle->position = CLAMP(offset, handle->start, text_end(handle));
     if (handle->is_waiter && handle->parked.request) {
         fuse_reply_err(request, EBUSY);
         return;
@@ -162,7 +177,7 @@ static unsigned ready_events(Handle *handle)
 {
     if (handle->is_waiter)
         return draw_from_source(handle, handle->position, 1) == -EAGAIN ? 0 : POLLIN;
-    if (handle_is_sequential(handle) || scratch_text(handle->node))
+    if (handle_reads_ids(handle) || scratch_text(handle->node))
         return POLLIN | POLLOUT;
     if (!handle->rendered || has_changed(handle))
         return POLLIN | POLLPRI | POLLOUT;

@@ -93,6 +93,20 @@ test_events_from_now_or_from_a_number() {
     assert_fails cat "$Q/wait/events.x"
 }
 
+test_line_readers_lose_nothing_and_do_not_complain() {
+    mount_tree
+    printf 'true\nfalse\ntrue\n' >"$Q/run"
+    assert_eq "$({ head -n 1 && read -r state && echo "$state" && cat; } <"$Q/wait/all" 2>&1 | xargs)" \
+        "completed failed completed"
+    assert_eq "$(tail -n 2 "$Q/wait/all" | xargs)" "failed completed"
+    exec 3<"$Q/wait/events.0"
+    assert_eq "$(head -n 2 <&3 2>&1 | cut -d' ' -f1 | xargs)" "1 2"
+    for wanted in $(seq 3 "$(status_of last_event)"); do
+        read -r -t "$DEADLINE" number _ <&3
+        assert_eq "$number" "$wanted"
+    done
+}
+
 test_a_slow_reader_is_told_of_its_gap() {
     configure <<<'retention = { events = 10; };'
     mount_tree
