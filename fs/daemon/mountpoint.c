@@ -11,6 +11,8 @@
 
 #include "conf/refusal.h"
 
+static const char *const guarded[] = {"run", "submit", "dag", "ctl", NULL};
+
 /* realpath() fails on a dead mount, while O_PATH asks nothing of the filesystem. */
 static char *resolve_existing(const char *path)
 {
@@ -88,6 +90,31 @@ static int refuse_mounted(const char *path, GError **error)
                             "a tree is already mounted at %s", path);
 }
 
+/* The tree would take the directories that are made there for new jobs. */
+static int check_outside_trees(const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+
+    if (strcmp(parent, path) == 0)
+        return 0;
+    if (mountpoint_is_mounted(parent))
+        return refuse_with_cure(error, EINVAL, "choose a directory outside it",
+                                "the mount point lies inside the tree at %s", parent);
+    return check_outside_trees(parent, error);
+}
+
+static void warn_of_hidden_files(const char *path)
+{
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    const char *name = directory ? g_dir_read_name(directory) : NULL;
+
+    while (name && g_strv_contains(guarded, name))
+        name = g_dir_read_name(directory);
+    if (name)
+        g_printerr("jobfs: warning: %s is not empty; its files are hidden until you unmount\n",
+                   path);
+}
+
 int mountpoint_prepare(const char *path, GError **error)
 {
     MountState state = mountpoint_state(path);
@@ -96,22 +123,25 @@ int mountpoint_prepare(const char *path, GError **error)
         return refuse_mounted(path, error);
     if (state == MOUNT_DEAD)
         return mountpoint_detach(path, error);
+
+    int result = check_outside_trees(path, error);
+    if (result < 0)
+        return result;
     if (g_mkdir_with_parents(path, 0777) < 0)
         return refuse_errno(error, "cannot make the directory %s", path);
+    warn_of_hidden_files(path);
     return 0;
 }
 
 int mountpoint_claim(const char *path, int *lock, GError **error)
 {
-    static const char *const guarded[] = {"run", "submit", "dag", "ctl"};
-
     *lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*lock < 0)
         return refuse_errno(error, "cannot open %s", path);
     if ((flock(*lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) ||
         mountpoint_is_mounted(path))
         return refuse_mounted(path, error);
-    for (guint i = 0; i < G_N_ELEMENTS(guarded); i++)
+    for (guint i = 0; guarded[i]; i++)
         mkdirat(*lock, guarded[i], 0555);
     return 0;
 }

@@ -18,7 +18,8 @@ bool mountpoint_is_mounted(const char *path);
 MountState mountpoint_state(const char *path);
 /* Takes a dead mount away, even while a shell sits in it. */
 int mountpoint_detach(const char *path, GError **error);
-/* Makes the directory, and clears a dead mount from it. EBUSY for a live one. */
+/* Makes the directory, and clears a dead mount from it. EBUSY for a live one, and EINVAL inside
+ * another tree. Warns if it holds files. */
 int mountpoint_prepare(const char *path, GError **error);
 /* Keeps other daemons off until `*lock` is closed, and leaves directories in the places of the
  * files that take jobs, so that a write to an unmounted tree fails. */

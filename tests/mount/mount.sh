@@ -109,6 +109,25 @@ test_a_second_daemon_is_refused() {
     assert_ends "$(submit true)" completed
 }
 
+test_a_tree_inside_a_tree_is_refused() {
+    mount_tree
+    for inside in jobs jobs/new; do
+        assert_fails jobfs mount "$Q/$inside"
+        assert_has "$SCRATCH/output" "inside the tree at $Q$"
+    done
+    assert_eq "$(ls "$Q/jobs")" ""
+}
+
+test_hiding_files_gives_a_warning() {
+    mount_tree
+    jobfs unmount "$Q"
+    assert_eq "$(mount_tree 2>&1)" ""
+    jobfs unmount "$Q"
+    touch "$Q/mine"
+    mount_tree 2>said
+    assert_has said 'not empty'
+}
+
 test_bad_starts_say_why() {
     ln -s "$Q" link
     assert_fails jobfs mount "$Q" --state link/state
