@@ -46,7 +46,11 @@ static void add_seconds(Job *job, const char *name, gint64 time_us)
 
 static void record_usage(Job *job, const Usage *usage, gint64 time_us)
 {
-    bool peak_rose = usage->peak_memory_kib > job->run->usage.peak_memory_kib;
+    const Usage *before = &job->run->usage;
+    /* A job is reported when it changes, so it stayed at its last figure until now. */
+    gint64 most_kib = usage->peak_memory_kib > before->peak_memory_kib
+                          ? usage->peak_memory_kib
+                          : MAX(usage->memory_kib, before->memory_kib);
 
     if (usage->peak_memory_kib >= 0)
         raise_peak(job, "MemoryUsage", kib_to_mib(usage->peak_memory_kib));
@@ -60,7 +64,7 @@ static void record_usage(Job *job, const Usage *usage, gint64 time_us)
     set_seconds(job, "RemoteSysCpu", usage->system_cpu_us);
 
     job->run->usage = *usage;
-    samples_add(job, time_us, peak_rose ? usage->peak_memory_kib : usage->memory_kib);
+    samples_add(job, time_us, most_kib);
 }
 
 static void log_peak(Job *job)

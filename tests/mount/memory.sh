@@ -241,6 +241,16 @@ END
     assert_reads "$Q/jobs/1.0/RequestMemory" 200
 }
 
+test_a_steady_job_is_drawn_steady_to_its_end() {
+    mount_tree
+    id=$(submit 'hog -g end 60')
+    eventually at_least "$id" MemoryUsage 60
+    open_gate end
+    assert_ends "$id" completed
+    assert_between "$(awk -F'\t' 'NR == 1 { for (i = 1; i <= NF; i++) if ($i ~ /^memory/) column = i }
+        END { print int($column) }' "$Q/jobs/$id/usage")" 60 70
+}
+
 test_bad_requests_are_refused() {
     mount_tree
     mkdir "$Q/jobs/a"
