@@ -1,6 +1,7 @@
 /* What a job runs, and with what: its command, environment, limits and output. */
 #include "conf/arguments.h"
 #include "conf/text.h"
+#include "sched/command.h"
 #include "sched/edit.h"
 #include "sched/journal.h"
 #include "sched/run.h"
@@ -28,10 +29,10 @@ static char *interpreter_of(const char *script)
     return g_strv_contains(known, name) ? g_strdup(program) : NULL;
 }
 
-char *job_command(const Job *job)
+char *command_of_ad(const Ad *ad)
 {
-    const char *program = ad_string(job->ad, "Cmd");
-    const char *arguments = ad_string(job->ad, "Arguments");
+    const char *program = ad_string(ad, "Cmd");
+    const char *arguments = ad_string(ad, "Arguments");
     g_auto(GStrv) words = NULL;
 
     if (!program || arguments_split(arguments ? arguments : "", &words, NULL) < 0)
@@ -47,6 +48,11 @@ char *job_command(const Job *job)
     for (char **word = words; *word; word++)
         text_append_shell_word(g_string_append_c(line, ' '), *word);
     return g_string_free(line, FALSE);
+}
+
+char *job_command(const Job *job)
+{
+    return command_of_ad(job->ad);
 }
 
 int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GError **error)
