@@ -106,7 +106,7 @@ void job_bury(Keeper *keeper, RunId run)
     bool rebooted = strcmp(record.boot.text, boot_id().text) != 0;
     if (!rebooted)
         kill_survivors(&record);
-    scratch_remove(run);
+    scratch_remove(run_path(SCRATCH_FOLDER, run));
     unlink(record.keeper);
 
     report_explain(&record.report, END_LOST, 0, "%s",

@@ -4,6 +4,8 @@
 #include "exec/keeper/meter.h"
 #include "exec/keeper/scratch.h"
 
+#define SHUTDOWN_GRACE_US (10000 * MS)
+
 /* What lasts from one run to the next. */
 typedef struct {
     int daemon; /* -1 while there is none */
@@ -12,7 +14,7 @@ typedef struct {
     char socket_path[sizeof((Record *)0)->keeper];
     bool is_spent;          /* its first daemon is gone, or it was told to end */
     bool has_oom_advantage; /* which jobs must not inherit */
-    Report *setup;          /* shared with the job's process until its exec(), for why it failed */
+    Report *setup;          /* why a porter failed, or the job's process before its exec() */
 } Keeper;
 
 /* A launch, unpacked. */
@@ -25,6 +27,7 @@ typedef struct {
     const char *err;
     char **argv;
     char **environment;
+    Transfer transfer;
 } Plan;
 
 typedef enum {
@@ -61,6 +64,7 @@ typedef struct {
     Pause pause;
     bool has_used_freezer;
 
+    int catalog; /* of its inputs, or -1 */
     ScratchWalk walk;
     int64_t walk_cost_us;
     int64_t next_walk_us;
@@ -89,6 +93,12 @@ void job_bury(Keeper *keeper, RunId run);
 
 /* spawn.c: false, with the reason in the report, if there is no process */
 bool job_spawn(Job *job, const Plan *plan);
+/* As fork() returns to a parent. The child exits with 0 if the step succeeds. */
+pid_t job_spawn_porter(Job *job, const Plan *plan, TransferStep *step);
+
+/* porter.c: each puts a failure in the report */
+bool job_fetch_inputs(Job *job, const Plan *plan);
+void job_return_outputs(Job *job, const Plan *plan);
 
 /* supervise.c: returns when no process is left */
 void job_supervise(Job *job);
@@ -111,4 +121,10 @@ void guard_finish(Job *job);
 _Noreturn void keeper_serve(int daemon);
 /* False if the daemon is gone. */
 bool keeper_receive(Keeper *keeper, void *buffer, size_t size);
+/* What to poll for keeper_hear(). */
+int keeper_line(const Keeper *keeper);
+/* False if it was no order, but a daemon that came or went. */
+bool keeper_hear(Keeper *keeper, Order *order);
+/* Returns whether it was told to end. */
+bool keeper_take_signals(Keeper *keeper);
 bool keeper_send(Keeper *keeper, const Report *report, int flags);

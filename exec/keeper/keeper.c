@@ -34,6 +34,31 @@ bool keeper_receive(Keeper *keeper, void *buffer, size_t size)
     return true;
 }
 
+int keeper_line(const Keeper *keeper)
+{
+    return keeper->daemon >= 0 ? keeper->daemon : keeper->listener;
+}
+
+bool keeper_hear(Keeper *keeper, Order *order)
+{
+    if (keeper->daemon >= 0)
+        return keeper_receive(keeper, order, sizeof *order);
+    keeper->daemon = accept(keeper->listener, NULL, NULL);
+    return false;
+}
+
+bool keeper_take_signals(Keeper *keeper)
+{
+    struct signalfd_siginfo signals[2];
+    ssize_t size = read(keeper->signals, signals, sizeof signals);
+    bool must_end = false;
+
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++)
+        must_end |= signals[i].ssi_signo == SIGTERM;
+    keeper->is_spent |= must_end;
+    return must_end;
+}
+
 /* A report is far smaller than a socket's buffer, so the kernel takes all of it or none. */
 bool keeper_send(Keeper *keeper, const Report *report, int flags)
 {
@@ -94,6 +119,24 @@ static char **take_strings(char **at, uint32_t count)
     return strings;
 }
 
+static Transfer take_transfer(char **at, const Plan *plan)
+{
+    Transfer transfer = {.directory = plan->directory,
+                         .program = plan->argv[0],
+                         .in = plan->in,
+                         .out = plan->out,
+                         .err = plan->err,
+                         .rules = plan->head->transfer};
+
+    transfer.inputs = take_string(at);
+    transfer.outputs = take_string(at);
+    transfer.remaps = take_string(at);
+    transfer.destination = take_string(at);
+    transfer.scratch = take_string(at);
+    transfer.saved = take_string(at);
+    return transfer;
+}
+
 static void launch(Keeper *keeper, const Order *order)
 {
     PlanHead *head = must_resize(NULL, order->plan_bytes, 1);
@@ -108,6 +151,8 @@ static void launch(Keeper *keeper, const Order *order)
         plan.err = take_string(&at);
         plan.argv = take_strings(&at, head->argument_count);
         plan.environment = take_strings(&at, head->variable_count);
+        if (head->transfer.is_wanted)
+            plan.transfer = take_transfer(&at, &plan);
         job_run(keeper, order, &plan);
         free(plan.argv);
         free(plan.environment);
@@ -119,10 +164,9 @@ static void launch(Keeper *keeper, const Order *order)
 static bool await_order(Keeper *keeper, Order *order)
 {
     struct pollfd sources[] = {{keeper->daemon, POLLIN, 0}, {keeper->signals, POLLIN, 0}};
-    struct signalfd_siginfo signal;
 
     while (poll(sources, 2, -1) < 0 || sources[1].revents) {
-        if (read(keeper->signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGTERM)
+        if (keeper_take_signals(keeper))
             return false;
     }
     return keeper_receive(keeper, order, sizeof *order);

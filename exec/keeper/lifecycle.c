@@ -39,12 +39,16 @@ static bool claim(Job *job)
     return true;
 }
 
-/* Input files belong here, after the scratch directory is made, or in spawn.c's become_job(),
- * which has the owner's rights. */
 static bool set_up(Job *job, const Plan *plan)
 {
-    if (job->record.has_scratch && !scratch_create(job->run, plan->head->uid, plan->head->gid))
+    if (job->record.has_scratch &&
+        !scratch_create(run_path(SCRATCH_FOLDER, job->run), plan->head->uid, plan->head->gid))
         return setup_failed(job, "cannot make the job's scratch directory");
+    if (plan->transfer.rules.is_wanted) {
+        if (!job_fetch_inputs(job, plan))
+            return false;
+        job->meter.started_us = job->meter.sampled_us = clock_us(CLOCK_MONOTONIC);
+    }
     if (job_has_cgroup(job) &&
         !cgroup_create(&job->cgroup, &job->record.confinement, guard_hard_limit_kib(job)))
         return setup_failed(job, "cannot make the job's cgroup");
@@ -52,11 +56,15 @@ static bool set_up(Job *job, const Plan *plan)
     return job_spawn(job, plan);
 }
 
-/* No process is left, and the outcome is known but not yet recorded. Output files belong here. */
-static void tear_down(const Job *job)
+/* No process is left, and the outcome is known but not yet recorded. */
+static void tear_down(Job *job, const Plan *plan)
 {
+    if (plan->transfer.rules.is_wanted)
+        job_return_outputs(job, plan);
+    if (job->catalog >= 0)
+        close(job->catalog);
     if (job->record.has_scratch)
-        scratch_remove(job->run);
+        scratch_remove(run_path(SCRATCH_FOLDER, job->run));
 }
 
 static void report(Job *job)
@@ -88,11 +96,12 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
         .keeper = keeper,
         .run = order->run,
         .record = {.magic = RECORD_MAGIC,
-                   .has_scratch = order->limits.disk_kib > 0,
+                   .has_scratch = order->limits.disk_kib > 0 || plan->transfer.rules.is_wanted,
                    .boot = boot_id(),
                    .confinement = plan->head->confinement,
                    .report = report_new()},
         .cgroup = CGROUP_CLOSED,
+        .catalog = -1,
         .kill_us = NEVER,
     };
 
@@ -102,7 +111,7 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
     if (claim(&job)) {
         if (set_up(&job, plan))
             job_supervise(&job);
-        tear_down(&job);
+        tear_down(&job, plan);
     }
     report(&job);
     release(&job);

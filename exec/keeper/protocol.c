@@ -16,13 +16,23 @@ RunPath run_path(const char *folder, RunId run)
     return path;
 }
 
-RunPath kept_output_path(JobId job, Stream stream)
+static RunPath job_path(const char *folder, JobId job, const char *suffix)
 {
     RunPath path;
 
-    snprintf(path.text, sizeof path.text, OUTPUT_FOLDER "/%u.%u.%s", job_id_cluster(job),
-             job_id_proc(job), stream == STREAM_OUT ? "out" : "err");
+    snprintf(path.text, sizeof path.text, "%s/%u.%u.%s", folder, job_id_cluster(job),
+             job_id_proc(job), suffix);
     return path;
+}
+
+RunPath job_folder_path(JobId job, const char *suffix)
+{
+    return job_path(SCRATCH_FOLDER, job, suffix);
+}
+
+RunPath kept_output_path(JobId job, Stream stream)
+{
+    return job_path(OUTPUT_FOLDER, job, stream == STREAM_OUT ? "out" : "err");
 }
 
 int kept_output_open(int state, JobId job, Stream stream, uid_t owner, int flags)

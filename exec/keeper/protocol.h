@@ -1,12 +1,14 @@
 /* What a daemon and its keepers exchange: orders and reports on a socket, and a record on disk.
  *
  * Keepers outlive upgrades, so these layouts and numbers are fixed for as long as RECORD_MAGIC is.
- * Code in this folder takes types from the rest of jobfs, but calls nothing except libc. */
+ * Code in this folder takes types from the rest of jobfs, but a keeper calls nothing except libc.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #include "exec/exec.h"
+#include "exec/transfer.h"
 
 /* A program that links the keeper turns into the zygote when it is started under this name, with
  * the state directory as its argument and a socket on ZYGOTE_FD. */
@@ -18,6 +20,9 @@
 #define KEEPERS_FOLDER "keepers"
 #define OUTPUT_FOLDER "output"
 #define SCRATCH_FOLDER "scratch"
+/* A job's folders in the last, which outlive its runs. */
+#define KEPT_SUFFIX "kept"   /* a scratch directory whose outputs did not all come back */
+#define SAVED_SUFFIX "saved" /* the outputs so far of an evicted run */
 
 #define RECORD_MAGIC 0x6a6f6201
 #define CGROUP_PATH_MAX 640
@@ -27,6 +32,8 @@ enum {
     HOLD_EXEC = 6,
     HOLD_OUTPUT = 7,
     HOLD_INPUT = 8,
+    HOLD_TRANSFER_OUTPUT = 12,
+    HOLD_TRANSFER_INPUT = 13,
     HOLD_DIRECTORY = 14,
 };
 
@@ -64,7 +71,8 @@ typedef struct {
 } Order;
 
 /* Followed by the groups, then by strings that each end in a NUL: the directory, in, out and err
- * (empty for the default), the arguments and the environment. */
+ * (empty for the default), the arguments and the environment; and with file transfer, the first six
+ * strings of a Transfer. */
 typedef struct {
     Confinement confinement;
     uid_t uid;
@@ -74,6 +82,7 @@ typedef struct {
     uint32_t argument_count;
     uint32_t variable_count;
     struct rlimit rlimits[RLIM_NLIMITS];
+    TransferRules transfer;
 } PlanHead;
 
 typedef enum {
@@ -119,6 +128,7 @@ typedef struct {
 
 /* FOLDER/CLUSTER.PROC.ATTEMPT, or that name alone if `folder` is NULL. */
 RunPath run_path(const char *folder, RunId run);
+RunPath job_folder_path(JobId job, const char *suffix);
 RunPath kept_output_path(JobId job, Stream stream);
 /* Creates the file if need be, as `owner`'s alone. Returns a descriptor, or -1 with errno. */
 int kept_output_open(int state, JobId job, Stream stream, uid_t owner, int flags);

@@ -8,10 +8,8 @@
 
 #define ENTRIES_PER_STEP 500
 
-bool scratch_create(RunId run, uid_t uid, gid_t gid)
+bool scratch_create(RunPath path, uid_t uid, gid_t gid)
 {
-    RunPath path = run_path(SCRATCH_FOLDER, run);
-
     return mkdir(path.text, 0700) == 0 && (uid == geteuid() || lchown(path.text, uid, gid) == 0);
 }
 
@@ -127,13 +125,13 @@ static void remove_entry(Removal *removal, int parent, const char *name, int dep
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-void scratch_remove(RunId run)
+void scratch_remove(RunPath path)
 {
     Removal removal = {.device = scratch_device()};
     unsigned hoisted;
 
     do {
         hoisted = removal.hoisted;
-        remove_entry(&removal, AT_FDCWD, run_path(SCRATCH_FOLDER, run).text, 0);
+        remove_entry(&removal, AT_FDCWD, path.text, 0);
     } while (removal.hoisted != hoisted);
 }

@@ -16,9 +16,9 @@ typedef struct {
 } ScratchWalk;
 
 /* False with errno set. */
-bool scratch_create(RunId run, uid_t uid, gid_t gid);
+bool scratch_create(RunPath path, uid_t uid, gid_t gid);
 /* Takes a step, of a new measurement if none is under way. Returns the KiB in use, or -1 if there
  * are more steps to take. */
 int64_t scratch_measure(ScratchWalk *walk, RunId run);
 void scratch_abandon(ScratchWalk *walk);
-void scratch_remove(RunId run);
+void scratch_remove(RunPath path);

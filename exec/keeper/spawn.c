@@ -1,8 +1,9 @@
-/* The job's first process, from fork() to exec(). It opens the user's paths only once it is the
- * user, and may block on them for as long as it likes: the keeper is not waiting. */
+/* The job's first process, from fork() to exec(), and a porter. Each opens the user's paths only
+ * once it is the user, and may block on them for as long as it likes: the keeper is not waiting. */
 #include <fcntl.h>
 #include <grp.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -106,9 +107,8 @@ static void limit_address_space(const Job *job)
 }
 
 /* execvp() searches the job's own PATH, and gives a script with no #! line to sh. */
-static _Noreturn void execute(const Job *job, const Plan *plan)
+static _Noreturn void execute(const Job *job, const Plan *plan, const char *program)
 {
-    const char *program = plan->argv[0];
     char here[NAME_MAX + 3];
     struct stat status;
     int cause_here = 0;
@@ -128,19 +128,56 @@ static _Noreturn void execute(const Job *job, const Plan *plan)
 }
 
 /* The zygote starts with every signal at its default and /dev/null as descriptors 0 to 2. */
-static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_join)
+static void leave_keeper(const Job *job)
 {
     sigset_t none;
 
     setsid();
-    if (must_join && !cgroup_join(&job->cgroup))
-        fail(job, HOLD_EXEC, "enter the job's cgroup", "");
     witness_self(job);
     closefrom(STDERR_FILENO + 1);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (job->keeper->has_oom_advantage)
         sysfile_write(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+}
+
+/* From the job's own directory: the transferred copy, if there is one. */
+static void open_input(const Job *job, const Plan *plan)
+{
+    char copy[PATH_MAX];
+    struct stat status;
+    bool has_copy =
+        plan->transfer.rules.is_wanted && stat(plan->in, &status) == 0 && S_ISREG(status.st_mode);
+
+    if (has_copy)
+        snprintf(copy, sizeof copy, "%s/%s", plan->transfer.scratch, basename(plan->in));
+    open_stream(job, has_copy ? copy : plan->in, STDIN_FILENO);
+}
+
+/* Returns the program as it is to be found from there: among the inputs, or else where it was. */
+static const char *enter_scratch(const Job *job, const Plan *plan)
+{
+    static char path[PATH_MAX];
+    const Transfer *transfer = &plan->transfer;
+    const char *program = plan->argv[0];
+    struct stat status;
+
+    if (chdir(transfer->scratch) != 0)
+        fail(job, HOLD_DIRECTORY, "enter the directory", transfer->scratch);
+    snprintf(path, sizeof path, "%s/%s", transfer->scratch, basename(program));
+    if (transfer->rules.takes_program && access(path, F_OK) == 0)
+        return plan->argv[0] = path;
+    snprintf(path, sizeof path, "%s/%s", plan->directory, program);
+    bool stayed = program[0] != '/' && access(program, F_OK) != 0 && stat(path, &status) == 0 &&
+                  S_ISREG(status.st_mode);
+    return stayed ? path : program;
+}
+
+static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_join)
+{
+    if (must_join && !cgroup_join(&job->cgroup))
+        fail(job, HOLD_EXEC, "enter the job's cgroup", "");
+    leave_keeper(job);
     if (!plan->out[0])
         open_kept(job, plan, STREAM_OUT, STDOUT_FILENO);
     if (!plan->err[0])
@@ -154,11 +191,11 @@ static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_joi
     umask(plan->head->umask);
     if (chdir(plan->directory) != 0)
         fail(job, HOLD_DIRECTORY, "enter the directory", plan->directory);
-    open_stream(job, plan->in, STDIN_FILENO);
+    open_input(job, plan);
     open_stream(job, plan->out, STDOUT_FILENO);
     open_stream(job, plan->err, STDERR_FILENO);
     limit_address_space(job);
-    execute(job, plan);
+    execute(job, plan, plan->transfer.rules.is_wanted ? enter_scratch(job, plan) : plan->argv[0]);
 }
 
 bool job_spawn(Job *job, const Plan *plan)
@@ -176,4 +213,33 @@ bool job_spawn(Job *job, const Plan *plan)
     job->main_pid = pid;
     job->record.witnessed = (Witnessed){clock_us(CLOCK_BOOTTIME), 1, {pid}};
     return true;
+}
+
+static _Noreturn void become_porter(const Job *job, const Plan *plan, TransferStep *step)
+{
+    Report *result = job->keeper->setup;
+    Transfer transfer = plan->transfer;
+    GError *error = NULL;
+
+    prctl(PR_SET_NAME, "jobfs-porter");
+    transfer.catalog = dup2(job->catalog, STDIN_FILENO);
+    leave_keeper(job);
+    if (transfer.catalog < 0 || chdir("/") != 0)
+        fail(job, HOLD_EXEC, "prepare the transfer of files", "");
+    become_owner(job, plan);
+    umask(plan->head->umask);
+    if (step(&transfer, &error) == 0)
+        _exit(0);
+    report_explain(result, END_SETUP_FAILED, 0, "%s", error->message);
+    result->outcome.error_number = error->code;
+    _exit(1);
+}
+
+pid_t job_spawn_porter(Job *job, const Plan *plan, TransferStep *step)
+{
+    *job->keeper->setup = report_new();
+    pid_t pid = fork();
+    if (pid == 0)
+        become_porter(job, plan, step);
+    return pid;
 }

@@ -1,7 +1,6 @@
 /* The keeper's loop while a job has processes. */
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +10,6 @@
 #define REPORT_RISE_US (100 * MS)
 #define REPORT_DRIFT_US (2000 * MS)
 #define DISK_PERIOD_US (500 * MS)
-#define SHUTDOWN_GRACE_US (10000 * MS)
 
 static bool is_undecided(Job *job)
 {
@@ -51,18 +49,12 @@ static bool reap(Job *job)
 
 static void take_signals(Job *job)
 {
-    struct signalfd_siginfo signals[2];
-    ssize_t size = read(job->keeper->signals, signals, sizeof signals);
-
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
-        if (signals[i].ssi_signo != SIGTERM)
-            continue;
-        job->keeper->is_spent = true;
-        if (is_undecided(job))
-            report_explain(job_report(job), END_LOST, 0,
-                           "the job's keeper was told to end, as at a shutdown of the machine");
-        job_stop(job, SIGTERM, SHUTDOWN_GRACE_US);
-    }
+    if (!keeper_take_signals(job->keeper))
+        return;
+    if (is_undecided(job))
+        report_explain(job_report(job), END_LOST, 0,
+                       "the job's keeper was told to end, as at a shutdown of the machine");
+    job_stop(job, SIGTERM, SHUTDOWN_GRACE_US);
 }
 
 static void obey(Job *job, const Order *order)
@@ -98,15 +90,11 @@ static void obey(Job *job, const Order *order)
 
 static void hear_daemon(Job *job)
 {
-    Keeper *keeper = job->keeper;
     Order order;
 
-    if (keeper->daemon < 0) {
-        keeper->daemon = accept(keeper->listener, NULL, NULL);
-        job->owes_report = true;
-    } else if (keeper_receive(keeper, &order, sizeof order)) {
+    job->owes_report |= job->keeper->daemon < 0;
+    if (keeper_hear(job->keeper, &order))
         obey(job, &order);
-    }
 }
 
 /* Returns whether the measurement is complete. */
@@ -211,8 +199,8 @@ static void await_events(const Job *job, struct pollfd *sources)
     struct timespec timeout = {wait_us / (1000 * MS), wait_us % (1000 * MS) * 1000};
 
     sources[SIGNALS] = (struct pollfd){keeper->signals, POLLIN, 0};
-    sources[DAEMON] = (struct pollfd){keeper->daemon >= 0 ? keeper->daemon : keeper->listener,
-                                      job->owes_report ? POLLIN | POLLOUT : POLLIN, 0};
+    sources[DAEMON] =
+        (struct pollfd){keeper_line(keeper), job->owes_report ? POLLIN | POLLOUT : POLLIN, 0};
     sources[ALARM] = (struct pollfd){job->cgroup.alarm, job->cgroup.alarm_events, 0};
     ppoll(sources, SOURCE_COUNT, &timeout, NULL);
 }

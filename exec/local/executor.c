@@ -140,7 +140,8 @@ static char **local_own_environment(Executor *executor, RunId id, const Ad *ad)
     const Run *run = run_find(local, id);
     bool has_scratch = run ? run->has_scratch : ad && ad_int(ad, "RequestDisk", 0) > 0;
 
-    return has_scratch ? plan_scratch_environment(local, id) : g_new0(char *, 1);
+    return has_scratch || transfer_rules(ad).is_wanted ? plan_scratch_environment(local, id)
+                                                       : g_new0(char *, 1);
 }
 
 static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid_t owner)
@@ -165,8 +166,19 @@ static gint64 local_kept_output_bytes(Executor *executor, JobId job)
     return bytes;
 }
 
+/* In the background, since it may be large. */
+static void discard_folder(const Local *local, RunPath path)
+{
+    char *argv[] = {"/bin/rm", "-rf", "--one-file-system", path.text, NULL};
+
+    if (faccessat(local->state, path.text, F_OK, 0) == 0)
+        g_spawn_async(local->state_directory, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL);
+}
+
 static void local_discard_output(Executor *executor, JobId job)
 {
+    discard_folder(local_of(executor), job_folder_path(job, KEPT_SUFFIX));
+    discard_folder(local_of(executor), job_folder_path(job, SAVED_SUFFIX));
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
         unlinkat(local_of(executor)->state, kept_output_path(job, stream).text, 0);
 }

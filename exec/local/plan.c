@@ -18,10 +18,14 @@ Confinement plan_confinement(const Local *local, RunId id)
     return where;
 }
 
+static char *absolute(const Local *local, RunPath path)
+{
+    return g_build_filename(local->state_directory, path.text, NULL);
+}
+
 char **plan_scratch_environment(const Local *local, RunId id)
 {
-    g_autofree char *path =
-        g_build_filename(local->state_directory, run_path(SCRATCH_FOLDER, id).text, NULL);
+    g_autofree char *path = absolute(local, run_path(SCRATCH_FOLDER, id));
 
     return g_environ_setenv(g_environ_setenv(NULL, "_CONDOR_SCRATCH_DIR", path, TRUE), "TMPDIR",
                             path, TRUE);
@@ -65,11 +69,26 @@ static guint32 append_environment(GByteArray *bytes, const char *const *const *l
     return count;
 }
 
+static void append_transfer(GByteArray *bytes, const Local *local, const Launch *launch)
+{
+    g_autofree char *scratch = absolute(local, run_path(SCRATCH_FOLDER, launch->run));
+    g_autofree char *saved = absolute(local, job_folder_path(launch->run.job, SAVED_SUFFIX));
+
+    append_string(bytes, ad_string(launch->ad, "TransferInput"));
+    append_string(bytes, ad_string(launch->ad, "TransferOutput"));
+    append_string(bytes, ad_string(launch->ad, "TransferOutputRemaps"));
+    append_string(bytes, ad_string(launch->ad, "OutputDestination"));
+    append_string(bytes, scratch);
+    append_string(bytes, saved);
+}
+
 GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement)
 {
     const Context *context = launch->context;
-    g_auto(GStrv) own =
-        launch->limits.disk_kib > 0 ? plan_scratch_environment(local, launch->run) : NULL;
+    TransferRules transfer = transfer_rules(launch->ad);
+    g_auto(GStrv) own = launch->limits.disk_kib > 0 || transfer.is_wanted
+                            ? plan_scratch_environment(local, launch->run)
+                            : NULL;
     const char *const *layers[] = {(const char *const *)context->environment,
                                    (const char *const *)own, launch->environment};
     Order order = {.kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits};
@@ -77,7 +96,8 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
                      .uid = context->uid,
                      .gid = context->gid,
                      .umask = context->umask,
-                     .group_count = context->group_count};
+                     .group_count = context->group_count,
+                     .transfer = transfer};
     GByteArray *bytes = g_byte_array_sized_new(8192);
 
     g_byte_array_set_size(bytes, sizeof order + sizeof head);
@@ -91,6 +111,8 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
         append_string(bytes, launch->argv[head.argument_count++]);
     while (launch->argv[0] && launch->argv[head.argument_count]);
     head.variable_count = append_environment(bytes, layers, G_N_ELEMENTS(layers));
+    if (transfer.is_wanted)
+        append_transfer(bytes, local, launch);
 
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
     order.plan_bytes = bytes->len - sizeof order;

@@ -91,6 +91,7 @@ test_the_helper_is_reused_and_ends_when_idle() {
     timeout "$DEADLINE" grep -aq '^000 (001.1100' <&7
     assert_eq "$(helpers "$daemon")" "$helper"
     timeout "$DEADLINE" grep -aq '^000 (001.2999' <&7
+    exec 7<&-
     eventually has_no_helper "$daemon"
 }
 

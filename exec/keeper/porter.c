@@ -1,0 +1,197 @@
+/* File transfer, before a job's processes and after them. A porter does the copying: a child that
+ * has the owner's rights and stays outside the job's cgroup, while the keeper takes orders. */
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "exec/keeper/job.h"
+
+/* For removing a partial copy. */
+#define TIDYING_US (2000 * MS)
+#define ENDING_MAX 48
+
+typedef struct {
+    Job *job;
+    pid_t pid;
+    bool is_saving; /* because of a stop, which a new daemon repeats */
+    bool was_stopped;
+    int signal; /* the next that it gets, at `signal_us` */
+    int64_t signal_us;
+} Porter;
+
+static void dismiss(Porter *porter, int64_t grace_us)
+{
+    porter->signal_us = MIN(porter->signal_us, clock_us(CLOCK_MONOTONIC) + grace_us);
+}
+
+static void signal_if_due(Porter *porter)
+{
+    int64_t now_us = clock_us(CLOCK_MONOTONIC);
+
+    if (now_us < porter->signal_us)
+        return;
+    kill(porter->pid, porter->signal);
+    kill(porter->pid, SIGCONT);
+    porter->signal = SIGKILL;
+    porter->signal_us = now_us + TIDYING_US;
+}
+
+static void obey(Porter *porter, const Order *order)
+{
+    Job *job = porter->job;
+    bool kills = order->kind == ORDER_SIGNAL && order->signal == SIGKILL;
+
+    if (order->kind == ORDER_LIMITS) {
+        job_report(job)->limits = order->limits;
+    } else if (order->kind == ORDER_SUSPEND || order->kind == ORDER_CONTINUE) {
+        job->suspended = order->kind == ORDER_SUSPEND;
+        kill(porter->pid, job->suspended ? SIGSTOP : SIGCONT);
+    } else if (order->kind == ORDER_STOP || kills) {
+        porter->was_stopped |= !kills;
+        if (porter->signal == SIGTERM)
+            dismiss(porter, porter->is_saving ? order->grace_us : 0);
+    }
+}
+
+/* Returns its wait status. */
+static int await_porter(Porter *porter, int64_t shutdown_grace_us)
+{
+    Keeper *keeper = porter->job->keeper;
+    Order order;
+    int status;
+
+    while (waitpid(porter->pid, &status, WNOHANG) == 0) {
+        struct pollfd sources[] = {{keeper->signals, POLLIN, 0}, {keeper_line(keeper), POLLIN, 0}};
+        int64_t wait_ms = (porter->signal_us - clock_us(CLOCK_MONOTONIC)) / MS + 1;
+
+        poll(sources, 2, (int)CLAMP(wait_ms, 0, INT_MAX));
+        if (sources[0].revents && keeper_take_signals(keeper)) {
+            porter->was_stopped = true;
+            dismiss(porter, shutdown_grace_us);
+        }
+        if (sources[1].revents && keeper_hear(keeper, &order))
+            obey(porter, &order);
+        signal_if_due(porter);
+    }
+    return status;
+}
+
+/* A failure is explained in `keeper->setup`. */
+static bool carry(Porter *porter, const Plan *plan, TransferStep *step)
+{
+    Job *job = porter->job;
+    Report *result = job->keeper->setup;
+
+    porter->signal = SIGTERM;
+    porter->signal_us = NEVER;
+    porter->pid = job_spawn_porter(job, plan, step);
+    if (porter->pid < 0) {
+        report_explain(result, END_SETUP_FAILED, errno, "cannot start a process to transfer files");
+        return false;
+    }
+    int status = await_porter(porter, step == transfer_inputs ? 0 : SHUTDOWN_GRACE_US);
+    if (status != 0 && result->outcome.cause != END_SETUP_FAILED)
+        report_explain(result, END_SETUP_FAILED, 0, "the transfer of its files was killed");
+    result->message[sizeof result->message - 1] = '\0';
+    return status == 0;
+}
+
+static void report_stop(Job *job)
+{
+    report_explain(job_report(job), END_STOPPED, 0, "it was stopped during file transfer");
+}
+
+static void report_failure(Job *job, int hold_code, const char *before, const char *after)
+{
+    const Report *result = job->keeper->setup;
+    Report *report = job_report(job);
+
+    report->outcome.cause = END_SETUP_FAILED;
+    report->outcome.hold_code = hold_code;
+    report->outcome.error_number = result->outcome.error_number;
+    snprintf(report->message, sizeof report->message, "%.48s%.400s", before, result->message);
+    size_t length = strlen(report->message);
+    snprintf(report->message + length, sizeof report->message - length, "%s", after);
+}
+
+bool job_fetch_inputs(Job *job, const Plan *plan)
+{
+    Porter porter = {.job = job};
+
+    job->catalog = memfd_create("catalog", MFD_CLOEXEC);
+    bool has_all = carry(&porter, plan, transfer_inputs);
+    if (porter.was_stopped)
+        report_stop(job);
+    else if (!has_all)
+        report_failure(job, HOLD_TRANSFER_INPUT, "", "");
+    return has_all && !porter.was_stopped;
+}
+
+/* A missing output is often only the sign of this. */
+static void describe_bad_end(const Outcome *outcome, char *text)
+{
+    if (outcome->exit_signal)
+        snprintf(text, ENDING_MAX, "it was ended by signal %d, and then: ", outcome->exit_signal);
+    else if (outcome->exit_code)
+        snprintf(text, ENDING_MAX, "it exited with %d, and then: ", outcome->exit_code);
+}
+
+/* What could not be returned may be the only copy of a long run's work. */
+static void keep_scratch(Job *job, const Plan *plan)
+{
+    const char *scratch = plan->transfer.scratch;
+    RunPath kept = job_folder_path(job->run.job, KEPT_SUFFIX);
+    char ending[ENDING_MAX] = "";
+    char where[PATH_MAX] = "";
+
+    if (rename(run_path(SCRATCH_FOLDER, job->run).text, kept.text) == 0)
+        snprintf(where, sizeof where, "; its files are kept in %.*s%s",
+                 (int)(basename(scratch) - scratch), scratch, basename(kept.text));
+    describe_bad_end(&job_report(job)->outcome, ending);
+    report_failure(job, HOLD_TRANSFER_OUTPUT, ending, where);
+}
+
+static void return_outputs(Job *job, const Plan *plan)
+{
+    Porter porter = {.job = job};
+
+    scratch_remove(job_folder_path(job->run.job, KEPT_SUFFIX));
+    if (carry(&porter, plan, transfer_outputs)) {
+        scratch_remove(job_folder_path(job->run.job, SAVED_SUFFIX));
+        return;
+    }
+    keep_scratch(job, plan);
+    if (porter.was_stopped)
+        report_stop(job);
+}
+
+static void save_outputs(Job *job, const Plan *plan)
+{
+    Porter porter = {.job = job, .is_saving = true};
+
+    if (scratch_create(job_folder_path(job->run.job, SAVED_SUFFIX), plan->head->uid,
+                       plan->head->gid) ||
+        errno == EEXIST)
+        carry(&porter, plan, transfer_save);
+}
+
+void job_return_outputs(Job *job, const Plan *plan)
+{
+    const TransferRules *rules = &plan->transfer.rules;
+    const Outcome *outcome = &job_report(job)->outcome;
+    bool was_evicted = outcome->cause == END_STOPPED || outcome->cause == END_LOST;
+
+    /* It never started. */
+    if (outcome->exit_code < 0 && !outcome->exit_signal)
+        return;
+    job_save(job);
+    if (outcome->cause == END_EXITED &&
+        (rules->when != RETURN_ON_SUCCESS || outcome->exit_code == rules->success_code))
+        return_outputs(job, plan);
+    /* One that had to be killed may have been halfway through a file. */
+    else if (was_evicted && rules->when == RETURN_ON_EXIT_OR_EVICT &&
+             outcome->exit_signal != SIGKILL)
+        save_outputs(job, plan);
+}

@@ -1,0 +1,304 @@
+/* The steps of a transfer: what each entry of a list means, and where it goes. */
+#include <elf.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "conf/refusal.h"
+#include "exec/transfer.h"
+#include "exec/transfer/copy.h"
+#include "exec/userfile.h"
+
+static char *path_in(const char *directory, const char *name)
+{
+    return g_build_filename(*name == '/' ? "" : directory, name, NULL);
+}
+
+/* The path that an entry stands for. NULL, and a failure, for a URL of anything but a local file.
+ */
+static char *locate(Copier *copier, const char *directory, const char *entry)
+{
+    const char *scheme = g_uri_peek_scheme(entry);
+    g_autofree char *host = NULL;
+    GError *failure = NULL;
+
+    if (!scheme || !g_str_has_prefix(entry + strlen(scheme), "://"))
+        return path_in(directory, entry);
+
+    g_autofree char *path = g_filename_from_uri(entry, &host, NULL);
+    if (path && (!host || strcmp(host, "localhost") == 0))
+        return g_steal_pointer(&path);
+    refuse(&failure, EPROTONOSUPPORT, "cannot transfer %.280s: only file:///PATH URLs work here",
+           entry);
+    copier_fail(copier, failure);
+    return NULL;
+}
+
+static bool stays_below(const char *entry)
+{
+    g_autofree char *padded = g_strconcat("/", entry, "/", NULL);
+
+    return *entry != '/' && !strstr(entry, "://") && !strstr(padded, "/../");
+}
+
+/* "./a//b/" is "a/b". */
+static char *tidied(const char *name)
+{
+    g_autofree char *rooted = g_canonicalize_filename(name, "/");
+
+    return g_strdup(rooted + (*name != '/'));
+}
+
+/* What an entry is called once it has arrived. Empty if only its contents are to go. */
+static char *arrival_name(const char *entry, const char *path, bool preserves_paths)
+{
+    g_autofree char *base = g_path_get_basename(path);
+
+    if (preserves_paths && stays_below(entry))
+        return tidied(entry);
+    if (g_str_has_suffix(entry, "/") || strcmp(base, ".") == 0 || strcmp(base, "..") == 0)
+        return g_strdup("");
+    return g_steal_pointer(&base);
+}
+
+static GPtrArray *split_list(const char *list)
+{
+    g_auto(GStrv) parts = g_strsplit_set(list, ",\n", -1);
+    GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
+
+    for (char **part = parts; *part; part++)
+        if (*g_strstrip(*part))
+            g_ptr_array_add(entries, g_strdup(*part));
+    return entries;
+}
+
+/* A line of the catalog. It changes when the file does, and is NULL for anything but a file. */
+static char *describe_file(const Copier *copier, const char *name)
+{
+    g_autofree char *path = g_build_filename(copier->scratch, name, NULL);
+    g_autofree char *escaped = g_strescape(name, NULL);
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    return g_strdup_printf("%jd %jd.%ld %s", (intmax_t)status.st_size,
+                           (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, escaped);
+}
+
+static void write_catalog(Copier *copier, int catalog)
+{
+    g_autoptr(GPtrArray) names = copier_list(copier, copier->scratch);
+
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *line = describe_file(copier, names->pdata[i]);
+
+        if (line)
+            dprintf(catalog, "%s\n", line);
+    }
+}
+
+static void fetch(Copier *copier, const Transfer *transfer, const char *entry, bool preserves_paths)
+{
+    g_autofree char *source = locate(copier, transfer->directory, entry);
+
+    if (!source)
+        return;
+    g_autofree char *name = arrival_name(entry, source, preserves_paths);
+    g_autofree char *target = g_build_filename(copier->scratch, name, NULL);
+    copier_copy(copier, source, name, target);
+}
+
+/* Its S_IFMT bits, or 0 if it is not there. */
+static mode_t kind_of(const Transfer *transfer, const char *entry)
+{
+    g_autofree char *path = path_in(transfer->directory, entry);
+    struct stat status;
+
+    return stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+/* A FIFO or a device is read where it is. */
+static void fetch_stdin(Copier *copier, const Transfer *transfer)
+{
+    mode_t kind = kind_of(transfer, transfer->in);
+
+    if (kind == 0 || kind == S_IFREG)
+        fetch(copier, transfer, transfer->in, false);
+}
+
+static bool is_runnable_binary(const Transfer *transfer)
+{
+    g_autofree char *path = path_in(transfer->directory, transfer->program);
+    int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    char magic[SELFMAG];
+
+    if (fd < 0)
+        return false;
+    bool is_binary = read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    close(fd);
+    return is_binary;
+}
+
+static void fetch_program(Copier *copier, const Transfer *transfer)
+{
+    g_autofree char *name = g_path_get_basename(transfer->program);
+    g_autofree char *copy = g_build_filename(copier->scratch, name, NULL);
+    struct stat status;
+
+    /* It is left to the search of PATH. */
+    if (!strchr(transfer->program, '/') && kind_of(transfer, transfer->program) != S_IFREG)
+        return;
+    if (transfer->rules.leaves_binary && is_runnable_binary(transfer))
+        return;
+    fetch(copier, transfer, transfer->program, false);
+    if (stat(copy, &status) == 0)
+        chmod(copy, (status.st_mode & 0777) | S_IRUSR | S_IXUSR);
+}
+
+int transfer_inputs(const Transfer *transfer, GError **error)
+{
+    g_autoptr(GPtrArray) entries = split_list(transfer->inputs);
+    Copier copier;
+
+    copier_init(&copier, transfer->scratch, false);
+    for (guint i = 0; i < entries->len; i++)
+        fetch(&copier, transfer, entries->pdata[i], transfer->rules.preserves_paths);
+    if (*transfer->in)
+        fetch_stdin(&copier, transfer);
+    if (transfer->rules.takes_program)
+        fetch_program(&copier, transfer);
+    write_catalog(&copier, transfer->catalog);
+    /* After the catalog, since these are outputs. */
+    if (transfer->rules.when == RETURN_ON_EXIT_OR_EVICT && access(transfer->saved, F_OK) == 0)
+        copier_copy(&copier, transfer->saved, "", copier.scratch);
+    return copier_finish(&copier, error);
+}
+
+/* The files at the top of the scratch directory that the catalog does not have as they are now. */
+static GPtrArray *list_news(Copier *copier, const Transfer *transfer)
+{
+    g_autoptr(GPtrArray) names = copier_list(copier, copier->scratch);
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) catalog = g_string_new(NULL);
+    g_autofree char *program = g_path_get_basename(transfer->program);
+    g_autofree char *program_entry = g_strconcat(" ", program, "\n", NULL);
+    GPtrArray *news = g_ptr_array_new_with_free_func(g_free);
+
+    lseek(transfer->catalog, 0, SEEK_SET);
+    user_file_slurp(transfer->catalog, "the catalog", G_MAXSSIZE, catalog, NULL);
+    bool has_program = transfer->rules.takes_program && strstr(catalog->str, program_entry);
+    for (char *rest = catalog->str; rest;)
+        g_hash_table_add(known, strsep(&rest, "\n"));
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *line = describe_file(copier, names->pdata[i]);
+        bool is_program = has_program && strcmp(names->pdata[i], program) == 0;
+
+        if (line && !is_program && !g_hash_table_contains(known, line))
+            g_ptr_array_add(news, g_strdup(names->pdata[i]));
+    }
+    return news;
+}
+
+static GPtrArray *list_outputs(Copier *copier, const Transfer *transfer)
+{
+    return transfer->rules.lists_outputs ? split_list(transfer->outputs)
+                                         : list_news(copier, transfer);
+}
+
+/* The text up to the first of `ends` that has no backslash before it. */
+static char *take_field(const char **text, const char *ends)
+{
+    GString *field = g_string_new(NULL);
+
+    for (; **text && !strchr(ends, **text); ++*text) {
+        if (**text == '\\' && (*text)[1] && strchr(";=\\", (*text)[1]))
+            ++*text;
+        g_string_append_c(field, **text);
+    }
+    return g_strstrip(g_string_free(field, FALSE));
+}
+
+static void add_remap(Copier *copier, const char *directory, const char *from, const char *to)
+{
+    g_autofree char *base = g_path_get_basename(from);
+    g_autofree char *path = *from && *to ? locate(copier, directory, to) : NULL;
+    g_autofree char *source = path_in(copier->scratch, from);
+    bool goes_inside = g_str_has_suffix(to, "/") && !g_file_test(source, G_FILE_TEST_IS_DIR);
+    GError *failure = NULL;
+
+    if (path) {
+        g_hash_table_insert(copier->remaps, tidied(from),
+                            g_build_filename(path, goes_inside ? base : NULL, NULL));
+    } else if (!*from != !*to) {
+        refuse(&failure, EINVAL, "transfer_output_remaps: \"%.200s\" is not NAME = PATH",
+               *from ? from : to);
+        copier_fail(copier, failure);
+    }
+}
+
+static void read_remaps(Copier *copier, const char *text, const char *directory)
+{
+    while (*text) {
+        g_autofree char *from = take_field(&text, "=;");
+        text += *text == '=';
+        g_autofree char *to = take_field(&text, ";");
+        text += *text == ';';
+        add_remap(copier, directory, from, to);
+    }
+}
+
+/* Descriptions often list them, but here they were written in place. */
+static bool is_stream(const Transfer *transfer, const char *source)
+{
+    const char *name = basename(source);
+
+    return *name && (strcmp(name, basename(transfer->out)) == 0 ||
+                     strcmp(name, basename(transfer->err)) == 0);
+}
+
+static void deliver(Copier *copier, const Transfer *transfer, const char *entry,
+                    const char *directory)
+{
+    g_autofree char *source = path_in(copier->scratch, entry);
+    g_autofree char *name = arrival_name(entry, source, transfer->rules.preserves_paths);
+    g_autofree char *listed = tidied(entry);
+    g_autofree char *usual = g_build_filename(directory, name, NULL);
+    const char *target = g_hash_table_lookup(copier->remaps, listed);
+
+    if (!target)
+        target = g_hash_table_lookup(copier->remaps, name);
+    if (!is_stream(transfer, source) || access(source, F_OK) == 0)
+        copier_copy(copier, source, name, target ? target : usual);
+}
+
+int transfer_outputs(const Transfer *transfer, GError **error)
+{
+    Copier copier;
+
+    copier_init(&copier, transfer->scratch, true);
+    g_autoptr(GPtrArray) entries = list_outputs(&copier, transfer);
+    g_autofree char *directory = locate(&copier, transfer->directory, transfer->destination);
+    if (directory)
+        read_remaps(&copier, transfer->remaps, directory);
+    for (guint i = 0; directory && i < entries->len; i++)
+        deliver(&copier, transfer, entries->pdata[i], directory);
+    return copier_finish(&copier, error);
+}
+
+int transfer_save(const Transfer *transfer, GError **error)
+{
+    Copier copier;
+
+    copier_init(&copier, transfer->scratch, true);
+    g_autoptr(GPtrArray) entries = list_outputs(&copier, transfer);
+    for (guint i = 0; i < entries->len; i++) {
+        g_autofree char *source = g_build_filename(copier.scratch, entries->pdata[i], NULL);
+        g_autofree char *target = g_build_filename(transfer->saved, entries->pdata[i], NULL);
+
+        if (stays_below(entries->pdata[i]) && access(source, F_OK) == 0)
+            copier_copy(&copier, source, "", target);
+    }
+    return copier_finish(&copier, error);
+}
