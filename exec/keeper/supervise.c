@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
+#include "exec/keeper/syscalls.h"
 
 #define REPORT_RISE_US (100 * MS)
 #define REPORT_DRIFT_US (2000 * MS)
@@ -40,6 +41,8 @@ static bool reap(Job *job)
     pid_t pid;
 
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+        if (syscalls_hear(pid, status))
+            continue;
         meter_add_reaped(&job->meter, &usage);
         if (pid == job->main_pid)
             note_main_exit(job, status);

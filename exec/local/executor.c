@@ -5,6 +5,7 @@
 
 #include "conf/refusal.h"
 #include "exec/keeper/cgroup.h"
+#include "exec/keeper/system.h"
 #include "exec/local/local.h"
 #include "exec/local/machine.h"
 
@@ -125,6 +126,8 @@ static void local_print_limits(Executor *executor, RunId id, GString *out)
     if (run->enforcement != ENFORCE_NONE)
         g_string_append_printf(out, "at_limit %s\n",
                                run->limits.at_limit == AT_LIMIT_KILL ? "kill" : "pause");
+    if (run->enforcement != ENFORCE_NONE && run->limits.at_limit == AT_LIMIT_PAUSE)
+        print_number(out, "oom_score_adj_over_limit", OOM_FIRST_TO_GO);
     print_number(out, "disk_kib", run->limits.disk_kib);
     if (run->enforcement == ENFORCE_RLIMIT)
         print_number(out, "address_space_mib", run->limits.memory_mib);
