@@ -1,0 +1,65 @@
+# Installing: PREFIX is where jobfs will run from, and DESTDIR is put before every path.
+
+PREFIX ?= /usr/local
+# Empty, it leaves out the manual pages, and the need for their converter.
+MANUALS ?= jobfs.1 jobfs.conf.5 jobfs.7
+# In a home directory, systemd looks for units under share/ alone.
+USER_UNITS := $(if $(filter /usr /usr/local,$(PREFIX)),lib,share)/systemd/user
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+MANUAL_FILES := $(addprefix $(BUILD)/man/,$(MANUALS))
+
+.PHONY: man install uninstall deb check-systemd install-test-packages
+
+man: $(MANUAL_FILES)
+
+$(MANUAL_FILES) &: $(wildcard packaging/man/* docs/*.md) Makefile
+	@command -v lowdown >/dev/null || scripts/install-packages manual
+	@mkdir -p $(BUILD)/man
+	@for page in $(MANUALS); do echo "  man $$page"; \
+		packaging/man/make-page $$page $(VERSION) $(BUILD)/man || exit; done
+
+# install_unit KIND FOLDER
+install_unit = sed 's|@PREFIX@|$(PREFIX)|g' packaging/systemd/$(1).service | \
+	install -D -m 644 /dev/stdin "$(INSTALL_ROOT)/$(2)/jobfs.service"
+
+install: all man
+	@echo "  install into $(INSTALL_ROOT)"
+	@install -D $(BUILD)/jobfs "$(INSTALL_ROOT)/bin/jobfs"
+	@install -D -t "$(INSTALL_ROOT)/lib/jobfs" packaging/systemd/await-tree
+	@ln -sfn ../../bin/jobfs "$(INSTALL_ROOT)/lib/jobfs/jobfs"
+	@install -D -t "$(INSTALL_ROOT)/lib/jobfs/compat" $(BUILD)/compat/*
+	@$(call install_unit,system,lib/systemd/system)
+	@$(call install_unit,user,$(USER_UNITS))
+	@install -D -m 644 packaging/completion.bash \
+		"$(INSTALL_ROOT)/share/bash-completion/completions/jobfs"
+	@for page in $(MANUAL_FILES); do \
+		install -D -m 644 -t "$(INSTALL_ROOT)/share/man/man$${page##*.}" $$page || exit; done
+	@install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/jobfs" README.md LICENSE
+	@install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/jobfs/docs" docs/*.*
+	@cp -r examples "$(INSTALL_ROOT)/share/doc/jobfs/"
+	@chmod -R u=rwX,go=rX "$(INSTALL_ROOT)/share/doc/jobfs"
+
+uninstall:
+	@echo "  uninstall from $(INSTALL_ROOT)"
+	@for path in bin/jobfs lib/jobfs lib/systemd/system/jobfs.service $(USER_UNITS)/jobfs.service \
+		share/bash-completion/completions/jobfs share/doc/jobfs \
+		$(foreach page,$(MANUALS),share/man/man$(subst .,,$(suffix $(page)))/$(page)); do \
+		rm -rf "$(INSTALL_ROOT)/$$path" || exit; done
+
+deb:
+	@scripts/install-packages build manual deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) --no-print-directory -j$(JOBS) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/jobfs
+	@packaging/deb/make-package $(BUILD)/deb $(VERSION) $(BUILD)
+
+check: install-test-packages
+install-test-packages:
+	@scripts/install-packages manual deb install-test
+
+# The units and fstab under a real systemd, in a virtual machine.
+check-systemd:
+	@scripts/install-packages build demo test manual vm
+	@rm -rf $(BUILD)/installed
+	@$(MAKE) --no-print-directory -j$(JOBS) install $(TEST_PROGRAMS) PREFIX=/usr/local \
+		DESTDIR=$(BUILD)/installed
+	@BUILD="$(abspath $(BUILD))" tests/vm/run packaging/systemd/test-plan
