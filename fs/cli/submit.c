@@ -42,28 +42,45 @@ static void sort_answer(char *answer, GString *ids, GString *warnings)
     }
 }
 
-int submit_send(const char *tree, const Parcel *parcel, const GString *text, GString *ids,
-                GString *warnings, GError **error)
+static int exchange(const char *tree, const char *file, const GString *text, GString *ids,
+                    GString *warnings, GError **error)
 {
-    g_autofree char *path = g_build_filename(tree, "submit", NULL);
-    g_autofree char *label = parcel_label(parcel, text->len);
+    g_autofree char *path = g_build_filename(tree, file, NULL);
     g_autoptr(GString) answer = g_string_new(NULL);
     int fd = open(path, O_RDWR | O_CLOEXEC);
 
     if (fd < 0)
         return refuse_errno(error, "%s", path);
-    int result = write_all(fd, label, strlen(label)) && write_all(fd, text->str, text->len)
+    int result = write_all(fd, text->str, text->len)
                      ? user_file_slurp(fd, path, G_MAXSSIZE, answer, error)
-                     : client_refusal(tree, "submit", error);
+                     : client_refusal(tree, file, error);
     close(fd);
     sort_answer(answer->str, ids, warnings);
     return result;
 }
 
-static void print_warnings(char *warnings)
+int submit_send(const char *tree, const Parcel *parcel, const GString *text, GString *ids,
+                GString *warnings, GError **error)
 {
-    for (char *line; (line = strsep(&warnings, "\n")) && *line;)
-        fprintf(stderr, "jobfs: warning: %s\n", line);
+    g_autofree char *label = parcel_label(parcel, text->len);
+    g_autoptr(GString) labelled = g_string_new(label);
+
+    g_string_append_len(labelled, text->str, (gssize)text->len);
+    return exchange(tree, "submit", labelled, ids, warnings, error);
+}
+
+int submit_send_dag(const char *tree, const GString *line, GString *ids, GString *warnings,
+                    GError **error)
+{
+    return exchange(tree, "dag", line, ids, warnings, error);
+}
+
+void submit_print_warnings(const char *prefix, const GString *warnings)
+{
+    g_auto(GStrv) lines = g_strsplit(warnings->str, "\n", -1);
+
+    for (char **line = lines; *line && **line; line++)
+        fprintf(stderr, "%s%s\n", prefix, *line);
 }
 
 static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GError **error)
@@ -79,7 +96,7 @@ static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GEr
     if (result == 0)
         result = dry_run ? submit_dry_run(parcel, text, warnings, error)
                          : submit_send(tree, parcel, text, ids, warnings, error);
-    print_warnings(warnings->str);
+    submit_print_warnings("jobfs: warning: ", warnings);
     if (result == 0 && (fputs(ids->str, stdout) < 0 || fflush(stdout) != 0 || ferror(stdout)))
         return refuse_errno(error, dry_run ? "standard output"
                                            : "the jobs are submitted, but their ids are lost");

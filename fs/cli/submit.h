@@ -13,3 +13,10 @@ int submit_send(const char *tree, const Parcel *parcel, const GString *text, GSt
 
 /* Prints the jobs that it would make, as JSON, and appends the warnings likewise. */
 int submit_dry_run(const Parcel *parcel, const GString *text, GString *warnings, GError **error);
+
+/* Writes one line, with its newline, to `dag`, and appends the answer as submit_send() does. */
+int submit_send_dag(const char *tree, const GString *line, GString *ids, GString *warnings,
+                    GError **error);
+
+/* To stderr, each after the prefix. */
+void submit_print_warnings(const char *prefix, const GString *warnings);

@@ -1,6 +1,8 @@
 #include "fs/compat/query.h"
 
+#include <pwd.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "fs/compat/listing.h"
 
@@ -27,6 +29,22 @@ JobStatus queued_status(const Ad *job)
 bool queued_is_dag(const Ad *job)
 {
     return ad_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
+}
+
+const char *query_my_name(void)
+{
+    static char *name;
+
+    if (!name) {
+        const struct passwd *entry = getpwuid(geteuid());
+        name = entry ? g_strdup(entry->pw_name) : g_strdup_printf("%u", geteuid());
+    }
+    return name;
+}
+
+bool queued_is_mine(const Ad *job)
+{
+    return strcmp(queued_text(job, "Owner"), query_my_name()) == 0;
 }
 
 int queued_compare_ids(gconstpointer a, gconstpointer b)

@@ -59,10 +59,14 @@ void jobs_order_all(const char *tree, const char *order, const GPtrArray *jobs);
 int queued_write(const char *tree, const Ad *job, const char *file, const char *text,
                  GError **error);
 
+/* The caller, as Owner spells it. */
+const char *query_my_name(void);
+
 GPtrArray *ads_new(void);
 JobId queued_id(const Ad *job);
 JobStatus queued_status(const Ad *job);
 bool queued_is_dag(const Ad *job);
+bool queued_is_mine(const Ad *job);
 /* Of two pointers to ads. */
 int queued_compare_ids(gconstpointer a, gconstpointer b);
 /* Evaluates the attribute. */
