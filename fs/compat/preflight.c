@@ -22,12 +22,22 @@ static int check_directory(const char *path, GError **error)
     return 0;
 }
 
+static int check_log(const char *path, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    int result = check_directory(directory, error);
+
+    if (result == 0 && is_knowable(directory) &&
+        access(access(path, F_OK) == 0 ? path : directory, W_OK) < 0)
+        return refuse_errno(error, "Cannot write the log %s", path);
+    return result;
+}
+
 /* A program that is not transferred need only exist where the job runs. */
 static int check_files(const Ad *job, GError **error)
 {
     const char *program = ad_string(job, "Cmd");
     const char *log = ad_string(job, "UserLog");
-    g_autofree char *log_directory = log ? g_path_get_dirname(log) : NULL;
     int result = check_directory(ad_string(job, "Iwd"), error);
 
     if (result < 0)
@@ -35,7 +45,7 @@ static int check_files(const Ad *job, GError **error)
     if (ad_bool(job, "TransferExecutable", true) && is_knowable(program) &&
         access(program, F_OK) < 0)
         return refuse(error, ENOENT, "Executable file %s does not exist", program);
-    return check_directory(log_directory, error);
+    return log ? check_log(log, error) : 0;
 }
 
 static void planned_log_free(void *data)
@@ -75,6 +85,24 @@ static int survey(SubmitReader *reader, bool checks_files, GPtrArray *logs, GErr
     return result;
 }
 
+static SubmitReader *read_whole(const SubmitSetup *setup, const GString *text)
+{
+    SubmitReader *reader = submit_reader_new(setup);
+
+    submit_reader_feed(reader, text->str, text->len);
+    submit_reader_end(reader);
+    return reader;
+}
+
+static bool has_own_queue(SubmitSetup setup, const GString *text)
+{
+    SubmitJob job;
+
+    setup.queue = NULL;
+    g_autoptr(SubmitReader) reader = read_whole(&setup, text);
+    return submit_reader_next(reader, &job, NULL) > 0;
+}
+
 int preflight(const Parcel *parcel, const GString *text, bool checks_files, GPtrArray **logs,
               GError **error)
 {
@@ -87,10 +115,10 @@ int preflight(const Parcel *parcel, const GString *text, bool checks_files, GPtr
     setup.directory = origin.directory ? origin.directory : here;
     /* A command in the description must run only once, so the survey ends there. */
     setup.files.run = NULL;
+    if (parcel->queue && has_own_queue(setup, text))
+        return refuse(error, EINVAL, "-queue conflicts with the description's own queue statement");
 
-    g_autoptr(SubmitReader) reader = submit_reader_new(&setup);
-    submit_reader_feed(reader, text->str, text->len);
-    submit_reader_end(reader);
+    g_autoptr(SubmitReader) reader = read_whole(&setup, text);
     *logs = g_ptr_array_new_with_free_func(planned_log_free);
     return survey(reader, checks_files, *logs, error);
 }
