@@ -136,6 +136,7 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 
     job_set_int(job, "MemoryProvisioned", memory_mib);
     job_reindex(job);
+    share_save(job->owner);
     journal_event(job, event, detail);
 }
 

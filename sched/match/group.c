@@ -2,12 +2,14 @@
 
 #include "sched/edit.h"
 #include "sched/match/fit.h"
+#include "sched/match/reserve.h"
+#include "sched/match/share.h"
 
 static void group_free(gpointer data)
 {
     Group *group = data;
 
-    group_set_aside(group);
+    g_clear_pointer(&group->place, g_sequence_remove);
     g_sequence_free(group->jobs);
     g_free(group->key);
     g_free(group);
@@ -92,6 +94,24 @@ static double best_rank(const Job *job)
     return best;
 }
 
+/* What the job would hold of the first slot that takes it when empty, or 0 if none does. */
+static double share_when_matched(const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    Resources need;
+
+    if (job_flag(job, "RequiresWholeMachine"))
+        return !machine_is_draining(machine) && fit_whole_machine(job, NULL)
+                   ? share_of(machine, &machine->total)
+                   : 0;
+    for (guint i = 0; i < machine->slots->len; i++) {
+        Slot *slot = machine->slots->pdata[i];
+        if (!slot_is_draining(slot) && fit_judge(job, slot, VIEW_EMPTY, &need) == FIT_YES)
+            return share_of(machine, &need);
+    }
+    return 0;
+}
+
 static Group *group_new(const Job *job, char *key, const References *references)
 {
     const Machine *machine = job_sched(job)->machine;
@@ -101,6 +121,7 @@ static Group *group_new(const Job *job, char *key, const References *references)
     group->owner = job->owner;
     group->jobs = g_sequence_new(NULL);
     group->rank = best_rank(job);
+    group->share = share_when_matched(job);
     group->is_volatile = references->is_volatile || references->is_opaque;
     for (guint kind = 0; kind < machine->kind_count; kind++)
         group->depends_on_load |= references_contain(references, machine->kinds[kind].name);
@@ -119,6 +140,7 @@ void group_join(Job *job)
         strcmp(job->group->key, key) == 0)
         return;
     group_leave(job);
+    reserve_recall(job);
 
     Group *group = g_hash_table_lookup(sched->groups, key);
     bool is_new = !group;
@@ -130,7 +152,7 @@ void group_join(Job *job)
     if (!g_sequence_iter_is_begin(job->place))
         return;
 
-    if (is_new)
+    if (is_new && (group->share > 0 || group->is_volatile || group->depends_on_load))
         group->place = g_sequence_insert_sorted(job->owner->groups, group, compare_groups, NULL);
     else if (group->place)
         g_sequence_sort_changed(group->place, compare_groups, NULL);
@@ -151,7 +173,7 @@ void group_leave(Job *job)
     else if (was_head && group->place)
         g_sequence_sort_changed(group->place, compare_groups, NULL);
     /* It may have held a reservation. */
-    job_sched(job)->match_due |= was_head;
+    job_sched(job)->match_due |= was_head || job_int(job, NOTE_RESERVED) > 0;
 }
 
 static void turn_out(gpointer data, gpointer unused G_GNUC_UNUSED)
@@ -172,11 +194,6 @@ static gboolean dissolve(gpointer key G_GNUC_UNUSED, gpointer group, gpointer da
 void groups_dissolve(Sched *sched)
 {
     g_hash_table_foreach_remove(sched->groups, dissolve, NULL);
-}
-
-void group_set_aside(Group *group)
-{
-    g_clear_pointer(&group->place, g_sequence_remove);
 }
 
 guint group_jobs_ahead(const Job *job)

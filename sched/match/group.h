@@ -8,8 +8,9 @@ struct Group {
     char *key;
     Owner *owner;
     GSequence *jobs;      /* by JobPrio, then age */
-    GSequenceIter *place; /* in its owner's order; NULL while it is set aside */
+    GSequenceIter *place; /* in its owner's order; NULL if no slot will take it */
     double rank;          /* the best that any slot gives it */
+    double share;         /* what one of its jobs costs the owner */
     bool is_volatile;     /* the time may decide whether it matches */
     bool depends_on_load; /* so may the jobs that are running */
 };
@@ -20,8 +21,6 @@ void group_join(Job *job);
 void group_leave(Job *job);
 /* For when the slots have changed: every job joins afresh as it is settled. */
 void groups_dissolve(Sched *sched);
-/* Until then, nothing could match it. */
-void group_set_aside(Group *group);
 
 Job *group_head(const Group *group);
 /* How many of its owner's jobs are tried before this one. */

@@ -14,6 +14,7 @@ typedef struct {
     Sched *sched;
     GPtrArray *owners; /* those with jobs in line */
     GPtrArray *tried;  /* groups that were tried out of turn, and must wait */
+    GArray *firm;      /* the ids of jobs whose reservations are to outlast the pass */
     bool someone_waits;
     bool start_over;
 } Pass;
@@ -83,12 +84,14 @@ static void start(Job *job, const Offer *offer, bool whole)
     g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job),
                                               job_int(job, "MemoryProvisioned"));
     job_apply(job, EVENT_START, (Cause){.reason = detail});
+    share_save(job->owner);
 }
 
 static void make_wait(Pass *pass, Job *job, bool whole)
 {
     Sched *sched = pass->sched;
     Group *group = job->group;
+    guint claims = g_hash_table_size(sched->machine->claims);
     Reservation reservation;
 
     if (whole)
@@ -98,13 +101,13 @@ static void make_wait(Pass *pass, Job *job, bool whole)
     else
         reservation = reserve_slot(job);
 
+    /* A job that is preempted before it has begun gives its room back at once. */
+    pass->start_over |= g_hash_table_size(sched->machine->claims) < claims;
     if (reservation == RESERVE_FIRM)
-        g_array_append_val(sched->firm_reservations, job->id);
+        g_array_append_val(pass->firm, job->id);
     pass->someone_waits |= reservation != RESERVE_HOPELESS;
     if (group->is_volatile)
         sched->match_again_us = (sched_now_s(sched) + 1) * G_USEC_PER_SEC;
-    else if (reservation == RESERVE_HOPELESS && !group->depends_on_load)
-        group_set_aside(group);
 }
 
 /* True if the job must wait. */
@@ -137,8 +140,8 @@ static bool goes_before(const Group *group, const Group *other)
     if (group->rank != other->rank)
         return group->rank > other->rank;
 
-    double standing = share_standing(group->owner);
-    double other_standing = share_standing(other->owner);
+    double standing = share_standing(group->owner, MAX(group->share, 1));
+    double other_standing = share_standing(other->owner, MAX(other->share, 1));
     if (standing != other_standing)
         return standing < other_standing;
     return group_head(group)->id < group_head(other)->id;
@@ -173,7 +176,7 @@ static void take_turn(Pass *pass, Group *group)
     Owner *owner = group->owner;
     bool waits = g_ptr_array_find(pass->tried, group, NULL) || try_job(pass, group_head(group));
 
-    if (waits && group->place)
+    if (waits)
         owner->last_blocked = group->place;
 }
 
@@ -184,21 +187,22 @@ static void honour_reservation(Pass *pass, JobId id)
 
     while (job && job->group && !pass->start_over && (group = next_overriding(pass, job)))
         take_turn(pass, group);
-    if (!job || !job->group || !job->group->place || group_head(job->group) != job)
+    if (!job || !job->group || !job->group->place)
         return;
     if (pass->start_over) {
-        g_array_append_val(pass->sched->firm_reservations, id);
+        g_array_append_val(pass->firm, id);
         return;
     }
 
     GSequenceIter *last_blocked = job->owner->last_blocked;
     group = job->group;
-    if (last_blocked && g_sequence_iter_compare(group->place, last_blocked) <= 0)
+    if ((last_blocked && g_sequence_iter_compare(group->place, last_blocked) <= 0) ||
+        g_ptr_array_find(pass->tried, group, NULL))
         return;
     if (try_job(pass, job))
         g_ptr_array_add(pass->tried, group);
     else if (pass->start_over)
-        g_array_append_val(pass->sched->firm_reservations, id);
+        g_array_append_val(pass->firm, id);
 }
 
 static bool any_slot_is_open(const Machine *machine)
@@ -238,17 +242,18 @@ void match_pass(Sched *sched)
 {
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
     g_autoptr(GPtrArray) tried = g_ptr_array_new();
-    g_autoptr(GArray) firm = sched->firm_reservations;
-    Pass pass = {.sched = sched, .owners = owners, .tried = tried};
+    g_autoptr(GArray) honoured = reserve_firm_ids(sched);
+    g_autoptr(GArray) firm = g_array_new(FALSE, FALSE, sizeof(JobId));
+    Pass pass = {.sched = sched, .owners = owners, .tried = tried, .firm = firm};
     Group *group;
 
-    sched->firm_reservations = g_array_new(FALSE, FALSE, sizeof(JobId));
     g_hash_table_foreach(sched->owners, enter_owner, owners);
     reserve_reset(sched->machine);
-    for (guint i = 0; i < firm->len; i++)
-        honour_reservation(&pass, g_array_index(firm, JobId, i));
+    for (guint i = 0; i < honoured->len; i++)
+        honour_reservation(&pass, g_array_index(honoured, JobId, i));
     while (is_worth_going_on(&pass) && (group = next_in_turn(&pass)))
         take_turn(&pass, group);
+    reserve_set_firm(sched, firm);
 
     /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
     sched->match_due = pass.start_over;

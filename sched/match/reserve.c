@@ -1,7 +1,9 @@
 #include "sched/match/reserve.h"
 
+#include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/group.h"
 
 void reserve_all_of(Slot *slot, const Job *job)
 {
@@ -26,7 +28,7 @@ void reserve_reset(Machine *machine)
  * what is free now, plus what each job that it cannot do without holds, plus, if that is not yet
  * enough, the least that one more job could free. */
 static Resources least_free_at_start(const Machine *machine, const Slot *slot,
-                                     const Resources *need, bool *needs_saving_up)
+                                     const Resources *need)
 {
     Resources room = slot_room(machine, slot, VIEW_FREE);
     Resources smallest = slot->total;
@@ -44,19 +46,48 @@ static Resources least_free_at_start(const Machine *machine, const Slot *slot,
         for (guint kind = 0; kind < machine->kind_count; kind++)
             smallest.of[kind] = MIN(smallest.of[kind], held->of[kind]);
     }
-
-    if (essential < slot->jobs->len && !resources_fit(need, &room)) {
+    if (essential < slot->jobs->len && !resources_fit(need, &room))
         resources_add(&room, &smallest, 1);
-        *needs_saving_up = essential > 0 || !resources_fit(need, &room);
-    } else {
-        *needs_saving_up = slot->jobs->len > 1;
-    }
     return room;
 }
 
-static bool has_fewer_jobs(const Slot *slot, const Slot *than)
+static bool fits_in_place_of_any(const Slot *slot, const Resources *need)
 {
-    return !than || slot->jobs->len < than->jobs->len;
+    for (guint i = 0; i < slot->jobs->len; i++)
+        if (!resources_fit(need, &((Job *)slot->jobs->pdata[i])->claim->held))
+            return false;
+    return slot->jobs->len > 0;
+}
+
+/* After a reload, jobs may hold more than their slots have. Their end then frees less than they
+ * hold, so nothing is known to be spare. */
+static bool is_overcommitted(const Machine *machine)
+{
+    Resources in_slots = {0};
+
+    for (guint i = 0; i < machine->slots->len; i++) {
+        const Slot *slot = machine->slots->pdata[i];
+        if (!resources_fit(&slot->used, &slot->total))
+            return true;
+        resources_add(&in_slots, &slot->used, 1);
+    }
+    return !resources_fit(&machine->used, &in_slots);
+}
+
+/* A job that moved from slot to slot would have to outwait new jobs on each. */
+static bool is_sooner_free(const Job *job, const Slot *slot, const Slot *than)
+{
+    const Slot *kept =
+        machine_slot(job_sched(job)->machine, ad_string(job->ad, NOTE_RESERVED_SLOT));
+
+    if (!than || slot == kept)
+        return true;
+    return than != kept && slot->jobs->len < than->jobs->len;
+}
+
+static Reservation loose_unless_firm_already(const Job *job)
+{
+    return job_int(job, NOTE_RESERVED) > 0 ? RESERVE_FIRM : RESERVE_LOOSE;
 }
 
 Reservation reserve_slot(const Job *job)
@@ -72,7 +103,7 @@ Reservation reserve_slot(const Job *job)
         if (slot_is_draining(slot) || fit_judge(job, slot, VIEW_EMPTY, &wanted) != FIT_YES)
             continue;
         fallback = RESERVE_NONE;
-        if (!slot->reserved_for && has_fewer_jobs(slot, chosen)) {
+        if (!slot->reserved_for && is_sooner_free(job, slot, chosen)) {
             chosen = slot;
             need = wanted;
         }
@@ -82,16 +113,17 @@ Reservation reserve_slot(const Job *job)
 
     reserve_all_of(chosen, job);
     if (!chosen->partitionable || machine->whole)
-        return RESERVE_LOOSE;
+        return loose_unless_firm_already(job);
 
-    /* If there is room already, an expression is what waits for the slot to empty. */
+    /* An expression that reads what is free may need more of the slot than the request says. */
     Resources room = slot_room(machine, chosen, VIEW_FREE);
-    bool needs_saving_up = true;
-    if (!resources_fit(&need, &room)) {
-        chosen->slack = least_free_at_start(machine, chosen, &need, &needs_saving_up);
+    if (resources_fit(&need, &room))
+        return RESERVE_FIRM;
+    if (!job->group->depends_on_load && !is_overcommitted(machine)) {
+        chosen->slack = least_free_at_start(machine, chosen, &need);
         resources_add(&chosen->slack, &need, -1);
     }
-    return needs_saving_up ? RESERVE_FIRM : RESERVE_LOOSE;
+    return fits_in_place_of_any(chosen, &need) ? loose_unless_firm_already(job) : RESERVE_FIRM;
 }
 
 Reservation reserve_machine(const Job *job, bool is_first)
@@ -105,7 +137,72 @@ Reservation reserve_machine(const Job *job, bool is_first)
         return RESERVE_NONE;
     for (guint i = 0; i < machine->slots->len; i++)
         reserve_all_of(machine->slots->pdata[i], job);
-    return machine->whole ? RESERVE_LOOSE : RESERVE_FIRM;
+    return machine->whole ? loose_unless_firm_already(job) : RESERVE_FIRM;
+}
+
+const Slot *reserve_slot_of(const Job *job)
+{
+    const GPtrArray *slots = job_sched(job)->machine->slots;
+
+    for (guint i = 0; i < slots->len; i++)
+        if (((Slot *)slots->pdata[i])->reserved_for == job->id)
+            return slots->pdata[i];
+    return NULL;
+}
+
+static bool is_among(const GArray *ids, JobId id)
+{
+    for (guint i = 0; i < ids->len; i++)
+        if (g_array_index(ids, JobId, i) == id)
+            return true;
+    return false;
+}
+
+static gint64 firm_place(Sched *sched, const JobId *id)
+{
+    const Job *job = queue_find(sched, *id);
+
+    return job ? job_int(job, NOTE_RESERVED) : 0;
+}
+
+static int compare_places(gconstpointer a, gconstpointer b, gpointer sched)
+{
+    return (int)(firm_place(sched, a) - firm_place(sched, b));
+}
+
+GArray *reserve_firm_ids(Sched *sched)
+{
+    g_array_sort_with_data(sched->firm_reservations, compare_places, sched);
+    return g_array_copy(sched->firm_reservations);
+}
+
+void reserve_set_firm(Sched *sched, const GArray *ids)
+{
+    GArray *firm = sched->firm_reservations;
+
+    for (guint i = 0; i < firm->len; i++) {
+        Job *job = queue_find(sched, g_array_index(firm, JobId, i));
+        if (job && !is_among(ids, job->id)) {
+            job_unset(job, NOTE_RESERVED);
+            job_unset(job, NOTE_RESERVED_SLOT);
+        }
+    }
+    g_array_append_vals(g_array_set_size(firm, 0), ids->data, ids->len);
+    for (guint i = 0; i < firm->len; i++) {
+        Job *job = queue_find(sched, g_array_index(firm, JobId, i));
+        const Slot *slot = reserve_slot_of(job);
+        job_set_int(job, NOTE_RESERVED, i + 1);
+        if (slot)
+            job_set_string(job, NOTE_RESERVED_SLOT, slot->name);
+    }
+}
+
+void reserve_recall(const Job *job)
+{
+    GArray *firm = job_sched(job)->firm_reservations;
+
+    if (job_int(job, NOTE_RESERVED) > 0 && !is_among(firm, job->id))
+        g_array_append_val(firm, job->id);
 }
 
 bool reserve_admits(const Slot *slot, const Resources *need)

@@ -1,13 +1,16 @@
 /* Reservations: a job that must wait keeps later jobs from taking the room that it waits for.
- * They are worked out afresh in each pass of the matchmaker. */
+ * They are worked out afresh in each pass of the matchmaker, firm ones first. */
 #pragma once
 
 #include "sched/match/machine.h"
 
+#define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
+#define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */
+
 typedef enum {
     RESERVE_HOPELESS, /* no slot would take the job even when empty */
     RESERVE_NONE,     /* those that would are reserved for others */
-    RESERVE_LOOSE,    /* the end of any one job makes room for it */
+    RESERVE_LOOSE,    /* what any one job gives back is enough for it */
     RESERVE_FIRM,     /* room must be saved up, so it keeps its turn from pass to pass */
 } Reservation;
 
@@ -18,6 +21,16 @@ Reservation reserve_slot(const Job *job);
 Reservation reserve_machine(const Job *job, bool is_first);
 /* Nothing else may start on the slot. */
 void reserve_all_of(Slot *slot, const Job *job);
+
+/* The first slot that is reserved for the job, or NULL. */
+const Slot *reserve_slot_of(const Job *job);
+
+/* The ids of the jobs with firm reservations, oldest first. */
+GArray *reserve_firm_ids(Sched *sched);
+/* Makes those the only ones. They are noted in the jobs, and so survive a restart. */
+void reserve_set_firm(Sched *sched, const GArray *ids);
+/* For a job that joins the line, and may bring such a note. */
+void reserve_recall(const Job *job);
 
 bool reserve_admits(const Slot *slot, const Resources *need);
 /* Whether any job could still start on the slot, or reserve it, in this pass. */

@@ -39,18 +39,22 @@ void share_change(Owner *owner, double held)
     owner->share_held += held;
 }
 
-double share_standing(const Owner *owner)
+/* A job's size weighs only with past use: a newcomer's large job waits no longer than a small one
+ * would, and an owner of many large jobs still gets no more than the others. */
+double share_standing(const Owner *owner, double wanted)
 {
-    return (owner->share_held + 1) * (used_by_now(owner, sched_now_us(owner->sched)) + USAGE_FLOOR);
+    return (owner->share_held + wanted) * used_by_now(owner, sched_now_us(owner->sched)) +
+           (owner->share_held + 1) * USAGE_FLOOR;
 }
 
 void share_save(Owner *owner)
 {
     char used[G_ASCII_DTOSTR_BUF_SIZE];
+    char held[G_ASCII_DTOSTR_BUF_SIZE];
     g_autofree char *key = g_strdup_printf(RECORD_SHARE "%u", owner->uid);
-    g_autofree char *record = g_strdup_printf("%s %" G_GINT64_FORMAT,
-                                              g_ascii_dtostr(used, sizeof used, owner->share_used),
-                                              owner->share_updated_us);
+    g_autofree char *record = g_strdup_printf(
+        "%s %" G_GINT64_FORMAT " %s", g_ascii_dtostr(used, sizeof used, owner->share_used),
+        owner->share_updated_us, g_ascii_dtostr(held, sizeof held, owner->share_held));
 
     transaction_put_record(owner->sched, key, record);
 }
@@ -61,6 +65,9 @@ bool share_restore(Sched *sched, const char *uid, const char *record)
     char *rest;
 
     owner->share_used = g_ascii_strtod(record, &rest);
-    owner->share_updated_us = g_ascii_strtoll(rest, NULL, 10);
-    return isfinite(owner->share_used) && *rest == ' ';
+    owner->share_updated_us = g_ascii_strtoll(rest, &rest, 10);
+    owner->share_held = g_ascii_strtod(rest, &rest);
+    /* Its jobs have run on since then. What they hold is added again as they are loaded. */
+    share_change(owner, -owner->share_held);
+    return isfinite(owner->share_used) && !*rest;
 }

@@ -6,8 +6,8 @@
 /* CPUs, or the CPUs' worth of memory if that is more. */
 double share_of(const Machine *machine, const Resources *held);
 void share_change(Owner *owner, double held);
-/* The owner with the lower standing goes first. */
-double share_standing(const Owner *owner);
+/* The owner with the lower standing goes first. `wanted` is the share of its next job. */
+double share_standing(const Owner *owner, double wanted);
 
 void share_save(Owner *owner);
 bool share_restore(Sched *sched, const char *uid, const char *record);

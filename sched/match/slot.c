@@ -215,7 +215,7 @@ int slot_attribute_write(Sched *sched, uid_t user, const char *slot, const char 
         result = slot_attribute_find(sched, slot, name, &file, error);
     if (result == 0)
         result = value_tidy(file.name, text, false, &value, error);
-    if (result < 0)
+    if (result != 0)
         return result;
 
     slot_attribute_read(sched, slot, file.name, current);

@@ -22,9 +22,13 @@ static bool runs_again(const Job *job, bool succeeded)
 {
     const Expr *leaves = job_expr(job, "OnExitRemove");
     double verdict;
+    bool has_limit = job_expr(job, "JobMaxRetries") != NULL;
 
+    if (has_limit &&
+        (succeeded || job_int(job, "NumJobCompletions") > job_int(job, "JobMaxRetries")))
+        return false;
     if (!leaves)
-        return !succeeded && job_int(job, "NumJobCompletions") <= job_int(job, "JobMaxRetries");
+        return has_limit;
 
     /* As in HTCondor, only a definite false keeps the job. */
     g_auto(Value) value = expr_eval(leaves, job->ad, NULL, sched_now_s(job_sched(job)));

@@ -1,8 +1,11 @@
 #include "sched/why/analysis.h"
 
 #include "sched/edit.h"
-#include "sched/match/fit.h"
-#include "sched/match/group.h"
+#include "sched/policy/after.h"
+#include "sched/why/clauses.h"
+
+/* `queue` asks about every job, so a job that comes After thousands has only these looked at. */
+#define PARENTS_JUDGED_MAX 16
 
 static guint first_shortage(const Resources *need, const Resources *room)
 {
@@ -16,40 +19,105 @@ static guint first_shortage(const Resources *need, const Resources *room)
     return RESOURCE_MAX;
 }
 
-/* Higher is closer to running. */
-static gint64 closeness(const Machine *machine, const Slot *slot, Fit fit, const Resources *need)
-{
-    static const gint64 by_fit[] = {
-        [FIT_TOO_SMALL] = 0, [FIT_START] = 1, [FIT_REQUIREMENTS] = 2, [FIT_YES] = 3};
-    Resources room = slot_room(machine, slot, fit == FIT_YES ? VIEW_FREE : VIEW_EMPTY);
-    gint64 level = by_fit[fit];
+/* How near a slot comes to running the job. Each level is nearer than the one before. */
+typedef enum {
+    TOO_SMALL,
+    REFUSING,
+    UNWANTED,
+    RIGHT_IN_TIME,
+    DRAINING,
+    BUSY,
+    ROOMY,
+} Level;
 
-    if (fit == FIT_YES && !slot_is_draining(slot))
-        level += resources_fit(need, &room) ? 2 : 1;
-    return (level << 48) + room.of[RESOURCE_MEMORY];
+/* Below 1, and the higher the more of the request the room covers. */
+static double coverage(const Resources *need, const Resources *room)
+{
+    double covered = 0;
+
+    for (guint kind = 0; kind < RESOURCE_MAX; kind++)
+        if (need->of[kind] > 0)
+            covered += MIN((double)room->of[kind] / (double)need->of[kind], 1);
+    return covered / (RESOURCE_MAX + 1);
 }
 
-static Fit find_closest(const Job *job, Analysis *analysis)
+static Level level_of(const Job *job, const Analysis *on, const Resources *room)
+{
+    if (on->fit == FIT_TOO_SMALL)
+        return TOO_SMALL;
+    if (on->fit == FIT_YES)
+        return slot_is_draining(on->slot)       ? DRAINING
+               : resources_fit(&on->need, room) ? ROOMY
+                                                : BUSY;
+    if (!condition_may_come_true(condition_start(job, on->slot, on->view)))
+        return REFUSING;
+    return condition_may_come_true(condition_requirements(job, on->slot, on->view)) ? RIGHT_IN_TIME
+                                                                                    : UNWANTED;
+}
+
+static Level find_closest(const Job *job, Analysis *closest)
 {
     const Machine *machine = job_sched(job)->machine;
-    View view = analysis->whole ? VIEW_WHOLE : VIEW_EMPTY;
-    gint64 best = -1;
-    Fit best_fit = FIT_TOO_SMALL;
-    bool refused = false;
+    Analysis on = *closest;
+    Level best_level = TOO_SMALL;
+    double best = -1;
 
     for (guint i = 0; i < machine->slots->len; i++) {
-        Slot *slot = machine->slots->pdata[i];
-        Resources need;
-        Fit fit = fit_judge(job, slot, view, &need);
-        refused |= fit == FIT_START;
-        if (closeness(machine, slot, fit, &need) > best) {
-            best = closeness(machine, slot, fit, &need);
-            best_fit = fit;
-            analysis->slot = slot;
-            analysis->need = need;
+        on.slot = machine->slots->pdata[i];
+        on.fit = fit_judge(job, on.slot, on.view, &on.need);
+
+        Resources room = slot_room(machine, on.slot, on.fit == FIT_YES ? VIEW_FREE : on.view);
+        Level level = level_of(job, &on, &room);
+        if (level + coverage(&on.need, &room) > best) {
+            best = level + coverage(&on.need, &room);
+            best_level = level;
+            *closest = on;
         }
     }
-    return analysis->whole && refused ? FIT_START : best_fit;
+    return best_level;
+}
+
+/* Any one slot can keep a job from taking them all. */
+static Level find_objector(const Job *job, Analysis *analysis, Level level)
+{
+    const GPtrArray *slots = job_sched(job)->machine->slots;
+
+    for (guint i = 0; i < slots->len; i++) {
+        if (fit_judge(job, slots->pdata[i], VIEW_WHOLE, NULL) != FIT_START)
+            continue;
+        bool in_time = condition_may_come_true(condition_start(job, slots->pdata[i], VIEW_WHOLE));
+        if (level > (in_time ? RIGHT_IN_TIME : REFUSING)) {
+            level = in_time ? RIGHT_IN_TIME : REFUSING;
+            analysis->slot = slots->pdata[i];
+            analysis->fit = FIT_START;
+        }
+    }
+    return level;
+}
+
+static Level match_against_slots(const Job *job, Analysis *analysis)
+{
+    bool whole = job_flag(job, "RequiresWholeMachine");
+
+    *analysis = (Analysis){.whole = whole,
+                           .view = whole ? VIEW_WHOLE : VIEW_EMPTY,
+                           .slot = job_sched(job)->machine->slots->pdata[0]};
+    Level level = find_closest(job, analysis);
+    return whole ? find_objector(job, analysis, level) : level;
+}
+
+static const Job *find_hopeless_parent(const Job *job)
+{
+    g_autoptr(GArray) waiting = after_waiting(job);
+
+    for (guint i = 0; i < MIN(waiting->len, PARENTS_JUDGED_MAX); i++) {
+        const Job *parent = queue_find(job_sched(job), g_array_index(waiting, JobId, i));
+        Analysis unused;
+        if (parent && parent->state == JOB_IDLE &&
+            match_against_slots(parent, &unused) < RIGHT_IN_TIME)
+            return parent;
+    }
+    return NULL;
 }
 
 static Verdict what_it_waits_for(const Job *job, const Analysis *analysis)
@@ -74,21 +142,23 @@ static Verdict what_it_waits_for(const Job *job, const Analysis *analysis)
 
 Analysis analysis_of(const Job *job)
 {
-    const Machine *machine = job_sched(job)->machine;
-    Analysis analysis = {.whole = job_flag(job, "RequiresWholeMachine"),
-                         .slot = machine->slots->pdata[0]};
-    Fit fit = find_closest(job, &analysis);
-    View view = fit == FIT_YES ? VIEW_FREE : analysis.whole ? VIEW_WHOLE : VIEW_EMPTY;
-    Resources room = slot_room(machine, analysis.slot, view);
+    static const Verdict by_level[] = {[TOO_SMALL] = NEVER_TOO_LARGE,
+                                       [REFUSING] = NEVER_START,
+                                       [UNWANTED] = NEVER_REQUIREMENTS,
+                                       [RIGHT_IN_TIME] = WAITS_FOR_TIME};
+    Analysis analysis;
+    Level level = match_against_slots(job, &analysis);
+    Resources room = slot_room(job_sched(job)->machine, analysis.slot,
+                               analysis.fit == FIT_YES ? VIEW_FREE : analysis.view);
 
     analysis.short_kind = first_shortage(&analysis.need, &room);
-    if (fit == FIT_YES)
-        analysis.verdict = what_it_waits_for(job, &analysis);
-    else if (fit == FIT_TOO_SMALL)
-        analysis.verdict = NEVER_TOO_LARGE;
-    else if (job->group && job->group->is_volatile)
-        analysis.verdict = WAITS_FOR_TIME;
+    if (level >= RIGHT_IN_TIME && job_expr(job, NOTE_WAITING))
+        analysis.hopeless_parent = find_hopeless_parent(job);
+    if (analysis.hopeless_parent)
+        analysis.verdict = NEVER_AFTER;
+    else if (level <= RIGHT_IN_TIME)
+        analysis.verdict = by_level[level];
     else
-        analysis.verdict = fit == FIT_START ? NEVER_START : NEVER_REQUIREMENTS;
+        analysis.verdict = what_it_waits_for(job, &analysis);
     return analysis;
 }

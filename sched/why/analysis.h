@@ -1,12 +1,13 @@
 /* Works out what keeps an idle job from starting. */
 #pragma once
 
-#include "sched/match/machine.h"
+#include "sched/match/fit.h"
 
 typedef enum {
     NEVER_TOO_LARGE,
     NEVER_REQUIREMENTS,
     NEVER_START,
+    NEVER_AFTER,
     WAITS_FOR_TIME,
     WAITS_FOR_OLD_RUN,
     WAITS_FOR_JOBS,
@@ -21,8 +22,11 @@ typedef struct {
     Verdict verdict;
     bool whole;
     Slot *slot; /* the one that comes closest */
+    View view;  /* the most that the job could have of it */
+    Fit fit;
     Resources need;
     guint short_kind; /* the resource that it lacks, or RESOURCE_MAX */
+    const Job *hopeless_parent;
 } Analysis;
 
 Analysis analysis_of(const Job *job);

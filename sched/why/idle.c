@@ -1,11 +1,13 @@
 #include "sched/why/idle.h"
 
-#include "conf/size.h"
 #include "sched/edit.h"
+#include "sched/match/claim.h"
 #include "sched/match/group.h"
+#include "sched/match/reserve.h"
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
+#include "sched/why/idle_cure.h"
 #include "sched/why/say.h"
 
 #define JOBS_NAMED_MAX 5
@@ -15,18 +17,75 @@ static const ResourceKind *short_kind(const Job *job, const Analysis *analysis)
     return &job_sched(job)->machine->kinds[analysis->short_kind];
 }
 
-static char *describe_shortage(const Job *job, const Analysis *analysis, View view)
+static const char *plural(guint count)
 {
-    const ResourceKind *kind = short_kind(job, analysis);
-    Resources room = slot_room(job_sched(job)->machine, analysis->slot, view);
-    const char *holder = view == VIEW_WHOLE   ? "the machine"
-                         : view == VIEW_EMPTY ? "the largest slot"
-                                              : analysis->slot->name;
+    return count == 1 ? "" : "s";
+}
 
-    return g_strdup_printf("%s is %" N "%s, and %s has %" N "%s%s", kind->request,
-                           analysis->need.of[analysis->short_kind], kind->unit, holder,
-                           room.of[analysis->short_kind], kind->unit,
-                           view == VIEW_FREE ? " free" : "");
+static char *describe_excess(const Job *job, const Analysis *analysis)
+{
+    const Machine *machine = job_sched(job)->machine;
+    const ResourceKind *kind = short_kind(job, analysis);
+    gint64 has = slot_room(machine, analysis->slot, analysis->view).of[analysis->short_kind];
+    const char *holder = analysis->whole || machine->total.of[analysis->short_kind] == 0
+                             ? "the machine"
+                             : "the largest slot";
+
+    for (guint i = 0; i < machine->slots->len; i++)
+        if (((Slot *)machine->slots->pdata[i])->total.of[analysis->short_kind] > has)
+            holder = "the slot that comes closest to all that it asks for";
+    return g_strdup_printf("%s is %" N "%s, and %s has %" N "%s", kind->request,
+                           analysis->need.of[analysis->short_kind], kind->unit, holder, has,
+                           kind->unit);
+}
+
+static char *describe_mismatch(const Job *job, const Analysis *analysis)
+{
+    Slot *slot = analysis->slot;
+    bool by_start = analysis->verdict == WAITS_FOR_TIME ? analysis->fit == FIT_START
+                                                        : analysis->verdict == NEVER_START;
+    g_autofree char *blame =
+        condition_blame(by_start ? condition_start(job, slot, analysis->view)
+                                 : condition_requirements(job, slot, analysis->view));
+    const char *for_now =
+        analysis->verdict == WAITS_FOR_TIME ? " for now, but depends on the time" : "";
+
+    if (by_start)
+        return g_strdup_printf("the Start of %s refuses it: %s%s", slot->name, blame, for_now);
+    return g_strdup_printf("no slot that would take it meets its Requirements: %s%s", blame,
+                           for_now);
+}
+
+static char *describe_reservation(const Job *job, const Slot *slot)
+{
+    const Job *other = queue_find(job_sched(job), slot->reserved_for);
+    g_autofree char *label = job_label(other);
+
+    return g_strdup_printf("what is free of %s is reserved for job %s, which %s", slot->name, label,
+                           other->claim ? "is paused until it can have more memory"
+                                        : "is ahead of it in line");
+}
+
+static char *describe_lack_of_room(const Job *job, const Analysis *analysis)
+{
+    const Machine *machine = job_sched(job)->machine;
+    const Slot *slot = analysis->slot;
+
+    if (machine->whole) {
+        g_autofree char *label = job_label(machine->whole);
+        return g_strdup_printf("the machine is busy: job %s has all of it", label);
+    }
+    if (!slot->partitionable)
+        return g_strdup("the slots that fit it are busy");
+    if (analysis->short_kind == RESOURCE_MAX)
+        return g_strdup_printf("its Requirements or Start hold only when %s is emptier",
+                               slot->name);
+
+    const ResourceKind *kind = short_kind(job, analysis);
+    return g_strdup_printf("the machine is busy. %s is %" N "%s, and %s has %" N "%s free",
+                           kind->request, analysis->need.of[analysis->short_kind], kind->unit,
+                           slot->name, slot_room(machine, slot, VIEW_FREE).of[analysis->short_kind],
+                           kind->unit);
 }
 
 static char *describe_parents(const Job *job)
@@ -48,18 +107,19 @@ static char *describe_parents(const Job *job)
 
 static char *describe(const Job *job, const Analysis *analysis)
 {
-    const Slot *slot = analysis->slot;
+    guint running = g_hash_table_size(job_sched(job)->machine->claims);
+    g_autofree char *parent =
+        analysis->hopeless_parent ? job_label(analysis->hopeless_parent) : NULL;
 
     switch (analysis->verdict) {
     case NEVER_TOO_LARGE:
-        return describe_shortage(job, analysis, analysis->whole ? VIEW_WHOLE : VIEW_EMPTY);
+        return describe_excess(job, analysis);
     case NEVER_REQUIREMENTS:
-        return g_strdup("no slot that could take it meets its Requirements");
     case NEVER_START:
-        return g_strdup("the Start of the slots refuses it");
     case WAITS_FOR_TIME:
-        return g_strdup(
-            "its Requirements or the slots' Start depend on the time, and are false now");
+        return describe_mismatch(job, analysis);
+    case NEVER_AFTER:
+        return g_strdup_printf("it comes After job %s, which no slot can take", parent);
     case WAITS_FOR_OLD_RUN:
         return g_strdup("the processes of its last run are still stopping");
     case WAITS_FOR_JOBS:
@@ -69,22 +129,14 @@ static char *describe(const Job *job, const Analysis *analysis)
     case WAITS_FOR_RESUME:
         return g_strdup("a slot that it needs is being drained");
     case WAITS_FOR_MACHINE:
-        return g_strdup_printf("it needs the whole machine, which is busy with %u other jobs",
-                               g_hash_table_size(job_sched(job)->machine->claims));
+        return g_strdup_printf("it needs the whole machine, which is busy with %u other job%s",
+                               running, plural(running));
     case WAITS_FOR_RESERVATION:
-        return g_strdup_printf("what is free of %s is reserved for job %s", slot->name,
-                               job_id_text(slot->reserved_for).text);
+        return describe_reservation(job, analysis->slot);
     case WAITS_FOR_ROOM:
         break;
     }
-    if (!slot->partitionable || job_sched(job)->machine->whole)
-        return g_strdup("the slots that fit it are busy");
-    if (analysis->short_kind == RESOURCE_MAX)
-        return g_strdup_printf("its Requirements or Start hold only when %s is emptier",
-                               slot->name);
-
-    g_autofree char *shortage = describe_shortage(job, analysis, VIEW_FREE);
-    return g_strconcat("the machine is busy. ", shortage, NULL);
+    return describe_lack_of_room(job, analysis);
 }
 
 static void say_sizes(const Job *job, const Analysis *analysis, GString *out)
@@ -108,13 +160,17 @@ static void say_sizes(const Job *job, const Analysis *analysis, GString *out)
         g_string_append_printf(asked, "%s%s = %" N "%s", i ? ", " : "", kind->request,
                                analysis->need.of[i], kind->unit);
         g_string_append_printf(had, "%s%s = %" N "%s", i ? ", " : "", kind->name,
-                               largest->total.of[i], kind->unit);
+                               (analysis->whole ? machine->total : largest->total).of[i],
+                               kind->unit);
     }
     say(out, "It asks for %s.", asked->str);
-    say(out, "The largest slot, %s, has %s.", largest->name, had->str);
+    if (analysis->whole)
+        say(out, "The slots together have %s.", had->str);
+    else
+        say(out, "The largest slot, %s, has %s.", largest->name, had->str);
     if (too_small > 0 && !analysis->whole)
         say(out, "Its size rules out %u of %u slot%s.", too_small, machine->slots->len,
-            machine->slots->len == 1 ? "" : "s");
+            plural(machine->slots->len));
 }
 
 static void count_in_line(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer count)
@@ -122,9 +178,36 @@ static void count_in_line(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer c
     *(guint *)count += group_jobs_in_line(owner);
 }
 
-static void say_place(const Job *job, GString *out)
+static void say_reservation(const Job *job, const Slot *slot, bool whole, GString *out)
 {
-    const Machine *machine = job_sched(job)->machine;
+    g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint count = 0;
+
+    for (guint i = 0; i < holders->len; i++) {
+        const Job *holder = holders->pdata[i];
+        bool is_in_the_way = whole || holder->claim->slot == slot || holder->claim->is_whole;
+        if (!is_in_the_way || ++count > JOBS_NAMED_MAX)
+            continue;
+        g_autofree char *label = job_label(holder);
+        g_string_append_printf(names, "%s%s%s", names->len ? ", " : "", label,
+                               holder->state == JOB_SUSPENDED ? " (suspended)" : "");
+    }
+    if (count > JOBS_NAMED_MAX)
+        g_string_append_printf(names, " and %u more", count - JOBS_NAMED_MAX);
+
+    if (job_int(job, NOTE_RESERVED) > 0)
+        say(out, "It holds a reservation on %s: no later job starts where that could delay it.",
+            whole ? "every slot" : slot->name);
+    else
+        say(out, "It is next in turn for %s.", whole ? "the machine" : slot->name);
+    if (count > 0)
+        say(out, "In its way %s job%s %s.", count == 1 ? "is" : "are", plural(count), names->str);
+}
+
+static void say_place(const Job *job, const Analysis *analysis, GString *out)
+{
+    const Slot *reserved = reserve_slot_of(job);
     guint own = group_jobs_in_line(job->owner);
     guint all = 0;
 
@@ -134,66 +217,17 @@ static void say_place(const Job *job, GString *out)
     say(out, "Its place in line is %u of %u among the jobs of %s, by JobPrio and then age.",
         group_jobs_ahead(job) + 1, own, job->owner->name);
     if (all > own)
-        say(out, "%u jobs of other owners take turns with those, by fair share.", all - own);
-    for (guint i = 0; i < machine->slots->len; i++) {
-        if (((Slot *)machine->slots->pdata[i])->reserved_for == job->id) {
-            say(out, "It holds a reservation: no later job starts where that could delay it.");
-            return;
-        }
-    }
-    if (group_jobs_ahead(job) > 0) {
+        say(out, "Other owners have %u job%s in line, and owners take turns by fair share.",
+            all - own, plural(all - own));
+    if (reserved) {
+        say_reservation(job, reserved, analysis->whole, out);
+    } else if (group_jobs_ahead(job) > 0) {
         const Group *first = g_sequence_get(g_sequence_get_begin_iter(job->owner->groups));
         g_autofree char *higher = g_strdup_printf("%" N, (gint64)group_head(first)->priority + 1);
-        say_command(out, "To put it first:", job_echo(job, higher, "JobPrio"));
-    }
-}
-
-static void say_size_cure(const Job *job, const Analysis *analysis, GString *out)
-{
-    const Machine *machine = job_sched(job)->machine;
-    Resources room = slot_room(machine, analysis->slot, analysis->whole ? VIEW_WHOLE : VIEW_EMPTY);
-    gint64 most = room.of[analysis->short_kind];
-    g_autofree char *amount = analysis->short_kind == RESOURCE_MEMORY
-                                  ? g_strdup(size_text(most).text)
-                                  : g_strdup_printf("%" N, most);
-
-    if (!analysis->whole && resources_fit(&analysis->need, &machine->total))
-        say_command(out, "All the slots together would be enough. To take them:",
-                    job_echo(job, "true", "RequiresWholeMachine"));
-    say_command(
-        out, "If it can do with less:", job_echo(job, amount, short_kind(job, analysis)->request));
-}
-
-static char *slot_echo(const Job *job, const Slot *slot, const char *text, const char *file)
-{
-    g_autofree char *path =
-        g_build_filename(job_sched(job)->mount_path, "slots", slot->name, file, NULL);
-
-    return shell_echo(text, path);
-}
-
-static void say_cure(const Job *job, const Analysis *analysis, GString *out)
-{
-    const Machine *machine = job_sched(job)->machine;
-
-    if (analysis->verdict == NEVER_TOO_LARGE)
-        say_size_cure(job, analysis, out);
-    if (analysis->verdict == NEVER_REQUIREMENTS && !analysis->whole && fit_whole_machine(job, NULL))
-        say_command(out, "All the slots together would meet them. To take them:",
-                    job_echo(job, "true", "RequiresWholeMachine"));
-    if (analysis->verdict == NEVER_REQUIREMENTS)
-        say_command(
-            out, "Write Requirements anew, or drop them:", job_echo(job, "true", "Requirements"));
-    if (analysis->verdict == NEVER_START)
-        say_command(out, "Change the job to suit, or have an administrator open a slot:",
-                    slot_echo(job, analysis->slot, "true", "Start"));
-    if (analysis->verdict == WAITS_FOR_JOBS)
-        say_command(out, "To start it without them:", job_echo(job, "undefined", "After"));
-    for (guint i = 0; analysis->verdict == WAITS_FOR_RESUME && i < machine->slots->len; i++) {
-        const Slot *slot = machine->slots->pdata[i];
-        if (slot_is_draining(slot) && (analysis->whole || slot == analysis->slot))
-            say_command(out,
-                        "An administrator can end that:", slot_echo(job, slot, "resume", "ctl"));
+        if (first->rank == job->group->rank)
+            say_command(out, "To put it first:", job_echo(job, higher, "JobPrio"));
+        else
+            say(out, "The slots' Rank prefers some of those ahead of it, whatever its JobPrio.");
     }
 }
 
@@ -201,17 +235,17 @@ void idle_explain(const Job *job, GString *out)
 {
     Analysis analysis = analysis_of(job);
     g_autofree char *reason = describe(job, &analysis);
-    bool is_never = analysis.verdict <= NEVER_START;
+    bool is_never = analysis.verdict <= NEVER_AFTER;
 
     if (is_never)
         say(out, "idle, and will never start as things stand: %s.", reason);
     else
         say(out, "idle, not yet started: %s.", reason);
     say_sizes(job, &analysis, out);
-    clauses_explain(job, analysis.whole ? VIEW_WHOLE : VIEW_EMPTY, out);
+    clauses_explain(job, analysis.view, out);
     if (!is_never)
-        say_place(job, out);
-    say_cure(job, &analysis, out);
+        say_place(job, &analysis, out);
+    idle_say_cure(job, &analysis, out);
 }
 
 void idle_explain_briefly(const Job *job, GString *out)
@@ -220,6 +254,7 @@ void idle_explain_briefly(const Job *job, GString *out)
         [NEVER_TOO_LARGE] = "never: ",
         [NEVER_REQUIREMENTS] = "never: Requirements",
         [NEVER_START] = "never: slots' Start",
+        [NEVER_AFTER] = "never: After",
         [WAITS_FOR_TIME] = "not yet: time",
         [WAITS_FOR_OLD_RUN] = "not yet: stopping",
         [WAITS_FOR_JOBS] = "not yet: After",
