@@ -1,0 +1,209 @@
+/* The simulation's executor: runs that work, grow, pause and stop by the simulated clock. */
+#include <check.h>
+#include <signal.h>
+
+#include "tests/support/simulation.h"
+
+#define STEPS 4
+
+static Simulation *simulation_of(Executor *executor)
+{
+    return (Simulation *)executor;
+}
+
+static SimRun *find(Executor *executor, RunId id)
+{
+    const GPtrArray *runs = simulation_of(executor)->runs;
+
+    for (guint i = 0; i < runs->len; i++) {
+        SimRun *run = runs->pdata[i];
+        if (run->id.job == id.job && run->id.attempt == id.attempt)
+            return run;
+    }
+    ck_abort_msg("an order for run %u of job %s, which is unknown", id.attempt,
+                 job_id_text(id.job).text);
+}
+
+void sim_run_free(gpointer data)
+{
+    SimRun *run = data;
+
+    ad_unref(run->ad);
+    g_free(run->gpus);
+    g_free(run);
+}
+
+static bool is_working(const SimRun *run)
+{
+    return !run->has_ended && !run->is_paused && !run->is_suspended &&
+           run->stop_at_us == SCHED_NEVER;
+}
+
+gint64 sim_run_due_us(const Simulation *sim, const SimRun *run)
+{
+    if (run->has_news)
+        return sim->now_us;
+    if (is_working(run))
+        return sim->now_us + run->work_us * run->step / STEPS - run->done_us;
+    return run->has_ended ? SCHED_NEVER : run->stop_at_us;
+}
+
+void sim_run_work(SimRun *run, gint64 elapsed_us)
+{
+    if (is_working(run))
+        run->done_us += elapsed_us;
+}
+
+static Usage usage_of(const SimRun *run)
+{
+    gint64 kib = run->memory_mib * 1024;
+
+    return (Usage){kib, kib, kib, kib, kib, -1, -1, -1};
+}
+
+static void end(const Simulation *sim, SimRun *run, EndCause cause)
+{
+    run->has_ended = true;
+    run->outcome = (Outcome){
+        .cause = cause,
+        .exit_code = cause == END_EXITED ? (int)ad_int(run->ad, "Status", 0) : -1,
+        .exit_signal = cause == END_EXITED ? 0 : SIGKILL,
+        .ended_us = sim->now_us,
+        .usage = usage_of(run),
+    };
+}
+
+static void take_step(const Simulation *sim, SimRun *run)
+{
+    gint64 first = ad_int(run->ad, "FirstMiB", 1);
+    gint64 wanted = first + (ad_int(run->ad, "PeakMiB", first) - first) * run->step / (STEPS - 1);
+
+    if (run->step == STEPS) {
+        end(sim, run, END_EXITED);
+    } else if (wanted <= run->limits.memory_mib) {
+        run->memory_mib = wanted;
+        run->step++;
+    } else {
+        run->memory_mib = run->limits.memory_mib + 1;
+        run->is_paused = run->limits.at_limit == AT_LIMIT_PAUSE;
+        if (!run->is_paused)
+            end(sim, run, END_MEMORY);
+    }
+}
+
+void sim_run_act(Simulation *sim, SimRun *run)
+{
+    const ExecListener *listener = sim->executor.listener;
+
+    if (run->has_news)
+        run->has_news = false;
+    else if (is_working(run))
+        take_step(sim, run);
+    else
+        end(sim, run, END_STOPPED);
+
+    Usage usage = usage_of(run);
+    if (run->has_ended)
+        listener->ended(sim->executor.listener_data, run->id, &run->outcome);
+    else if (run->is_paused)
+        listener->exceeded(sim->executor.listener_data, run->id, &usage);
+    else if (run->memory_mib > 0)
+        listener->usage(sim->executor.listener_data, run->id, &usage);
+}
+
+static const ExecFacts *facts(Executor *executor)
+{
+    return &simulation_of(executor)->facts;
+}
+
+static int configure(Executor *executor G_GNUC_UNUSED, const Config *config G_GNUC_UNUSED,
+                     GError **error G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+static void start(Executor *executor, const Launch *launch)
+{
+    Simulation *sim = simulation_of(executor);
+    char *key = g_strdup_printf("%s/%u", job_id_text(launch->run.job).text, launch->run.attempt);
+    SimRun *run = g_new(SimRun, 1);
+
+    ck_assert_msg(g_hash_table_add(sim->started, key), "run %s was started twice", key);
+    for (guint i = 0; i < sim->runs->len; i++) {
+        const SimRun *other = sim->runs->pdata[i];
+        if (other->id.job == launch->run.job && !other->has_ended)
+            ck_abort_msg("run %s was started beside an earlier one", key);
+    }
+    *run = (SimRun){
+        .id = launch->run,
+        .ad = ad_copy(launch->ad),
+        .limits = launch->limits,
+        .gpus = g_strdup(g_environ_getenv((char **)launch->environment, "CUDA_VISIBLE_DEVICES")),
+        .work_us = ad_int(launch->ad, "Seconds", 10) * G_USEC_PER_SEC,
+        .stop_at_us = SCHED_NEVER,
+    };
+    g_ptr_array_add(sim->runs, run);
+}
+
+static void adopt(Executor *executor, RunId id)
+{
+    find(executor, id)->has_news = true;
+}
+
+static void do_nothing(Executor *executor G_GNUC_UNUSED)
+{
+}
+
+static void set_limits(Executor *executor, RunId id, const Limits *limits)
+{
+    SimRun *run = find(executor, id);
+
+    if (limits->memory_mib > run->limits.memory_mib || limits->at_limit == AT_LIMIT_KILL)
+        run->is_paused = false;
+    run->limits = *limits;
+}
+
+static void set_suspended(Executor *executor, RunId id, bool suspended)
+{
+    find(executor, id)->is_suspended = suspended;
+}
+
+static void stop(Executor *executor, RunId id, int signal, gint64 grace_us)
+{
+    SimRun *run = find(executor, id);
+    gint64 delay_us = signal == SIGKILL ? 0 : ad_int(run->ad, "StopSeconds", 0) * G_USEC_PER_SEC;
+
+    run->stop_at_us =
+        MIN(run->stop_at_us, simulation_of(executor)->now_us + MIN(delay_us, grace_us));
+}
+
+static void forget(Executor *executor, RunId id)
+{
+    SimRun *run = find(executor, id);
+
+    ck_assert_msg(run->has_ended, "a live run of job %s was forgotten", job_id_text(id.job).text);
+    g_ptr_array_remove(simulation_of(executor)->runs, run);
+}
+
+static gint64 kept_output_bytes(Executor *executor G_GNUC_UNUSED, JobId job G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+static void discard_output(Executor *executor G_GNUC_UNUSED, JobId job G_GNUC_UNUSED)
+{
+}
+
+const ExecOps sim_executor_ops = {
+    .facts = facts,
+    .configure = configure,
+    .start = start,
+    .adopt = adopt,
+    .sweep = do_nothing,
+    .set_limits = set_limits,
+    .set_suspended = set_suspended,
+    .stop = stop,
+    .forget = forget,
+    .kept_output_bytes = kept_output_bytes,
+    .discard_output = discard_output,
+};
