@@ -189,10 +189,17 @@ static void add_cells(const Output *output, const Ad *ad, GPtrArray *cells)
     }
 }
 
+static bool comes_after(const Output *output, char modifier, char rival)
+{
+    const char *place = strrchr(output->modifiers->str, modifier);
+
+    return place && !strchr(place, rival);
+}
+
 static char *separator(const Output *output)
 {
-    const char *after = has(output, 'n') ? "\n" : has(output, ',') ? "," : "";
-    const char *before = has(output, 't') ? "\t" : has(output, 'g') ? "" : " ";
+    const char *after = comes_after(output, 'n', ',') ? "\n" : has(output, ',') ? "," : "";
+    const char *before = comes_after(output, 't', 'g') ? "\t" : has(output, 'g') ? "" : " ";
 
     return g_strconcat(after, before, NULL);
 }

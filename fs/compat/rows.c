@@ -92,11 +92,9 @@ static void add_command(const Ad *job, GString *row)
 
 static void add_hold(const Ad *job, GString *row)
 {
-    int subcode = (int)ad_int(job, "HoldReasonSubCode", 0);
-    g_autofree char *after_code = subcode ? g_strdup_printf("/%d", subcode) : g_strdup("");
-
     add_date(job, "EnteredCurrentStatus", row);
-    g_string_append_printf(row, " %4d%-4s %s", (int)ad_int(job, "HoldReasonCode", 0), after_code,
+    g_string_append_printf(row, " %4.0f/%-3.0f %s", queued_number(job, "HoldReasonCode", 0),
+                           queued_number(job, "HoldReasonSubCode", 0),
                            queued_text(job, "HoldReason"));
 }
 

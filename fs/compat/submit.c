@@ -153,7 +153,15 @@ static int condor_submit(char **argv, GError **error)
 
 TOOL(condor_submit)
 
-static int send_dag(const char *tree, GString *options, const char *file, GError **error)
+static int name_batch(const char *tree, JobId dag, const char *name, GError **error)
+{
+    g_autofree char *file = g_strdup_printf("jobs/%s/JobBatchName", job_id_text(dag).text);
+
+    return client_write(tree, file, name, error);
+}
+
+static int send_dag(const char *tree, GString *options, const char *file, const char *batch_name,
+                    GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(file, NULL);
     g_autofree char *log = g_strconcat(file, ".dagman.log", NULL);
@@ -178,7 +186,7 @@ static int send_dag(const char *tree, GString *options, const char *file, GError
     putchar('\n');
     print_submitted(submitted);
     puts(RULE);
-    return 0;
+    return batch_name ? name_batch(tree, submitted.first, batch_name, error) : 0;
 }
 
 static int condor_submit_dag(char **argv, GError **error)
@@ -186,11 +194,13 @@ static int condor_submit_dag(char **argv, GError **error)
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GString) options = g_string_new(NULL);
     g_autofree char *tree = NULL;
+    const char *batch_name = NULL;
     bool forces = false;
     gint64 most_jobs = 0;
     const Flag flags[] = {
         {"force", 1, "", flag_switch, &forces},
         {"maxjobs", 4, "N", flag_count, &most_jobs},
+        {"batch-name", 3, "NAME", flag_text, &batch_name},
         {"update_submit", 3, "", flag_always_so, NULL},
         {"suppress_notification", 3, "", flag_always_so, NULL},
         {"import_env", 3, "", flag_always_so, NULL},
@@ -206,7 +216,7 @@ static int condor_submit_dag(char **argv, GError **error)
         g_string_append(options, "-force ");
     if (most_jobs > 0)
         g_string_append_printf(options, "-maxjobs %" G_GINT64_FORMAT " ", most_jobs);
-    return result < 0 ? result : send_dag(tree, options, words->pdata[0], error);
+    return result < 0 ? result : send_dag(tree, options, words->pdata[0], batch_name, error);
 }
 
 TOOL(condor_submit_dag)

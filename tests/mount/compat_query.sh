@@ -31,7 +31,7 @@ test_tables() {
     assert_said "^   1.1   $ME +$DATE   0\+00:0.:.. R  0 +[0-9.]+ gate $WORK/go1$"
     assert_eq "$(awk '/^ +[0-9]/ { print $1, $6 }' "$SCRATCH/output" | xargs)" '1.1 R 1.2 I 2.0 H'
     assert_exits 0 condor_q -hold
-    assert_said "^   2.0   $ME +$DATE   15 +[a-z]"
+    assert_said "^   2.0   $ME +$DATE   15/0 +[a-z]"
     assert_exits 0 condor_q -run
     assert_said '^   1.1 .* slot1_[0-9]+@'
     assert_exits 0 condor_q -idle

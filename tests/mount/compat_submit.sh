@@ -114,3 +114,16 @@ test_wait_reads_a_job_s_own_log_and_refuses_other_files() {
     assert_rejects "Couldn't understand job number" condor_wait text one
     assert_rejects 'whole number' condor_wait -wait soon text
 }
+
+test_wait_outlasts_a_retry() {
+    mount_tree
+    describe "shell = mkdir $WORK/tried && exit 1; exec $(command -v gate) $WORK/go" \
+        'max_retries = 1' 'log = job.log' queue
+    condor_submit job.sub
+    timeout "$DEADLINE" condor_wait job.log >waited &
+    eventually reads "$Q/jobs/1.0/NumJobStarts" 2
+    assert_reads waited ''
+    open_gate go
+    wait $!
+    assert_reads "$Q/jobs/1.0/state" completed
+}
