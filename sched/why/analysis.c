@@ -135,7 +135,8 @@ static Verdict what_it_waits_for(const Job *job, const Analysis *analysis)
         return WAITS_FOR_RESUME;
     if (analysis->whole)
         return WAITS_FOR_MACHINE;
-    if (analysis->short_kind == RESOURCE_MAX && slot->reserved_for && slot->reserved_for != job->id)
+    if (analysis->short_kind == RESOURCE_MAX && slot->reserved_for != job->id &&
+        queue_find(job_sched(job), slot->reserved_for))
         return WAITS_FOR_RESERVATION;
     return WAITS_FOR_ROOM;
 }

@@ -1,20 +1,24 @@
 #include "sched/why/clauses.h"
 
-#include "conf/text.h"
+#include "conf/size.h"
 #include "sched/edit.h"
+#include "sched/policy/request.h"
 #include "sched/user/attributes.h"
+#include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 
 #define CLAUSES_SHOWN_MAX 40
+#define MEMORY_SOUGHT_MAX_MIB (1 << 30)
 #define NAMES_SHOWN_MAX 12
-#define SLOTS_SHOWN_MAX 3
+#define SLOTS_SHOWN_MAX 4
 
 /* One clause, over all the slots that it applies to. */
 typedef struct {
     char *text;
     guint ruled_out;
     guint undefined;
-    GPtrArray *seen;     /* lines on what it saw: on slots that it rules out, if there are any */
+    GPtrArray *seen;     /* what it saw, each once: on slots that it rules out, if there are any */
+    GPtrArray *seen_on;  /* for each of those, the slots' names */
     GPtrArray *unknowns; /* lines on names that nothing defines */
 } Finding;
 
@@ -33,6 +37,7 @@ static void finding_free(gpointer data)
 
     g_free(finding->text);
     g_ptr_array_unref(finding->seen);
+    g_ptr_array_unref(finding->seen_on);
     g_ptr_array_unref(finding->unknowns);
     g_free(finding);
 }
@@ -48,31 +53,17 @@ static bool add_once(GPtrArray *lines, char *line)
     return is_new;
 }
 
-static void offer_name(const char *name, Expr *expr G_GNUC_UNUSED, void *nearest)
-{
-    if (name[0] != '.')
-        nearest_offer(nearest, name);
-}
-
 static char *describe_unknown(const Probe *probe, Scope scope, const char *name)
 {
-    const Ad *other = scope == SCOPE_MY ? probe->target : probe->my;
-    Nearest nearest = {.typed = name};
+    g_autofree char *meant = name_meant(probe->my, probe->target, scope, name);
+    const char *where = scope == SCOPE_ANY ? " in the job and the slot" : "";
 
-    if (scope != SCOPE_ANY && ad_defined(other, name))
-        return g_strdup_printf("%s.%s is undefined; did you mean %s.%s?",
-                               scope == SCOPE_MY ? "MY" : "TARGET", name,
-                               scope == SCOPE_MY ? "TARGET" : "MY", name);
-    if (attribute_named(job_sched(probe->job), name))
+    if (attribute_named(job_sched(probe->job), name) && !ad_defined(probe->job->ad, name))
         return g_strdup_printf("%s is undefined so far", name);
-
-    ad_each(probe->target, offer_name, &nearest);
-    ad_each(probe->my, offer_name, &nearest);
-    const char *meant = nearest.best ? nearest.best : attribute_nearest(name, NULL);
     if (meant)
-        return g_strdup_printf("%s is undefined in the job and the slot; did you mean %s?", name,
-                               meant);
-    return g_strdup_printf("%s is undefined in the job and the slot", name);
+        return g_strdup_printf("%s%s is undefined%s; did you mean %s?", scope_prefix(scope), name,
+                               where, meant);
+    return g_strdup_printf("%s%s is undefined%s", scope_prefix(scope), name, where);
 }
 
 static void probe_name(Scope scope, const char *name, void *data)
@@ -80,7 +71,7 @@ static void probe_name(Scope scope, const char *name, void *data)
     Probe *probe = data;
     bool is_mine = scope == SCOPE_MY || (scope == SCOPE_ANY && ad_get(probe->my, name));
     const Ad *home = is_mine ? probe->my : probe->target;
-    const char *prefix = scope == SCOPE_ANY ? "" : scope == SCOPE_MY ? "MY." : "TARGET.";
+    const char *prefix = scope_prefix(scope);
 
     if (probe->names->len >= NAMES_SHOWN_MAX || g_ascii_strcasecmp(name, "CurrentTime") == 0 ||
         !add_once(probe->names, g_strconcat(prefix, name, NULL)))
@@ -111,9 +102,23 @@ static Finding *finding_for(GPtrArray *findings, const Expr *clause)
     Finding *finding = g_new0(Finding, 1);
     finding->text = g_steal_pointer(&text);
     finding->seen = g_ptr_array_new_with_free_func(g_free);
+    finding->seen_on = g_ptr_array_new_with_free_func(g_free);
     finding->unknowns = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(findings, finding);
     return finding;
+}
+
+static void record_values(Finding *finding, const Slot *slot, const char *values)
+{
+    guint index;
+
+    if (g_ptr_array_find_with_equal_func(finding->seen, values, g_str_equal, &index)) {
+        g_autofree char *names = finding->seen_on->pdata[index];
+        finding->seen_on->pdata[index] = g_strconcat(names, ", ", slot->name, NULL);
+    } else {
+        g_ptr_array_add(finding->seen, g_strdup(values));
+        g_ptr_array_add(finding->seen_on, g_strdup(slot->name));
+    }
 }
 
 static void record_clause(Probe probe, const Slot *slot, const Expr *clause, const Value *value)
@@ -121,8 +126,10 @@ static void record_clause(Probe probe, const Slot *slot, const Expr *clause, con
     Finding *finding = probe.finding;
     bool passes = value_is_true(value);
 
-    if (!passes && finding->ruled_out++ == 0)
+    if (!passes && finding->ruled_out++ == 0) {
         g_ptr_array_set_size(finding->seen, 0);
+        g_ptr_array_set_size(finding->seen_on, 0);
+    }
     finding->undefined += value->type == VALUE_UNDEFINED;
     if (passes ? finding->ruled_out > 0 || finding->seen->len > 0
                : finding->ruled_out > SLOTS_SHOWN_MAX)
@@ -137,7 +144,7 @@ static void record_clause(Probe probe, const Slot *slot, const Expr *clause, con
         g_string_append(values,
                         values->len ? "; the result is an error" : "the result is an error");
     if (values->len > 0)
-        g_ptr_array_add(finding->seen, g_strdup_printf("on %s: %s", slot->name, values->str));
+        record_values(finding, slot, values->str);
 }
 
 static void try_policy(Probe probe, const Slot *slot, const char *policy, GPtrArray *findings)
@@ -169,7 +176,8 @@ static void say_findings(GString *out, const char *heading, const GPtrArray *fin
         say(out, "  %.300s: rules out %u of %u slot%s%s", finding->text, finding->ruled_out, slots,
             slots == 1 ? "" : "s", finding->undefined ? ", being undefined" : "");
         for (guint line = 0; line < finding->seen->len; line++)
-            say(out, "    %s", (char *)finding->seen->pdata[line]);
+            say(out, "    on %s: %s", (char *)finding->seen_on->pdata[line],
+                (char *)finding->seen->pdata[line]);
         for (guint line = 0; finding->ruled_out > 0 && line < finding->unknowns->len; line++)
             say(out, "    %s", (char *)finding->unknowns->pdata[line]);
     }
@@ -192,6 +200,22 @@ void clauses_explain(const Job *job, View view, GString *out)
     say_findings(out, "The slots' Start, clause by clause:", of_slots, machine->slots->len);
 }
 
+/* The least Memory with which the first slot would meet Requirements; 0 if no amount is enough. */
+static gint64 memory_required_mib(const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    Condition condition = condition_requirements(job, machine->slots->pdata[0], VIEW_EMPTY);
+    g_autoptr(Ad) slot = ad_copy(condition.target);
+    gint64 too_little = 0;
+
+    for (gint64 step = MEMORY_SOUGHT_MAX_MIB / 2; step > 0; step /= 2) {
+        ad_set_int(slot, "Memory", too_little + step);
+        if (!expr_holds(condition.expr, job->ad, slot, condition.now))
+            too_little += step;
+    }
+    return too_little + 1 < MEMORY_SOUGHT_MAX_MIB ? too_little + 1 : 0;
+}
+
 void clauses_warn_of_memory(const Job *job, GString *out)
 {
     g_auto(References) references = {0};
@@ -202,4 +226,9 @@ void clauses_warn_of_memory(const Job *job, GString *out)
         return;
     say(out, "Warning: Requirements tests Memory, which chooses a slot but gives the job nothing.");
     say(out, "What it gets is its RequestMemory, so that is probably what you meant to set.");
+
+    gint64 mib = memory_required_mib(job);
+    if (mib > request_memory_mib(job, NULL) && !job_state_is_finished(job->state))
+        say_command(out,
+                    "To ask for that much:", job_echo(job, size_text(mib).text, "RequestMemory"));
 }

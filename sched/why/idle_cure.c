@@ -2,7 +2,7 @@
 
 #include "conf/size.h"
 #include "sched/edit.h"
-#include "sched/why/clauses.h"
+#include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 
 #define SLOTS_NAMED_MAX 8
@@ -35,13 +35,17 @@ static void offer_less(const Job *job, const Analysis *analysis, GString *out)
     }
 }
 
-static void offer_fewer_requirements(const Job *job, const Analysis *analysis, GString *out)
+static void offer_other_requirements(const Job *job, const Analysis *analysis, GString *out)
 {
-    g_autofree char *relaxed =
-        condition_relaxed(condition_requirements(job, analysis->slot, analysis->view));
+    Condition condition = condition_requirements(job, analysis->slot, analysis->view);
+    g_autofree char *corrected = condition_corrected(condition);
+    g_autofree char *relaxed = condition_relaxed(condition);
 
-    say_command(out, "Correct its Requirements, or drop the part that fails:",
-                job_echo(job, relaxed, "Requirements"));
+    if (corrected)
+        say_command(out, "If that is what you meant:", job_echo(job, corrected, "Requirements"));
+    else
+        say_command(out, "Correct its Requirements, or drop the part that fails:",
+                    job_echo(job, relaxed, "Requirements"));
 }
 
 static void say_slot_echo(const Job *job, const Slot *slot, const char *text, const char *file,
@@ -84,7 +88,7 @@ void idle_say_cure(const Job *job, const Analysis *analysis, GString *out)
         break;
     case NEVER_REQUIREMENTS:
         offer_whole_machine(job, analysis, out);
-        offer_fewer_requirements(job, analysis, out);
+        offer_other_requirements(job, analysis, out);
         break;
     case NEVER_START:
         offer_whole_machine(job, analysis, out);

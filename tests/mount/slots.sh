@@ -141,6 +141,16 @@ test_reload_keeps_running_jobs() {
     assert_job b NumJobStarts 1
 }
 
+test_a_resource_that_is_reloaded_to_none_keeps_its_jobs_waiting() {
+    mount_with 'machine = { cpus = 4; resources = { Licences = 1; }; };'
+    queue a RequestLicences=1
+    queue b RequestLicences=1
+    configure <<<'machine = { cpus = 4; resources = { Licences = 0; }; };'
+    put "$Q/ctl" reload
+    finish a
+    assert_why b 'never start' 'RequestLicences is 1, and the machine has 0'
+}
+
 test_a_bad_reload_changes_nothing() {
     mount_four_static
     queue a

@@ -42,6 +42,24 @@ test_a_misspelt_attribute() {
     assert_has "$Q/queue" 'never: Requirements'
     paste_cure a Requirements
     assert_state running a
+    assert_job a Requirements '(Cpus > 0 || Disk > 0) && OpSys == "LINUX" && Cpus < 9'
+}
+
+test_lost_quotes_and_the_wrong_side() {
+    mount_four_static
+    queue a "Requirements='OpSys == linux && MY.Cpus > 0 && Arch != \"linux\"'"
+    assert_why a 'did you mean "LINUX"?' 'did you mean TARGET.Cpus?' \
+        'on slot1, slot2, slot3, slot4: OpSys = "LINUX"'
+    paste_cure a Requirements
+    assert_state running a
+    assert_job a Requirements 'OpSys == "LINUX" && TARGET.Cpus > 0 && Arch != "linux"'
+}
+
+test_only_the_failing_clause_is_dropped() {
+    mount_tree
+    queue a "Requirements='(Cpus > 0 || Disk > 0) && HasTeleporter && Cpus < 9'"
+    assert_why a 'HasTeleporter is undefined in the job and the slot'
+    paste_cure a Requirements
     assert_job a Requirements '(Cpus > 0 || Disk > 0) && Cpus < 9'
 }
 
@@ -51,7 +69,7 @@ test_clauses_that_no_slot_meets_together() {
                   { attributes = { Fast = false; Room = "b"; }; } );'
     queue a "Requirements='Fast && Room == \"b\"'"
     assert_why a "$NEVER" 'Fast: rules out 1 of 3 slots' 'on slot3: Fast = false' \
-        'Room == "b": rules out 2 of 3 slots' 'on slot1: Room = "a"'
+        'Room == "b": rules out 2 of 3 slots' 'on slot1, slot2: Room = "a"'
 }
 
 test_start_refuses() {
@@ -90,6 +108,8 @@ test_memory_in_requirements_is_warned_of() {
     queue fine "Requirements='Memory >= RequestMemory'"
     assert_why meant 'Requirements tests Memory' RequestMemory
     assert_lacks "$Q/jobs/fine/why" Warning
+    paste_cure meant RequestMemory
+    assert_job meant MemoryProvisioned 1001
 }
 
 test_busy_with_a_place_in_line() {
