@@ -3,6 +3,7 @@
 #include "conf/text.h"
 #include "fs/tree/handle.h"
 #include "fs/view/secrets.h"
+#include "sched/command.h"
 #include "sched/queue.h"
 
 #define JOBS_AT_ONCE 500
@@ -114,9 +115,7 @@ static void add_departed(JobId id, JobState state, const Ad *ad, void *data)
     Slice *slice = data;
 
     if (slice->cells) {
-        const char *program = ad_string(ad, "Cmd");
-        g_autofree char *command =
-            g_strjoin(" ", program ? program : "", ad_string(ad, "Arguments"), NULL);
+        g_autofree char *command = command_of_ad(ad);
         add_history_row(slice, id, state, ad, command);
         return;
     }

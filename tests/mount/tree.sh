@@ -172,7 +172,7 @@ test_tables_keep_text_as_text() {
     assert_eq "$(wc -l <"$Q/queue")" 2
     assert_has "$Q/history" "^2\.0 +- +$(id -un) +completed +123M "
     assert_has "$Q/queue" '^3\.0 +odd .* draft .*echo \\x1b\[2J\\n9\.9 forged$'
-    assert_has "$Q/history" '^1\.0 +gone .* failed .* 3 .*exit 3'
+    assert_has "$Q/history" '^1\.0 +gone .* failed .* 3 +exit 3$'
     assert_lacks "$Q/history" odd
     assert_eq "$(jq -r '.[].State' "$Q/queue.json" | xargs)" draft
     assert_eq "$(jq -r '.[].JobId' "$Q/history.json" | xargs)" "1.0 2.0"
