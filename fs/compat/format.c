@@ -104,10 +104,17 @@ static char *convert(const Format *format, const Value *value, const Expr *sourc
                                               : convert_number(format, value);
 }
 
+static int width_of(const Format *format)
+{
+    return (int)strtol(format->specification + strspn(format->specification, "%-+ #0"), NULL, 10);
+}
+
 void format_apply(const Format *format, const Value *value, const Expr *source, GString *out)
 {
     g_autofree char *converted = convert(format, value, source);
 
     if (converted)
         g_string_append_printf(out, "%s%s%s", format->before, converted, format->after);
+    else
+        g_string_append_printf(out, "%*s", width_of(format), "");
 }

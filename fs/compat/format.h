@@ -12,5 +12,5 @@ typedef struct Format Format;
 int format_parse(const char *text, Format **format, GError **error);
 void format_free(Format *format);
 /* `source` is the expression behind the value. A value that the conversion cannot take prints
- * nothing, not even the text around it. */
+ * only blanks to its width, without the text around it. */
 void format_apply(const Format *format, const Value *value, const Expr *source, GString *out);

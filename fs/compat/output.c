@@ -204,26 +204,49 @@ static char *separator(const Output *output)
     return g_strconcat(after, before, NULL);
 }
 
-static void print_automatic(const Output *output, const GPtrArray *ads)
+static void widen(GArray *widths, const GPtrArray *cells)
 {
-    guint columns = output->fields->len + has(output, 'j');
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    g_autofree glong *widths = g_new0(glong, columns);
+    g_array_set_size(widths, cells->len);
+    for (guint i = 0; i < cells->len; i++)
+        g_array_index(widths, glong, i) =
+            MAX(g_array_index(widths, glong, i), g_utf8_strlen(cells->pdata[i], -1));
+}
+
+static void print_cells(const Output *output, const GPtrArray *cells, const GArray *widths)
+{
     g_autofree char *between = separator(output);
 
-    if (has(output, 'h') && ads->len > 0)
-        add_headings(output, cells);
-    for (guint i = 0; i < ads->len; i++)
-        add_cells(output, ads->pdata[i], cells);
-    for (guint i = 0; has(output, 'h') && i < cells->len; i++)
-        widths[i % columns] = MAX(widths[i % columns], g_utf8_strlen(cells->pdata[i], -1));
+    fputs(has(output, 'g') ? "\n" : "", stdout);
     for (guint i = 0; i < cells->len; i++) {
-        glong padding = MAX(0, widths[i % columns] - g_utf8_strlen(cells->pdata[i], -1));
+        glong width = has(output, 'h') ? g_array_index(widths, glong, i) : 0;
+        glong padding = MAX(0, width - g_utf8_strlen(cells->pdata[i], -1));
 
-        printf("%s%s%*s%s", i % columns == 0 && has(output, 'g') ? "\n" : "",
-               (char *)cells->pdata[i], (int)padding, "",
-               i % columns == columns - 1 ? "\n" : between);
+        printf("%s%*s%s", (char *)cells->pdata[i], (int)padding, "",
+               i + 1 == cells->len ? "\n" : between);
     }
+}
+
+static GPtrArray *add_row(GPtrArray *rows)
+{
+    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
+
+    g_ptr_array_add(rows, cells);
+    return cells;
+}
+
+static void print_automatic(const Output *output, const GPtrArray *ads)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) widths = g_array_new(FALSE, TRUE, sizeof(glong));
+
+    if (has(output, 'h') && ads->len > 0)
+        add_headings(output, add_row(rows));
+    for (guint i = 0; i < ads->len; i++)
+        add_cells(output, ads->pdata[i], add_row(rows));
+    for (guint i = 0; i < rows->len; i++)
+        widen(widths, rows->pdata[i]);
+    for (guint i = 0; i < rows->len; i++)
+        print_cells(output, rows->pdata[i], widths);
 }
 
 void output_print(const Output *output, const GPtrArray *ads)

@@ -226,7 +226,7 @@ static int condor_q(char **argv, GError **error)
 
     if (result == 0)
         result = find_trees(&options, &trees, error);
-    if (result != 0)
+    if (!trees)
         return result;
     for (char **tree = trees; *tree; tree++) {
         g_autoptr(GError) refusal = NULL;

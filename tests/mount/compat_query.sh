@@ -76,7 +76,7 @@ test_forms_for_scripts() {
 
     assert_prints "$(cat "$Q/jobs/1.0/ad" <(echo) "$Q/jobs/1.1/ad")" condor_q -l
     assert_prints $'[\n{\n  "ProcId": 0\n}\n,\n{\n  "ProcId": 1\n}\n]' condor_q -json -attributes procid
-    assert_prints "$(echo [ && cat "$Q/jobs/1.1/ad.json" && echo ])" condor_q -json -c 'ProcId == 1'
+    assert_prints "$(echo '[' && cat "$Q/jobs/1.1/ad.json" && echo ']')" condor_q -json -c 'ProcId == 1'
     assert_prints '' condor_q -json 7
 }
 
@@ -107,6 +107,8 @@ test_analysis_tells_why() {
     assert_said '^Hold reason: .'
 }
 
+is_past() { [ "$(date +%s)" -gt "$1" ]; }
+
 test_history_is_newest_first() {
     mount_tree
     assert_prints $'[\n]' condor_history -json
@@ -115,8 +117,7 @@ test_history_is_newest_first() {
     queue_held 2
     assert_ends 2.0 completed
     echo remove >"$Q/jobs/3.0/ctl"
-    is_later() { [ "$(date +%s)" -gt "$(cat "$Q/jobs/3.0/EnteredCurrentStatus")" ]; }
-    eventually is_later
+    eventually is_past "$(cat "$Q/jobs/3.0/EnteredCurrentStatus")"
     open_gate go
     assert_ends 1.0 failed
     assert_prints $'1.0 4 3\n3.0 3 undefined\n2.0 4 0' condor_history -af:j JobStatus ExitCode
