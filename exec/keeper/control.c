@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
+#include "exec/keeper/syscalls.h"
 
 #define KILL_AGAIN_US (20 * MS)
 
@@ -19,6 +20,7 @@ void job_apply_pause(Job *job)
     if (job->stopping || !(job->suspended || job->guard.out_of_patience)) {
         resume(job);
     } else if (job->pause == PAUSE_NONE) {
+        syscalls_protect();
         job->has_used_freezer = true;
         job->pause = cgroup_freeze(&job->record.confinement) ? PAUSE_FROZEN : PAUSE_STOPPED;
         if (job->pause == PAUSE_STOPPED)
