@@ -19,7 +19,7 @@ static void add_member(pid_t pid, void *data)
 {
     const Listing *listing = data;
     Family *family = listing->family;
-    Member member = {.pid = pid, .parent = listing->parent};
+    Member member = {.pid = pid, .parent = listing->parent, .fingerprint_cpu_us = -1};
 
     if (clock_getcpuclockid(pid, &member.clock) != 0)
         return;
@@ -76,21 +76,32 @@ static void mix_pid(pid_t pid, void *fingerprint)
     mix(fingerprint, pid);
 }
 
-uint64_t family_fingerprint(const Family *family)
+static uint64_t process_fingerprint(pid_t pid)
 {
     uint64_t fingerprint = 0;
+    ProcStat stat = {0};
     char children[32];
 
-    for (size_t i = 0; i < family->count; i++) {
-        pid_t pid = family->members[i].pid;
-        ProcStat stat = {0};
+    proc_stat(pid, &stat);
+    mix(&fingerprint, stat.faults);
+    mix(&fingerprint, stat.image_bytes);
+    mix(&fingerprint, stat.resident_pages);
+    snprintf(children, sizeof children, "task/%d/children", pid);
+    sysfile_each_pid(AT_FDCWD, proc_path(pid, children).text, mix_pid, &fingerprint);
+    return fingerprint;
+}
 
-        proc_stat(pid, &stat);
-        mix(&fingerprint, stat.faults);
-        mix(&fingerprint, stat.image_bytes);
-        mix(&fingerprint, stat.resident_pages);
-        snprintf(children, sizeof children, "task/%d/children", pid);
-        sysfile_each_pid(AT_FDCWD, proc_path(pid, children).text, mix_pid, &fingerprint);
+uint64_t family_fingerprint(Family *family)
+{
+    uint64_t fingerprint = 0;
+
+    for (Member *member = family->members; member < family->members + family->count; member++) {
+        int64_t cpu_us = clock_us(member->clock);
+
+        if (cpu_us < 0 || cpu_us != member->fingerprint_cpu_us)
+            member->fingerprint = process_fingerprint(member->pid);
+        member->fingerprint_cpu_us = cpu_us;
+        mix(&fingerprint, (int64_t)member->fingerprint);
     }
     return fingerprint;
 }

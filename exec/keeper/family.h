@@ -9,6 +9,8 @@ typedef struct {
     clockid_t clock;
     int64_t cpu_us;
     int64_t share_kib; /* of anonymous and shared memory */
+    uint64_t fingerprint;
+    int64_t fingerprint_cpu_us;
 } Member;
 
 /* Parents come before their children. */
@@ -46,7 +48,7 @@ void family_clear(Family *family);
 /* Whether a member has used the CPU since the listing. If none has, nothing else has changed. */
 bool family_has_run(const Family *family);
 /* Changes when a member takes or frees memory, starts a child or ends. Cheaper than a census. */
-uint64_t family_fingerprint(const Family *family);
+uint64_t family_fingerprint(Family *family);
 
 /* Adds the members' counters to `totals`. */
 Census family_census(Family *family, Totals *totals);

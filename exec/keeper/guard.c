@@ -11,9 +11,9 @@
 #define YOUNG_US (10 * MS)
 #define NEAR_US (50 * MS)
 #define CGROUP_PERIOD_US (190 * MS) /* so that a peak of 200 ms is seen */
-#define POLL_PERIOD_US (400 * MS)
-/* Any pause, even a freezer's, cuts some system calls short. So the scheduler gets this long to
- * raise the limit first, unless the job grows by more than an eighth meanwhile. */
+#define POLL_PERIOD_US (500 * MS)
+/* A job can notice a pause, so the scheduler gets this long to raise the limit first, unless the
+ * job grows by more than an eighth meanwhile. */
 #define PATIENCE_US (100 * MS)
 
 static int64_t limit_kib(const Job *job)

@@ -6,6 +6,7 @@
 #include "exec/keeper/meter.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #define CENSUS_PERIOD_US (1000 * MS)
@@ -205,6 +206,23 @@ static bool census_is_due(const Meter *meter, Look look, int64_t now_us)
     return now_us - meter->census_us >= MAX(period_us, meter->census_cost_us * THRIFT / 4);
 }
 
+/* A cgroup's total never stands quite still, and far from the limit a MiB is of no account. */
+static bool has_moved(Meter *meter, Look look)
+{
+    if (!meter->cgroup) {
+        uint64_t before = meter->fingerprint;
+
+        meter->fingerprint = family_fingerprint(&meter->family);
+        return meter->fingerprint != before;
+    }
+    int64_t total_kib = cgroup_total_kib(meter->cgroup);
+
+    if (imaxabs(total_kib - meter->total_kib) <= (look == LOOK_ROUTINE ? MIB : 0))
+        return false;
+    meter->total_kib = total_kib;
+    return true;
+}
+
 /* Each step is taken only if a cheaper one shows that it may be needed. */
 static bool look_at(Meter *meter, Look look, int64_t now_us)
 {
@@ -212,11 +230,8 @@ static bool look_at(Meter *meter, Look look, int64_t now_us)
     if (!meter->has_run)
         return false;
 
-    uint64_t fingerprint = meter->cgroup ? (uint64_t)cgroup_total_kib(meter->cgroup)
-                                         : family_fingerprint(&meter->family);
-    if (fingerprint != meter->fingerprint || meter->family.count == 0)
+    if (has_moved(meter, look) || meter->family.count == 0)
         meter->has_changed = true;
-    meter->fingerprint = fingerprint;
     if (census_is_due(meter, look, now_us)) {
         take_census(meter, now_us);
         return true;

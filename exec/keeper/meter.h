@@ -30,7 +30,8 @@ typedef struct {
     /* Since the last census. */
     bool has_run;
     bool has_changed;
-    uint64_t fingerprint;
+    uint64_t fingerprint; /* without a cgroup */
+    int64_t total_kib;    /* with one */
     int64_t resident_at_shares_kib;
     Totals reaped;
     Baseline baseline;
