@@ -8,45 +8,23 @@ test_the_method_is_stated() {
     assert_has "$Q/status" "^enforce_reason .*cgroup"
 }
 
-test_overrun_behind_exit_0_is_held() {
-    mount_tree
-    overrun_behind_exit_0_is_held
-}
-
-test_file_cache_is_free() {
-    mount_tree
-    file_cache_is_free
-}
-
-test_spike_before_exit_counts() {
-    mount_tree
-    spike_before_exit_counts
-}
-
-test_shared_pages_count_once() {
-    mount_tree
-    shared_pages_count_once
-}
-
-test_reserved_memory_is_free() {
-    mount_tree
-    reserved_memory_is_free
-}
-
-test_nothing_escapes() {
-    mount_tree
-    nothing_escapes
-}
-
-test_growth_is_unnoticed() {
-    mount_tree
-    growth_is_unnoticed
-}
-
-test_suspension_keeps_the_work() {
-    mount_tree
-    suspension_keeps_the_work
-}
+test_overrun_behind_exit_0_is_held() { under auto overrun_behind_exit_0_is_held; }
+test_file_cache_is_free() { under auto file_cache_is_free; }
+test_spike_before_exit_counts() { under auto spike_before_exit_counts; }
+test_spike_before_exit_is_held() { under auto spike_before_exit_is_held; }
+test_swap_is_no_way_round() { under auto swap_is_no_way_round; }
+test_shared_pages_count_once() { under auto shared_pages_count_once; }
+test_reserved_memory_is_free() { under auto reserved_memory_is_free; }
+test_nothing_outlives_the_job() { under auto nothing_outlives_the_job; }
+test_daemonised_memory_counts() { under auto daemonised_memory_counts; }
+test_only_a_real_overrun_raises_the_request() { under auto only_a_real_overrun_raises_the_request; }
+test_every_run_has_the_newest_limit() { under auto every_run_has_the_newest_limit; }
+test_growth_is_unnoticed() { under auto growth_is_unnoticed; }
+test_suspension_keeps_the_work() { under auto suspension_keeps_the_work; }
+test_a_pause_cuts_no_read_short() { under auto a_pause_cuts_no_read_short; }
+test_a_pause_cuts_no_write_short() { under auto a_pause_cuts_no_write_short; }
+test_a_write_that_was_paused_still_takes_signals() { under auto a_write_that_was_paused_still_takes_signals; }
+test_nothing_is_inherited() { inherits_nothing_under auto; }
 
 test_files_in_memory_count() {
     mount_tree
@@ -56,46 +34,6 @@ test_files_in_memory_count() {
     at_exit rm -f "$file"
     submit "RequestMemory=64 Name=tmpfs dd if=/dev/zero of=$file bs=1M count=512"
     assert_held_for_memory tmpfs
-}
-
-test_swap_is_no_way_round() {
-    [ "$(wc -l </proc/swaps)" -gt 1 ] || skip "this machine has no swap; make check-cgroup2 has"
-    mount_tree
-    submit 'RequestMemory=64 Name=big hog 256 999'
-    assert_held_for_memory big
-}
-
-test_only_a_real_overrun_raises_the_request() {
-    mount_tree
-    submit 'RequestMemory=64 OnMemoryExceeded=grow Name=code exit 137'
-    # shellcheck disable=SC2016 # the job's shell expands it
-    submit 'RequestMemory=64 OnMemoryExceeded=grow Name=signal kill -9 $$'
-    for job in code signal; do
-        assert_ends $job failed
-        assert_reads "$Q/jobs/$job/RequestMemory" 64
-        assert_reads "$Q/jobs/$job/NumJobStarts" 1
-    done
-}
-
-test_every_run_has_the_newest_limit() {
-    mount_tree
-    submit 'RequestMemory=100 Name=job sleep 999'
-    for request in $(seq 101 $((100 + ${ROUNDS:-100}))); do
-        put "$Q/jobs/job/ctl" hold
-        put "$Q/jobs/job/RequestMemory" "$request"
-        put "$Q/jobs/job/ctl" release
-        await job running
-        assert_has "$Q/jobs/job/limits" "^memory_mib $request\$"
-    done
-}
-
-test_a_job_inherits_nothing_from_the_daemon() {
-    (trap '' PIPE && DAEMONS_OWN=1 mount_tree 7</dev/null)
-    # shellcheck disable=SC2016 # the job's shell expands it
-    submit 'Name=job env >env; grep SigIgn /proc/self/status; ls /proc/$$/fd'
-    assert_ends job completed
-    assert_lacks env DAEMONS_OWN
-    assert_reads "$Q/jobs/job/stdout" $'SigIgn:\t0000000000000000\n0\n1\n2'
 }
 
 test_limits_hold_without_a_daemon() {

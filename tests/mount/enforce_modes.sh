@@ -2,45 +2,31 @@
 # The ways to enforce that use no cgroup: poll, rlimit and none.
 . tests/enforce-lib.sh
 
-test_poll_overrun_behind_exit_0_is_held() {
-    mount_enforcing poll
-    overrun_behind_exit_0_is_held
-}
+test_poll_overrun_behind_exit_0_is_held() { under poll overrun_behind_exit_0_is_held; }
+test_poll_file_cache_is_free() { under poll file_cache_is_free; }
+test_poll_spike_before_exit_counts() { under poll spike_before_exit_counts; }
+test_poll_spike_before_exit_is_held() { under poll spike_before_exit_is_held; }
+test_poll_swap_is_no_way_round() { under poll swap_is_no_way_round; }
+test_poll_shared_pages_count_once() { under poll shared_pages_count_once; }
+test_poll_reserved_memory_is_free() { under poll reserved_memory_is_free; }
+test_poll_nothing_outlives_the_job() { under poll nothing_outlives_the_job; }
+test_poll_daemonised_memory_counts() { under poll daemonised_memory_counts; }
+test_poll_only_a_real_overrun_raises_the_request() { under poll only_a_real_overrun_raises_the_request; }
+test_poll_every_run_has_the_newest_limit() { under poll every_run_has_the_newest_limit; }
+test_poll_growth_is_unnoticed() { under poll growth_is_unnoticed; }
+test_poll_suspension_keeps_the_work() { under poll suspension_keeps_the_work; }
+test_poll_a_pause_cuts_no_read_short() { under poll a_pause_cuts_no_read_short; }
+test_poll_a_pause_cuts_no_write_short() { under poll a_pause_cuts_no_write_short; }
+test_poll_a_write_that_was_paused_still_takes_signals() { under poll a_write_that_was_paused_still_takes_signals; }
+test_poll_nothing_is_inherited() { inherits_nothing_under poll; }
 
-test_poll_file_cache_is_free() {
-    mount_enforcing poll
-    file_cache_is_free
-}
-
-test_poll_spike_before_exit_counts() {
-    mount_enforcing poll
-    spike_before_exit_counts
-}
-
-test_poll_shared_pages_count_once() {
-    mount_enforcing poll
-    shared_pages_count_once
-}
-
-test_poll_reserved_memory_is_free() {
-    mount_enforcing poll
-    reserved_memory_is_free
-}
-
-test_poll_nothing_escapes() {
-    mount_enforcing poll
-    nothing_escapes
-}
-
-test_poll_growth_is_unnoticed() {
-    mount_enforcing poll
-    growth_is_unnoticed
-}
-
-test_poll_suspension_keeps_the_work() {
-    mount_enforcing poll
-    suspension_keeps_the_work
-}
+test_rlimit_file_cache_is_free() { under rlimit file_cache_is_free; }
+test_rlimit_spike_before_exit_counts() { under rlimit spike_before_exit_counts; }
+test_rlimit_nothing_outlives_the_job() { under rlimit nothing_outlives_the_job; }
+test_rlimit_daemonised_memory_counts() { under rlimit daemonised_memory_counts; }
+test_rlimit_only_a_real_overrun_raises_the_request() { under rlimit only_a_real_overrun_raises_the_request; }
+test_rlimit_every_run_has_the_newest_limit() { under rlimit every_run_has_the_newest_limit; }
+test_rlimit_nothing_is_inherited() { inherits_nothing_under rlimit; }
 
 test_rlimit_refuses_an_allocation_and_why_says_so() {
     mount_enforcing rlimit
@@ -50,25 +36,17 @@ test_rlimit_refuses_an_allocation_and_why_says_so() {
     assert_has "$Q/jobs/job/why" 'refused'
 }
 
-test_rlimit_file_cache_is_free() {
-    mount_enforcing rlimit
-    file_cache_is_free
-}
-
-test_rlimit_nothing_escapes_in_pieces() {
-    mount_enforcing rlimit
-    submit 'RequestMemory=64 Name=job (setsid hog 40 999 &); hog 40 999'
-    assert_held_for_memory job
-}
+test_none_file_cache_is_free() { under none file_cache_is_free; }
+test_none_spike_before_exit_counts() { under none spike_before_exit_counts; }
+test_none_shared_pages_count_once() { under none shared_pages_count_once; }
+test_none_reserved_memory_is_free() { under none reserved_memory_is_free; }
+test_none_nothing_outlives_the_job() { under none nothing_outlives_the_job; }
+test_none_only_a_real_overrun_raises_the_request() { under none only_a_real_overrun_raises_the_request; }
+test_none_nothing_is_inherited() { inherits_nothing_under none; }
 
 test_none_lets_a_job_overrun() {
     mount_enforcing none
     submit 'RequestMemory=64 Name=job hog 256 1'
     assert_ends job completed
     assert_usage job 256 280
-}
-
-test_none_shared_pages_count_once() {
-    mount_enforcing none
-    shared_pages_count_once
 }
