@@ -208,7 +208,8 @@ char *job_file(const Job *job, const char *file)
 
 char *shell_echo(const char *text, const char *path)
 {
-    GString *out = g_string_new("echo ");
+    /* The echo of some shells expands backslashes. */
+    GString *out = g_string_new(strchr(text, '\\') ? "printf '%s\\n' " : "echo ");
 
     text_append_shell_word(out, text);
     text_append_shell_word(g_string_append(out, " > "), path);
