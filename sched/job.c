@@ -1,6 +1,7 @@
 /* What anyone may ask about a job. */
 #include "sched/job.h"
 
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/store/shared.h"
 
@@ -36,7 +37,7 @@ gint64 job_modified_us(const Job *job)
 
 bool job_has_processes(const Job *job)
 {
-    return job->claim != NULL;
+    return job->claim || job_flag(job, NOTE_DAG_BUSY);
 }
 
 bool job_is_at_rest(const Job *job)
@@ -45,7 +46,7 @@ bool job_is_at_rest(const Job *job)
         return false;
     if (job->state == JOB_SUSPENDED)
         return true;
-    return !job->claim && (job->state == JOB_HELD || job_state_is_finished(job->state));
+    return !job_has_processes(job) && (job->state == JOB_HELD || job_state_is_finished(job->state));
 }
 
 const char *job_slot(const Job *job)

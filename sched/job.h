@@ -19,7 +19,8 @@ uid_t job_owner(const Job *job);
 const char *job_name(const Job *job);
 bool job_is_listed(const Job *job);
 gint64 job_modified_us(const Job *job);
-/* True from its start until the last process is gone, which may be after `hold` or `remove`. */
+/* True from its start until the last process is gone, which may be after `hold` or `remove`.
+ * A DAG counts those of its nodes. */
 bool job_has_processes(const Job *job);
 /* Whether wait/ may answer: finished, held or suspended, with nothing of it still being written. */
 bool job_is_at_rest(const Job *job);
@@ -79,6 +80,8 @@ int job_order(Sched *sched, uid_t user, Job *job, const char *line, GError **err
 /* The `why` file, and a few words for the `queue` table. Users' text in both is made safe. */
 void job_why(Sched *sched, const Job *job, GString *out);
 void job_why_short(Sched *sched, const Job *job, GString *out);
+/* Without a word of the DAG that it may belong to. */
+void job_why_alone(const Job *job, GString *out);
 
 /* LogEntry, oldest first. Entries are only ever added. The array owns their facts. */
 GArray *job_log(Sched *sched, const Job *job);

@@ -35,7 +35,7 @@
 #define NOTE_LOG_PROBLEM ".LogProblem"       /* why the last of them did not */
 #define NOTE_WRITER ".Writer"                /* the program that submitted it */
 
-/* HTCondor's numbers, and one of our own. */
+/* HTCondor's numbers, and two of our own. */
 typedef enum {
     HOLD_BY_USER = 1,
     HOLD_JOB_POLICY = 3,
@@ -46,6 +46,7 @@ typedef enum {
     HOLD_JOB_DURATION = 46,
     HOLD_EXECUTE_DURATION = 47,
     HOLD_AFTER = 1100,
+    HOLD_DAG_NODES = 1101,
 } HoldCode;
 
 #define HOLD_SUBCODE_MEMORY 102
@@ -56,6 +57,7 @@ typedef struct Shared Shared;
 typedef struct Machine Machine;
 typedef struct Claim Claim;
 typedef struct Group Group;
+typedef struct Dags Dags;
 
 typedef struct {
     Sched *sched;
@@ -154,6 +156,7 @@ struct Sched {
     GSequence *finished;
     gint64 finished_output_bytes;
 
+    Dags *dags;
     Machine *machine;
     GHashTable *groups;
     GArray *firm_reservations; /* JobId */

@@ -1,6 +1,7 @@
 #include "sched/retention.h"
 
 #include "conf/size.h"
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/journal.h"
@@ -30,6 +31,7 @@ static int compare_finished(gconstpointer a, gconstpointer b, gpointer data G_GN
 
 static void drop(Job *job)
 {
+    dag_before_drop(job);
     job_touch(job);
     if (job->listed)
         journal_event(job, "dropped", "");
@@ -50,7 +52,8 @@ void retention_settle(Job *job)
             job_wake_at(job, expiry_us);
     }
     retention_leave(job);
-    if (!job_state_is_finished(job->state) || job->claim || job_log_unwritten(job) > 0)
+    if (!job_state_is_finished(job->state) || job_has_processes(job) ||
+        job_log_unwritten(job) > 0 || dag_needs(job))
         return;
 
     Finished *entry = g_new0(Finished, 1);

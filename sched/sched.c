@@ -1,6 +1,7 @@
 /* The scheduler's life: opening, ticking, reloading and closing. */
 #include "sched/sched.h"
 
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/journal.h"
@@ -50,11 +51,13 @@ static Sched *sched_new(const SchedSetup *setup)
     journal_init(sched);
     run_init(sched);
     transaction_init(sched);
+    dags_init(sched);
     return sched;
 }
 
 static void sched_free(Sched *sched)
 {
+    dags_clear(sched);
     transaction_clear(sched);
     g_array_unref(sched->signals);
     journal_clear(sched);
@@ -82,6 +85,8 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
         result = store_open(setup->store_path, &opened->store, error);
     if (result == 0)
         result = sched_load(opened, error);
+    if (result == 0)
+        result = dags_load(opened, error);
     if (result < 0) {
         sched_free(opened);
         return result;
@@ -157,8 +162,8 @@ int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)
         return result;
     }
 
-    owned = sched->config;
-    sched->config = config;
+    config_free(sched->config);
+    sched->config = g_steal_pointer(&owned);
     machine_replace(sched, machine);
     for (Job *job = index_next(sched, JOB_ID_NONE); job; job = index_next(sched, job->id))
         job_unsettle(job);

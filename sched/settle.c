@@ -1,5 +1,6 @@
 #include "sched/settle.h"
 
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/match/group.h"
@@ -15,7 +16,8 @@ static bool may_start(Job *job)
 {
     gint64 not_before_us = job_int(job, NOTE_NOT_BEFORE_US);
 
-    if (job->state != JOB_IDLE || job->claim || job_expr(job, NOTE_WAITING))
+    if (job->state != JOB_IDLE || job->claim || job_expr(job, NOTE_WAITING) || job_is_dag(job) ||
+        dag_holds_back(job))
         return false;
     if (not_before_us > 0 && not_before_us > sched_now_us(job_sched(job))) {
         job_wake_at(job, not_before_us);
@@ -24,17 +26,32 @@ static bool may_start(Job *job)
     return true;
 }
 
-static void settle_job(Job *job)
+static void apply_policies(Job *job)
 {
-    job_cancel_wake(job);
     request_settle(job);
     after_settle(job);
     memory_settle(job);
     periodic_settle(job);
+}
+
+static void apply_dag_policies(Job *job)
+{
+    after_settle(job);
+    /* A release would not last. */
+    if (!dag_is_stuck(job))
+        periodic_settle(job);
+    dag_settle(job);
+}
+
+static void settle_job(Job *job)
+{
+    job_cancel_wake(job);
+    (job_is_dag(job) ? apply_dag_policies : apply_policies)(job);
     /* A step changed it, so it comes round again. */
     if (job->unsettled)
         return;
 
+    dag_member_settle(job);
     if (may_start(job))
         group_join(job);
     else

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "conf/text.h"
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/journal.h"
@@ -214,7 +215,7 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     cause.reason = reason;
 
     job_touch(job);
-    if (is_active_state(job->state) && !is_active_state(next) &&
+    if (is_active_state(job->state) && !is_active_state(next) && !job_is_dag(job) &&
         events[event].log_kind != LOG_TERMINATED)
         cut_run_short(job, next, &cause);
     leave_state(job);

@@ -1,5 +1,6 @@
 /* The directory of one job. */
 #include "conf/refusal.h"
+#include "fs/dag.h"
 #include "fs/tree/document.h"
 #include "fs/tree/jobs.h"
 #include "fs/tree/orders.h"
@@ -129,6 +130,9 @@ static const Entry rows[] = {
     {"usage.svg", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE | ON_LOG, .show = show_plot},
     {"attempts", MODE_READ_ONLY, ENTRY_CACHED, ON_STATE, .show = show_attempts},
     {"slot", MODE_LINK, .present = has_slot, .show = show_slot},
+    {"nodes", MODE_DIRECTORY, .present = dag_is_present, .directory = &dag_nodes_directory},
+    {"progress", MODE_READ_ONLY, 0, ON_ANYTHING, dag_is_present, .show = dag_show_progress},
+    {"graph.dot", MODE_READ_ONLY, 0, ON_ANYTHING, dag_is_present, .show = dag_show_graph},
     {NULL},
 };
 

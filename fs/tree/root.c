@@ -1,6 +1,7 @@
 /* The root directory. */
 #include "fs/tree/root.h"
 
+#include "fs/dag.h"
 #include "fs/submit.h"
 #include "fs/tree/jobs.h"
 #include "fs/tree/last.h"
@@ -55,6 +56,7 @@ static const Entry rows[] = {
     {"help", MODE_READ_ONLY, ENTRY_CACHED, .show = show_help},
     {"run", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &run_input},
     {"submit", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &submit_input},
+    {"dag", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &dag_input},
     {"ctl", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &control_input},
     {"clone", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED | ENTRY_READ_ONCE, .show = clone_show},
     {"last", MODE_LINK, ENTRY_FRESH, .present = last_is_present, .show = last_show},

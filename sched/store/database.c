@@ -23,6 +23,9 @@ static const char schema[] =
     "CREATE TABLE samples (job INTEGER PRIMARY KEY, series BLOB NOT NULL);"
     "CREATE TABLE history (number INTEGER PRIMARY KEY, job INTEGER NOT NULL, state TEXT NOT NULL,"
     "  ad TEXT NOT NULL);"
+    "CREATE TABLE dags (job INTEGER PRIMARY KEY, plan BLOB NOT NULL);"
+    "CREATE TABLE dag_nodes (job INTEGER, name TEXT, record TEXT NOT NULL,"
+    "  PRIMARY KEY (job, name)) WITHOUT ROWID;"
     "COMMIT;";
 /* clang-format on */
 

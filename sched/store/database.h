@@ -10,6 +10,8 @@ struct Store {
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;        /* the first since store_begin() */
+    StoreFollower follower;
+    void *follower_data;
 };
 
 /* `sql` is a literal. `types` has a letter for each value: i for gint64, s for a string, b for

@@ -46,16 +46,71 @@ static bool load_jobs(Store *store, const StoreLoader *loader, void *data)
     return sound;
 }
 
+static int end_load(Store *store, bool sound, GError **error)
+{
+    if (!store->failure && !sound)
+        return database_damaged(store, "one of its rows makes no sense", error);
+    return database_result(store, error);
+}
+
 int store_load(Store *store, const StoreLoader *loader, void *data, GError **error)
 {
     bool sound = load_shared(store, loader, data) && load_records(store, loader, data) &&
                  load_jobs(store, loader, data);
 
-    if (!store->failure && !sound)
-        return database_damaged(store, "one of its rows makes no sense", error);
-    if (!store->failure)
+    return end_load(store, sound, error);
+}
+
+static bool load_dag_plans(Store *store, const DagLoader *loader, void *data)
+{
+    sqlite3_stmt *query = database_query(store, "SELECT job, plan FROM dags", "");
+    bool sound = true;
+
+    while (sound && database_next(store, query)) {
+        g_autoptr(GBytes) plan = column_bytes(query, 1);
+        sound = loader->plan(data, (JobId)sqlite3_column_int64(query, 0), plan);
+    }
+    return sound;
+}
+
+static bool load_dag_nodes(Store *store, const DagLoader *loader, void *data)
+{
+    sqlite3_stmt *query = database_query(store, "SELECT job, name, record FROM dag_nodes", "");
+    bool sound = true;
+
+    while (sound && database_next(store, query)) {
+        g_autoptr(Ad) record = NULL;
+        sound = ad_parse(column_text(query, 2), &record, NULL) == 0 &&
+                loader->node(data, (JobId)sqlite3_column_int64(query, 0), column_text(query, 1),
+                             record);
+    }
+    return sound;
+}
+
+int store_load_dags(Store *store, const DagLoader *loader, void *data, GError **error)
+{
+    bool sound = load_dag_plans(store, loader, data) && load_dag_nodes(store, loader, data);
+
+    if (sound && !store->failure)
         database_trust(store);
-    return database_result(store, error);
+    return end_load(store, sound, error);
+}
+
+void store_put_dag(Store *store, JobId job, GBytes *plan)
+{
+    database_run(store, "INSERT OR REPLACE INTO dags VALUES (?, ?)", "ib", job, plan);
+}
+
+void store_put_dag_node(Store *store, JobId job, const char *name, const Ad *record)
+{
+    database_run(store, "INSERT OR REPLACE INTO dag_nodes VALUES (?, ?, ?)", "isa", job, name,
+                 record);
+}
+
+void store_follow_jobs(Store *store, StoreFollower follower, void *data)
+{
+    store->follower = follower;
+    store->follower_data = data;
 }
 
 guint32 store_last_cluster(Store *store)
@@ -74,6 +129,8 @@ void store_put_job(Store *store, const JobRow *row)
     database_run(store, "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?)", "isiiiia",
                  row->id, job_state_name(row->state), (gint64)row->listed, row->common_row,
                  row->context_row, row->modified_us, row->ad);
+    if (store->follower)
+        store->follower(store->follower_data, row->id);
 }
 
 void store_delete_job(Store *store, JobId job)
@@ -81,6 +138,8 @@ void store_delete_job(Store *store, JobId job)
     database_run(store, "DELETE FROM jobs WHERE id = ?", "i", job);
     database_run(store, "DELETE FROM log WHERE job = ?", "i", job);
     database_run(store, "DELETE FROM samples WHERE job = ?", "i", job);
+    database_run(store, "DELETE FROM dags WHERE job = ?", "i", job);
+    database_run(store, "DELETE FROM dag_nodes WHERE job = ?", "i", job);
 }
 
 void store_put_shared(Store *store, gint64 row, SharedKind kind, GBytes *bytes)

@@ -54,6 +54,20 @@ void store_add_log_entry(Store *store, JobId job, const LogEntry *entry);
 void store_put_samples(Store *store, JobId job, const GArray *samples);
 void store_add_departed(Store *store, JobId job, JobState state, const Ad *ad, gint64 most_kept);
 
+/* Called with each job that is put, to add the rows that must change together with it. */
+typedef void (*StoreFollower)(void *data, JobId job);
+void store_follow_jobs(Store *store, StoreFollower follower, void *data);
+
+typedef struct {
+    bool (*plan)(void *data, JobId job, GBytes *plan);
+    bool (*node)(void *data, JobId job, const char *name, const Ad *record);
+} DagLoader;
+
+/* After store_load(), and like it. Only then may SQLite write to the store. */
+int store_load_dags(Store *store, const DagLoader *loader, void *data, GError **error);
+void store_put_dag(Store *store, JobId job, GBytes *plan);
+void store_put_dag_node(Store *store, JobId job, const char *name, const Ad *record);
+
 void store_each_event(Store *store, guint64 after, guint most, EventVisitor visit, void *data);
 void store_read_log(Store *store, JobId job, GArray *entries);
 GArray *store_read_samples(Store *store, JobId job);

@@ -1,6 +1,7 @@
 #include "sched/user/order.h"
 
 #include "conf/text.h"
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/journal.h"
@@ -39,7 +40,7 @@ static int check_command(const Job *job, GError **error)
 
 static int check_release(const Job *job, GError **error)
 {
-    int result = memory_check_release(job, error);
+    int result = job_is_dag(job) ? 0 : memory_check_release(job, error);
 
     return result < 0 ? result : after_check_release(job, error);
 }
@@ -147,6 +148,7 @@ static void follow_up(Job *job, JobEvent event)
         request_forget_guess(job);
         after_rearm(job);
     }
+    dag_after_order(job, event);
 }
 
 int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GError **error)
@@ -154,6 +156,9 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
     bool submits_held = verb->event == EVENT_HOLD && job->state == JOB_DRAFT;
     JobState next;
 
+    int result = dag_before_order(job, verb->event, error);
+    if (result < 0)
+        return result;
     if (verb->takes == TAKES_SIGNAL)
         return send_signal(job, argument, error);
 
@@ -161,7 +166,7 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
     if (step != STEP_TAKEN)
         return step == STEP_ALREADY ? 0 : refuse_in_state(job, verb->done, error);
 
-    int result = verb->check ? verb->check(job, error) : 0;
+    result = verb->check ? verb->check(job, error) : 0;
     if (result < 0)
         return result;
 

@@ -1,5 +1,6 @@
 /* The `why` file: the job's state in plain words, with the figures and the command to change it. */
 #include "conf/text.h"
+#include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/policy/exit.h"
@@ -24,6 +25,14 @@ static void explain_draft(const Job *job, GString *out)
     if (!job_expr(job, "Cmd"))
         say_command(out, "Give it a command:", job_echo(job, "YOUR COMMAND", "command"));
     say_command(out, "To submit it:", job_echo(job, "submit", "ctl"));
+}
+
+static void explain_idle(const Job *job, GString *out)
+{
+    if (dag_holds_back(job))
+        say(out, "idle: it does not start while its DAG is suspended.");
+    else
+        idle_explain(job, out);
 }
 
 static void explain_running(const Job *job, GString *out)
@@ -132,6 +141,13 @@ static bool was_written_by_shell(const Job *job)
     return g_strv_contains(shells, writer + (*writer == '-'));
 }
 
+/* A node is run again through its DAG. */
+static void say_rerun(const Job *job, GString *out)
+{
+    if (!job_expr(job, "DAGManJobId"))
+        say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
+}
+
 static void explain_failed(const Job *job, GString *out)
 {
     g_autofree char *description = exit_describe(job);
@@ -157,7 +173,7 @@ static void explain_failed(const Job *job, GString *out)
     }
     say_command(out, "If it works by hand, to see what differs from your shell:",
                 g_strconcat("jobfs diff ", label, NULL));
-    say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
+    say_rerun(job, out);
 }
 
 static void explain_completed(const Job *job, GString *out)
@@ -174,7 +190,7 @@ static void explain_removed(const Job *job, GString *out)
     say(out, "removed: %s", text_of(job, "RemoveReason"));
     if (job_flag(job, NOTE_LOWER_BOUND))
         say(out, "It was stopped there, so that is only a lower bound on what it needs.");
-    say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
+    say_rerun(job, out);
 }
 
 static void say_history(const Job *job, GString *out)
@@ -204,17 +220,23 @@ static void say_history(const Job *job, GString *out)
             say(out, "Warning from its submit file: %s", *warning);
 }
 
-void job_why(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+void job_why_alone(const Job *job, GString *out)
 {
     static void (*const explain[JOB_STATE_COUNT])(const Job *, GString *) = {
-        [JOB_DRAFT] = explain_draft,     [JOB_IDLE] = idle_explain,
+        [JOB_DRAFT] = explain_draft,     [JOB_IDLE] = explain_idle,
         [JOB_RUNNING] = explain_running, [JOB_SUSPENDED] = explain_suspended,
         [JOB_HELD] = explain_held,       [JOB_COMPLETED] = explain_completed,
         [JOB_FAILED] = explain_failed,   [JOB_REMOVED] = explain_removed,
     };
 
-    explain[job->state](job, out);
+    (job_is_dag(job) ? dag_explain : explain[job->state])(job, out);
     say_history(job, out);
+}
+
+void job_why(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+{
+    job_why_alone(job, out);
+    dag_explain_member(job, out);
 }
 
 static void append_clipped(GString *out, const char *text)
@@ -228,7 +250,11 @@ static void append_clipped(GString *out, const char *text)
 
 void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
 {
-    if (job->state == JOB_IDLE)
+    if (job_is_dag(job))
+        dag_explain_briefly(job, out);
+    else if (job->state == JOB_IDLE && dag_holds_back(job))
+        g_string_append(out, "its DAG is suspended");
+    else if (job->state == JOB_IDLE)
         idle_explain_briefly(job, out);
     else if (job->state == JOB_RUNNING)
         g_string_append(out, job->claim->is_paused ? "paused for memory" : job_slot(job));

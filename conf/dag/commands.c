@@ -1,0 +1,135 @@
+/* The table of commands. A file is gone through in passes, so its lines may come in any order. */
+#include "conf/dag/reading.h"
+#include "conf/text.h"
+
+typedef enum {
+    PASS_DESCRIPTIONS,
+    PASS_NODES,
+    PASS_SETTINGS,
+    PASS_COUNT,
+} Pass;
+
+typedef struct {
+    const char *keyword;
+    Pass pass;
+    int (*apply)(DagLine *line);
+    const char *usage; /* for a command with no effect: what there is instead */
+} DagCommand;
+
+static int pass_over(DagLine *line)
+{
+    line->rest += strlen(line->rest);
+    return 0;
+}
+
+static int report(DagLine *line)
+{
+    dag_line_warn(line, "%s has no effect here: %s", line->keyword, line->usage);
+    return pass_over(line);
+}
+
+static int reject(DagLine *line)
+{
+    return refuse(line->error, EINVAL, "%s: %s", line->keyword, line->usage);
+}
+
+#define NODE_USAGE "NAME FILE [DIR DIRECTORY] [NOOP] [DONE]"
+#define NO_PINS "splices are joined with PARENT and CHILD here"
+
+static const DagCommand commands[] = {
+    {"JOB", PASS_NODES, dag_define_job, NODE_USAGE},
+    {"PARENT", PASS_SETTINGS, dag_link, "NODE... CHILD NODE..."},
+    {"VARS", PASS_SETTINGS, dag_set_vars, "NODE [PREPEND|APPEND] name=\"value\"..."},
+    {"RETRY", PASS_SETTINGS, dag_set_retry, "NODE COUNT [UNLESS-EXIT VALUE]"},
+    {"SCRIPT", PASS_SETTINGS, dag_set_script,
+     "[DEFER STATUS SECONDS] PRE|POST NODE PROGRAM [ARGUMENT...]"},
+    {"DONE", PASS_SETTINGS, dag_set_done, "NODE"},
+    {"PRIORITY", PASS_SETTINGS, dag_set_priority, "NODE NUMBER"},
+    {"CATEGORY", PASS_SETTINGS, dag_set_category, "NODE NAME"},
+    {"MAXJOBS", PASS_SETTINGS, dag_set_max_jobs, "CATEGORY COUNT"},
+    {"PRE_SKIP", PASS_SETTINGS, dag_set_pre_skip, "NODE VALUE"},
+    {"ABORT-DAG-ON", PASS_SETTINGS, dag_set_abort, "NODE VALUE [RETURN VALUE]"},
+    {"NODE", PASS_NODES, dag_define_job, NODE_USAGE},
+    {"FINAL", PASS_NODES, dag_define_final, "NAME FILE [DIR DIRECTORY] [NOOP]"},
+    {"SUBDAG", PASS_NODES, dag_define_subdag, "EXTERNAL " NODE_USAGE},
+    {"SPLICE", PASS_NODES, dag_define_splice, "NAME FILE [DIR DIRECTORY]"},
+    {"SUBMIT-DESCRIPTION", PASS_DESCRIPTIONS, dag_define_description, "NAME {, lines, and }"},
+    {"INCLUDE", PASS_NODES, pass_over, "FILE"},
+    {"SERVICE", PASS_NODES, dag_define_unrun, "NAME FILE"},
+    {"PROVISIONER", PASS_NODES, dag_define_unrun, "NAME FILE"},
+    {"CONFIG", PASS_SETTINGS, report, "DAGMan's settings are not read"},
+    {"DOT", PASS_SETTINGS, report, "the DAG's directory has graph.dot"},
+    {"NODE_STATUS_FILE", PASS_SETTINGS, report, "the DAG's directory has progress and nodes/"},
+    {"JOBSTATE_LOG", PASS_SETTINGS, report, "wait/events tells all that happens"},
+    {"SAVE_POINT_FILE", PASS_SETTINGS, report, "only rescue files are written"},
+    {"SET_JOB_ATTR", PASS_SETTINGS, report, "write to the DAG's ad file"},
+    {"ENV", PASS_SETTINGS, report, "the DAG has all of its submitter's environment"},
+    {"REJECT", PASS_DESCRIPTIONS, reject, "the file says that it must not be run"},
+    {"CONNECT", PASS_DESCRIPTIONS, reject, NO_PINS},
+    {"PIN_IN", PASS_DESCRIPTIONS, reject, NO_PINS},
+    {"PIN_OUT", PASS_DESCRIPTIONS, reject, NO_PINS},
+};
+
+static int refuse_unknown(const char *word, GError **error)
+{
+    Nearest nearest = {.typed = word};
+
+    for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
+        nearest_offer(&nearest, commands[i].keyword);
+
+    g_autofree char *cure = nearest.best ? g_strdup_printf("did you mean %s?", nearest.best) : NULL;
+    return refuse_with_cure(error, EINVAL, cure, "\"%.100s\" is no DAG command", word);
+}
+
+static int carry_out(DagScope *scope, const DagStatement *statement, Pass pass, GError **error)
+{
+    g_autofree char *words = g_strdup(statement->text);
+    DagLine line = {.scope = scope, .statement = statement, .rest = words, .error = error};
+    const char *word = dag_word(&line.rest);
+    const DagCommand *command = NULL;
+
+    if (!word)
+        return 0;
+    for (guint i = 0; !command && i < G_N_ELEMENTS(commands); i++)
+        if (dag_word_is(word, commands[i].keyword))
+            command = &commands[i];
+    if (!command)
+        return refuse_unknown(word, error);
+    if (command->pass != pass)
+        return 0;
+    line.keyword = command->keyword;
+    line.usage = command->usage;
+
+    int result = command->apply(&line);
+    return result == 0 && dag_word(&line.rest) ? dag_line_misused(&line) : result;
+}
+
+static void splice_free(void *splice)
+{
+    g_ptr_array_unref(((DagSplice *)splice)->first);
+    g_ptr_array_unref(((DagSplice *)splice)->last);
+    g_free(splice);
+}
+
+int dag_scope_read(DagScope *scope, const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(dag_statement_free);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_autoptr(GHashTable) splices =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, splice_free);
+    g_autoptr(GHashTable) descriptions = g_hash_table_new(g_str_hash, g_str_equal);
+
+    scope->statements = statements;
+    scope->nodes = nodes;
+    scope->splices = splices;
+    scope->descriptions = descriptions;
+
+    int result = dag_statements_read(scope, path, scope->depth, error);
+    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
+        for (guint i = 0; result == 0 && i < statements->len; i++) {
+            result = carry_out(scope, statements->pdata[i], pass, error);
+            result = dag_statement_blame(statements->pdata[i], result, error);
+        }
+    }
+    return result;
+}

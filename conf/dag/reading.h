@@ -1,0 +1,101 @@
+/* What the parts of the DAG reader share. Private to conf/dag/. */
+#pragma once
+
+#include "conf/dag/dag.h"
+#include "conf/refusal.h"
+
+typedef struct {
+    DagPlan *plan;
+    const SubmitFiles *files;
+    GHashTable *categories; /* by name */
+    GHashTable *unrun;      /* the names of nodes of kinds that do not run here */
+    gsize text_bytes;
+    guint file_count;
+    guint mentions;
+    guint warning_count;
+} DagReading;
+
+typedef struct {
+    const char *file;
+    guint line;
+    char *text;
+    char *block; /* the inline description that it brings, or NULL */
+} DagStatement;
+
+/* The nodes through which a splice is joined to others. */
+typedef struct {
+    GPtrArray *first;
+    GPtrArray *last;
+} DagSplice;
+
+/* A file with those that it includes. Each splice has its own. */
+typedef struct {
+    DagReading *reading;
+    const char *prefix;
+    const char *directory;
+    guint depth;
+    bool is_rescue;
+    GPtrArray *statements;
+    GPtrArray *nodes; /* what ALL_NODES stands for */
+    GHashTable *splices;
+    GHashTable *descriptions; /* a name to its DagStatement */
+} DagScope;
+
+/* A statement that is being carried out. */
+typedef struct {
+    DagScope *scope;
+    const DagStatement *statement;
+    const char *keyword;
+    const char *usage;
+    char *rest; /* the words yet to be taken */
+    GError **error;
+} DagLine;
+
+/* Reads a file in a scope of which the members up to `is_rescue` are set. */
+int dag_scope_read(DagScope *scope, const char *path, GError **error);
+/* Adds a file's statements to the scope, with those of each INCLUDE in its place. */
+int dag_statements_read(DagScope *scope, const char *path, guint depth, GError **error);
+void dag_statement_free(void *statement);
+/* Puts the place in front of a refusal that has none. */
+int dag_statement_blame(const DagStatement *statement, int result, GError **error);
+
+/* Cuts the next word off `*rest`; NULL if there is none. Double quotes group. */
+char *dag_word(char **rest);
+bool dag_word_is(const char *word, const char *keyword);
+/* Takes the next word only if it is that keyword. */
+bool dag_take_keyword(char **rest, const char *keyword);
+int dag_line_misused(const DagLine *line);
+int dag_line_number(DagLine *line, int least, int *number);
+int dag_line_mention(DagLine *line, guint count);
+void dag_line_warn(const DagLine *line, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* These last as long as the plan. */
+const char *dag_line_keep(const DagLine *line, const char *text);
+const char *dag_line_scoped(const DagLine *line, const char *name);
+
+/* The commands that define things, in nodes.c. */
+int dag_define_description(DagLine *line);
+int dag_define_job(DagLine *line);
+int dag_define_final(DagLine *line);
+int dag_define_subdag(DagLine *line);
+int dag_define_splice(DagLine *line);
+int dag_define_unrun(DagLine *line);
+/* Adds the nodes that a name, or ALL_NODES, stands for. */
+int dag_line_find(DagLine *line, const char *name, GPtrArray *nodes);
+
+/* Those that say more about nodes, in settings.c. */
+int dag_set_vars(DagLine *line);
+int dag_set_script(DagLine *line);
+int dag_set_retry(DagLine *line);
+int dag_set_abort(DagLine *line);
+int dag_set_pre_skip(DagLine *line);
+int dag_set_priority(DagLine *line);
+int dag_set_category(DagLine *line);
+int dag_set_max_jobs(DagLine *line);
+int dag_set_done(DagLine *line);
+
+/* In links.c. */
+int dag_link(DagLine *line);
+int dag_check_cycles(const DagPlan *plan, GError **error);
+
+/* Makes the list if need be. */
+void dag_list_add(GPtrArray **list, const void *item);

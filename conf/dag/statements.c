@@ -1,0 +1,169 @@
+/* From files to statements: comments, continued lines, inline descriptions and INCLUDE. */
+#include <string.h>
+
+#include "conf/dag/reading.h"
+#include "conf/text.h"
+
+typedef struct {
+    const char *file;
+    const char *next;
+    guint line;
+} Cursor;
+
+void dag_statement_free(void *statement)
+{
+    g_free(((DagStatement *)statement)->text);
+    g_free(((DagStatement *)statement)->block);
+    g_free(statement);
+}
+
+int dag_statement_blame(const DagStatement *statement, int result, GError **error)
+{
+    if (result >= 0 || !error)
+        return result;
+
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    return refuse_with_cure(error, -result, refusal_cure(cause), "%s, line %u: %s", statement->file,
+                            statement->line, cause->message);
+}
+
+static int fetch(DagReading *reading, const char *path, Cursor *cursor, GError **error)
+{
+    DagPlan *plan = reading->plan;
+    char *text = g_hash_table_lookup(plan->texts, path);
+
+    cursor->file = g_string_chunk_insert_const(plan->strings, path);
+    if (!text) {
+        gsize length;
+        int result =
+            reading->files->read(reading->files->data, path, DAG_TEXT_MAX, &text, &length, error);
+        if (result < 0)
+            return result;
+        g_hash_table_insert(plan->texts, (char *)cursor->file, text);
+        if (strlen(text) != length)
+            return refuse_with_cure(error, EINVAL, "save it as UTF-8",
+                                    "%s holds a NUL byte, so it is not text", path);
+    }
+    reading->text_bytes += strlen(text);
+    if (reading->text_bytes > DAG_TEXT_MAX)
+        return refuse(error, EFBIG, "a DAG's files hold at most %d MiB", DAG_TEXT_MAX >> 20);
+    if (++reading->file_count > DAG_FILES_MAX)
+        return refuse(error, EFBIG, "a DAG reads at most %d files", DAG_FILES_MAX);
+    cursor->next = text_after_mark(text);
+    return 0;
+}
+
+/* Trimmed; NULL at the end. */
+static char *next_line(Cursor *cursor)
+{
+    gsize length = strcspn(cursor->next, "\r\n");
+
+    if (!*cursor->next)
+        return NULL;
+
+    g_autofree char *line = g_strndup(cursor->next, length);
+    cursor->next += length;
+    cursor->next += *cursor->next == '\r';
+    cursor->next += *cursor->next == '\n';
+    cursor->line++;
+    return text_trimmed(line);
+}
+
+static char *join_continued(Cursor *cursor, const char *first)
+{
+    GString *text = g_string_new(first);
+
+    while (text->len > 0 && text->str[text->len - 1] == '\\') {
+        g_autofree char *line = next_line(cursor);
+        if (line && *line == '#')
+            continue;
+        g_string_truncate(text, text->len - 1);
+        g_string_append(text, line ? line : "");
+    }
+    return g_string_free(text, FALSE);
+}
+
+/* What ends the inline description that the statement opens, or NULL if it opens none. */
+static char *block_closer(const char *text)
+{
+    static const char *const openers[] = {"JOB",     "NODE",        "FINAL",
+                                          "SERVICE", "PROVISIONER", "SUBMIT-DESCRIPTION"};
+    g_autofree char *copy = g_strdup(text);
+    char *rest = copy;
+    const char *keyword = dag_word(&rest);
+    const char *third = dag_word(&rest) ? dag_word(&rest) : NULL;
+
+    for (guint i = 0; third && i < G_N_ELEMENTS(openers); i++) {
+        if (dag_word_is(keyword, openers[i]) && strcmp(third, "{") == 0)
+            return g_strdup("}");
+        if (dag_word_is(keyword, openers[i]) && g_str_has_prefix(third, "@="))
+            return g_strconcat("@", third + 2, NULL);
+    }
+    return NULL;
+}
+
+/* Words after the closer, such as DIR, belong to the statement. */
+static int read_block(Cursor *cursor, DagStatement *statement, const char *closer, GError **error)
+{
+    g_autoptr(GString) block = g_string_new(NULL);
+
+    for (;;) {
+        g_autofree char *line = next_line(cursor);
+        if (!line)
+            return refuse(error, EINVAL, "no line with %.100s ends this description", closer);
+        if (g_str_has_prefix(line, closer) && strchr(" \t", line[strlen(closer)])) {
+            g_autofree char *start = statement->text;
+            statement->text = g_strconcat(start, line + strlen(closer), NULL);
+            statement->block = g_strdup(block->str);
+            return 0;
+        }
+        g_string_append_c(g_string_append(block, line), '\n');
+    }
+}
+
+static int complete(DagScope *scope, Cursor *cursor, DagStatement *statement, guint depth,
+                    GError **error)
+{
+    g_autofree char *closer = block_closer(statement->text);
+    char *rest = statement->text;
+
+    if (closer)
+        return read_block(cursor, statement, closer, error);
+    if (!dag_take_keyword(&rest, "INCLUDE"))
+        return 0;
+
+    g_autofree char *words = rest = g_strdup(rest);
+    const char *name = dag_word(&rest);
+    if (!name || dag_word(&rest))
+        return refuse(error, EINVAL, "INCLUDE takes the name of one file");
+
+    g_autofree char *path = g_canonicalize_filename(name, scope->directory);
+    return dag_statements_read(scope, path, depth + 1, error);
+}
+
+int dag_statements_read(DagScope *scope, const char *path, guint depth, GError **error)
+{
+    Cursor cursor = {0};
+
+    if (depth > DAG_DEPTH_MAX)
+        return refuse_with_cure(error, EFBIG, "see whether a file includes or splices itself",
+                                "files are nested more than %d deep", DAG_DEPTH_MAX);
+
+    int result = fetch(scope->reading, path, &cursor, error);
+    while (result == 0) {
+        g_autofree char *line = next_line(&cursor);
+        if (!line)
+            break;
+        if (!*line || *line == '#')
+            continue;
+
+        DagStatement *statement = g_new0(DagStatement, 1);
+        statement->file = cursor.file;
+        statement->line = cursor.line;
+        statement->text = join_continued(&cursor, line);
+        g_ptr_array_add(scope->statements, statement);
+        result = complete(scope, &cursor, statement, depth, error);
+        result = dag_statement_blame(statement, result, error);
+    }
+    return result;
+}

@@ -1,0 +1,232 @@
+/* Keeping DAGs: finding them, storing their changes, and undoing those.
+ *
+ * A DAG's changes go with its job's. The first since a commit raises a version in the job's ad, so
+ * the job is stored, and the edited records with it. If the ad's version is found to have gone
+ * back, the job's change was undone, and the records follow. */
+#include "sched/dag/model.h"
+#include "sched/store/store.h"
+
+typedef struct {
+    Node *node;
+    NodeRecord before;
+} Edit;
+
+static void edit_clear(void *data)
+{
+    ((Edit *)data)->node->is_edited = false;
+    record_clear(&((Edit *)data)->before);
+}
+
+static void dag_free(void *data)
+{
+    Dag *dag = data;
+
+    dag_forget_derived(dag);
+    g_array_unref(dag->edits);
+    for (guint i = 0; i < dag_size(dag); i++)
+        record_clear(&dag->nodes[i].record);
+    g_free(dag->nodes);
+    dag_plan_unref(dag->plan);
+    g_free(dag);
+}
+
+static void forget_edits(Dag *dag)
+{
+    g_clear_pointer(&dag->edits, g_array_unref);
+    dag->edits = g_array_new(FALSE, FALSE, sizeof(Edit));
+    g_array_set_clear_func(dag->edits, edit_clear);
+    dag->is_touched = false;
+}
+
+static Dag *add(const Job *job, DagPlan *plan)
+{
+    Dag *dag = g_new0(Dag, 1);
+
+    dag->id = job->id;
+    dag->sched = job_sched(job);
+    dag->plan = dag_plan_ref(plan);
+    dag->version = job_int(job, NOTE_DAG_VERSION);
+    dag->nodes = g_new(Node, dag_size(dag));
+    for (guint i = 0; i < dag_size(dag); i++)
+        dag->nodes[i] = (Node){.dag = dag,
+                               .plan = plan->nodes->pdata[i],
+                               .record = record_initial(plan->nodes->pdata[i])};
+    forget_edits(dag);
+    g_hash_table_add(dag->sched->dags->by_id, dag);
+    return dag;
+}
+
+Dag *dag_new(Job *job, DagPlan *plan)
+{
+    Dag *dag = add(job, plan);
+
+    g_array_append_val(dag->sched->dags->fresh, dag->id);
+    dag_touch(dag);
+    dag_derive(dag);
+    return dag;
+}
+
+static void undo(Dag *dag)
+{
+    for (guint i = 0; i < dag->edits->len; i++) {
+        Edit *edit = &g_array_index(dag->edits, Edit, i);
+        NodeRecord undone = edit->node->record;
+        edit->node->record = edit->before;
+        edit->before = undone;
+    }
+    forget_edits(dag);
+    dag->version = dag_note(dag, NOTE_DAG_VERSION);
+    dag_derive(dag);
+}
+
+Dag *dag_find(Sched *sched, JobId id)
+{
+    Dag *dag = g_hash_table_lookup(sched->dags->by_id, &id);
+    const Job *job = dag ? dag_job(dag) : NULL;
+
+    if (!job || !job_is_dag(job))
+        return NULL;
+    if (job_int(job, NOTE_DAG_VERSION) != dag->version)
+        undo(dag);
+    return dag;
+}
+
+bool job_is_dag(const Job *job)
+{
+    return ad_get_own(job->ad, NOTE_DAG_VERSION) != NULL;
+}
+
+Node *node_of(const Job *job)
+{
+    Sched *sched = job_sched(job);
+    void *cluster = GUINT_TO_POINTER(job_id_cluster(job->id));
+    const Node *node = g_hash_table_lookup(sched->dags->nodes, cluster);
+
+    /* Finding the DAG may undo the node's hold on that cluster number. */
+    if (!node || !dag_find(sched, node->dag->id))
+        return NULL;
+    return g_hash_table_lookup(sched->dags->nodes, cluster);
+}
+
+void dag_touch(Dag *dag)
+{
+    Job *job = dag_job(dag);
+
+    if (!dag->is_touched)
+        job_set_int(job, NOTE_DAG_VERSION, ++dag->version);
+    dag->is_touched = true;
+    job_unsettle(job);
+}
+
+NodeRecord *node_edit(Node *node)
+{
+    dag_touch(node->dag);
+    if (!node->is_edited) {
+        Edit edit = {node, node->record};
+        if (edit.before.problem)
+            g_ref_string_acquire(edit.before.problem);
+        g_array_append_val(node->dag->edits, edit);
+        node->is_edited = true;
+    }
+    return &node->record;
+}
+
+void node_set_problem(Node *node, const char *problem)
+{
+    record_clear(node_edit(node));
+    node->record.problem = problem ? g_ref_string_new(problem) : NULL;
+}
+
+static void save(void *data, JobId id)
+{
+    Sched *sched = data;
+    const Dag *dag = dag_find(sched, id);
+
+    if (dag && !dag->is_stored) {
+        g_autoptr(GBytes) plan = dag_plan_encode(dag->plan);
+        store_put_dag(sched->store, id, plan);
+    }
+    for (guint i = 0; dag && i < dag->edits->len; i++) {
+        const Node *node = g_array_index(dag->edits, Edit, i).node;
+        g_autoptr(Ad) record = record_to_ad(&node->record);
+        store_put_dag_node(sched->store, id, node->plan->name, record);
+    }
+}
+
+static void on_job_changed(void *data, const JobChange *change)
+{
+    Sched *sched = data;
+    Dag *dag = dag_find(sched, change->id);
+
+    if (!change->job)
+        g_hash_table_remove(sched->dags->by_id, &change->id);
+    if (dag) {
+        dag->is_stored = true;
+        forget_edits(dag);
+    }
+}
+
+/* Frees those whose adding was undone. */
+static void on_committed(void *data)
+{
+    Sched *sched = data;
+    GArray *fresh = sched->dags->fresh;
+
+    for (guint i = 0; i < fresh->len; i++)
+        if (!dag_find(sched, g_array_index(fresh, JobId, i)))
+            g_hash_table_remove(sched->dags->by_id, &g_array_index(fresh, JobId, i));
+    g_array_set_size(fresh, 0);
+}
+
+void dags_init(Sched *sched)
+{
+    static const SchedObserver observer = {.job_changed = on_job_changed,
+                                           .committed = on_committed};
+
+    sched->dags = g_new(Dags, 1);
+    *sched->dags =
+        (Dags){g_hash_table_new_full(g_int64_hash, g_int64_equal, dag_free, NULL),
+               g_hash_table_new(NULL, NULL), g_hash_table_new_full(NULL, NULL, NULL, runner_free),
+               g_array_new(FALSE, FALSE, sizeof(JobId))};
+    sched_observe(sched, &observer, sched);
+}
+
+void dags_clear(Sched *sched)
+{
+    g_hash_table_unref(sched->dags->runners);
+    g_hash_table_unref(sched->dags->by_id);
+    g_hash_table_unref(sched->dags->nodes);
+    g_array_unref(sched->dags->fresh);
+    g_free(sched->dags);
+}
+
+static bool load_plan(void *sched, JobId id, GBytes *bytes)
+{
+    const Job *job = queue_find(sched, id);
+    g_autoptr(DagPlan) plan = NULL;
+
+    if (!job || !job_is_dag(job) || dag_plan_decode(bytes, &plan, NULL) < 0)
+        return false;
+    add(job, plan)->is_stored = true;
+    return true;
+}
+
+static bool load_node(void *sched, JobId id, const char *name, const Ad *record)
+{
+    Dag *dag = dag_find(sched, id);
+    const DagNode *plan = dag ? g_hash_table_lookup(dag->plan->by_name, name) : NULL;
+
+    return plan && record_from_ad(record, &dag->nodes[plan->index].record);
+}
+
+int dags_load(Sched *sched, GError **error)
+{
+    static const DagLoader loader = {load_plan, load_node};
+    int result = store_load_dags(sched->store, &loader, sched, error);
+    g_autoptr(GList) dags = g_hash_table_get_keys(sched->dags->by_id);
+
+    for (GList *each = dags; result == 0 && each; each = each->next)
+        dag_derive(each->data);
+    store_follow_jobs(sched->store, save, sched);
+    return result;
+}

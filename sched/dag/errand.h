@@ -1,0 +1,26 @@
+/* Queueing one step of one node: the main loop prepares it, a thread reads what it needs as the
+ * DAG's owner, and the main loop adds the jobs. */
+#pragma once
+
+#include "sched/dag/model.h"
+
+typedef struct {
+    const DagNode *node;
+    guint32 cluster;
+    char **words;       /* a script's */
+    char **macros;      /* for a submit description */
+    DagRequest request; /* a sub-DAG's */
+
+    GArray *jobs; /* Description */
+    DagPlan *plan;
+    GError *failure;
+} Errand;
+
+/* Outside a transaction. */
+Errand *errand_new(const Node *node);
+void errand_free(void *errand);
+/* It blocks, and touches nothing of the scheduler's. */
+void errand_read(Errand *errand, UserFiles *files, Context *context);
+/* Leaves the DAG as it is. After a refusal, which it keeps, the transaction must be undone. */
+int errand_add_jobs(Errand *errand, const Dag *dag);
+void errand_report(const Errand *errand, Dag *dag);

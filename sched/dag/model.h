@@ -1,0 +1,263 @@
+/* The engine's data. Private to sched/dag/.
+ *
+ * A DAG's truth is its job's ad, its plan, and a record for each node. The rest is derived from
+ * those and from the nodes' jobs: step by step as things happen, and afresh by dag_derive() after
+ * a restart, an undoing or a verb. */
+#pragma once
+
+#include "sched/dag/hooks.h"
+#include "sched/edit.h"
+
+/* Notes of the DAG's job. The values of their enums are a stored format, as are a record's. */
+#define NOTE_DAG_VERSION ".DagVersion" /* counts the commits that changed the DAG */
+#define NOTE_DAG_MODE ".DagMode"
+#define NOTE_DAG_STAGE ".DagStage"
+#define NOTE_DAG_HALTING ".DagHalting" /* its jobs are being removed, and no more may start */
+#define NOTE_DAG_CUT ".DagCut"         /* the DagStatus of an abort or a removal */
+#define NOTE_DAG_ABORTER ".DagAborter" /* the node that aborted it */
+#define NOTE_DAG_EXIT ".DagExit"
+#define NOTE_DAG_RERUN ".DagRerun" /* asked for, and yet to be done */
+#define NOTE_DAG_FORCE ".DagForce" /* sub-DAGs are to ignore their rescue files */
+#define NOTE_DAG_DEPTH ".DagDepth"
+#define NOTE_DAG_RESCUE ".DagRescue" /* the file that it wrote */
+#define NOTE_DAG_RESCUE_PROBLEM ".DagRescueProblem"
+/* Of a node's job: the MiB that its description asked for. */
+#define NOTE_DAG_REQUEST ".DagRequest"
+
+/* What the engine last saw of the job's state, and passed on to the nodes. */
+typedef enum {
+    MODE_WORKING,
+    MODE_STUCK,
+    MODE_HELD,
+    MODE_SUSPENDED,
+    MODE_REMOVED,
+    MODE_ENDED,
+} DagMode;
+
+typedef enum {
+    STAGE_NODES,
+    STAGE_FINAL,
+    STAGE_RESCUE,
+    STAGE_OVER,
+} DagStage;
+
+/* HTCondor's numbers. */
+typedef enum {
+    DAG_OK = 0,
+    DAG_NODE_FAILED = 2,
+    DAG_ABORTED = 3,
+    DAG_REMOVED = 4,
+} DagStatus;
+
+#define RETURN_NO_SCRIPT (-1)
+#define RETURN_NOT_SUBMITTED (-1001)
+#define RETURN_REMOVED (-1002)
+
+/* An attempt has up to three steps. Each is one cluster of jobs, a script's too. */
+typedef enum {
+    NODE_PRE,
+    NODE_JOB,
+    NODE_POST,
+} NodeStep;
+
+typedef enum {
+    PHASE_WAITING,
+    PHASE_READY, /* for its step to be queued */
+    PHASE_QUEUED,
+    PHASE_DONE,
+    PHASE_FAILED,
+} NodePhase;
+
+typedef struct {
+    gint64 phase;
+    gint64 step;
+    gint64 attempt; /* from 0 */
+    gint64 cluster; /* of the latest step that was queued */
+    gint64 count;
+    gint64 value;   /* what the step returns: 0, or its first failure's */
+    gint64 culprit; /* the job that failed first */
+    gint64 job_cluster;
+    gint64 job_count;
+    gint64 job_return;
+    gint64 pre_return;
+    gint64 grown_mib;
+    char *problem; /* why it could not be queued; a GRefString, or NULL */
+} NodeRecord;
+
+typedef enum {
+    SHOWN_WAITING,
+    SHOWN_READY,
+    SHOWN_PRE,
+    SHOWN_IDLE,
+    SHOWN_RUNNING,
+    SHOWN_POST,
+    SHOWN_HELD,
+    SHOWN_DONE,
+    SHOWN_FAILED,
+    SHOWN_FUTILE,
+    SHOWN_COUNT,
+} Shown;
+
+typedef enum {
+    MEMBER_IDLE,
+    MEMBER_BUSY,
+    MEMBER_STUCK,
+    MEMBER_ENDED,
+    MEMBER_STATE_COUNT,
+} MemberState;
+
+/* A limit on steps under way, and the line for it. */
+typedef struct {
+    gint64 most; /* not above 0 for none */
+    gint64 used;
+    GSequence *line;
+} Throttle;
+
+typedef struct Dag Dag;
+
+typedef struct {
+    Dag *dag;
+    const DagNode *plan;
+    NodeRecord record;
+    bool is_edited;
+
+    bool is_futile;
+    bool is_due;
+    bool is_launching; /* its step is being read, or is about to be */
+    bool is_purged;    /* the other jobs of its failed step have been removed */
+    guint unmet;       /* links above it */
+    Shown shown;
+    GList listing;        /* in dag->shown */
+    GSequenceIter *place; /* in a throttle's line, or among the deferred */
+    Throttle *throttles[2];
+    gint64 not_before_us;
+    guint32 clusters[2]; /* those that lead to it */
+    guint8 *members;     /* while queued, a MemberState for each job */
+    guint member_counts[MEMBER_STATE_COUNT];
+} Node;
+
+typedef struct {
+    guint unmet;
+    bool is_futile;
+} Link;
+
+struct Dag {
+    JobId id; /* first, for g_int64_hash() */
+    Sched *sched;
+    DagPlan *plan;
+    Node *nodes;
+
+    gint64 version;
+    bool is_stored;
+    bool is_touched; /* since the last commit */
+    GArray *edits;   /* what those changes replaced */
+
+    Link *links;
+    GQueue shown[SHOWN_COUNT];
+    GQueue due;      /* nodes to look at */
+    GQueue launches; /* nodes whose step is to be read */
+    guint launching;
+    guint busy_jobs;
+    Throttle jobs;
+    Throttle scripts;
+    Throttle *categories;
+    GSequence *deferred;
+};
+
+struct Dags {
+    GHashTable *by_id;
+    GHashTable *nodes;   /* by cluster */
+    GHashTable *runners; /* by the DAG's cluster */
+    GArray *fresh;       /* JobId of those added since the last commit */
+};
+
+static inline Job *dag_job(const Dag *dag)
+{
+    return queue_find(dag->sched, dag->id);
+}
+
+static inline gint64 dag_note(const Dag *dag, const char *name)
+{
+    return job_int(dag_job(dag), name);
+}
+
+static inline bool dag_is_halting(const Dag *dag)
+{
+    return job_flag(dag_job(dag), NOTE_DAG_HALTING);
+}
+
+static inline guint dag_size(const Dag *dag)
+{
+    return dag->plan->nodes->len;
+}
+
+/* book.c: finding, editing, storing and undoing. */
+Dag *dag_new(Job *job, DagPlan *plan);
+/* NULL if there is no such DAG, or the job belongs to none. */
+Dag *dag_find(Sched *sched, JobId id);
+Node *node_of(const Job *job);
+/* Call before any change, so that an undoing is noticed. */
+void dag_touch(Dag *dag);
+NodeRecord *node_edit(Node *node);
+void node_set_problem(Node *node, const char *problem);
+
+/* record.c */
+NodeRecord record_initial(const DagNode *plan);
+Ad *record_to_ad(const NodeRecord *record);
+bool record_from_ad(const Ad *ad, NodeRecord *record);
+void record_clear(NodeRecord *record);
+
+/* derive.c */
+void dag_derive(Dag *dag);
+void dag_forget_derived(Dag *dag);
+/* After a change of its phase or step. */
+void node_derive(Node *node);
+void node_show(Node *node);
+void node_make_due(Node *node);
+/* Tells those below that it is done, or has failed. */
+void node_pass_on(Node *node);
+
+/* throttle.c */
+void throttles_init(Dag *dag);
+void throttles_clear(Dag *dag);
+void throttles_derive(Node *node);
+/* Lets as many ready steps go as the limits allow. */
+void throttles_launch(Dag *dag);
+
+/* members.c: the jobs of a node's step. */
+void members_derive(Node *node);
+void members_forget(Node *node);
+/* The next after `after`, which may be NULL. */
+Job *members_next(const Node *node, const Job *after);
+/* NULL if none is held or suspended. */
+Job *members_first_stuck(const Node *node);
+void members_remove(const Node *node, const char *reason);
+void cluster_unsettle(Sched *sched, guint32 cluster);
+
+/* node.c: a node's way through its steps. */
+void node_examine(Node *node);
+void node_queued(Node *node, guint32 cluster, guint count);
+void node_not_queued(Node *node, const char *problem);
+
+/* orders.c */
+void dag_follow_state(Dag *dag);
+void dag_halt(Dag *dag, DagStatus cause, const char *reason);
+/* Lets go of the finished jobs that it kept in the queue. */
+void dag_unsettle_members(Dag *dag);
+
+/* engine.c */
+DagStatus dag_status(const Dag *dag);
+/* All of its work is done, so its job may end. */
+void dag_wrap_up(Dag *dag);
+
+/* rescue.c */
+char *rescue_text(const Dag *dag);
+/* It blocks. */
+int rescue_write(UserFiles *files, const char *dag_path, const char *text, char **path,
+                 GError **error);
+
+/* runner.c: the work that blocks. */
+void runner_wake(const Dag *dag);
+/* What it has under way is no longer wanted. */
+void runner_abandon(const Dag *dag);
+void runner_free(void *runner);

@@ -1,0 +1,190 @@
+/* A DAG's work that blocks: reading what its ready steps need, and writing its rescue file.
+ *
+ * Nothing of it is stored. A step's jobs are added in the commit that records them, so after a
+ * crash the step is either queued or read again, and never runs twice. Each DAG has a runner of its
+ * own while it has such work, so one that waits for a file holds up no other. */
+#include "sched/dag/chore.h"
+#include "sched/dag/errand.h"
+
+#define ERRANDS_AT_ONCE 128
+/* Keeps the helper process for the next node. */
+#define LINGER_US G_USEC_PER_SEC
+#define RETRY_US G_USEC_PER_SEC
+
+typedef struct {
+    DagPlan *plan;
+    Context *context;
+    GPtrArray *errands;
+    char *rescue_text; /* NULL unless that is the work */
+    char *rescue_path;
+    GError *rescue_failure;
+    bool was_started;
+    bool is_abandoned;
+} Batch;
+
+typedef struct {
+    Sched *sched;
+    JobId dag;
+    Chore *chore;
+    UserFiles *files;
+    Batch *batch;
+    bool lingers;
+} Runner;
+
+static void batch_free(Batch *batch)
+{
+    g_ptr_array_unref(batch->errands);
+    dag_plan_unref(batch->plan);
+    context_unref(batch->context);
+    g_free(batch->rescue_text);
+    g_free(batch->rescue_path);
+    g_clear_error(&batch->rescue_failure);
+    g_free(batch);
+}
+
+/* NULL if there is nothing to do. */
+static Batch *batch_take(Dag *dag)
+{
+    bool rescues = dag && dag_note(dag, NOTE_DAG_STAGE) == STAGE_RESCUE;
+
+    if (!dag || (!rescues && dag->launches.length == 0))
+        return NULL;
+
+    Batch *batch = g_new0(Batch, 1);
+    batch->plan = dag_plan_ref(dag->plan);
+    batch->context = context_ref((Context *)job_context(dag_job(dag)));
+    batch->errands = g_ptr_array_new_with_free_func(errand_free);
+    batch->rescue_text = rescues ? rescue_text(dag) : NULL;
+    while (dag->launches.length > 0 && batch->errands->len < ERRANDS_AT_ONCE)
+        g_ptr_array_add(batch->errands, errand_new(g_queue_pop_head(&dag->launches)));
+    return batch;
+}
+
+static void work(void *data)
+{
+    const Runner *runner = data;
+    Batch *batch = runner->batch;
+
+    for (guint i = 0; i < batch->errands->len; i++)
+        errand_read(batch->errands->pdata[i], runner->files, batch->context);
+    if (batch->rescue_text)
+        rescue_write(runner->files, batch->plan->source.path, batch->rescue_text,
+                     &batch->rescue_path, &batch->rescue_failure);
+}
+
+static void report_rescue(const Batch *batch, Dag *dag)
+{
+    Job *job = dag_job(dag);
+
+    if (batch->rescue_failure)
+        job_set_string(job, NOTE_DAG_RESCUE_PROBLEM, batch->rescue_failure->message);
+    else
+        job_set_string(job, NOTE_DAG_RESCUE, batch->rescue_path);
+    dag_wrap_up(dag);
+}
+
+static int apply(const Batch *batch, Dag *dag)
+{
+    for (guint i = 0; i < batch->errands->len; i++)
+        if (errand_add_jobs(batch->errands->pdata[i], dag) < 0)
+            return -EAGAIN;
+    for (guint i = 0; i < batch->errands->len; i++)
+        errand_report(batch->errands->pdata[i], dag);
+    if (batch->rescue_text)
+        report_rescue(batch, dag);
+    return 0;
+}
+
+/* False if the store cannot be written. A refused errand is a failed one the next time round. */
+static bool deliver(const Runner *runner)
+{
+    int result = -EAGAIN;
+
+    while (result == -EAGAIN && (result = sched_begin(runner->sched, NULL)) == 0) {
+        Dag *dag = dag_find(runner->sched, runner->dag);
+        if (dag && !runner->batch->is_abandoned)
+            result = apply(runner->batch, dag);
+        result = sched_finish(runner->sched, result, NULL);
+    }
+    return result == 0;
+}
+
+static void start(Runner *runner)
+{
+    if (!runner->files)
+        runner->files = user_files_new(runner->batch->context);
+    runner->lingers = false;
+    runner->batch->was_started = chore_start(runner->chore, work, NULL) == 0;
+    if (!runner->batch->was_started)
+        chore_attend_in(runner->chore, RETRY_US);
+}
+
+static void attend(void *data)
+{
+    Runner *runner = data;
+
+    if (!chore_wait(runner->chore, 0))
+        return;
+    if (runner->batch && runner->batch->was_started) {
+        if (!deliver(runner)) {
+            chore_attend_in(runner->chore, RETRY_US);
+            return;
+        }
+        if (runner->batch->is_abandoned)
+            g_clear_pointer(&runner->files, user_files_free);
+        g_clear_pointer(&runner->batch, batch_free);
+    }
+    if (!runner->batch)
+        runner->batch = batch_take(dag_find(runner->sched, runner->dag));
+    if (runner->batch) {
+        start(runner);
+    } else if (runner->lingers) {
+        g_hash_table_remove(runner->sched->dags->runners,
+                            GUINT_TO_POINTER(job_id_cluster(runner->dag)));
+    } else {
+        runner->lingers = true;
+        chore_attend_in(runner->chore, LINGER_US);
+    }
+}
+
+static Runner *runner_of(const Dag *dag)
+{
+    return g_hash_table_lookup(dag->sched->dags->runners,
+                               GUINT_TO_POINTER(job_id_cluster(dag->id)));
+}
+
+void runner_wake(const Dag *dag)
+{
+    Runner *runner = runner_of(dag);
+
+    if (!runner) {
+        runner = g_new(Runner, 1);
+        *runner = (Runner){dag->sched, dag->id, .chore = chore_new(attend, runner)};
+        g_hash_table_insert(dag->sched->dags->runners, GUINT_TO_POINTER(job_id_cluster(dag->id)),
+                            runner);
+    }
+    if (!runner->batch)
+        chore_attend_in(runner->chore, 0);
+}
+
+void runner_abandon(const Dag *dag)
+{
+    Runner *runner = runner_of(dag);
+
+    if (runner && runner->batch) {
+        runner->batch->is_abandoned = true;
+        user_files_cancel(runner->files);
+    }
+}
+
+void runner_free(void *data)
+{
+    Runner *runner = data;
+
+    if (runner->files)
+        user_files_cancel(runner->files);
+    chore_free(runner->chore);
+    g_clear_pointer(&runner->batch, batch_free);
+    g_clear_pointer(&runner->files, user_files_free);
+    g_free(runner);
+}
