@@ -172,7 +172,10 @@ static gint64 local_kept_output_bytes(Executor *executor, JobId job)
 /* In the background, since it may be large. */
 static void discard_folder(const Local *local, RunPath path)
 {
-    char *argv[] = {"/bin/rm", "-rf", "--one-file-system", path.text, NULL};
+    /* Root needs no permission, and for anyone else the job was their own. */
+    char *script = geteuid() == 0 ? "rm -rf --one-file-system \"$0\""
+                                  : "chmod -R u+rwx \"$0\"; rm -rf --one-file-system \"$0\"";
+    char *argv[] = {"/bin/sh", "-c", script, path.text, NULL};
 
     if (faccessat(local->state, path.text, F_OK, 0) == 0)
         g_spawn_async(local->state_directory, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL);
