@@ -239,6 +239,9 @@ int cluster_make_job(Cluster *cluster, const Turn *turn, SubmitJob *job, GError 
     int result = turn->is_first ? make_first(cluster, &build, turn->jobs_left, error)
                                 : make_later(cluster, &build, error);
 
+    build.ad = cluster->job;
+    for (guint i = 0; result == 0 && i < cluster->custom->len; i++)
+        result = custom_require(&build, cluster->custom->pdata[i], error);
     job->same_environment = keep_environment(cluster, build.environment);
     job->environment = (const char *const *)cluster->environment;
     job->ad = cluster->job;

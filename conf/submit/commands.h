@@ -45,6 +45,8 @@ const char *submit_command_nearest(const char *name);
 /* Macros that their names make commands: +Attribute, MY.Attribute and request_RESOURCE. */
 bool custom_is_one(const Macro *macro);
 int custom_run(Build *build, Macro *macro, GError **error);
+/* Once the job is made: keeps it off slots that lack a resource which it requests. */
+int custom_require(Build *build, const Macro *macro, GError **error);
 
 /* For rules. Values are as a rule gets them. */
 int build_macro_value(Build *build, Macro *macro, char **value, GError **error);

@@ -86,3 +86,21 @@ int custom_run(Build *build, Macro *macro, GError **error)
     g_autofree char *request = g_strconcat("Request", macro->name + strlen(REQUEST_PREFIX), NULL);
     return value ? build_expr(build, request, value, error) : 0;
 }
+
+/* The matchmaker counts the resources that slots have; an unknown one it takes for any attribute.
+ */
+int custom_require(Build *build, const Macro *macro, GError **error)
+{
+    const char *resource = after_prefix(macro->name, REQUEST_PREFIX);
+    g_autofree char *request = resource ? g_strconcat("Request", resource, NULL) : NULL;
+
+    if (!request || !macro->is_command || ad_int(build->ad, request, 1) == 0 ||
+        !ad_get(build->ad, request))
+        return 0;
+
+    const Expr *given = ad_get(build->ad, "Requirements");
+    g_autofree char *text = given ? expr_text(given) : NULL;
+    g_autofree char *clause = g_strdup_printf("TARGET.'%s' =!= undefined", resource);
+    g_autofree char *both = text ? g_strdup_printf("(%s) && %s", text, clause) : NULL;
+    return build_printed_expr(build, "Requirements", both ? both : clause, error);
+}
