@@ -22,7 +22,7 @@ typedef enum {
 
 struct Verb {
     const char *word;
-    const char *done; /* for "held by alice" */
+    const char *done; /* for "it cannot be held" */
     JobEvent event;
     Takes takes;
     int (*check)(const Job *job, GError **error);
@@ -171,7 +171,7 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
         return result;
 
     g_autofree char *by_whom =
-        g_strdup_printf("%s by %s", verb->done, owner_get(job_sched(job), user)->name);
+        g_strdup_printf("requested by %s", owner_get(job_sched(job), user)->name);
     if (submits_held)
         job_apply(job, EVENT_SUBMIT, (Cause){0});
     job_apply(job, verb->event,

@@ -98,6 +98,20 @@ static void explain_memory_hold(const Job *job, GString *out)
     }
 }
 
+/* Released as it is, the job would only be held again. */
+static void say_policy_cure(const Job *job, gint64 code, GString *out)
+{
+    if (code == HOLD_JOB_DURATION || code == HOLD_EXECUTE_DURATION) {
+        const char *limit =
+            code == HOLD_JOB_DURATION ? "AllowedJobDuration" : "AllowedExecuteDuration";
+        g_autofree char *more = g_strdup_printf("%" N, job_number(job, limit, NULL, 0) * 2);
+        say_command(out, "To give it more time:", job_echo(job, more, limit));
+    } else if (code == HOLD_JOB_POLICY && job_holds(job, job_expr(job, "PeriodicHold"))) {
+        say_command(out,
+                    "That is still true. To turn it off:", job_echo(job, "false", "PeriodicHold"));
+    }
+}
+
 static void explain_held(const Job *job, GString *out)
 {
     gint64 code = job_int(job, "HoldReasonCode");
@@ -114,6 +128,7 @@ static void explain_held(const Job *job, GString *out)
                     job_echo(job, "undefined", "After"));
     } else {
         bool by_person = code == HOLD_BY_USER || code == HOLD_SUBMITTED;
+        say_policy_cure(job, code, out);
         if (memory_check_release(job, NULL) < 0)
             say_command(out,
                         "It has also used more memory than it requests. First:", memory_cure(job));
