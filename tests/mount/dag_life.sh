@@ -129,6 +129,32 @@ test_a_refused_write_leaves_it_as_it_was() {
     assert_ran "A B"
 }
 
+# Here the nodes have followed the verb by the time that the commit fails.
+test_a_verb_that_cannot_be_stored_is_undone() {
+    need_root
+    mkdir "$STATE"
+    mount -t tmpfs -o size=4m jobfs-test "$STATE" || skip "cannot mount a small disk"
+    at_exit umount -l "$STATE"
+    at_exit take_down
+    set_up
+    { nodes A B C && echo 'PARENT A CHILD C'; } >work.dag
+    echo 'gate A' >A.sh
+    id=$(submit_dag '-maxjobs 1 work.dag')
+    eventually test -e A.reached
+    before=$(cat "$Q/jobs/$id/graph.dot")
+    assert_fails dd if=/dev/zero of="$STATE/filler" bs=4k
+
+    printf 'set +Padding=x%0100000d %s\nremove %s\n' 0 "$id" "$id" >orders
+    assert_fails cp orders "$Q/ctl"
+    assert_has "$SCRATCH/output" 'No space left'
+    assert_reads "$Q/jobs/$id/graph.dot" "$before"
+    rm "$STATE/filler"
+    open_gate A
+    assert_ends "$id" completed
+    assert_ran "A B C"
+    test ! -e work.dag.rescue001
+}
+
 test_retention_spares_the_jobs_of_a_dag_at_work() {
     configure <<<'retention = { finished_jobs = 1; };'
     set_up
@@ -182,4 +208,14 @@ test_no_node_runs_twice_when_the_daemon_is_killed() {
     assert_ends "$id" completed
     assert_ran "$(echo N{10..49})"
     assert_eq "$(xargs <notes)" "$(echo N{10..49})"
+}
+
+test_the_example_stops_for_memory_and_finishes() {
+    mount_tree
+    timeout 200 "$ROOT/examples/dag/run.sh" "$Q" >shown
+    assert_eq "$(head -n 1 shown)" held
+    assert_has shown '^Node sort waits for its job'
+    assert_has shown 'more than the 30 MiB it requested'
+    assert_eq "$(tail -n 2 shown | xargs)" "completed 3000000"
+    sort -nc dag-example/sort/sorted.txt
 }
