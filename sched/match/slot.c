@@ -53,9 +53,14 @@ Job *slot_job(Sched *sched, const char *slot)
 
     if (holder(sched, slot) || !configured)
         return holder(sched, slot);
-    if (!configured->partitionable && configured->jobs->len > 0)
-        return configured->jobs->pdata[0];
-    return sched->machine->whole;
+
+    /* A reload may have made a static slot of one that had several jobs. */
+    Job *oldest = sched->machine->whole;
+    for (guint i = 0; !configured->partitionable && i < configured->jobs->len; i++) {
+        Job *job = configured->jobs->pdata[i];
+        oldest = oldest && oldest->id < job->id ? oldest : job;
+    }
+    return oldest;
 }
 
 const char *slot_state(Sched *sched, const char *slot)

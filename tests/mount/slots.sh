@@ -151,6 +151,15 @@ test_a_resource_that_is_reloaded_to_none_keeps_its_jobs_waiting() {
     assert_why b 'never start' 'RequestLicences is 1, and the machine has 0'
 }
 
+test_a_slot_made_static_under_two_jobs_shows_the_older() {
+    mount_with 'machine = { cpus = 4; memory = "2G"; };'
+    for job in a b c; do queue $job; done
+    configure <<<"$FOUR_STATIC"
+    put "$Q/ctl" reload
+    finish a
+    assert_reads "$Q/slots/slot1/job/Name" b
+}
+
 test_a_bad_reload_changes_nothing() {
     mount_four_static
     queue a

@@ -162,7 +162,7 @@ test_after() {
 test_users_text_stays_text() {
     mount_tree
     queue a
-    put "$Q/jobs/a/Requirements" "\"it's \$(touch pwned) \\033[2J\" != \"\" && false"
+    put "$Q/jobs/a/Requirements" "\"it's \$(touch pwned) \\033[2J \\\\n\" != \"\" && false"
     put "$Q/jobs/a/ctl" evict
     assert_lacks "$Q/jobs/a/why" $'\033'
     local before

@@ -257,17 +257,17 @@ char *sim_picture(Simulation *sim)
     {
         g_autoptr(Ad) ad = job_public_ad(job);
         g_autoptr(GArray) log = job_log(sim->sched, job);
-        g_string_append_printf(out, "== %s, %u log entries\n", job_id_text(job_id(job)).text,
+        g_string_append_printf(out, "## %s, %u log entries\n", job_id_text(job_id(job)).text,
                                log->len);
         job_why(sim->sched, job, out);
         ad_print_long(ad, out);
     }
     for (guint i = 0; i < slots->len; i++) {
         g_autoptr(Ad) ad = slot_public_ad(sim->sched, slots->pdata[i]);
-        g_string_append_printf(out, "== %s, %s\n", (char *)slots->pdata[i],
+        g_string_append_printf(out, "## %s, %s\n", (char *)slots->pdata[i],
                                slot_state(sim->sched, slots->pdata[i]));
         ad_print_long(ad, out);
     }
-    g_string_append_printf(out, "== %" G_GUINT64_FORMAT " events\n", queue_last_event(sim->sched));
+    g_string_append_printf(out, "## %" G_GUINT64_FORMAT " events\n", queue_last_event(sim->sched));
     return g_string_free(out, FALSE);
 }

@@ -76,14 +76,14 @@ char *sim_why(Simulation *sim, const Job *job);
 char *sim_picture(Simulation *sim);
 
 #define SIM_EACH_JOB(sim, job, state)                                                              \
-    for (Job *job = queue_next((sim)->sched, JOB_ID_NONE, state, ANY_OWNER); job;                  \
+    for (Job * (job) = queue_next((sim)->sched, JOB_ID_NONE, state, ANY_OWNER); job;               \
          (job) = queue_next((sim)->sched, job_id(job), state, ANY_OWNER))
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Simulation, sim_free)
 
 /* The executor, for simulation.c. */
 extern const ExecOps sim_executor_ops;
-void sim_run_free(gpointer run);
+void sim_run_free(gpointer data);
 gint64 sim_run_due_us(const Simulation *sim, const SimRun *run);
 void sim_run_work(SimRun *run, gint64 elapsed_us);
 /* Call when it is due. */

@@ -158,6 +158,8 @@ static void set_limits(Executor *executor, RunId id, const Limits *limits)
 {
     SimRun *run = find(executor, id);
 
+    if (limits->memory_mib <= 0)
+        ck_abort_msg("a run of job %s has lost its memory", job_id_text(id.job).text);
     if (limits->memory_mib > run->limits.memory_mib || limits->at_limit == AT_LIMIT_KILL)
         run->is_paused = false;
     run->limits = *limits;

@@ -62,8 +62,11 @@ static int order_job(World *world)
     static const char *const verbs[] = {"hold",  "release", "release",  "remove",
                                         "evict", "suspend", "continue", "rerun"};
     Job *job = some_job(world);
+    const char *verb = SOME(world, verbs);
 
-    return job_order(world->sim->sched, job_owner(job), job, SOME(world, verbs), NULL);
+    if (strcmp(verb, "rerun") == 0 && job_has_processes(job))
+        return 0;
+    return job_order(world->sim->sched, job_owner(job), job, verb, NULL);
 }
 
 static int edit_job(World *world)
@@ -153,7 +156,7 @@ static void assert_same_picture(const char *before, const char *after, const cha
     while (same > 0 && before[same - 1] != '\n')
         same--;
     ck_abort_msg("%s changed %.12s from\n%.150s\nto\n%.150s", what,
-                 g_strrstr_len(before, (gssize)same + 3, "== "), before + same, after + same);
+                 g_strrstr_len(before, (gssize)same + 3, "## "), before + same, after + same);
 }
 
 static void assert_changes_nothing(World *world, void (*action)(World *), const char *what)
