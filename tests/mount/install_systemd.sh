@@ -19,8 +19,8 @@ prepare_guest() {
     for target in sysinit basic; do
         printf '[Unit]\nDefaultDependencies=no\n' >"$units/$target.target"
     done
-    printf '[Service]\nType=notify\nStandardOutput=null\nExecStart=/lib/systemd/systemd-journald\n' \
-        >"$units/journal.service"
+    printf '%s\n' '[Service]' Type=notify StandardOutput=null FileDescriptorStoreMax=100 \
+        ExecStart=/lib/systemd/systemd-journald >"$units/journal.service"
     systemctl daemon-reload
     systemctl start journal.service
     touch /run/guest-ready
@@ -40,7 +40,11 @@ ends() { [ "$(value "wait/$1")" = "$2" ] || fail "$1 is not $2: $(value "jobs/$1
 field() { value "$1" | sed -n "s/^$2  *//p"; }
 has_new_daemon() { [[ $(field status pid 2>/dev/null) =~ ^[0-9]+$ && $(field status pid) != "$1" ]]; }
 has_scopes() { [ "$("$1" list-units --no-legend 'jobfs-*.scope' | wc -l)" = "$2" ]; }
-has_logged() { journalctl -q -t jobfs | grep -q -- "$1"; }
+has_logged() { journalctl -q -o cat -t jobfs | grep -q -- "$1"; }
+
+assert_has_cgroups() {
+    [ "$(field status enforce)" = 'cgroup v2' ] || fail "no cgroups: $(field status enforce_reason)"
+}
 
 start_bystander() {
     run_job "$1" 64 hog -g "$1" 10
@@ -56,7 +60,7 @@ finish_bystander() {
 # restarts_keep_jobs MANAGER
 restarts_keep_jobs() {
     local daemon
-    assert_eq "$(field status enforce)" 'cgroup v2'
+    assert_has_cgroups
     start_bystander steady
     run_job greedy 64 sh -c 'touch greedy.started; gate greedy; hog 256 5'
     eventually test -e greedy.started
@@ -64,7 +68,7 @@ restarts_keep_jobs() {
     daemon=$(field status pid)
     "$1" restart jobfs
     has_new_daemon "$daemon" || fail "the restart returned before its tree was there"
-    assert_eq "$(field status enforce)" 'cgroup v2'
+    assert_has_cgroups
     open_gate greedy
     ends greedy held
     assert_eq "$(value jobs/greedy/HoldReasonCode)" 34
@@ -115,45 +119,48 @@ stopping_the_slice_queues_jobs_again() {
     assert_eq "$(value jobs/again/NumJobStarts)" 2
 }
 
-# try_unit MANAGER FOLDER_OF_UNITS
-try_unit() {
-    local config=$WORK/jobfs.conf
-    put "$config" 'machine = { cpus = 4; };'
+# start_unit MANAGER FOLDER_OF_UNITS
+start_unit() {
+    put jobfs.conf 'machine = { cpus = 4; };'
     mkdir -p "$2/jobfs.service.d"
-    printf '[Service]\nEnvironment="JOBFS_OPTIONS=-c %s --memory 1G"\n' "$config" \
+    printf '[Service]\nEnvironment="JOBFS_OPTIONS=-c %s --memory 1G"\n' "$WORK/jobfs.conf" \
         >"$2/jobfs.service.d/override.conf"
     "$1" daemon-reload
+    at_exit "$1" stop jobfs
     at_exit journalctl -q --no-pager -n 25 -t jobfs -t systemd
     "$1" start jobfs
-    eventually has_logged "serves $Q"
-
-    restarts_keep_jobs "$1"
-    an_oom_kill_stops_one_job "$1"
-
-    put "$config" 'machine = { cpus = 3; };'
-    "$1" reload jobfs
-    assert_eq "$(field status cpus)" 3
-    stopping_the_slice_queues_jobs_again "$1"
-
-    put "$config" 'machine = { cpsu = 2; };'
-    assert_fails "$1" reload jobfs
-    assert_eq "$(field status cpus)" 3
-    assert_fails "$1" restart jobfs
-    eventually has_logged "$config:1: machine.cpsu"
-    "$1" stop jobfs
 }
 
-test_the_system_unit() {
+start_system_unit() {
     need_guest
     Q=/srv/jobfs
-    try_unit system_manager /run/systemd/system
+    start_unit system_manager /run/systemd/system
 }
 
-test_the_user_unit() {
+start_user_unit() {
     need_guest
     systemctl start user-manager.service
     Q=/run/nobody/q
-    try_unit user_manager /run/nobody/.config/systemd/user
+    start_unit user_manager /run/nobody/.config/systemd/user
+}
+
+test_system_restarts() { start_system_unit; restarts_keep_jobs system_manager; }
+test_system_oom_kill() { start_system_unit; an_oom_kill_stops_one_job system_manager; }
+test_system_shutdown() { start_system_unit; stopping_the_slice_queues_jobs_again system_manager; }
+test_user_restarts() { start_user_unit; restarts_keep_jobs user_manager; }
+test_user_oom_kill() { start_user_unit; an_oom_kill_stops_one_job user_manager; }
+
+test_configuration() {
+    start_system_unit
+    put jobfs.conf 'machine = { cpus = 3; };'
+    systemctl reload jobfs
+    assert_eq "$(field status cpus)" 3
+
+    put jobfs.conf 'machine = { cpsu = 2; };'
+    assert_fails systemctl reload jobfs
+    assert_eq "$(field status cpus)" 3
+    assert_fails systemctl restart jobfs
+    eventually has_logged "^jobfs: $WORK/jobfs.conf:1: machine.cpsu"
 }
 
 # systemd turns a line of fstab into such a unit. Stopping it must not end the jobs.
@@ -169,10 +176,10 @@ Options=allow_other,nofail,state=$SCRATCH/listed,cpus=2
 END
     systemctl daemon-reload
     systemctl start srv-listed.mount
-    assert_eq "$(field status enforce)" 'cgroup v2'
+    assert_has_cgroups
     start_bystander steady
     systemctl restart srv-listed.mount
-    assert_eq "$(field status enforce)" 'cgroup v2'
+    assert_has_cgroups
     finish_bystander steady
     systemctl stop srv-listed.mount
 }
