@@ -5,7 +5,8 @@ PREFIX ?= /usr/local
 MANUALS ?= jobfs.1 jobfs.conf.5 jobfs.7
 # In a home directory, systemd looks for units under share/ alone.
 USER_UNITS := $(if $(filter /usr /usr/local,$(PREFIX)),lib,share)/systemd/user
-INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+INSTALL_ROOT = $(DESTDIR)$(if $(filter /%,$(firstword $(PREFIX))),$(PREFIX),$(error \
+	PREFIX must start with /, unlike "$(PREFIX)"))
 MANUAL_FILES := $(addprefix $(BUILD)/man/,$(MANUALS))
 
 .PHONY: man install uninstall deb check-systemd install-test-packages

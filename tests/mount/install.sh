@@ -31,6 +31,9 @@ test_install_and_uninstall() {
     assert_has "$root/share/systemd/user/jobfs.service" '"/opt/jobfs/bin/jobfs" mount'
     assert_eq "$(grep -rIlE "@PREFIX@|$WORK" "$root")" ""
 
+    assert_fails make_here install DESTDIR="$WORK/" PREFIX=relative
+    assert_has "$SCRATCH/output" 'PREFIX must start with /'
+
     touch "$root/bin/other"
     make_here uninstall DESTDIR="$WORK/a stage" PREFIX=/opt/jobfs
     assert_eq "$(find "$root" ! -type d)" "$root/bin/other"
