@@ -60,9 +60,9 @@ test_the_package_runs_the_readme_example() {
 }
 
 test_the_manual_pages_keep_every_word_of_code() {
-    local pair page
+    local pair page text code
     make_here man
-    for pair in jobfs.1:commands jobfs.conf.5:configuration jobfs.7:{tree,jobs,memory}; do
+    for pair in jobfs.1:commands jobfs.conf.5:configuration jobfs.7:{tree,jobs,memory,scheduling}; do
         page=${pair%:*}
         MANWIDTH=2000 man --warnings -l "$SCRATCH/build/man/$page" 2>warnings | tr -s ' ' >text
         assert_reads warnings ""
@@ -70,8 +70,9 @@ test_the_manual_pages_keep_every_word_of_code() {
         # shellcheck disable=SC2016 # Markdown's backquotes
         grep -v '```' "$ROOT/docs/${pair#*:}.md" | tr -s '\n ' ' ' | grep -o '`[^`]*`' |
             sed 's/`//g; s/\\|/|/g' | sort -u >wanted
+        text=$(<text)
         while read -r code; do
-            grep -qF -- "$code" text || fail "$page lacks: $code"
+            [[ $text == *"$code"* ]] || fail "$page lacks: $code"
         done <wanted
     done
 }
