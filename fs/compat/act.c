@@ -61,12 +61,18 @@ static void act_on_one(Act *act, const Ad *job)
     }
 }
 
-/* Running jobs go last, so that what they give up starts none of the others. */
+/* DAGs go first, so that they submit no more, and running jobs last, so that what they give up
+ * starts none of the others. */
+static int turn_of(const Ad *job)
+{
+    return queued_is_dag(job) ? 0 : queued_status(job) == STATUS_RUNNING ? 2 : 1;
+}
+
 static void act_on_each(Act *act, const GPtrArray *jobs)
 {
-    for (int running = 0; running <= 1; running++)
+    for (int turn = 0; turn <= 2; turn++)
         for (guint i = 0; i < jobs->len; i++)
-            if ((queued_status(jobs->pdata[i]) == STATUS_RUNNING) == running)
+            if (turn_of(jobs->pdata[i]) == turn)
                 act_on_one(act, jobs->pdata[i]);
 }
 

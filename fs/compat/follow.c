@@ -30,6 +30,7 @@ static int visit_event(const Follow *follow, const char *text, GError **error)
 /* Leaves an unfinished event in `text`. */
 static int visit_events(const Follow *follow, GString *text, GError **error)
 {
+    g_string_replace(text, "\r\n", "\n", 0);
     const char *start = text->str;
     int result = 0;
 

@@ -28,5 +28,6 @@ int follow_log(const Follow *follow, GError **error);
 gint64 follow_end_of(const char *path);
 
 /* The daemon writes logs a moment after it answers, but scripts read them straight after
- * submitting. Waits for the job's submit event, and warns if it is not there by the deadline. */
+ * submitting. Waits for the job's submit event, and if it is too long in coming, warns and
+ * returns false. */
 bool follow_until_submitted(const char *path, gint64 offset, JobId job);

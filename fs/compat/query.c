@@ -6,7 +6,6 @@
 
 #include "fs/compat/listing.h"
 
-#define UNIVERSE_SCHEDULER 7
 #define IDS_IN_A_LINE 5000
 
 GPtrArray *ads_new(void)
@@ -28,7 +27,7 @@ JobStatus queued_status(const Ad *job)
 
 bool queued_is_dag(const Ad *job)
 {
-    return ad_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER;
+    return ad_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER && ad_get(job, "DAG_NodesTotal");
 }
 
 const char *query_my_name(void)

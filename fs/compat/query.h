@@ -19,6 +19,7 @@ typedef enum {
 } JobStatus;
 
 #define HOLD_CODE_MEMORY 34
+#define UNIVERSE_SCHEDULER 7
 
 typedef struct {
     const char *tree_name; /* -name */

@@ -108,7 +108,8 @@ static void add_wants(const Ad *job, GString *row)
     const char *host = ad_string(job, "LastRemoteHost");
 
     g_string_append_printf(
-        row, " %-9s %4.0f %6.0f %6.0f %s", queued_is_dag(job) ? "Scheduler" : "Vanilla",
+        row, " %-9s %4.0f %6.0f %6.0f %s",
+        ad_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER ? "Scheduler" : "Vanilla",
         queued_number(job, "RequestCpus", 1), queued_number(job, "RequestMemory", 0),
         queued_number(job, "NumJobStarts", 0), host ? host : "undefined");
 }

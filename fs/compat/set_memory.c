@@ -147,7 +147,7 @@ static int set_memory(char **argv, GError **error)
     if (result == 0)
         result = query_add_each(&query, words, error);
     if (result == 0)
-        result = query_constrain(&query, "JobUniverse =!= 7", error);
+        result = query_constrain(&query, "DAG_NodesTotal =?= undefined", error);
     if (result == 0)
         result = tree_named(query.tree_name, &tree, error);
     query.with_nodes = true;

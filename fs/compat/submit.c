@@ -196,11 +196,13 @@ static int condor_submit_dag(char **argv, GError **error)
     g_autofree char *tree = NULL;
     const char *batch_name = NULL;
     bool forces = false;
+    bool uses_own_directory = false;
     gint64 most_jobs = 0;
     const Flag flags[] = {
         {"force", 1, "", flag_switch, &forces},
         {"maxjobs", 4, "N", flag_count, &most_jobs},
         {"batch-name", 3, "NAME", flag_text, &batch_name},
+        {"usedagdir", 3, "", flag_switch, &uses_own_directory},
         {"update_submit", 3, "", flag_always_so, NULL},
         {"suppress_notification", 3, "", flag_always_so, NULL},
         {"import_env", 3, "", flag_always_so, NULL},
@@ -214,6 +216,8 @@ static int condor_submit_dag(char **argv, GError **error)
         result = client_find_tree(&tree, error);
     if (forces)
         g_string_append(options, "-force ");
+    if (uses_own_directory)
+        g_string_append(options, "-usedagdir ");
     if (most_jobs > 0)
         g_string_append_printf(options, "-maxjobs %" G_GINT64_FORMAT " ", most_jobs);
     return result < 0 ? result : send_dag(tree, options, words->pdata[0], batch_name, error);

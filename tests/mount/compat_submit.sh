@@ -107,6 +107,8 @@ test_wait_reads_a_job_s_own_log_and_refuses_other_files() {
     submit 'exit 3' >/dev/null
     assert_exits 0 condor_wait -echo "$Q/jobs/1.0/log"
     assert_said '^005 \(001\.000\.000\)'
+    sed 's/$/\r/' "$Q/jobs/1.0/log" >crlf
+    assert_exits 0 condor_wait -num 1 crlf
     assert_rejects "Couldn't open nothing" condor_wait nothing
     printf 'some\ntext\n...\n' >text
     assert_rejects 'no job event log' condor_wait text
