@@ -116,13 +116,14 @@ static int refuse_cycle(const DagPlan *plan, const DagNode *node, Unmet unmet, G
 
 int dag_check_cycles(const DagPlan *plan, GError **error)
 {
-    g_autofree guint *of_node = g_new0(guint, plan->nodes->len);
-    g_autofree guint *of_link = g_new0(guint, plan->links->len);
-    Unmet unmet = {of_node, of_link};
+    Unmet unmet = {g_new0(guint, plan->nodes->len), g_new0(guint, plan->links->len)};
+    int result = 0;
 
     run_on_paper(plan, unmet);
-    for (guint i = 0; i < plan->nodes->len; i++)
-        if (of_node[i] > 0)
-            return refuse_cycle(plan, plan->nodes->pdata[i], unmet, error);
-    return 0;
+    for (guint i = 0; result == 0 && i < plan->nodes->len; i++)
+        if (unmet.of_node[i] > 0)
+            result = refuse_cycle(plan, plan->nodes->pdata[i], unmet, error);
+    g_free(unmet.of_node);
+    g_free(unmet.of_link);
+    return result;
 }

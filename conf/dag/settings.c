@@ -98,7 +98,7 @@ int dag_set_script(DagLine *line)
     const char *when = dag_word(&line->rest);
     if (result == 0)
         result = take_nodes(line, &nodes);
-    if (result < 0)
+    if (result != 0)
         return result;
     for (const char *word; (word = dag_word(&line->rest));)
         g_strv_builder_add(words, word);

@@ -69,6 +69,21 @@ static char *next_line(Cursor *cursor)
     return text_trimmed(line);
 }
 
+/* Text pasted from a web page has no-break spaces between its words. */
+static void replace_no_break_spaces(GString *text)
+{
+    bool is_quoted = false;
+    gsize kept = 0;
+
+    for (const char *at = text->str; *at; at++) {
+        bool is_space = !is_quoted && at[0] == '\xc2' && at[1] == '\xa0';
+        is_quoted ^= *at == '"' && (kept == 0 || text->str[kept - 1] != '\\');
+        text->str[kept++] = (char)(is_space ? ' ' : *at);
+        at += is_space;
+    }
+    g_string_truncate(text, kept);
+}
+
 static char *join_continued(Cursor *cursor, const char *first)
 {
     GString *text = g_string_new(first);
@@ -80,6 +95,7 @@ static char *join_continued(Cursor *cursor, const char *first)
         g_string_truncate(text, text->len - 1);
         g_string_append(text, line ? line : "");
     }
+    replace_no_break_spaces(text);
     return g_string_free(text, FALSE);
 }
 
@@ -143,7 +159,7 @@ static int complete(DagScope *scope, Cursor *cursor, DagStatement *statement, gu
 
 int dag_statements_read(DagScope *scope, const char *path, guint depth, GError **error)
 {
-    Cursor cursor = {0};
+    Cursor cursor = {.next = ""};
 
     if (depth > DAG_DEPTH_MAX)
         return refuse_with_cure(error, EFBIG, "see whether a file includes or splices itself",

@@ -132,7 +132,9 @@ static const Entry rows[] = {
     {"slot", MODE_LINK, .present = has_slot, .show = show_slot},
     {"nodes", MODE_DIRECTORY, .present = dag_is_present, .directory = &dag_nodes_directory},
     {"progress", MODE_READ_ONLY, 0, ON_ANYTHING, dag_is_present, .show = dag_show_progress},
-    {"graph.dot", MODE_READ_ONLY, 0, ON_ANYTHING, dag_is_present, .show = dag_show_graph},
+    /* Unsized, or each notice of a change would have the whole graph drawn. */
+    {"graph.dot", MODE_READ_ONLY, ENTRY_UNSIZED, ON_ANYTHING, dag_is_present,
+     .show = dag_show_graph},
     {NULL},
 };
 

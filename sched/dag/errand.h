@@ -18,7 +18,7 @@ typedef struct {
 
 /* Outside a transaction. */
 Errand *errand_new(const Node *node);
-void errand_free(void *errand);
+void errand_free(void *data);
 /* It blocks, and touches nothing of the scheduler's. */
 void errand_read(Errand *errand, UserFiles *files, Context *context);
 /* Leaves the DAG as it is. After a refusal, which it keeps, the transaction must be undone. */

@@ -260,4 +260,4 @@ int rescue_write(UserFiles *files, const char *dag_path, const char *text, char 
 void runner_wake(const Dag *dag);
 /* What it has under way is no longer wanted. */
 void runner_abandon(const Dag *dag);
-void runner_free(void *runner);
+void runner_free(void *data);

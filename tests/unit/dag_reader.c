@@ -90,6 +90,7 @@ static void assert_plan(const DagPlan *plan, const char *expected)
 
 static const char *const plans[][2] = {
     {"# nothing\n", ""},
+    {"JOB\u00a0A\u00a0\"a\u00a0b\"", "A:a\u00a0b|"},
     {"\xef\xbb\xbfjob A a dir d noop\r\n\tJoB  B\tb Done \r\nparent A child B",
      "A:a/d noop >B|B:b done|"},
     {"PARENT A \\\n# why\n  CHILD B\nJOB A a\nNODE B \"b c\"", "A:a >B|B:b c|"},
