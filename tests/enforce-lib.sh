@@ -39,6 +39,20 @@ file_cache_is_free() {
     assert_usage disk 0 19
 }
 
+files_in_memory_count() {
+    local file
+    file=$(mktemp /dev/shm/jobfs-test.XXXXXX)
+    at_exit rm -f "$file"
+    head -c 40M /dev/zero >"$file"
+    submit "RequestMemory=16 Name=adds { head -c 4M /dev/zero; gate g; } >>$file"
+    eventually has "$Q/jobs/adds/MemoryUsage" '^[4-9]'
+    open_gate g
+    assert_ends adds completed
+    assert_usage adds 4 9
+    submit "RequestMemory=64 Name=fills dd if=/dev/zero of=$file bs=1M count=512"
+    assert_held_for_memory fills
+}
+
 spike_before_exit_counts() {
     submit 'RequestMemory=512 Name=roomy sleep 1; hog 200'
     assert_ends roomy completed

@@ -10,16 +10,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Writing to tmpfs shows only as system time. */
+#define BUSY_SYSTEM_US (20 * MS)
+
 typedef struct {
     Family *family;
     pid_t parent;
+    size_t index; /* of the parent */
 } Listing;
 
 static void add_member(pid_t pid, void *data)
 {
     const Listing *listing = data;
     Family *family = listing->family;
-    Member member = {.pid = pid, .parent = listing->parent, .fingerprint_cpu_us = -1};
+    Member member = {
+        .pid = pid, .thread = pid, .parent = listing->parent, .fingerprint_cpu_us = -1};
 
     if (clock_getcpuclockid(pid, &member.clock) != 0)
         return;
@@ -36,6 +41,7 @@ static void add_children(pid_t thread, void *data)
     const Listing *listing = data;
     char children[32];
 
+    listing->family->members[listing->index].thread = thread;
     snprintf(children, sizeof children, "task/%d/children", thread);
     sysfile_each_pid(AT_FDCWD, proc_path(listing->parent, children).text, add_member, data);
 }
@@ -43,11 +49,12 @@ static void add_children(pid_t thread, void *data)
 void family_list(Family *family)
 {
     family->count = 0;
-    sysfile_each_pid(AT_FDCWD, "/proc/thread-self/children", add_member, &(Listing){family, 0});
+    sysfile_each_pid(AT_FDCWD, "/proc/thread-self/children", add_member,
+                     &(Listing){.family = family});
     for (size_t i = 0; i < family->count; i++) {
-        Listing listing = {family, family->members[i].pid};
+        Listing listing = {family, family->members[i].pid, i};
 
-        proc_each_thread(listing.parent, add_children, &listing);
+        proc_each_number(listing.parent, "task", add_children, &listing);
     }
 }
 
@@ -84,6 +91,7 @@ static uint64_t process_fingerprint(pid_t pid)
 
     proc_stat(pid, &stat);
     mix(&fingerprint, stat.faults);
+    mix(&fingerprint, stat.system_us / BUSY_SYSTEM_US);
     mix(&fingerprint, stat.image_bytes);
     mix(&fingerprint, stat.resident_pages);
     snprintf(children, sizeof children, "task/%d/children", pid);
@@ -112,19 +120,29 @@ static bool borrows_memory(const Member *member)
     return member->parent && syscall(SYS_kcmp, member->pid, member->parent, KCMP_VM, 0, 0) == 0;
 }
 
-static void add_counters(pid_t pid, Totals *totals)
+static void add_counters(Member *member, Totals *totals)
 {
     ProcStat stat;
-    char io[512];
 
-    if (!proc_stat(pid, &stat))
+    if (!proc_stat(member->pid, &stat))
         return;
     totals->user_us += stat.user_us;
     totals->system_us += stat.system_us;
     totals->faults += stat.faults;
-    sysfile_read(AT_FDCWD, proc_path(pid, "io").text, io, sizeof io);
-    totals->read_kib += sysfile_key(io, "read_bytes") / 1024;
-    totals->written_kib += sysfile_key(io, "write_bytes") / 1024;
+    ProcIo io = proc_io(member->pid);
+    totals->read_kib += io.read_kib;
+    totals->written_kib += io.written_kib;
+    member->unstored_kib = io.unstored_kib;
+}
+
+/* A main thread that has exited shows no memory, though its process lives on. */
+static void read_status(Member *member, char *text)
+{
+    sysfile_read(AT_FDCWD, proc_path(member->pid, "status").text, text, PROC_STATUS_MAX);
+    if (sysfile_key(text, "VmSize") > 0)
+        member->thread = member->pid;
+    else
+        sysfile_read(AT_FDCWD, proc_path(member->thread, "status").text, text, PROC_STATUS_MAX);
 }
 
 Census family_census(Family *family, Totals *totals)
@@ -133,15 +151,16 @@ Census family_census(Family *family, Totals *totals)
     char text[PROC_STATUS_MAX];
 
     for (Member *member = family->members; member < family->members + family->count; member++) {
-        add_counters(member->pid, totals);
+        add_counters(member, totals);
         if (borrows_memory(member))
             continue;
-        sysfile_read(AT_FDCWD, proc_path(member->pid, "status").text, text, sizeof text);
+        read_status(member, text);
         member->share_kib = sysfile_key(text, "RssAnon") + sysfile_key(text, "RssShmem") +
                             sysfile_key(text, "VmSwap");
         census.memory_kib += member->share_kib;
         census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
         census.largest_mapped_kib = MAX(census.largest_mapped_kib, sysfile_key(text, "RssFile"));
+        census.shared_kib += sysfile_key(text, "RssShmem");
         census.image_kib += sysfile_key(text, "VmSize");
         census.resident_kib += sysfile_key(text, "VmRSS");
         totals->largest_resident_kib =
@@ -158,7 +177,7 @@ Shares family_shares(Family *family)
     char text[2048];
 
     for (Member *member = family->members; member < family->members + family->count; member++) {
-        ProcPath path = proc_path(member->pid, "smaps_rollup");
+        ProcPath path = proc_path(member->thread, "smaps_rollup");
 
         if (member->share_kib == 0)
             continue;
@@ -167,7 +186,7 @@ Shares family_shares(Family *family)
                                 sysfile_key(text, "SwapPss");
             member->share_kib = MIN(member->share_kib, share_kib);
             shares.proportional_kib += sysfile_key(text, "Pss");
-        } else if (sysfile_number(AT_FDCWD, proc_path(member->pid, "statm").text) <= 0) {
+        } else if (sysfile_number(AT_FDCWD, proc_path(member->thread, "statm").text) <= 0) {
             member->share_kib = 0;
         }
         shares.memory_kib += member->share_kib;

@@ -5,10 +5,12 @@
 
 typedef struct {
     pid_t pid;
+    pid_t thread; /* through which its memory is read */
     pid_t parent;
     clockid_t clock;
     int64_t cpu_us;
     int64_t share_kib; /* of anonymous and shared memory */
+    int64_t unstored_kib;
     uint64_t fingerprint;
     int64_t fingerprint_cpu_us;
 } Member;
@@ -32,6 +34,7 @@ typedef struct {
 
 typedef struct {
     int64_t memory_kib; /* anonymous and shared; a page counts once for each process that has it */
+    int64_t shared_kib; /* the part of it that may be files in tmpfs */
     int64_t largest_memory_kib;
     int64_t largest_mapped_kib; /* of files */
     int64_t image_kib;

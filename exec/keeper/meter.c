@@ -30,6 +30,7 @@ void meter_start(Meter *meter, Cgroup *cgroup, int64_t now_us)
 void meter_clear(Meter *meter)
 {
     family_clear(&meter->family);
+    tmpfs_clear(&meter->tmpfs);
 }
 
 static void raise_to(int64_t *figure, int64_t value)
@@ -160,6 +161,16 @@ static Shares read_shares(Meter *meter, int64_t now_us)
     return shares;
 }
 
+static int64_t memory_by_census(Meter *meter, const Census *census, int64_t now_us)
+{
+    bool may_share = census->memory_kib > census->largest_memory_kib + MIB;
+    int64_t kib = may_share ? read_shares(meter, now_us).memory_kib : census->memory_kib;
+
+    tmpfs_find_files(&meter->tmpfs, &meter->family);
+    int64_t unmapped_kib = tmpfs_kib(&meter->tmpfs) - census->shared_kib;
+    return kib + MAX(0, unmapped_kib);
+}
+
 static void take_census(Meter *meter, int64_t now_us)
 {
     int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
@@ -174,13 +185,10 @@ static void take_census(Meter *meter, int64_t now_us)
     raise_to(&meter->usage.peak_image_kib, census.image_kib);
     raise_to(&meter->usage.peak_resident_kib, census.resident_kib);
 
-    bool shares_decide = !meter->cgroup && census.memory_kib > census.largest_memory_kib + MIB;
     if (meter->cgroup)
         read_charge(meter);
-    else if (shares_decide)
-        note_memory(meter, read_shares(meter, now_us).memory_kib);
     else
-        note_memory(meter, census.memory_kib);
+        note_memory(meter, memory_by_census(meter, &census, now_us));
     infer_peak(meter, &totals, cgroup_peak);
     meter->census_cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
     meter->census_us = now_us;

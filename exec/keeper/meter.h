@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/keeper/cgroup.h"
-#include "exec/keeper/family.h"
+#include "exec/keeper/tmpfs.h"
 
 /* What the cgroup's high-water mark is next compared with. */
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
     int64_t growth_kib_per_ms;
     int64_t census_cost_us;
     Family family;
+    Tmpfs tmpfs; /* without a cgroup */
 
     int64_t started_us;
     int64_t sampled_us;

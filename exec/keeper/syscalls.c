@@ -11,14 +11,11 @@
 #ifdef __x86_64__
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/user.h>
 
 #include "exec/keeper/family.h"
@@ -53,7 +50,7 @@ static void seize_thread(pid_t thread, void *data)
 
 static void seize_process(pid_t pid, void *data)
 {
-    proc_each_thread(pid, seize_thread, data);
+    proc_each_number(pid, "task", seize_thread, data);
 }
 
 void syscalls_protect(void)
@@ -67,25 +64,23 @@ static bool is_unfinished(const Registers *result)
 }
 
 /* /dev/zero, /dev/random and /dev/urandom, which give all that is asked of them. */
-static bool is_endless(const struct stat *file)
+static bool is_endless(const Inode *file)
 {
-    return S_ISCHR(file->st_mode) &&
-           (file->st_rdev == makedev(1, 5) || file->st_rdev == makedev(1, 8) ||
-            file->st_rdev == makedev(1, 9));
+    return S_ISCHR(file->mode) &&
+           (file->special == makedev(1, 5) || file->special == makedev(1, 8) ||
+            file->special == makedev(1, 9));
 }
 
 static bool was_cut_short(pid_t thread, const Registers *result)
 {
-    char name[32];
-    struct stat file;
+    Inode file;
 
     if ((result->orig_rax != SYS_read && result->orig_rax != SYS_write) || !is_unfinished(result))
         return false;
-    snprintf(name, sizeof name, "fd/%d", (int)result->rdi);
-    if (stat(proc_path(thread, name).text, &file) != 0)
+    if (!inode_at(proc_descriptor(thread, (int)result->rdi).text, &file))
         return false;
     return result->orig_rax == SYS_read ? is_endless(&file)
-                                        : S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode);
+                                        : S_ISFIFO(file.mode) || S_ISSOCK(file.mode);
 }
 
 static void ask_for_the_rest(Call *call)

@@ -96,17 +96,35 @@ ProcPath proc_path(pid_t pid, const char *file)
     return path;
 }
 
-void proc_each_thread(pid_t pid, PidVisitor visit, void *data)
+ProcPath proc_descriptor(pid_t pid, int fd)
 {
-    DIR *threads = opendir(proc_path(pid, "task").text);
+    ProcPath path;
 
-    if (!threads)
+    snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", pid, fd);
+    return path;
+}
+
+void proc_each_number(pid_t pid, const char *folder, PidVisitor visit, void *data)
+{
+    DIR *entries = opendir(proc_path(pid, folder).text);
+
+    if (!entries)
         return;
-    for (const struct dirent *thread; (thread = readdir(threads));) {
-        if (isdigit(thread->d_name[0]))
-            visit((pid_t)strtol(thread->d_name, NULL, 10), data);
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (isdigit(entry->d_name[0]))
+            visit((pid_t)strtol(entry->d_name, NULL, 10), data);
     }
-    closedir(threads);
+    closedir(entries);
+}
+
+ProcIo proc_io(pid_t pid)
+{
+    char text[512];
+
+    sysfile_read(AT_FDCWD, proc_path(pid, "io").text, text, sizeof text);
+    int64_t written_kib = sysfile_key(text, "write_bytes") / 1024;
+    return (ProcIo){sysfile_key(text, "read_bytes") / 1024, written_kib,
+                    sysfile_key(text, "wchar") / 1024 - written_kib};
 }
 
 bool proc_stat(pid_t pid, ProcStat *stat)
@@ -147,6 +165,22 @@ bool proc_stat(pid_t pid, ProcStat *stat)
         .started_us = field[STARTTIME] * tick_us,
         .image_bytes = field[VSIZE],
         .resident_pages = field[RSS],
+    };
+    return true;
+}
+
+bool inode_at(const char *path, Inode *inode)
+{
+    struct statx file;
+
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_BASIC_STATS, &file) != 0)
+        return false;
+    *inode = (Inode){
+        .device = makedev(file.stx_dev_major, file.stx_dev_minor),
+        .number = file.stx_ino,
+        .mode = file.stx_mode,
+        .special = makedev(file.stx_rdev_major, file.stx_rdev_minor),
+        .kib = (int64_t)file.stx_blocks / 2,
     };
     return true;
 }

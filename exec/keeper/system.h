@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/types.h>
 #include <time.h>
 
@@ -32,7 +34,18 @@ typedef struct {
 } ProcPath;
 
 ProcPath proc_path(pid_t pid, const char *file);
-void proc_each_thread(pid_t pid, PidVisitor visit, void *data);
+ProcPath proc_descriptor(pid_t pid, int fd);
+/* Visits the threads in "task", or the descriptors in "fd". */
+void proc_each_number(pid_t pid, const char *folder, PidVisitor visit, void *data);
+
+/* Like ProcStat's, these include the children that it has waited for. */
+typedef struct {
+    int64_t read_kib;     /* from disk */
+    int64_t written_kib;  /* to disk */
+    int64_t unstored_kib; /* written to anything else, such as pipes and tmpfs */
+} ProcIo;
+
+ProcIo proc_io(pid_t pid);
 
 /* Faults and times include those of the children that it has waited for. */
 typedef struct {
@@ -48,6 +61,17 @@ typedef struct {
 } ProcStat;
 
 bool proc_stat(pid_t pid, ProcStat *stat);
+
+typedef struct {
+    dev_t device;
+    ino_t number;
+    mode_t mode;
+    dev_t special; /* the device that it stands for */
+    int64_t kib;
+} Inode;
+
+/* Like stat(), but does not ask a file server, which may never answer, for fresh figures. */
+bool inode_at(const char *path, Inode *inode);
 
 /* -1 if there is no such clock. */
 int64_t clock_us(clockid_t clock);

@@ -25,16 +25,7 @@ test_a_pause_cuts_no_read_short() { under auto a_pause_cuts_no_read_short; }
 test_a_pause_cuts_no_write_short() { under auto a_pause_cuts_no_write_short; }
 test_a_write_that_was_paused_still_takes_signals() { under auto a_write_that_was_paused_still_takes_signals; }
 test_nothing_is_inherited() { inherits_nothing_under auto; }
-
-test_files_in_memory_count() {
-    mount_tree
-    need_cgroups
-    local file
-    file=$(mktemp /dev/shm/jobfs-test.XXXXXX)
-    at_exit rm -f "$file"
-    submit "RequestMemory=64 Name=tmpfs dd if=/dev/zero of=$file bs=1M count=512"
-    assert_held_for_memory tmpfs
-}
+test_files_in_memory_count() { under auto files_in_memory_count; }
 
 test_limits_hold_without_a_daemon() {
     mount_tree

@@ -4,6 +4,7 @@
 
 test_poll_overrun_behind_exit_0_is_held() { under poll overrun_behind_exit_0_is_held; }
 test_poll_file_cache_is_free() { under poll file_cache_is_free; }
+test_poll_files_in_memory_count() { under poll files_in_memory_count; }
 test_poll_spike_before_exit_counts() { under poll spike_before_exit_counts; }
 test_poll_spike_before_exit_is_held() { under poll spike_before_exit_is_held; }
 test_poll_swap_is_no_way_round() { under poll swap_is_no_way_round; }
@@ -21,6 +22,7 @@ test_poll_a_write_that_was_paused_still_takes_signals() { under poll a_write_tha
 test_poll_nothing_is_inherited() { inherits_nothing_under poll; }
 
 test_rlimit_file_cache_is_free() { under rlimit file_cache_is_free; }
+test_rlimit_files_in_memory_count() { under rlimit files_in_memory_count; }
 test_rlimit_spike_before_exit_counts() { under rlimit spike_before_exit_counts; }
 test_rlimit_nothing_outlives_the_job() { under rlimit nothing_outlives_the_job; }
 test_rlimit_daemonised_memory_counts() { under rlimit daemonised_memory_counts; }

@@ -70,6 +70,21 @@ test_poll_a_suspended_pipeline_sorts_right() { under poll a_suspended_pipeline_s
 test_poll_a_mapped_file_is_free() { under poll a_mapped_file_is_free; }
 test_poll_a_storm_of_forks() { under poll a_storm_of_forks_is_judged_by_its_sum; }
 
+test_poll_a_process_without_its_main_thread_is_measured() {
+    mount_enforcing poll
+    cat >orphan.py <<'END'
+import ctypes, threading, time
+def work():
+    while "State:\tZ" not in open("/proc/self/status").read(): time.sleep(0.01)
+    data = b"x" * (100 << 20)
+    time.sleep(999)
+threading.Thread(target=work).start()
+ctypes.CDLL(None).pthread_exit(None)
+END
+    submit 'RequestMemory=64 Name=job python3 orphan.py'
+    assert_held_for_memory job
+}
+
 test_env_shows_all_that_a_job_got() {
     mount_tree
     local plain scratch job
