@@ -14,10 +14,11 @@ static size_t blank_length(const char *at)
     return strncmp(at, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
 }
 
+/* Byte-order marks too, or the command could be one that trims to nothing. */
 static const char *after_blanks(const char *at)
 {
-    while (blank_length(at))
-        at += blank_length(at);
+    while (blank_length(at) || text_after_mark(at) != at)
+        at = text_after_mark(at + blank_length(at));
     return at;
 }
 
@@ -105,7 +106,7 @@ static char *command_from(const char *text)
 
 int run_line_parse(const char *text, RunLine *line, GError **error)
 {
-    const char *cursor = after_blanks(text_after_mark(text));
+    const char *cursor = after_blanks(text);
 
     *line = (RunLine){g_ptr_array_new_with_free_func(g_free),
                       g_ptr_array_new_with_free_func(g_free), NULL};
