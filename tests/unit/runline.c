@@ -16,6 +16,8 @@ static const char *const lines[][3] = {
     {"touch a\\ \r", "", "touch a\\ "},
     {"  # Name=a x", "", NULL},
     {"\xef\xbb\xbf\r", "", NULL},
+    {"\xef\xbb\xbf \xef\xbb\xbf", "", NULL},
+    {" \xef\xbb\xbfName=a \xef\xbb\xbftouch a\\ ", "Name=a|", "touch a\\ "},
 };
 
 START_TEST(a_line_parts_into_attributes_and_a_command)
