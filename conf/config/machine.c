@@ -116,6 +116,17 @@ static int read_resource_ids(Reading *reading, char ***ids, GError **error)
     return 0;
 }
 
+static int check_id_count(const GArray *resources, GError **error)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < resources->len; i++)
+        count += g_strv_length(g_array_index(resources, ResourceConfig, i).ids);
+    if (count > RESOURCE_IDS_MAX)
+        return refuse(error, EINVAL, "the resources may count at most %d in all", RESOURCE_IDS_MAX);
+    return 0;
+}
+
 static int read_resource(Reading *reading, const Key *key, void *field, GError **error)
 {
     g_auto(GStrv) ids = NULL;
@@ -128,7 +139,7 @@ static int read_resource(Reading *reading, const Key *key, void *field, GError *
 
     ResourceConfig resource = {g_strdup(key->attribute), g_steal_pointer(&ids)};
     g_array_append_val(*(GArray **)field, resource);
-    return 0;
+    return check_id_count(*(GArray **)field, error);
 }
 
 static int read_resources(Reading *reading, const Key *key G_GNUC_UNUSED, void *field,

@@ -108,6 +108,7 @@ static const char *const refusals[][2] = {
     {"machine = { memory = [1]; };", "one value"},
     {"machine = { gpus = 1; resources = { gpus = 2; }; };", "set twice"},
     {"machine = { gpus = [\"0\", \"0\"]; };", "twice"},
+    {"machine = { resources = { a = 65536; b = 1; }; };", "resources.b: the resources may count"},
     {"machine = { attributes = { memory = 1; }; };", "built in"},
     {"machine = { cpus = 2; }; slots = ({ count = 3; cpus = 1; });", "take 3 CPUs"},
     {"machine = { gpus = 1; }; slots = ({ count = 2; gpus = 1; });", "take 2 GPUs"},
