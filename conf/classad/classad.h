@@ -88,6 +88,8 @@ const char *expr_unknown_function(const Expr *expr);
 
 /* `now` is what time() and CurrentTime give, in seconds. Either ad may be NULL. */
 Value expr_eval(const Expr *expr, const Ad *my, const Ad *target, gint64 now);
+/* Adds the work that it took to `*steps`, for a caller that bounds many evaluations together. */
+Value expr_eval_counted(const Expr *expr, const Ad *my, const Ad *target, gint64 now, gsize *steps);
 /* False for a NULL expression. */
 bool expr_holds(const Expr *expr, const Ad *my, const Ad *target, gint64 now);
 

@@ -308,7 +308,7 @@ static void settle(Evaluation *evaluation, Value *value)
     evaluation->depth--;
 }
 
-Value expr_eval(const Expr *expr, const Ad *my, const Ad *target, gint64 now)
+Value expr_eval_counted(const Expr *expr, const Ad *my, const Ad *target, gint64 now, gsize *steps)
 {
     if (!expr)
         return UNDEFINED_VALUE;
@@ -322,7 +322,13 @@ Value expr_eval(const Expr *expr, const Ad *my, const Ad *target, gint64 now)
     g_auto(Value) value = evaluate(&evaluation, expr, evaluation.my);
 
     settle(&evaluation, &value);
+    *steps += MIN(evaluation.steps, EVAL_MAX_STEPS);
     return spend(&evaluation, 0) ? value_steal(&value) : ERROR_VALUE;
+}
+
+Value expr_eval(const Expr *expr, const Ad *my, const Ad *target, gint64 now)
+{
+    return expr_eval_counted(expr, my, target, now, &(gsize){0});
 }
 
 bool expr_holds(const Expr *expr, const Ad *my, const Ad *target, gint64 now)
