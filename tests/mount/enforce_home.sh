@@ -13,7 +13,7 @@ make_cell() {
         CELL=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup) LIMIT_FILE=memory.max
         has "$CELL/cgroup.subtree_control" memory || skip "this cgroup hands no memory controller down"
     fi
-    CELL=$CELL/${SCRATCH##*/}
+    CELL=${CELL%/}/${SCRATCH##*/}
     mkdir "$CELL" 2>/dev/null || skip "no cgroup can be had here"
     at_exit remove_cell
 }
