@@ -9,6 +9,7 @@
 #include "conf/submit/functions.h"
 
 /* Reading this many bytes is as much work as one reference. */
+#define STEPS_PER_REFERENCE 8
 #define BYTES_PER_REFERENCE 64
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_."
 
@@ -325,17 +326,19 @@ int macros_expand(Macros *macros, const char *text, char **expanded, GError **er
     return result;
 }
 
-int macros_evaluate(const Macros *macros, const char *text, Value *value, GError **error)
+int macros_evaluate(Macros *macros, const char *text, Value *value, GError **error)
 {
     g_autoptr(Expr) expr = NULL;
     int result = expr_parse(text, &expr, error);
+    gsize steps = 0;
 
     if (result == 0)
-        *value = expr_eval(expr, NULL, NULL, macros->now);
+        *value = expr_eval_counted(expr, NULL, NULL, macros->now, &steps);
+    macros->work += steps / STEPS_PER_REFERENCE;
     return result;
 }
 
-int macros_evaluate_int(const Macros *macros, const char *text, gint64 *number, GError **error)
+int macros_evaluate_int(Macros *macros, const char *text, gint64 *number, GError **error)
 {
     g_auto(Value) value = {0};
     double real;

@@ -172,6 +172,9 @@ static const struct {
     {"queue 9223372036854775807 in (a b c)", EFBIG, "a cluster has at most"},
     {"queue 1000000 in (a b c)", EFBIG, "a cluster has at most"},
     {"a = $INT(Step,%999d)\noutput = x$(a)$(a)\nqueue 1000000", EFBIG, "come to more than"},
+    {"e = [a=b+b;b=c+c;c=d+d;d=e+e;e=f+f;f=g+g;g=h+h;h=i+i;i=j+j;j=k+k;k=l+l;l=m+m;m=n+n;n=1].a\n"
+     "x = $INT(e)$INT(e)$INT(e)$INT(e)\ny = $(x)$(x)$(x)$(x)\noutput = $(y)$(y)$(y)$(y)\nqueue",
+     EFBIG, "macro expansions"},
     {"include : loop\nqueue", EFBIG, "includes are nested"},
     {"a = $(b)\nb = $(a)\noutput = $(a)\nqueue", EFBIG, "line 4: output: macros are nested"},
 };
