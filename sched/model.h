@@ -24,6 +24,7 @@
 #define NOTE_ACTION_CHOSEN ".ActionChosen"   /* OnMemoryExceeded was given */
 #define NOTE_REQUEST_GIVEN ".RequestGiven"   /* RequestMemory before growth raised it */
 #define NOTE_LOWER_BOUND ".LowerBound"       /* its last run was cut short for memory */
+#define NOTE_FORGETTING ".Forgetting"        /* rerun while its last run was still stopping */
 #define NOTE_ADDRESS_LIMIT ".AddressLimit"   /* its last run had RLIMIT_AS */
 #define NOTE_WAITING ".Waiting"              /* the jobs of After that have yet to complete */
 #define NOTE_NOT_BEFORE_US ".NotBeforeUs"    /* a pause between starts */

@@ -11,6 +11,7 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/retention.h"
+#include "sched/state.h"
 
 static bool may_start(Job *job)
 {
@@ -28,6 +29,8 @@ static bool may_start(Job *job)
 
 static void apply_policies(Job *job)
 {
+    if (job_flag(job, NOTE_FORGETTING))
+        job_forget_usage(job);
     request_settle(job);
     after_settle(job);
     memory_settle(job);

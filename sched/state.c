@@ -116,17 +116,34 @@ static void on_finish(Job *job, const Cause *cause G_GNUC_UNUSED)
     job_set_int(job, "CompletionDate", sched_now_s(job_sched(job)));
 }
 
+void job_forget_usage(Job *job)
+{
+    static const char *const forgotten[] = {
+        "MemoryUsage", "ImageSize",       "ResidentSetSize", "ProportionalSetSizeKb",
+        "DiskUsage",   "SuggestedMemory", NOTE_LOWER_BOUND,
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
+        job_unset(job, forgotten[i]);
+    /* A run that is still stopping keeps its memory, and will report again. */
+    if (job->claim) {
+        job_set_bool(job, NOTE_FORGETTING, true);
+    } else {
+        job_unset(job, NOTE_FORGETTING);
+        job_unset(job, "MemoryProvisioned");
+    }
+}
+
 static void on_rerun(Job *job, const Cause *cause)
 {
     static const char *const forgotten[] = {
-        "MemoryUsage",  "ImageSize",         "ResidentSetSize",  "ProportionalSetSizeKb",
-        "DiskUsage",    "MemoryProvisioned", "SuggestedMemory",  "NumJobCompletions",
-        "RemoveReason", "VacateReason",      NOTE_LOWER_BOUND,   NOTE_NOT_BEFORE_US,
-        NOTE_EVICTIONS, NOTE_PREEMPTIONS,    NOTE_AUTO_RELEASES,
+        "NumJobCompletions", "RemoveReason",   "VacateReason",     NOTE_NOT_BEFORE_US,
+        NOTE_EVICTIONS,      NOTE_PREEMPTIONS, NOTE_AUTO_RELEASES,
     };
 
     on_submit(job, cause);
     forget_exit(job);
+    job_forget_usage(job);
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
         job_unset(job, forgotten[i]);
     job_rename_attribute(job, NOTE_REQUEST_GIVEN, "RequestMemory");

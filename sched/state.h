@@ -34,3 +34,5 @@ typedef enum {
 
 Step state_step(JobState state, JobEvent event, JobState *next);
 Step job_apply(Job *job, JobEvent event, Cause cause);
+/* Part of a rerun. Repeat it for as long as that leaves NOTE_FORGETTING set. */
+void job_forget_usage(Job *job);
