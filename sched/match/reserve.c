@@ -96,12 +96,17 @@ Reservation reserve_slot(const Job *job)
     Reservation fallback = RESERVE_HOPELESS;
     Slot *chosen = NULL;
     Resources need = {0};
+    bool fits_everywhere = true;
 
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         Resources wanted;
-        if (slot_is_draining(slot) || fit_judge(job, slot, VIEW_EMPTY, &wanted) != FIT_YES)
+        if (slot_is_draining(slot))
             continue;
+        if (fit_judge(job, slot, VIEW_EMPTY, &wanted) != FIT_YES) {
+            fits_everywhere = false;
+            continue;
+        }
         fallback = RESERVE_NONE;
         if (!slot->reserved_for && is_sooner_free(job, slot, chosen)) {
             chosen = slot;
@@ -111,9 +116,11 @@ Reservation reserve_slot(const Job *job)
     if (!chosen)
         return fallback;
 
+    /* Its owner's later jobs may take the other slots, and so use up the owner's turns for ever. */
+    Reservation at_least = fits_everywhere ? loose_unless_firm_already(job) : RESERVE_FIRM;
     reserve_all_of(chosen, job);
     if (!chosen->partitionable || machine->whole)
-        return loose_unless_firm_already(job);
+        return at_least;
 
     /* An expression that reads what is free may need more of the slot than the request says. */
     Resources room = slot_room(machine, chosen, VIEW_FREE);
@@ -123,7 +130,7 @@ Reservation reserve_slot(const Job *job)
         chosen->slack = least_free_at_start(machine, chosen, &need);
         resources_add(&chosen->slack, &need, -1);
     }
-    return fits_in_place_of_any(chosen, &need) ? loose_unless_firm_already(job) : RESERVE_FIRM;
+    return fits_in_place_of_any(chosen, &need) ? at_least : RESERVE_FIRM;
 }
 
 Reservation reserve_machine(const Job *job, bool is_first)

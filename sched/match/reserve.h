@@ -10,8 +10,8 @@
 typedef enum {
     RESERVE_HOPELESS, /* no slot would take the job even when empty */
     RESERVE_NONE,     /* those that would are reserved for others */
-    RESERVE_LOOSE,    /* what any one job gives back is enough for it */
-    RESERVE_FIRM,     /* room must be saved up, so it keeps its turn from pass to pass */
+    RESERVE_LOOSE,    /* what any one job gives back, on any slot, is enough for it */
+    RESERVE_FIRM,     /* it could be passed over, so it keeps its turn from pass to pass */
 } Reservation;
 
 /* Drops the last pass's, and reserves for jobs that are paused for want of room. */

@@ -108,6 +108,20 @@ START_TEST(a_reservation_holds_against_a_lighter_owner_and_a_restart)
 }
 END_TEST
 
+START_TEST(a_job_that_fits_one_slot_keeps_it_while_its_owner_uses_another)
+{
+    g_autoptr(Simulation) sim =
+        sim_new(FOUR_CPUS "slots = ( { memory = 3000; }, { memory = 1000; } );");
+
+    sim_submit(sim, BOB, "RequestMemory=2000 +Seconds=100");
+    Job *large = sim_submit(sim, ANN, "RequestMemory=2000");
+    sim_submit(sim, ANN, "+Seconds=1000");
+    sim_submit(sim, BOB, "+Seconds=1000");
+    sim_pass(sim, 100);
+    ck_assert_int_eq(job_state(large), JOB_RUNNING);
+}
+END_TEST
+
 START_TEST(jobs_backfill_only_what_the_reserved_job_leaves)
 {
     g_autoptr(Simulation) sim = sim_new(FOUR_CPUS);
@@ -216,6 +230,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, no_job_starves_among_endless_small_ones, 0,
                         seeds ? (int)g_ascii_strtoll(seeds, NULL, 10) : 25);
     tcase_add_test(tests, a_reservation_holds_against_a_lighter_owner_and_a_restart);
+    tcase_add_test(tests, a_job_that_fits_one_slot_keeps_it_while_its_owner_uses_another);
     tcase_add_test(tests, jobs_backfill_only_what_the_reserved_job_leaves);
     tcase_add_loop_test(tests, owners_share_a_day_evenly_whatever_their_jobs, 0, 4);
     tcase_add_test(tests, past_use_counts_over_a_restart_and_fades);
