@@ -12,7 +12,7 @@ FUZZED := $(filter-out $(BUILD)/obj/sched/% $(BUILD)/obj/fs/%,$(OBJECTS)) \
 
 fuzz:
 	@scripts/install-packages build fuzz
-	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzz CC=clang TYPE_CHECKS= \
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/fuzz CC=clang WARNINGS= TYPE_CHECKS= \
 		CFLAGS='-O1 -gline-tables-only' \
 		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' fuzzers
 	@BUILD="$(abspath $(BUILD))/fuzz" FUZZ_SECONDS=$(FUZZ_SECONDS) FUZZ_FLAGS='$(FUZZ_FLAGS)' \
