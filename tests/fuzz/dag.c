@@ -53,7 +53,7 @@ static void check_no_cycle_from(const DagNode *node, Visit *visits)
 
 static void check_graph(const DagPlan *plan)
 {
-    g_autofree Visit *visits = g_new0(Visit, plan->nodes->len);
+    Visit *visits = g_new0(Visit, plan->nodes->len);
 
     for (guint i = 0; i < plan->nodes->len; i++) {
         const DagNode *node = plan->nodes->pdata[i];
@@ -62,6 +62,7 @@ static void check_graph(const DagPlan *plan)
         check_node(plan, node);
         check_no_cycle_from(node, visits);
     }
+    g_free(visits);
     for (guint i = 0; i < plan->links->len; i++)
         check_link(plan->links->pdata[i]);
 }
