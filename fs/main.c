@@ -1,4 +1,5 @@
 /* Picks the subcommand. */
+#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -18,6 +19,14 @@ int main(int argc, char **argv)
 {
     /* Only the character set: numbers are read and written the same way everywhere. */
     setlocale(LC_CTYPE, "");
+
+    /* HTCondor's commands are links to this program. */
+    const Command *linked = command_find(program_invocation_short_name);
+    if (linked && !linked->summary && strcmp(linked->name, "jobfs") != 0) {
+        argv[0] = program_invocation_short_name;
+        return linked->run(argc, argv);
+    }
+
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -5,5 +5,6 @@ COMPAT_TOOLS := set_memory $(addprefix condor_,submit submit_dag q qedit hold re
 
 all: $(addprefix $(BUILD)/compat/,$(COMPAT_TOOLS))
 
-$(BUILD)/compat/%: fs/compat/wrapper.sh
-	@install -D $< $@
+$(BUILD)/compat/%: | $(BUILD)/jobfs
+	@mkdir -p $(@D)
+	@ln -sf ../jobfs $@

@@ -28,7 +28,8 @@ install: all man
 	@install -D $(BUILD)/jobfs "$(INSTALL_ROOT)/bin/jobfs"
 	@install -D -t "$(INSTALL_ROOT)/lib/jobfs" packaging/systemd/await-tree
 	@ln -sfn ../../bin/jobfs "$(INSTALL_ROOT)/lib/jobfs/jobfs"
-	@install -D -t "$(INSTALL_ROOT)/lib/jobfs/compat" $(BUILD)/compat/*
+	@install -d "$(INSTALL_ROOT)/lib/jobfs/compat"
+	@cp -Pf $(BUILD)/compat/* "$(INSTALL_ROOT)/lib/jobfs/compat"
 	@$(call install_unit,system,lib/systemd/system)
 	@$(call install_unit,user,$(USER_UNITS))
 	@install -D -m 644 packaging/completion.bash \
