@@ -1,31 +1,46 @@
 #include "fs/fuse/cache.h"
 
 #include "fs/tree/tree.h"
+#include "fs/view/secrets.h"
 
-#define KERNELS_SIZE 1
-
-void cache_describe(const Node *node, struct stat *status)
+void cache_describe(Node *node, off_t size, struct stat *status)
 {
     node_stat(node, status);
-    status->st_size = S_ISREG(status->st_mode) ? KERNELS_SIZE : 0;
+    node->kernels_size = size;
+    status->st_size = S_ISREG(status->st_mode) ? MAX(size, 1) : 0;
 }
 
-void cache_restore_size(const Node *node)
+void cache_count_opener(Node *node, const struct fuse_file_info *file, int step)
 {
-    struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
-
-    if (S_ISREG(node->entry->mode))
-        fuse_lowlevel_notify_store(node->tree->fuse, (uintptr_t)node, KERNELS_SIZE, &nothing, 0);
+    if ((file->flags & O_ACCMODE) != O_RDONLY) {
+        node->writers += step;
+        node->kernels_size = 0;
+    }
 }
 
-void cache_keep_size(const Node *node)
+void cache_tell_size(Node *node, off_t size, bool for_lseek)
 {
-    if (S_ISREG(node->entry->mode))
+    /* stat() gets the 0, and the kernel takes it for outdated. lseek() goes by the kernel's. */
+    if (size == 0 && !for_lseek && S_ISREG(node->entry->mode))
         fuse_lowlevel_notify_inval_inode(node->tree->fuse, (uintptr_t)node, -1, 0);
+    else
+        node->kernels_size = size;
 }
 
 /* A process's own read names the owner of its locks. */
 bool cache_is_reading(const struct fuse_file_info *file)
 {
     return file->lock_owner == 0;
+}
+
+bool cache_may_read(const Handle *handle)
+{
+    Call call;
+
+    /* Whoever else has the file open can read what is cached. */
+    if (handle_call(handle, &call) < 0 || (call.job && secrets_are_in(job_ad(call.job))))
+        return false;
+
+    off_t size = entry_size(&call);
+    return size > 0 && call.node->writers == 0 && size == call.node->kernels_size;
 }

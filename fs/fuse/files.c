@@ -35,20 +35,22 @@ static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info 
     Call call;
 
     if (request_is_notifiers(request)) {
+        Node *node = request_node(request, inode);
         attach(file, NULL);
-        fuse_reply_open(request, file);
+        if (fuse_reply_open(request, file) == 0)
+            cache_count_opener(node, file, 1);
         return;
     }
     if (!request_begin(request, inode, &call))
         return;
 
     int result = open_file(&call, file, &error);
-    if (result == 0 && (file->flags & O_ACCMODE) != O_WRONLY)
-        cache_restore_size(call.node);
     if (result < 0)
         request_end(request, &call, NULL, result, error);
     else if (fuse_reply_open(request, file) < 0)
         handle_free(request_handle(file));
+    else
+        cache_count_opener(call.node, file, 1);
 }
 
 static int create_node(const Call *directory, const char *name, int flags, Node **node,
@@ -102,7 +104,7 @@ static void on_read(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, size_t s
 {
     Handle *handle = request_handle(file);
 
-    if (cache_is_reading(file)) {
+    if (cache_is_reading(file) && !cache_may_read(handle)) {
         fuse_reply_err(request, EINVAL);
         return;
     }
@@ -126,9 +128,9 @@ static void on_poll(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, struct f
     handle_poll(request_handle(file), request, poll);
 }
 
-static void on_release(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED,
-                       struct fuse_file_info *file)
+static void on_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
+    cache_count_opener(request_node(request, inode), file, -1);
     if (request_handle(file))
         handle_release(request_handle(file));
     fuse_reply_err(request, 0);

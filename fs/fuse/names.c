@@ -48,9 +48,8 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
         entry_stat(&call, &status);
     else
         node_stat(node, &status);
-    /* Only lseek() names the open file. It finds the end by the kernel's size. */
-    if (status.st_size == 0 && !file)
-        cache_keep_size(node);
+    /* Only lseek() names the open file. */
+    cache_tell_size(node, status.st_size, file != NULL);
     fuse_reply_attr(request, &status, 0);
 }
 

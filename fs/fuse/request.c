@@ -56,23 +56,25 @@ void request_end(fuse_req_t request, const Call *call, const char *name, int res
     fuse_reply_err(request, -result);
 }
 
-static struct fuse_entry_param entry_of(const Node *node)
+static struct fuse_entry_param entry_of(Node *node, off_t size)
 {
+    bool is_cached = (node->entry->flags & ENTRY_CACHED) && !entry_has_size(node->entry);
     struct fuse_entry_param entry = {.ino = (uintptr_t)node,
-                                     .entry_timeout =
-                                         node->entry->flags & ENTRY_CACHED ? FOR_GOOD_S : 0};
+                                     .entry_timeout = is_cached ? FOR_GOOD_S : 0};
 
-    cache_describe(node, &entry.attr);
+    cache_describe(node, size, &entry.attr);
     return entry;
 }
 
 bool request_reply_entry(fuse_req_t request, const Call *call, const struct fuse_file_info *file)
 {
-    struct fuse_entry_param entry = entry_of(call->node);
+    struct fuse_entry_param entry = entry_of(call->node, entry_size(call));
 
     entry_stat_owner(call, &entry.attr);
     if ((file ? fuse_reply_create(request, &entry, file) : fuse_reply_entry(request, &entry)) < 0)
         return false;
+    if (file)
+        cache_count_opener(call->node, file, 1);
     node_hand_out(call->node, true);
     notices_flush(call->tree->notices);
     return true;
@@ -85,7 +87,7 @@ void request_reply_to_notifier(fuse_req_t request, Node *node)
         return;
     }
 
-    struct fuse_entry_param entry = entry_of(node);
+    struct fuse_entry_param entry = entry_of(node, 0);
     if (fuse_reply_entry(request, &entry) == 0)
         node_hand_out(node, false);
     node_unref(node);

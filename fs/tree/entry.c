@@ -120,11 +120,16 @@ bool entry_is_present(const Call *call)
     return !node->entry->present || node->creators > 0 || node->entry->present(call);
 }
 
-static off_t entry_size(const Call *call)
+bool entry_has_size(const Entry *entry)
+{
+    return entry->show && !(entry->flags & ENTRY_UNSIZED);
+}
+
+off_t entry_size(const Call *call)
 {
     const Entry *entry = call->node->entry;
 
-    if (!entry->show || (entry->flags & ENTRY_UNSIZED) || entry_check_read(call, NULL) < 0)
+    if (!entry_has_size(entry) || entry_check_read(call, NULL) < 0)
         return 0;
 
     g_autoptr(GString) text = g_string_new(NULL);

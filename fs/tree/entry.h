@@ -35,7 +35,7 @@ int call_prepare(Call *call, Tree *tree, Node *node, Caller caller);
 int call_begin(const Call *call, GError **error);
 
 typedef enum {
-    /* The name always means this node, so the kernel need not ask again. */
+    /* The name always means this node, so the kernel need not ask again, but for its size. */
     ENTRY_CACHED = 1 << 0,
     /* Each lookup gets a node of its own. A write holds its inode's lock until it is answered,
      * and what one caller sees must not be cached for another. */
@@ -128,6 +128,9 @@ const Entry *directory_row(const Directory *directory, const char *name);
 
 bool entry_is_present(const Call *call);
 void entry_stat_owner(const Call *call, struct stat *status);
+bool entry_has_size(const Entry *entry);
+/* 0 for a file that has none. */
+off_t entry_size(const Call *call);
 void entry_stat(const Call *call, struct stat *status);
 int entry_check_read(const Call *call, GError **error);
 /* Whether the caller may change the job or slot that the node belongs to, if it belongs to one. */

@@ -12,8 +12,10 @@ struct Node {
     char *name; /* NULL if it goes by its job's name, which can change */
     void *data; /* the entry's own */
     guint64 inode;
-    guint64 lookups; /* the kernel's references */
-    GList age;       /* its place in tree->evictable, while `data` of the link is set */
+    guint64 lookups;    /* the kernel's references */
+    GList age;          /* its place in tree->evictable, while `data` of the link is set */
+    off_t kernels_size; /* what it was last told; 0 if it may think otherwise */
+    int writers;
     guint references;
     guint version;   /* counts changes, for poll() */
     guint creators;  /* open files that have created it, and may yet write it */

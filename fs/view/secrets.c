@@ -28,6 +28,14 @@ bool secrets_may_be_read_by(const Expr *expr)
     return found;
 }
 
+bool secrets_are_in(const Ad *ad)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(secrets); i++)
+        if (ad_get(ad, secrets[i]))
+            return true;
+    return false;
+}
+
 void secrets_remove(Ad *ad)
 {
     for (guint i = 0; i < G_N_ELEMENTS(secrets); i++)

@@ -82,7 +82,11 @@ test_every_reader_gets_the_same_bytes() {
         for tail in tail "busybox tail"; do
             assert_eq "$($tail -n 1 "$file") $($tail -c 3 "$file")" "$(tail -n 1 wanted) $(tail -c 3 wanted)"
         done
-        [ "$file" = "$Q/history" ] || assert_eq "$(stat -c %s "$file")" "$(wc -c <wanted)"
+        [ "$file" != "$Q/history" ] || continue
+        assert_eq "$(stat -c %s "$file")" "$(wc -c <wanted)"
+        python3 -c 'import os
+while os.sendfile(1, 0, None, 65536): pass' <"$file" >got
+        cmp got wanted
     done
 }
 
@@ -91,6 +95,8 @@ test_no_tool_reads_a_stale_size() {
     draft
     mkdir ../y
     echo 2G >RequestMemory
+    assert_eq "$(busybox cat RequestMemory)" 2048
+    assert_refused EINVAL RequestMemory bad
     assert_eq "$(busybox cat RequestMemory)" 2048
     echo 4G >RequestMemory
     cp RequestMemory ../y/RequestMemory
