@@ -124,7 +124,7 @@ static void record_end(Job *job, const Outcome *outcome)
     if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
         log_peak(job);
 
-    if (sched->executor->ops->facts(sched->executor)->enforcement == ENFORCE_RLIMIT)
+    if (run_enforcement(sched) == ENFORCE_RLIMIT)
         job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, "MemoryProvisioned"));
     else
         job_unset(job, NOTE_ADDRESS_LIMIT);

@@ -26,6 +26,11 @@ void run_free(Run *run)
     g_free(run);
 }
 
+Enforcement run_enforcement(const Sched *sched)
+{
+    return sched->executor->ops->facts(sched->executor)->enforcement;
+}
+
 static RunId current_id(const Job *job)
 {
     return (RunId){job->id, (guint32)job_int(job, "NumJobMatches")};
@@ -110,8 +115,7 @@ static void steer(Job *job)
     Run *run = job->run;
     Limits limits = wanted_limits(job);
     int stop_signal = (int)job_int(job, NOTE_STOPPING);
-    /* A job that is to handle SIGTERM has to be running. */
-    bool suspended = job->state == JOB_SUSPENDED && !job_flag(job, NOTE_MEMORY_SUSPENDED);
+    bool suspended = job->state == JOB_SUSPENDED;
 
     if (stop_signal && stop_signal != run->stop_signal) {
         gint64 grace_s = stop_signal == SIGKILL ? 0 : sched->config->grace_time_s;
@@ -190,4 +194,11 @@ void run_send_signals(Sched *sched)
         sched->executor->ops->signal(sched->executor, pending->run, pending->signal);
     }
     g_array_set_size(sched->signals, 0);
+}
+
+gint64 run_peak_mib(const Job *job)
+{
+    const Usage *usage = &job->run->usage;
+
+    return kib_to_mib(MAX(MAX(usage->peak_memory_kib, usage->memory_kib), 0));
 }

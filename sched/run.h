@@ -7,8 +7,12 @@
 void run_init(Sched *sched);
 void run_free(Run *run);
 
+Enforcement run_enforcement(const Sched *sched);
+
 /* Whether the executor has been given the run that the job's slot is held for. */
 bool run_is_current(const Job *job);
+/* The most that its current run is known to have used. */
+gint64 run_peak_mib(const Job *job);
 void run_reconcile(Job *job);
 void run_adopt_all(Sched *sched);
 /* Before the daemon ends. */

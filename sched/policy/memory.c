@@ -9,6 +9,8 @@
 #include "sched/policy/grow.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/policy/resize.h"
+#include "sched/run.h"
 #include "sched/state.h"
 
 #define N G_GINT64_FORMAT
@@ -25,7 +27,11 @@ static bool is_overdrawn(const Job *job)
 {
     gint64 used = job_int(job, "MemoryUsage");
 
-    return used > 0 && used > allowance_mib(job);
+    if (used == 0 || used > allowance_mib(job))
+        return used > 0;
+    /* Such a request always covers the usage, also where nothing could grant it. */
+    return request_action(job) == ON_EXCEEDED_GROW && request_follows_usage(job->ad) &&
+           used > fit_memory_ceiling(job);
 }
 
 static char *describe_overrun(const Job *job)
@@ -37,8 +43,9 @@ static char *describe_overrun(const Job *job)
     if (request_action(job) == ON_EXCEEDED_GROW && used > ceiling)
         return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB of %s", used,
                                ceiling, most == ceiling ? "MaxMemory" : "the largest slot");
-    return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB it requested",
-                           used, allowance_mib(job));
+    return g_strdup_printf(
+        "it used %" N " MiB of memory, more than the %" N " MiB it requested", used,
+        job_is_active(job) ? job_int(job, "MemoryProvisioned") : allowance_mib(job));
 }
 
 static void hold_for_memory(Job *job, const char *reason)
@@ -103,6 +110,11 @@ static void settle_suspension(Job *job)
 static void settle_pause(Job *job)
 {
     OnExceeded action = request_action(job);
+
+    /* A request that is an expression can rise without being written. */
+    if (action == ON_EXCEEDED_SUSPEND)
+        resize_to_request(job, NULL);
+
     bool has_room = job_int(job, "MemoryProvisioned") >= job_int(job, NOTE_PAUSED_AT);
 
     if (job_flag(job, NOTE_MEMORY_SUSPENDED) && (has_room || action == ON_EXCEEDED_GROW))
@@ -112,7 +124,8 @@ static void settle_pause(Job *job)
         job_reindex(job);
     } else if (action == ON_EXCEEDED_GROW) {
         grow_paused(job);
-    } else if (action == ON_EXCEEDED_SUSPEND) {
+    } else if (action == ON_EXCEEDED_SUSPEND &&
+               job_int(job, NOTE_PAUSED_AT) <= claim_capacity_mib(job)) {
         settle_suspension(job);
     } else {
         memory_give_up_run(job);
@@ -137,13 +150,6 @@ static void unsettle_if_paused(gpointer name G_GNUC_UNUSED, gpointer job,
 void memory_unsettle_paused(Sched *sched)
 {
     g_hash_table_foreach(sched->machine->claims, unsettle_if_paused, NULL);
-}
-
-static gint64 run_peak_mib(const Job *job)
-{
-    const Usage *usage = &job->run->usage;
-
-    return kib_to_mib(MAX(MAX(usage->peak_memory_kib, usage->memory_kib), 0));
 }
 
 void memory_run_paused(Job *job)
@@ -197,38 +203,12 @@ void memory_usage_changed(Job *job)
 {
     Sched *sched = job_sched(job);
 
-    if (sched->executor->ops->facts(sched->executor)->enforcement != ENFORCE_NONE)
+    if (run_enforcement(sched) != ENFORCE_NONE)
         return;
     if (job_is_active(job) && request_action(job) == ON_EXCEEDED_GROW &&
         run_peak_mib(job) > job_int(job, "MemoryProvisioned"))
         grow_in_place(job, run_peak_mib(job));
     relieve_shortage(sched);
-}
-
-static int resize(Job *job, GError **error)
-{
-    gint64 wanted = request_memory_mib(job, NULL);
-    gint64 given = job_int(job, "MemoryProvisioned");
-    gint64 peak = MAX(job->run ? run_peak_mib(job) : 0, job_int(job, NOTE_PAUSED_AT));
-    gint64 room = given + claim_spare_mib(job);
-
-    if (job->claim->is_whole || wanted == given)
-        return 0;
-    if (wanted < peak && (wanted < given || job->claim->is_paused))
-        return refuse_with_cure(error, EBUSY, "ask for more than that",
-                                "RequestMemory: job %s has already used %" N " MiB in this run",
-                                job_id_text(job->id).text, peak);
-    if (wanted > room) {
-        g_autofree char *hold = job_echo(job, "hold", "ctl");
-        g_autofree char *cure = g_strdup_printf(
-            "ask for less, wait for other jobs to end, or give up this run first: %s", hold);
-        return refuse_with_cure(error, EBUSY, cure,
-                                "RequestMemory: job %s is running, and its slot has room for %" N
-                                " MiB, not %" N,
-                                job_id_text(job->id).text, room, wanted);
-    }
-    claim_resize(job, wanted, "resized");
-    return 0;
 }
 
 static bool is_held_for_memory(const Job *job)
@@ -240,7 +220,7 @@ int memory_request_written(Job *job, GError **error)
 {
     request_settle(job);
     if (job_is_active(job))
-        return job_flag(job, NOTE_GUESSED) ? 0 : resize(job, error);
+        return job_flag(job, NOTE_GUESSED) ? 0 : resize_to_request(job, error);
     if (is_held_for_memory(job) && memory_check_release(job, NULL) == 0)
         job_apply(job, EVENT_RELEASE, (Cause){.reason = "its request was changed"});
     return 0;
@@ -259,8 +239,11 @@ char *memory_cure(const Job *job)
     gint64 largest = fit_largest_slot_mib(job);
     gint64 most = job_int(job, "MaxMemory");
 
-    if (job_is_active(job))
-        return job_echo(job, size_text(MAX(MIN(used * 2, largest), used)).text, "RequestMemory");
+    if (job_is_active(job)) {
+        gint64 room = job_int(job, "MemoryProvisioned") + claim_spare_mib(job);
+        wanted = MIN(used * 2, room >= used ? room : claim_capacity_mib(job));
+        return job_echo(job, size_text(wanted).text, "RequestMemory");
+    }
     if (used > largest && used <= job_sched(job)->machine->total.of[RESOURCE_MEMORY])
         return job_echo(job, "true", "RequiresWholeMachine");
     if (used <= largest)

@@ -23,6 +23,9 @@ gint64 request_memory_mib(const Job *job, const Ad *slot)
 {
     gint64 mib = job_number(job, "RequestMemory", slot, 0);
 
+    /* A request may be an expression of the slot, such as TARGET.Memory. */
+    if (mib <= 0 && !slot)
+        mib = job_int(job, "MemoryProvisioned");
     return mib > 0 ? mib : default_mib(job);
 }
 
@@ -34,15 +37,18 @@ OnExceeded request_action(const Job *job)
     return name && on_exceeded_parse(name, &action) ? action : ON_EXCEEDED_HOLD;
 }
 
-OnExceeded request_default_action(const Sched *sched, const Ad *ad)
+bool request_follows_usage(const Ad *ad)
 {
     g_auto(References) references = {0};
 
-    if (ad_bool(ad, NOTE_GUESSED, false))
-        return ON_EXCEEDED_GROW;
     references_add_expr(&references, ad, ad_get(ad, "RequestMemory"));
-    if (references_contain(&references, "MemoryUsage") ||
-        references_contain(&references, "ResidentSetSize"))
+    return references_contain(&references, "MemoryUsage") ||
+           references_contain(&references, "ResidentSetSize");
+}
+
+OnExceeded request_default_action(const Sched *sched, const Ad *ad)
+{
+    if (ad_bool(ad, NOTE_GUESSED, false) || request_follows_usage(ad))
         return ON_EXCEEDED_GROW;
     return sched->config->on_exceeded;
 }
@@ -51,7 +57,8 @@ gint64 request_predict(const Job *job)
 {
     const Sched *sched = job_sched(job);
 
-    if (!sched->config->learn || !job_expr(job, "Cmd"))
+    /* What a job uses says little about the address space that it needs. */
+    if (!sched->config->learn || !job_expr(job, "Cmd") || run_enforcement(sched) == ENFORCE_RLIMIT)
         return 0;
 
     g_autofree char *command = job_command(job);
@@ -159,6 +166,9 @@ void request_suggest(Job *job)
 
     /* A run that was cut short would have gone on growing. */
     gint64 wanted = job_flag(job, NOTE_LOWER_BOUND) ? used * 2 : used + MAX(used / 10, 8);
+    if (job_expr(job, NOTE_ADDRESS_LIMIT))
+        wanted = MAX(wanted, job_int(job, NOTE_ADDRESS_LIMIT) * (job->state == JOB_FAILED ? 2 : 1));
+
     gint64 reachable = within_reach(job, rounded_up(wanted));
     job_set_int(job, "SuggestedMemory", reachable >= used ? reachable : rounded_up(wanted));
 }

@@ -251,6 +251,60 @@ test_a_steady_job_is_drawn_steady_to_its_end() {
         END { print int($column) }' "$Q/jobs/$id/usage")" 60 70
 }
 
+test_a_request_that_follows_usage_still_stops_at_max_memory() {
+    mount_tree
+    id=$(submit 'RequestMemory="Max(32, MemoryUsage)" MaxMemory=60 hog 100 2')
+    assert_ends "$id" held
+    assert_refused EBUSY "$Q/jobs/$id/ctl" release
+    eval "$(grep '^  echo .*MaxMemory' "$Q/jobs/$id/why")"
+    assert_ends "$id" completed
+}
+
+test_a_suspended_job_is_offered_only_what_there_is_room_for() {
+    mount_tree --memory 300M
+    submit 'RequestMemory=150 gate neighbour'
+    id=$(submit 'RequestMemory=100 OnMemoryExceeded=suspend hog 120 2')
+    assert_ends "$id" suspended
+    eval "$(grep '^  echo' "$Q/jobs/$id/why")"
+    assert_ends "$id" completed
+}
+
+test_a_job_that_its_slot_could_never_satisfy_is_held_not_suspended() {
+    mount_tree --memory 60M
+    assert_ends "$(submit 'RequestMemory=60 OnMemoryExceeded=suspend hog 120 2')" held
+}
+
+test_a_suspended_job_follows_the_expression_of_its_request() {
+    mount_tree
+    id=$(submit '+Need=32 RequestMemory=Need OnMemoryExceeded=suspend hog 60 2')
+    assert_ends "$id" suspended
+    echo 100 >"$Q/jobs/$id/+Need"
+    assert_ends "$id" completed
+}
+
+test_a_resize_respects_a_start_on_the_request() {
+    configure <<<'policy = { start = "TARGET.RequestMemory <= 40"; };'
+    mount_tree
+    id=$(submit 'RequestMemory=32 gate a')
+    assert_refused EBUSY "$Q/jobs/$id/RequestMemory" 100
+    echo 40 >"$Q/jobs/$id/RequestMemory"
+    assert_reads "$Q/jobs/$id/MemoryProvisioned" 40
+}
+
+test_a_request_for_all_of_a_slot_reads_as_what_it_got() {
+    mount_tree --memory 200M
+    assert_reads "$Q/jobs/$(submit 'RequestMemory=TARGET.Memory gate a')/RequestMemory" 200
+}
+
+test_address_space_is_not_guessed_from_usage() {
+    configure <<<'memory = { enforce = "rlimit"; };'
+    mount_tree
+    for _ in 1 2; do assert_ends "$(submit 'hog -r 100 1')" completed; done
+    id=$(submit 'hog 300')
+    assert_ends "$id" failed
+    assert_reads "$Q/jobs/$id/SuggestedMemory" 512
+}
+
 test_bad_requests_are_refused() {
     mount_tree
     mkdir "$Q/jobs/a"

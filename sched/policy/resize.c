@@ -1,0 +1,46 @@
+#include "sched/policy/resize.h"
+
+#include "sched/edit.h"
+#include "sched/match/claim.h"
+#include "sched/match/fit.h"
+#include "sched/policy/request.h"
+#include "sched/run.h"
+
+#define N G_GINT64_FORMAT
+
+/* A Start that is false for other reasons is about new jobs, not this one. */
+static bool start_forbids_request(const Job *job)
+{
+    return references_contain(&job_sched(job)->machine->referenced, "RequestMemory") &&
+           fit_judge(job, job->claim->slot, VIEW_EMPTY, NULL) == FIT_START;
+}
+
+int resize_to_request(Job *job, GError **error)
+{
+    gint64 wanted = request_memory_mib(job, NULL);
+    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 peak = MAX(job->run ? run_peak_mib(job) : 0, job_int(job, NOTE_PAUSED_AT));
+    gint64 room = given + claim_spare_mib(job);
+
+    if (job->claim->is_whole || wanted == given)
+        return 0;
+    if (wanted < peak && (wanted < given || job->claim->is_paused))
+        return refuse_with_cure(error, EBUSY, "ask for more than that",
+                                "RequestMemory: job %s has already used %" N " MiB in this run",
+                                job_id_text(job->id).text, peak);
+    if (wanted > room) {
+        g_autofree char *hold = job_echo(job, "hold", "ctl");
+        g_autofree char *cure = g_strdup_printf(
+            "ask for less, wait for other jobs to end, or give up this run first: %s", hold);
+        return refuse_with_cure(error, EBUSY, cure,
+                                "RequestMemory: job %s is running, and its slot has room for %" N
+                                " MiB, not %" N,
+                                job_id_text(job->id).text, room, wanted);
+    }
+    if (wanted > given && start_forbids_request(job))
+        return refuse_with_cure(error, EBUSY, "ask for less",
+                                "RequestMemory: the Start of %s refuses a job of %" N " MiB",
+                                job->claim->slot->name, wanted);
+    claim_resize(job, wanted, "resized");
+    return 0;
+}
