@@ -233,6 +233,7 @@ static void undo(Sched *sched)
     for (guint i = 0; i < changed->len; i++)
         undo_job(sched, changed->pdata[i]);
     machine_undo_edits(sched);
+    shared_drop_unused(sched);
     journal_reset(sched, false);
     g_array_set_size(sched->signals, 0);
     sched->last_cluster = sched->cluster_before;

@@ -55,13 +55,14 @@ static bool add_job(Page *page, const Node *directory, const Job *job)
 }
 
 /* Gives the job to go on after if it has tried enough, else JOB_ID_NONE. */
-static JobId add_jobs(Page *page, const Call *call, JobId after)
+static JobId add_jobs(Page *page, const Call *call, JobId after, GError **error)
 {
     JobFilter filter = jobs_filter_of(call);
 
     for (int tried = 0; tried < JOBS_TRIED_AT_ONCE; tried++) {
         const Job *job = queue_next(call->sched, after, filter.state, filter.owner);
-        if (!job || (jobs_filter_passes(call, &filter, job) && !add_job(page, call->node, job)))
+        int passes = job ? jobs_filter_test(call, &filter, job, error) : -ENOENT;
+        if (passes < 0 || (passes && !add_job(page, call->node, job)))
             return JOB_ID_NONE;
         after = job_id(job);
     }
@@ -75,6 +76,7 @@ static void list(Handle *handle, fuse_req_t request, size_t size, off_t offset)
     char bytes[PAGE_BYTES_MAX];
     Page page = {request, bytes, MIN(size, sizeof bytes), 0};
     const Node *node = handle->node;
+    g_autoptr(GError) error = NULL;
     JobId unfinished = JOB_ID_NONE;
     Call call;
 
@@ -87,10 +89,14 @@ static void list(Handle *handle, fuse_req_t request, size_t size, off_t offset)
     if (offset < DOTS)
         add_name(&page, "..", (node->parent ? node->parent : node)->inode, MODE_DIRECTORY, DOTS);
     if (node->entry->directory->filter)
-        unfinished = add_jobs(&page, &call, (JobId)offset);
+        unfinished = add_jobs(&page, &call, (JobId)offset, &error);
     else
         add_names(&page, handle, &call, offset);
 
+    if (error) {
+        request_end(request, &call, NULL, -error->code, error);
+        return;
+    }
     /* An empty page would mean the end. */
     if (page.used > 0 || unfinished == JOB_ID_NONE) {
         fuse_reply_buf(request, bytes, page.used);

@@ -7,6 +7,7 @@
 #include "fs/tree/tree.h"
 #include "fs/view/secrets.h"
 #include "sched/queue.h"
+#include "sched/where.h"
 
 char *jobs_entry_name(JobId id, const char *name)
 {
@@ -66,15 +67,14 @@ JobFilter jobs_filter_of(const Call *directory)
     return filter;
 }
 
-bool jobs_filter_passes(const Call *directory, const JobFilter *filter, const Job *job)
+int jobs_filter_test(const Call *directory, const JobFilter *filter, const Job *job, GError **error)
 {
     if (!job_is_listed(job) || (filter->state != ANY_STATE && filter->state != job_state(job)) ||
         (filter->owner != ANY_OWNER && filter->owner != job_owner(job)))
-        return false;
+        return 0;
     if (filter->prying && !secrets_are_open_to(directory, job_owner(job)))
-        return false;
-    return !filter->where || expr_holds(filter->where, job_ad(job), NULL,
-                                        sched_now_us(directory->sched) / G_USEC_PER_SEC);
+        return 0;
+    return filter->where ? where_test(filter->where, job, error) : 1;
 }
 
 static int find_link(const Call *call, const char *name, Node **node, GError **error)
@@ -82,7 +82,7 @@ static int find_link(const Call *call, const char *name, Node **node, GError **e
     const Job *job = queue_lookup(call->sched, name);
     JobFilter filter = jobs_filter_of(call);
 
-    if (!job || !jobs_filter_passes(call, &filter, job))
+    if (!job || jobs_filter_test(call, &filter, job, NULL) <= 0)
         return refuse_unknown_job(name, error);
     *node = node_get(call->node, &job_link_entry, job_id(job), name);
     return 0;

@@ -17,7 +17,9 @@ char *jobs_entry_name(JobId id, const char *name);
 int jobs_print_link(const Call *call, const Job *job, GString *out);
 
 JobFilter jobs_filter_of(const Call *directory);
-bool jobs_filter_passes(const Call *directory, const JobFilter *filter, const Job *job);
+/* 1 or 0, or a refusal. */
+int jobs_filter_test(const Call *directory, const JobFilter *filter, const Job *job,
+                     GError **error);
 
 /* mkdir, rmdir and mv in jobs/, each in a transaction of its own. */
 int jobs_make(const Call *directory, const char *name, GError **error);

@@ -3,9 +3,11 @@
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/match/claim.h"
+#include "sched/match/fit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/references.h"
 #include "sched/state.h"
+#include "sched/where.h"
 
 /* With more timers than this, each job is looked at less often than once a second. */
 #define CHECKS_PER_SECOND 1000
@@ -163,10 +165,48 @@ static bool apply_preempt(Job *job, References *references)
     return true;
 }
 
+/* These are evaluated again and again, on the loop that every user shares. */
+static const char *find_costly(const Job *job)
+{
+    static const char *const repeated[] = {"Requirements",    "Rank",          "RequestCpus",
+                                           "RequestMemory",   "RequestDisk",   "PeriodicHold",
+                                           "PeriodicRelease", "PeriodicRemove"};
+    const Sched *sched = job_sched(job);
+
+    for (guint i = 0; i < G_N_ELEMENTS(repeated); i++) {
+        const Expr *expr = ad_get(job->ad, repeated[i]);
+        gsize steps = 0;
+        if (!expr || expr_is_literal(expr))
+            continue;
+
+        const Ad *slot = slot_view(sched->machine, sched->machine->slots->pdata[0], VIEW_EMPTY);
+        Value value = expr_eval_counted(expr, job->ad, slot, sched_now_s(sched), &steps);
+        value_clear(&value);
+        if (steps > STEPS_PER_JOB_MAX)
+            return repeated[i];
+    }
+    return NULL;
+}
+
+static bool hold_if_costly(Job *job)
+{
+    const char *costly = find_costly(job);
+
+    if (!costly)
+        return false;
+
+    g_autofree char *reason =
+        g_strdup_printf("its %s takes more than %d steps to evaluate", costly, STEPS_PER_JOB_MAX);
+    job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_JOB_POLICY});
+    return true;
+}
+
 static bool apply_any(Job *job, References *references)
 {
     bool active = job_is_active(job);
 
+    if (hold_if_costly(job))
+        return true;
     if (active && (hold_past_limit(job, "AllowedJobDuration", HOLD_JOB_DURATION) ||
                    hold_past_limit(job, "AllowedExecuteDuration", HOLD_EXECUTE_DURATION)))
         return true;

@@ -147,3 +147,14 @@ void shared_saved(Sched *sched)
     }
     g_ptr_array_set_size(sched->shared_changed, 0);
 }
+
+void shared_drop_unused(Sched *sched)
+{
+    for (guint i = sched->shared_changed->len; i-- > 0;) {
+        const Shared *shared = sched->shared_changed->pdata[i];
+        if (shared->users == 0 && !shared->stored) {
+            g_ptr_array_remove_index_fast(sched->shared_changed, i);
+            g_hash_table_remove(sched->shared, shared->bytes);
+        }
+    }
+}

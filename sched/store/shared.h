@@ -23,3 +23,5 @@ gint64 shared_row(const Shared *shared);
 /* Within a commit, and after one that succeeded. */
 void shared_save(Sched *sched);
 void shared_saved(Sched *sched);
+/* After changes were undone: frees what only they used. */
+void shared_drop_unused(Sched *sched);

@@ -7,6 +7,11 @@
 #include "sched/user/order.h"
 #include "sched/user/value.h"
 #include "sched/user/write.h"
+#include "sched/where.h"
+
+/* A write is one transaction, which is held in memory. */
+#define EVENTS_PER_JOB_MAX 4
+#define EVENTS_TO_SPARE 100000
 
 static void add_if_present(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer names)
 {
@@ -61,7 +66,8 @@ static int add_selected(Sched *sched, uid_t user, const char *selector, GArray *
     }
     if (job)
         g_array_append_val(ids, job->id);
-    else if (g_ascii_string_to_unsigned(selector, 10, 1, JOB_ID_PART_MAX, &cluster, NULL))
+    else if (*selector != '0' &&
+             g_ascii_string_to_unsigned(selector, 10, 1, JOB_ID_PART_MAX, &cluster, NULL))
         add_range(sched, job_id_make((guint32)cluster, 0) - 1,
                   job_id_make((guint32)cluster, G_MAXUINT32), ANY_OWNER, ids);
     if (ids->len > length)
@@ -86,9 +92,12 @@ static int add_where(Sched *sched, const char *text, GArray *ids, GError **error
     int result = value_parse_expr("where", text, &condition, error);
 
     for (Job *job = queue_next(sched, JOB_ID_NONE, ANY_STATE, ANY_OWNER); result == 0 && job;
-         job = queue_next(sched, job->id, ANY_STATE, ANY_OWNER))
-        if (job_holds(job, condition))
+         job = queue_next(sched, job->id, ANY_STATE, ANY_OWNER)) {
+        int holds = where_test(condition, job, error);
+        if (holds > 0)
             g_array_append_val(ids, job->id);
+        result = MIN(holds, 0);
+    }
     return result;
 }
 
@@ -97,6 +106,7 @@ typedef struct {
     char *argument;
     GPtrArray *assignments;
     GArray *ids;
+    GHashTable *seen; /* selectors: each job is then selected a few times at most */
     guint selectors;
     bool names_one_job; /* then a refusal is reported, not skipped */
 } Order;
@@ -106,6 +116,7 @@ static void order_clear(Order *order)
     g_free(order->argument);
     g_ptr_array_unref(order->assignments);
     g_array_unref(order->ids);
+    g_hash_table_destroy(order->seen);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
@@ -120,6 +131,8 @@ static int read_word(Sched *sched, uid_t user, const char *word, Order *order, G
         order->argument = g_strdup(word);
         return verb_check_argument(order->verb, word, error);
     }
+    if (!g_hash_table_add(order->seen, g_strdup(word)))
+        return 0;
     order->names_one_job = order->selectors++ == 0 && queue_lookup(sched, word);
     return add_selected(sched, user, word, order->ids, error);
 }
@@ -153,6 +166,10 @@ static int apply_to(const Order *order, uid_t user, Job *job, GError **error)
     for (guint i = 0; result == 0 && i < order->assignments->len; i++) {
         g_auto(GStrv) parts = g_strsplit(order->assignments->pdata[i], "=", 2);
         result = job_attribute_write(job_sched(job), user, job, parts[0], parts[1], error);
+        if (result == -EBUSY && !order->names_one_job) {
+            g_clear_error(error);
+            result = 0;
+        }
     }
     return result;
 }
@@ -171,7 +188,7 @@ static int carry_out(Sched *sched, uid_t user, const Order *order, GError **erro
         bool skippable = result < 0 || order->verb;
         if (result == 0)
             result = apply_to(order, user, job, &refusal);
-        if (result < 0 && (order->names_one_job || !(skippable || result == -EBUSY))) {
+        if (result < 0 && (order->names_one_job || !skippable)) {
             g_propagate_error(error, g_steal_pointer(&refusal));
             return result;
         }
@@ -186,6 +203,7 @@ int queue_order(Sched *sched, uid_t user, const char *line, GError **error)
     const char *rest = trimmed + strlen(word);
     g_auto(Order) order = {.verb = verb_find(word),
                            .assignments = g_ptr_array_new_with_free_func(g_free),
+                           .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                            .ids = g_array_new(FALSE, FALSE, sizeof(JobId))};
 
     if (!*word || *word == '#')
@@ -203,5 +221,8 @@ int queue_order(Sched *sched, uid_t user, const char *line, GError **error)
         return refuse_with_cure(error, EINVAL,
                                 "add an id, a name, a cluster number, @USER, all or where EXPR",
                                 "%s needs the jobs to act on", word);
+    if (sched->events->len > queue_count(sched, ANY_STATE) * EVENTS_PER_JOB_MAX + EVENTS_TO_SPARE)
+        return refuse_with_cure(error, EFBIG, "write fewer lines at a time",
+                                "one write may not change the same jobs over and over");
     return carry_out(sched, user, &order, error);
 }

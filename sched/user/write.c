@@ -177,7 +177,9 @@ int write_expr(Job *job, const char *name, Expr *expr, GError **error)
     /* First, since what the edit brings about is told after it. */
     guint events_before = job_sched(job)->events->len;
     if (job->state != JOB_DRAFT) {
-        g_autofree char *detail = g_strconcat(attribute.name, " = ", text, NULL);
+        /* Every user may read events, and some custom attributes are secret. */
+        g_autofree char *detail =
+            row ? g_strconcat(attribute.name, " = ", text, NULL) : g_strconcat("+", name, NULL);
         journal_event(job, "edited", detail);
         job_touch(job);
     }

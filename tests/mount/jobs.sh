@@ -103,6 +103,34 @@ test_a_refused_write_gives_a_taken_name_back() {
     assert_refused EEXIST "$Q/run" 'Name=a true'
 }
 
+test_set_on_many_jobs_skips_only_what_cannot_change() {
+    mount_tree
+    id=$(submit 'gate a')
+    echo 'set RequestCpus=2 JobPrio=5 +Environment=secret all all' >"$Q/ctl"
+    assert_eq "$(cat "$Q/jobs/$id"/{RequestCpus,JobPrio})" $'1\n5'
+    assert_eq "$(timeout "$DEADLINE" head -n 4 "$Q/wait/events.0" | tail -n 1 | cut -d' ' -f4-)" \
+        'edited +Environment'
+}
+
+costly='regexp("(a+)+$", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaab")'
+
+test_a_costly_condition_is_refused() {
+    mount_tree
+    mkdir "$Q/jobs/a"
+    assert_fails ls "$Q/where/$costly"
+    assert_has "$Q/error" 'more than 5000 steps'
+    assert_refused EFBIG "$Q/ctl" "remove where $costly"
+}
+
+test_a_costly_policy_holds_its_job() {
+    mount_tree
+    for policy in PeriodicRemove Requirements; do
+        id=$(submit "$policy='$costly' gate a")
+        assert_ends "$id" held
+        assert_has "$Q/jobs/$id/why" "$policy takes more than 5000 steps"
+    done
+}
+
 snapshot() { (cd "$Q/jobs" && head -n 200 ./*/{state,ad,env,command,log,why}); }
 
 test_every_state_and_value_survives_a_kill() {
