@@ -1,10 +1,12 @@
 /* Picks the subcommand. */
-#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 
 #include "conf/text.h"
 #include "fs/cli/command.h"
+
+#define LINKS_MAX 40
 
 static void print_help(FILE *stream)
 {
@@ -15,15 +17,35 @@ static void print_help(FILE *stream)
     fputs(text->str, stream);
 }
 
+/* HTCondor's commands are links to this program, and people make their own links to those. */
+static const Command *find_by_link(void)
+{
+    g_autofree char *path = g_strdup((const char *)getauxval(AT_EXECFN));
+    char *target;
+
+    for (int depth = 0; path && depth < LINKS_MAX && (target = g_file_read_link(path, NULL));
+         depth++) {
+        g_autofree char *name = g_path_get_basename(path);
+        g_autofree char *folder = g_path_get_dirname(path);
+        const Command *command = strcmp(name, "jobfs") != 0 ? command_find(name) : NULL;
+
+        g_free(path);
+        path = g_build_filename(*target == '/' ? "" : folder, target, NULL);
+        g_free(target);
+        if (command && !command->summary)
+            return command;
+    }
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     /* Only the character set: numbers are read and written the same way everywhere. */
     setlocale(LC_CTYPE, "");
 
-    /* HTCondor's commands are links to this program. */
-    const Command *linked = command_find(program_invocation_short_name);
-    if (linked && !linked->summary && strcmp(linked->name, "jobfs") != 0) {
-        argv[0] = program_invocation_short_name;
+    const Command *linked = find_by_link();
+    if (linked) {
+        argv[0] = (char *)linked->name;
         return linked->run(argc, argv);
     }
 
