@@ -18,6 +18,7 @@ static void owner_free(gpointer data)
     Owner *owner = data;
 
     g_sequence_free(owner->groups);
+    g_sequence_free(owner->finished);
     g_free(owner->name);
     g_free(owner);
 }
@@ -30,7 +31,6 @@ void index_init(Sched *sched)
     sched->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sched->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
     sched->timers = g_sequence_new(g_free);
-    sched->finished = g_sequence_new(g_free);
 }
 
 static gboolean free_job(gpointer key G_GNUC_UNUSED, gpointer value, gpointer data G_GNUC_UNUSED)
@@ -52,7 +52,6 @@ void index_clear(Sched *sched)
     g_hash_table_destroy(sched->by_name);
     g_hash_table_destroy(sched->owners);
     g_sequence_free(sched->timers);
-    g_sequence_free(sched->finished);
 }
 
 Owner *owner_get(Sched *sched, uid_t uid)
@@ -68,6 +67,7 @@ Owner *owner_get(Sched *sched, uid_t uid)
     owner->uid = uid;
     owner->name = entry ? g_strdup(entry->pw_name) : g_strdup_printf("%u", uid);
     owner->groups = g_sequence_new(NULL);
+    owner->finished = g_sequence_new(g_free);
     g_hash_table_insert(sched->owners, GUINT_TO_POINTER(uid), owner);
     return owner;
 }

@@ -68,6 +68,9 @@ typedef struct {
     guint unfinished;
     guint drafts;
 
+    GSequence *finished; /* those that retention may drop, oldest first */
+    gint64 finished_output_bytes;
+
     GSequence *groups; /* those that might start, in the order to try them */
     GSequenceIter *last_blocked;
     double share_held; /* CPUs, or their worth in memory, that its jobs hold now */
@@ -154,7 +157,7 @@ struct Sched {
     GHashTable *owners;
     GHashTable *dependents; /* a job's id to the set of ids that wait for it */
     GSequence *timers;
-    GSequence *finished;
+    guint finished_count;
     gint64 finished_output_bytes;
 
     Dags *dags;

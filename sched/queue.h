@@ -70,5 +70,7 @@ void queue_each_event(Sched *sched, guint64 after, guint most, EventVisitor visi
 
 /* `ad` is as job_public_ad() gives it. */
 typedef void (*HistoryVisitor)(JobId id, JobState state, const Ad *ad, void *data);
-/* The jobs that have left the queue, oldest first. */
-void queue_each_departed(Sched *sched, HistoryVisitor visit, void *data);
+/* The jobs that have left the queue, oldest first, `most` at a time. `after` is 0, or what the last
+ * call gave; that is 0 once there are no more. */
+guint64 queue_each_departed(Sched *sched, guint64 after, guint most, HistoryVisitor visit,
+                            void *data);

@@ -40,6 +40,15 @@ static void drop(Job *job)
     after_notify_dependents(job);
 }
 
+static void count_finished(const Finished *entry, int step)
+{
+    Owner *owner = entry->job->owner;
+
+    owner->sched->finished_count += (guint)step;
+    owner->sched->finished_output_bytes += step * entry->output_bytes;
+    owner->finished_output_bytes += step * entry->output_bytes;
+}
+
 void retention_settle(Job *job)
 {
     Sched *sched = job_sched(job);
@@ -61,50 +70,74 @@ void retention_settle(Job *job)
     entry->finished_s = job_int(job, "EnteredCurrentStatus");
     if (sched->config->output_mib > 0)
         entry->output_bytes = sched->executor->ops->kept_output_bytes(sched->executor, job->id);
-    sched->finished_output_bytes += entry->output_bytes;
-    job->place = g_sequence_insert_sorted(sched->finished, entry, compare_finished, NULL);
+    count_finished(entry, 1);
+    job->place = g_sequence_insert_sorted(job->owner->finished, entry, compare_finished, NULL);
 }
 
 void retention_leave(Job *job)
 {
     if (!job->place || job->group)
         return;
-    job_sched(job)->finished_output_bytes -= ((Finished *)g_sequence_get(job->place))->output_bytes;
+    count_finished(g_sequence_get(job->place), -1);
     g_clear_pointer(&job->place, g_sequence_remove);
 }
 
-static const Finished *oldest_finished(const Sched *sched)
+/* Past a count or a size, the owner who has most gives way, so that nobody can push out another's
+ * results. The higher, the sooner. */
+static gint64 readiness_to_go(const Owner *owner, const Finished *oldest)
 {
-    GSequenceIter *first = g_sequence_get_begin_iter(sched->finished);
+    const Sched *sched = owner->sched;
+    const Config *config = sched->config;
+    gint64 count = g_sequence_get_length(owner->finished);
 
-    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+    if (sched->finished_count > config->finished_jobs)
+        return count;
+    /* The newest job keeps its output however large: nobody has had the chance to read it. */
+    if (config->output_mib > 0 && sched->finished_output_bytes > config->output_mib * MIB)
+        return count > 1 ? owner->finished_output_bytes : -oldest->finished_s;
+    return -oldest->finished_s;
+}
+
+/* The job to drop next, and when. */
+static Job *next_to_go(const Sched *sched, gint64 *due_us)
+{
+    const Finished *chosen = NULL;
+    gint64 highest = G_MININT64;
+    gint64 age_s = sched->config->finished_age_s;
+    GHashTableIter owners;
+    Owner *owner;
+
+    g_hash_table_iter_init(&owners, sched->owners);
+    while (g_hash_table_iter_next(&owners, NULL, (gpointer *)&owner)) {
+        if (g_sequence_is_empty(owner->finished))
+            continue;
+        const Finished *oldest = g_sequence_get(g_sequence_get_begin_iter(owner->finished));
+        if (readiness_to_go(owner, oldest) > highest) {
+            highest = readiness_to_go(owner, oldest);
+            chosen = oldest;
+        }
+    }
+    *due_us = highest > 0 ? 0 : SCHED_NEVER;
+    if (chosen && highest <= 0 && age_s > 0)
+        *due_us = (chosen->finished_s + age_s + 1) * G_USEC_PER_SEC;
+    return chosen ? chosen->job : NULL;
 }
 
 gint64 retention_next_us(const Sched *sched)
 {
-    const Config *config = sched->config;
-    const Finished *oldest = oldest_finished(sched);
-    gint64 count = g_sequence_get_length(sched->finished);
+    gint64 due_us;
 
-    if (!oldest)
-        return SCHED_NEVER;
-    /* The newest job keeps its output however large: nobody has had the chance to read it. */
-    if (count > config->finished_jobs || (config->output_mib > 0 && count > 1 &&
-                                          sched->finished_output_bytes > config->output_mib * MIB))
-        return 0;
-    if (config->finished_age_s > 0)
-        return (oldest->finished_s + config->finished_age_s + 1) * G_USEC_PER_SEC;
-    return SCHED_NEVER;
+    next_to_go(sched, &due_us);
+    return due_us;
 }
 
 void retention_apply(Sched *sched)
 {
-    gint64 now_us = sched_now_us(sched);
-
-    for (guint i = 0; i < DROPS_AT_ONCE && retention_next_us(sched) <= now_us; i++) {
-        Job *job = oldest_finished(sched)->job;
+    for (guint i = 0; i < DROPS_AT_ONCE; i++) {
+        gint64 due_us;
+        Job *job = next_to_go(sched, &due_us);
         /* Its end is announced by one commit, and its leaving by a later one. */
-        if (job->before)
+        if (!job || due_us > sched_now_us(sched) || job->before)
             return;
         drop(job);
     }
@@ -127,7 +160,8 @@ int queue_drop(Sched *sched, uid_t user, Job *job, GError **error)
     return 0;
 }
 
-void queue_each_departed(Sched *sched, HistoryVisitor visit, void *data)
+guint64 queue_each_departed(Sched *sched, guint64 after, guint most, HistoryVisitor visit,
+                            void *data)
 {
-    store_each_departed(sched->store, visit, data);
+    return store_each_departed(sched->store, after, most, visit, data);
 }

@@ -13,6 +13,8 @@
 
 /* Below every job's id: the cursor once the heading is out. */
 #define AFTER_HEADING 1
+/* No job id has this bit. The rest of such a cursor is a place in the history. */
+#define AMONG_DEPARTED ((guint64)1 << 63)
 
 typedef struct {
     const Call *call;
@@ -163,8 +165,13 @@ static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
 {
     Sched *sched = slice->call->sched;
 
-    if (handle->cursor == 0 && listing->is_history)
-        queue_each_departed(sched, add_departed, slice);
+    if (listing->is_history && (handle->cursor == 0 || (handle->cursor & AMONG_DEPARTED))) {
+        guint64 last = queue_each_departed(sched, handle->cursor & ~AMONG_DEPARTED, JOBS_AT_ONCE,
+                                           add_departed, slice);
+        handle->cursor = last ? last | AMONG_DEPARTED : 0;
+        if (last)
+            return;
+    }
     handle->cursor = MAX(handle->cursor, AFTER_HEADING);
     for (guint i = 0; i < JOBS_AT_ONCE && !handle->exhausted; i++) {
         const Job *job = next_job(sched, listing, handle->cursor);

@@ -260,16 +260,23 @@ void store_add_departed(Store *store, JobId job, JobState state, const Ad *ad, g
                  most_kept);
 }
 
-void store_each_departed(Store *store, HistoryVisitor visit, void *data)
+guint64 store_each_departed(Store *store, guint64 after, guint most, HistoryVisitor visit,
+                            void *data)
 {
-    sqlite3_stmt *query =
-        database_query(store, "SELECT job, state, ad FROM history ORDER BY number", "");
+    sqlite3_stmt *query = database_query(
+        store,
+        "SELECT job, state, ad, number FROM history WHERE number > ? ORDER BY number LIMIT ?", "ii",
+        after, (gint64)most);
+    guint count = 0;
 
     while (database_next(store, query)) {
         g_autoptr(Ad) ad = NULL;
         JobState state;
+        count++;
+        after = (guint64)sqlite3_column_int64(query, 3);
         if (job_state_parse(column_text(query, 1), &state) &&
             ad_parse(column_text(query, 2), &ad, NULL) == 0)
             visit((JobId)sqlite3_column_int64(query, 0), state, ad, data);
     }
+    return count < most ? 0 : after;
 }

@@ -71,4 +71,5 @@ void store_put_dag_node(Store *store, JobId job, const char *name, const Ad *rec
 void store_each_event(Store *store, guint64 after, guint most, EventVisitor visit, void *data);
 void store_read_log(Store *store, JobId job, GArray *entries);
 GArray *store_read_samples(Store *store, JobId job);
-void store_each_departed(Store *store, HistoryVisitor visit, void *data);
+guint64 store_each_departed(Store *store, guint64 after, guint most, HistoryVisitor visit,
+                            void *data);

@@ -1,4 +1,5 @@
 /* New jobs: drafts, lines of `run`, and jobs from submit descriptions. */
+#include "sched/user/admit.h"
 #include "conf/runline.h"
 #include "sched/edit.h"
 #include "sched/index.h"
@@ -8,7 +9,7 @@
 #include "sched/user/kinds.h"
 #include "sched/user/write.h"
 
-static int check_quota(const Owner *owner, bool stays_draft, GError **error)
+int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
 {
     const Config *config = owner->sched->config;
 
@@ -31,7 +32,7 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
                    GError **error)
 {
     Owner *owner = owner_get(sched, origin->context->uid);
-    int result = check_quota(owner, !program, error);
+    int result = admit_check_quota(owner, !program, error);
 
     if (result != 0)
         return result;
@@ -231,7 +232,7 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
 {
     const Ad *ad = description->ad;
     Owner *owner = owner_get(sched, description->context->uid);
-    int result = check_quota(owner, false, error);
+    int result = admit_check_quota(owner, false, error);
 
     if (result < 0)
         return result;

@@ -10,6 +10,7 @@
 #include "sched/policy/request.h"
 #include "sched/run.h"
 #include "sched/state.h"
+#include "sched/user/admit.h"
 #include "sched/user/signals.h"
 
 #define REASON_MAX 1000
@@ -38,6 +39,15 @@ static int check_command(const Job *job, GError **error)
                             job_id_text(job->id).text);
 }
 
+static int check_rerun(const Job *job, GError **error)
+{
+    int result = check_command(job, error);
+
+    if (result == 0 && job_state_is_finished(job->state))
+        result = admit_check_quota(job->owner, false, error);
+    return result;
+}
+
 static int check_release(const Job *job, GError **error)
 {
     int result = job_is_dag(job) ? 0 : memory_check_release(job, error);
@@ -64,7 +74,7 @@ static const Verb verbs[] = {
     {"suspend", "suspended", EVENT_SUSPEND, TAKES_NOTHING, NULL},
     {"continue", "continued", EVENT_CONTINUE, TAKES_NOTHING, check_continue},
     {"signal", "signalled", EVENT_COUNT, TAKES_SIGNAL, NULL},
-    {"rerun", "rerun", EVENT_RERUN, TAKES_NOTHING, check_command},
+    {"rerun", "rerun", EVENT_RERUN, TAKES_NOTHING, check_rerun},
 };
 
 const Verb *verb_find(const char *word)

@@ -6,6 +6,7 @@
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
+#include "sched/run.h"
 #include "sched/why/clauses.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"
@@ -58,8 +59,10 @@ static void explain_running(const Job *job, GString *out)
     if (job_expr(job, "CurrentMemoryUsage"))
         say(out, "It uses %" N " MiB now, and its peak is %" N " MiB.",
             job_int(job, "CurrentMemoryUsage"), job_int(job, "MemoryUsage"));
-    if (sched->executor->ops->facts(sched->executor)->enforcement == ENFORCE_NONE)
+    if (run_enforcement(sched) == ENFORCE_NONE)
         say(out, "Memory is not enforced here: it may use more until the machine runs short.");
+    else if (run_enforcement(sched) == ENFORCE_RLIMIT)
+        say(out, "That also limits its address space: past it, allocations are refused.");
     else
         say(out, "If it needs more, %s.", past_limit[request_action(job)]);
 }
@@ -71,11 +74,18 @@ static void explain_suspended(const Job *job, GString *out)
         say_command(out, "To let it carry on:", job_echo(job, "continue", "ctl"));
         return;
     }
+
+    gint64 reached = MAX(job_int(job, NOTE_PAUSED_AT), job_int(job, "CurrentMemoryUsage"));
+    gint64 given = job_int(job, "MemoryProvisioned");
+    bool has_room = given + claim_spare_mib(job) >= reached;
     say(out, "suspended: it reached %" N " MiB of memory, more than the %" N " MiB it requested.",
-        job_int(job, NOTE_PAUSED_AT), job_int(job, "MemoryProvisioned"));
+        reached, given);
     say(out, "Its work is intact. After %" N " s like this it is stopped and held.",
         job_sched(job)->config->suspend_timeout_s);
-    say_command(out, "To let it carry on with more:", memory_cure(job));
+    say_command(out,
+                has_room ? "To let it carry on with more:"
+                         : "Its slot has no room now. Once other jobs there have ended:",
+                memory_cure(job));
 }
 
 static void explain_memory_hold(const Job *job, GString *out)

@@ -115,6 +115,25 @@ test_one_users_limits_do_not_touch_another() {
     as 61001 'rmdir $Q/jobs/a; echo true > $Q/run'
 }
 
+test_rerun_counts_against_the_limit() {
+    configure <<<'limits = { jobs_per_user = 1; }; policy = { start = false; };'
+    mount_shared
+    as 61001 'for _ in 1 2; do echo true > $Q/run; echo remove all > $Q/ctl; done; echo rerun all > $Q/ctl'
+    assert_eq "$(status_of idle)" 1
+}
+
+test_one_user_cannot_push_out_anothers_results() {
+    configure <<<'retention = { finished_jobs = 5; };'
+    mount_shared
+    as 61001 'echo "Name=precious echo result" > $Q/run'
+    assert_ends precious completed
+    as 61002 'printf "executable=/bin/true\nhold=true\nqueue 1200\n" > s; cat s > $Q/submit
+        echo remove all > $Q/ctl'
+    eventually has "$Q/status" '^removed 4$'
+    assert_reads "$Q/jobs/precious/stdout" result
+    assert_eq "$(jq -r '.[].JobId' "$Q/history.json" | sort -u | wc -l) $(wc -l <"$Q/history")" "1201 1202"
+}
+
 test_paths_into_the_tree_work_or_are_refused_clearly() {
     mount_tree
     ln -s "$Q" link

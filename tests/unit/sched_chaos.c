@@ -64,8 +64,6 @@ static int order_job(World *world)
     Job *job = some_job(world);
     const char *verb = SOME(world, verbs);
 
-    if (strcmp(verb, "rerun") == 0 && job_has_processes(job))
-        return 0;
     return job_order(world->sim->sched, job_owner(job), job, verb, NULL);
 }
 

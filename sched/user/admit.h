@@ -1,0 +1,7 @@
+/* The limits on what one user may queue. */
+#pragma once
+
+#include "sched/model.h"
+
+/* EDQUOT if the owner may not have one more unfinished job. */
+int admit_check_quota(const Owner *owner, bool stays_draft, GError **error);
