@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Stores written by earlier versions must open whole. tests/data/stores/make wrote them.
+. tests/lib.sh
+
+test_format_1() {
+    mkdir "$STATE"
+    cp "$ROOT/tests/data/stores/1.db" "$STATE/store.db"
+    mount_tree
+    cd "$Q/jobs" || return
+
+    # The job that was running has no process here, so it is queued again.
+    await running idle
+    assert_eq "$(cat {completed,failed,outgrown,idle,after,held,draft,10.2,11.0}/state | xargs)" \
+        'completed failed held idle idle held draft idle running'
+    assert_eq "$(cat completed/+Tag failed/ExitCode outgrown/HoldReasonCode held/HoldReason \
+        idle/{JobPrio,RequestMemory,OnMemoryExceeded} after/After 10.2/Arguments | xargs -d'\n')" \
+        'two words 3 34 not today 4 50 grow 6.0 2'
+    assert_has idle/env '^GREETING=hello$'
+    assert_has completed/log '^005 '
+    assert_between "$(wc -l <outgrown/usage)" 2 513
+    assert_eq "$(cd 11.0/nodes && echo *)" 'a b'
+    assert_has ../history '^4.0 +dropped'
+    assert_has <(head -n 1 ../wait/events.0) '^1 .* 1.0 submitted'
+    assert_reads ../slots/slot1/state drained
+
+    assert_eq "$(submit true)" 13.0
+    # Its jobs are root's.
+    [ "$(id -u)" = 0 ] || return 0
+    echo resume >../slots/slot1/ctl
+    assert_ends after completed
+    assert_reads idle/stdout hello
+}
