@@ -10,6 +10,7 @@
 
 #define REPORT_RISE_US (100 * MS)
 #define REPORT_DRIFT_US (2000 * MS)
+#define SHUTDOWN_SKEW_US (500 * MS)
 #define DISK_PERIOD_US (500 * MS)
 
 static bool is_undecided(Job *job)
@@ -50,14 +51,30 @@ static bool reap(Job *job)
     return pid == 0;
 }
 
-static void take_signals(Job *job)
+/* Returns whether the keeper has been told to end. */
+static bool take_signals(Job *job)
 {
-    if (!keeper_take_signals(job->keeper))
-        return;
-    if (is_undecided(job))
+    bool is_told = keeper_take_signals(job->keeper);
+
+    if (is_told && is_undecided(job))
         report_explain(job_report(job), END_LOST, 0,
                        "the job's keeper was told to end, as at a shutdown of the machine");
-    job_stop(job, SIGTERM, SHUTDOWN_GRACE_US);
+    return is_told;
+}
+
+/* A shutdown signals a job and its keeper in no set order, and must not make the job fail. */
+static void await_shutdown(Job *job)
+{
+    const Outcome *outcome = &job_report(job)->outcome;
+    int64_t until_us = clock_us(CLOCK_MONOTONIC) + SHUTDOWN_SKEW_US;
+    struct pollfd signals = {job->keeper->signals, POLLIN, 0};
+    int64_t left_us;
+
+    if (outcome->exit_signal != SIGTERM && outcome->exit_code != 128 + SIGTERM)
+        return;
+    while (is_undecided(job) && (left_us = until_us - clock_us(CLOCK_MONOTONIC)) > 0)
+        if (poll(&signals, 1, (int)(left_us / MS) + 1) > 0)
+            take_signals(job);
 }
 
 static void obey(Job *job, const Order *order)
@@ -215,7 +232,8 @@ static bool take_turn(Job *job)
 
     await_events(job, sources);
     if (sources[SIGNALS].revents) {
-        take_signals(job);
+        if (take_signals(job))
+            job_stop(job, SIGTERM, SHUTDOWN_GRACE_US);
         if (!reap(job))
             return false;
     }
@@ -240,6 +258,7 @@ void job_supervise(Job *job)
     while (take_turn(job))
         ;
     guard_finish(job);
+    await_shutdown(job);
     scratch_abandon(&job->walk);
     while (job->record.has_scratch && !check_disk(job))
         ;

@@ -121,6 +121,20 @@ test_a_killed_keeper_sends_its_job_back_to_the_queue() {
     assert_ends "$id" completed
 }
 
+test_a_shutdown_that_reaches_the_job_first_does_not_fail_it() {
+    mount_tree
+    # shellcheck disable=SC2016
+    id=$(submit 'echo $$ $PPID > pids; exec gate a')
+    eventually test -e a.reached
+    read -r job keeper <pids
+    kill "$job"
+    while [ -e "/proc/$job" ]; do :; done
+    kill "$keeper"
+    eventually reads "$Q/jobs/$id/NumJobStarts" 2
+    open_gate a
+    assert_ends "$id" completed
+}
+
 test_limits_stay_in_force_without_a_daemon() {
     mount_tree
     id=$(submit 'RequestMemory=30 echo $$ > pid; gate a; hog 100 30')
