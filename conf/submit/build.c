@@ -143,6 +143,15 @@ int build_printed_expr(Build *build, const char *attribute, const char *text, GE
     return result;
 }
 
+int build_require(Build *build, const char *clause, GError **error)
+{
+    const Expr *given = ad_get(build->ad, "Requirements");
+    g_autofree char *text = given ? expr_text(given) : NULL;
+    g_autofree char *both = text ? g_strdup_printf("(%s) && %s", text, clause) : NULL;
+
+    return build_printed_expr(build, "Requirements", both ? both : clause, error);
+}
+
 static void note_reference(G_GNUC_UNUSED Scope scope, G_GNUC_UNUSED const char *name, void *found)
 {
     *(bool *)found = true;

@@ -41,7 +41,7 @@ const SubmitCommand submit_commands[] = {
      0,
      {"RetryRequestMemoryIncrease"}},
     {"retry_request_memory_max", rule_mib, "RetryRequestMemoryMax", 0, {"RetryRequestMemoryMax"}},
-    {"requirements", rule_expr, "Requirements", 0, {0}},
+    {"requirements", rule_requirements, "Requirements", COMMAND_ALWAYS, {0}},
     {"rank", rule_expr, "Rank", 0, {"preferences"}},
     {"priority", rule_int, "JobPrio", 0, {"prio"}},
     {"batch_name", rule_label, "JobBatchName", 0, {"JobBatchName"}},

@@ -56,6 +56,8 @@ int build_bool(Build *build, const char *text, bool *value, GError **error);
 int build_parse(Build *build, const char *text, Expr **expr, GError **error);
 int build_expr(Build *build, const char *attribute, const char *text, GError **error);
 int build_printed_expr(Build *build, const char *attribute, const char *text, GError **error);
+/* Adds a clause to the Requirements so far. */
+int build_require(Build *build, const char *clause, GError **error);
 /* The index of `text` among `choices`, in any case, or a refusal that lists them. */
 int build_choice(const char *text, const char *const *choices, GError **error);
 Place build_place(const Build *build);
@@ -71,7 +73,7 @@ CommandRule rule_executable, rule_arguments, rule_environment, rule_directory, r
 /* resources.c */
 CommandRule rule_count, rule_mib, rule_kib, rule_memory, rule_memory_steps, rule_on_memory_exceeded;
 /* policy.c */
-CommandRule rule_universe, rule_hold, rule_retries, rule_notification;
+CommandRule rule_universe, rule_hold, rule_requirements, rule_retries, rule_notification;
 /* transfer.c */
 CommandRule rule_transfer, rule_file_list;
 /* The first URL in the transfer commands whose scheme is not file://, or NULL. */

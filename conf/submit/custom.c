@@ -98,9 +98,6 @@ int custom_require(Build *build, const Macro *macro, GError **error)
         !ad_get(build->ad, request))
         return 0;
 
-    const Expr *given = ad_get(build->ad, "Requirements");
-    g_autofree char *text = given ? expr_text(given) : NULL;
     g_autofree char *clause = g_strdup_printf("TARGET.'%s' =!= undefined", resource);
-    g_autofree char *both = text ? g_strdup_printf("(%s) && %s", text, clause) : NULL;
-    return build_printed_expr(build, "Requirements", both ? both : clause, error);
+    return build_require(build, clause, error);
 }

@@ -39,8 +39,9 @@ static int find_image(Build *build, char **image, GError **error)
     return result;
 }
 
-/* `*need` stays NULL if this machine has all that the job needs. */
-static int find_unmet_need(Build *build, char **need, GError **error)
+/* `*need` stays NULL if this machine has all that the job needs. `*feature` is the attribute that
+ * a slot would have to offer. */
+static int find_unmet_need(Build *build, char **need, const char **feature, GError **error)
 {
     g_autofree char *name = NULL;
     g_autofree char *image = NULL;
@@ -52,6 +53,7 @@ static int find_unmet_need(Build *build, char **need, GError **error)
         result = find_image(build, &image, error);
     if (result < 0)
         return result;
+    *feature = image ? "HasContainer" : universe >= FIRST_FOREIGN ? "HasUniverse" : "HasUrlScheme";
     if (image)
         *need = g_strdup_printf("a container (%.200s)", image);
     else if (universe >= FIRST_FOREIGN)
@@ -69,11 +71,12 @@ int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const ch
 {
     g_autofree char *need = NULL;
     g_autofree char *reason = NULL;
+    const char *feature;
     bool asked = false;
     int result = value ? build_bool(build, value, &asked, error) : 0;
 
     if (result == 0)
-        result = find_unmet_need(build, &need, error);
+        result = find_unmet_need(build, &need, &feature, error);
     if (result < 0 || (!asked && !need))
         return result;
     if (need) {
@@ -84,6 +87,22 @@ int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const ch
     ad_set_int(build->ad, "HoldReasonCode", HOLD_SUBMITTED_HELD);
     ad_set_string(build->ad, "HoldReason", reason ? reason : "submitted on hold at user's request");
     return 0;
+}
+
+/* A hold alone would not do: periodic_release and `condor_release -all` lift it unasked. */
+int rule_requirements(Build *build, const SubmitCommand *command, const char *value, GError **error)
+{
+    g_autofree char *need = NULL;
+    const char *feature;
+    int result = value ? rule_expr(build, command, value, error) : 0;
+
+    if (result == 0)
+        result = find_unmet_need(build, &need, &feature, error);
+    if (result < 0 || !need)
+        return result;
+
+    g_autofree char *clause = g_strconcat("TARGET.", feature, NULL);
+    return build_require(build, clause, error);
 }
 
 /* Only ?: binds less tightly than ||, and so needs parentheses. */

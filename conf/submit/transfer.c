@@ -87,7 +87,7 @@ static char *foreign_url(const char *text)
 int transfer_foreign_url(Build *build, char **url, GError **error)
 {
     static const char *const commands[] = {"transfer_input_files", "transfer_output_remaps",
-                                           "output_destination", "executable"};
+                                           "output_destination", "executable", "input"};
     int result = 0;
 
     for (gsize i = 0; result == 0 && !*url && i < G_N_ELEMENTS(commands); i++) {

@@ -204,6 +204,19 @@ test_warnings_and_unmet_needs_reach_the_submitter_and_why() {
     assert_has "$Q/jobs/1.0/HoldReason" 'container \(docker://debian\)'
 }
 
+test_a_release_does_not_run_a_job_without_its_container() {
+    mount_tree
+    describe 'requirements = Cpus > 0' 'queue container_image from (' a.sif b.sif ')' >"$Q/submit"
+    put "$Q/ctl" 'release all'
+    for job in 1.0 1.1; do
+        assert_has "$Q/jobs/$job/why" 'never start.*HasContainer'
+        assert_has "$Q/jobs/$job/Requirements" 'Cpus > 0'
+    done
+    put "$Q/jobs/1.1/Requirements" true
+    assert_ends 1.1 completed
+    assert_reads "$Q/jobs/1.0/state" idle
+}
+
 test_the_command_adds_macros_lines_and_a_queue() {
     mount_tree
     describe 'b = file' 'arguments = $(a) $(b) $(Item)' >job.sub

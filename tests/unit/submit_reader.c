@@ -116,6 +116,7 @@ static const char *const value_cases[][3] = {
     {"after = 2020\narguments = --after $(after)\nqueue", "After", "|"},
     {"+MemoryUsage = 500\nqueue", "MemoryUsage", "|"},
     {"universe = docker\ndocker_image = debian\nqueue", "JobStatus", "5|"},
+    {"input = https://c/d\nqueue", "JobStatus", "5|"},
     {"universe = parallel\nqueue", "JobStatus", "5|"},
     {"+SingularityImage = \"a.sif\"\nqueue", "JobStatus", "5|"},
     {"transfer_output_remaps = \"a=osdf:///b\"\nqueue", "JobStatus", "5|"},
