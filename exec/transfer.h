@@ -3,6 +3,9 @@
 
 #include "conf/classad/classad.h"
 
+/* A note in the job's ad that counts its reruns. What was saved before one is not used after it. */
+#define NOTE_RERUNS ".Reruns"
+
 typedef enum {
     RETURN_ON_EXIT,
     RETURN_ON_EXIT_OR_EVICT,
@@ -17,6 +20,7 @@ typedef struct {
     bool preserves_paths;
     ReturnWhen when;
     int success_code;
+    int reruns;
 } TransferRules;
 
 /* `ad` may be NULL. */

@@ -1,5 +1,6 @@
 #include "sched/state.h"
 
+#include "exec/transfer.h"
 #include <signal.h>
 
 #include "conf/text.h"
@@ -144,6 +145,7 @@ static void on_rerun(Job *job, const Cause *cause)
     on_submit(job, cause);
     forget_exit(job);
     job_forget_usage(job);
+    job_count(job, NOTE_RERUNS);
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
         job_unset(job, forgotten[i]);
     job_rename_attribute(job, NOTE_REQUEST_GIVEN, "RequestMemory");

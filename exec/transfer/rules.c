@@ -42,5 +42,6 @@ TransferRules transfer_rules(const Ad *ad)
                 : says(ad, "WhenToTransferOutput", "ON_EXIT_OR_EVICT") ? RETURN_ON_EXIT_OR_EVICT
                                                                        : RETURN_ON_EXIT,
         .success_code = (int)ad_int(ad, "JobSuccessExitCode", 0),
+        .reruns = (int)ad_int(ad, NOTE_RERUNS, 0),
     };
 }

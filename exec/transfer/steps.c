@@ -157,8 +157,15 @@ static void fetch_program(Copier *copier, const Transfer *transfer)
         chmod(copy, (status.st_mode & 0777) | S_IRUSR | S_IXUSR);
 }
 
+/* A folder for each rerun, since the run before one may still be saving when it is asked for. */
+static char *saved_folder(const Transfer *transfer)
+{
+    return g_strdup_printf("%s/%d", transfer->saved, transfer->rules.reruns);
+}
+
 int transfer_inputs(const Transfer *transfer, GError **error)
 {
+    g_autofree char *saved = saved_folder(transfer);
     g_autoptr(GPtrArray) entries = split_list(transfer->inputs);
     Copier copier;
 
@@ -171,8 +178,8 @@ int transfer_inputs(const Transfer *transfer, GError **error)
         fetch_program(&copier, transfer);
     write_catalog(&copier, transfer->catalog);
     /* After the catalog, since these are outputs. */
-    if (transfer->rules.when == RETURN_ON_EXIT_OR_EVICT && access(transfer->saved, F_OK) == 0)
-        copier_copy(&copier, transfer->saved, "", copier.scratch);
+    if (transfer->rules.when == RETURN_ON_EXIT_OR_EVICT && access(saved, F_OK) == 0)
+        copier_copy(&copier, saved, "", copier.scratch);
     return copier_finish(&copier, error);
 }
 
@@ -289,13 +296,14 @@ int transfer_outputs(const Transfer *transfer, GError **error)
 
 int transfer_save(const Transfer *transfer, GError **error)
 {
+    g_autofree char *saved = saved_folder(transfer);
     Copier copier;
 
     copier_init(&copier, transfer->scratch, true);
     g_autoptr(GPtrArray) entries = list_outputs(&copier, transfer);
     for (guint i = 0; i < entries->len; i++) {
         g_autofree char *source = g_build_filename(copier.scratch, entries->pdata[i], NULL);
-        g_autofree char *target = g_build_filename(transfer->saved, entries->pdata[i], NULL);
+        g_autofree char *target = g_build_filename(saved, entries->pdata[i], NULL);
 
         if (stays_below(entries->pdata[i]) && access(source, F_OK) == 0)
             copier_copy(&copier, source, "", target);

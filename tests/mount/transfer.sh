@@ -241,6 +241,19 @@ test_an_evicted_job_can_resume() {
     has_no_scratch
 }
 
+test_a_rerun_does_not_resume() {
+    mount_tree
+    job "test -e step && echo resumed && exit; echo 1 >step; $GATE; echo afresh" \
+        'when_to_transfer_output = ON_EXIT_OR_EVICT'
+    eventually test -e go.reached
+    put "$DIR/ctl" hold
+    eventually compgen -G "$STATE/scratch/$JOB.saved/*/step"
+    open_gate go
+    put "$DIR/ctl" rerun
+    assert_prints afresh
+    has_no_scratch
+}
+
 test_a_stuck_transfer_can_be_stopped() {
     mount_tree
     mkfifo slow
