@@ -78,9 +78,13 @@ const SubmitCommand submit_commands[] = {
     {"transfer_executable", rule_bool, "TransferExecutable", 0, {"TransferExecutable"}},
     {"transfer_input_files", rule_file_list, "TransferInput", 0, {"TransferInputFiles"}},
     {"transfer_output_files", rule_file_list, "TransferOutput", 0, {"TransferOutputFiles"}},
-    {"transfer_output_remaps", rule_label, "TransferOutputRemaps", 0, {"TransferOutputRemaps"}},
+    {"transfer_output_remaps",
+     rule_output_place,
+     "TransferOutputRemaps",
+     0,
+     {"TransferOutputRemaps"}},
     {"preserve_relative_paths", rule_bool, "PreserveRelativePaths", 0, {"PreserveRelativePaths"}},
-    {"output_destination", rule_string, "OutputDestination", 0, {"OutputDestination"}},
+    {"output_destination", rule_output_place, "OutputDestination", 0, {"OutputDestination"}},
 
     /* Kept in the ad, for expressions and queries */
     {"accounting_group", rule_string, "AcctGroup", COMMAND_INERT, {0}},

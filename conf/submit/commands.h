@@ -75,6 +75,6 @@ CommandRule rule_count, rule_mib, rule_kib, rule_memory, rule_memory_steps, rule
 /* policy.c */
 CommandRule rule_universe, rule_hold, rule_requirements, rule_retries, rule_notification;
 /* transfer.c */
-CommandRule rule_transfer, rule_file_list;
+CommandRule rule_transfer, rule_file_list, rule_output_place;
 /* The first URL in the transfer commands whose scheme is not file://, or NULL. */
 int transfer_foreign_url(Build *build, char **url, GError **error);

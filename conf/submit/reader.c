@@ -3,6 +3,7 @@
 
 #include "conf/refusal.h"
 #include "conf/submit/cluster.h"
+#include "conf/submit/commands.h"
 #include "conf/submit/items.h"
 #include "conf/submit/script.h"
 #include "conf/text.h"
@@ -15,6 +16,7 @@ struct SubmitReader {
     char **appended;
     char *default_queue;
     bool has_queued;
+    Place last_queue;
     Items *items; /* the `queue` statement under way */
     guint64 next_job;
     GError *failure;
@@ -77,6 +79,21 @@ static int take_default_queue(SubmitReader *reader, const char **arguments, GErr
     return 1;
 }
 
+static void warn_of_late_commands(SubmitReader *reader)
+{
+    const GPtrArray *macros = reader->reading.macros.in_order;
+
+    for (guint i = 0; i < macros->len; i++) {
+        const Macro *macro = macros->pdata[i];
+
+        if (macro->place.file == reader->last_queue.file &&
+            macro->place.line > reader->last_queue.line &&
+            (submit_command_named(macro->name) || custom_is_one(macro)))
+            reading_warn(&reader->reading, macro->place,
+                         "%.80s has no effect after the last `queue`", macro->name);
+    }
+}
+
 /* This and the next return 1 on success, and 0 if they need more text. */
 static int start_statement(SubmitReader *reader, GError **error)
 {
@@ -88,6 +105,8 @@ static int start_statement(SubmitReader *reader, GError **error)
         result = script_run(&reader->script, &arguments, error);
     if (result == 0 && reader->script.source.ended && !reader->has_queued)
         result = take_default_queue(reader, &arguments, error);
+    if (result == 0 && reader->script.source.ended)
+        warn_of_late_commands(reader);
     if (result <= 0)
         return result;
     reader->has_queued = true;
@@ -96,7 +115,7 @@ static int start_statement(SubmitReader *reader, GError **error)
     if (result < 0)
         return result;
 
-    Place place = reader->script.source.place;
+    Place place = reader->last_queue = reader->script.source.place;
     result = items_new(&reader->reading, place, arguments, &reader->items, error);
     return result < 0 ? place_blame(place, result, error) : 1;
 }

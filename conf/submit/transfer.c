@@ -33,6 +33,38 @@ int rule_file_list(Build *build, const SubmitCommand *command, const char *value
     return rule_string(build, command, list->str, error);
 }
 
+static int warn_of_stream(Build *build, const char *remaps, const char *stream, GError **error)
+{
+    const Macro *written = build->blamed;
+    g_autofree char *path = NULL;
+    int result = build_value(build, stream, &path, error);
+
+    if (result < 0 || !path || strcmp(path, "/dev/null") == 0)
+        return result;
+    build->blamed = written;
+
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *name = g_regex_escape_string(base, -1);
+    g_autofree char *pattern = g_strdup_printf("(^|[\";/])\\s*%s\\s*=", name);
+    if (!remaps || g_regex_match_simple(pattern, remaps, G_REGEX_RAW, 0))
+        build_warn(build, "this does not move the `%s` file here: give `%s` the path itself",
+                   stream, stream);
+    return 0;
+}
+
+/* Remaps, or a destination. Neither applies to `output` and `error`, which are written in place. */
+int rule_output_place(Build *build, const SubmitCommand *command, const char *value, GError **error)
+{
+    const char *remaps = strcmp(command->name, "transfer_output_remaps") == 0 ? value : NULL;
+    int result = (remaps ? rule_label : rule_string)(build, command, value, error);
+
+    if (result == 0 && build->warns)
+        result = warn_of_stream(build, remaps, "output", error);
+    if (result == 0 && build->warns)
+        result = warn_of_stream(build, remaps, "error", error);
+    return result;
+}
+
 static int names_files(Build *build, bool *found, GError **error)
 {
     g_autofree char *files = NULL;

@@ -217,6 +217,13 @@ test_a_release_does_not_run_a_job_without_its_container() {
     assert_reads "$Q/jobs/1.0/state" idle
 }
 
+test_a_command_after_the_last_queue_is_reported() {
+    describe 'priority = 1' queue 'priority = 2' queue 'priority = 3' >job.sub
+    jobfs submit --dry-run job.sub >/dev/null 2>warnings
+    assert_has warnings 'line 6: priority has no effect after the last'
+    assert_eq "$(wc -l <warnings)" 1
+}
+
 test_the_command_adds_macros_lines_and_a_queue() {
     mount_tree
     describe 'b = file' 'arguments = $(a) $(b) $(Item)' >job.sub
