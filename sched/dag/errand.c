@@ -3,6 +3,8 @@
 #include "conf/arguments.h"
 #include "sched/policy/request.h"
 
+#define WARNINGS_BYTES_MAX 1000
+
 #define JOB_UNIVERSE_LOCAL 12
 /* A script is short and others wait for it, so it goes before its owner's other jobs. */
 #define SCRIPT_PRIORITY 1000000
@@ -245,6 +247,19 @@ static int add_subdag(Errand *errand, const Node *node)
     return 0;
 }
 
+/* Nobody sees a node being submitted, so the DAG's `why` tells of its typos. */
+static void pass_warnings_on(const Job *job, Job *dag)
+{
+    const char *warnings = ad_string(job->ad, "SubmitWarnings");
+    const char *known = ad_string(dag->ad, NOTE_DAG_WARNINGS);
+
+    if (!warnings || (known && (strlen(known) > WARNINGS_BYTES_MAX || strstr(known, warnings))))
+        return;
+
+    g_autofree char *all = g_strconcat(known ? known : "", warnings, "\n", NULL);
+    job_set_string(dag, NOTE_DAG_WARNINGS, all);
+}
+
 int errand_add_jobs(Errand *errand, const Dag *dag)
 {
     const Node *node = &dag->nodes[errand->node->index];
@@ -260,6 +275,7 @@ int errand_add_jobs(Errand *errand, const Dag *dag)
         if (result < 0)
             return result;
         adopt(job, node);
+        pass_warnings_on(job, dag_job(dag));
         if (!errand->words)
             carry_memory_over(job, node->record.grown_mib);
     }

@@ -16,8 +16,9 @@
 #define NOTE_DAG_CUT ".DagCut"         /* the DagStatus of an abort or a removal */
 #define NOTE_DAG_ABORTER ".DagAborter" /* the node that aborted it */
 #define NOTE_DAG_EXIT ".DagExit"
-#define NOTE_DAG_RERUN ".DagRerun" /* asked for, and yet to be done */
-#define NOTE_DAG_FORCE ".DagForce" /* sub-DAGs are to ignore their rescue files */
+#define NOTE_DAG_RERUN ".DagRerun"       /* asked for, and yet to be done */
+#define NOTE_DAG_FORCE ".DagForce"       /* sub-DAGs are to ignore their rescue files */
+#define NOTE_DAG_WARNINGS ".DagWarnings" /* lines, from its nodes' submit files */
 #define NOTE_DAG_DEPTH ".DagDepth"
 #define NOTE_DAG_RESCUE ".DagRescue" /* the file that it wrote */
 #define NOTE_DAG_RESCUE_PROBLEM ".DagRescueProblem"

@@ -103,7 +103,9 @@ static void say_progress(const Dag *dag, GString *out)
 static void say_files(const Dag *dag, GString *out)
 {
     const Ad *ad = dag_job(dag)->ad;
-    g_auto(GStrv) warnings = g_strsplit(dag->plan->warnings->str, "\n", -1);
+    g_autofree char *lines =
+        g_strconcat(dag->plan->warnings->str, "\n", ad_string(ad, NOTE_DAG_WARNINGS), NULL);
+    g_auto(GStrv) warnings = g_strsplit(lines, "\n", -1);
 
     if (dag->plan->source.rescue)
         say(out, "It started from the rescue file %s.", dag->plan->source.rescue);

@@ -269,3 +269,12 @@ test_odd_names_stay_text() {
     grep -qF '"a\"];b" [' "$Q/jobs/$id/graph.dot"
     grep -qF '"<e>&amp;amp;\\f" [' "$Q/jobs/$id/graph.dot"
 }
+
+test_why_tells_of_a_typo_in_a_submit_file_once() {
+    set_up
+    printf '%s\n' 'shell = true' 'request_memroy = 4G' queue >typo.sub
+    printf 'JOB %s typo.sub\n' A B >work.dag
+    id=$(submit_dag work.dag)
+    assert_ends "$id" completed
+    assert_eq "$(grep -c 'typo.sub line 2: request_memroy' "$Q/jobs/$id/why")" 1
+}
