@@ -70,6 +70,13 @@ test_raising_the_request_and_releasing() {
     assert_prints 'All jobs in cluster 2 have been released' condor_release 2
 }
 
+test_an_edit_of_args_changes_the_arguments() {
+    mount_tree
+    queue_held 1
+    condor_qedit 1.0 Args '"a b"'
+    assert_reads "$Q/jobs/1.0/Arguments" 'a b'
+}
+
 test_edits() {
     mount_tree
     queue_held 2
