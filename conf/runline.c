@@ -104,13 +104,26 @@ static char *command_from(const char *text)
     return g_strndup(text, length + 1);
 }
 
+/* In a file with only CR between its lines, a first line that is a comment would hide the rest. */
+static int check_line_ends(const char *text, GError **error)
+{
+    g_autofree char *trimmed = text_trimmed(text);
+
+    if (strchr(trimmed, '\r'))
+        return refuse_with_cure(error, EINVAL, "save the file with Unix or Windows line ends",
+                                "there is a carriage return inside the line");
+    return 0;
+}
+
 int run_line_parse(const char *text, RunLine *line, GError **error)
 {
     const char *cursor = after_blanks(text);
 
     *line = (RunLine){g_ptr_array_new_with_free_func(g_free),
                       g_ptr_array_new_with_free_func(g_free), NULL};
-    int result = read_attributes(&cursor, line, error);
+    int result = check_line_ends(cursor, error);
+    if (result == 0)
+        result = read_attributes(&cursor, line, error);
     if (result == 0 && *cursor && *cursor != '#')
         line->command = command_from(cursor);
     else if (result == 0 && line->names->len > 0)

@@ -34,9 +34,10 @@ START_TEST(a_line_parts_into_attributes_and_a_command)
 }
 END_TEST
 
-static const char *const bad_lines[] = {"Name=a", "Name=a --\r", "Name=a # x", "Name='a x"};
+static const char *const bad_lines[] = {"Name=a",    "Name=a --\r", "Name=a # x",
+                                        "Name='a x", "# a\rx\r",    "x\ry"};
 
-START_TEST(an_unfinished_line_is_refused)
+START_TEST(a_bad_line_is_refused)
 {
     g_auto(RunLine) line = {0};
 
@@ -76,7 +77,7 @@ END_TEST
 void unit_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_line_parts_into_attributes_and_a_command, 0, G_N_ELEMENTS(lines));
-    tcase_add_loop_test(tests, an_unfinished_line_is_refused, 0, G_N_ELEMENTS(bad_lines));
+    tcase_add_loop_test(tests, a_bad_line_is_refused, 0, G_N_ELEMENTS(bad_lines));
     tcase_add_test(tests, shell_words_come_one_at_a_time);
     tcase_add_test(tests, arguments_survive_joining_and_splitting);
 }
