@@ -44,6 +44,10 @@ static int take_directory(DagLine *line, const char **directory)
 
     g_autofree char *path = g_canonicalize_filename(word, line->scope->directory);
     *directory = dag_line_keep(line, path);
+    line->scope->reading->directory_bytes += strlen(path);
+    if (line->scope->reading->directory_bytes > DAG_DIRECTORIES_MAX)
+        return refuse(line->error, EFBIG, "the paths of a DAG's directories hold at most %d MiB",
+                      DAG_DIRECTORIES_MAX >> 20);
     return 0;
 }
 

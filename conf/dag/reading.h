@@ -10,6 +10,7 @@ typedef struct {
     GHashTable *categories; /* by name */
     GHashTable *unrun;      /* the names of nodes of kinds that do not run here */
     gsize text_bytes;
+    gsize directory_bytes;
     guint file_count;
     guint mentions;
     guint warning_count;

@@ -4,6 +4,9 @@
 #include "conf/dag/reading.h"
 #include "conf/text.h"
 
+/* Keeping a statement costs memory however short it is. */
+#define STATEMENT_BYTES_LEAST 24
+
 typedef struct {
     const char *file;
     const char *next;
@@ -27,6 +30,15 @@ int dag_statement_blame(const DagStatement *statement, int result, GError **erro
                             statement->line, cause->message);
 }
 
+static int count_text(DagReading *reading, gsize bytes, GError **error)
+{
+    reading->text_bytes += bytes;
+    if (reading->text_bytes > DAG_TEXT_MAX)
+        return refuse(error, EFBIG, "a DAG's files hold at most %d MiB, at %d bytes or more a line",
+                      DAG_TEXT_MAX >> 20, STATEMENT_BYTES_LEAST);
+    return 0;
+}
+
 static int fetch(DagReading *reading, const char *path, Cursor *cursor, GError **error)
 {
     DagPlan *plan = reading->plan;
@@ -44,13 +56,10 @@ static int fetch(DagReading *reading, const char *path, Cursor *cursor, GError *
             return refuse_with_cure(error, EINVAL, "save it as UTF-8",
                                     "%s holds a NUL byte, so it is not text", path);
     }
-    reading->text_bytes += strlen(text);
-    if (reading->text_bytes > DAG_TEXT_MAX)
-        return refuse(error, EFBIG, "a DAG's files hold at most %d MiB", DAG_TEXT_MAX >> 20);
     if (++reading->file_count > DAG_FILES_MAX)
         return refuse(error, EFBIG, "a DAG reads at most %d files", DAG_FILES_MAX);
     cursor->next = text_after_mark(text);
-    return 0;
+    return count_text(reading, strlen(text), error);
 }
 
 /* Trimmed; NULL at the end. */
@@ -148,7 +157,8 @@ static int complete(DagScope *scope, Cursor *cursor, DagStatement *statement, gu
     if (!dag_take_keyword(&rest, "INCLUDE"))
         return 0;
 
-    g_autofree char *words = rest = g_strdup(rest);
+    g_autofree char *words = g_strdup(rest);
+    rest = words;
     const char *name = dag_word(&rest);
     if (!name || dag_word(&rest))
         return refuse(error, EINVAL, "INCLUDE takes the name of one file");
@@ -178,7 +188,10 @@ int dag_statements_read(DagScope *scope, const char *path, guint depth, GError *
         statement->line = cursor.line;
         statement->text = join_continued(&cursor, line);
         g_ptr_array_add(scope->statements, statement);
-        result = complete(scope, &cursor, statement, depth, error);
+        gsize unpaid = STATEMENT_BYTES_LEAST - strnlen(line, STATEMENT_BYTES_LEAST);
+        result = count_text(scope->reading, unpaid, error);
+        if (result == 0)
+            result = complete(scope, &cursor, statement, depth, error);
         result = dag_statement_blame(statement, result, error);
     }
     return result;

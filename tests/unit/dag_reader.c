@@ -196,6 +196,33 @@ START_TEST(all_nodes_cannot_multiply_without_bound)
 }
 END_TEST
 
+START_TEST(short_statements_count_for_more_than_their_bytes)
+{
+    g_autofree char *text = g_strnfill(DAG_TEXT_MAX - 1000, '#');
+    g_autoptr(DagPlan) plan = NULL;
+
+    for (guint i = 0; i < 100; i++)
+        text[2 * i] = 'x', text[2 * i + 1] = '\n';
+    ck_assert_int_eq(read_plan(text, NULL, &plan, NULL), -EFBIG);
+}
+END_TEST
+
+START_TEST(a_long_directory_cannot_multiply_without_bound)
+{
+    g_autofree char *directory = g_strnfill(DAG_DIRECTORIES_MAX / 1000, '/');
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(DagPlan) plan = NULL;
+
+    memset(directory + 1, 'd', strlen(directory) - 1);
+    for (guint i = 0; i < 1001; i++)
+        g_string_append_printf(text, "JOB n%u a DIR d\n", i);
+
+    SubmitFiles files = {.read = read_file, .data = text->str};
+    ck_assert_int_eq(dag_plan_read(&(DagSource){"/w/a.dag", directory, NULL}, &files, &plan, NULL),
+                     -EFBIG);
+}
+END_TEST
+
 START_TEST(options_come_before_the_path)
 {
     g_auto(DagRequest) request = {0};
@@ -217,5 +244,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, a_refusal_names_its_cause, 0, G_N_ELEMENTS(refusals));
     tcase_add_test(tests, a_rescue_file_marks_nodes);
     tcase_add_test(tests, all_nodes_cannot_multiply_without_bound);
+    tcase_add_test(tests, short_statements_count_for_more_than_their_bytes);
+    tcase_add_test(tests, a_long_directory_cannot_multiply_without_bound);
     tcase_add_test(tests, options_come_before_the_path);
 }

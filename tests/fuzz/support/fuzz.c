@@ -54,12 +54,13 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t length)
 {
-    g_autofree char *text = g_malloc0(length + 1);
+    char *text = g_malloc0(length + 1);
 
     memcpy(text, data, length);
     cpu_timer_set(input_timer, INPUT_SECONDS_MAX);
     fuzz_one(text, length);
     cpu_timer_set(input_timer, 0);
+    g_free(text);
     /* libFuzzer ends in good order on SIGUSR1, but without a last look for leaks. */
     if (time_is_up) {
         __lsan_do_leak_check();
