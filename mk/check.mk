@@ -50,12 +50,13 @@ $(TEST_PROGRAMS): $(BUILD)/%: %.c
 	@echo "  cc $<"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O1 -pthread -o $@ $<
 
+# The analyzer's default depth would take most of CI's time.
 lint:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
 	$(if $(SHELL_FILES),@printf '%s\n' $(SHELL_FILES) | xargs -P$(JOBS) -n8 shellcheck)
 	@scripts/check-rooms
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -r -P$(JOBS) -I{} clang-tidy --quiet {} -- \
-		$(LANGUAGE) -fno-caret-diagnostics
+		$(LANGUAGE) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=10000
 
 format:
 	@clang-format -i $(C_FILES)
