@@ -40,6 +40,7 @@
 typedef enum {
     HOLD_BY_USER = 1,
     HOLD_JOB_POLICY = 3,
+    HOLD_CANNOT_RUN = 6,
     HOLD_SUBMITTED = 15,
     HOLD_SLOT_POLICY = 21,
     HOLD_SYSTEM_POLICY = 26,

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "conf/arguments.h"
+#include "conf/matchtime.h"
 #include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
@@ -79,16 +80,29 @@ char **run_environment(const Job *job)
     return added;
 }
 
+int run_arguments(const Job *job, char ***words, GError **error)
+{
+    const char *arguments = ad_string(job->ad, "Arguments");
+
+    if (!arguments || !job_flag(job, "ExpandArguments"))
+        return arguments_split(arguments ? arguments : "", words, error);
+
+    g_autoptr(Ad) slot = claim_slot_ad(job);
+    g_autoptr(GString) expanded = g_string_new(NULL);
+    int result =
+        match_time_expand(arguments, job->ad, slot, sched_now_s(job_sched(job)), expanded, error);
+    return result < 0 ? result : arguments_split(expanded->str, words, error);
+}
+
 static void start(Job *job)
 {
     Executor *executor = job_sched(job)->executor;
-    const char *arguments = ad_string(job->ad, "Arguments");
     g_auto(GStrv) environment = run_environment(job);
     g_auto(GStrv) words = NULL;
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
 
-    /* They were checked when they were written. */
-    arguments_split(arguments ? arguments : "", &words, NULL);
+    /* They were checked when they were written, and as the job was settled. */
+    run_arguments(job, &words, NULL);
     g_ptr_array_add(argv, (gpointer)ad_string(job->ad, "Cmd"));
     for (char **word = words; word && *word; word++)
         g_ptr_array_add(argv, *word);

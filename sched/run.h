@@ -22,5 +22,7 @@ void run_save_samples(Sched *sched);
 void run_queue_signal(Job *job, int signal);
 void run_send_signals(Sched *sched);
 
+/* For a job that has a slot. */
+int run_arguments(const Job *job, char ***words, GError **error);
 /* What the scheduler adds to the job's environment. */
 char **run_environment(const Job *job);

@@ -11,6 +11,7 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/retention.h"
+#include "sched/run.h"
 #include "sched/state.h"
 
 static bool may_start(Job *job)
@@ -27,10 +28,21 @@ static bool may_start(Job *job)
     return true;
 }
 
+static void check_arguments(Job *job)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) words = NULL;
+
+    if (job_is_active(job) && !run_is_current(job) && job_flag(job, "ExpandArguments") &&
+        run_arguments(job, &words, &error) < 0)
+        job_apply(job, EVENT_HOLD, (Cause){.reason = error->message, .hold_code = HOLD_CANNOT_RUN});
+}
+
 static void apply_policies(Job *job)
 {
     if (job_flag(job, NOTE_FORGETTING))
         job_forget_usage(job);
+    check_arguments(job);
     request_settle(job);
     after_settle(job);
     memory_settle(job);

@@ -33,7 +33,10 @@ int build_macro_value(Build *build, Macro *macro, char **value, GError **error)
     int result = macros_expand(macros, macros_value(macros, macro), value, error);
     if (result < 0)
         return result;
-    if (macros->match_time)
+    if (macros->match_time &&
+        submit_command_named(macro->name) == submit_command_named("arguments"))
+        ad_set_bool(build->ad, "ExpandArguments", true);
+    else if (macros->match_time)
         build_warn(build, "$$(...) in %.80s is not replaced here", macro->name);
     build->bytes += strlen(*value);
     if (!*g_strstrip(*value)) {

@@ -121,7 +121,7 @@ static bool apply_release(Job *job, References *references)
     g_autofree char *reason = NULL;
 
     /* Its last figures come with the end of its processes. */
-    if (code == HOLD_BY_USER || code == HOLD_AFTER || job->claim)
+    if (code == HOLD_BY_USER || code == HOLD_SUBMITTED || code == HOLD_AFTER || job->claim)
         return false;
     if (is_met(job, own, references))
         reason = periodic_reason(job, "PeriodicRelease", own, NULL);

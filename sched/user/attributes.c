@@ -64,6 +64,7 @@ static const Attribute unlisted[] = {
     {"DAGMan_MaxJobs", KIND_INTEGER, false, NULL},
     {"DAGManJobId", KIND_INTEGER, false, NULL},
     {"DAGNodeName", KIND_STRING, false, NULL},
+    {"ExpandArguments", KIND_BOOL, AT_START, NULL},
     {"HoldKillSig", KIND_SIGNAL, false, NULL},
     {"JobBatchName", KIND_STRING, false, "batch_name"},
     {"JobSuccessExitCode", KIND_INTEGER, false, "success_exit_code"},

@@ -278,3 +278,16 @@ END
     if jobfs submit --dry-run job.sub >jobs.json; then fail "a bad file passed"; fi
     assert_reads jobs.json ''
 }
+
+# shellcheck disable=SC2016
+test_arguments_take_values_from_the_slot() {
+    mount_tree
+    printf '%s\n' 'executable = /bin/echo' 'request_memory = 300' \
+        'arguments = -Xmx$$(Memory)m $$([TARGET.Memory / 2]) $$(Nosuch:none) $$(OpSys)' queue \
+        'arguments = $$(Nosuch)' queue >job.sub
+    cat job.sub >"$Q/submit"
+    assert_ends 1.0 completed
+    assert_reads "$Q/jobs/1.0/stdout" '-Xmx300m 150 none LINUX'
+    assert_ends 1.1 held
+    assert_has "$Q/jobs/1.1/why" 'Nosuch.* has no value'
+}

@@ -226,7 +226,7 @@ static const char *const warning_cases[][2] = {
     {"request_cpu = 4\nqueue", "line 2: request_cpu is not a command; did you mean request_cpus?"},
     {"banana = 1\nqueue", "line 2: banana is not a command, and nothing uses it"},
     {"nice_user = true\nqueue\nqueue", "line 2: nice_user has no effect here"},
-    {"arguments = $$(Cpus)\nqueue", "line 2: $$(...) in arguments is not replaced here"},
+    {"output = $$(Cpus)\nqueue", "line 2: $$(...) in output is not replaced here"},
     {"output = a.out\ntransfer_output_remaps = \"x = y; a.out = b\"\nqueue",
      "line 3: this does not move the `output` file here: give `output` the path itself"},
     {"output = a.out\ntransfer_output_remaps = \"data.out = a.out\"\nqueue", NULL},
