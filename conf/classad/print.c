@@ -191,17 +191,17 @@ void print_expr(const Expr *expr, Style style, GString *out)
         [NODE_FALLBACK] = "0 ? : 1", [NODE_CALL] = "n(*)",   [NODE_LIST] = "{*}",
     };
 
-    if (expr_is_literal(expr)) {
-        Value literal = value_borrow_literal(expr);
-        print_value(&literal, style, out);
-    } else if (expr->kind == NODE_AD) {
+    if (expr->kind == NODE_AD) {
         print_ad(as_branch(expr)->ad, style, out);
     } else if (expr->kind == NODE_UNARY || expr->kind == NODE_CHAIN) {
         print_operations(as_branch(expr), style, out);
     } else if (expr->kind == NODE_SELECT && operand(expr, 0)->kind == NODE_INT) {
         print_form("0 .n", expr, style, out); /* or the dot would be a decimal point */
-    } else {
+    } else if (expr->kind < G_N_ELEMENTS(forms) && forms[expr->kind]) {
         print_form(forms[expr->kind], expr, style, out);
+    } else {
+        Value literal = value_borrow_literal(expr);
+        print_value(&literal, style, out);
     }
 }
 
