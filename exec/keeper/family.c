@@ -10,6 +10,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "exec/keeper/protocol.h"
+
+#define KEEPERS_STATUS "Name:\t" ZYGOTE_NAME "\n"
+
 /* Writing to tmpfs shows only as system time. */
 #define BUSY_SYSTEM_US (20 * MS)
 
@@ -161,7 +165,9 @@ Census family_census(Family *family, Totals *totals)
         census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
         census.largest_mapped_kib = MAX(census.largest_mapped_kib, sysfile_key(text, "RssFile"));
         census.shared_kib += sysfile_key(text, "RssShmem");
-        census.image_kib += sysfile_key(text, "VmSize");
+        /* Until its exec(), the first process has the keeper's address space. */
+        if (strncmp(text, KEEPERS_STATUS, strlen(KEEPERS_STATUS)) != 0)
+            census.image_kib += sysfile_key(text, "VmSize");
         census.resident_kib += sysfile_key(text, "VmRSS");
         totals->largest_resident_kib =
             MAX(totals->largest_resident_kib, sysfile_key(text, "VmHWM"));
