@@ -10,6 +10,8 @@
 
 #define REPORT_RISE_US (100 * MS)
 #define REPORT_DRIFT_US (2000 * MS)
+#define REPORT_QUIET_US (16000 * MS)
+#define NOTABLE_CPU_US (200 * MS)
 #define SHUTDOWN_SKEW_US (500 * MS)
 #define DISK_PERIOD_US (500 * MS)
 
@@ -168,9 +170,16 @@ static bool has_news(const Job *job, int64_t now_us)
     bool has_risen = (usage->peak_memory_kib + MIB - 1) / MIB >
                          (job->reported.peak_memory_kib + MIB - 1) / MIB ||
                      usage->peak_image_kib > job->reported.peak_image_kib / 8 * 9 + MIB;
+    int64_t cpu_us = usage->user_cpu_us + usage->system_cpu_us - job->reported.user_cpu_us -
+                     job->reported.system_cpu_us;
+    bool has_moved = usage->memory_kib / MIB != job->reported.memory_kib / MIB ||
+                     usage->peak_disk_kib != job->reported.peak_disk_kib ||
+                     cpu_us >= NOTABLE_CPU_US;
+    int64_t patience_us = has_risen   ? REPORT_RISE_US
+                          : has_moved ? REPORT_DRIFT_US
+                                      : REPORT_QUIET_US;
 
-    return silence_us >= (has_risen ? REPORT_RISE_US : REPORT_DRIFT_US) &&
-           memcmp(usage, &job->reported, sizeof *usage) != 0;
+    return silence_us >= patience_us && memcmp(usage, &job->reported, sizeof *usage) != 0;
 }
 
 /* It never waits for the daemon: a report that does not fit is owed until there is room. */
