@@ -211,9 +211,11 @@ void memory_usage_changed(Job *job)
     relieve_shortage(sched);
 }
 
-static bool is_held_for_memory(const Job *job)
+static void lift_memory_hold(Job *job, const char *reason)
 {
-    return job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_MEMORY;
+    if (job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_MEMORY &&
+        memory_check_release(job, NULL) == 0)
+        job_apply(job, EVENT_RELEASE, (Cause){.reason = reason});
 }
 
 int memory_request_written(Job *job, GError **error)
@@ -221,15 +223,13 @@ int memory_request_written(Job *job, GError **error)
     request_settle(job);
     if (job_is_active(job))
         return job_flag(job, NOTE_GUESSED) ? 0 : resize_to_request(job, error);
-    if (is_held_for_memory(job) && memory_check_release(job, NULL) == 0)
-        job_apply(job, EVENT_RELEASE, (Cause){.reason = "its request was changed"});
+    lift_memory_hold(job, "its request was changed");
     return 0;
 }
 
 void memory_ceiling_written(Job *job)
 {
-    if (is_held_for_memory(job) && memory_check_release(job, NULL) == 0)
-        job_apply(job, EVENT_RELEASE, (Cause){.reason = "it may have more memory now"});
+    lift_memory_hold(job, "it may have more memory now");
 }
 
 char *memory_cure(const Job *job)
