@@ -125,15 +125,38 @@ bool entry_has_size(const Entry *entry)
     return entry->show && !(entry->flags & ENTRY_UNSIZED);
 }
 
-off_t entry_size(const Call *call)
+/* NULL unless the file has a size that the caller may know. */
+static GString *sized_text(const Call *call)
 {
     const Entry *entry = call->node->entry;
 
     if (!entry_has_size(entry) || entry_check_read(call, NULL) < 0)
-        return 0;
+        return NULL;
 
     g_autoptr(GString) text = g_string_new(NULL);
-    return entry->show(call, text, NULL) == 0 ? (off_t)text->len : 0;
+    return entry->show(call, text, NULL) == 0 ? g_steal_pointer(&text) : NULL;
+}
+
+off_t entry_size(const Call *call)
+{
+    g_autoptr(GString) text = sized_text(call);
+
+    return text ? (off_t)text->len : 0;
+}
+
+/* A running job changes all the time, and editors do not save over a file whose time has moved. */
+static gint64 text_changed_us(const Call *call, const GString *text)
+{
+    Node *node = call->node;
+    gint64 changed_us = call->job ? job_modified_us(call->job) : call->tree->changed_us;
+
+    if (!text)
+        return changed_us;
+    if (node->changed_us == 0 || node->text_hash != g_string_hash(text)) {
+        node->changed_us = changed_us;
+        node->text_hash = g_string_hash(text);
+    }
+    return node->changed_us;
 }
 
 void entry_stat_owner(const Call *call, struct stat *status)
@@ -146,11 +169,12 @@ void entry_stat_owner(const Call *call, struct stat *status)
 
 void entry_stat(const Call *call, struct stat *status)
 {
-    gint64 changed_us = call->job ? job_modified_us(call->job) : call->tree->changed_us;
+    g_autoptr(GString) text = sized_text(call);
+    gint64 changed_us = text_changed_us(call, text);
 
     node_stat(call->node, status);
     entry_stat_owner(call, status);
-    status->st_size = entry_size(call);
+    status->st_size = text ? (off_t)text->len : 0;
     /* Tools take a file with fewer blocks than bytes for a sparse one. */
     status->st_blocks = (status->st_size + 511) / 512;
     status->st_mtim.tv_sec = changed_us / G_USEC_PER_SEC;

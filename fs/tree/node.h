@@ -15,6 +15,8 @@ struct Node {
     guint64 lookups;    /* the kernel's references */
     GList age;          /* its place in tree->evictable, while `data` of the link is set */
     off_t kernels_size; /* what it was last told; 0 if it may think otherwise */
+    gint64 changed_us;  /* its modification time while its text has `text_hash`; or 0 */
+    guint text_hash;
     int writers;
     guint references;
     guint version;   /* counts changes, for poll() */

@@ -165,8 +165,23 @@ test_editing_a_running_job() {
     submit 'RequestMemory=100 gate a' >/dev/null
     await 1.0 running
     sed -i s/100/200/ "$Q/jobs/1.0/RequestMemory"
-    vim -u NONE -N -i NONE -es -c 's/2/3/' -c wq "$Q/jobs/1.0/RequestMemory"
+    # vim does not save over a file whose time has moved, so a change elsewhere must not move it.
+    vim -u NONE -N -i NONE -es -c 's/2/3/' -c "call writefile([5], '$Q/jobs/1.0/JobPrio')" -c wq \
+        "$Q/jobs/1.0/RequestMemory"
+    assert_reads "$Q/jobs/1.0/JobPrio" 5
     assert_reads "$Q/jobs/1.0/MemoryProvisioned" 300
+}
+
+test_a_files_time_moves_with_its_text() {
+    mount_tree
+    submit 'gate a' >/dev/null
+    for file in "$Q/jobs/1.0/JobPrio" "$Q/slots/slot1/Rank"; do
+        before=$(stat -c %y "$file")
+        echo "$file" >"$Q/jobs/1.0/+Other"
+        assert_eq "$(stat -c %y "$file")" "$before"
+        echo 7 >"$file"
+        [ "$(stat -c %y "$file")" != "$before" ] || fail "$file kept its time"
+    done
 }
 
 test_writing_back_changes_nothing() {
