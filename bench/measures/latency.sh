@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# How soon a job starts, on an empty machine and after its parent in a DAG.
+
+count=$(scaled 50)
+
+start_median_ms() { times_over "$count" start_ms submit_line wait_for_all | percentile 50; }
+
+# Each gap includes the parent's whole run, which is a few system calls.
+handover_median_ms() {
+    : >stamps
+    put "$Q/dag" "$PWD/chain.dag"
+    wait_for_all >/dev/null
+    assert_lines "$count" . stamps
+    awk 'NR > 1 {print ($1 - last) / 1e3} {last = $1}' stamps | percentile 50
+}
+
+round() {
+    new_tree quiet
+    sample start start_median_ms
+    sample handover handover_median_ms
+    drop_tree
+    ask task-spooler latency "$count"
+}
+
+printf '%s\n' "executable = $PROGRAMS/stamp" "arguments = $PWD/stamps" queue >stamp.sub
+seq "$count" | awk '{print "JOB n" $1, "stamp.sub"} NR > 1 {print "PARENT n" $1 - 1, "CHILD n" $1}' >chain.dag
+rounds 5 round
+for peer in pueue Slurm HTCondor; do ask $peer latency 3; done
+
+compare 'submit to first instruction' ' ms' start task-spooler task-spooler '<= 1'
+compare_with_slow_peers ' ms' start
+compare "a DAG parent's end to its child's start" ' ms' handover "task-spooler's start" task-spooler '<= 1'

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Jobs that do nothing, from the first submit to the last finish.
+
+count=$(scaled 1500)
+
+# bare COMMAND...: xargs fails if any of them does
+bare() { seq "$count" | xargs -P2 -n1 "$@"; }
+
+finish_lines() {
+    cat lines >"$Q/run"
+    wait_for_all
+}
+
+round() {
+    sample xargs per_second "$count" bare /bin/true
+    new_tree file
+    sample file throughput "$count"
+    drop_tree
+    ask task-spooler throughput "$(scaled 500)"
+
+    sample shell per_second "$count" bare sh -c /bin/true
+    new_tree lines
+    sample lines per_second "$count" finish_lines
+    assert_lines "$count" '^completed$'
+    drop_tree
+}
+
+times_over "$count" echo /bin/true >lines
+rounds 5 round
+ask pueue throughput "$(scaled 12)" 2
+ask Slurm throughput "$(scaled 10)" 2
+ask HTCondor throughput "$(scaled 40)" 2
+
+compare "$count \`/bin/true\` jobs from a submit file" /s file 'xargs -P2' xargs '>= 0.7'
+compare '' /s file task-spooler task-spooler '>= 1.5'
+compare_with_slow_peers /s file
+compare "the same through \`run\`" /s lines "xargs running \`sh -c\`" shell '>= 0.7'

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# HTCondor, as examples/pool/htcondor tunes it.
+
+around() { "$ROOT/examples/pool/htcondor" "$@"; }
+
+REQUIREMENTS=true
+SETTINGS=('log = jobs.log' 'transfer_executable = false' 'should_transfer_files = no')
+
+version() { condor_version | awk 'NR == 1 {print $2}'; }
+
+add() {
+    printf '%s\n' "executable = $1" "arguments = ${*:2}" 'request_memory = 32' \
+        "requirements = $REQUIREMENTS" "${SETTINGS[@]}" queue | condor_submit -terse
+}
+
+add_many() { describe_jobs "$1" "${SETTINGS[@]}" | condor_submit -terse; }
+finish() { condor_wait jobs.log; }
+completed() { grep -sc 'return value 0' jobs.log || [ -e jobs.log ] || echo 0; }
+queued() { condor_q -totals 2>/dev/null | sed -n 's/^Total for all users: \([0-9]*\).*/\1/p'; }
+stall() { REQUIREMENTS='Memory < 0'; }
+
+
+start_schedd() {
+    condor_on -schedd
+    eventually answers_for_job "1.$(($1 - 1))"
+}
+
+answers_for_job() { [ -n "$(condor_q "$1" -af ProcId 2>/dev/null)" ]; }
+
+stop_schedd() {
+    local pid
+    pid=$(condor_who -daemons | awk '$1 == "Schedd" {print $3}')
+    condor_off -schedd >/dev/null
+    eventually is_gone "$pid"
+}
+
+# labelled LABEL COMMAND...
+labelled() {
+    printf '%s ' "$1"
+    "${@:2}"
+}
+
+list_and_restart() {
+    labelled list seconds condor_q -nobatch
+    assert_lines "$1" ' true '
+    labelled columns seconds condor_q -af ClusterId ProcId JobStatus RequestMemory
+    assert_lines "$1" '^1 '
+    labelled batch seconds condor_q
+    assert_lines 1 "^Total for all users: $1 jobs"
+    stop_schedd
+    labelled restart seconds start_schedd "$1"
+    assert_eq "$(queued)" "$1"
+}
+
+# Prints `LABEL SECONDS` lines. Filling the queue is too slow to repeat.
+task_large() {
+    describe_idle_jobs "$1" >idle.sub
+    labelled queue seconds condor_submit -terse idle.sub
+    times_over "${ROUNDS:-2}" list_and_restart "$1"
+}

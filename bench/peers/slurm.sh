@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# Slurm, as examples/pool/slurm tunes it.
+
+around() { "$ROOT/examples/pool/slurm" "$@"; }
+
+# count STATE
+count() { squeue --noheader --array --states="$1" --format=%i | wc -l; }
+
+version() { sinfo --version | cut -d' ' -f2; }
+add() { sbatch --mem=32 --output=/dev/null --wrap="$*"; }
+add_many() { sbatch --mem=32 --output=/dev/null --array="1-$1" --wrap=/bin/true; }
+none_left() { [ "$(count pending,running,completing)" = 0 ]; }
+finish() { eventually none_left; }
+completed() { count completed; }
+queued() { count pending; }
+
+stall() { scontrol update PartitionName="$(sinfo --noheader --format=%R | head -n 1)" State=DOWN; }
+
+# An array is one record however many jobs it stands for.
+task_array() {
+    stall
+    seconds add_many "$1"
+    assert_eq "$(queued)" "$1"
+    scancel --me
+}
