@@ -1,0 +1,13 @@
+# The tests of tests/pool/ on real engines, each in a small private pool. TESTS= narrows them.
+
+POOL_ENGINES := slurm htcondor
+
+.PHONY: check-pool $(POOL_ENGINES:%=check-pool-%)
+
+check-pool:
+	@for engine in $(POOL_ENGINES); do $(MAKE) --no-print-directory check-pool-$$engine || exit; done
+
+$(POOL_ENGINES:%=check-pool-%): check-pool-%:
+	@scripts/install-packages build demo test
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(TEST_PROGRAMS)
+	@BUILD="$(abspath $(BUILD))" POOL_ENGINE=$* examples/pool/$* tests/pool/run $(TESTS)
