@@ -6,6 +6,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/group.h"
 #include "sched/retention.h"
+#include "sched/roll.h"
 #include "sched/run.h"
 
 typedef struct {
@@ -25,30 +26,24 @@ static void owner_free(gpointer data)
 
 void index_init(Sched *sched)
 {
-    sched->jobs = g_tree_new(job_id_compare);
-    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
-        sched->by_state[state] = g_tree_new(job_id_compare);
+    sched->roll = roll_new();
     sched->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sched->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
     sched->timers = g_sequence_new(g_free);
 }
 
-static gboolean free_job(gpointer key G_GNUC_UNUSED, gpointer value, gpointer data G_GNUC_UNUSED)
+static void free_job(gpointer value)
 {
     Job *job = value;
 
     claim_free(job->claim);
     run_free(job->run);
     job_free(job);
-    return FALSE;
 }
 
 void index_clear(Sched *sched)
 {
-    g_tree_foreach(sched->jobs, free_job, NULL);
-    g_tree_destroy(sched->jobs);
-    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
-        g_tree_destroy(sched->by_state[state]);
+    roll_free(sched->roll, free_job);
     g_hash_table_destroy(sched->by_name);
     g_hash_table_destroy(sched->owners);
     g_sequence_free(sched->timers);
@@ -72,12 +67,14 @@ Owner *owner_get(Sched *sched, uid_t uid)
     return owner;
 }
 
-static void count_for_owner(const Job *job, int step)
+static void count_job(const Job *job, int step)
 {
     Owner *owner = job->owner;
 
-    if (job->indexed_listed)
+    if (job->indexed_listed) {
         owner->jobs += (guint)step;
+        roll_count(owner->sched->roll, job, job->indexed_state, step);
+    }
     if (job->indexed_state == JOB_DRAFT)
         owner->drafts += (guint)step;
     if (!job_state_is_finished(job->indexed_state))
@@ -92,15 +89,14 @@ static void reindex_state(Sched *sched, Job *job)
         job->indexed_listed == job->listed)
         return;
     if (job->is_indexed) {
-        count_for_owner(job, -1);
-        g_tree_remove(sched->by_state[job->indexed_state], &job->id);
+        count_job(job, -1);
         group_leave(job);
         retention_leave(job);
     }
     if (wanted && !job->is_indexed)
-        g_tree_insert(sched->jobs, &job->id, job);
-    if (!wanted) {
-        g_tree_remove(sched->jobs, &job->id);
+        roll_add(sched->roll, job);
+    if (!wanted && job->is_indexed) {
+        roll_remove(sched->roll, job);
         job_cancel_wake(job);
     }
 
@@ -108,9 +104,7 @@ static void reindex_state(Sched *sched, Job *job)
     job->indexed_state = job->state;
     job->indexed_listed = job->listed;
     if (wanted)
-        count_for_owner(job, 1);
-    if (wanted && job->listed)
-        g_tree_insert(sched->by_state[job->state], &job->id, job);
+        count_job(job, 1);
 }
 
 static void reindex_name(Sched *sched, Job *job)
@@ -137,7 +131,7 @@ void job_reindex(Job *job)
 
 Job *queue_find(Sched *sched, JobId id)
 {
-    return g_tree_lookup(sched->jobs, &id);
+    return roll_find(sched->roll, id);
 }
 
 Job *queue_lookup(Sched *sched, const char *id_or_name)
@@ -151,31 +145,17 @@ Job *queue_lookup(Sched *sched, const char *id_or_name)
 
 Job *index_next(Sched *sched, JobId after)
 {
-    GTreeNode *node = g_tree_upper_bound(sched->jobs, &after);
-
-    return node ? g_tree_node_value(node) : NULL;
+    return roll_next(sched->roll, after);
 }
 
 Job *queue_next(Sched *sched, JobId after, JobState state, uid_t owner)
 {
-    GTree *tree = state == ANY_STATE ? sched->jobs : sched->by_state[state];
-
-    for (GTreeNode *node = g_tree_upper_bound(tree, &after); node; node = g_tree_node_next(node)) {
-        Job *job = g_tree_node_value(node);
-        if (job->listed && (owner == ANY_OWNER || job->owner->uid == owner))
-            return job;
-    }
-    return NULL;
+    return roll_next_listed(sched->roll, after, state, owner);
 }
 
 guint queue_count(const Sched *sched, JobState state)
 {
-    guint count = 0;
-
-    for (JobState each = 0; each < JOB_STATE_COUNT; each++)
-        if (state == ANY_STATE || state == each)
-            count += (guint)g_tree_nnodes(sched->by_state[each]);
-    return count;
+    return roll_listed(sched->roll, state);
 }
 
 static int compare_timers(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)

@@ -55,6 +55,7 @@ typedef enum {
 #define HOLD_SUBCODE_DISK 104
 
 typedef struct Store Store;
+typedef struct Roll Roll;
 typedef struct Shared Shared;
 typedef struct Machine Machine;
 typedef struct Claim Claim;
@@ -152,12 +153,12 @@ struct Sched {
     } last_description;
 
     guint32 last_cluster;
-    GTree *jobs;
-    GTree *by_state[JOB_STATE_COUNT]; /* listed ones */
+    Roll *roll;
     GHashTable *by_name;
     GHashTable *owners;
     GHashTable *dependents; /* a job's id to the set of ids that wait for it */
     GSequence *timers;
+    gint64 drops_due_us;
     guint finished_count;
     gint64 finished_output_bytes;
 
@@ -182,6 +183,9 @@ struct Sched {
     guint32 stored_cluster;
     guint64 last_event;
     char *store_problem;
+
+    GHashTable *statistics; /* records that may wait until `statistics_due_us` */
+    gint64 statistics_due_us;
 };
 
 static inline Sched *job_sched(const Job *job)

@@ -10,8 +10,9 @@
 #include "sched/store/store.h"
 
 #define CLONE_LIFETIME_US (600 * G_USEC_PER_SEC)
-/* Bounds one commit's work after many jobs were removed at once. */
-#define DROPS_AT_ONCE 200
+/* Jobs leave in groups: large enough to share the cost of a commit, and too small to stall it. */
+#define DROPS_AT_ONCE 32
+#define DROP_INTERVAL_US 20000
 
 typedef struct {
     Job *job;
@@ -128,19 +129,25 @@ gint64 retention_next_us(const Sched *sched)
     gint64 due_us;
 
     next_to_go(sched, &due_us);
-    return due_us;
+    return MAX(due_us, sched->drops_due_us);
 }
 
 void retention_apply(Sched *sched)
 {
+    gint64 now_us = sched_now_us(sched);
+
+    if (now_us < sched->drops_due_us && sched->drops_due_us <= now_us + DROP_INTERVAL_US)
+        return;
     for (guint i = 0; i < DROPS_AT_ONCE; i++) {
         gint64 due_us;
         Job *job = next_to_go(sched, &due_us);
         /* Its end is announced by one commit, and its leaving by a later one. */
-        if (!job || due_us > sched_now_us(sched) || job->before)
+        if (!job || due_us > now_us || job->before)
             return;
         drop(job);
+        sched->drops_due_us = now_us + DROP_INTERVAL_US;
     }
+    sched->drops_due_us = 0;
 }
 
 int queue_drop(Sched *sched, uid_t user, Job *job, GError **error)

@@ -42,14 +42,15 @@ bool run_is_current(const Job *job)
     return job->claim && job->run && job->run->id.attempt == current_id(job).attempt;
 }
 
-static Run *run_new(const Job *job)
+static Run *run_new(const Job *job, bool has_run)
 {
     Sched *sched = job_sched(job);
     Run *run = g_new0(Run, 1);
 
     run->id = current_id(job);
     run->usage = (Usage){-1, -1, -1, -1, -1, -1, -1, -1};
-    run->samples = store_read_samples(sched->store, job->id);
+    run->samples = has_run ? store_read_samples(sched->store, job->id)
+                           : g_array_new(FALSE, FALSE, sizeof(Sample));
     run->samples_saved_us = run->logged_us = sched_now_us(sched);
     return run;
 }
@@ -108,7 +109,7 @@ static void start(Job *job)
         g_ptr_array_add(argv, *word);
     g_ptr_array_add(argv, NULL);
 
-    job->run = run_new(job);
+    job->run = run_new(job, current_id(job).attempt > 1);
     job->run->limits = wanted_limits(job);
     executor->ops->start(executor, &(Launch){.run = job->run->id,
                                              .ad = job->ad,
@@ -169,7 +170,7 @@ void run_adopt_all(Sched *sched)
 
     for (guint i = 0; i < jobs->len; i++) {
         Job *job = jobs->pdata[i];
-        job->run = run_new(job);
+        job->run = run_new(job, true);
         sched->executor->ops->adopt(sched->executor, job->run->id);
         /* The last daemon may have died between a commit and its orders: give them all again. */
         sched->executor->ops->set_suspended(sched->executor, job->run->id,
@@ -183,15 +184,11 @@ void run_save_samples(Sched *sched)
 {
     g_autoptr(GPtrArray) jobs = claim_holders(sched);
 
-    if (jobs->len == 0)
-        return;
-    store_begin(sched->store);
     for (guint i = 0; i < jobs->len; i++) {
         const Job *job = jobs->pdata[i];
         if (job->run)
             store_put_samples(sched->store, job->id, job->run->samples);
     }
-    store_commit(sched->store, NULL);
 }
 
 void run_queue_signal(Job *job, int signal)

@@ -15,7 +15,7 @@ bool run_is_current(const Job *job);
 gint64 run_peak_mib(const Job *job);
 void run_reconcile(Job *job);
 void run_adopt_all(Sched *sched);
-/* Before the daemon ends. */
+/* Before the daemon ends, within store_begin() and store_commit(). */
 void run_save_samples(Sched *sched);
 
 /* Sent once the transaction has succeeded. */

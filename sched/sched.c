@@ -28,7 +28,7 @@ static void save_estimate(const char *key, const char *record, void *data)
 {
     g_autofree char *name = g_strconcat(RECORD_ESTIMATE, key, NULL);
 
-    transaction_put_record(data, name, record);
+    transaction_put_statistic(data, name, record);
 }
 
 static Sched *sched_new(const SchedSetup *setup)
@@ -108,7 +108,7 @@ void sched_close(Sched *sched)
         return;
     /* What is pending came from the executor or the clock, and will come again. */
     sched->clock.wake_at(sched->clock.data, SCHED_NEVER);
-    run_save_samples(sched);
+    transaction_save_extras(sched);
     sched_free(sched);
 }
 

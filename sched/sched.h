@@ -59,6 +59,10 @@ int sched_begin(Sched *sched, GError **error);
  * or the commit's own failure. */
 int sched_finish(Sched *sched, int result, GError **error);
 
+/* What the daemon changes by itself, such as a job's end, is synced within a moment. This syncs it
+ * now, before someone is told of it who will build on it. */
+void sched_sync(Sched *sched);
+
 /* Why changes cannot be stored just now, or NULL. */
 const char *sched_store_problem(const Sched *sched);
 

@@ -14,6 +14,7 @@
 #include "sched/store/store.h"
 
 #define STORE_RETRY_US (G_USEC_PER_SEC / 4)
+#define STATISTICS_DELAY_US (G_USEC_PER_SEC / 5)
 
 typedef struct {
     const SchedObserver *calls;
@@ -26,6 +27,8 @@ void transaction_init(Sched *sched)
     sched->changed = g_ptr_array_new();
     sched->unsettled = g_array_new(FALSE, FALSE, sizeof(JobId));
     sched->records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    sched->statistics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    sched->statistics_due_us = SCHED_NEVER;
     sched->changed_slots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
@@ -50,6 +53,7 @@ void transaction_clear(Sched *sched)
     g_ptr_array_unref(sched->changed);
     g_array_unref(sched->unsettled);
     g_hash_table_destroy(sched->records);
+    g_hash_table_destroy(sched->statistics);
     g_hash_table_destroy(sched->changed_slots);
     g_free(sched->store_problem);
 }
@@ -64,6 +68,32 @@ void sched_observe(Sched *sched, const SchedObserver *observer, void *data)
 void transaction_put_record(Sched *sched, const char *key, const char *value)
 {
     g_hash_table_insert(sched->records, g_strdup(key), g_strdup(value));
+}
+
+void transaction_put_statistic(Sched *sched, const char *key, const char *value)
+{
+    g_hash_table_insert(sched->statistics, g_strdup(key), g_strdup(value));
+    if (sched->statistics_due_us == SCHED_NEVER)
+        sched->statistics_due_us = sched_now_us(sched) + STATISTICS_DELAY_US;
+}
+
+static gboolean make_record(gpointer key, gpointer value, gpointer records)
+{
+    g_hash_table_insert(records, key, value);
+    return TRUE;
+}
+
+static void put_record(gpointer key, gpointer value, gpointer store)
+{
+    store_put_record(store, key, value);
+}
+
+void transaction_save_extras(Sched *sched)
+{
+    store_begin(sched->store, SYNC_NOW);
+    run_save_samples(sched);
+    g_hash_table_foreach(sched->statistics, put_record, sched->store);
+    store_commit(sched->store, NULL);
 }
 
 void transaction_note_slot(Sched *sched, const char *slot)
@@ -97,21 +127,15 @@ static void save_job(Sched *sched, const Job *job)
     }
 }
 
-static int save(Sched *sched, GError **error)
+static int save(Sched *sched, Sync sync, GError **error)
 {
-    GHashTableIter records;
-    gpointer key;
-    gpointer value;
-
-    store_begin(sched->store);
+    store_begin(sched->store, sync);
     shared_save(sched);
     journal_save(sched);
     for (guint i = 0; i < sched->changed->len; i++)
         save_job(sched, sched->changed->pdata[i]);
     machine_save_edits(sched);
-    g_hash_table_iter_init(&records, sched->records);
-    while (g_hash_table_iter_next(&records, &key, &value))
-        store_put_record(sched->store, key, value);
+    g_hash_table_foreach(sched->records, put_record, sched->store);
     if (sched->last_cluster != sched->stored_cluster)
         store_put_last_cluster(sched->store, sched->last_cluster);
 
@@ -256,12 +280,16 @@ static gint64 next_retry_us(const Sched *sched)
     return (sched_now_us(sched) / STORE_RETRY_US + 1) * STORE_RETRY_US;
 }
 
-int transaction_flush(Sched *sched, GError **error)
+static int commit(Sched *sched, Sync sync, GError **error)
 {
     sched_settle(sched);
+    if (sched->statistics_due_us <= sched_now_us(sched)) {
+        g_hash_table_foreach_steal(sched->statistics, make_record, sched->records);
+        sched->statistics_due_us = SCHED_NEVER;
+    }
     if (has_anything_to_save(sched)) {
         GError *problem = NULL;
-        int result = save(sched, &problem);
+        int result = save(sched, sync, &problem);
         note_store_problem(sched, problem);
         if (result < 0) {
             g_propagate_error(error, problem);
@@ -274,8 +302,19 @@ int transaction_flush(Sched *sched, GError **error)
         publish(sched);
 
     gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));
-    sched->clock.wake_at(sched->clock.data, MIN(next_us, sched->match_again_us));
+    next_us = MIN(next_us, MIN(sched->match_again_us, sched->statistics_due_us));
+    sched->clock.wake_at(sched->clock.data, next_us);
     return 0;
+}
+
+int transaction_flush(Sched *sched, GError **error)
+{
+    return commit(sched, SYNC_SOON, error);
+}
+
+void sched_sync(Sched *sched)
+{
+    store_sync(sched->store);
 }
 
 void transaction_flush_soon(Sched *sched)
@@ -293,15 +332,24 @@ int sched_begin(Sched *sched, GError **error)
     return result;
 }
 
-int sched_finish(Sched *sched, int result, GError **error)
+int transaction_finish(Sched *sched, int result, Sync sync, GError **error)
 {
     g_assert(sched->in_transaction);
 
     if (result == 0)
-        result = transaction_flush(sched, error);
+        result = commit(sched, sync, error);
     if (result != 0)
         undo(sched);
     sched->in_transaction = false;
+    return result;
+}
+
+int sched_finish(Sched *sched, int result, GError **error)
+{
+    result = transaction_finish(sched, result, SYNC_NOW, error);
+    /* A write that changed nothing may rest on what the daemon had just changed. */
+    if (result == 0)
+        sched_sync(sched);
     return result;
 }
 

@@ -69,6 +69,7 @@ static void advance(Waiter *waiter)
     }
     for (guint i = 0; i < count; i++)
         g_string_append_printf(handle->text, "%s\n", job_state_name(waiter->states[i]));
+    sched_sync(handle->tree->sched);
     handle->exhausted = true;
     g_hash_table_remove(handle->tree->waiters->all, waiter);
     handle_wake(handle);

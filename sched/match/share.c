@@ -56,7 +56,7 @@ void share_save(Owner *owner)
         "%s %" G_GINT64_FORMAT " %s", g_ascii_dtostr(used, sizeof used, owner->share_used),
         owner->share_updated_us, g_ascii_dtostr(held, sizeof held, owner->share_held));
 
-    transaction_put_record(owner->sched, key, record);
+    transaction_put_statistic(owner->sched, key, record);
 }
 
 bool share_restore(Sched *sched, const char *uid, const char *record)

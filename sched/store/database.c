@@ -179,6 +179,18 @@ static void check_soundness(Store *store)
             database_damaged(store, column_text(query, 0), &store->failure);
 }
 
+/* This pragma acts when it is compiled, so it cannot be kept as a statement. */
+static void set_sync(Store *store, Sync sync)
+{
+    const char *sql =
+        sync == SYNC_NOW ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
+
+    if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK)
+        store->sync = sync;
+    else
+        note_failure(store);
+}
+
 static int check_or_create(Store *store, GError **error)
 {
     gint64 application = database_number(store, "PRAGMA application_id");
@@ -187,7 +199,7 @@ static int check_or_create(Store *store, GError **error)
 
     if (store->failure)
         return database_result(store, error);
-    database_run(store, "PRAGMA synchronous = FULL", "");
+    set_sync(store, SYNC_NOW);
     if (application == 0 && version == 0 && tables == 0) {
         database_run(store, "PRAGMA journal_mode = WAL", "");
         if (!store->failure && sqlite3_exec(store->db, schema, NULL, NULL, NULL) != SQLITE_OK)
@@ -239,13 +251,16 @@ void database_trust(Store *store)
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     /* A restored backup is not in WAL mode. */
     database_run(store, "PRAGMA journal_mode = WAL", "");
-    database_run(store, "PRAGMA journal_size_limit = 16777216", "");
+    database_run(store, "PRAGMA journal_size_limit = 33554432", "");
+    if (!store->failure && *sqlite3_db_filename(store->db, "main"))
+        store->flusher = flusher_new(store->db, store->path);
 }
 
 void store_close(Store *store)
 {
     if (!store)
         return;
+    flusher_free(store->flusher);
     g_hash_table_destroy(store->statements);
     sqlite3_close(store->db);
     g_clear_error(&store->failure);
@@ -253,10 +268,22 @@ void store_close(Store *store)
     g_free(store);
 }
 
-void store_begin(Store *store)
+void store_begin(Store *store, Sync sync)
 {
     g_clear_error(&store->failure);
+    if (sync != store->sync && store->flusher)
+        set_sync(store, sync);
     database_run(store, "BEGIN IMMEDIATE", "");
+}
+
+/* Since it was last asked. */
+static int pages_written(Store *store)
+{
+    int pages = 0;
+    int most;
+
+    sqlite3_db_status(store->db, SQLITE_DBSTATUS_CACHE_WRITE, &pages, &most, true);
+    return pages;
 }
 
 int store_commit(Store *store, GError **error)
@@ -267,5 +294,13 @@ int store_commit(Store *store, GError **error)
     /* Emptying the log lets it be written from its start, without growing the file. */
     if (store->failure)
         sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    else if (store->flusher) /* a commit that changes no page syncs nothing */
+        flusher_note_commit(store->flusher, pages_written(store) > 0 && store->sync == SYNC_NOW);
     return database_result(store, error);
+}
+
+void store_sync(Store *store)
+{
+    if (store->flusher)
+        flusher_sync_now(store->flusher);
 }

@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include "sched/store/flusher.h"
 #include "sched/store/store.h"
 
 struct Store {
@@ -10,6 +11,8 @@ struct Store {
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;        /* the first since store_begin() */
+    Flusher *flusher;       /* without one, every commit is synced */
+    Sync sync;
     StoreFollower follower;
     void *follower_data;
 };

@@ -1,5 +1,5 @@
 /* The SQLite store. Writes go between store_begin() and store_commit(), which reports the first
- * that failed and syncs the rest. docs/architecture.md describes the format. */
+ * that failed. docs/architecture.md describes the format. */
 #pragma once
 
 #include "sched/model.h"
@@ -39,8 +39,16 @@ int store_load(Store *store, const StoreLoader *loader, void *data, GError **err
 guint32 store_last_cluster(Store *store);
 guint64 store_last_event(Store *store);
 
-void store_begin(Store *store);
+/* Either way a commit outlasts the daemon. Only a synced one is sure to outlast the machine. */
+typedef enum {
+    SYNC_NOW,
+    SYNC_SOON,
+} Sync;
+
+void store_begin(Store *store, Sync sync);
 int store_commit(Store *store, GError **error);
+/* Syncs the commits that have not been yet. */
+void store_sync(Store *store);
 
 void store_put_job(Store *store, const JobRow *row);
 void store_delete_job(Store *store, JobId job);

@@ -1,0 +1,158 @@
+#include "sched/store/flusher.h"
+
+#include <glib.h>
+
+#define SYNC_DELAY_US (G_USEC_PER_SEC / 5)
+#define LOG_PAGES_MAX 4000
+
+struct Flusher {
+    sqlite3 *loops_db;
+    sqlite3 *own_db;
+    GThread *thread;
+    int due_pages; /* the length of the log at which to copy it next */
+
+    GMutex lock;
+    GCond wake;
+    guint64 commits;
+    guint64 synced_commits;
+    gint64 sync_at_us; /* 0 unless the thread has a sync to make */
+    enum {
+        COPY_NONE,
+        COPY_WANTED,
+        COPY_DONE,
+    } copy;
+    bool ending;
+};
+
+static void sync_log(sqlite3 *db)
+{
+    sqlite3_file *log = NULL;
+
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    if (!log || !log->pMethods ||
+        log->pMethods->xSync(log, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY) != SQLITE_OK)
+        g_message("the store's log could not be synced");
+}
+
+static void checkpoint(sqlite3 *db)
+{
+    sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+}
+
+/* With the lock held, which it gives up meanwhile. */
+static void sync_commits(Flusher *flusher, sqlite3 *db)
+{
+    guint64 commits = flusher->commits;
+
+    flusher->sync_at_us = 0;
+    if (flusher->synced_commits == commits)
+        return;
+    g_mutex_unlock(&flusher->lock);
+    sync_log(db);
+    g_mutex_lock(&flusher->lock);
+    flusher->synced_commits = MAX(flusher->synced_commits, commits);
+}
+
+static void *work(void *data)
+{
+    Flusher *flusher = data;
+
+    g_mutex_lock(&flusher->lock);
+    while (!flusher->ending) {
+        if (flusher->copy == COPY_WANTED) {
+            g_mutex_unlock(&flusher->lock);
+            checkpoint(flusher->own_db);
+            g_mutex_lock(&flusher->lock);
+            flusher->copy = COPY_DONE;
+        } else if (flusher->sync_at_us == 0) {
+            g_cond_wait(&flusher->wake, &flusher->lock);
+        } else if (!g_cond_wait_until(&flusher->wake, &flusher->lock, flusher->sync_at_us)) {
+            sync_commits(flusher, flusher->own_db);
+        }
+    }
+    g_mutex_unlock(&flusher->lock);
+    return NULL;
+}
+
+/* The log starts afresh only if all of it has been copied when a commit begins. So the loop itself
+ * copies the little that it wrote while the thread copied the bulk. */
+static int on_log_grown(void *data, sqlite3 *db, const char *name G_GNUC_UNUSED, int pages)
+{
+    Flusher *flusher = data;
+
+    g_mutex_lock(&flusher->lock);
+    bool finishes = flusher->copy == COPY_DONE && pages >= LOG_PAGES_MAX;
+    if (pages < LOG_PAGES_MAX)
+        flusher->due_pages = LOG_PAGES_MAX;
+    if (flusher->copy == COPY_DONE) {
+        flusher->copy = COPY_NONE;
+    } else if (flusher->copy == COPY_NONE && pages >= flusher->due_pages) {
+        /* A backup in progress keeps the log from being copied. */
+        flusher->due_pages = pages + LOG_PAGES_MAX / 4;
+        flusher->copy = COPY_WANTED;
+        g_cond_signal(&flusher->wake);
+    }
+    g_mutex_unlock(&flusher->lock);
+    if (finishes)
+        checkpoint(db);
+    return SQLITE_OK;
+}
+
+Flusher *flusher_new(sqlite3 *db, const char *path)
+{
+    Flusher *flusher = g_new0(Flusher, 1);
+
+    flusher->loops_db = db;
+    g_mutex_init(&flusher->lock);
+    g_cond_init(&flusher->wake);
+    /* Reading opens the log. */
+    if (sqlite3_open_v2(path, &flusher->own_db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL) == SQLITE_OK &&
+        sqlite3_exec(flusher->own_db, "PRAGMA user_version", NULL, NULL, NULL) == SQLITE_OK)
+        flusher->thread = g_thread_try_new("flusher", work, flusher, NULL);
+    if (!flusher->thread) {
+        flusher_free(flusher);
+        return NULL;
+    }
+    sqlite3_wal_hook(db, on_log_grown, flusher);
+    return flusher;
+}
+
+void flusher_free(Flusher *flusher)
+{
+    if (!flusher)
+        return;
+    if (flusher->thread) {
+        flusher_sync_now(flusher);
+        sqlite3_wal_hook(flusher->loops_db, NULL, NULL);
+        g_mutex_lock(&flusher->lock);
+        flusher->ending = true;
+        g_cond_signal(&flusher->wake);
+        g_mutex_unlock(&flusher->lock);
+        g_thread_join(flusher->thread);
+    }
+    sqlite3_close(flusher->own_db);
+    g_mutex_clear(&flusher->lock);
+    g_cond_clear(&flusher->wake);
+    g_free(flusher);
+}
+
+void flusher_note_commit(Flusher *flusher, bool synced)
+{
+    g_mutex_lock(&flusher->lock);
+    flusher->commits++;
+    if (synced) {
+        flusher->synced_commits = flusher->commits;
+    } else if (flusher->sync_at_us == 0) {
+        flusher->sync_at_us = g_get_monotonic_time() + SYNC_DELAY_US;
+        g_cond_signal(&flusher->wake);
+    }
+    g_mutex_unlock(&flusher->lock);
+}
+
+void flusher_sync_now(Flusher *flusher)
+{
+    g_mutex_lock(&flusher->lock);
+    sync_commits(flusher, flusher->loops_db);
+    g_mutex_unlock(&flusher->lock);
+}
