@@ -4,11 +4,9 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
-#include <linux/sched.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -97,16 +95,9 @@ void cgroup_remove(const char *path)
         nftw(path, remove_if_directory, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-pid_t cgroup_fork(const Cgroup *cgroup, bool *inside)
+int cgroup_birthplace(const Cgroup *cgroup)
 {
-    /* Moving a process on v2 can wait milliseconds for a machine-wide lock; being born there does
-     * not. Container runtimes forbid clone3(). */
-    struct clone_args arguments = {
-        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (unsigned)cgroup->directory};
-    long pid = is_v1(cgroup) ? -1 : syscall(SYS_clone3, &arguments, sizeof arguments);
-
-    *inside = pid >= 0;
-    return *inside ? (pid_t)pid : fork();
+    return is_v1(cgroup) ? -1 : cgroup->directory;
 }
 
 bool cgroup_join(const Cgroup *cgroup)

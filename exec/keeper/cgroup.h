@@ -37,8 +37,8 @@ void cgroup_close(Cgroup *cgroup);
 /* Removes a cgroup and any beneath it, if they hold no process. */
 void cgroup_remove(const char *path);
 
-/* Like fork(). Unless `inside` is then true, the child has still to call cgroup_join(). */
-pid_t cgroup_fork(const Cgroup *cgroup, bool *inside);
+/* For CLONE_INTO_CGROUP; -1 if a process has to call cgroup_join() instead. */
+int cgroup_birthplace(const Cgroup *cgroup);
 bool cgroup_join(const Cgroup *cgroup);
 
 /* Past this the kernel kills. */

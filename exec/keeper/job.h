@@ -1,6 +1,7 @@
 /* The run that a keeper is minding. The keeper's working directory is the state directory. */
 #pragma once
 
+#include "exec/keeper/child.h"
 #include "exec/keeper/meter.h"
 #include "exec/keeper/scratch.h"
 
@@ -15,6 +16,8 @@ typedef struct {
     bool is_spent;          /* its first daemon is gone, or it was told to end */
     bool has_oom_advantage; /* which jobs must not inherit */
     Report *setup;          /* why a porter failed, or the job's process before its exec() */
+    char **environment;
+    struct rlimit rlimits[RLIM_NLIMITS];
 } Keeper;
 
 /* A launch, unpacked. */
@@ -50,12 +53,14 @@ typedef struct {
 
 typedef struct {
     Keeper *keeper;
+    const Plan *plan;
     RunId run;
     Record record;
     int record_fd;
     Cgroup cgroup;
     Meter meter;
     Guard guard;
+    Child child;
     pid_t main_pid; /* 0 once it is reaped */
 
     bool suspended;
@@ -92,7 +97,7 @@ void job_save(Job *job);
 void job_bury(Keeper *keeper, RunId run);
 
 /* spawn.c: false, with the reason in the report, if there is no process */
-bool job_spawn(Job *job, const Plan *plan);
+bool job_spawn(Job *job);
 /* As fork() returns to a parent. The child exits with 0 if the step succeeds. */
 pid_t job_spawn_porter(Job *job, const Plan *plan, TransferStep *step);
 

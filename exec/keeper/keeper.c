@@ -97,6 +97,9 @@ static bool set_up(Keeper *keeper)
         mmap(NULL, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     sysfile_read(AT_FDCWD, "/proc/self/oom_score_adj", adjustment, sizeof adjustment);
     keeper->has_oom_advantage = adjustment[0] == '-';
+    keeper->environment = environ;
+    for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++)
+        getrlimit(resource, &keeper->rlimits[resource]);
     return keeper->signals >= 0 && keeper->setup != MAP_FAILED &&
            prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && listen_for_daemons(keeper);
 }

@@ -53,12 +53,14 @@ static bool set_up(Job *job, const Plan *plan)
         !cgroup_create(&job->cgroup, &job->record.confinement, guard_hard_limit_kib(job)))
         return setup_failed(job, "cannot make the job's cgroup");
     guard_start(job);
-    return job_spawn(job, plan);
+    return job_spawn(job);
 }
 
 /* No process is left, and the outcome is known but not yet recorded. */
 static void tear_down(Job *job, const Plan *plan)
 {
+    /* A child that shared this memory has set the job's. */
+    environ = job->keeper->environment;
     if (plan->transfer.rules.is_wanted)
         job_return_outputs(job, plan);
     if (job->catalog >= 0)
@@ -94,6 +96,7 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
 {
     Job job = {
         .keeper = keeper,
+        .plan = plan,
         .run = order->run,
         .record = {.magic = RECORD_MAGIC,
                    .has_scratch = order->limits.disk_kib > 0 || plan->transfer.rules.is_wanted,

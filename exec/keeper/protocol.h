@@ -138,7 +138,8 @@ BootId boot_id(void);
 bool record_read(int state, RunId run, Record *record);
 
 Report report_new(void);
-/* Sets the cause and the message. The text of `error_number` follows it, unless that is 0. */
+/* Sets the cause and the message. The text of `error_number` follows it, unless that is 0.
+ * It neither allocates nor takes a lock. */
 void report_explain(Report *report, EndCause cause, int error_number, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 void report_end(Report *report);

@@ -1,5 +1,6 @@
-/* The job's first process, from fork() to exec(), and a porter. Each opens the user's paths only
- * once it is the user, and may block on them for as long as it likes: the keeper is not waiting. */
+/* The job's first process, up to its exec(), and a porter. Each opens the user's paths only once
+ * it is the user, and may block on them for as long as it likes: the keeper is not waiting.
+ * The job's process may be in the keeper's memory, so child.h's rules hold for it. */
 #include <fcntl.h>
 #include <grp.h>
 #include <stdio.h>
@@ -43,13 +44,13 @@ static void open_kept(const Job *job, const Plan *plan, Stream stream, int targe
     move_descriptor(fd, target);
 }
 
-static void set_rlimits(const PlanHead *head)
+static void set_rlimits(const Keeper *keeper, const PlanHead *head)
 {
     for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++) {
         struct rlimit wanted = head->rlimits[resource];
-        struct rlimit allowed;
+        struct rlimit allowed = keeper->rlimits[resource];
 
-        if (setrlimit(resource, &wanted) != 0 && getrlimit(resource, &allowed) == 0) {
+        if (memcmp(&wanted, &allowed, sizeof wanted) != 0 && setrlimit(resource, &wanted) != 0) {
             allowed.rlim_cur = MIN(wanted.rlim_cur, allowed.rlim_max);
             setrlimit(resource, &allowed);
         }
@@ -173,9 +174,12 @@ static const char *enter_scratch(const Job *job, const Plan *plan)
     return stayed ? path : program;
 }
 
-static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_join)
+static _Noreturn void become_job(const Child *child)
 {
-    if (must_join && !cgroup_join(&job->cgroup))
+    const Job *job = child->data;
+    const Plan *plan = job->plan;
+
+    if (job_has_cgroup(job) && !child->is_in_cgroup && !cgroup_join(&job->cgroup))
         fail(job, HOLD_EXEC, "enter the job's cgroup", "");
     leave_keeper(job);
     if (!plan->out[0])
@@ -186,7 +190,7 @@ static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_joi
     /* A relative directory must not start from the state directory. */
     if (plan->directory[0] != '/' && chdir("/") != 0)
         fail(job, HOLD_DIRECTORY, "enter the directory", "/");
-    set_rlimits(plan->head);
+    set_rlimits(job->keeper, plan->head);
     become_owner(job, plan);
     umask(plan->head->umask);
     if (chdir(plan->directory) != 0)
@@ -198,14 +202,22 @@ static _Noreturn void become_job(const Job *job, const Plan *plan, bool must_joi
     execute(job, plan, plan->transfer.rules.is_wanted ? enter_scratch(job, plan) : plan->argv[0]);
 }
 
-bool job_spawn(Job *job, const Plan *plan)
+/* Processes that share memory share their oom_score_adj too, and execvp() copies the arguments of
+ * a script to the stack. */
+static bool may_share(const Job *job)
 {
-    bool inside = true;
+    return !job->keeper->has_oom_advantage &&
+           job->plan->head->argument_count * sizeof(char *) < CHILD_STACK_BYTES / 2;
+}
 
+bool job_spawn(Job *job)
+{
     *job->keeper->setup = report_new();
-    pid_t pid = job_has_cgroup(job) ? cgroup_fork(&job->cgroup, &inside) : fork();
-    if (pid == 0)
-        become_job(job, plan, !inside);
+    job->child = (Child){.run = become_job,
+                         .data = job,
+                         .cgroup = job_has_cgroup(job) ? cgroup_birthplace(&job->cgroup) : -1,
+                         .may_share = may_share(job)};
+    pid_t pid = child_start(&job->child);
     if (pid < 0) {
         report_explain(job_report(job), END_SETUP_FAILED, errno, "cannot start a process");
         return false;
