@@ -10,6 +10,20 @@ void cache_describe(Node *node, off_t size, struct stat *status)
     status->st_size = S_ISREG(status->st_mode) ? MAX(size, 1) : 0;
 }
 
+bool cache_needs_lookup(const Call *call, const struct fuse_file_info *file)
+{
+    const Node *node = call->node;
+    gpointer thread = GINT_TO_POINTER(call->caller.pid);
+
+    if (g_hash_table_remove(call->tree->reopeners, thread))
+        return false;
+    /* Threads outside our pid namespace are all 0. */
+    if (!thread || (file->flags & O_ACCMODE) != O_RDONLY || node->writers > 0 ||
+        !(node->entry->flags & ENTRY_CACHED) || !entry_has_size(node->entry))
+        return false;
+    return entry_size(call) != node->kernels_size && g_hash_table_add(call->tree->reopeners, thread);
+}
+
 void cache_count_opener(Node *node, const struct fuse_file_info *file, int step)
 {
     if ((file->flags & O_ACCMODE) != O_RDONLY) {

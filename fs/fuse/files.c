@@ -44,7 +44,7 @@ static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info 
     if (!request_begin(request, inode, &call))
         return;
 
-    int result = open_file(&call, file, &error);
+    int result = cache_needs_lookup(&call, file) ? -ESTALE : open_file(&call, file, &error);
     if (result < 0)
         request_end(request, &call, NULL, result, error);
     else if (fuse_reply_open(request, file) < 0)

@@ -7,6 +7,25 @@
 #include "fs/tree/scratch.h"
 #include "fs/tree/tree.h"
 
+/* A fresh node costs a second lookup and an inode. A thread that asks for the same stream again,
+ * as a shell loop does, gets its last node: nobody else has that, and so its lock. */
+static void reuse_stream(Call *call)
+{
+    Tree *tree = call->tree;
+    Node *last = tree->last_stream;
+
+    if (!(call->node->entry->flags & ENTRY_FRESH) || !call->node->entry->input)
+        return;
+    if (last && last->entry == call->node->entry && last->writers == 0 && call->caller.pid > 0 &&
+        call->caller.pid == tree->last_streamer) {
+        call->node = last;
+        return;
+    }
+    node_unref(last);
+    tree->last_stream = node_ref(call->node);
+    tree->last_streamer = call->caller.pid;
+}
+
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     g_autoptr(GError) error = NULL;
@@ -24,10 +43,12 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 
     /* Tools try many names, so one that is merely missing is no refusal. */
     int result = directory_lookup(&directory, name, &node, &found, &error);
-    if (result < 0)
+    if (result < 0) {
         request_end(request, &directory, name, result, result == -ENOENT ? NULL : error);
-    else
-        request_reply_entry(request, &found, NULL);
+        return;
+    }
+    reuse_stream(&found);
+    request_reply_entry(request, &found, NULL);
 }
 
 static void on_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)

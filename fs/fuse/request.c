@@ -58,7 +58,7 @@ void request_end(fuse_req_t request, const Call *call, const char *name, int res
 
 static struct fuse_entry_param entry_of(Node *node, off_t size)
 {
-    bool is_cached = (node->entry->flags & ENTRY_CACHED) && !entry_has_size(node->entry);
+    bool is_cached = node->entry->flags & ENTRY_CACHED;
     struct fuse_entry_param entry = {.ino = (uintptr_t)node,
                                      .entry_timeout = is_cached ? FOR_GOOD_S : 0};
 

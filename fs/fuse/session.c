@@ -76,6 +76,8 @@ int session_open(Tree *tree, Session **session, GError **error)
     *session = g_new(Session, 1);
     **session = (Session){.tree = tree, .fuse = fuse};
     (*session)->source = g_unix_fd_add(descriptor, G_IO_IN | G_IO_ERR, on_readable, *session);
+    /* Nothing recurses, but GLib would guard against it with four system calls for each request. */
+    g_source_set_can_recurse(g_main_context_find_source_by_id(NULL, (*session)->source), TRUE);
     return 0;
 }
 

@@ -79,6 +79,8 @@ static gboolean start(gpointer data)
         return G_SOURCE_REMOVE;
     }
     notifier->source = g_unix_fd_add(notifier->socket, G_IO_IN | G_IO_HUP, on_answer, notifier);
+    /* For speed, as in fs/fuse/session.c. */
+    g_source_set_can_recurse(g_main_context_find_source_by_id(NULL, notifier->source), TRUE);
     notifier->busy = false;
     notifier->ready(notifier->data, true);
     return G_SOURCE_REMOVE;

@@ -35,7 +35,7 @@ int call_prepare(Call *call, Tree *tree, Node *node, Caller caller);
 int call_begin(const Call *call, GError **error);
 
 typedef enum {
-    /* The name always means this node, so the kernel need not ask again, but for its size. */
+    /* The name always means this node, so the kernel need not ask again. */
     ENTRY_CACHED = 1 << 0,
     /* Each lookup gets a node of its own. A write holds its inode's lock until it is answered,
      * and what one caller sees must not be cached for another. */

@@ -38,6 +38,7 @@ Tree *tree_new(const TreeSetup *setup, Sched *sched)
                    .pollers = g_hash_table_new(NULL, NULL),
                    .settling = g_hash_table_new(NULL, NULL),
                    .followers = g_hash_table_new(NULL, NULL),
+                   .reopeners = g_hash_table_new(NULL, NULL),
                    .waiters = waiters_new(sched),
                    .terminals = terminals_new(sched),
                    .notices = notices_new(tree)};
@@ -59,6 +60,7 @@ void tree_free(Tree *tree)
     terminals_free(tree->terminals);
     waiters_free(tree->waiters);
     scratch_clear(tree, NULL);
+    node_unref(tree->last_stream);
     node_forget_all(tree);
     node_unref(tree->root);
     g_hash_table_unref(tree->nodes);
@@ -67,6 +69,7 @@ void tree_free(Tree *tree)
     g_hash_table_unref(tree->pollers);
     g_hash_table_unref(tree->settling);
     g_hash_table_unref(tree->followers);
+    g_hash_table_unref(tree->reopeners);
     g_free(tree);
 }
 

@@ -35,12 +35,15 @@ struct Tree {
     guint most_nodes;
     GQueue evictable; /* Node, oldest first */
     GQueue scratch;   /* Node */
+    Node *last_stream; /* the newest fresh node for `run` or its like, and who looked it up */
+    pid_t last_streamer;
 
     GHashTable *users;     /* uid -> User */
     GHashTable *handles;   /* all that are open */
     GHashTable *pollers;   /* those that poll() waits on for a change */
     GHashTable *settling;  /* those whose write is answered once their job has stopped */
     GHashTable *followers; /* those on wait/events */
+    GHashTable *reopeners; /* the threads that the kernel is making repeat an open */
     struct Waiters *waiters;
     struct Terminals *terminals;
     struct Notices *notices;
