@@ -19,6 +19,18 @@ static const char *const on_exceeded_names[] = {
     NULL,
 };
 
+static const char *const pool_engine_names[] = {
+    [POOL_NONE] = "local",
+    [POOL_SLURM] = "slurm",
+    [POOL_HTCONDOR] = "htcondor",
+    NULL,
+};
+
+const char *pool_engine_name(PoolEngine engine)
+{
+    return pool_engine_names[engine];
+}
+
 const char *enforcement_name(Enforcement enforcement)
 {
     return enforcement_names[enforcement];
@@ -51,6 +63,11 @@ static int read_on_exceeded(Reading *reading, const Key *key G_GNUC_UNUSED, void
                             GError **error)
 {
     return setting_choice(reading->at, on_exceeded_names, field, error);
+}
+
+static int read_engine(Reading *reading, const Key *key G_GNUC_UNUSED, void *field, GError **error)
+{
+    return setting_choice(reading->at, pool_engine_names, field, error);
 }
 
 #define FIELD(member) .offset = offsetof(Config, member)
@@ -96,6 +113,19 @@ static const Key limits_keys[] = {
     {0},
 };
 
+static const Key pool_keys[] = {
+    {"engine", read_engine, FIELD(pool.engine)},
+    {"max_jobs", setting_read_count, FIELD(pool.max_jobs), .least = 1, .most = 100000},
+    {"batch_jobs", setting_read_count, FIELD(pool.batch_jobs), .least = 1, .most = 1000},
+    {"poll_interval", setting_read_seconds, FIELD(pool.poll_interval_s), .least = 1, .most = 3600},
+    {"timeout", setting_read_seconds, FIELD(pool.timeout_s), .least = 1, .most = 300},
+    {"partition", config_read_string_attribute, FIELD(pool.attributes), .attribute = "Partition"},
+    {"account", config_read_string_attribute, FIELD(pool.attributes), .attribute = "Account"},
+    {"qos", config_read_string_attribute, FIELD(pool.attributes), .attribute = "QOS"},
+    {"attributes", config_read_attributes, FIELD(pool.attributes)},
+    {0},
+};
+
 static const Key root_keys[] = {
     {"machine", setting_read_group, .members = config_machine_keys},
     {"slots", config_read_slots, FIELD(slots)},
@@ -103,6 +133,7 @@ static const Key root_keys[] = {
     {"policy", setting_read_group, .members = policy_keys},
     {"retention", setting_read_group, .members = retention_keys},
     {"limits", setting_read_group, .members = limits_keys},
+    {"pool", setting_read_group, .members = pool_keys},
     {"administrators", setting_read_words, FIELD(administrators)},
     {0},
 };
@@ -133,6 +164,11 @@ static Config *config_new(void)
         .drafts_per_user = 10000,
         .handles_per_user = 4096,
         .waiters_per_user = 2048,
+        .pool = {.max_jobs = 1000,
+                 .batch_jobs = 200,
+                 .poll_interval_s = 5,
+                 .timeout_s = 120,
+                 .attributes = ad_new(NULL)},
         .administrators = g_new0(char *, 1),
     };
     config_machine_init(config);
@@ -148,6 +184,7 @@ void config_free(Config *config)
     for (const Key *key = policy_keys; key->name; key++)
         if (key->read == setting_read_policy || key->read == setting_read_reason)
             g_clear_pointer(&G_STRUCT_MEMBER(Expr *, config, key->offset), expr_unref);
+    ad_unref(config->pool.attributes);
     g_strfreev(config->administrators);
     g_free(config);
 }
@@ -199,6 +236,9 @@ int config_parse(const char *text, const char *file_name, Config **config, GErro
     }
     if (read->slots->len == 0)
         config_add_slot(read)->partitionable = true;
+    /* With a pool, this machine runs only the odd script: that is worth no cgroup unless asked. */
+    if (read->pool.engine != POOL_NONE && read->enforce != ENFORCE_CGROUP)
+        read->enforce = ENFORCE_POLL;
     *config = g_steal_pointer(&read);
     return 0;
 }

@@ -42,6 +42,24 @@ typedef struct {
     Ad *attributes; /* `attributes`, and `start`, `rank` and `preempt` as Start, Rank, Preempt */
 } SlotConfig;
 
+typedef enum {
+    POOL_NONE,
+    POOL_SLURM,
+    POOL_HTCONDOR,
+} PoolEngine;
+
+const char *pool_engine_name(PoolEngine engine);
+
+typedef struct {
+    PoolEngine engine;
+    gint64 max_jobs;        /* 1000 of each owner are with the engine at once */
+    gint64 batch_jobs;      /* 200 in one submission */
+    gint64 poll_interval_s; /* 5 */
+    gint64 timeout_s;       /* 120 for one call */
+    /* Defaults for jobs' +Attributes: `attributes`, and `partition`, `account` and `qos`. */
+    Ad *attributes;
+} PoolConfig;
+
 typedef struct {
     /* machine; 0 means what the host has */
     gint64 cpus;
@@ -84,6 +102,8 @@ typedef struct {
     gint64 drafts_per_user;  /* 10000 */
     gint64 handles_per_user; /* 4096 */
     gint64 waiters_per_user; /* 2048 */
+
+    PoolConfig pool;
 
     char **administrators; /* names, besides root and the daemon's owner; never NULL */
 } Config;

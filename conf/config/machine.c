@@ -65,14 +65,14 @@ static int read_attribute(Reading *reading, const Key *key, void *field, GError 
     return set_once(*(Ad **)field, key->attribute, expr, error);
 }
 
-static int read_string_attribute(Reading *reading, const Key *key, void *field, GError **error)
+int config_read_string_attribute(Reading *reading, const Key *key, void *field, GError **error)
 {
     if (config_setting_type(reading->at) != CONFIG_TYPE_STRING)
         return refuse(error, EINVAL, "must be a string");
     return read_attribute(reading, key, field, error);
 }
 
-static int read_attributes(Reading *reading, const Key *key G_GNUC_UNUSED, void *field,
+int config_read_attributes(Reading *reading, const Key *key G_GNUC_UNUSED, void *field,
                            GError **error)
 {
     return setting_each_member(reading, read_attribute, field, error);
@@ -186,9 +186,9 @@ const Key config_machine_keys[] = {
     {"disk", setting_read_kib, MACHINE(disk_kib), .least = 1},
     {"gpus", read_resource, MACHINE(resources), .attribute = "GPUs"},
     {"resources", read_resources, MACHINE(resources)},
-    {"arch", read_string_attribute, MACHINE(attributes), .attribute = "Arch"},
-    {"opsys", read_string_attribute, MACHINE(attributes), .attribute = "OpSys"},
-    {"attributes", read_attributes, MACHINE(attributes)},
+    {"arch", config_read_string_attribute, MACHINE(attributes), .attribute = "Arch"},
+    {"opsys", config_read_string_attribute, MACHINE(attributes), .attribute = "OpSys"},
+    {"attributes", config_read_attributes, MACHINE(attributes)},
     {0},
 };
 
@@ -203,7 +203,7 @@ static const Key slot_keys[] = {
     {"start", read_slot_policy, SLOT(attributes), .attribute = "Start"},
     {"rank", read_slot_policy, SLOT(attributes), .attribute = "Rank"},
     {"preempt", read_slot_policy, SLOT(attributes), .attribute = "Preempt"},
-    {"attributes", read_attributes, SLOT(attributes)},
+    {"attributes", config_read_attributes, SLOT(attributes)},
     {0},
 };
 

@@ -8,6 +8,10 @@ extern const Key config_machine_keys[];
 /* Needs `machine` to have been read. */
 SettingReader config_read_slots;
 
+/* Each sets attributes of an Ad: the key's own to a string, or one for each member of a group. */
+SettingReader config_read_string_attribute;
+SettingReader config_read_attributes;
+
 /* Sets up and clears the members of Config that these two fill. */
 void config_machine_init(Config *config);
 void config_machine_clear(Config *config);
