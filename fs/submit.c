@@ -6,6 +6,7 @@
 
 #include "conf/refusal.h"
 #include "fs/submit_work.h"
+#include "sched/large.h"
 
 #define INTERRUPTION_CHECK_MS 50
 /* Nobody waits for a close, so the next command would overtake it. Most take far less than this. */
@@ -16,7 +17,12 @@ typedef struct {
     Sched *sched;
     guint32 cluster; /* 0 once it has jobs or has been given back */
     SubmitWork *work;
-    guint watch; /* for an interruption of the parked write */
+    guint watch;  /* for an interruption of the parked write */
+    GArray *jobs; /* Description, from the last run of `work` */
+    guint taken;
+    bool has_more;   /* than those */
+    GError *failure; /* of that run */
+    Task *batch;
     bool is_parcel;
     gsize awaited; /* the bytes of a parcel that are still to come */
     GString *tail; /* the start of an unended last line */
@@ -35,6 +41,8 @@ static void submission_free(void *data)
 
     g_clear_handle_id(&submission->watch, g_source_remove);
     submit_work_free(submission->work);
+    g_clear_pointer(&submission->jobs, g_array_unref);
+    g_clear_error(&submission->failure);
     return_cluster(submission);
     g_string_free(submission->tail, TRUE);
     g_free(submission);
@@ -42,6 +50,8 @@ static void submission_free(void *data)
 
 static int conclude(Submission *submission, int result)
 {
+    g_clear_handle_id(&submission->watch, g_source_remove);
+    g_clear_pointer(&submission->jobs, g_array_unref);
     if (result < 0) {
         submission->input->broken = true;
         return_cluster(submission);
@@ -49,46 +59,92 @@ static int conclude(Submission *submission, int result)
     return result;
 }
 
-static int add_jobs(Submission *submission, const GArray *jobs, GError **error)
+static int conclude_jobs(Submission *submission, int result)
 {
-    int result = sched_begin(submission->sched, error);
-
-    if (result < 0)
-        return result;
-    for (guint i = 0; result == 0 && i < jobs->len; i++) {
-        const Description *description = &g_array_index(jobs, Description, i);
-        Job *job;
-
-        result = queue_add_description(submission->sched, description, &job, error);
-        input_add_job(submission->input, description->id);
-    }
-    result = sched_finish(submission->sched, result, error);
-    if (result == 0)
+    if (result == 0 && submission->input->newest != JOB_ID_NONE)
         submission->cluster = 0;
-    return result;
-}
-
-static int take_jobs(Submission *submission, GError **error)
-{
-    g_autoptr(GArray) jobs = NULL;
-    int result = submit_work_finish(submission->work, &jobs, error);
-
-    if (result == 0 && jobs->len > 0)
-        result = add_jobs(submission, jobs, error);
     if (result == 0 && submission->is_parcel)
         parcel_append_warnings(submission->input->handle->text, PARCEL_WARNING,
                                submit_work_reader(submission->work));
     return conclude(submission, result);
 }
 
+static int add_next_job(void *data, GError **error)
+{
+    Submission *submission = data;
+    Job *job;
+
+    if (submission->failure) {
+        int code = submission->failure->code;
+        g_propagate_error(error, g_steal_pointer(&submission->failure));
+        return -code;
+    }
+    if (submission->taken == submission->jobs->len && !submission->has_more)
+        return BATCH_END;
+    if (submission->taken == submission->jobs->len) {
+        int result = submit_work_start(submission->work, error);
+        return result < 0 ? result : BATCH_WAIT;
+    }
+
+    const Description *description =
+        &g_array_index(submission->jobs, Description, submission->taken++);
+    int result = queue_add_description(submission->sched, description, &job, error);
+    input_add_job(submission->input, description->id);
+    return result < 0 ? result : BATCH_MORE;
+}
+
+static int add_at_once(Submission *submission, GError **error)
+{
+    int result = sched_begin(submission->sched, error);
+
+    if (result < 0)
+        return result;
+    do
+        result = add_next_job(submission, error);
+    while (result == BATCH_MORE);
+    return sched_finish(submission->sched, result, error);
+}
+
+static void end_batch(void *data, int result, const GError *error)
+{
+    Submission *submission = data;
+
+    submission->batch = NULL;
+    input_resume(submission->input, conclude_jobs(submission, result), error);
+}
+
+/* When a run has ended. More than `most_at_once` jobs go in as a batch. */
+static int take_jobs(Submission *submission, guint most_at_once, GError **error)
+{
+    static const BatchSource source = {add_next_job, end_batch};
+
+    g_clear_pointer(&submission->jobs, g_array_unref);
+    submission->taken = 0;
+    submission->has_more =
+        submit_work_finish(submission->work, &submission->jobs, &submission->failure) > 0;
+    if (!submission->has_more)
+        g_clear_handle_id(&submission->watch, g_source_remove);
+
+    if (submission->batch)
+        task_wake(submission->batch);
+    else if (submission->failure)
+        return conclude(submission, add_next_job(submission, error));
+    else if (submission->has_more || submission->jobs->len > most_at_once)
+        submission->batch = batch_start(submission->sched, &source, submission);
+    else
+        return conclude_jobs(submission,
+                             submission->jobs->len > 0 ? add_at_once(submission, error) : 0);
+    return INPUT_PARKED;
+}
+
 static gboolean resume(void *data)
 {
     Submission *submission = data;
     g_autoptr(GError) error = NULL;
+    int result = take_jobs(submission, BATCH_JOBS_MIN, &error);
 
-    g_clear_handle_id(&submission->watch, g_source_remove);
-    int result = take_jobs(submission, &error);
-    input_resume(submission->input, result, error);
+    if (result != INPUT_PARKED)
+        input_resume(submission->input, result, error);
     return G_SOURCE_CONTINUE;
 }
 
@@ -201,8 +257,9 @@ static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **e
     int result = submit_work_start(submission->work, error);
     if (result < 0)
         return result;
-    return submit_work_wait(submission->work, CLOSE_PATIENCE_US) ? take_jobs(submission, error)
-                                                                 : INPUT_PARKED;
+    return submit_work_wait(submission->work, CLOSE_PATIENCE_US)
+               ? take_jobs(submission, G_MAXUINT, error)
+               : INPUT_PARKED;
 }
 
 const InputOps submit_input = {

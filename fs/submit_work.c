@@ -3,6 +3,8 @@
 
 #include "conf/refusal.h"
 
+#define JOBS_PER_RUN 4096
+
 struct SubmitWork {
     guint32 cluster;
     Context *submitter;
@@ -94,7 +96,7 @@ static void *make_jobs(void *data)
     SubmitWork *work = data;
     SubmitJob job;
 
-    while (!g_atomic_int_get(&work->interrupted) &&
+    while (work->jobs->len < JOBS_PER_RUN && !g_atomic_int_get(&work->interrupted) &&
            submit_reader_next(work->reader, &job, &work->failure) > 0)
         keep_job(work, &job);
     g_async_queue_push(work->ended, work);
@@ -135,7 +137,7 @@ int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error)
     if (work->interrupted)
         return refuse(error, EINTR, "the writer was interrupted, and its jobs were not submitted");
     if (!failure)
-        return 0;
+        return (*jobs)->len == JOBS_PER_RUN;
 
     /* An include's ENOENT would read as if `submit` itself were missing. */
     int code = failure->code == EFBIG || failure->code == EACCES ? failure->code : EINVAL;

@@ -16,12 +16,13 @@ void submit_work_free(SubmitWork *work);
 /* Only while it does not run. */
 SubmitReader *submit_work_reader(SubmitWork *work);
 
-/* Makes the jobs of the text that the reader has been fed. */
+/* Makes jobs of the text that the reader has been fed, a few thousand at most. */
 int submit_work_start(SubmitWork *work, GError **error);
 /* True if it ended within that time. Finishing it at once keeps `done` from being called. */
 bool submit_work_wait(SubmitWork *work, gint64 patience_us);
 /* Makes the run under way end soon, with EINTR. */
 void submit_work_interrupt(SubmitWork *work);
 
-/* Once it has ended: the refusal, or an array of Description that owns its parts. */
+/* Once it has ended: the refusal, or an array of Description that owns its parts. Gives 1 if
+ * another run may make more. */
 int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error);

@@ -75,7 +75,7 @@ static void count_job(const Job *job, int step)
         owner->jobs += (guint)step;
         roll_count(owner->sched->roll, job, job->indexed_state, step);
     }
-    if (job->indexed_state == JOB_DRAFT)
+    if (job->indexed_state == JOB_DRAFT && !job->indexed_staged)
         owner->drafts += (guint)step;
     if (!job_state_is_finished(job->indexed_state))
         owner->unfinished += (guint)step;
@@ -86,7 +86,7 @@ static void reindex_state(Sched *sched, Job *job)
     bool wanted = !job->dropped;
 
     if (job->is_indexed == wanted && job->indexed_state == job->state &&
-        job->indexed_listed == job->listed)
+        job->indexed_listed == job->listed && job->indexed_staged == job_is_staged(job))
         return;
     if (job->is_indexed) {
         count_job(job, -1);
@@ -103,6 +103,7 @@ static void reindex_state(Sched *sched, Job *job)
     job->is_indexed = wanted;
     job->indexed_state = job->state;
     job->indexed_listed = job->listed;
+    job->indexed_staged = job_is_staged(job);
     if (wanted)
         count_job(job, 1);
 }

@@ -71,6 +71,8 @@ Ad *job_public_ad(const Job *job)
 
 int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error)
 {
+    if (job_is_staged(job))
+        return refuse(error, EBUSY, "job %s is still being submitted", job_id_text(job->id).text);
     if (user == job->owner->uid || sched_is_administrator(sched, user))
         return 0;
     return refuse_with_cure(error, EACCES, "ask its owner or an administrator",

@@ -34,6 +34,8 @@
 #define NOTE_RELEASED_START ".ReleasedStart" /* NumJobStarts at the last of those */
 #define NOTE_UNWRITTEN ".Unwritten"          /* how many log entries have yet to reach UserLog */
 #define NOTE_LOG_PROBLEM ".LogProblem"       /* why the last of them did not */
+#define NOTE_BATCH ".Batch"                  /* while it is staged: its batch's first job */
+#define NOTE_NAME_FROM ".NameFrom"           /* and the finished job whose name it took */
 #define NOTE_WRITER ".Writer"                /* the program that submitted it */
 
 /* HTCondor's numbers, and two of our own. */
@@ -55,6 +57,7 @@ typedef enum {
 #define HOLD_SUBCODE_DISK 104
 
 typedef struct Store Store;
+typedef struct Task Task;
 typedef struct Roll Roll;
 typedef struct Shared Shared;
 typedef struct Machine Machine;
@@ -69,6 +72,7 @@ typedef struct {
     guint jobs; /* listed ones */
     guint unfinished;
     guint drafts;
+    guint pauses; /* tasks that keep its jobs from starting */
 
     GSequence *finished; /* those that retention may drop, oldest first */
     gint64 finished_output_bytes;
@@ -120,6 +124,7 @@ struct Job {
     bool unsettled : 1;
     bool is_indexed : 1;
     bool indexed_listed : 1;
+    bool indexed_staged : 1;
     JobState indexed_state : 8;
     gint32 priority; /* JobPrio, as its group has it sorted */
     char *indexed_name;
@@ -169,6 +174,11 @@ struct Sched {
     bool match_due;
     gint64 match_again_us;
 
+    GQueue tasks;
+    Task *sweep; /* settles every job, and has come as far as `swept` */
+    JobId swept;
+    struct Batch *staging; /* takes the jobs that are added */
+
     /* Since the last commit. */
     bool in_transaction;
     bool measuring;
@@ -201,6 +211,12 @@ static inline gint64 sched_now_s(const Sched *sched)
 static inline gint64 kib_to_mib(gint64 kib)
 {
     return (kib + 1023) / 1024;
+}
+
+/* Part of a submission that has yet to be accepted whole. */
+static inline bool job_is_staged(const Job *job)
+{
+    return !job->listed && ad_get_own(job->ad, NOTE_BATCH);
 }
 
 /* Running or suspended, as opposed to on its way out of a slot. */

@@ -23,8 +23,12 @@ bool queue_find_owner(Sched *sched, const char *name, uid_t *owner);
  * names no job, cluster or user; `all` and @USER may give none. */
 int queue_select(Sched *sched, uid_t user, const char *selector, GArray **ids, GError **error);
 
-/* A line of the root `ctl`: `VERB SELECTOR...` or `set ATTRIBUTE=VALUE SELECTOR...`. */
-int queue_order(Sched *sched, uid_t user, const char *line, GError **error);
+/* The work that one write may do at once. */
+#define ORDER_BUDGET 4096
+
+/* A line of the root `ctl`: `VERB SELECTOR...` or `set ATTRIBUTE=VALUE SELECTOR...`. EAGAIN, with
+ * no `error`, if it takes more than is left of `*budget`: undo the write, and use bulk_start(). */
+int queue_order(Sched *sched, uid_t user, const char *line, gint *budget, GError **error);
 
 /* The job belongs to `origin->context->uid`, and `origin->directory` must be set. `name` may be
  * NULL. EEXIST if it is taken. */

@@ -30,7 +30,7 @@ static int compare_finished(gconstpointer a, gconstpointer b, gpointer data G_GN
     return (left->job->id > right->job->id) - (left->job->id < right->job->id);
 }
 
-static void drop(Job *job)
+void retention_drop(Job *job)
 {
     dag_before_drop(job);
     job_touch(job);
@@ -57,7 +57,7 @@ void retention_settle(Job *job)
     if (!job->listed) {
         gint64 expiry_us = job->modified_us + CLONE_LIFETIME_US;
         if (sched_now_us(sched) >= expiry_us)
-            drop(job);
+            retention_drop(job);
         else
             job_wake_at(job, expiry_us);
     }
@@ -144,7 +144,7 @@ void retention_apply(Sched *sched)
         /* Its end is announced by one commit, and its leaving by a later one. */
         if (!job || due_us > now_us || job->before)
             return;
-        drop(job);
+        retention_drop(job);
         sched->drops_due_us = now_us + DROP_INTERVAL_US;
     }
     sched->drops_due_us = 0;
@@ -163,7 +163,7 @@ int queue_drop(Sched *sched, uid_t user, Job *job, GError **error)
     }
     if (job->state != JOB_DRAFT)
         job_apply(job, EVENT_REMOVE, (Cause){.reason = "its directory was deleted"});
-    drop(job);
+    retention_drop(job);
     return 0;
 }
 

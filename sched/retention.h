@@ -8,3 +8,5 @@ void retention_settle(Job *job);
 void retention_leave(Job *job);
 void retention_apply(Sched *sched);
 gint64 retention_next_us(const Sched *sched);
+/* Takes it out of the queue, whatever its state. */
+void retention_drop(Job *job);

@@ -11,10 +11,13 @@
 #include "sched/policy/after.h"
 #include "sched/retention.h"
 #include "sched/run.h"
+#include "sched/settle.h"
 #include "sched/store/load.h"
 #include "sched/store/shared.h"
 #include "sched/store/store.h"
+#include "sched/task.h"
 #include "sched/transaction.h"
+#include "sched/user/batch.h"
 
 /* What every job inherits. Stored jobs rely on these values, so they never change. */
 static const char defaults[] =
@@ -57,6 +60,7 @@ static Sched *sched_new(const SchedSetup *setup)
 
 static void sched_free(Sched *sched)
 {
+    tasks_clear(sched);
     dags_clear(sched);
     transaction_clear(sched);
     g_array_unref(sched->signals);
@@ -94,6 +98,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
 
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
+    batches_resume(opened);
     run_adopt_all(opened);
     executor->ops->sweep(executor);
     /* A full disk must not keep people from reading their queue. */
@@ -120,6 +125,7 @@ void sched_tick(Sched *sched)
         sched->match_due = true;
     }
     retention_apply(sched);
+    tasks_step(sched);
     transaction_flush(sched, NULL);
 }
 
@@ -165,8 +171,7 @@ int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)
     config_free(sched->config);
     sched->config = g_steal_pointer(&owned);
     machine_replace(sched, machine);
-    for (Job *job = index_next(sched, JOB_ID_NONE); job; job = index_next(sched, job->id))
-        job_unsettle(job);
+    settle_all_soon(sched);
     transaction_flush(sched, NULL);
     return 0;
 }

@@ -13,6 +13,10 @@
 #include "sched/retention.h"
 #include "sched/run.h"
 #include "sched/state.h"
+#include "sched/task.h"
+
+#define SWEPT_AT_ONCE 4096
+#define SWEPT_PER_STEP 256
 
 static bool may_start(Job *job)
 {
@@ -60,6 +64,8 @@ static void apply_dag_policies(Job *job)
 
 static void settle_job(Job *job)
 {
+    if (job_is_staged(job))
+        return;
     job_cancel_wake(job);
     (job_is_dag(job) ? apply_dag_policies : apply_policies)(job);
     /* A step changed it, so it comes round again. */
@@ -95,7 +101,7 @@ void settle_jobs(Sched *sched)
 void sched_settle(Sched *sched)
 {
     settle_jobs(sched);
-    while (sched->match_due) {
+    while (sched->match_due && !sched->sweep) {
         /* Room goes to jobs that are paused for it before it goes to new ones. */
         memory_unsettle_paused(sched);
         settle_jobs(sched);
@@ -103,4 +109,37 @@ void sched_settle(Sched *sched)
         match_pass(sched);
         settle_jobs(sched);
     }
+}
+
+/* False once the last job is reached. */
+static bool unsettle_more(Sched *sched, guint most)
+{
+    for (guint i = 0; i < most; i++) {
+        Job *job = index_next(sched, sched->swept);
+        if (!job)
+            return false;
+        job_unsettle(job);
+        sched->swept = job->id;
+    }
+    return true;
+}
+
+static bool sweep_some(Task *task)
+{
+    return unsettle_more(task->sched, SWEPT_PER_STEP);
+}
+
+static void sweep_free(Task *task)
+{
+    g_clear_pointer(&task->sched->sweep, g_free);
+}
+
+void settle_all_soon(Sched *sched)
+{
+    sched->swept = JOB_ID_NONE;
+    if (!unsettle_more(sched, SWEPT_AT_ONCE) || sched->sweep)
+        return;
+    sched->sweep = g_new(Task, 1);
+    *sched->sweep = (Task){.sched = sched, .step = sweep_some, .free = sweep_free};
+    task_start(sched->sweep);
 }

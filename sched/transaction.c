@@ -12,6 +12,7 @@
 #include "sched/slot.h"
 #include "sched/store/shared.h"
 #include "sched/store/store.h"
+#include "sched/task.h"
 
 #define STORE_RETRY_US (G_USEC_PER_SEC / 4)
 #define STATISTICS_DELAY_US (G_USEC_PER_SEC / 5)
@@ -259,6 +260,7 @@ static void undo(Sched *sched)
     machine_undo_edits(sched);
     shared_drop_unused(sched);
     journal_reset(sched, false);
+    g_hash_table_remove_all(sched->records);
     g_array_set_size(sched->signals, 0);
     sched->last_cluster = sched->cluster_before;
     transaction_flush_soon(sched);
@@ -283,7 +285,7 @@ static gint64 next_retry_us(const Sched *sched)
 static int commit(Sched *sched, Sync sync, GError **error)
 {
     sched_settle(sched);
-    if (sched->statistics_due_us <= sched_now_us(sched)) {
+    if (!sched->in_transaction && sched->statistics_due_us <= sched_now_us(sched)) {
         g_hash_table_foreach_steal(sched->statistics, make_record, sched->records);
         sched->statistics_due_us = SCHED_NEVER;
     }
@@ -303,6 +305,8 @@ static int commit(Sched *sched, Sync sync, GError **error)
 
     gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));
     next_us = MIN(next_us, MIN(sched->match_again_us, sched->statistics_due_us));
+    if (tasks_are_due(sched))
+        next_us = sched->store_problem ? MIN(next_us, next_retry_us(sched)) : 0;
     sched->clock.wake_at(sched->clock.data, next_us);
     return 0;
 }

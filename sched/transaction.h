@@ -18,9 +18,10 @@ int transaction_flush(Sched *sched, GError **error);
 /* Has that done soon, so that reports which arrive together share a commit. */
 void transaction_flush_soon(Sched *sched);
 
-/* Stores a value with the next commit, or deletes it if NULL. It is not undone. */
+/* Stores a value with the next commit, or deletes it if NULL. */
 void transaction_put_record(Sched *sched, const char *key, const char *value);
-/* The same for a figure that changes with every job, of which a crash may cost the last moment. */
+/* The same for a figure that changes with every job, of which a crash may cost the last moment.
+ * It is not undone. */
 void transaction_put_statistic(Sched *sched, const char *key, const char *value);
 /* At the close: stores those figures, and the usage series of running jobs. */
 void transaction_save_extras(Sched *sched);

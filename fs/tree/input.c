@@ -17,9 +17,7 @@ Input *input_new(Handle *handle, pid_t writer)
     Input *input = g_new(Input, 1);
     Caller caller = {handle->opener.user, handle->opener.group, writer};
 
-    *input = (Input){.handle = handle,
-                     .partial = g_string_new(NULL),
-                     .added = g_array_new(FALSE, FALSE, sizeof(JobId))};
+    *input = (Input){.handle = handle, .partial = g_string_new(NULL), .added = g_string_new(NULL)};
     /* Not at open, because a shell opens the file before it starts the writer. */
     if (ops_of(input)->reads_ids) {
         tree_capture_origin(handle->tree, caller, &input->origin);
@@ -35,7 +33,7 @@ void input_free(Input *input)
     if (input->origin.context)
         origin_clear(&input->origin);
     g_string_free(input->partial, TRUE);
-    g_array_unref(input->added);
+    g_string_free(input->added, TRUE);
     g_free(input->culprit);
     g_free(input);
 }
@@ -47,7 +45,9 @@ const Origin *input_origin(const Input *input)
 
 void input_add_job(Input *input, JobId id)
 {
-    g_array_append_val(input->added, id);
+    input->newest = id;
+    if ((input->handle->flags & O_ACCMODE) == O_RDWR)
+        g_string_append_c(g_string_append(input->added, job_id_text(id).text), '\n');
 }
 
 void input_blame(Input *input, const char *text)
@@ -70,6 +70,17 @@ int input_refuse_tail(Input *input, const char *tail, GError **error)
                             input->received);
 }
 
+char *input_next_line(const char **text)
+{
+    if (!**text)
+        return NULL;
+
+    const char *line = text_after_mark(*text);
+    size_t length = strcspn(line, "\n");
+    *text = line + length + (line[length] == '\n');
+    return g_strndup(line, length - (length && line[length - 1] == '\r'));
+}
+
 int input_each_line(Input *input, const Call *call, const char *text, InputLine apply,
                     GError **error)
 {
@@ -78,12 +89,10 @@ int input_each_line(Input *input, const Call *call, const char *text, InputLine 
     if (result < 0)
         return result;
     while (result == 0 && *text) {
-        size_t length = strcspn(text, "\n");
-        g_autofree char *line = g_strndup(text, length - (length && text[length - 1] == '\r'));
-        result = apply(input, call, text_after_mark(line), error);
+        g_autofree char *line = input_next_line(&text);
+        result = apply(input, call, line, error);
         if (result < 0)
             input_blame(input, line);
-        text += length + (text[length] == '\n');
     }
     return sched_finish(call->sched, result, error);
 }
@@ -91,17 +100,13 @@ int input_each_line(Input *input, const Call *call, const char *text, InputLine 
 static void publish_jobs(Input *input)
 {
     Handle *handle = input->handle;
-    const JobId *ids = (const JobId *)(void *)input->added->data;
 
-    if (input->added->len == 0)
+    if (input->newest == JOB_ID_NONE)
         return;
-    last_note(handle->tree, handle->opener.user, input->session, ids[input->added->len - 1]);
-    if ((handle->flags & O_ACCMODE) != O_RDWR)
-        return;
+    last_note(handle->tree, handle->opener.user, input->session, input->newest);
     g_string_erase(handle->text, 0, handle->position - handle->start);
     handle->start = handle->position;
-    for (guint i = 0; i < input->added->len; i++)
-        g_string_append_printf(handle->text, "%s\n", job_id_text(ids[i]).text);
+    g_string_append_len(handle->text, input->added->str, (gssize)input->added->len);
 }
 
 /* `text` is what a refusal quotes if nothing else has been blamed. */
@@ -120,7 +125,8 @@ static int conclude(Input *input, int result, const char *text, gsize size, cons
         tree_report(handle->node, NULL, handle->opener.user, culprit ? culprit : text,
                     culprit ? strlen(culprit) : size, error);
     }
-    g_array_set_size(input->added, 0);
+    input->newest = JOB_ID_NONE;
+    g_string_truncate(input->added, 0);
     return result;
 }
 

@@ -45,7 +45,8 @@ struct Input {
     pid_t session;
     Origin origin;
     GString *partial;
-    GArray *added; /* JobId, of the operation in hand */
+    JobId newest;   /* of the jobs that the operation in hand has made */
+    GString *added; /* their ids, if they can be read back */
     char *culprit;
     bool mid_line;
     enum {
@@ -70,6 +71,8 @@ bool input_was_cut(const Input *input);
 /* The refusal for a tail that is dropped because of that. */
 int input_refuse_tail(Input *input, const char *tail, GError **error);
 
+/* Takes the next line off `*text`, without its line end. NULL if there is none. */
+char *input_next_line(const char **text);
 /* Applies each line of `text`, without its line end, all in one transaction. */
 typedef int (*InputLine)(Input *input, const Call *call, const char *line, GError **error);
 int input_each_line(Input *input, const Call *call, const char *text, InputLine apply,

@@ -3,7 +3,15 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "fs/tree/tree.h"
+#include "sched/large.h"
 #include "sched/queue.h"
+
+/* The lines of a write that go in as a batch. */
+typedef struct {
+    Call call;
+    const char *rest;
+    char text[];
+} Lines;
 
 static int run_line(Input *input, const Call *call, const char *line, GError **error)
 {
@@ -15,13 +23,49 @@ static int run_line(Input *input, const Call *call, const char *line, GError **e
     return result;
 }
 
-static int write_run(Input *input, const Call *call, const char *text, gsize size G_GNUC_UNUSED,
-                     GError **error)
+static int add_next_line(void *data, GError **error)
 {
-    return input_each_line(input, call, text, run_line, error);
+    Input *input = data;
+    Lines *lines = input->state;
+    g_autofree char *line = input_next_line(&lines->rest);
+    int result = line ? run_line(input, &lines->call, line, error) : 0;
+
+    if (result < 0)
+        input_blame(input, line);
+    return result < 0 ? result : line ? BATCH_MORE : BATCH_END;
 }
 
-const InputOps run_input = {.reads_ids = true, .write = write_run};
+static void end_run(void *data, int result, const GError *error)
+{
+    Input *input = data;
+
+    g_clear_pointer(&input->state, g_free);
+    input_resume(input, result, error);
+}
+
+static bool has_many_lines(const char *text)
+{
+    for (guint count = 0; (text = strchr(text, '\n')); text++)
+        if (++count > BATCH_JOBS_MIN)
+            return true;
+    return false;
+}
+
+static int write_run(Input *input, const Call *call, const char *text, gsize size, GError **error)
+{
+    static const BatchSource source = {add_next_line, end_run};
+
+    if (!has_many_lines(text))
+        return input_each_line(input, call, text, run_line, error);
+
+    Lines *lines = input->state = g_malloc(sizeof *lines + size + 1);
+    lines->call = *call;
+    lines->rest = memcpy(lines->text, text, size + 1);
+    batch_start(call->sched, &source, input);
+    return INPUT_PARKED;
+}
+
+const InputOps run_input = {.reads_ids = true, .write = write_run, .free_state = g_free};
 
 /* These are for the daemon rather than the queue, and cannot be undone with a transaction. */
 static bool is_daemon_order(const char *order)
@@ -41,27 +85,60 @@ static int order_daemon(const Call *call, const char *order, GError **error)
     return 0;
 }
 
-static int control_line(Input *input G_GNUC_UNUSED, const Call *call, const char *line,
-                        GError **error)
+static int read_orders(Input *input, const char *text, char ***orders, GError **error)
 {
-    g_autofree char *order = text_trimmed(line);
+    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
 
-    if (*order == '\0' || *order == '#')
-        return 0;
-    if (is_daemon_order(order))
-        return refuse_with_cure(error, EINVAL, "write it by itself",
-                                "%s cannot share a write with other lines", order);
-    return queue_order(call->sched, call->caller.user, order, error);
+    while (*text) {
+        g_autofree char *line = input_next_line(&text);
+        g_autofree char *order = text_trimmed(line);
+        if (is_daemon_order(order)) {
+            input_blame(input, line);
+            return refuse_with_cure(error, EINVAL, "write it by itself",
+                                    "%s cannot share a write with other lines", order);
+        }
+        g_strv_builder_add(found, order);
+    }
+    *orders = g_strv_builder_end(found);
+    return 0;
+}
+
+static int order_at_once(Input *input, const Call *call, char **orders, GError **error)
+{
+    gint budget = ORDER_BUDGET;
+    int result = call_begin(call, error);
+
+    if (result < 0)
+        return result;
+    for (; result == 0 && *orders; orders++) {
+        result = queue_order(call->sched, call->caller.user, *orders, &budget, error);
+        input_blame(input, result < 0 && result != -EAGAIN ? *orders : NULL);
+    }
+    return sched_finish(call->sched, result, error);
+}
+
+static void end_bulk(void *input, int result, const GError *error, const char *line)
+{
+    input_blame(input, line);
+    input_resume(input, result, error);
 }
 
 static int write_control(Input *input, const Call *call, const char *text, gsize size G_GNUC_UNUSED,
                          GError **error)
 {
     g_autofree char *order = text_trimmed(text);
+    g_auto(GStrv) orders = NULL;
 
     if (is_daemon_order(order))
         return order_daemon(call, order, error);
-    return input_each_line(input, call, text, control_line, error);
+
+    int result = read_orders(input, text, &orders, error);
+    if (result == 0)
+        result = order_at_once(input, call, orders, error);
+    if (result != -EAGAIN)
+        return result;
+    bulk_start(call->sched, call->caller.user, g_steal_pointer(&orders), end_bulk, input);
+    return INPUT_PARKED;
 }
 
 const InputOps control_input = {.write = write_control};

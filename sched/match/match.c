@@ -234,7 +234,7 @@ static void enter_owner(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer owne
     Owner *owner = data;
 
     owner->last_blocked = NULL;
-    if (!g_sequence_is_empty(owner->groups))
+    if (!g_sequence_is_empty(owner->groups) && owner->pauses == 0)
         g_ptr_array_add(owners, owner);
 }
 

@@ -5,6 +5,7 @@
 #include "sched/match/machine.h"
 #include "sched/match/share.h"
 #include "sched/store/shared.h"
+#include "sched/user/bulk.h"
 
 typedef struct {
     Sched *sched;
@@ -29,6 +30,8 @@ static bool load_record(void *data, const char *key, const char *value)
         estimator_restore(sched->estimator, key + strlen(RECORD_ESTIMATE), value);
     else if (g_str_has_prefix(key, RECORD_SHARE))
         return share_restore(sched, key + strlen(RECORD_SHARE), value);
+    else if (g_str_has_prefix(key, RECORD_BULK))
+        return bulk_restore(sched, key, value);
     else if (g_str_has_prefix(key, RECORD_SLOT))
         return machine_restore_edits(sched, key + strlen(RECORD_SLOT), value);
     return true;

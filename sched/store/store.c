@@ -19,7 +19,7 @@ static bool load_shared(Store *store, const StoreLoader *loader, void *data)
 
 static bool load_records(Store *store, const StoreLoader *loader, void *data)
 {
-    sqlite3_stmt *query = database_query(store, "SELECT key, value FROM records", "");
+    sqlite3_stmt *query = database_query(store, "SELECT key, value FROM records ORDER BY key", "");
     bool sound = true;
 
     while (sound && database_next(store, query))

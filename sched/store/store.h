@@ -5,6 +5,7 @@
 #include "sched/model.h"
 
 /* The keys of records start with one of these. */
+#define RECORD_BULK "bulk:"
 #define RECORD_ESTIMATE "estimate:"
 #define RECORD_SHARE "share:"
 #define RECORD_SLOT "slot:"

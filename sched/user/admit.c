@@ -6,6 +6,7 @@
 #include "sched/policy/request.h"
 #include "sched/state.h"
 #include "sched/store/shared.h"
+#include "sched/user/batch.h"
 #include "sched/user/kinds.h"
 #include "sched/user/write.h"
 
@@ -73,6 +74,29 @@ int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **
     return write_expr(*job, "Name", expr, error);
 }
 
+void admit_submit(Job *job)
+{
+    const char *hold_reason = ad_string(job->ad, "HoldReason");
+
+    if (job_is_staged(job)) {
+        job_unset(job, NOTE_BATCH);
+        job_unset(job, NOTE_NAME_FROM);
+    }
+    job_apply(job, EVENT_SUBMIT, (Cause){0});
+    if (hold_reason)
+        job_apply(job, EVENT_HOLD,
+                  (Cause){hold_reason, (int)job_int(job, "HoldReasonCode"),
+                          (int)job_int(job, "HoldReasonSubCode"), false});
+}
+
+static void submit_or_stage(Job *job)
+{
+    if (job_sched(job)->staging)
+        batch_stage(job_sched(job)->staging, job);
+    else
+        admit_submit(job);
+}
+
 /* Custom attributes go first, since a request may refer to one that is written after it. */
 static int set_words(Job *job, const RunLine *line, GError **error)
 {
@@ -102,7 +126,7 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **j
     if (result == 0)
         result = set_words(*job, &parsed, error);
     if (result == 0)
-        job_apply(*job, EVENT_SUBMIT, (Cause){0});
+        submit_or_stage(*job);
     return result;
 }
 
@@ -250,13 +274,12 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
     if (is_new && ad_parent(ad))
         sched->last_description.parent = ad_ref(ad_parent(ad));
 
-    job_apply(*job, EVENT_SUBMIT, (Cause){0});
     if (ad_int(ad, "JobStatus", 0) == 5) {
         const char *reason = ad_string(ad, "HoldReason");
-        job_apply(*job, EVENT_HOLD,
-                  (Cause){reason ? reason : "submitted on hold",
-                          (int)ad_int(ad, "HoldReasonCode", HOLD_SUBMITTED),
-                          (int)ad_int(ad, "HoldReasonSubCode", 0), false});
+        job_set_string(*job, "HoldReason", reason ? reason : "submitted on hold");
+        job_set_int(*job, "HoldReasonCode", ad_int(ad, "HoldReasonCode", HOLD_SUBMITTED));
+        job_set_int(*job, "HoldReasonSubCode", ad_int(ad, "HoldReasonSubCode", 0));
     }
+    submit_or_stage(*job);
     return 0;
 }

@@ -5,3 +5,5 @@
 
 /* EDQUOT if the owner may not have one more unfinished job. */
 int admit_check_quota(const Owner *owner, bool stays_draft, GError **error);
+/* Submits a new job, which is then held if it has been given a HoldReason. */
+void admit_submit(Job *job);

@@ -57,6 +57,8 @@ static int store_name(Job *job, Expr *expr, GError **error)
                                     "Name: job %s, which is %s, is called %s already",
                                     job_id_text(bearer->id).text, job_state_name(bearer->state),
                                     expr_string(expr));
+        if (job_sched(job)->staging)
+            job_set_int(job, NOTE_NAME_FROM, (gint64)bearer->id);
         job_unset(bearer, "Name");
         job_reindex(bearer);
     }

@@ -1,20 +1,7 @@
 # shellcheck shell=bash
 # Kills and I/O errors. CRASH_KILLS and CRASH_SEED set the length and course of the random test.
 . tests/lib.sh
-
-# inject FAULT: has strace do that to the daemon, as in `fdatasync:signal=KILL:when=3`
-inject() {
-    rm -f tracing
-    strace -p "$(status_of pid)" -o /dev/null -e trace="${1%%:*}" -e inject="$1" 2>tracing &
-    tracer=$!
-    eventually grep -qsE 'attached|ptrace' tracing
-    has tracing attached || skip "strace may not attach here: $(cat tracing)"
-}
-
-stop_injecting() {
-    kill "$tracer" 2>/dev/null || true
-    wait "$tracer" || true
-}
+. tests/crash-lib.sh
 
 # load ROUND: submits and edits until a write fails, noting each one that was answered
 load() {
@@ -69,6 +56,8 @@ assert_nothing_lost_or_repeated() {
 test_a_kill_at_each_commit_loses_nothing_and_repeats_nothing() {
     start_crashing
     for ((nth = 1; nth <= 14; nth++)); do crash "$nth" "fdatasync:signal=KILL:when=$nth"; done
+    # A start or an end is not synced at once. Every commit has at least four fcntl() calls.
+    for ((nth = 1; nth <= 14; nth++)); do crash $((nth + 14)) "fcntl:signal=KILL:when=$((nth * 4 + 3))"; done
     assert_nothing_lost_or_repeated
 }
 

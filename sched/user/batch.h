@@ -1,0 +1,11 @@
+/* The scheduler's side of batches, which sched/large.h starts. */
+#pragma once
+
+#include "sched/model.h"
+
+typedef struct Batch Batch;
+
+/* Sets a new job aside for the batch whose step is under way. */
+void batch_stage(Batch *batch, Job *job);
+/* Carries on with those that the last daemon left unfinished. */
+void batches_resume(Sched *sched);
