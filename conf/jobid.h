@@ -34,5 +34,11 @@ JobIdText job_id_text(JobId id);
 /* Accepts only the plain form, so that each job has one spelling. */
 bool job_id_parse(const char *text, JobId *id);
 
+/* Of a pointer to a JobId. Before GLib 2.76, g_int64_hash() leaves out the cluster. */
+static inline guint job_id_hash(gconstpointer id)
+{
+    return job_id_cluster(*(const JobId *)id) * 1000003 + job_id_proc(*(const JobId *)id);
+}
+
 /* Of two pointers to JobId. */
 int job_id_compare(gconstpointer a, gconstpointer b);

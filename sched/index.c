@@ -18,7 +18,6 @@ static void owner_free(gpointer data)
 {
     Owner *owner = data;
 
-    g_sequence_free(owner->groups);
     g_sequence_free(owner->finished);
     g_free(owner->name);
     g_free(owner);
@@ -61,7 +60,6 @@ Owner *owner_get(Sched *sched, uid_t uid)
     owner->sched = sched;
     owner->uid = uid;
     owner->name = entry ? g_strdup(entry->pw_name) : g_strdup_printf("%u", uid);
-    owner->groups = g_sequence_new(NULL);
     owner->finished = g_sequence_new(g_free);
     g_hash_table_insert(sched->owners, GUINT_TO_POINTER(uid), owner);
     return owner;

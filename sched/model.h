@@ -26,7 +26,7 @@
 #define NOTE_LOWER_BOUND ".LowerBound"       /* its last run was cut short for memory */
 #define NOTE_FORGETTING ".Forgetting"        /* rerun while its last run was still stopping */
 #define NOTE_ADDRESS_LIMIT ".AddressLimit"   /* its last run had RLIMIT_AS */
-#define NOTE_WAITING ".Waiting"              /* the jobs of After that have yet to complete */
+#define NOTE_WAITING ".Waiting"              /* the jobs of After, less some that completed */
 #define NOTE_NOT_BEFORE_US ".NotBeforeUs"    /* a pause between starts */
 #define NOTE_EVICTIONS ".Evictions"          /* by policy, since a person last released it */
 #define NOTE_PREEMPTIONS ".Preemptions"      /* by a slot's Rank */
@@ -63,7 +63,9 @@ typedef struct Shared Shared;
 typedef struct Machine Machine;
 typedef struct Claim Claim;
 typedef struct Group Group;
+typedef struct Groups Groups;
 typedef struct Dags Dags;
+typedef struct Afters Afters;
 
 typedef struct {
     Sched *sched;
@@ -77,11 +79,12 @@ typedef struct {
     GSequence *finished; /* those that retention may drop, oldest first */
     gint64 finished_output_bytes;
 
-    GSequence *groups; /* those that might start, in the order to try them */
-    GSequenceIter *last_blocked;
+    Group *line; /* those of its groups that might start */
+    const Group *last_blocked;
     double share_held; /* CPUs, or their worth in memory, that its jobs hold now */
     double share_used; /* the decayed average of that */
     gint64 share_updated_us;
+    double share_saved; /* what it holds, by the store */
 } Owner;
 
 /* A job as it was at the last commit. */
@@ -129,7 +132,7 @@ struct Job {
     gint32 priority; /* JobPrio, as its group has it sorted */
     char *indexed_name;
     Group *group;
-    GSequenceIter *place; /* in its group, or among the finished */
+    GSequenceIter *place; /* among the finished */
     GSequenceIter *timer;
     Claim *claim;
     Run *run;
@@ -161,7 +164,7 @@ struct Sched {
     Roll *roll;
     GHashTable *by_name;
     GHashTable *owners;
-    GHashTable *dependents; /* a job's id to the set of ids that wait for it */
+    Afters *afters;
     GSequence *timers;
     gint64 drops_due_us;
     guint finished_count;
@@ -169,7 +172,8 @@ struct Sched {
 
     Dags *dags;
     Machine *machine;
-    GHashTable *groups;
+    Groups *groups;
+    guint64 match_passes;
     GArray *firm_reservations; /* JobId */
     bool match_due;
     gint64 match_again_us;

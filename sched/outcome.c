@@ -5,7 +5,6 @@
 #include "sched/edit.h"
 #include "sched/journal.h"
 #include "sched/match/claim.h"
-#include "sched/match/share.h"
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
@@ -179,7 +178,6 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
         decide_fate(job, outcome);
     request_suggest(job);
     claim_give_up(job);
-    share_save(job->owner);
     transaction_flush_soon(sched);
 }
 

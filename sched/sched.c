@@ -65,8 +65,8 @@ static void sched_free(Sched *sched)
     transaction_clear(sched);
     g_array_unref(sched->signals);
     journal_clear(sched);
-    g_hash_table_destroy(sched->dependents);
-    g_hash_table_destroy(sched->groups);
+    after_clear(sched);
+    groups_clear(sched);
     index_clear(sched);
     machine_free(sched->machine);
     shared_clear(sched);

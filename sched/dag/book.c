@@ -185,7 +185,7 @@ void dags_init(Sched *sched)
 
     sched->dags = g_new(Dags, 1);
     *sched->dags =
-        (Dags){g_hash_table_new_full(g_int64_hash, g_int64_equal, dag_free, NULL),
+        (Dags){g_hash_table_new_full(job_id_hash, g_int64_equal, dag_free, NULL),
                g_hash_table_new(NULL, NULL), g_hash_table_new_full(NULL, NULL, NULL, runner_free),
                g_array_new(FALSE, FALSE, sizeof(JobId))};
     sched_observe(sched, &observer, sched);

@@ -143,7 +143,7 @@ typedef struct {
 } Link;
 
 struct Dag {
-    JobId id; /* first, for g_int64_hash() */
+    JobId id; /* first, for job_id_hash() */
     Sched *sched;
     DagPlan *plan;
     Node *nodes;

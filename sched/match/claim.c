@@ -8,6 +8,9 @@
 #include "sched/policy/request.h"
 #include "sched/transaction.h"
 
+/* As many as there can be processes, so only a damaged store has a higher number. */
+#define DYNAMIC_SLOTS_MAX (1 << 22)
+
 static int compare_jobs(gconstpointer a, gconstpointer b)
 {
     JobId left = (*(Job *const *)a)->id;
@@ -59,14 +62,26 @@ gint64 claim_spare_mib(const Job *job)
                       machine->total.of[RESOURCE_MEMORY] - machine->used.of[RESOURCE_MEMORY]));
 }
 
-static char *free_dynamic_name(const Machine *machine, const Slot *slot)
+static char *free_dynamic_name(const Slot *slot)
 {
-    for (guint number = 1;; number++) {
-        char name[48];
-        g_snprintf(name, sizeof name, "%s_%u", slot->name, number);
-        if (!g_hash_table_contains(machine->claims, name))
-            return g_strdup(name);
-    }
+    const GByteArray *numbers = slot->numbers;
+    const guint8 *gap = numbers->len ? memchr(numbers->data, false, numbers->len) : NULL;
+
+    return g_strdup_printf("%s_%u", slot->name,
+                           (gap ? (guint)(gap - numbers->data) : numbers->len) + 1);
+}
+
+static void mark_number(const Claim *claim, guint8 is_taken)
+{
+    const char *suffix = strchr(claim->name, '_');
+    guint64 number;
+
+    if (!claim->slot || !suffix ||
+        !g_ascii_string_to_unsigned(suffix + 1, 10, 1, DYNAMIC_SLOTS_MAX, &number, NULL))
+        return;
+    while (claim->slot->numbers->len < number)
+        g_byte_array_append(claim->slot->numbers, &(guint8){false}, 1);
+    claim->slot->numbers->data[number - 1] = is_taken;
 }
 
 static GHashTable *ids_in_use(const Sched *sched, const ResourceKind *kind)
@@ -105,8 +120,7 @@ static void assign_ids(Job *job, guint kind_index, gint64 first, gint64 count)
 void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
 {
     const Machine *machine = job_sched(job)->machine;
-    g_autofree char *name =
-        slot->partitionable ? free_dynamic_name(machine, slot) : g_strdup(slot->name);
+    g_autofree char *name = slot->partitionable ? free_dynamic_name(slot) : g_strdup(slot->name);
     g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, "Machine"), NULL);
 
     for (guint kind = 0; kind < machine->kind_count; kind++) {
@@ -136,7 +150,6 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 
     job_set_int(job, "MemoryProvisioned", memory_mib);
     job_reindex(job);
-    share_save(job->owner);
     journal_event(job, event, detail);
 }
 
@@ -164,13 +177,10 @@ static void note_slots(Sched *sched, const Claim *claim)
     const Machine *machine = sched->machine;
 
     transaction_note_slot(sched, claim->name);
-    for (guint i = 0; i < machine->slots->len; i++) {
-        Slot *slot = machine->slots->pdata[i];
-        if (slot == claim->slot || claim->is_whole)
-            transaction_note_slot(sched, slot->name);
-        /* What one slot has free is also bounded by what the machine has. */
-        slot_forget_free_view(slot);
-    }
+    if (claim->slot)
+        transaction_note_slot(sched, claim->slot->name);
+    for (guint i = 0; claim->is_whole && i < machine->slots->len; i++)
+        transaction_note_slot(sched, ((Slot *)machine->slots->pdata[i])->name);
 }
 
 static void account(Job *job, gint64 sign)
@@ -182,6 +192,7 @@ static void account(Job *job, gint64 sign)
     resources_add(&sched->machine->used, &claim->held, sign);
     if (claim->slot)
         resources_add(&claim->slot->used, &claim->held, sign);
+    sched->machine->paused_count += claim->is_paused ? (guint)sign : 0;
     share_change(job->owner, (double)sign * claim->share);
     sched->match_due = true;
 }
@@ -194,8 +205,10 @@ void claim_detach(Job *job)
     account(job, -1);
     if (claim->slot)
         g_ptr_array_remove_fast(claim->slot->jobs, job);
-    if (g_hash_table_lookup(machine->claims, claim->name) == job)
+    if (g_hash_table_lookup(machine->claims, claim->name) == job) {
         g_hash_table_remove(machine->claims, claim->name);
+        mark_number(claim, false);
+    }
     if (machine->whole == job)
         machine->whole = NULL;
     g_clear_pointer(&job->claim, claim_free);
@@ -212,6 +225,7 @@ static void attach(Job *job, const Claim *wanted)
     if (wanted->slot)
         g_ptr_array_add(wanted->slot->jobs, job);
     g_hash_table_insert(machine->claims, g_strdup(wanted->name), job);
+    mark_number(wanted, true);
     if (wanted->is_whole)
         machine->whole = job;
 }

@@ -21,21 +21,24 @@ Resources slot_room(const Machine *machine, const Slot *slot, View view)
 
 const Ad *slot_view(const Machine *machine, Slot *slot, View view)
 {
-    if (slot->views[view])
-        return slot->views[view];
+    Ad *ad = slot->views[view];
+
+    if (ad && view != VIEW_FREE)
+        return ad;
 
     Resources room = slot_room(machine, slot, view);
-    Ad *ad = ad_new(slot->edits);
+    if (ad && memcmp(&room, &slot->free_in_view, sizeof room) == 0)
+        return ad;
+    if (!ad) {
+        ad = slot->views[view] = ad_new(slot->edits);
+        ad_set_string(ad, "State", slot_is_draining(slot) ? "Drained" : "Unclaimed");
+        ad_set_string(ad, "Activity", "Idle");
+    }
     for (guint kind = 0; kind < machine->kind_count; kind++)
         ad_set_int(ad, machine->kinds[kind].name, room.of[kind]);
-    ad_set_string(ad, "State", slot_is_draining(slot) ? "Drained" : "Unclaimed");
-    ad_set_string(ad, "Activity", "Idle");
-    return slot->views[view] = ad;
-}
-
-void slot_forget_free_view(Slot *slot)
-{
-    g_clear_pointer(&slot->views[VIEW_FREE], ad_unref);
+    if (view == VIEW_FREE)
+        slot->free_in_view = room;
+    return ad;
 }
 
 void slot_forget_views(Slot *slot)
@@ -72,6 +75,7 @@ Fit fit_judge(const Job *job, Slot *slot, View view, Resources *need)
     Resources room = slot_room(sched->machine, slot, view);
     Resources wanted = fit_need(job, offer);
 
+    sched->machine->judgements++;
     if (need)
         *need = wanted;
     if (!resources_fit(&wanted, &room))

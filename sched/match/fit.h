@@ -19,7 +19,6 @@ typedef enum {
 Resources slot_room(const Machine *machine, const Slot *slot, View view);
 /* Lasts until the slot next changes. */
 const Ad *slot_view(const Machine *machine, Slot *slot, View view);
-void slot_forget_free_view(Slot *slot);
 void slot_forget_views(Slot *slot);
 
 Resources fit_need(const Job *job, const Ad *slot_ad);

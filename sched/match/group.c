@@ -1,226 +1,246 @@
 #include "sched/match/group.h"
 
 #include "sched/edit.h"
-#include "sched/match/fit.h"
+#include "sched/index.h"
+#include "sched/match/appraisal.h"
+#include "sched/match/line.h"
 #include "sched/match/reserve.h"
-#include "sched/match/share.h"
+#include "sched/match/signature.h"
 
-static void group_free(gpointer data)
+/* A group is doubtful if no slot takes it, but the time or the load may change that. Each pass
+ * tries only the first few of those; the others rest, and are looked at in turn. */
+#define DOUBTFUL_AWAKE 32
+#define DOUBTFUL_PER_SECOND 1000 /* on a machine of one slot */
+/* After the slots have changed: how many jobs to look at, or groups to judge on a slot, at once. */
+#define REVIEW_STEPS 2000
+
+struct Groups {
+    GHashTable *by_key;
+    GPtrArray *all;
+    GPtrArray *doubtful;
+    Signature signature;
+
+    guint doubtful_next;
+    gint64 doubtful_looked_s;
+
+    bool is_outdated; /* since the last review began */
+    bool must_regroup;
+    bool is_regrouping;
+    JobId regrouped;   /* up to this job */
+    guint unappraised; /* this many at the start of `all` */
+};
+
+static void group_free(gpointer group)
 {
-    Group *group = data;
-
-    g_clear_pointer(&group->place, g_sequence_remove);
-    g_sequence_free(group->jobs);
-    g_free(group->key);
+    roster_clear(&((Group *)group)->jobs);
     g_free(group);
 }
 
 void groups_init(Sched *sched)
 {
-    sched->groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, group_free);
+    sched->groups = g_new(Groups, 1);
+    *sched->groups =
+        (Groups){g_hash_table_new(g_str_hash, g_str_equal),
+                 g_ptr_array_new_with_free_func(group_free), .doubtful = g_ptr_array_new()};
 }
 
-Job *group_head(const Group *group)
+void groups_clear(Sched *sched)
 {
-    return g_sequence_get(g_sequence_get_begin_iter(group->jobs));
+    signature_clear(&sched->groups->signature);
+    g_hash_table_unref(sched->groups->by_key);
+    g_ptr_array_unref(sched->groups->doubtful);
+    g_ptr_array_unref(sched->groups->all);
+    g_free(sched->groups);
 }
 
-static int compare_jobs(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+static void number_doubt(Group *group, guint number)
 {
-    const Job *left = a;
-    const Job *right = b;
-
-    if (left->priority != right->priority)
-        return left->priority > right->priority ? -1 : 1;
-    return (left->id > right->id) - (left->id < right->id);
+    group->doubt_number = number;
+    group->is_resting = number > DOUBTFUL_AWAKE;
+    line_update(group);
 }
 
-static int compare_groups(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+void group_doubt(Group *group)
 {
-    const Group *left = a;
-    const Group *right = b;
+    GPtrArray *doubtful = group->owner->sched->groups->doubtful;
 
-    if (left->rank != right->rank)
-        return left->rank > right->rank ? -1 : 1;
-    return compare_jobs(group_head(left), group_head(right), NULL);
+    if (group->doubt_number)
+        return;
+    g_ptr_array_add(doubtful, group);
+    number_doubt(group, doubtful->len);
 }
 
-static void add_to_key(const Job *job, const char *name, GString *key)
+static void end_doubt(Group *group)
 {
-    const Expr *expr = ad_get(job->ad, name);
+    GPtrArray *doubtful = group->owner->sched->groups->doubtful;
+    guint number = group->doubt_number;
 
-    g_string_append_c(key, '\n');
-    if (expr)
-        expr_print(expr, key);
+    if (!number)
+        return;
+    g_ptr_array_remove_index_fast(doubtful, number - 1);
+    if (number <= doubtful->len)
+        number_doubt(doubtful->pdata[number - 1], number);
+    number_doubt(group, 0);
 }
 
-/* The key has every attribute of the job that a match could read. */
-static char *make_key(const Job *job, References *references)
+static void line_up(Group *group)
 {
-    static const char *const always[] = {"Requirements", "Rank", "RequiresWholeMachine"};
-    const Machine *machine = job_sched(job)->machine;
-    GString *key = g_string_sized_new(64);
+    Signature *signature = &group->owner->sched->groups->signature;
 
-    g_string_append_printf(key, "%u", job->owner->uid);
-    for (guint i = 0; i < G_N_ELEMENTS(always) + machine->kind_count; i++) {
-        const char *name =
-            i < G_N_ELEMENTS(always) ? always[i] : machine->kinds[i - G_N_ELEMENTS(always)].request;
-        add_to_key(job, name, key);
-        references_add_expr(references, job->ad, ad_get(job->ad, name));
-    }
-    for (guint i = 0; i < references_count(&machine->referenced); i++)
-        references_add_name(references, job->ad, machine->referenced.names->pdata[i]);
-    for (guint i = 0; i < references_count(references); i++)
-        add_to_key(job, references->names->pdata[i], key);
-
-    references->is_volatile |= machine->referenced.is_volatile;
-    references->is_opaque |= machine->referenced.is_opaque;
-    if (references->is_opaque)
-        g_string_append_printf(key, "\n%s", job_id_text(job->id).text);
-    return g_string_free(key, FALSE);
+    line_leave(group);
+    signature_take(signature, group_head(group));
+    group->is_volatile = signature->is_volatile;
+    group->depends_on_load = signature->depends_on_load;
+    if (appraise(group) || !group->wants.slots)
+        end_doubt(group);
+    else
+        group_doubt(group);
+    if (group->wants.slots)
+        line_enter(group);
 }
 
-static double best_rank(const Job *job)
+static void found_group(Groups *groups, Job *job)
 {
-    const Sched *sched = job_sched(job);
-    const Machine *machine = sched->machine;
-    double best = 0;
+    const GString *key = groups->signature.text;
+    Group *group = job->group = g_malloc0(sizeof(Group) + key->len + 1);
 
-    for (guint i = 0; machine->is_ranked && i < machine->slots->len; i++) {
-        double rank =
-            fit_rank(sched, slot_view(machine, machine->slots->pdata[i], VIEW_EMPTY), job->ad);
-        best = i == 0 ? rank : MAX(best, rank);
-    }
-    return best;
-}
-
-/* What the job would hold of the first slot that takes it when empty, or 0 if none does. */
-static double share_when_matched(const Job *job)
-{
-    const Machine *machine = job_sched(job)->machine;
-    Resources need;
-
-    if (job_flag(job, "RequiresWholeMachine"))
-        return !machine_is_draining(machine) && fit_whole_machine(job, NULL)
-                   ? share_of(machine, &machine->total)
-                   : 0;
-    for (guint i = 0; i < machine->slots->len; i++) {
-        Slot *slot = machine->slots->pdata[i];
-        if (!slot_is_draining(slot) && fit_judge(job, slot, VIEW_EMPTY, &need) == FIT_YES)
-            return share_of(machine, &need);
-    }
-    return 0;
-}
-
-static Group *group_new(const Job *job, char *key, const References *references)
-{
-    const Machine *machine = job_sched(job)->machine;
-    Group *group = g_new0(Group, 1);
-
-    group->key = key;
+    memcpy(group->key, key->str, key->len);
     group->owner = job->owner;
-    group->jobs = g_sequence_new(NULL);
-    group->rank = best_rank(job);
-    group->share = share_when_matched(job);
-    group->is_volatile = references->is_volatile || references->is_opaque;
-    for (guint kind = 0; kind < machine->kind_count; kind++)
-        group->depends_on_load |= references_contain(references, machine->kinds[kind].name);
-    g_hash_table_insert(job_sched(job)->groups, key, group);
-    return group;
+    group->number = groups->all->len;
+    g_ptr_array_add(groups->all, group);
+    g_hash_table_add(groups->by_key, group->key);
+    roster_add(&group->jobs, job);
+    line_up(group);
+}
+
+static void disband(Groups *groups, Group *group)
+{
+    guint number = group->number;
+
+    end_doubt(group);
+    g_hash_table_remove(groups->by_key, group->key);
+    g_ptr_array_remove_index_fast(groups->all, number);
+    if (number < groups->all->len)
+        ((Group *)groups->all->pdata[number])->number = number;
+    groups->unappraised = MIN(groups->unappraised, groups->all->len);
 }
 
 void group_join(Job *job)
 {
     Sched *sched = job_sched(job);
-    g_auto(References) references = {0};
-    g_autofree char *key = make_key(job, &references);
+    Signature *signature = &sched->groups->signature;
     gint32 priority = (gint32)CLAMP(job_int(job, "JobPrio"), G_MININT32, G_MAXINT32);
 
-    if (job->group && job->priority == priority && !references.is_opaque &&
-        strcmp(job->group->key, key) == 0)
+    signature_take(signature, job);
+    if (job->group && job->priority == priority && !signature->is_opaque &&
+        strcmp(job->group->key, signature->text->str) == 0)
         return;
     group_leave(job);
     reserve_recall(job);
-
-    Group *group = g_hash_table_lookup(sched->groups, key);
-    bool is_new = !group;
-    if (is_new)
-        group = group_new(job, g_steal_pointer(&key), &references);
-    job->group = group;
     job->priority = priority;
-    job->place = g_sequence_insert_sorted(group->jobs, job, compare_jobs, NULL);
-    if (!g_sequence_iter_is_begin(job->place))
-        return;
 
-    if (is_new && (group->share > 0 || group->is_volatile || group->depends_on_load))
-        group->place = g_sequence_insert_sorted(job->owner->groups, group, compare_groups, NULL);
-    else if (group->place)
-        g_sequence_sort_changed(group->place, compare_groups, NULL);
-    sched->match_due = true;
+    char *key = g_hash_table_lookup(sched->groups->by_key, signature->text->str);
+    if (!key) {
+        found_group(sched->groups, job);
+        sched->match_due = true;
+        return;
+    }
+
+    Group *group = job->group = (Group *)(key - offsetof(Group, key));
+    bool moves_up = group->is_in_line && roster_compare(job, group_head(group)) < 0;
+    if (moves_up)
+        line_leave(group);
+    roster_add(&group->jobs, job);
+    (moves_up ? line_enter : line_update)(group);
+    sched->match_due |= moves_up;
 }
 
 void group_leave(Job *job)
 {
+    Sched *sched = job_sched(job);
     Group *group = g_steal_pointer(&job->group);
 
     if (!group)
         return;
 
-    bool was_head = g_sequence_iter_is_begin(job->place);
-    g_clear_pointer(&job->place, g_sequence_remove);
-    if (g_sequence_is_empty(group->jobs))
-        g_hash_table_remove(job_sched(job)->groups, group->key);
-    else if (was_head && group->place)
-        g_sequence_sort_changed(group->place, compare_groups, NULL);
+    bool moves_back = group->is_in_line && job == group_head(group);
+    if (moves_back)
+        line_leave(group);
+    roster_remove(&group->jobs, job);
+    if (group->jobs.count == 0)
+        disband(sched->groups, group);
+    else
+        (moves_back ? line_enter : line_update)(group);
     /* It may have held a reservation. */
-    job_sched(job)->match_due |= was_head || job_int(job, NOTE_RESERVED) > 0;
+    sched->match_due |= moves_back || job_int(job, NOTE_RESERVED) > 0;
 }
 
-static void turn_out(gpointer data, gpointer unused G_GNUC_UNUSED)
+void groups_outdate(Sched *sched, bool regroup)
 {
-    Job *job = data;
-
-    job->group = NULL;
-    job->place = NULL;
-    job_unsettle(job);
+    signature_clear(&sched->groups->signature);
+    sched->groups->is_outdated = true;
+    sched->groups->must_regroup |= regroup;
+    sched->match_due = true;
 }
 
-static gboolean dissolve(gpointer key G_GNUC_UNUSED, gpointer group, gpointer data G_GNUC_UNUSED)
+static bool is_reviewing(const Groups *groups)
 {
-    g_sequence_foreach(((Group *)group)->jobs, turn_out, NULL);
-    return TRUE;
+    return groups->is_regrouping || groups->unappraised > 0;
 }
 
-void groups_dissolve(Sched *sched)
+/* Jobs go first, so that each group is then judged by a job that belongs there. */
+static void review_some(Sched *sched)
 {
-    g_hash_table_foreach_remove(sched->groups, dissolve, NULL);
-}
+    Groups *groups = sched->groups;
+    guint steps = 0;
 
-guint group_jobs_ahead(const Job *job)
-{
-    gint ahead = g_sequence_iter_get_position(job->place);
-
-    for (GSequenceIter *each = g_sequence_get_begin_iter(job->owner->groups);
-         !g_sequence_iter_is_end(each); each = g_sequence_iter_next(each)) {
-        Group *group = g_sequence_get(each);
-        if (group->rank > job->group->rank)
-            ahead += g_sequence_get_length(group->jobs);
-        else if (group->rank == job->group->rank && group != job->group)
-            ahead += g_sequence_iter_get_position(
-                g_sequence_search(group->jobs, (gpointer)job, compare_jobs, NULL));
+    for (; groups->is_regrouping && steps < REVIEW_STEPS; steps++) {
+        Job *job = index_next(sched, groups->regrouped);
+        groups->is_regrouping = job != NULL;
+        groups->regrouped = job ? job->id : JOB_ID_NONE;
+        if (job && job->group)
+            group_join(job);
     }
-    return (guint)ahead;
+    for (; groups->unappraised > 0 && steps < REVIEW_STEPS; steps += sched->machine->slots->len)
+        line_up(groups->all->pdata[--groups->unappraised]);
 }
 
-static void count_jobs(gpointer group, gpointer count)
+static void look_at_doubtful(Sched *sched)
 {
-    *(guint *)count += (guint)g_sequence_get_length(((Group *)group)->jobs);
+    Groups *groups = sched->groups;
+    const GPtrArray *doubtful = groups->doubtful;
+    guint most = MAX(DOUBTFUL_PER_SECOND / sched->machine->slots->len, 1);
+
+    if (groups->doubtful_looked_s == sched_now_s(sched))
+        return;
+    groups->doubtful_looked_s = sched_now_s(sched);
+    /* Backwards, since the last takes the place of one that leaves. */
+    for (guint left = MIN(doubtful->len, most); left > 0; left--) {
+        if (groups->doubtful_next == 0 || groups->doubtful_next > doubtful->len)
+            groups->doubtful_next = doubtful->len;
+        line_up(doubtful->pdata[--groups->doubtful_next]);
+    }
 }
 
-guint group_jobs_in_line(const Owner *owner)
+bool groups_review(Sched *sched)
 {
-    guint count = 0;
+    Groups *groups = sched->groups;
 
-    g_sequence_foreach(owner->groups, count_jobs, &count);
-    return count;
+    /* Not while one is under way, or a stream of edits would keep every job from starting. */
+    if (groups->is_outdated && !is_reviewing(groups)) {
+        groups->is_regrouping = groups->must_regroup;
+        groups->unappraised = groups->all->len;
+        groups->is_outdated = groups->must_regroup = false;
+    }
+    review_some(sched);
+    if (groups_are_resting(sched))
+        look_at_doubtful(sched);
+    if (groups->is_outdated || is_reviewing(groups))
+        sched->match_again_us = sched_now_us(sched);
+    return !is_reviewing(groups);
+}
+
+bool groups_are_resting(const Sched *sched)
+{
+    return sched->groups->doubtful->len > DOUBTFUL_AWAKE;
 }

@@ -1,29 +1,62 @@
-/* The line for slots. Jobs of one owner that no slot could tell apart form a group, and the
- * matchmaker tries only the first job of each. */
+/* Jobs of one owner that no slot could tell apart form a group, and the matchmaker tries only the
+ * first job of each. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/match/machine.h"
+#include "sched/match/roster.h"
+
+#define SLOT_BITS 64
+
+/* What a job cannot start without. Amounts too large for these are cut down to fit. */
+typedef struct {
+    guint64 slots; /* one of these: a bit for each slot's index, modulo SLOT_BITS */
+    guint32 least[RESOURCE_MAX];
+} Wants;
 
 struct Group {
-    char *key;
     Owner *owner;
-    GSequence *jobs;      /* by JobPrio, then age */
-    GSequenceIter *place; /* in its owner's order; NULL if no slot will take it */
-    double rank;          /* the best that any slot gives it */
-    double share;         /* what one of its jobs costs the owner */
+    Roster jobs;
+    double rank;  /* the best that any slot gives it */
+    double share; /* what one of its jobs costs the owner */
+    Wants wants;
+    guint number;         /* among all groups */
+    guint doubt_number;   /* among the doubtful ones, from 1; 0 if it is not one */
     bool is_volatile;     /* the time may decide whether it matches */
     bool depends_on_load; /* so may the jobs that are running */
+    bool is_in_line;      /* false if no slot will take it */
+    bool is_resting;      /* passes leave it out */
+
+    /* Of line.c. The last three sum up this group and all beneath it. */
+    guint32 height;
+    Group *sides[2];
+    Wants any_wants;
+    guint all_jobs;
+    guint all_groups;
+
+    /* The index of the slot that comes closest for `why`, and the pass since which that holds. */
+    guint closest_slot;
+    guint64 closest_pass;
+
+    char key[];
 };
 
 void groups_init(Sched *sched);
+void groups_clear(Sched *sched);
 /* Both are safe to repeat. */
 void group_join(Job *job);
 void group_leave(Job *job);
-/* For when the slots have changed: every job joins afresh as it is settled. */
-void groups_dissolve(Sched *sched);
+/* No slot would take its first job even when empty, though one may later. */
+void group_doubt(Group *group);
 
-Job *group_head(const Group *group);
-/* How many of its owner's jobs are tried before this one. */
-guint group_jobs_ahead(const Job *job);
-/* How many of the owner's jobs are in line. */
-guint group_jobs_in_line(const Owner *owner);
+/* The slots have changed; `regroup` if they can now tell more jobs apart. */
+void groups_outdate(Sched *sched, bool regroup);
+/* Does a little of the work that this and the passing of time make, and asks for another pass if
+ * more is left. False while the line is not fit to be used. */
+bool groups_review(Sched *sched);
+/* Some wait their turn to be looked at, which takes a pass each second. */
+bool groups_are_resting(const Sched *sched);
+
+static inline Job *group_head(const Group *group)
+{
+    return group->jobs.first;
+}

@@ -29,6 +29,7 @@ static void slot_free(gpointer data)
     g_clear_pointer(&slot->configured, ad_unref);
     g_clear_pointer(&slot->facts, ad_unref);
     g_ptr_array_unref(slot->jobs);
+    g_byte_array_unref(slot->numbers);
     g_free(slot->name);
     g_free(slot);
 }
@@ -48,6 +49,7 @@ void machine_free(Machine *machine)
     g_ptr_array_unref(machine->slots);
     g_hash_table_destroy(machine->claims);
     references_clear(&machine->referenced);
+    references_clear(&machine->matched);
     g_free(machine);
 }
 
@@ -118,6 +120,7 @@ static Slot *slot_new(const Machine *machine, const Config *config, const SlotCo
     slot->name = g_strdup_printf("slot%u", machine->slots->len + 1);
     slot->partitionable = entry->partitionable;
     slot->jobs = g_ptr_array_new();
+    slot->numbers = g_byte_array_new();
     for (guint kind = 0; kind < machine->kind_count; kind++) {
         if (kind < G_N_ELEMENTS(given))
             slot->total.of[kind] = given[kind] > 0 ? given[kind] : UNSPECIFIED;
@@ -236,11 +239,22 @@ static void note_references(const char *name, Expr *expr, void *data)
 
 void machine_analyse(Machine *machine)
 {
+    static const char *const always[] = {"Requirements", "Rank", "RequiresWholeMachine"};
+
     references_clear(&machine->referenced);
+    references_clear(&machine->matched);
     machine->is_ranked = false;
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         slot_forget_views(slot);
+        slot->is_draining = ad_bool(slot->edits, NOTE_DRAINING, false);
         ad_each(slot->edits, note_references, machine);
     }
+    for (guint i = 0; i < G_N_ELEMENTS(always); i++)
+        references_add_name(&machine->matched, NULL, always[i]);
+    for (guint kind = 0; kind < machine->kind_count; kind++)
+        references_add_name(&machine->matched, NULL, machine->kinds[kind].request);
+    for (guint i = 0; i < references_count(&machine->referenced); i++)
+        references_add_name(&machine->matched, NULL, machine->referenced.names->pdata[i]);
+    machine->matched.is_opaque = machine->referenced.is_opaque;
 }

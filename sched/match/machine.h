@@ -35,12 +35,15 @@ typedef struct {
     Resources used;
     Resources first_id; /* its share of each kind's ids starts here */
     GPtrArray *jobs;
+    GByteArray *numbers; /* for each of its dynamic slots, from the first: whether it exists */
 
     /* Each inherits from the one before. */
     Ad *facts;
     Ad *configured;
     Ad *edits;
-    Ad *views[3];     /* by View; made when needed */
+    Ad *views[3]; /* by View; made when needed */
+    Resources free_in_view;
+    bool is_draining;
     Ad *edits_before; /* NULL unless edited since the last commit */
 
     /* Left by the last pass of the matchmaker. */
@@ -55,10 +58,14 @@ struct Machine {
     Resources total;
     Resources used;
     GHashTable *claims; /* a slot's name, dynamic or not, to its job */
-    Job *whole;         /* the job that holds every slot */
+    guint paused_count;
+    Job *whole; /* the job that holds every slot */
 
     References referenced; /* by the slots' policies */
+    References matched;    /* those, and all else of a job that every match reads */
     bool is_ranked;        /* some slot prefers some jobs */
+
+    guint64 judgements; /* how often a job was held against a slot: the measure of work done */
 };
 
 int machine_new(const Config *config, Executor *executor, Machine **machine, GError **error);
@@ -84,5 +91,5 @@ void machine_undo_edits(Sched *sched);
 
 static inline bool slot_is_draining(const Slot *slot)
 {
-    return ad_bool(slot->edits, NOTE_DRAINING, false);
+    return slot->is_draining;
 }

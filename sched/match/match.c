@@ -3,7 +3,7 @@
 #include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
-#include "sched/match/group.h"
+#include "sched/match/line.h"
 #include "sched/match/preempt.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
@@ -12,9 +12,10 @@
 
 typedef struct {
     Sched *sched;
-    GPtrArray *owners; /* those with jobs in line */
-    GPtrArray *tried;  /* groups that were tried out of turn, and must wait */
-    GArray *firm;      /* the ids of jobs whose reservations are to outlast the pass */
+    GPtrArray *owners;  /* those with jobs in line */
+    GPtrArray *tried;   /* groups that were tried out of turn, and must wait */
+    GArray *firm;       /* the ids of jobs whose reservations are to outlast the pass */
+    Openings *openings; /* up to date once someone waits */
     bool someone_waits;
     bool start_over;
 } Pass;
@@ -46,15 +47,15 @@ static Offer best_offer(const Job *job)
 
     for (guint i = 0; i < machine->slots->len; i++) {
         Offer offer = {.slot = machine->slots->pdata[i]};
-        if (!reserve_is_open(machine, offer.slot) ||
-            fit_judge(job, offer.slot, VIEW_FREE, &offer.need) != FIT_YES ||
-            !reserve_admits(offer.slot, &offer.need))
+        if (!reserve_is_open(machine, offer.slot))
             continue;
 
         const Ad *ad = slot_view(machine, offer.slot, VIEW_FREE);
         offer.job_rank = fit_rank(sched, job->ad, ad);
         offer.slot_rank = fit_rank(sched, ad, job->ad);
-        if (is_better(&offer, &best))
+        if (is_better(&offer, &best) &&
+            fit_judge(job, offer.slot, VIEW_FREE, &offer.need) == FIT_YES &&
+            reserve_admits(offer.slot, &offer.need))
             best = offer;
     }
     return best;
@@ -84,7 +85,11 @@ static void start(Job *job, const Offer *offer, bool whole)
     g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job),
                                               job_int(job, "MemoryProvisioned"));
     job_apply(job, EVENT_START, (Cause){.reason = detail});
-    share_save(job->owner);
+}
+
+static void match_again_next_second(Sched *sched)
+{
+    sched->match_again_us = MIN(sched->match_again_us, (sched_now_s(sched) + 1) * G_USEC_PER_SEC);
 }
 
 static void make_wait(Pass *pass, Job *job, bool whole)
@@ -106,8 +111,10 @@ static void make_wait(Pass *pass, Job *job, bool whole)
     if (reservation == RESERVE_FIRM)
         g_array_append_val(pass->firm, job->id);
     pass->someone_waits |= reservation != RESERVE_HOPELESS;
+    if (reservation == RESERVE_HOPELESS && (group->is_volatile || group->depends_on_load))
+        group_doubt(group);
     if (group->is_volatile)
-        sched->match_again_us = (sched_now_s(sched) + 1) * G_USEC_PER_SEC;
+        match_again_next_second(sched);
 }
 
 /* True if the job must wait. */
@@ -116,23 +123,21 @@ static bool try_job(Pass *pass, Job *job)
     bool whole = job_flag(job, "RequiresWholeMachine");
     Offer offer = whole ? whole_offer(job) : best_offer(job);
 
-    if (!offer.slot) {
+    if (!offer.slot)
         make_wait(pass, job, whole);
-        return true;
-    }
-    if (request_refresh(job))
+    else if (request_refresh(job))
         pass->start_over = true;
     else
         start(job, &offer, whole);
-    return false;
+    if (pass->someone_waits)
+        reserve_find_openings(pass->sched->machine, pass->openings);
+    return !offer.slot;
 }
 
-static Group *next_group(const Owner *owner)
+/* Once someone waits, a job that can neither start nor reserve anything makes no difference. */
+static Group *next_group(const Pass *pass, const Owner *owner)
 {
-    GSequenceIter *next = owner->last_blocked ? g_sequence_iter_next(owner->last_blocked)
-                                              : g_sequence_get_begin_iter(owner->groups);
-
-    return g_sequence_iter_is_end(next) ? NULL : g_sequence_get(next);
+    return line_next(owner, owner->last_blocked, pass->someone_waits ? pass->openings : NULL);
 }
 
 static bool goes_before(const Group *group, const Group *other)
@@ -152,7 +157,7 @@ static Group *next_in_turn(const Pass *pass)
     Group *first = NULL;
 
     for (guint i = 0; i < pass->owners->len; i++) {
-        Group *group = next_group(pass->owners->pdata[i]);
+        Group *group = next_group(pass, pass->owners->pdata[i]);
         if (group && (!first || goes_before(group, first)))
             first = group;
     }
@@ -163,7 +168,7 @@ static Group *next_in_turn(const Pass *pass)
 static Group *next_overriding(const Pass *pass, const Job *job)
 {
     Group *first = next_in_turn(pass);
-    Group *own = next_group(job->owner);
+    Group *own = next_group(pass, job->owner);
 
     if (first && first->rank > job->group->rank)
         return first;
@@ -177,7 +182,7 @@ static void take_turn(Pass *pass, Group *group)
     bool waits = g_ptr_array_find(pass->tried, group, NULL) || try_job(pass, group_head(group));
 
     if (waits)
-        owner->last_blocked = group->place;
+        owner->last_blocked = group;
 }
 
 static void honour_reservation(Pass *pass, JobId id)
@@ -187,16 +192,16 @@ static void honour_reservation(Pass *pass, JobId id)
 
     while (job && job->group && !pass->start_over && (group = next_overriding(pass, job)))
         take_turn(pass, group);
-    if (!job || !job->group || !job->group->place)
+    if (!job || !job->group || !job->group->is_in_line)
         return;
     if (pass->start_over) {
         g_array_append_val(pass->firm, id);
         return;
     }
 
-    GSequenceIter *last_blocked = job->owner->last_blocked;
+    const Group *last_blocked = job->owner->last_blocked;
     group = job->group;
-    if ((last_blocked && g_sequence_iter_compare(group->place, last_blocked) <= 0) ||
+    if ((last_blocked && line_compare(group, last_blocked) <= 0) ||
         g_ptr_array_find(pass->tried, group, NULL))
         return;
     if (try_job(pass, job))
@@ -234,17 +239,24 @@ static void enter_owner(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer owne
     Owner *owner = data;
 
     owner->last_blocked = NULL;
-    if (!g_sequence_is_empty(owner->groups) && owner->pauses == 0)
+    if (owner->line && owner->pauses == 0)
         g_ptr_array_add(owners, owner);
 }
 
-void match_pass(Sched *sched)
+static void save_share(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer data G_GNUC_UNUSED)
+{
+    share_save(owner);
+}
+
+/* True if it has to be done again. */
+static bool go_down_the_line(Sched *sched)
 {
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
     g_autoptr(GPtrArray) tried = g_ptr_array_new();
     g_autoptr(GArray) honoured = reserve_firm_ids(sched);
     g_autoptr(GArray) firm = g_array_new(FALSE, FALSE, sizeof(JobId));
-    Pass pass = {.sched = sched, .owners = owners, .tried = tried, .firm = firm};
+    Openings openings;
+    Pass pass = {sched, owners, tried, firm, .openings = &openings};
     Group *group;
 
     g_hash_table_foreach(sched->owners, enter_owner, owners);
@@ -254,9 +266,19 @@ void match_pass(Sched *sched)
     while (is_worth_going_on(&pass) && (group = next_in_turn(&pass)))
         take_turn(&pass, group);
     reserve_set_firm(sched, firm);
-
-    /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
-    sched->match_due = pass.start_over;
     if (sched->machine->is_ranked && sched->machine->referenced.is_volatile && owners->len > 0)
-        sched->match_again_us = (sched_now_s(sched) + 1) * G_USEC_PER_SEC;
+        match_again_next_second(sched);
+    return pass.start_over;
+}
+
+void match_pass(Sched *sched)
+{
+    sched->match_passes++;
+    /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
+    sched->match_due = groups_review(sched) && go_down_the_line(sched);
+    if (groups_are_resting(sched))
+        match_again_next_second(sched);
+    /* Only now, so that a job which takes over from its like costs the store nothing. */
+    if (!sched->match_due)
+        g_hash_table_foreach(sched->owners, save_share, NULL);
 }

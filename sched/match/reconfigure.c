@@ -18,15 +18,25 @@ static void note_every_slot(Sched *sched)
         transaction_note_slot(sched, names->pdata[i]);
 }
 
-static void policy_changed(Sched *sched)
+static bool reads_more(const References *now, const References *before)
+{
+    for (guint i = 0; i < references_count(now); i++)
+        if (!references_contain(before, now->names->pdata[i]))
+            return true;
+    return now->is_opaque != before->is_opaque;
+}
+
+/* `old` is the machine that the jobs were grouped for, which may be the same one. */
+static void policy_changed(Sched *sched, Machine *old)
 {
     g_autoptr(GPtrArray) running = claim_holders(sched);
+    g_auto(References) matched_before = old->matched;
 
+    old->matched = (References){0};
     machine_analyse(sched->machine);
-    groups_dissolve(sched);
+    groups_outdate(sched, reads_more(&sched->machine->matched, &matched_before));
     for (guint i = 0; i < running->len; i++)
         job_unsettle(running->pdata[i]);
-    sched->match_due = true;
 }
 
 static char *configured_text(const Slot *slot, const char *name)
@@ -63,7 +73,7 @@ void machine_edit(Sched *sched, Slot *slot, const char *name, Expr *expr)
         transaction_note_slot(sched, job_slot(slot->jobs->pdata[i]));
     begin_editing(slot);
     put_edit(slot, name, expr);
-    policy_changed(sched);
+    policy_changed(sched, sched->machine);
 }
 
 typedef struct {
@@ -124,7 +134,7 @@ void machine_replace(Sched *sched, Machine *machine)
     }
     for (guint i = 0; i < running->len; i++)
         job_reindex(running->pdata[i]);
-    policy_changed(sched);
+    policy_changed(sched, old);
     machine_free(old);
 }
 
@@ -166,5 +176,5 @@ void machine_undo_edits(Sched *sched)
             slot->edits = g_steal_pointer(&slot->edits_before);
         }
     }
-    policy_changed(sched);
+    policy_changed(sched, sched->machine);
 }

@@ -1,9 +1,9 @@
 #include "sched/match/reserve.h"
 
 #include "sched/edit.h"
+#include "sched/match/appraisal.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
-#include "sched/match/group.h"
 
 void reserve_all_of(Slot *slot, const Job *job)
 {
@@ -16,7 +16,7 @@ void reserve_reset(Machine *machine)
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         slot->reserved_for = JOB_ID_NONE;
-        for (guint j = 0; j < slot->jobs->len; j++) {
+        for (guint j = 0; machine->paused_count > 0 && j < slot->jobs->len; j++) {
             const Job *job = slot->jobs->pdata[j];
             if (job->claim->is_paused && job->state == JOB_RUNNING)
                 reserve_all_of(slot, job);
@@ -36,9 +36,11 @@ static Resources least_free_at_start(const Machine *machine, const Slot *slot,
 
     for (guint i = 0; i < slot->jobs->len; i++) {
         const Resources *held = &((Job *)slot->jobs->pdata[i])->claim->held;
-        Resources without = slot->total;
-        resources_add(&without, held, -1);
-        if (!resources_fit(need, &without)) {
+        bool is_essential = false;
+        for (guint kind = 0; kind < machine->kind_count; kind++)
+            is_essential |=
+                need->of[kind] > 0 && need->of[kind] > slot->total.of[kind] - held->of[kind];
+        if (is_essential) {
             resources_add(&room, held, 1);
             essential++;
             continue;
@@ -220,11 +222,32 @@ bool reserve_admits(const Slot *slot, const Resources *need)
 bool reserve_is_open(const Machine *machine, const Slot *slot)
 {
     static const Resources least = {.of = {[RESOURCE_CPUS] = 1, [RESOURCE_MEMORY] = 1}};
-    Resources room = slot_room(machine, slot, VIEW_FREE);
 
-    if (slot_is_draining(slot))
+    if (slot_is_draining(slot) || (!slot->partitionable && slot->jobs->len > 0))
         return false;
     if (slot->partitionable && !slot->reserved_for)
         return true;
+
+    Resources room = slot_room(machine, slot, VIEW_FREE);
     return resources_fit(&least, &room) && reserve_admits(slot, &least);
+}
+
+void reserve_find_openings(const Machine *machine, Openings *openings)
+{
+    openings->slots = 0;
+    for (guint i = 0; i < machine->slots->len; i++) {
+        const Slot *slot = machine->slots->pdata[i];
+        if (slot_is_draining(slot) || (slot->reserved_for && !reserve_is_open(machine, slot)))
+            continue;
+
+        Resources room = slot_room(machine, slot, slot->reserved_for ? VIEW_FREE : VIEW_EMPTY);
+        guint64 bit = (guint64)1 << (i % SLOT_BITS);
+        guint32 *most = openings->most[i % SLOT_BITS];
+        for (guint kind = 0; kind < RESOURCE_MAX; kind++) {
+            guint32 amount = wants_amount(
+                slot->reserved_for ? MIN(room.of[kind], slot->slack.of[kind]) : room.of[kind]);
+            most[kind] = openings->slots & bit ? MAX(most[kind], amount) : amount;
+        }
+        openings->slots |= bit;
+    }
 }

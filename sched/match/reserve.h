@@ -2,7 +2,7 @@
  * They are worked out afresh in each pass of the matchmaker, firm ones first. */
 #pragma once
 
-#include "sched/match/machine.h"
+#include "sched/match/line.h"
 
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
 #define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */
@@ -35,3 +35,5 @@ void reserve_recall(const Job *job);
 bool reserve_admits(const Slot *slot, const Resources *need);
 /* Whether any job could still start on the slot, or reserve it, in this pass. */
 bool reserve_is_open(const Machine *machine, const Slot *slot);
+/* They only shrink during a pass. */
+void reserve_find_openings(const Machine *machine, Openings *openings);

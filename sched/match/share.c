@@ -49,6 +49,10 @@ double share_standing(const Owner *owner, double wanted)
 
 void share_save(Owner *owner)
 {
+    if (owner->share_held == owner->share_saved)
+        return;
+    owner->share_saved = owner->share_held;
+
     char used[G_ASCII_DTOSTR_BUF_SIZE];
     char held[G_ASCII_DTOSTR_BUF_SIZE];
     g_autofree char *key = g_strdup_printf(RECORD_SHARE "%u", owner->uid);
@@ -66,7 +70,7 @@ bool share_restore(Sched *sched, const char *uid, const char *record)
 
     owner->share_used = g_ascii_strtod(record, &rest);
     owner->share_updated_us = g_ascii_strtoll(rest, &rest, 10);
-    owner->share_held = g_ascii_strtod(rest, &rest);
+    owner->share_held = owner->share_saved = g_ascii_strtod(rest, &rest);
     /* Its jobs have run on since then. What they hold is added again as they are loaded. */
     share_change(owner, -owner->share_held);
     return isfinite(owner->share_used) && !*rest;

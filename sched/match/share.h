@@ -9,5 +9,6 @@ void share_change(Owner *owner, double held);
 /* The owner with the lower standing goes first. `wanted` is the share of its next job. */
 double share_standing(const Owner *owner, double wanted);
 
+/* Does nothing while the owner holds what it held at the last save, from which the rest follows. */
 void share_save(Owner *owner);
 bool share_restore(Sched *sched, const char *uid, const char *record);

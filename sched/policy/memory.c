@@ -149,7 +149,8 @@ static void unsettle_if_paused(gpointer name G_GNUC_UNUSED, gpointer job,
 
 void memory_unsettle_paused(Sched *sched)
 {
-    g_hash_table_foreach(sched->machine->claims, unsettle_if_paused, NULL);
+    if (sched->machine->paused_count > 0)
+        g_hash_table_foreach(sched->machine->claims, unsettle_if_paused, NULL);
 }
 
 void memory_run_paused(Job *job)

@@ -1,6 +1,7 @@
 #include "sched/why/analysis.h"
 
 #include "sched/edit.h"
+#include "sched/match/group.h"
 #include "sched/policy/after.h"
 #include "sched/why/clauses.h"
 
@@ -57,12 +58,18 @@ static Level level_of(const Job *job, const Analysis *on, const Resources *room)
 
 static Level find_closest(const Job *job, Analysis *closest)
 {
-    const Machine *machine = job_sched(job)->machine;
+    const Sched *sched = job_sched(job);
+    const Machine *machine = sched->machine;
+    Group *group = job->group && !job->group->is_volatile && !sched->match_due ? job->group : NULL;
+    /* Every change to the slots brings a pass. Until then, a group's jobs have the same answer. */
+    bool is_known = group && group->closest_pass == sched->match_passes;
+    guint end = is_known ? group->closest_slot + 1 : machine->slots->len;
+    guint best_index = 0;
     Analysis on = *closest;
     Level best_level = TOO_SMALL;
     double best = -1;
 
-    for (guint i = 0; i < machine->slots->len; i++) {
+    for (guint i = is_known ? group->closest_slot : 0; i < end; i++) {
         on.slot = machine->slots->pdata[i];
         on.fit = fit_judge(job, on.slot, on.view, &on.need);
 
@@ -71,8 +78,13 @@ static Level find_closest(const Job *job, Analysis *closest)
         if (level + coverage(&on.need, &room) > best) {
             best = level + coverage(&on.need, &room);
             best_level = level;
+            best_index = i;
             *closest = on;
         }
+    }
+    if (group) {
+        group->closest_slot = best_index;
+        group->closest_pass = sched->match_passes;
     }
     return best_level;
 }
@@ -108,13 +120,12 @@ static Level match_against_slots(const Job *job, Analysis *analysis)
 
 static const Job *find_hopeless_parent(const Job *job)
 {
-    g_autoptr(GArray) waiting = after_waiting(job);
+    g_autoptr(GPtrArray) parents = after_waiting(job, PARENTS_JUDGED_MAX, NULL);
 
-    for (guint i = 0; i < MIN(waiting->len, PARENTS_JUDGED_MAX); i++) {
-        const Job *parent = queue_find(job_sched(job), g_array_index(waiting, JobId, i));
+    for (guint i = 0; i < parents->len; i++) {
+        const Job *parent = parents->pdata[i];
         Analysis unused;
-        if (parent && parent->state == JOB_IDLE &&
-            match_against_slots(parent, &unused) < RIGHT_IN_TIME)
+        if (parent->state == JOB_IDLE && match_against_slots(parent, &unused) < RIGHT_IN_TIME)
             return parent;
     }
     return NULL;

@@ -2,7 +2,7 @@
 
 #include "sched/edit.h"
 #include "sched/match/claim.h"
-#include "sched/match/group.h"
+#include "sched/match/line.h"
 #include "sched/match/reserve.h"
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"
@@ -90,18 +90,18 @@ static char *describe_lack_of_room(const Job *job, const Analysis *analysis)
 
 static char *describe_parents(const Job *job)
 {
-    g_autoptr(GArray) waiting = after_waiting(job);
+    guint count;
+    g_autoptr(GPtrArray) parents = after_waiting(job, JOBS_NAMED_MAX, &count);
     GString *text = g_string_new("it comes After");
 
-    for (guint i = 0; i < MIN(waiting->len, JOBS_NAMED_MAX); i++) {
-        const Job *parent = queue_find(job_sched(job), g_array_index(waiting, JobId, i));
-        g_autofree char *label = parent ? job_label(parent) : NULL;
-        if (parent)
-            g_string_append_printf(text, "%s %s (%s)", i ? "," : "", label,
-                                   job_state_name(parent->state));
+    for (guint i = 0; i < parents->len; i++) {
+        const Job *parent = parents->pdata[i];
+        g_autofree char *label = job_label(parent);
+        g_string_append_printf(text, "%s %s (%s)", i ? "," : "", label,
+                               job_state_name(parent->state));
     }
-    if (waiting->len > JOBS_NAMED_MAX)
-        g_string_append_printf(text, " and %u more", waiting->len - JOBS_NAMED_MAX);
+    if (count > parents->len)
+        g_string_append_printf(text, " and %u more", count - parents->len);
     return g_string_free(text, FALSE);
 }
 
@@ -175,7 +175,7 @@ static void say_sizes(const Job *job, const Analysis *analysis, GString *out)
 
 static void count_in_line(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer count)
 {
-    *(guint *)count += group_jobs_in_line(owner);
+    *(guint *)count += line_count_jobs(owner);
 }
 
 static void say_reservation(const Job *job, const Slot *slot, bool whole, GString *out)
@@ -208,21 +208,23 @@ static void say_reservation(const Job *job, const Slot *slot, bool whole, GStrin
 static void say_place(const Job *job, const Analysis *analysis, GString *out)
 {
     const Slot *reserved = reserve_slot_of(job);
-    guint own = group_jobs_in_line(job->owner);
+    guint own = line_count_jobs(job->owner);
     guint all = 0;
 
-    if (!job->group || !job->group->place)
+    if (!job->group || !job->group->is_in_line)
         return;
+
+    guint ahead = line_count_ahead(job);
     g_hash_table_foreach(job_sched(job)->owners, count_in_line, &all);
     say(out, "Its place in line is %u of %u among the jobs of %s, by JobPrio and then age.",
-        group_jobs_ahead(job) + 1, own, job->owner->name);
+        ahead + 1, own, job->owner->name);
     if (all > own)
         say(out, "Other owners have %u job%s in line, and owners take turns by fair share.",
             all - own, plural(all - own));
     if (reserved) {
         say_reservation(job, reserved, analysis->whole, out);
-    } else if (group_jobs_ahead(job) > 0) {
-        const Group *first = g_sequence_get(g_sequence_get_begin_iter(job->owner->groups));
+    } else if (ahead > 0) {
+        const Group *first = line_first(job->owner);
         g_autofree char *higher = g_strdup_printf("%" N, (gint64)group_head(first)->priority + 1);
         if (first->rank == job->group->rank)
             say_command(out, "To put it first:", job_echo(job, higher, "JobPrio"));
