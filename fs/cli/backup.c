@@ -8,25 +8,12 @@
 #include "fs/daemon/state.h"
 #include "fs/tree/tree.h"
 
-#define STATE_KEY "\nstate_directory "
-
 static int find_state_directory(char **directory, GError **error)
 {
-    g_autoptr(GString) status = g_string_new(NULL);
     g_autofree char *tree = NULL;
     int result = client_find_tree(&tree, error);
 
-    if (result == 0)
-        result = client_read(tree, "status", status, error);
-    if (result != 0)
-        return result;
-
-    const char *line = strstr(status->str, STATE_KEY);
-    if (!line)
-        return refuse(error, EINVAL, "%s/status names no state directory", tree);
-    line += strlen(STATE_KEY);
-    *directory = g_strndup(line, strcspn(line, "\n"));
-    return 0;
+    return result != 0 ? result : client_read_status(tree, "state_directory", directory, error);
 }
 
 static int back_up(const char *state_directory, const char *file, GError **error)

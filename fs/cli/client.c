@@ -119,6 +119,23 @@ int client_read_value(const char *tree, const char *file, char **value, GError *
     return result;
 }
 
+int client_read_status(const char *tree, const char *key, char **value, GError **error)
+{
+    g_autoptr(GString) status = g_string_new("\n");
+    g_autofree char *start = g_strconcat("\n", key, " ", NULL);
+    int result = client_read(tree, "status", status, error);
+
+    if (result != 0)
+        return result;
+
+    const char *line = strstr(status->str, start);
+    if (!line)
+        return refuse(error, EINVAL, "%s/status has no %s", tree, key);
+    line += strlen(start);
+    *value = g_strndup(line, strcspn(line, "\n"));
+    return 0;
+}
+
 int client_read_ad(const char *tree, const char *file, Ad **ad, GError **error)
 {
     g_autofree char *text = NULL;

@@ -18,6 +18,8 @@ int client_check_tree(const char *path, GError **error);
 int client_read(const char *tree, const char *file, GString *out, GError **error);
 /* Without its final newline. */
 int client_read_value(const char *tree, const char *file, char **value, GError **error);
+/* What follows `key` in `status`. */
+int client_read_status(const char *tree, const char *key, char **value, GError **error);
 /* An `ad` file. */
 int client_read_ad(const char *tree, const char *file, Ad **ad, GError **error);
 /* The names in a folder, in the tree's order. The array owns them. */

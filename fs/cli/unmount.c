@@ -5,25 +5,12 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "fs/cli/client.h"
 #include "fs/cli/command.h"
 #include "fs/daemon/mountpoint.h"
 
-#define PID_KEY "\npid "
 #define ORDER "unmount\n"
 #define ENDING_TIME_S 60
-
-static int read_daemon_pid(const char *mount, pid_t *pid, GError **error)
-{
-    g_autofree char *path = g_build_filename(mount, "status", NULL);
-    g_autofree char *status = NULL;
-
-    if (!g_file_get_contents(path, &status, NULL, NULL))
-        return refuse_errno(error, "cannot read %s", path);
-
-    const char *line = strstr(status, PID_KEY);
-    *pid = line ? (pid_t)g_ascii_strtoll(line + strlen(PID_KEY), NULL, 10) : 0;
-    return 0;
-}
 
 /* An order and not a signal: the pid is the daemon's own view, which may not be ours. */
 static int order_unmount(const char *mount, GError **error)
@@ -41,12 +28,13 @@ static int order_unmount(const char *mount, GError **error)
 
 static int end_daemon(const char *mount, GError **error)
 {
-    pid_t pid = 0;
-    int result = read_daemon_pid(mount, &pid, error);
+    g_autofree char *number = NULL;
+    int result = client_read_status(mount, "pid", &number, error);
 
-    if (result < 0)
+    if (result != 0)
         return result;
 
+    pid_t pid = (pid_t)g_ascii_strtoll(number, NULL, 10);
     struct pollfd daemon = {pidfd_open(pid, 0), POLLIN, 0};
     result = order_unmount(mount, error);
     if (result == 0 && daemon.fd >= 0 && poll(&daemon, 1, ENDING_TIME_S * 1000) == 0)
