@@ -102,6 +102,7 @@ static const Key retention_keys[] = {
     {"history_jobs", setting_read_count, FIELD(history_jobs)},
     {"events", setting_read_count, FIELD(events), .least = 1},
     {"output", setting_read_mib, FIELD(output_mib)},
+    {"job_output", setting_read_mib, FIELD(job_output_mib)},
     {0},
 };
 
@@ -160,6 +161,7 @@ static Config *config_new(void)
         .finished_jobs = 10000,
         .history_jobs = 100000,
         .events = 100000,
+        .job_output_mib = 10240,
         .jobs_per_user = 1000000,
         .drafts_per_user = 10000,
         .handles_per_user = 4096,

@@ -96,6 +96,7 @@ typedef struct {
     gint64 history_jobs;   /* 100000 */
     gint64 events;         /* 100000 */
     gint64 output_mib;     /* 0, for no limit, on the kept output of finished jobs */
+    gint64 job_output_mib; /* 10240, on that of one running job; 0 is no limit */
 
     /* limits, for each user who is not an administrator */
     gint64 jobs_per_user;    /* 1000000 */

@@ -64,6 +64,7 @@ typedef enum {
     END_STOPPED,       /* `stop` reached it while it ran */
     END_MEMORY,        /* it lost a process to its memory limit, whatever its exit status */
     END_DISK,          /* its scratch directory outgrew the limit */
+    END_OUTPUT,        /* its kept output outgrew the bound: see message */
     END_SETUP_FAILED,  /* see hold_code, error_number and message */
     END_NEVER_STARTED, /* adopted, and its program certainly never ran */
     END_LOST,          /* no process is left, and no result: a reboot, or a killed keeper */

@@ -151,6 +151,9 @@ static void decide_fate(Job *job, const Outcome *outcome)
     case END_DISK:
         hold_for_disk(job);
         break;
+    case END_OUTPUT:
+        job_apply(job, EVENT_HOLD, (Cause){outcome->message, HOLD_OUTPUT_SIZE, 0, false});
+        break;
     case END_SETUP_FAILED:
         job_apply(job, EVENT_HOLD,
                   (Cause){outcome->message, outcome->hold_code, outcome->error_number, false});

@@ -97,16 +97,20 @@ static void kill_survivors(Record *record)
     cgroup_remove(record->confinement.freezer);
 }
 
-void job_bury(Keeper *keeper, RunId run)
+void job_bury(Keeper *keeper, const Order *order)
 {
     Record record;
 
-    if (!record_read(AT_FDCWD, run, &record))
+    if (!record_read(AT_FDCWD, order->berth, &record))
         record = (Record){.boot = boot_id(), .report = report_new()};
     bool rebooted = strcmp(record.boot.text, boot_id().text) != 0;
-    if (!rebooted)
+    /* After a loss of power, the record may be older than the output beside it. */
+    if (!rebooted) {
         kill_survivors(&record);
-    scratch_remove(run_path(SCRATCH_FOLDER, run));
+        for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
+            output_publish(&(Output){AT_FDCWD, order->run.job, order->berth, stream});
+    }
+    scratch_remove(run_path(SCRATCH_FOLDER, order->run));
     unlink(record.keeper);
 
     report_explain(&record.report, END_LOST, 0, "%s",

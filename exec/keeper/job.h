@@ -1,8 +1,11 @@
 /* The run that a keeper is minding. The keeper's working directory is the state directory. */
 #pragma once
 
+#include <fcntl.h>
+
 #include "exec/keeper/child.h"
 #include "exec/keeper/meter.h"
+#include "exec/keeper/output.h"
 #include "exec/keeper/scratch.h"
 
 #define SHUTDOWN_GRACE_US (10000 * MS)
@@ -55,6 +58,7 @@ typedef struct {
     Keeper *keeper;
     const Plan *plan;
     RunId run;
+    Berth berth;
     Record record;
     int record_fd;
     Cgroup cgroup;
@@ -73,6 +77,7 @@ typedef struct {
     ScratchWalk walk;
     int64_t walk_cost_us;
     int64_t next_walk_us;
+    int64_t next_output_us;
     int64_t next_sample_us;
 
     bool owes_report;
@@ -90,11 +95,21 @@ static inline bool job_has_cgroup(const Job *job)
     return job->record.confinement.version != CGROUP_NONE;
 }
 
+static inline bool job_keeps(const Job *job, Stream stream)
+{
+    return !(stream == STREAM_OUT ? job->plan->out : job->plan->err)[0];
+}
+
+static inline Output job_output(const Job *job, Stream stream)
+{
+    return (Output){AT_FDCWD, job->run.job, job->berth, stream};
+}
+
 /* lifecycle.c: each ends by reporting to the daemon */
 void job_run(Keeper *keeper, const Order *order, const Plan *plan);
 void job_save(Job *job);
 /* bury.c */
-void job_bury(Keeper *keeper, RunId run);
+void job_bury(Keeper *keeper, const Order *order);
 
 /* spawn.c: false, with the reason in the report, if there is no process */
 bool job_spawn(Job *job);

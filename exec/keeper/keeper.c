@@ -195,7 +195,7 @@ void keeper_serve(int daemon)
         if (order.kind == ORDER_LAUNCH)
             launch(&keeper, &order);
         else if (order.kind == ORDER_BURY)
-            job_bury(&keeper, order.run);
+            job_bury(&keeper, &order);
     }
     unlink(keeper.socket_path);
     _exit(0);

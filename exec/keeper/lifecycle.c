@@ -5,16 +5,17 @@
 
 #include "exec/keeper/job.h"
 
-static bool write_record(const Job *job)
+static bool write_record(const Job *job, size_t from, size_t to)
 {
     errno = ENOSPC; /* what a short write means */
-    return pwrite(job->record_fd, &job->record, sizeof job->record, 0) == sizeof job->record;
+    return pwrite(job->record_fd, (const char *)&job->record + from, to - from, (off_t)from) ==
+           (ssize_t)(to - from);
 }
 
 void job_save(Job *job)
 {
     job_report(job)->outcome.usage = job->meter.usage;
-    write_record(job);
+    write_record(job, 0, sizeof job->record);
 }
 
 static bool setup_failed(Job *job, const char *what)
@@ -29,8 +30,10 @@ static bool claim(Job *job)
 {
     struct pollfd daemon = {.fd = job->keeper->daemon};
 
-    job->record_fd = open(run_path(RUNS_FOLDER, job->run).text, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (job->record_fd < 0 || !write_record(job))
+    job->record_fd = open(berth_path(job->berth, RECORD_SUFFIX).text, O_WRONLY | O_CREAT, 0600);
+    /* The id goes last, so that nobody reads it beside the result of the run before. */
+    if (job->record_fd < 0 || !write_record(job, offsetof(Record, report), sizeof job->record) ||
+        !write_record(job, 0, offsetof(Record, report)))
         return setup_failed(job, "cannot record the start in the state directory");
     if (poll(&daemon, 1, 0) > 0) {
         job_report(job)->outcome.cause = END_NEVER_STARTED;
@@ -39,10 +42,20 @@ static bool claim(Job *job)
     return true;
 }
 
+/* One is there already if a loss of power made the queue forget this very run. */
+static bool make_scratch(const Job *job, const PlanHead *head)
+{
+    RunPath path = run_path(SCRATCH_FOLDER, job->run);
+
+    if (scratch_create(path, head->uid, head->gid))
+        return true;
+    scratch_remove(path);
+    return scratch_create(path, head->uid, head->gid);
+}
+
 static bool set_up(Job *job, const Plan *plan)
 {
-    if (job->record.has_scratch &&
-        !scratch_create(run_path(SCRATCH_FOLDER, job->run), plan->head->uid, plan->head->gid))
+    if (job->record.has_scratch && !make_scratch(job, plan->head))
         return setup_failed(job, "cannot make the job's scratch directory");
     if (plan->transfer.rules.is_wanted) {
         if (!job_fetch_inputs(job, plan))
@@ -56,11 +69,24 @@ static bool set_up(Job *job, const Plan *plan)
     return job_spawn(job);
 }
 
+static void finish_output(Job *job)
+{
+    for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
+        Output output = job_output(job, stream);
+
+        if (job_keeps(job, stream) && !output_finish(&output)) {
+            setup_failed(job, "cannot keep the job's output in the state directory");
+            job_report(job)->outcome.hold_code = HOLD_OUTPUT;
+        }
+    }
+}
+
 /* No process is left, and the outcome is known but not yet recorded. */
 static void tear_down(Job *job, const Plan *plan)
 {
     /* A child that shared this memory has set the job's. */
     environ = job->keeper->environment;
+    finish_output(job);
     if (plan->transfer.rules.is_wanted)
         job_return_outputs(job, plan);
     if (job->catalog >= 0)
@@ -98,7 +124,9 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
         .keeper = keeper,
         .plan = plan,
         .run = order->run,
+        .berth = order->berth,
         .record = {.magic = RECORD_MAGIC,
+                   .run = order->run,
                    .has_scratch = order->limits.disk_kib > 0 || plan->transfer.rules.is_wanted,
                    .boot = boot_id(),
                    .confinement = plan->head->confinement,

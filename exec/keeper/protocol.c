@@ -16,7 +16,7 @@ RunPath run_path(const char *folder, RunId run)
     return path;
 }
 
-static RunPath job_path(const char *folder, JobId job, const char *suffix)
+RunPath job_path(const char *folder, JobId job, const char *suffix)
 {
     RunPath path;
 
@@ -30,21 +30,12 @@ RunPath job_folder_path(JobId job, const char *suffix)
     return job_path(SCRATCH_FOLDER, job, suffix);
 }
 
-RunPath kept_output_path(JobId job, Stream stream)
+RunPath berth_path(Berth berth, const char *suffix)
 {
-    return job_path(OUTPUT_FOLDER, job, stream == STREAM_OUT ? "out" : "err");
-}
+    RunPath path;
 
-int kept_output_open(int state, JobId job, Stream stream, uid_t owner, int flags)
-{
-    int fd = openat(state, kept_output_path(job, stream).text,
-                    flags | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-    if (fd >= 0 && owner != geteuid() && fchown(fd, owner, (gid_t)-1) != 0) {
-        close(fd);
-        return -1;
-    }
-    return fd;
+    snprintf(path.text, sizeof path.text, RUNS_FOLDER "/%s.%s", berth.name, suffix);
+    return path;
 }
 
 BootId boot_id(void)
@@ -56,9 +47,9 @@ BootId boot_id(void)
     return boot;
 }
 
-bool record_read(int state, RunId run, Record *record)
+bool record_read(int state, Berth berth, Record *record)
 {
-    int fd = openat(state, run_path(RUNS_FOLDER, run).text, O_RDONLY | O_CLOEXEC);
+    int fd = openat(state, berth_path(berth, RECORD_SUFFIX).text, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
         return false;

@@ -24,7 +24,8 @@
 #define KEPT_SUFFIX "kept"   /* a scratch directory whose outputs did not all come back */
 #define SAVED_SUFFIX "saved" /* the outputs so far of an evicted run */
 
-#define RECORD_MAGIC 0x6a6f6201
+#define RECORD_SUFFIX "run"
+#define RECORD_MAGIC 0x6a6f6202
 #define CGROUP_PATH_MAX 640
 #define WITNESSED_MAX 400
 
@@ -51,6 +52,11 @@ typedef struct {
     char freezer[CGROUP_PATH_MAX]; /* v1's, made at the first pause; empty if there can be none */
 } Confinement;
 
+/* The files runs/NAME.run, .out and .err, which a run has to itself until it is forgotten. */
+typedef struct {
+    char name[40];
+} Berth;
+
 typedef enum {
     ORDER_LAUNCH,
     ORDER_BURY, /* clear up after a run whose keeper is gone */
@@ -67,6 +73,7 @@ typedef struct {
     RunId run;
     Limits limits;
     int64_t grace_us;
+    Berth berth;         /* for ORDER_LAUNCH and ORDER_BURY */
     uint64_t plan_bytes; /* that follow an ORDER_LAUNCH */
 } Order;
 
@@ -75,6 +82,7 @@ typedef struct {
  * strings of a Transfer. */
 typedef struct {
     Confinement confinement;
+    int64_t output_mib; /* the most that may be kept; 0 is no limit */
     uid_t uid;
     gid_t gid;
     mode_t umask;
@@ -114,11 +122,12 @@ typedef struct {
  * on the disk. */
 typedef struct {
     uint32_t magic;
+    RunId run;
+    Report report; /* its kind is in the sector of `run`, so a loss of power cannot part them */
     bool has_scratch;
     BootId boot;
     char keeper[64]; /* the path of its socket, from the state directory */
     Confinement confinement;
-    Report report;
     Witnessed witnessed;
 } Record;
 
@@ -128,14 +137,14 @@ typedef struct {
 
 /* FOLDER/CLUSTER.PROC.ATTEMPT, or that name alone if `folder` is NULL. */
 RunPath run_path(const char *folder, RunId run);
+/* FOLDER/CLUSTER.PROC.SUFFIX */
+RunPath job_path(const char *folder, JobId job, const char *suffix);
 RunPath job_folder_path(JobId job, const char *suffix);
-RunPath kept_output_path(JobId job, Stream stream);
-/* Creates the file if need be, as `owner`'s alone. Returns a descriptor, or -1 with errno. */
-int kept_output_open(int state, JobId job, Stream stream, uid_t owner, int flags);
+RunPath berth_path(Berth berth, const char *suffix);
 
 BootId boot_id(void);
-/* False unless a whole record is there. */
-bool record_read(int state, RunId run, Record *record);
+/* False unless a whole record is there. It may be that of an earlier run. */
+bool record_read(int state, Berth berth, Record *record);
 
 Report report_new(void);
 /* Sets the cause and the message. The text of `error_number` follows it, unless that is 0.

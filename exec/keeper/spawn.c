@@ -37,7 +37,8 @@ static void move_descriptor(int fd, int target)
 
 static void open_kept(const Job *job, const Plan *plan, Stream stream, int target)
 {
-    int fd = kept_output_open(AT_FDCWD, job->run.job, stream, plan->head->uid, O_WRONLY | O_TRUNC);
+    Output output = job_output(job, stream);
+    int fd = output_open(&output, plan->head->uid);
 
     if (fd < 0)
         fail(job, HOLD_OUTPUT, "keep the job's output in the state directory", "");
@@ -182,9 +183,9 @@ static _Noreturn void become_job(const Child *child)
     if (job_has_cgroup(job) && !child->is_in_cgroup && !cgroup_join(&job->cgroup))
         fail(job, HOLD_EXEC, "enter the job's cgroup", "");
     leave_keeper(job);
-    if (!plan->out[0])
+    if (job_keeps(job, STREAM_OUT))
         open_kept(job, plan, STREAM_OUT, STDOUT_FILENO);
-    if (!plan->err[0])
+    if (job_keeps(job, STREAM_ERR))
         open_kept(job, plan, STREAM_ERR, STDERR_FILENO);
 
     /* A relative directory must not start from the state directory. */

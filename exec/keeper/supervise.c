@@ -14,6 +14,8 @@
 #define NOTABLE_CPU_US (200 * MS)
 #define SHUTDOWN_SKEW_US (500 * MS)
 #define DISK_PERIOD_US (500 * MS)
+#define OUTPUT_PERIOD_US (10000 * MS)
+#define OUTPUT_US_PER_MIB 250
 
 static bool is_undecided(Job *job)
 {
@@ -142,6 +144,31 @@ static bool check_disk(Job *job)
     return true;
 }
 
+/* The next look comes before even a fast disk could take it past the bound. */
+static void check_output(Job *job, int64_t now_us)
+{
+    int64_t allowed_mib = job->plan->head->output_mib;
+    int64_t kib = 0;
+
+    for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
+        Output output = job_output(job, stream);
+
+        if (job_keeps(job, stream)) {
+            output_publish(&output);
+            kib += output_bytes(&output) / 1024;
+        }
+    }
+    int64_t left_us = allowed_mib ? (allowed_mib - kib / MIB) * OUTPUT_US_PER_MIB : NEVER;
+    job->next_output_us = now_us + MIN(left_us, OUTPUT_PERIOD_US);
+    if (allowed_mib && kib > allowed_mib * MIB && is_undecided(job) && job->main_pid) {
+        report_explain(job_report(job), END_OUTPUT, 0,
+                       "its kept output grew to %" PRId64 " MiB, past the %" PRId64
+                       " MiB of retention.job_output",
+                       (kib + MIB - 1) / MIB, allowed_mib);
+        job->kill_us = 0;
+    }
+}
+
 /* So that the processes can be found if this keeper is killed. */
 static void witness(Job *job)
 {
@@ -206,6 +233,8 @@ static void do_what_is_due(Job *job)
     if (now_us >= job->next_sample_us) {
         guard_check(job, LOOK_ROUTINE);
         witness(job);
+        if (now_us >= job->next_output_us)
+            check_output(job, now_us);
         if (job->record.has_scratch && now_us >= job->next_walk_us && !check_disk(job))
             job->next_sample_us = now_us;
     }

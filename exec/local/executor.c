@@ -5,6 +5,7 @@
 
 #include "conf/refusal.h"
 #include "exec/keeper/cgroup.h"
+#include "exec/keeper/output.h"
 #include "exec/keeper/system.h"
 #include "exec/local/local.h"
 #include "exec/local/machine.h"
@@ -51,6 +52,7 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     local->reason = reason;
     local->facts = (ExecFacts){enforcement, method_name(enforcement, local->home.version), reason,
                                local->machine};
+    local->output_mib = config->job_output_mib;
     local->machine_kib =
         (config->memory_mib ? config->memory_mib : ad_int(local->machine, "TotalMemory", 0)) * 1024;
     return 0;
@@ -106,7 +108,7 @@ static void local_stop(Executor *executor, RunId id, int signal, gint64 grace_us
 static void local_forget(Executor *executor, RunId id)
 {
     if (!run_find(local_of(executor), id))
-        run_forget(local_of(executor), id);
+        berths_release(local_of(executor)->berths, id);
 }
 
 static void print_number(GString *out, const char *key, gint64 number)
@@ -150,11 +152,20 @@ static char **local_own_environment(Executor *executor, RunId id, const Ad *ad)
 static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid_t owner)
 {
     const Local *local = local_of(executor);
-    int fd = kept_output_open(local->state, job, stream, owner, O_RDONLY | O_NONBLOCK);
+    const Run *run = run_of_job(local, job);
+    const Berth *berth = run ? berths_find(local->berths, run->id) : NULL;
+    RunPath path = output_path(job, stream);
+    int fd = output_create(local->state, berth ? output_berth_path(*berth, stream) : path, owner,
+                           O_RDONLY | O_NONBLOCK);
 
     if (fd >= 0)
         close(fd);
-    return g_build_filename(local->state_directory, kept_output_path(job, stream).text, NULL);
+    if (berth) {
+        /* The keeper may just have left the file for the next run. */
+        berths_spoil(local->berths, run->id);
+        output_publish(&(Output){local->state, job, *berth, stream});
+    }
+    return g_build_filename(local->state_directory, path.text, NULL);
 }
 
 static gint64 local_kept_output_bytes(Executor *executor, JobId job)
@@ -163,7 +174,7 @@ static gint64 local_kept_output_bytes(Executor *executor, JobId job)
     struct stat status;
 
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
-        if (fstatat(local_of(executor)->state, kept_output_path(job, stream).text, &status, 0) == 0)
+        if (fstatat(local_of(executor)->state, output_path(job, stream).text, &status, 0) == 0)
             bytes += status.st_size;
     }
     return bytes;
@@ -186,7 +197,7 @@ static void local_discard_output(Executor *executor, JobId job)
     discard_folder(local_of(executor), job_folder_path(job, KEPT_SUFFIX));
     discard_folder(local_of(executor), job_folder_path(job, SAVED_SUFFIX));
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
-        unlinkat(local_of(executor)->state, kept_output_path(job, stream).text, 0);
+        unlinkat(local_of(executor)->state, output_path(job, stream).text, 0);
 }
 
 static void local_free(Executor *executor)
@@ -196,7 +207,8 @@ static void local_free(Executor *executor)
     links_free(local->links);
     if (local->cgroup_prefix)
         state_sweep_cgroups(local);
-    g_hash_table_unref(local->runs);
+    runs_clear(local);
+    berths_free(local->berths);
     home_clear(&local->home);
     if (local->state >= 0)
         close(local->state);
@@ -234,8 +246,8 @@ int executor_new_local(const Config *config, const char *state_directory, Execut
     *local = (Local){
         .base.ops = &local_ops,
         .state_directory = g_strdup(state_directory),
-        .runs = runs_new(),
     };
+    runs_init(local);
     home_find(&local->home);
     local->machine = machine_describe(&local->home, state_directory);
 

@@ -1,6 +1,7 @@
 /* The inside of the executor for this machine. */
 #pragma once
 
+#include "exec/local/berths.h"
 #include "exec/local/home.h"
 #include "exec/local/links.h"
 
@@ -12,11 +13,14 @@ typedef struct {
     bool has_rebooted;   /* since the last daemon's sweep */
     Home home;
     Links *links;
-    GHashTable *runs; /* RunId to Run, until it has ended */
+    Berths *berths;
+    GHashTable *runs;   /* RunId to Run, until it has ended */
+    GHashTable *latest; /* JobId to the newest of those */
     ExecFacts facts;
     Ad *machine;
     char *reason;
     gint64 machine_kib;
+    gint64 output_mib;
 } Local;
 
 typedef struct {
@@ -39,20 +43,25 @@ typedef struct {
 } Run;
 
 /* runs.c */
-GHashTable *runs_new(void);
+void runs_init(Local *local);
+void runs_clear(Local *local);
 Run *run_find(const Local *local, RunId id);
 void run_start(Local *local, const Launch *launch);
-Run *run_adopt(Local *local, RunId id);
+void run_adopt(Local *local, RunId id);
 /* Does nothing for NULL. */
 void run_order(Run *run, const Order *order);
-void run_forget(const Local *local, RunId id);
+/* Of a run that belongs to an earlier daemon and to no job. */
+void run_end_stray(Local *local, RunId id);
+/* NULL unless the job has a run that has not ended. */
+Run *run_of_job(const Local *local, JobId job);
 /* A LinkHandler, whose user is a Run. */
 void run_hear(void *user, const Report *report);
 
 /* plan.c */
 Confinement plan_confinement(const Local *local, RunId id);
 /* An ORDER_LAUNCH with its plan. */
-GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement);
+GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
+                        Berth berth);
 char **plan_scratch_environment(const Local *local, RunId id);
 
 /* state.c */

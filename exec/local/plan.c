@@ -82,7 +82,8 @@ static void append_transfer(GByteArray *bytes, const Local *local, const Launch 
     append_string(bytes, saved);
 }
 
-GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement)
+GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
+                        Berth berth)
 {
     const Context *context = launch->context;
     TransferRules transfer = transfer_rules(launch->ad);
@@ -91,8 +92,10 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
                             : NULL;
     const char *const *layers[] = {(const char *const *)context->environment,
                                    (const char *const *)own, launch->environment};
-    Order order = {.kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits};
+    Order order = {
+        .kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits, .berth = berth};
     PlanHead head = {.confinement = *confinement,
+                     .output_mib = local->output_mib,
                      .uid = context->uid,
                      .gid = context->gid,
                      .umask = context->umask,

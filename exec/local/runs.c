@@ -5,25 +5,12 @@
 
 #define KEEPERS_PER_RUN 4
 
-static guint hash_id(const void *key)
-{
-    const RunId *id = key;
-
-    return (job_id_cluster(id->job) * 65599 + job_id_proc(id->job)) * 31 + id->attempt;
-}
-
-static gboolean same_id(const void *a, const void *b)
-{
-    const RunId *one = a;
-    const RunId *other = b;
-
-    return one->job == other->job && one->attempt == other->attempt;
-}
-
 static void run_free(void *data)
 {
     Run *run = data;
 
+    if (run_of_job(run->local, run->id.job) == run)
+        g_hash_table_remove(run->local->latest, &run->id.job);
     g_clear_handle_id(&run->pending, g_source_remove);
     g_clear_pointer(&run->replay, g_byte_array_unref);
     g_free(run->ending);
@@ -31,9 +18,21 @@ static void run_free(void *data)
     g_free(run);
 }
 
-GHashTable *runs_new(void)
+void runs_init(Local *local)
 {
-    return g_hash_table_new_full(hash_id, same_id, NULL, run_free);
+    local->runs = g_hash_table_new_full(run_id_hash, run_id_equal, NULL, run_free);
+    local->latest = g_hash_table_new(g_int64_hash, g_int64_equal);
+}
+
+void runs_clear(Local *local)
+{
+    g_hash_table_unref(local->runs);
+    g_hash_table_unref(local->latest);
+}
+
+Run *run_of_job(const Local *local, JobId job)
+{
+    return g_hash_table_lookup(local->latest, &job);
 }
 
 Run *run_find(const Local *local, RunId id)
@@ -41,11 +40,17 @@ Run *run_find(const Local *local, RunId id)
     return g_hash_table_lookup(local->runs, &id);
 }
 
+static void make_current(Run *run)
+{
+    run->is_stray = false;
+    g_hash_table_replace(run->local->latest, &run->id.job, run);
+}
+
 static Run *run_new(Local *local, RunId id)
 {
     Run *run = g_new(Run, 1);
 
-    *run = (Run){.id = id, .local = local};
+    *run = (Run){.id = id, .local = local, .is_stray = true};
     g_hash_table_insert(local->runs, &run->id, run);
     return run;
 }
@@ -57,9 +62,11 @@ static void note_confinement(Run *run, const Confinement *confinement)
     run->cgroup = g_strndup(confinement->cgroup, sizeof confinement->cgroup);
 }
 
-void run_forget(const Local *local, RunId id)
+static bool read_record(const Local *local, RunId id, Record *record)
 {
-    unlinkat(local->state, run_path(RUNS_FOLDER, id).text, 0);
+    const Berth *berth = berths_find(local->berths, id);
+
+    return berth && record_read(local->state, *berth, record) && run_id_equal(&record->run, &id);
 }
 
 static void end_now(Run *run, Report report)
@@ -71,8 +78,10 @@ static void end_now(Run *run, Report report)
     g_hash_table_remove(local->runs, &id);
     report.message[sizeof report.message - 1] = '\0';
     report.outcome.message = report.message[0] ? report.message : NULL;
+    if (report.outcome.cause == END_LOST)
+        berths_spoil(local->berths, id);
     if (is_stray)
-        run_forget(local, id);
+        berths_release(local->berths, id);
     else
         local->base.listener->ended(local->base.listener_data, id, &report.outcome);
 }
@@ -122,31 +131,45 @@ static void launch_again(Run *run)
 
 void run_start(Local *local, const Launch *launch)
 {
-    if (run_find(local, launch->run))
+    Run *run = run_find(local, launch->run);
+
+    /* A stray is this very run if a loss of power made the queue forget its start. */
+    if (run) {
+        make_current(run);
         return;
-    Run *run = run_new(local, launch->run);
+    }
+    run = run_new(local, launch->run);
+    make_current(run);
+
+    Berth berth = berths_assign(local->berths, launch->run, launch->context->uid);
     Confinement confinement = plan_confinement(local, launch->run);
 
     note_confinement(run, &confinement);
     run->limits = launch->limits;
     run->has_scratch = launch->limits.disk_kib > 0;
-    run->replay = plan_encode(local, launch, &confinement);
+    run->replay = plan_encode(local, launch, &confinement, berth);
     launch_again(run);
+}
+
+static void bury(Run *run)
+{
+    Order order = {
+        .kind = ORDER_BURY, .run = run->id, .berth = *berths_find(run->local->berths, run->id)};
+
+    hand_to_keeper(run, &order, sizeof order, END_LOST);
 }
 
 /* The run has no keeper, so its record is final. */
 static void settle(Run *run)
 {
-    Order bury = {.kind = ORDER_BURY, .run = run->id};
     Record record;
 
-    if (record_read(run->local->state, run->id, &record)) {
+    if (read_record(run->local, run->id, &record)) {
         if (record.report.kind == REPORT_ENDED)
             end_soon(run, &record.report);
         else
-            hand_to_keeper(run, &bury, sizeof bury, END_LOST);
+            bury(run);
     } else if (run->replay) {
-        run_forget(run->local, run->id);
         launch_again(run);
     } else if (run->local->has_rebooted) {
         /* Records are not synced, so one that is missing now may have existed. */
@@ -158,15 +181,12 @@ static void settle(Run *run)
     }
 }
 
-Run *run_adopt(Local *local, RunId id)
+static Run *take_over(Local *local, RunId id)
 {
-    Run *run = run_find(local, id);
+    Run *run = run_new(local, id);
     Record record;
 
-    if (run)
-        return run;
-    run = run_new(local, id);
-    if (record_read(local->state, id, &record) && record.report.kind != REPORT_ENDED) {
+    if (read_record(local, id, &record) && record.report.kind != REPORT_ENDED) {
         note_confinement(run, &record.confinement);
         run->limits = record.report.limits;
         run->has_scratch = record.has_scratch;
@@ -175,6 +195,21 @@ Run *run_adopt(Local *local, RunId id)
     if (!run->link)
         settle(run);
     return run;
+}
+
+void run_adopt(Local *local, RunId id)
+{
+    make_current(run_find(local, id) ?: take_over(local, id));
+}
+
+void run_end_stray(Local *local, RunId id)
+{
+    Record record;
+
+    if (read_record(local, id, &record) && record.report.kind != REPORT_ENDED)
+        run_order(take_over(local, id), &(Order){.kind = ORDER_STOP, .signal = SIGKILL});
+    else
+        berths_release(local->berths, id);
 }
 
 void run_order(Run *run, const Order *order)

@@ -44,6 +44,7 @@ int state_open(Local *local, GError **error)
     }
     local->cgroup_prefix =
         g_strdup_printf("jobfs-%08x-", g_str_hash(local->state_directory) ^ (guint)status.st_ino);
+    local->berths = berths_new(local->state);
     local->has_rebooted = !is_this_boot(local, true);
     return 0;
 }
@@ -94,16 +95,13 @@ void state_sweep_cgroups(const Local *local)
     remove_stray_cgroups(local, local->home.freezer);
 }
 
-static void end_strays(Local *local, const char *folder)
+static void end_strays(Local *local)
 {
-    g_autofree char *directory = g_build_filename(local->state_directory, folder, NULL);
-    g_autoptr(GArray) strays = list_strays(local, directory, "");
+    g_autoptr(GArray) runs = berths_list(local->berths);
 
-    for (guint i = 0; i < strays->len; i++) {
-        Run *run = run_adopt(local, g_array_index(strays, RunId, i));
-
-        run->is_stray = true;
-        run_order(run, &(Order){.kind = ORDER_STOP, .signal = SIGKILL});
+    for (guint i = 0; i < runs->len; i++) {
+        if (!run_find(local, g_array_index(runs, RunId, i)))
+            run_end_stray(local, g_array_index(runs, RunId, i));
     }
 }
 
@@ -125,7 +123,7 @@ void state_sweep(Local *local)
 {
     g_autofree char *boot_file = g_build_filename(local->state_directory, BOOT_FILE, NULL);
 
-    end_strays(local, RUNS_FOLDER);
+    end_strays(local);
     state_sweep_cgroups(local);
     remove_dead_sockets(local);
     if (!is_this_boot(local, false))

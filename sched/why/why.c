@@ -116,6 +116,10 @@ static void say_policy_cure(const Job *job, gint64 code, GString *out)
             code == HOLD_JOB_DURATION ? "AllowedJobDuration" : "AllowedExecuteDuration";
         g_autofree char *more = g_strdup_printf("%" N, job_number(job, limit, NULL, 0) * 2);
         say_command(out, "To give it more time:", job_echo(job, more, limit));
+    } else if (code == HOLD_OUTPUT_SIZE) {
+        say(out, "All that it wrote is in its stdout and stderr, until it starts afresh.");
+        say_command(out, "Files that you name in Out and Err have no such bound:",
+                    job_echo(job, "out.txt", "Out"));
     } else if (code == HOLD_JOB_POLICY && job_holds(job, job_expr(job, "PeriodicHold"))) {
         say_command(out,
                     "That is still true. To turn it off:", job_echo(job, "false", "PeriodicHold"));

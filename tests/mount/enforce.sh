@@ -61,6 +61,23 @@ test_scratch_is_limited_and_removed() {
     [ ! -e "$(cat scratch)" ] || fail "the scratch directory is left"
 }
 
+test_kept_output_is_bounded() {
+    configure <<<'retention = { job_output = "2M"; };'
+    mount_tree
+    submit 'Name=job head -c 1500K /dev/zero; head -c 1500K /dev/zero >&2; gate g'
+    assert_ends job held
+    assert_reads "$Q/jobs/job/HoldReasonCode" 33
+    assert_has "$Q/jobs/job/why" 'grew to 3 MiB, past the 2 MiB of retention.job_output'
+    assert_has "$Q/jobs/job/why" 'echo out.txt > .*/Out'
+    assert_eq "$(wc -c <"$Q/jobs/job/stdout")" $((1500 << 10))
+
+    put "$Q/jobs/job/Out" out.txt
+    put "$Q/jobs/job/ctl" release
+    eventually has "$Q/jobs/job/NumJobStarts" 2
+    open_gate g
+    assert_ends job completed
+}
+
 test_no_cgroup_is_left() {
     mount_tree
     need_cgroups

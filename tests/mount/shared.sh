@@ -88,7 +88,7 @@ test_a_job_cannot_forge_its_result_or_leave_its_cgroup() {
         own=$(sed -n "s|^[0-9]*:memory:|/sys/fs/cgroup/memory|p" /proc/self/cgroup)
         own=${own:-/sys/fs/cgroup$(sed -n "s/^0:://p" /proc/self/cgroup)}
         for file in "$own"/../cgroup.procs "$own"/memory.limit_in_bytes "$own"/memory.max \
-            "$STATE/runs/$JOBFS_JOB.1" "$STATE/runs/new" "$STATE/store.db"; do
+            "$STATE/runs/boot" "$STATE/runs/new" "$STATE/store.db"; do
             if test -w "$file"; then echo "$file"; fi
         done
         if test -w "$STATE/runs" || test -x "$STATE/keepers"; then echo folders; fi

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exec/keeper/system.h"
 #include "tests/support/execrig.h"
 
 #define NOBODY 65534
@@ -99,6 +100,65 @@ START_TEST(kept_output_is_counted_and_discarded)
     ck_assert_int_eq(EXEC(kept_output_bytes, heard->id.job), 6);
     EXEC(discard_output, heard->id.job);
     ck_assert_int_eq(EXEC(kept_output_bytes, heard->id.job), 0);
+}
+END_TEST
+
+static Heard *run_and_forget(const char *command)
+{
+    Heard *heard = shell(command);
+
+    rig_assert_exits(heard, 0);
+    EXEC(forget, heard->id);
+    return heard;
+}
+
+START_TEST(each_job_has_its_own_output_though_berths_are_reused)
+{
+    const char *commands[] = {"true", "echo one", "true", "chmod 666 /dev/stdout", "echo two"};
+    const char *outputs[] = {"", "one\n", "", "", "two\n"};
+    struct stat kept;
+
+    rig_open(ENFORCE_AUTO);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        run_and_forget(commands[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        ck_assert_str_eq(rig_output(rig.heard->pdata[i]), outputs[i]);
+    ck_assert(stat("state/output/5.0.out", &kept) == 0 && (kept.st_mode & 0777) == 0600);
+}
+END_TEST
+
+/* The file is opened before the job starts, or as it starts. */
+START_TEST(a_reader_gets_that_jobs_output_and_no_other)
+{
+    bool is_silent = _i % 2;
+    char text[16] = "";
+
+    rig_open(ENFORCE_AUTO);
+    run_and_forget("true");
+    if (_i < 2)
+        g_free(EXEC(kept_output, job_id_make(2, 0), STREAM_OUT, getuid()));
+    Heard *heard = shell(is_silent ? "true" : "echo mine");
+    g_autofree char *path = EXEC(kept_output, heard->id.job, STREAM_OUT, getuid());
+    int reader = open(path, O_RDONLY);
+    rig_assert_exits(heard, 0);
+    EXEC(forget, heard->id);
+    run_and_forget("echo other");
+    ck_assert_int_ge(read(reader, text, sizeof text - 1), 0);
+    ck_assert_str_eq(text, is_silent ? "" : "mine\n");
+}
+END_TEST
+
+START_TEST(a_descriptor_that_outlives_its_job_reaches_no_other)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *heard = shell("echo $$ > pid; until [ -e opened ]; do :; done");
+    int writer = open(proc_descriptor(rig_await_pid("pid"), STDOUT_FILENO).text, O_WRONLY);
+    rig_create("opened");
+    rig_assert_exits(heard, 0);
+    EXEC(forget, heard->id);
+    ck_assert_int_eq(write(writer, "late\n", 5), 5);
+    ck_assert_str_eq(rig_output(run_and_forget("true")), "");
+    ck_assert_str_eq(rig_output(heard), "late\n");
 }
 END_TEST
 
@@ -264,6 +324,9 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_large_environment_arrives_whole);
     tcase_add_test(tests, output_is_truncated_and_one_file_is_shared);
     tcase_add_test(tests, kept_output_is_counted_and_discarded);
+    tcase_add_test(tests, each_job_has_its_own_output_though_berths_are_reused);
+    tcase_add_loop_test(tests, a_reader_gets_that_jobs_output_and_no_other, 0, 4);
+    tcase_add_test(tests, a_descriptor_that_outlives_its_job_reaches_no_other);
     tcase_add_test(tests, a_script_needs_no_first_line);
     tcase_add_loop_test(tests, a_failed_setup_names_its_cause, 0, G_N_ELEMENTS(failures));
     tcase_add_test(tests, a_job_blocked_on_a_fifo_can_be_stopped);

@@ -16,13 +16,27 @@ static Heard *shell(const char *command)
     return rig_shell(command, 64, AT_LIMIT_KILL);
 }
 
-static Record record_of(const Heard *heard)
+static bool find_record(const Heard *heard, Record *record)
 {
     int state = open(rig.state, O_RDONLY);
+    g_autoptr(GDir) files = g_dir_open("state/" RUNS_FOLDER, 0, NULL);
+    bool is_found = false;
+
+    for (const char *name; !is_found && (name = g_dir_read_name(files));) {
+        Berth berth;
+
+        g_snprintf(berth.name, sizeof berth.name, "%.*s", (int)strcspn(name, "."), name);
+        is_found = record_read(state, berth, record) && record->run.job == heard->id.job;
+    }
+    close(state);
+    return is_found;
+}
+
+static Record record_of(const Heard *heard)
+{
     Record record;
 
-    ck_assert(record_read(state, heard->id, &record));
-    close(state);
+    ck_assert(find_record(heard, &record));
     return record;
 }
 
@@ -40,7 +54,7 @@ START_TEST(a_result_waits_for_the_next_daemon)
         rig_assert_exits(heard, 7);
     }
     EXEC(forget, heard->id);
-    ck_assert(!rig_exists("state/runs/1.0.1"));
+    ck_assert(!find_record(heard, &(Record){0}));
 }
 END_TEST
 
@@ -181,13 +195,13 @@ static Heard *leave_stale_record(BootId boot, gint64 witnessed_us)
 {
     Heard *heard = rig_expect();
     Record record = {.magic = RECORD_MAGIC,
+                     .run = heard->id,
                      .boot = boot,
                      .keeper = KEEPERS_FOLDER "/gone",
                      .report = report_new(),
                      .witnessed = {witnessed_us, 1, {getpid()}}};
 
-    ck_assert(g_file_set_contents(run_path("state/" RUNS_FOLDER, heard->id).text, (char *)&record,
-                                  sizeof record, NULL));
+    ck_assert(g_file_set_contents("state/runs/stale.run", (char *)&record, sizeof record, NULL));
     return heard;
 }
 
@@ -213,6 +227,34 @@ START_TEST(a_reboot_loses_runs_with_or_without_a_record)
 }
 END_TEST
 
+START_TEST(a_start_that_a_loss_of_power_undid_can_be_made_again)
+{
+    rig_open(ENFORCE_AUTO);
+    leave_stale_record((BootId){"earlier"}, G_MAXINT64);
+    g_ptr_array_set_size(rig.heard, 0);
+    rig_reconnect();
+    ck_assert_int_eq(rig_outcome(shell("true"))->cause, END_LOST);
+
+    ck_assert_int_eq(mkdir("state/scratch/2.0.1", 0700), 0);
+    rig_assert_exits(
+        rig_launch((Launch){.argv = (const char *[]){"true", NULL}, .limits.disk_kib = 1024}), 0);
+}
+END_TEST
+
+START_TEST(a_run_is_not_taken_for_the_last_in_its_berth)
+{
+    rig_open(ENFORCE_AUTO);
+    Heard *first = shell("echo $PPID > keeper; exit 7");
+    rig_assert_exits(first, 7);
+    EXEC(forget, first->id);
+    kill(rig_await_pid("keeper"), SIGSTOP);
+    Heard *second = shell("exit 3");
+    kill(rig_await_pid("keeper"), SIGKILL);
+    rig_assert_exits(second, 3);
+    ck_assert(!find_record(first, &(Record){0}));
+}
+END_TEST
+
 START_TEST(a_run_that_nobody_adopts_is_swept)
 {
     rig_open(ENFORCE_AUTO);
@@ -220,7 +262,7 @@ START_TEST(a_run_that_nobody_adopts_is_swept)
     pid_t pid = rig_await_pid("pid");
     heard->ended = true;
     rig_reconnect();
-    AWAIT(rig_is_gone(pid) && !rig_exists("state/runs/1.0.1"));
+    AWAIT(rig_is_gone(pid) && !find_record(heard, &(Record){0}));
 }
 END_TEST
 
@@ -254,6 +296,8 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, the_next_daemon_hears_of_a_changed_limit_being_exceeded);
     tcase_add_test(tests, a_reused_pid_is_not_signalled);
     tcase_add_test(tests, a_reboot_loses_runs_with_or_without_a_record);
+    tcase_add_test(tests, a_start_that_a_loss_of_power_undid_can_be_made_again);
+    tcase_add_test(tests, a_run_is_not_taken_for_the_last_in_its_berth);
     tcase_add_test(tests, a_run_that_nobody_adopts_is_swept);
     tcase_add_test(tests, no_cgroup_is_left);
 }

@@ -1,0 +1,101 @@
+/* Kept output, and its way from a berth to output/. */
+#include "exec/keeper/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PRIVATE 0600
+
+static const char *const suffixes[] = {[STREAM_OUT] = "out", [STREAM_ERR] = "err"};
+
+RunPath output_path(JobId job, Stream stream)
+{
+    return job_path(OUTPUT_FOLDER, job, suffixes[stream]);
+}
+
+RunPath output_berth_path(Berth berth, Stream stream)
+{
+    return berth_path(berth, suffixes[stream]);
+}
+
+static RunPath named(const Output *output)
+{
+    return output_path(output->job, output->stream);
+}
+
+static RunPath berthed(const Output *output)
+{
+    return output_berth_path(output->berth, output->stream);
+}
+
+int output_create(int state, RunPath path, uid_t owner, int flags)
+{
+    int fd = openat(state, path.text, flags | O_CREAT | O_NOFOLLOW | O_CLOEXEC, PRIVATE);
+
+    if (fd >= 0 && owner != geteuid() && fchown(fd, owner, (gid_t)-1) != 0) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+int output_open(const Output *output, uid_t owner)
+{
+    int fd = openat(output->state, named(output).text, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
+
+    return fd < 0 && errno == ENOENT
+               ? output_create(output->state, berthed(output), owner, O_WRONLY)
+               : fd;
+}
+
+bool output_publish(const Output *output)
+{
+    return linkat(output->state, berthed(output).text, output->state, named(output).text, 0) == 0 ||
+           errno == EEXIST || errno == ENOENT;
+}
+
+static int64_t size_at(int state, RunPath path)
+{
+    struct stat status;
+
+    return fstatat(state, path.text, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_size : 0;
+}
+
+int64_t output_bytes(const Output *output)
+{
+    return size_at(output->state, berthed(output)) ?: size_at(output->state, named(output));
+}
+
+static bool is_untouched(int fd)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && status.st_size == 0 && status.st_nlink == 1 &&
+           (status.st_mode & ALLPERMS) == PRIVATE;
+}
+
+/* The job may have passed its descriptor on, as ssh does to a shared connection. The kernel grants
+ * a lease only on a file that nobody else has open. The first look keeps the lease, which would
+ * hinder readers, from a file that has its name. */
+static bool is_as_new(int fd)
+{
+    return is_untouched(fd) && fcntl(fd, F_SETLEASE, F_WRLCK) == 0 && is_untouched(fd);
+}
+
+bool output_finish(const Output *output)
+{
+    RunPath path = berthed(output);
+    int fd = openat(output->state, path.text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool may_stay = fd < 0 ? errno == ENOENT : is_as_new(fd);
+
+    if (fd >= 0)
+        close(fd);
+    if (may_stay)
+        return true;
+    int failure = output_publish(output) ? 0 : errno;
+    bool is_lost = failure && size_at(output->state, path) > 0;
+    unlinkat(output->state, path.text, 0);
+    errno = failure;
+    return !is_lost;
+}
