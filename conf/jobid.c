@@ -1,12 +1,14 @@
 #include "conf/jobid.h"
 
-#include <stdio.h>
+#include "conf/decimal.h"
 
 JobIdText job_id_text(JobId id)
 {
     JobIdText result;
+    char *dot = decimal_write(result.text, job_id_cluster(id));
 
-    snprintf(result.text, sizeof result.text, "%u.%u", job_id_cluster(id), job_id_proc(id));
+    *dot = '.';
+    *decimal_write(dot + 1, job_id_proc(id)) = '\0';
     return result;
 }
 

@@ -2,11 +2,13 @@
  * from the closest one there is. */
 #include "sched/estimator.h"
 
+#include "conf/decimal.h"
 #include "sched/likeness.h"
 #include "sched/peaks.h"
 
 /* For each likeness, so that a sweep of one-off commands cannot push out what programs need. */
 #define HISTORIES_MAX 8192
+#define DIGEST_LENGTH 20
 
 /* "LIKENESS:UID:DIGEST". The digest bounds its length, and keeps commands out of the record. */
 typedef struct {
@@ -19,7 +21,16 @@ typedef struct {
     Peaks peaks;
 } History;
 
+/* The last key of a likeness: most jobs are like the one before. */
+typedef struct {
+    uid_t owner;
+    GString *text;
+    HistoryKey key;
+} Recent;
+
 struct Estimator {
+    Recent recent[LIKE_COUNT];
+    GChecksum *checksum;
     GHashTable *histories;
     GQueue by_age[LIKE_COUNT]; /* the longest unobserved first */
     EstimatorSave save;
@@ -31,6 +42,9 @@ Estimator *estimator_new(EstimatorSave save, void *data)
     Estimator *estimator = g_new0(Estimator, 1);
 
     estimator->histories = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    estimator->checksum = g_checksum_new(G_CHECKSUM_MD5);
+    for (Likeness like = 0; like < LIKE_COUNT; like++)
+        estimator->recent[like].text = g_string_new(NULL);
     estimator->save = save;
     estimator->data = data;
     return estimator;
@@ -38,20 +52,34 @@ Estimator *estimator_new(EstimatorSave save, void *data)
 
 void estimator_free(Estimator *estimator)
 {
-    if (estimator)
-        g_hash_table_unref(estimator->histories);
+    if (!estimator)
+        return;
+    g_hash_table_unref(estimator->histories);
+    g_checksum_free(estimator->checksum);
+    for (Likeness like = 0; like < LIKE_COUNT; like++)
+        g_string_free(estimator->recent[like].text, TRUE);
     g_free(estimator);
 }
 
-static HistoryKey history_key(uid_t owner, const Traits *traits, Likeness like)
+/* It lasts until the next call. */
+static const char *history_key(Estimator *estimator, uid_t owner, const Traits *traits,
+                               Likeness like)
 {
     const GString *text = traits->text[like];
-    g_autofree char *digest =
-        g_compute_checksum_for_string(G_CHECKSUM_MD5, text->str, (gssize)text->len);
-    HistoryKey key;
+    Recent *recent = &estimator->recent[like];
+    char *at = recent->key.text;
 
-    g_snprintf(key.text, sizeof key.text, "%u:%u:%.20s", like, owner, digest);
-    return key;
+    if (*at && recent->owner == owner && g_string_equal(recent->text, text))
+        return at;
+    recent->owner = owner;
+    g_string_assign(recent->text, text->str);
+    g_checksum_reset(estimator->checksum);
+    g_checksum_update(estimator->checksum, (const guchar *)text->str, (gssize)text->len);
+
+    *(at = decimal_write(at, like)) = ':';
+    *(at = decimal_write(at + 1, owner)) = ':';
+    g_strlcpy(at + 1, g_checksum_get_string(estimator->checksum), DIGEST_LENGTH + 1);
+    return recent->key.text;
 }
 
 static void drop_oldest(Estimator *estimator, GQueue *by_age)
@@ -100,7 +128,7 @@ gint64 estimator_predict(Estimator *estimator, uid_t owner, const char *command)
     traits_of_command(command, &traits);
     for (Likeness like = 0; like < LIKE_COUNT; like++) {
         const History *history =
-            g_hash_table_lookup(estimator->histories, history_key(owner, &traits, like).text);
+            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &traits, like));
         if (history)
             return history->peaks.request_mib;
     }
@@ -113,7 +141,8 @@ void estimator_observe(Estimator *estimator, uid_t owner, const char *command, g
 
     traits_of_command(command, &traits);
     for (Likeness like = 0; like < LIKE_COUNT; like++) {
-        History *history = touch_history(estimator, history_key(owner, &traits, like).text, like);
+        History *history =
+            touch_history(estimator, history_key(estimator, owner, &traits, like), like);
         if (peaks_add(&history->peaks, peak_mib) && estimator->save) {
             g_autofree char *record = peaks_encode(&history->peaks);
             estimator->save(history->key.text, record, estimator->data);

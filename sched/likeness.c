@@ -44,8 +44,8 @@ static const Program programs[] = {
 
 static bool is_listed(const char *list, const char *word, size_t length)
 {
-    for (const char *at = list; *at && at[1]; at = strchr(at + 1, ' '))
-        if (at[1] == *word && strncmp(at + 1, word, length) == 0 && at[1 + length] == ' ')
+    for (const char *at = list; *word && *at && (at = strchr(at + 1, *word));)
+        if (at[-1] == ' ' && strncmp(at, word, length) == 0 && at[length] == ' ')
             return true;
     return false;
 }

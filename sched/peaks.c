@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "conf/decimal.h"
 #include "sched/estimator.h"
 
 /* Below this a request saves nothing, and the noise in measuring would make jobs grow. */
@@ -132,12 +133,12 @@ bool peaks_add(Peaks *peaks, gint64 peak_mib)
 
 char *peaks_encode(const Peaks *peaks)
 {
-    char text[(PEAKS_MAX + 1) * sizeof " 4294967295"];
-    int length = g_snprintf(text, sizeof text, "%u", peaks->headroom);
+    GString *text = g_string_sized_new(PEAKS_MAX * sizeof " 256");
 
+    decimal_append(text, peaks->headroom);
     for (guint i = 0; i < peaks->count; i++)
-        length += g_snprintf(text + length, sizeof text - (size_t)length, " %u", peaks->mib[i]);
-    return g_strdup(text);
+        decimal_append(g_string_append_c(text, ' '), peaks->mib[i]);
+    return g_string_free(text, FALSE);
 }
 
 bool peaks_decode(const char *text, Peaks *peaks)

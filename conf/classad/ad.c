@@ -1,7 +1,8 @@
 /* Ads: small arrays of attributes, since a queue holds millions of them.
  *
  * The entries are followed by a one-byte tag for each, so a lookup is a memchr() and one
- * comparison of names. Only a large ad has a hash table. */
+ * comparison of names. Most lookups miss, and end at `tag_bits`. Only a large ad has a hash table.
+ */
 #include "conf/classad/name.h"
 #include "conf/classad/node.h"
 
@@ -17,8 +18,9 @@ typedef struct {
 struct Ad {
     gint refs;
     guint count;
-    guint capacity;
-    bool nested;
+    guint capacity : 31;
+    bool nested : 1;
+    guint32 tag_bits; /* bit_of() each tag that it has had */
     Ad *parent;
     Entry *entries;
     GHashTable *index; /* name to position + 1 */
@@ -40,31 +42,41 @@ static guint8 tag_of(const char *name)
                     (bytes[length - 1] & 31U));
 }
 
+static guint32 bit_of(guint8 tag)
+{
+    return 1U << (tag % 32);
+}
+
 static guint8 *tags_of(const Ad *ad)
 {
     return (guint8 *)(ad->entries + ad->capacity);
 }
 
-static Entry *find(const Ad *ad, const char *name, guint8 tag)
+static Entry *search(const Ad *ad, const char *name, guint8 tag)
 {
-    if (ad->count == 0)
-        return NULL;
     if (ad->index) {
         guint position = GPOINTER_TO_UINT(g_hash_table_lookup(ad->index, name));
         return position ? &ad->entries[position - 1] : NULL;
     }
     const guint8 *tags = tags_of(ad), *end = tags + ad->count;
-    for (const guint8 *at = tags; (at = memchr(at, tag, (gsize)(end - at))); at++)
-        if (name_equal(ad->entries[at - tags].name, name))
-            return &ad->entries[at - tags];
+    for (const guint8 *at = tags; (at = memchr(at, tag, (gsize)(end - at))); at++) {
+        Entry *entry = &ad->entries[at - tags];
+        if (entry->name == name || name_equal(entry->name, name))
+            return entry;
+    }
     return NULL;
+}
+
+static inline Entry *find(const Ad *ad, const char *name, guint8 tag)
+{
+    return ad->tag_bits & bit_of(tag) ? search(ad, name, tag) : NULL;
 }
 
 static void reserve(Ad *ad, guint capacity)
 {
     ad->entries = g_realloc_n(ad->entries, capacity, sizeof(Entry) + 1);
     memmove(ad->entries + capacity, tags_of(ad), ad->count);
-    ad->capacity = capacity;
+    ad->capacity = capacity & G_MAXINT32;
 }
 
 static void index_entry(Ad *ad, guint position)
@@ -76,8 +88,9 @@ static void index_entry(Ad *ad, guint position)
 static void append(Ad *ad, Entry entry, guint8 tag)
 {
     if (ad->count == ad->capacity)
-        reserve(ad, ad->capacity + MAX(2, ad->capacity / 4));
+        reserve(ad, ad->count + MAX(2, ad->count / 4));
     tags_of(ad)[ad->count] = tag;
+    ad->tag_bits |= bit_of(tag);
     ad->entries[ad->count++] = entry;
     if (ad->index) {
         index_entry(ad, ad->count - 1);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define INTEGER_DIGITS_MAX 19
 
 const OperatorSyntax operator_syntax[OP_COUNT] = {
     [OP_NONE] = {"", 0},
@@ -81,8 +82,10 @@ static TokenKind read_number(Lexer *lexer)
     }
     if (*lexer->start == '0' && at - lexer->start > 1)
         return bad(lexer, "an integer cannot begin with 0");
-    lexer->magnitude = g_ascii_strtoull(lexer->start, NULL, 10);
-    if (lexer->magnitude > (guint64)G_MAXINT64 + 1)
+    lexer->magnitude = 0;
+    for (const char *digit = lexer->start; digit < at; digit++)
+        lexer->magnitude = lexer->magnitude * 10 + (guint64)(*digit - '0');
+    if (at - lexer->start > INTEGER_DIGITS_MAX || lexer->magnitude > (guint64)G_MAXINT64 + 1)
         return bad(lexer, "the integer does not fit in 64 bits");
     return TOKEN_INT;
 }
@@ -133,6 +136,9 @@ static TokenKind read_quoted(Lexer *lexer)
 
 static TokenKind classify_word(Lexer *lexer, const char *word)
 {
+    if (!strchr("itfue", *word | ' '))
+        return TOKEN_NAME;
+
     bool is = g_ascii_strcasecmp(word, "is") == 0;
     bool truth = g_ascii_strcasecmp(word, "true") == 0;
 
@@ -157,7 +163,10 @@ static TokenKind read_symbol(Lexer *lexer)
 
     if (lexer->start[0] == '/' && lexer->start[1] == '*')
         return bad(lexer, "the comment is never closed");
-    for (Operator op = OP_NONE + 1; op < OP_COUNT; op++) {
+    /* What fills a stored ad need not be held against each operator. */
+    bool is_mark =
+        strchr("[];", *lexer->start) || (lexer->start[0] == '=' && lexer->start[1] == ' ');
+    for (Operator op = OP_NONE + 1; !is_mark && op < OP_COUNT; op++) {
         const char *text = operator_syntax[op].text;
 
         if (*text == *lexer->start && strlen(text) > longest &&

@@ -4,6 +4,7 @@
 #include "conf/classad/clock.h"
 #include "conf/classad/lexer.h"
 #include "conf/classad/value.h"
+#include "conf/decimal.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,6 +58,24 @@ static void print_name(const char *name, GString *out)
         print_quoted(name, '\'', out);
 }
 
+/* Every job has times, which are whole thousandths. They come out as "%.15g" would give them. */
+static bool print_thousandths(double real, GString *out)
+{
+    double thousandths = round(real * 1000);
+
+    if (signbit(real) || thousandths >= 1e14 || thousandths / 1000 != real)
+        return false;
+
+    gint64 fraction = (gint64)thousandths % 1000;
+    decimal_append(out, (gint64)thousandths / 1000);
+    g_string_append_c(out, '.');
+    do {
+        g_string_append_c(out, (char)('0' + fraction / 100));
+        fraction = fraction % 100 * 10;
+    } while (fraction > 0);
+    return true;
+}
+
 static void print_real(double real, Style style, GString *out)
 {
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
@@ -69,6 +88,8 @@ static void print_real(double real, Style style, GString *out)
                                            : "-INF");
         return;
     }
+    if (!style.htcondor && print_thousandths(real, out))
+        return;
     if (style.htcondor && real != 0)
         g_ascii_formatd(text, sizeof text, "%.15E", real);
     else
@@ -242,12 +263,9 @@ void print_value(const Value *value, Style style, GString *out)
     case VALUE_BOOL:
         g_string_append(out, value->boolean ? "true" : "false");
         break;
-    case VALUE_INT: {
-        char digits[24];
-        g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, value->integer);
-        g_string_append(out, digits);
+    case VALUE_INT:
+        decimal_append(out, value->integer);
         break;
-    }
     case VALUE_REAL:
         print_real(value->real, style, out);
         break;

@@ -178,7 +178,7 @@ UserLogs *user_logs_start(Sched *sched)
     *logs = (UserLogs){
         .sched = sched,
         .appender = appender_new(appended, logs),
-        .in_hand = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .in_hand = g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
         .contexts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)context_unref),
         .printed = g_array_new(FALSE, FALSE, sizeof(Printed)),
     };

@@ -222,6 +222,8 @@ int store_open(const char *path, Store **store, GError **error)
     Store *opened = g_new0(Store, 1);
     int result = 0;
 
+    /* Counting its memory takes a lock for each allocation. Only the first call has an effect. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
     opened->path = g_strdup(path ? path : ":memory:");
     opened->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     /* It holds users' environments. SQLite gives its other files the same mode. */

@@ -170,7 +170,7 @@ Task *batch_start(Sched *sched, const BatchSource *source, void *data)
 void batches_resume(Sched *sched)
 {
     g_autoptr(GHashTable) by_first =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL);
 
     for (Job *job = index_next(sched, JOB_ID_NONE); job; job = index_next(sched, job->id)) {
         if (!job_is_staged(job))
