@@ -11,3 +11,9 @@ $(POOL_ENGINES:%=check-pool-%): check-pool-%:
 	@scripts/install-packages build demo test
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(TEST_PROGRAMS)
 	@BUILD="$(abspath $(BUILD))" POOL_ENGINE=$* examples/pool/$* tests/pool/run $(TESTS)
+
+# For tests/mount/remote.sh, which is skipped without them.
+.PHONY: ssh-tools
+check: ssh-tools
+ssh-tools:
+	-@scripts/install-unpacked ssh >/dev/null

@@ -149,6 +149,9 @@ static int rename_within(const Call *directory, const char *name, const char *ne
         return jobs_rename(&named, new_name, error);
     if (scratch_text(node))
         return rename_scratch(directory, node, new_name, error);
+    /* This is how sshfs unlinks or replaces a file that is open, or was a moment ago. */
+    if (g_str_has_prefix(new_name, ".fuse_hidden") && !(node->entry->flags & ENTRY_CUSTOM))
+        return 0;
     /* On EXDEV, `mv` and editors make their backup by copying. */
     if (scratch_is_name(new_name) || ((node->entry->flags & ENTRY_CUSTOM) && *new_name == '+'))
         return -EXDEV;

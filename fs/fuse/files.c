@@ -9,8 +9,6 @@ static void attach(struct fuse_file_info *file, Handle *handle)
 {
     file->fh = (uintptr_t)handle;
     file->direct_io = true;
-    /* bash's `read` takes a block and seeks back, which would lose the second id. */
-    file->nonseekable = handle && handle_reads_ids(handle);
 }
 
 static int open_file(const Call *call, struct fuse_file_info *file, GError **error)

@@ -7,6 +7,7 @@
 #include "sched/queue.h"
 
 #define PRUNED_FROM 1024
+#define SFTP_SESSION (-2)
 
 /* The key comes first, for g_int64_hash(). */
 typedef struct {
@@ -27,9 +28,21 @@ static guint64 terminal_of(uid_t user, pid_t session)
     return (guint64)user << 32 | (guint32)session;
 }
 
+/* sshfs spreads its requests over several of these, each in a session of its own. */
+static bool serves_sftp(pid_t pid)
+{
+    static const char *const servers[] = {"sftp-server\n", "sshd\n", "sshd-session\n", NULL};
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
+    g_autofree char *name = NULL;
+
+    return g_file_get_contents(path, &name, NULL, NULL) && g_strv_contains(servers, name);
+}
+
 pid_t last_session_of(pid_t pid)
 {
-    return pid > 0 ? getsid(pid) : -1;
+    if (pid <= 0)
+        return -1;
+    return serves_sftp(pid) ? SFTP_SESSION : getsid(pid);
 }
 
 static void add_pair(GHashTable *table, guint64 key, guint64 value)

@@ -97,10 +97,13 @@ static size_t reply_with_part(fuse_req_t request, const GString *text, off_t off
 }
 
 /* A seek is not seen here, so after one poll() could not tell that lines are left, and `read -t`
- * would miss them. Readers with small buffers therefore get an endless file a line at a time. */
+ * would miss them. Readers with small buffers therefore get an endless file a line at a time. So
+ * with ids, where seeks count for nothing but must succeed: sftp-server makes one for each write. */
 static size_t size_to_give(const Handle *handle, off_t offset, size_t size)
 {
-    if (!handle->is_waiter || handle->exhausted || size > SMALL_READ_MAX)
+    bool is_endless = handle->is_waiter && !handle->exhausted;
+
+    if (!(is_endless || handle_reads_ids(handle)) || size > SMALL_READ_MAX)
         return size;
     return MIN(size, strcspn(handle->text->str + (offset - handle->start), "\n") + 1);
 }
