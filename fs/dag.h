@@ -8,4 +8,4 @@ extern const InputOps dag_input;
 extern const Directory dag_nodes_directory;
 bool dag_is_present(const Call *call);
 int dag_show_progress(const Call *call, GString *out, GError **error);
-int dag_show_graph(const Call *call, GString *out, GError **error);
+extern const Source dag_graph_source;

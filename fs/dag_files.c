@@ -1,6 +1,7 @@
 /* A DAG's nodes/, progress and graph.dot. In nodes/, %2F stands for a slash. */
 #include "conf/refusal.h"
 #include "fs/dag.h"
+#include "fs/tree/handle.h"
 #include "fs/tree/jobs.h"
 #include "fs/tree/node.h"
 #include "sched/dag/dag.h"
@@ -16,16 +17,20 @@ int dag_show_progress(const Call *call, GString *out, GError **error G_GNUC_UNUS
     return 0;
 }
 
-int dag_show_graph(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+static int more_graph(Handle *handle, const Call *call, GString *out)
 {
-    job_dag_print_graph(call->job, out);
+    handle->exhausted = job_dag_print_graph(call->job, &handle->cursor, out);
     return 0;
 }
 
+const Source dag_graph_source = {.more = more_graph};
+
 static char *replaced(const char *text, const char *old, const char *new)
 {
-    GString *out = g_string_new(text);
+    if (!strstr(text, old))
+        return g_strdup(text);
 
+    GString *out = g_string_new(text);
     g_string_replace(out, old, new, 0);
     return g_string_free(out, FALSE);
 }

@@ -1,17 +1,10 @@
-/* The table of commands. A file is gone through in passes, so its lines may come in any order. */
+/* The table of commands. */
 #include "conf/dag/reading.h"
 #include "conf/text.h"
 
-typedef enum {
-    PASS_DESCRIPTIONS,
-    PASS_NODES,
-    PASS_SETTINGS,
-    PASS_COUNT,
-} Pass;
-
 typedef struct {
     const char *keyword;
-    Pass pass;
+    DagPass pass;
     int (*apply)(DagLine *line);
     const char *usage; /* for a command with no effect: what there is instead */
 } DagCommand;
@@ -81,7 +74,7 @@ static int refuse_unknown(const char *word, GError **error)
     return refuse_with_cure(error, EINVAL, cure, "\"%.100s\" is no DAG command", word);
 }
 
-static int carry_out(DagScope *scope, const DagStatement *statement, Pass pass, GError **error)
+int dag_statement_carry_out(DagScope *scope, const DagStatement *statement, GError **error)
 {
     g_autofree char *words = g_strdup(statement->text);
     DagLine line = {.scope = scope, .statement = statement, .rest = words, .error = error};
@@ -95,7 +88,7 @@ static int carry_out(DagScope *scope, const DagStatement *statement, Pass pass, 
             command = &commands[i];
     if (!command)
         return refuse_unknown(word, error);
-    if (command->pass != pass)
+    if (command->pass != scope->pass)
         return 0;
     line.keyword = command->keyword;
     line.usage = command->usage;
@@ -113,23 +106,17 @@ static void splice_free(void *splice)
 
 int dag_scope_read(DagScope *scope, const char *path, GError **error)
 {
-    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(dag_statement_free);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     g_autoptr(GHashTable) splices =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, splice_free);
-    g_autoptr(GHashTable) descriptions = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) descriptions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    int result = 0;
 
-    scope->statements = statements;
     scope->nodes = nodes;
     scope->splices = splices;
     scope->descriptions = descriptions;
-
-    int result = dag_statements_read(scope, path, scope->depth, error);
-    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
-        for (guint i = 0; result == 0 && i < statements->len; i++) {
-            result = carry_out(scope, statements->pdata[i], pass, error);
-            result = dag_statement_blame(statements->pdata[i], result, error);
-        }
-    }
+    for (scope->pass = 0; result == 0 && scope->pass < PASS_COUNT; scope->pass++)
+        result = dag_statements_read(scope, path, scope->depth, error);
     return result;
 }

@@ -6,9 +6,11 @@
 /* Past any of these the reader refuses with EFBIG. */
 #define DAG_TEXT_MAX (128 << 20) /* bytes in all files, each counted as often as it is used */
 #define DAG_DIRECTORIES_MAX (128 << 20) /* bytes in what each DIR names, made absolute */
-#define DAG_FILES_MAX 100000            /* uses of INCLUDE and SPLICE */
-#define DAG_DEPTH_MAX 20                /* files in files */
-#define DAG_NODES_MAX 1000000
+#define DAG_MEMORY_MAX (128 << 20) /* bytes that reading them takes beside the text, by estimate   \
+                                    */
+#define DAG_FILES_MAX 100000       /* uses of INCLUDE and SPLICE */
+#define DAG_DEPTH_MAX 20           /* files in files */
+#define DAG_NODES_MAX 500000
 #define DAG_MENTIONS_MAX 10000000 /* of nodes by commands, with ALL_NODES and splices spelt out */
 #define DAG_NAME_MAX 255          /* bytes, with the splices' names; a slash counts as three */
 

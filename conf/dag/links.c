@@ -13,10 +13,13 @@ static int add_end(DagLine *line, const char *name, bool is_parent, GPtrArray *e
         if (nodes->len == 0)
             return refuse(line->error, EINVAL, "splice %s has no node to join to", name);
         g_ptr_array_extend(ends, nodes, NULL, NULL);
+        line->scope->reading->memory_bytes += (gsize)nodes->len * BYTES_OF_ITEM;
         return dag_line_mention(line, nodes->len);
     }
     if (dag_word_is(name, "ALL_NODES"))
         return dag_line_misused(line);
+
+    line->scope->reading->memory_bytes += BYTES_OF_ITEM;
 
     int result = dag_line_find(line, name, ends);
     if (result == 0 && ends->len > 0 && ends->pdata[ends->len - 1] == final)
@@ -29,7 +32,7 @@ int dag_link(DagLine *line)
     GPtrArray *links = line->scope->reading->plan->links;
     DagLink *link = g_new(DagLink, 1);
     bool is_parent = true;
-    int result = 0;
+    int result = dag_reading_charge(line->scope->reading, 2 * (gsize)BYTES_OF_LIST, line->error);
 
     *link = (DagLink){links->len, g_ptr_array_sized_new(1), g_ptr_array_sized_new(1)};
     g_ptr_array_add(links, link);
@@ -41,10 +44,10 @@ int dag_link(DagLine *line)
     }
     if (result == 0 && (link->parents->len == 0 || link->children->len == 0))
         return dag_line_misused(line);
-    for (guint i = 0; i < link->parents->len; i++)
-        dag_list_add(&((DagNode *)link->parents->pdata[i])->below, link);
-    for (guint i = 0; i < link->children->len; i++)
-        dag_list_add(&((DagNode *)link->children->pdata[i])->above, link);
+    for (guint i = 0; result == 0 && i < link->parents->len; i++)
+        result = dag_line_add(line, &((DagNode *)link->parents->pdata[i])->below, link);
+    for (guint i = 0; result == 0 && i < link->children->len; i++)
+        result = dag_line_add(line, &((DagNode *)link->children->pdata[i])->above, link);
     return result;
 }
 

@@ -68,21 +68,27 @@ static int take_options(DagLine *line, DagNode *node)
     return result;
 }
 
+static DagInline keep_inline(const DagLine *line)
+{
+    const DagStatement *statement = line->statement;
+    g_autofree char *place =
+        g_strdup_printf("the description at %s:%u", statement->file, statement->line);
+
+    return (DagInline){dag_line_keep(line, place), dag_line_keep(line, statement->block)};
+}
+
 static void describe(const DagLine *line, DagNode *node, const char *file)
 {
-    const DagStatement *inline_at = line->statement->block
-                                        ? line->statement
-                                        : g_hash_table_lookup(line->scope->descriptions, file);
+    const DagInline *named = g_hash_table_lookup(line->scope->descriptions, file);
 
-    if (!inline_at || node->is_subdag) {
+    if (node->is_subdag || (!named && !line->statement->block)) {
         node->file = dag_line_keep(line, file);
         return;
     }
 
-    g_autofree char *place =
-        g_strdup_printf("the description at %s:%u", inline_at->file, inline_at->line);
-    node->file = dag_line_keep(line, place);
-    node->text = dag_line_keep(line, inline_at->block);
+    DagInline description = line->statement->block ? keep_inline(line) : *named;
+    node->file = description.place;
+    node->text = description.text;
 }
 
 static int define(DagLine *line, bool is_subdag, bool is_final)
@@ -96,6 +102,8 @@ static int define(DagLine *line, bool is_subdag, bool is_final)
         return result;
     if (plan->nodes->len >= DAG_NODES_MAX)
         return refuse(line->error, EFBIG, "a DAG has at most %d nodes", DAG_NODES_MAX);
+
+    line->scope->reading->memory_bytes += BYTES_OF_NODE;
 
     DagNode *node = g_new(DagNode, 1);
     *node = (DagNode){.index = plan->nodes->len,
@@ -157,8 +165,11 @@ int dag_define_description(DagLine *line)
     if (!line->statement->block)
         return dag_line_misused(line);
     dag_word(&line->rest);
+    line->scope->reading->memory_bytes += BYTES_OF_SMALL;
+
+    DagInline description = keep_inline(line);
     if (!g_hash_table_insert(line->scope->descriptions, (char *)dag_line_keep(line, name),
-                             (void *)line->statement))
+                             g_memdup2(&description, sizeof description)))
         return refuse(line->error, EINVAL, "there is a description called %.200s already", name);
     return 0;
 }
@@ -197,6 +208,12 @@ int dag_define_splice(DagLine *line)
     inner.prefix = prefix;
     result = dag_scope_read(&inner, path, line->error);
     if (result == 0)
+        result = dag_reading_charge(outer->reading,
+                                    3 * (gsize)BYTES_OF_LIST +
+                                        2 * (gsize)BYTES_OF_ITEM *
+                                            (outer->reading->plan->nodes->len - first_node),
+                                    line->error);
+    if (result == 0)
         g_hash_table_insert(outer->splices, (char *)dag_line_keep(line, name),
                             splice_new(outer->reading->plan, first_node));
     return result;
@@ -213,7 +230,7 @@ int dag_line_find(DagLine *line, const char *name, GPtrArray *nodes)
         return dag_line_mention(line, scope->nodes->len);
     }
 
-    const char *scoped = dag_line_scoped(line, name);
+    g_autofree char *scoped = g_strconcat(scope->prefix, name, NULL);
     DagNode *node = g_hash_table_lookup(scope->reading->plan->by_name, scoped);
     if (node)
         g_ptr_array_add(nodes, node);

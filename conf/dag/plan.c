@@ -78,7 +78,8 @@ int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **p
     g_autoptr(DagPlan) made = plan_new(source);
     g_autoptr(GHashTable) categories = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) unrun = g_hash_table_new(g_str_hash, g_str_equal);
-    DagReading reading = {made, files, categories, .unrun = unrun};
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    DagReading reading = {made, files, categories, unrun, .kept = kept};
     DagScope scope = {&reading, "", .directory = made->source.directory};
     int result = dag_scope_read(&scope, source->path, error);
 

@@ -9,6 +9,8 @@ typedef struct {
     const SubmitFiles *files;
     GHashTable *categories; /* by name */
     GHashTable *unrun;      /* the names of nodes of kinds that do not run here */
+    GHashTable *kept;       /* the plan's strings */
+    gsize memory_bytes;
     gsize text_bytes;
     gsize directory_bytes;
     guint file_count;
@@ -23,6 +25,20 @@ typedef struct {
     char *block; /* the inline description that it brings, or NULL */
 } DagStatement;
 
+/* These last as long as the plan. */
+typedef struct {
+    const char *place;
+    const char *text;
+} DagInline;
+
+/* A file is gone through once for each, so its lines may come in any order. */
+typedef enum {
+    PASS_DESCRIPTIONS,
+    PASS_NODES,
+    PASS_SETTINGS,
+    PASS_COUNT,
+} DagPass;
+
 /* The nodes through which a splice is joined to others. */
 typedef struct {
     GPtrArray *first;
@@ -36,10 +52,10 @@ typedef struct {
     const char *directory;
     guint depth;
     bool is_rescue;
-    GPtrArray *statements;
+    DagPass pass;
     GPtrArray *nodes; /* what ALL_NODES stands for */
     GHashTable *splices;
-    GHashTable *descriptions; /* a name to its DagStatement */
+    GHashTable *descriptions; /* a name to its DagInline */
 } DagScope;
 
 /* A statement that is being carried out. */
@@ -54,11 +70,23 @@ typedef struct {
 
 /* Reads a file in a scope of which the members up to `is_rescue` are set. */
 int dag_scope_read(DagScope *scope, const char *path, GError **error);
-/* Adds a file's statements to the scope, with those of each INCLUDE in its place. */
+/* Carries out a file's statements, with those of each INCLUDE in its place. */
 int dag_statements_read(DagScope *scope, const char *path, guint depth, GError **error);
-void dag_statement_free(void *statement);
-/* Puts the place in front of a refusal that has none. */
-int dag_statement_blame(const DagStatement *statement, int result, GError **error);
+/* Does nothing unless the statement belongs to the scope's present pass. */
+int dag_statement_carry_out(DagScope *scope, const DagStatement *statement, GError **error);
+
+/* What things cost in memory, with the allocator's share and that of the tables that hold them. */
+enum {
+    BYTES_OF_ITEM = 16, /* in a list */
+    BYTES_OF_LIST = 80,
+    BYTES_OF_SMALL = 64, /* a string, beside its letters; any small struct */
+    BYTES_OF_NODE = sizeof(DagNode) + 56,
+};
+
+/* Counts that many bytes more, and refuses once the reading has taken too many. */
+int dag_reading_charge(DagReading *reading, gsize bytes, GError **error);
+/* It lasts as long as the plan. Its cost is counted, for the next charge to check. */
+const char *dag_reading_keep(DagReading *reading, const char *text);
 
 /* Cuts the next word off `*rest`; NULL if there is none. Double quotes group. */
 char *dag_word(char **rest);
@@ -99,4 +127,4 @@ int dag_link(DagLine *line);
 int dag_check_cycles(const DagPlan *plan, GError **error);
 
 /* Makes the list if need be. */
-void dag_list_add(GPtrArray **list, const void *item);
+int dag_line_add(DagLine *line, GPtrArray **list, const void *item);

@@ -60,8 +60,8 @@ int dag_set_vars(DagLine *line)
 
         const char *kept = dag_line_keep(line, text->str);
         for (guint i = 0; result == 0 && i < nodes->len; i++)
-            dag_list_add(appends ? &node_at(nodes, i)->appended : &node_at(nodes, i)->prepended,
-                         kept);
+            result = dag_line_add(
+                line, appends ? &node_at(nodes, i)->appended : &node_at(nodes, i)->prepended, kept);
     }
     return result;
 }
@@ -98,10 +98,14 @@ int dag_set_script(DagLine *line)
     const char *when = dag_word(&line->rest);
     if (result == 0)
         result = take_nodes(line, &nodes);
+    line->scope->reading->memory_bytes += BYTES_OF_SMALL + BYTES_OF_LIST;
+    for (const char *word; result == 0 && (word = dag_word(&line->rest));) {
+        result =
+            dag_reading_charge(line->scope->reading, BYTES_OF_SMALL + strlen(word), line->error);
+        g_strv_builder_add(words, word);
+    }
     if (result != 0)
         return result;
-    for (const char *word; (word = dag_word(&line->rest));)
-        g_strv_builder_add(words, word);
     script->words = g_strv_builder_end(words);
 
     bool is_pre = dag_word_is(when, "PRE");
@@ -177,6 +181,7 @@ static DagCategory *take_category(DagLine *line)
     const char *name = *word == '+' ? dag_line_keep(line, word) : dag_line_scoped(line, word);
     DagCategory *category = g_hash_table_lookup(reading->categories, name);
     if (!category) {
+        reading->memory_bytes += BYTES_OF_SMALL;
         category = g_new(DagCategory, 1);
         *category = (DagCategory){reading->plan->categories->len, name, -1};
         g_ptr_array_add(reading->plan->categories, category);

@@ -4,23 +4,20 @@
 #include "conf/dag/reading.h"
 #include "conf/text.h"
 
-/* Keeping a statement costs memory however short it is. */
+/* A statement takes time however short it is. */
 #define STATEMENT_BYTES_LEAST 24
+/* How often it may be copied while it is carried out. */
+#define STATEMENT_COPIES 6
 
 typedef struct {
+    DagReading *reading;
     const char *file;
     const char *next;
     guint line;
+    gsize borrowed_bytes; /* of the reading's memory, for the present statement */
 } Cursor;
 
-void dag_statement_free(void *statement)
-{
-    g_free(((DagStatement *)statement)->text);
-    g_free(((DagStatement *)statement)->block);
-    g_free(statement);
-}
-
-int dag_statement_blame(const DagStatement *statement, int result, GError **error)
+static int blame(const DagStatement *statement, int result, GError **error)
 {
     if (result >= 0 || !error)
         return result;
@@ -30,25 +27,28 @@ int dag_statement_blame(const DagStatement *statement, int result, GError **erro
                             statement->line, cause->message);
 }
 
-static int count_text(DagReading *reading, gsize bytes, GError **error)
+static int count_text(const DagScope *scope, gsize bytes, GError **error)
 {
-    reading->text_bytes += bytes;
+    DagReading *reading = scope->reading;
+
+    reading->text_bytes += scope->pass == 0 ? bytes : 0;
     if (reading->text_bytes > DAG_TEXT_MAX)
         return refuse(error, EFBIG, "a DAG's files hold at most %d MiB, at %d bytes or more a line",
                       DAG_TEXT_MAX >> 20, STATEMENT_BYTES_LEAST);
     return 0;
 }
 
-static int fetch(DagReading *reading, const char *path, Cursor *cursor, GError **error)
+static int fetch(const DagScope *scope, const char *path, Cursor *cursor, GError **error)
 {
+    DagReading *reading = scope->reading;
     DagPlan *plan = reading->plan;
     char *text = g_hash_table_lookup(plan->texts, path);
 
-    cursor->file = g_string_chunk_insert_const(plan->strings, path);
+    cursor->file = dag_reading_keep(reading, path);
     if (!text) {
         gsize length;
-        int result =
-            reading->files->read(reading->files->data, path, DAG_TEXT_MAX, &text, &length, error);
+        int result = reading->files->read(
+            reading->files->data, path, DAG_TEXT_MAX - reading->text_bytes, &text, &length, error);
         if (result < 0)
             return result;
         g_hash_table_insert(plan->texts, (char *)cursor->file, text);
@@ -56,18 +56,21 @@ static int fetch(DagReading *reading, const char *path, Cursor *cursor, GError *
             return refuse_with_cure(error, EINVAL, "save it as UTF-8",
                                     "%s holds a NUL byte, so it is not text", path);
     }
-    if (++reading->file_count > DAG_FILES_MAX)
+    if (scope->pass == 0 && ++reading->file_count > DAG_FILES_MAX)
         return refuse(error, EFBIG, "a DAG reads at most %d files", DAG_FILES_MAX);
     cursor->next = text_after_mark(text);
-    return count_text(reading, strlen(text), error);
+    return count_text(scope, strlen(text), error);
 }
 
-/* Trimmed; NULL at the end. */
+/* Trimmed; NULL at the end, and if there is no memory for it. */
 static char *next_line(Cursor *cursor)
 {
     gsize length = strcspn(cursor->next, "\r\n");
 
     if (!*cursor->next)
+        return NULL;
+    cursor->borrowed_bytes += STATEMENT_COPIES * (length + 1);
+    if (dag_reading_charge(cursor->reading, STATEMENT_COPIES * (length + 1), NULL) < 0)
         return NULL;
 
     g_autofree char *line = g_strndup(cursor->next, length);
@@ -134,6 +137,8 @@ static int read_block(Cursor *cursor, DagStatement *statement, const char *close
 
     for (;;) {
         g_autofree char *line = next_line(cursor);
+        if (dag_reading_charge(cursor->reading, 0, error) < 0)
+            return -EFBIG;
         if (!line)
             return refuse(error, EINVAL, "no line with %.100s ends this description", closer);
         if (g_str_has_prefix(line, closer) && strchr(" \t", line[strlen(closer)])) {
@@ -167,32 +172,44 @@ static int complete(DagScope *scope, Cursor *cursor, DagStatement *statement, gu
     return dag_statements_read(scope, path, depth + 1, error);
 }
 
+static int take_statement(DagScope *scope, Cursor *cursor, const char *first, guint depth,
+                          GError **error)
+{
+    DagStatement statement = {.file = cursor->file, .line = cursor->line};
+
+    statement.text = join_continued(cursor, first);
+
+    int result = dag_reading_charge(scope->reading, 0, error);
+    if (result == 0)
+        result =
+            count_text(scope, STATEMENT_BYTES_LEAST - strnlen(first, STATEMENT_BYTES_LEAST), error);
+    if (result == 0)
+        result = complete(scope, cursor, &statement, depth, error);
+    if (result == 0)
+        result = dag_statement_carry_out(scope, &statement, error);
+    g_free(statement.text);
+    g_free(statement.block);
+    return blame(&statement, result, error);
+}
+
 int dag_statements_read(DagScope *scope, const char *path, guint depth, GError **error)
 {
-    Cursor cursor = {.next = ""};
+    Cursor cursor = {scope->reading, .next = ""};
 
     if (depth > DAG_DEPTH_MAX)
         return refuse_with_cure(error, EFBIG, "see whether a file includes or splices itself",
                                 "files are nested more than %d deep", DAG_DEPTH_MAX);
 
-    int result = fetch(scope->reading, path, &cursor, error);
-    while (result == 0) {
+    int result = fetch(scope, path, &cursor, error);
+    while (result == 0 && *cursor.next) {
+        DagStatement place = {.file = cursor.file, .line = cursor.line + 1};
         g_autofree char *line = next_line(&cursor);
-        if (!line)
-            break;
-        if (!*line || *line == '#')
-            continue;
-
-        DagStatement *statement = g_new0(DagStatement, 1);
-        statement->file = cursor.file;
-        statement->line = cursor.line;
-        statement->text = join_continued(&cursor, line);
-        g_ptr_array_add(scope->statements, statement);
-        gsize unpaid = STATEMENT_BYTES_LEAST - strnlen(line, STATEMENT_BYTES_LEAST);
-        result = count_text(scope->reading, unpaid, error);
+        if (line && *line && *line != '#')
+            result = take_statement(scope, &cursor, line, depth, error);
         if (result == 0)
-            result = complete(scope, &cursor, statement, depth, error);
-        result = dag_statement_blame(statement, result, error);
+            result = blame(&place, dag_reading_charge(scope->reading, 0, error), error);
+        scope->reading->memory_bytes -= cursor.borrowed_bytes;
+        cursor.borrowed_bytes = 0;
     }
     return result;
 }

@@ -71,7 +71,7 @@ int dag_line_mention(DagLine *line, guint count)
 {
     line->scope->reading->mentions += count;
     if (line->scope->reading->mentions <= DAG_MENTIONS_MAX)
-        return 0;
+        return dag_reading_charge(line->scope->reading, 0, line->error);
     return refuse(line->error, EFBIG, "a DAG's commands mention nodes at most %d times",
                   DAG_MENTIONS_MAX);
 }
@@ -93,9 +93,31 @@ void dag_line_warn(const DagLine *line, const char *format, ...)
     g_string_append_c(warnings, '\n');
 }
 
+int dag_reading_charge(DagReading *reading, gsize bytes, GError **error)
+{
+    reading->memory_bytes += bytes;
+    if (reading->memory_bytes <= DAG_MEMORY_MAX)
+        return 0;
+    return refuse_with_cure(error, EFBIG, "split it with SUBDAG EXTERNAL",
+                            "a DAG takes at most %d MiB of memory beside its text",
+                            DAG_MEMORY_MAX >> 20);
+}
+
+const char *dag_reading_keep(DagReading *reading, const char *text)
+{
+    char *kept = g_hash_table_lookup(reading->kept, text);
+
+    if (!kept) {
+        kept = g_string_chunk_insert(reading->plan->strings, text);
+        g_hash_table_add(reading->kept, kept);
+        reading->memory_bytes += BYTES_OF_SMALL + strlen(text);
+    }
+    return kept;
+}
+
 const char *dag_line_keep(const DagLine *line, const char *text)
 {
-    return g_string_chunk_insert_const(line->scope->reading->plan->strings, text);
+    return dag_reading_keep(line->scope->reading, text);
 }
 
 const char *dag_line_scoped(const DagLine *line, const char *name)
@@ -105,9 +127,12 @@ const char *dag_line_scoped(const DagLine *line, const char *name)
     return dag_line_keep(line, scoped);
 }
 
-void dag_list_add(GPtrArray **list, const void *item)
+int dag_line_add(DagLine *line, GPtrArray **list, const void *item)
 {
+    gsize bytes = *list ? BYTES_OF_ITEM : BYTES_OF_LIST;
+
     if (!*list)
         *list = g_ptr_array_sized_new(1);
     g_ptr_array_add(*list, (void *)item);
+    return dag_reading_charge(line->scope->reading, bytes, line->error);
 }

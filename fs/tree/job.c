@@ -134,7 +134,7 @@ static const Entry rows[] = {
     {"progress", MODE_READ_ONLY, 0, ON_ANYTHING, dag_is_present, .show = dag_show_progress},
     /* Unsized, or each notice of a change would have the whole graph drawn. */
     {"graph.dot", MODE_READ_ONLY, ENTRY_UNSIZED, ON_ANYTHING, dag_is_present,
-     .show = dag_show_graph},
+     .source = &dag_graph_source},
     {NULL},
 };
 

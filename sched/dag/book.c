@@ -147,9 +147,11 @@ static void save(void *data, JobId id)
         store_put_dag(sched->store, id, plan);
     }
     for (guint i = 0; dag && i < dag->edits->len; i++) {
-        const Node *node = g_array_index(dag->edits, Edit, i).node;
-        g_autoptr(Ad) record = record_to_ad(&node->record);
-        store_put_dag_node(sched->store, id, node->plan->name, record);
+        const Edit *edit = &g_array_index(dag->edits, Edit, i);
+        if (record_is_untried(&edit->before) && record_is_untried(&edit->node->record))
+            continue;
+        g_autoptr(Ad) record = record_to_ad(&edit->node->record);
+        store_put_dag_node(sched->store, id, edit->node->plan->name, record);
     }
 }
 

@@ -28,4 +28,5 @@ const char *job_dag_node_state(const Job *job, const DagNode *node);
 /* NULL if it has none yet, or that has left the queue. */
 const Job *job_dag_node_job(const Job *job, const DagNode *node);
 void job_dag_print_progress(const Job *job, GString *out);
-void job_dag_print_graph(const Job *job, GString *out);
+/* The next part; `*cursor` starts at 0. True with the last. */
+bool job_dag_print_graph(const Job *job, guint64 *cursor, GString *out);

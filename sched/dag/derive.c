@@ -42,7 +42,8 @@ void node_make_due(Node *node)
 static void unmap_clusters(const Node *node)
 {
     for (guint i = 0; i < G_N_ELEMENTS(node->clusters); i++)
-        g_hash_table_remove(node->dag->sched->dags->nodes, GUINT_TO_POINTER(node->clusters[i]));
+        if (node->clusters[i])
+            g_hash_table_remove(node->dag->sched->dags->nodes, GUINT_TO_POINTER(node->clusters[i]));
 }
 
 static void map_clusters(Node *node)
@@ -140,6 +141,15 @@ void dag_forget_derived(Dag *dag)
     g_clear_pointer(&dag->links, g_free);
 }
 
+void dag_derive_under_way(Dag *dag)
+{
+    runner_abandon(dag);
+    g_queue_clear(&dag->launches);
+    for (guint i = 0; i < dag_size(dag); i++)
+        if (dag->nodes[i].is_launching || dag->nodes[i].record.phase == PHASE_QUEUED)
+            node_derive(&dag->nodes[i]);
+}
+
 void dag_derive(Dag *dag)
 {
     const GPtrArray *links = dag->plan->links;
@@ -155,7 +165,7 @@ void dag_derive(Dag *dag)
         Node *node = &dag->nodes[i];
         node->unmet = node->plan->above ? node->plan->above->len : 0;
         node_derive(node);
-        if (node->unmet == 0)
+        if (node->unmet == 0 && node->record.phase == PHASE_WAITING)
             node_make_due(node);
     }
     for (guint i = 0; i < dag_size(dag); i++)

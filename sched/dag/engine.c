@@ -1,7 +1,10 @@
 /* A DAG's own job: starting, going through the stages, stopping for held nodes, and ending. */
 #include "sched/dag/model.h"
+#include "sched/index.h"
 
 #define JOB_UNIVERSE_SCHEDULER 7
+/* Past so many in one commit, nodes that are due wait for the next turn of the loop. */
+#define EDITS_AT_ONCE 256
 
 static guint count_queued(const Dag *dag)
 {
@@ -21,10 +24,12 @@ DagStatus dag_status(const Dag *dag)
 
 static void examine_due(Dag *dag)
 {
-    for (Node *node; (node = g_queue_pop_head(&dag->due));) {
+    for (Node *node; dag->edits->len < EDITS_AT_ONCE && (node = g_queue_pop_head(&dag->due));) {
         node->is_due = false;
         node_examine(node);
     }
+    if (dag->due.length > 0)
+        job_wake_at(dag_job(dag), sched_now_us(dag->sched));
 }
 
 /* A FINAL node has the last word. */
@@ -52,7 +57,7 @@ static bool take_next_stage(Dag *dag)
     Job *job = dag_job(dag);
     gint64 stage = job_int(job, NOTE_DAG_STAGE);
 
-    if (stage > STAGE_FINAL || count_queued(dag) > 0 ||
+    if (stage > STAGE_FINAL || dag->due.length > 0 || count_queued(dag) > 0 ||
         (dag->shown[SHOWN_READY].length > 0 && !dag_is_halting(dag)))
         return false;
     if (stage == STAGE_NODES && dag->plan->final) {
@@ -74,7 +79,7 @@ static bool can_only_wait(const Dag *dag)
 {
     guint held = dag->shown[SHOWN_HELD].length;
 
-    return held > 0 && held == count_queued(dag) && dag->launching == 0 &&
+    return held > 0 && held == count_queued(dag) && dag->launching == 0 && dag->due.length == 0 &&
            g_sequence_is_empty(dag->deferred);
 }
 
@@ -130,7 +135,8 @@ static void work(Dag *dag)
         examine_due(dag);
 
     gint64 stage = job_int(job, NOTE_DAG_STAGE);
-    if (stage <= STAGE_FINAL && !dag_is_halting(dag))
+    /* A node that is still due may have the highest priority. */
+    if (stage <= STAGE_FINAL && !dag_is_halting(dag) && dag->due.length == 0)
         throttles_launch(dag);
     if (stage == STAGE_RESCUE)
         runner_wake(dag);

@@ -3,6 +3,15 @@
 #include "sched/dag/model.h"
 #include "sched/index.h"
 #include "sched/policy/request.h"
+#include "sched/task.h"
+
+#define CLUSTERS_AT_ONCE 256
+
+typedef struct {
+    Task task;
+    GArray *clusters;
+    guint done;
+} Unsettling;
 
 static Job *next_in_cluster(Sched *sched, guint32 cluster, const Job *after)
 {
@@ -15,6 +24,38 @@ void cluster_unsettle(Sched *sched, guint32 cluster)
 {
     for (Job *job = NULL; (job = next_in_cluster(sched, cluster, job));)
         job_unsettle(job);
+}
+
+static bool unsettle_some(Task *task)
+{
+    Unsettling *work = (Unsettling *)task;
+    guint end = MIN(work->done + CLUSTERS_AT_ONCE, work->clusters->len);
+
+    for (; work->done < end; work->done++)
+        cluster_unsettle(task->sched, g_array_index(work->clusters, guint32, work->done));
+    return end < work->clusters->len;
+}
+
+static void unsettling_free(Task *task)
+{
+    g_array_unref(((Unsettling *)task)->clusters);
+    g_free(task);
+}
+
+void dag_unsettle_members(Dag *dag)
+{
+    Unsettling *work = g_new(Unsettling, 1);
+
+    *work = (Unsettling){{dag->sched, unsettle_some, .free = unsettling_free},
+                         .clusters = g_array_new(FALSE, FALSE, sizeof(guint32))};
+    for (guint i = 0; i < dag_size(dag); i++) {
+        const guint32 *clusters = dag->nodes[i].clusters;
+        if (clusters[0])
+            g_array_append_val(work->clusters, clusters[0]);
+        if (clusters[1] && clusters[1] != clusters[0])
+            g_array_append_val(work->clusters, clusters[1]);
+    }
+    (unsettle_some(&work->task) ? task_start : unsettling_free)(&work->task);
 }
 
 Job *members_next(const Node *node, const Job *after)

@@ -204,12 +204,16 @@ void node_set_problem(Node *node, const char *problem);
 
 /* record.c */
 NodeRecord record_initial(const DagNode *plan);
+/* Nothing has happened to the node that would not happen again after a restart. */
+bool record_is_untried(const NodeRecord *record);
 Ad *record_to_ad(const NodeRecord *record);
 bool record_from_ad(const Ad *ad, NodeRecord *record);
 void record_clear(NodeRecord *record);
 
 /* derive.c */
 void dag_derive(Dag *dag);
+/* The same for only the nodes that have jobs, or are about to. */
+void dag_derive_under_way(Dag *dag);
 void dag_forget_derived(Dag *dag);
 /* After a change of its phase or step. */
 void node_derive(Node *node);
@@ -234,6 +238,8 @@ Job *members_next(const Node *node, const Job *after);
 Job *members_first_stuck(const Node *node);
 void members_remove(const Node *node, const char *reason);
 void cluster_unsettle(Sched *sched, guint32 cluster);
+/* Lets go of the finished jobs that it kept in the queue; in steps, if they are many. */
+void dag_unsettle_members(Dag *dag);
 
 /* node.c: a node's way through its steps. */
 void node_examine(Node *node);
@@ -243,8 +249,6 @@ void node_not_queued(Node *node, const char *problem);
 /* orders.c */
 void dag_follow_state(Dag *dag);
 void dag_halt(Dag *dag, DagStatus cause, const char *reason);
-/* Lets go of the finished jobs that it kept in the queue. */
-void dag_unsettle_members(Dag *dag);
 
 /* engine.c */
 DagStatus dag_status(const Dag *dag);

@@ -32,14 +32,6 @@ static void order_members(const Dag *dag, const char *verb, const char *argument
     }
 }
 
-void dag_unsettle_members(Dag *dag)
-{
-    for (guint i = 0; i < dag_size(dag); i++)
-        for (guint j = 0; j < G_N_ELEMENTS(dag->nodes[i].clusters); j++)
-            if (dag->nodes[i].clusters[j])
-                cluster_unsettle(dag->sched, dag->nodes[i].clusters[j]);
-}
-
 void dag_halt(Dag *dag, DagStatus cause, const char *reason)
 {
     Job *job = dag_job(dag);
@@ -114,7 +106,7 @@ void dag_follow_state(Dag *dag)
         order_members(dag, "continue", "", NULL);
     else
         order_members(dag, "release", "", before == MODE_HELD ? HELD_WITH_DAG : NULL);
-    dag_derive(dag);
+    (reruns ? dag_derive : dag_derive_under_way)(dag);
 }
 
 /* 0 if releasing the job would get something going. */

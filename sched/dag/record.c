@@ -24,6 +24,12 @@ NodeRecord record_initial(const DagNode *plan)
     return (NodeRecord){.phase = plan->is_done || plan->is_rescued ? PHASE_DONE : PHASE_WAITING};
 }
 
+bool record_is_untried(const NodeRecord *record)
+{
+    return record->phase <= PHASE_READY && !record->attempt && !record->cluster &&
+           !record->problem && !record->grown_mib;
+}
+
 Ad *record_to_ad(const NodeRecord *record)
 {
     Ad *ad = ad_new(NULL);

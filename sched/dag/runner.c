@@ -5,8 +5,9 @@
  * own while it has such work, so one that waits for a file holds up no other. */
 #include "sched/dag/chore.h"
 #include "sched/dag/errand.h"
+#include "sched/transaction.h"
 
-#define ERRANDS_AT_ONCE 128
+#define ERRANDS_AT_ONCE 32
 /* Keeps the helper process for the next node. */
 #define LINGER_US G_USEC_PER_SEC
 #define RETRY_US G_USEC_PER_SEC
@@ -104,7 +105,7 @@ static bool deliver(const Runner *runner)
         Dag *dag = dag_find(runner->sched, runner->dag);
         if (dag && !runner->batch->is_abandoned)
             result = apply(runner->batch, dag);
-        result = sched_finish(runner->sched, result, NULL);
+        result = transaction_finish(runner->sched, result, SYNC_SOON, NULL);
     }
     return result == 0;
 }

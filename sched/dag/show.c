@@ -2,6 +2,8 @@
 #include "conf/text.h"
 #include "sched/dag/model.h"
 
+#define GRAPH_PART_BYTES 65536
+
 static const struct {
     const char *word;
     const char *colour;
@@ -97,18 +99,29 @@ static void print_link(const DagLink *link, GString *out)
         print_edge(link, NULL, children->pdata[i], out);
 }
 
-void job_dag_print_graph(const Job *job, GString *out)
+static void print_node(const Node *node, GString *out)
+{
+    print_name(node->plan, g_string_append(out, "  "));
+    g_string_append_printf(out, " [label=\"\\N\\n%s\", fillcolor=%s];\n", looks[node->shown].word,
+                           looks[node->shown].colour);
+}
+
+bool job_dag_print_graph(const Job *job, guint64 *cursor, GString *out)
 {
     const Dag *dag = dag_of(job);
+    const GPtrArray *links = dag->plan->links;
+    gsize full = out->len + GRAPH_PART_BYTES;
 
-    g_string_append(out, "digraph dag {\n  node [shape=box, style=\"rounded,filled\"];\n");
-    for (guint i = 0; i < dag_size(dag); i++) {
-        Shown shown = dag->nodes[i].shown;
-        print_name(dag->nodes[i].plan, g_string_append(out, "  "));
-        g_string_append_printf(out, " [label=\"\\N\\n%s\", fillcolor=%s];\n", looks[shown].word,
-                               looks[shown].colour);
+    if (*cursor == 0)
+        g_string_append(out, "digraph dag {\n  node [shape=box, style=\"rounded,filled\"];\n");
+    for (; *cursor < dag_size(dag) + links->len; ++*cursor) {
+        if (out->len >= full)
+            return false;
+        if (*cursor < dag_size(dag))
+            print_node(&dag->nodes[*cursor], out);
+        else
+            print_link(links->pdata[*cursor - dag_size(dag)], out);
     }
-    for (guint i = 0; i < dag->plan->links->len; i++)
-        print_link(dag->plan->links->pdata[i], out);
     g_string_append(out, "}\n");
+    return true;
 }

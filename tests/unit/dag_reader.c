@@ -200,10 +200,40 @@ START_TEST(short_statements_count_for_more_than_their_bytes)
 {
     g_autofree char *text = g_strnfill(DAG_TEXT_MAX - 1000, '#');
     g_autoptr(DagPlan) plan = NULL;
+    g_autoptr(GError) error = NULL;
 
     for (guint i = 0; i < 100; i++)
-        text[2 * i] = 'x', text[2 * i + 1] = '\n';
-    ck_assert_int_eq(read_plan(text, NULL, &plan, NULL), -EFBIG);
+        memcpy(text + 4 * i, "DOT\n", 4);
+    ck_assert_int_eq(read_plan(text, NULL, &plan, &error), -EFBIG);
+    ck_assert_msg(strstr(error->message, "bytes or more a line"), "%s", error->message);
+}
+END_TEST
+
+/* A start, a piece and how often it follows, and an end. */
+static const struct {
+    const char *start;
+    const char *piece;
+    guint count;
+    const char *end;
+} wasteful[] = {
+    {"JOB A a\nSCRIPT PRE A", " x", 3000000, ""},
+    {"JOB A a\nJOB B b\n", "PARENT A CHILD B\n", 700000, ""},
+    {"JOB A ", "0123456789", 3000000, ""},
+    {"JOB A \\\n", "0123456789012345678901234567890123456789\\\n", 600000, ""},
+    {"JOB A {\n", "0123456789012345678901234567890123456789\n", 600000, "}"},
+};
+
+START_TEST(reading_stops_at_its_share_of_memory)
+{
+    g_autoptr(GString) text = g_string_new(wasteful[_i].start);
+    g_autoptr(DagPlan) plan = NULL;
+    g_autoptr(GError) error = NULL;
+
+    for (guint i = 0; i < wasteful[_i].count; i++)
+        g_string_append(text, wasteful[_i].piece);
+    g_string_append(text, wasteful[_i].end);
+    ck_assert_int_eq(read_plan(text->str, NULL, &plan, &error), -EFBIG);
+    ck_assert_msg(strstr(error->message, "MiB of memory"), "%s", error->message);
 }
 END_TEST
 
@@ -245,6 +275,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_rescue_file_marks_nodes);
     tcase_add_test(tests, all_nodes_cannot_multiply_without_bound);
     tcase_add_test(tests, short_statements_count_for_more_than_their_bytes);
+    tcase_add_loop_test(tests, reading_stops_at_its_share_of_memory, 0, G_N_ELEMENTS(wasteful));
     tcase_add_test(tests, a_long_directory_cannot_multiply_without_bound);
     tcase_add_test(tests, options_come_before_the_path);
 }
