@@ -3,6 +3,7 @@
 
 #include "sched/dag/hooks.h"
 #include "sched/edit.h"
+#include "sched/pool/hooks.h"
 #include "sched/store/shared.h"
 
 JobId job_id(const Job *job)
@@ -37,6 +38,8 @@ gint64 job_modified_us(const Job *job)
 
 bool job_has_processes(const Job *job)
 {
+    if (job->claim && job_sched(job)->pool && !job_slot(job))
+        return job->state != JOB_IDLE && job_int(job, NOTE_STOPPING);
     return job->claim || job_flag(job, NOTE_DAG_BUSY);
 }
 
@@ -51,7 +54,9 @@ bool job_is_at_rest(const Job *job)
 
 const char *job_slot(const Job *job)
 {
-    return ad_string(job->ad, NOTE_SLOT);
+    const char *slot = ad_string(job->ad, NOTE_SLOT);
+
+    return slot && *slot != POOL_WAITING_MARK ? slot : NULL;
 }
 
 const Ad *job_ad(const Job *job)

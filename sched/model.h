@@ -66,6 +66,7 @@ typedef struct Claim Claim;
 typedef struct Group Group;
 typedef struct Groups Groups;
 typedef struct Dags Dags;
+typedef struct PoolLink PoolLink;
 typedef struct Afters Afters;
 
 typedef struct {
@@ -172,6 +173,7 @@ struct Sched {
     gint64 finished_output_bytes;
 
     Dags *dags;
+    PoolLink *pool; /* NULL unless an engine runs the jobs */
     Machine *machine;
     Groups *groups;
     guint64 match_passes;

@@ -9,6 +9,7 @@
 #include "sched/match/machine.h"
 #include "sched/outcome.h"
 #include "sched/policy/after.h"
+#include "sched/pool/hooks.h"
 #include "sched/retention.h"
 #include "sched/run.h"
 #include "sched/settle.h"
@@ -61,6 +62,7 @@ static Sched *sched_new(const SchedSetup *setup)
 static void sched_free(Sched *sched)
 {
     tasks_clear(sched);
+    pool_close(sched);
     dags_clear(sched);
     transaction_clear(sched);
     g_array_unref(sched->signals);
@@ -101,6 +103,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     batches_resume(opened);
     run_adopt_all(opened);
     executor->ops->sweep(executor);
+    pool_open(opened);
     /* A full disk must not keep people from reading their queue. */
     transaction_flush(opened, NULL);
     *sched = opened;

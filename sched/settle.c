@@ -10,6 +10,7 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/retention.h"
 #include "sched/run.h"
 #include "sched/state.h"
@@ -73,7 +74,10 @@ static void settle_job(Job *job)
         return;
 
     dag_member_settle(job);
-    if (may_start(job))
+    bool starts = may_start(job);
+    if (job_sched(job)->pool && pool_settle(job, starts))
+        starts = false;
+    if (starts)
         group_join(job);
     else
         group_leave(job);
@@ -107,6 +111,8 @@ void sched_settle(Sched *sched)
         settle_jobs(sched);
         sched->match_due = false;
         match_pass(sched);
+        if (sched->pool)
+            pool_pass(sched);
         settle_jobs(sched);
     }
 }

@@ -164,7 +164,7 @@ static void announce_job(Sched *sched, Job *job, const Snapshot *before)
         .new_context = before->context != job->context,
     };
 
-    if (job->claim)
+    if (job->claim && job_slot(job))
         transaction_note_slot(sched, job_slot(job));
     for (guint i = 0; i < sched->observers->len; i++) {
         const Observer *observer = &g_array_index(sched->observers, Observer, i);

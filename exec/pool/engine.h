@@ -105,6 +105,8 @@ typedef struct {
     bool can_suspend;
     bool can_signal;
     bool mixes_batches; /* jobs whose descriptions differ may share a batch */
+    /* If not NULL, this decides instead which jobs share a batch. On the main loop. */
+    bool (*may_join)(const EngineJob *first, const EngineJob *other);
     /* It evaluates Requirements itself and its machines come and go, so it is also given the jobs
      * that none of today's machines fits. */
     bool matches;

@@ -6,6 +6,7 @@
 
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/pool/pool.h"
 #include "fs/cli/command.h"
 #include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
@@ -82,6 +83,11 @@ static int reload(void *data, uid_t user, GError **error)
     Config *config = NULL;
     int result = options_load_config(daemon->options, &config, error);
 
+    if (result == 0 && config->pool.engine != sched_config(daemon->sched)->pool.engine) {
+        config_free(config);
+        return refuse_with_cure(error, EINVAL, "unmount, and mount again",
+                                "pool.engine cannot change while the tree is mounted");
+    }
     if (result == 0)
         result = sched_reload(daemon->sched, user, config, error);
     if (result == 0)
@@ -136,7 +142,7 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
 {
     const Options *options = daemon->options;
     g_autofree char *store = g_build_filename(options->state_directory, STATE_STORE, NULL);
-    int result = executor_new_local(config, options->state_directory, &daemon->executor, error);
+    int result = executor_new(config, options->state_directory, &daemon->executor, error);
 
     if (result < 0) {
         config_free(config);

@@ -6,6 +6,7 @@
 #include "sched/match/fit.h"
 #include "sched/match/share.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/transaction.h"
 
 /* As many as there can be processes, so only a damaged store has a higher number. */
@@ -240,7 +241,7 @@ static bool claims_equal(const Claim *a, const Claim *b)
 void claim_reindex(Job *job)
 {
     const Machine *machine = job_sched(job)->machine;
-    Claim wanted = {.name = job->dropped ? NULL : (char *)job_slot(job)};
+    Claim wanted = {.name = job->dropped ? NULL : (char *)ad_string(job->ad, NOTE_SLOT)};
 
     if (wanted.name) {
         wanted.slot = machine_slot(machine, ad_string(job->ad, NOTE_PARENT_SLOT));
@@ -248,7 +249,8 @@ void claim_reindex(Job *job)
         wanted.is_paused = job_int(job, NOTE_PAUSED_AT) > 0;
         wanted.is_suspended = job->state == JOB_SUSPENDED;
         wanted.is_active = job->state == JOB_RUNNING || wanted.is_suspended;
-        for (guint kind = 0; kind < machine->kind_count; kind++)
+        bool is_here = wanted.slot || !ad_string(job->ad, NOTE_POOL_CUSTOM);
+        for (guint kind = 0; is_here && kind < machine->kind_count; kind++)
             wanted.held.of[kind] = job_int(job, machine->kinds[kind].provisioned);
     }
     if (job->claim && wanted.name && claims_equal(job->claim, &wanted))
@@ -286,6 +288,9 @@ void claim_describe_job(const Job *job, Ad *slot_ad)
 
 Ad *claim_slot_ad(const Job *job)
 {
+    if (pool_takes(job))
+        return pool_claim_ad(job);
+
     const Machine *machine = job_sched(job)->machine;
     const Claim *claim = job->claim;
     const Slot *slot = claim->slot ? claim->slot : machine->slots->pdata[0];

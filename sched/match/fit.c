@@ -4,6 +4,7 @@
 
 #include "sched/edit.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 
 Resources slot_room(const Machine *machine, const Slot *slot, View view)
 {
@@ -115,6 +116,8 @@ gint64 fit_largest_slot_mib(const Job *job)
     gint64 largest = 0;
     gint64 largest_willing = 0;
 
+    if (pool_takes(job))
+        return pool_largest_mib(job);
     if (job_flag(job, "RequiresWholeMachine"))
         return machine->total.of[RESOURCE_MEMORY];
     for (guint i = 0; i < machine->slots->len; i++) {

@@ -5,6 +5,7 @@
 #include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/pool/hooks.h"
 #include "sched/state.h"
 #include "sched/user/value.h"
 
@@ -24,11 +25,14 @@ static Slot *parent_slot(const Sched *sched, const char *name)
 {
     Slot *slot = machine_slot(sched->machine, name);
 
-    return slot ? slot : holder(sched, name)->claim->slot;
+    return slot || !holder(sched, name) ? slot : holder(sched, name)->claim->slot;
 }
 
 GPtrArray *slot_names(Sched *sched)
 {
+    if (sched->pool)
+        return pool_slot_names(sched);
+
     const Machine *machine = sched->machine;
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GList) claimed = g_hash_table_get_keys(machine->claims);
@@ -44,7 +48,8 @@ GPtrArray *slot_names(Sched *sched)
 
 bool slot_exists(Sched *sched, const char *slot)
 {
-    return machine_slot(sched->machine, slot) || holder(sched, slot);
+    return machine_slot(sched->machine, slot) || pool_machine(sched, slot) ||
+           (holder(sched, slot) && *slot != POOL_WAITING_MARK);
 }
 
 Job *slot_job(Sched *sched, const char *slot)
@@ -68,6 +73,8 @@ const char *slot_state(Sched *sched, const char *slot)
     const Slot *parent = parent_slot(sched, slot);
     bool has_job = slot_job(sched, slot) != NULL;
 
+    if (sched->pool && pool_slot_state(sched, slot))
+        return pool_slot_state(sched, slot);
     if (!parent || slot_is_draining(parent))
         return has_job || (parent && parent->jobs->len > 0) ? "draining" : "drained";
     return has_job ? "claimed" : "unclaimed";
@@ -79,7 +86,7 @@ static Ad *slot_ad(Sched *sched, const char *name)
     const Job *job = slot_job(sched, name);
 
     if (!slot)
-        return claim_slot_ad(job);
+        return job ? claim_slot_ad(job) : ad_ref(pool_machine(sched, name));
 
     Ad *ad = ad_copy(slot_view(sched->machine, slot, slot->partitionable ? VIEW_FREE : VIEW_EMPTY));
     if (job)
@@ -203,6 +210,8 @@ static int refuse_dynamic(const Sched *sched, const char *slot, int code, GError
     const Slot *parent = parent_slot(sched, slot);
     g_autofree char *cure = parent ? g_strdup_printf("change %s instead", parent->name) : NULL;
 
+    if (pool_machine(sched, slot))
+        return refuse(error, EACCES, "%s is the pool's, and only its engine changes it", slot);
     return refuse_with_cure(error, code, cure, "%s lasts only as long as its job", slot);
 }
 

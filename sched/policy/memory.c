@@ -10,16 +10,23 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/policy/resize.h"
+#include "sched/pool/hooks.h"
 #include "sched/run.h"
 #include "sched/state.h"
 
 #define N G_GINT64_FORMAT
 
+gint64 memory_of_machine_mib(const Job *job)
+{
+    return pool_takes(job) ? pool_largest_mib(job)
+                           : job_sched(job)->machine->total.of[RESOURCE_MEMORY];
+}
+
 /* What the job would get at its next start. */
 static gint64 allowance_mib(const Job *job)
 {
     if (job_flag(job, "RequiresWholeMachine"))
-        return job_sched(job)->machine->total.of[RESOURCE_MEMORY];
+        return memory_of_machine_mib(job);
     return request_memory_mib(job, NULL);
 }
 
@@ -245,7 +252,7 @@ char *memory_cure(const Job *job)
         wanted = MIN(used * 2, room >= used ? room : claim_capacity_mib(job));
         return job_echo(job, size_text(wanted).text, "RequestMemory");
     }
-    if (used > largest && used <= job_sched(job)->machine->total.of[RESOURCE_MEMORY])
+    if (used > largest && used <= memory_of_machine_mib(job))
         return job_echo(job, "true", "RequiresWholeMachine");
     if (used <= largest)
         wanted = MIN(wanted, largest);

@@ -4,6 +4,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/run.h"
 
 #define N G_GINT64_FORMAT
@@ -24,6 +25,8 @@ int resize_to_request(Job *job, GError **error)
 
     if (job->claim->is_whole || wanted == given)
         return 0;
+    if (pool_takes(job))
+        return pool_refuse_resize(job, error);
     if (wanted < peak && (wanted < given || job->claim->is_paused))
         return refuse_with_cure(error, EBUSY, "ask for more than that",
                                 "RequestMemory: job %s has already used %" N " MiB in this run",

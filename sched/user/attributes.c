@@ -108,6 +108,7 @@ static const Attribute unlisted[] = {
     MEASURED("DAG_NodesUnready"),
     MEASURED("DAG_Status"),
     MEASURED("DiskProvisioned"),
+    MEASURED("EngineJobId"),
     MEASURED("EnteredCurrentStatus"),
     MEASURED("ExitBySignal"),
     MEASURED("GPUsProvisioned"),

@@ -8,6 +8,7 @@
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/run.h"
 #include "sched/state.h"
 #include "sched/user/admit.h"
@@ -167,6 +168,8 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
     JobState next;
 
     int result = dag_before_order(job, verb->event, error);
+    if (result == 0 && pool_takes(job))
+        result = pool_check_order(job, verb->event, error);
     if (result < 0)
         return result;
     if (verb->takes == TAKES_SIGNAL)

@@ -6,6 +6,7 @@
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/run.h"
 #include "sched/why/clauses.h"
 #include "sched/why/idle.h"
@@ -33,7 +34,7 @@ static void explain_idle(const Job *job, GString *out)
     if (dag_holds_back(job))
         say(out, "idle: it does not start while its DAG is suspended.");
     else
-        idle_explain(job, out);
+        (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
 }
 
 static void explain_running(const Job *job, GString *out)
@@ -46,6 +47,10 @@ static void explain_running(const Job *job, GString *out)
     };
     const Sched *sched = job_sched(job);
 
+    if (pool_takes(job)) {
+        pool_explain_running(job, out);
+        return;
+    }
     say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
         job->claim->is_whole ? " and every other slot" : "", job_int(job, "MemoryProvisioned"));
     if (job->claim->is_paused) {
@@ -90,7 +95,7 @@ static void explain_suspended(const Job *job, GString *out)
 
 static void explain_memory_hold(const Job *job, GString *out)
 {
-    gint64 machine_mib = job_sched(job)->machine->total.of[RESOURCE_MEMORY];
+    gint64 machine_mib = memory_of_machine_mib(job);
 
     if (job_flag(job, NOTE_LOWER_BOUND))
         say(out, "It was stopped there, so %" N " MiB is only a lower bound on what it needs.",
@@ -99,8 +104,8 @@ static void explain_memory_hold(const Job *job, GString *out)
         say_command(out,
                     "It can have more now. To start it afresh:", job_echo(job, "release", "ctl"));
     } else if (job_int(job, "MemoryUsage") > machine_mib) {
-        say(out, "This machine has %" N " MiB for jobs, so it cannot run here as it is.",
-            machine_mib);
+        say(out, "%s has %" N " MiB for jobs, so it cannot run here as it is.",
+            pool_takes(job) ? "The pool's largest machine" : "This machine", machine_mib);
         say_command(out, "Once you have made it smaller:", job_echo(job, "rerun", "ctl"));
     } else {
         say_command(out,
@@ -111,9 +116,9 @@ static void explain_memory_hold(const Job *job, GString *out)
 /* Released as it is, the job would only be held again. */
 static void say_policy_cure(const Job *job, gint64 code, GString *out)
 {
-    if (code == HOLD_JOB_DURATION || code == HOLD_EXECUTE_DURATION) {
-        const char *limit =
-            code == HOLD_JOB_DURATION ? "AllowedJobDuration" : "AllowedExecuteDuration";
+    const char *limit = code == HOLD_JOB_DURATION ? "AllowedJobDuration" : "AllowedExecuteDuration";
+
+    if ((code == HOLD_JOB_DURATION || code == HOLD_EXECUTE_DURATION) && job_expr(job, limit)) {
         g_autofree char *more = g_strdup_printf("%" N, job_number(job, limit, NULL, 0) * 2);
         say_command(out, "To give it more time:", job_echo(job, more, limit));
     } else if (code == HOLD_OUTPUT_SIZE) {
@@ -226,8 +231,10 @@ static void say_history(const Job *job, GString *out)
 {
     g_auto(GStrv) warnings = g_strsplit(text_of(job, "SubmitWarnings"), "\n", -1);
 
-    if (job->claim && !job_is_active(job) && job->state != JOB_IDLE)
+    if (job->claim && job_has_processes(job) && !job_is_active(job) && job->state != JOB_IDLE)
         say(out, "Its processes are still stopping.");
+    if (pool_takes(job))
+        pool_explain_engine(job, out);
     if (job_expr(job, "VacateReason"))
         say(out, "It has been evicted %" N " time%s, last because: %s", job_int(job, "NumVacates"),
             job_int(job, "NumVacates") == 1 ? "" : "s", text_of(job, "VacateReason"));
@@ -284,7 +291,7 @@ void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
     else if (job->state == JOB_IDLE && dag_holds_back(job))
         g_string_append(out, "its DAG is suspended");
     else if (job->state == JOB_IDLE)
-        idle_explain_briefly(job, out);
+        (pool_takes(job) ? pool_explain_idle_briefly : idle_explain_briefly)(job, out);
     else if (job->state == JOB_RUNNING)
         g_string_append(out, job->claim->is_paused ? "paused for memory" : job_slot(job));
     else if (job_flag(job, NOTE_MEMORY_SUSPENDED) || job_int(job, "HoldReasonCode") == HOLD_MEMORY)

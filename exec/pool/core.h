@@ -1,0 +1,153 @@
+/* The inside of the pool executor. */
+#pragma once
+
+#include "conf/refusal.h"
+#include "exec/pool/engine.h"
+#include "exec/pool/pool.h"
+
+typedef struct Errand Errand;
+typedef struct Lane Lane;
+
+/* All that is needed to submit a run. Immutable, so a worker may read it. */
+typedef struct {
+    EngineJob job;
+    Context *identity; /* the job's context without its environment */
+    GBytes *identity_bytes;
+} Parcel;
+
+/* One submission, from before it is made until the last of its runs is done with. */
+typedef struct {
+    char *token;
+    char *spool;
+    Context *identity;
+    GArray *runs; /* RunId */
+    bool is_accepted;
+    guint followed; /* how many of its runs still are */
+} Batch;
+
+typedef struct {
+    RunId id;
+    Lane *lane;
+    Parcel *parcel;  /* until the engine may have it */
+    char *refusal;   /* why it cannot be submitted */
+    bool goes_alone; /* a batch with it was refused */
+    Batch *batch;    /* from then on */
+    guint index;
+    char *engine_id;
+
+    guint orders;    /* a bit for each EngineOrder that is due */
+    GArray *signals; /* int: those that are due */
+    bool is_stopping;
+    bool is_withdrawing;
+    bool is_suspended;
+    gint64 cancel_again_us;
+
+    bool is_listed;    /* the engine knew it when last asked, so its id is not another job's */
+    gint64 missing_us; /* since when the engine has not known it */
+    char *told;        /* the last placement reported, as text */
+    Usage usage;
+    bool has_started;
+    bool has_ended; /* the listener has heard so, or is not to hear */
+    bool is_forgotten;
+    bool is_gone; /* the engine has nothing more to do for it */
+} PoolRun;
+
+/* Waits twice as long after each failure. */
+typedef struct {
+    gint64 until_us;
+    gint64 delay_us;
+    char *problem;
+} Backoff;
+
+/* One owner's dealings with the engine, one at a time, so no answer is older than an order. */
+struct Lane {
+    Pool *pool;
+    Context *identity;
+    GPtrArray *unsent; /* PoolRun, oldest first */
+    GPtrArray *sent;
+    GPtrArray *spent; /* Batch: those to clear away */
+    Errand *errand;
+    GPtrArray *involved; /* the runs that the errand is about */
+    guint timer;
+    gint64 query_us;
+    gint64 query_delay_us;
+    guint batch_limit; /* 0, or the size to try since the engine had no room for a batch */
+    Backoff submitting;
+    Backoff asking;
+};
+
+struct Pool {
+    Executor base;
+    Executor *local;
+    const Engine *engine;
+    const PoolListener *listener;
+    PoolConfig config;
+    char *directory;
+    GHashTable *runs;  /* RunId to PoolRun, until it is forgotten */
+    GHashTable *lanes; /* by uid */
+    GPtrArray *batches;
+
+    GPtrArray *machines;
+    Errand *survey;
+    bool survey_again; /* something has happened while it is under way */
+    guint survey_timer;
+    gint64 surveyed_us;
+    char *survey_problem;
+
+    ExecFacts facts;
+    char *reason;
+};
+
+/* errand.c: blocking work for one owner, on a thread of its own. */
+typedef struct {
+    int (*work)(EngineCall *call, void *data, GError **error);
+    void (*done)(void *data, const GError *error); /* on the main loop */
+    GDestroyNotify free;                           /* may be NULL */
+    bool keeps_limits; /* its commands get the identity's rlimits, which an engine may pass on */
+} ErrandKind;
+
+Errand *errand_start(const Pool *pool, const Context *identity, const ErrandKind *kind, void *data);
+/* Calls `done` at once if the work ends within that time. */
+void errand_await(Errand *errand, gint64 most_us);
+/* Without `done`. Takes NULL. */
+void errand_abandon(Errand *errand);
+
+/* parcel.c */
+int parcel_new(Pool *pool, const Launch *launch, Parcel **parcel, GError **error);
+void parcel_free(Parcel *parcel);
+
+/* batch.c: the record on disk that outlasts a crash. */
+Batch *batch_new(const char *directory, Context *identity, const RunId *runs, guint count);
+void batch_free(Batch *batch);
+/* These three block. */
+int batch_save(const Batch *batch, PoolEngine engine, bool is_accepted, GError **error);
+int batch_make_spool(const Batch *batch, GError **error);
+void batch_erase(const Batch *batch);
+/* Refuses if one belongs to another engine. */
+int batches_load(const char *directory, PoolEngine engine, GPtrArray *batches, GError **error);
+
+/* lane.c */
+Lane *lane_get(Pool *pool, Context *identity);
+void lane_free(Lane *lane);
+/* Has it look for work, from the main loop. */
+void lane_wake(Lane *lane);
+/* Something has happened, so more may: the next query comes soon. */
+void lane_hurry(Lane *lane);
+void lane_errand_done(Lane *lane, Backoff *backoff, const GError *error);
+PoolRun *pool_run_new(Lane *lane, RunId id);
+void pool_run_end(PoolRun *run, Outcome outcome);
+Outcome outcome_unknown(EndCause cause, const char *message);
+
+/* Each of these starts an errand if it has work to do, and says whether it did. */
+bool lane_submit(Lane *lane);
+bool lane_give_orders(Lane *lane);
+bool lane_query(Lane *lane);
+
+/* survey.c: the pool's machines. */
+void survey_start(Pool *pool);
+void survey_hurry(Pool *pool);
+
+static inline guint order_bit(EngineOrder order)
+{
+    return 1U << order;
+}

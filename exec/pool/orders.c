@@ -1,0 +1,82 @@
+/* Giving the engine the orders that are due: one command for all the jobs that get the same. */
+#include "exec/pool/core.h"
+
+#define IDS_PER_ORDER_MAX 1000
+
+typedef struct {
+    Lane *lane;
+    const Engine *engine;
+    EngineOrder order;
+    int signal;
+    char **ids;
+} Ordering;
+
+static void ordering_free(gpointer data)
+{
+    g_strfreev(((Ordering *)data)->ids);
+    g_free(data);
+}
+
+static int give(EngineCall *call, void *data, GError **error)
+{
+    const Ordering *ordering = data;
+
+    return ordering->engine->order(call, ordering->order, ordering->signal,
+                                   (const char *const *)ordering->ids, error);
+}
+
+static void on_given(void *data, const GError *error)
+{
+    const Ordering *ordering = data;
+    Lane *lane = ordering->lane;
+
+    for (guint i = 0; !error && i < lane->involved->len; i++) {
+        PoolRun *run = lane->involved->pdata[i];
+        if (ordering->order == ENGINE_SIGNAL)
+            g_array_remove_index(run->signals, 0);
+        run->orders &= ~order_bit(ordering->order);
+        /* Whether it worked is news in either case. */
+        g_clear_pointer(&run->told, g_free);
+    }
+    lane_hurry(lane);
+    lane_errand_done(lane, &lane->asking, error);
+}
+
+/* False if none is due. Signals go first, since one may be the warning before a cancellation. */
+static bool next_order(const PoolRun *run, EngineOrder *order, int *signal)
+{
+    if (!run->is_listed || run->is_gone || (!run->orders && run->signals->len == 0))
+        return false;
+    *signal = run->signals->len > 0 ? g_array_index(run->signals, int, 0) : 0;
+    *order = *signal ? ENGINE_SIGNAL : (EngineOrder)g_bit_nth_lsf(run->orders, -1);
+    return true;
+}
+
+bool lane_give_orders(Lane *lane)
+{
+    static const ErrandKind ordering = {give, on_given, ordering_free, false};
+    g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
+    Ordering first = {.lane = lane, .engine = lane->pool->engine};
+    EngineOrder order;
+    int signal;
+
+    /* An engine that was down may have lost jobs, and given their ids to others: ask it first. */
+    if (lane->asking.problem)
+        return false;
+    for (guint i = 0; i < lane->sent->len && lane->involved->len < IDS_PER_ORDER_MAX; i++) {
+        PoolRun *run = lane->sent->pdata[i];
+        if (!next_order(run, &order, &signal) ||
+            (lane->involved->len > 0 && (order != first.order || signal != first.signal)))
+            continue;
+        first.order = order;
+        first.signal = signal;
+        g_ptr_array_add(lane->involved, run);
+        g_strv_builder_add(ids, run->engine_id);
+    }
+    if (lane->involved->len == 0)
+        return false;
+    first.ids = g_strv_builder_end(ids);
+    lane->errand =
+        errand_start(lane->pool, lane->identity, &ordering, g_memdup2(&first, sizeof first));
+    return true;
+}

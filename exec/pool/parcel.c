@@ -1,0 +1,133 @@
+/* Turning a launch into what an engine needs to know. */
+#include "exec/pool/core.h"
+
+static void copy_attribute(const char *name, Expr *expr, void *ad)
+{
+    ad_set(ad, name, expr_ref(expr));
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return g_ascii_strcasecmp(*(char *const *)a, *(char *const *)b);
+}
+
+typedef struct {
+    Ad *ad;
+    GPtrArray *custom;
+} Defaulting;
+
+static void add_default(const char *name, Expr *expr, void *data)
+{
+    const Defaulting *defaulting = data;
+    g_autoptr(Expr) undefined = expr_new_undefined();
+    const Expr *own = ad_get(defaulting->ad, name);
+
+    if (own && !expr_equal(own, undefined))
+        return;
+    ad_set(defaulting->ad, name, expr_ref(expr));
+    g_ptr_array_add(defaulting->custom, g_strdup(name));
+}
+
+/* The part that describe() gets. */
+static EngineJob request_of(const Pool *pool, const Ad *ad)
+{
+    g_autofree char **names = g_strsplit(ad_string(ad, NOTE_POOL_CUSTOM), ",", -1);
+    Defaulting defaulting = {ad_new(NULL), g_ptr_array_new()};
+
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(defaulting.custom, *name);
+    ad_each(ad, copy_attribute, defaulting.ad);
+    ad_each(pool->config.attributes, add_default, &defaulting);
+    g_ptr_array_sort(defaulting.custom, compare_names);
+    g_ptr_array_add(defaulting.custom, NULL);
+    return (EngineJob){
+        .run.job =
+            job_id_make((guint32)ad_int(ad, "ClusterId", 0), (guint32)ad_int(ad, "ProcId", 0)),
+        .ad = defaulting.ad,
+        .custom = (const char *const *)g_ptr_array_free(defaulting.custom, FALSE),
+        .memory_mib = ad_int(ad, "MemoryProvisioned", 1),
+        .cpus = ad_int(ad, "CpusProvisioned", 1),
+        .gpus = ad_int(ad, "GPUsProvisioned", 0),
+        .disk_kib = ad_int(ad, "DiskProvisioned", 0),
+    };
+}
+
+static void job_clear(EngineJob *job)
+{
+    ad_unref((Ad *)job->ad);
+    g_strfreev((char **)job->custom);
+    g_strfreev((char **)job->argv);
+    g_strfreev((char **)job->environment);
+    g_free((char *)job->description);
+    g_free((char *)job->directory);
+    g_free((char *)job->in);
+    g_free((char *)job->out);
+    g_free((char *)job->err);
+}
+
+int pool_describe(const Pool *pool, const Ad *ad, GString *out, GError **error)
+{
+    EngineJob job = request_of(pool, ad);
+    int result = pool->engine->describe(&job, NULL, out, error);
+
+    job_clear(&job);
+    return result;
+}
+
+static char *absolute(const Launch *launch, const char *path)
+{
+    return g_build_filename(*path == '/' ? "" : launch->directory, path, NULL);
+}
+
+static char *output_path(Pool *pool, const Launch *launch, Stream stream)
+{
+    const char *named = stream == STREAM_OUT ? launch->out : launch->err;
+
+    if (named)
+        return absolute(launch, named);
+    return pool->local->ops->kept_output(pool->local, launch->run.job, stream,
+                                         launch->context->uid);
+}
+
+static char **whole_environment(const Launch *launch)
+{
+    char **environment = g_strdupv(launch->context->environment);
+
+    for (const char *const *added = launch->environment; added && *added; added++) {
+        g_auto(GStrv) parts = g_strsplit(*added, "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], TRUE);
+    }
+    return environment;
+}
+
+int parcel_new(Pool *pool, const Launch *launch, Parcel **parcel, GError **error)
+{
+    EngineJob job = request_of(pool, launch->ad);
+    GString *description = g_string_new(NULL);
+    int result = pool->engine->describe(&job, pool->machines, description, error);
+
+    job.run = launch->run;
+    job.description = g_string_free(description, FALSE);
+    job.argv = (const char *const *)g_strdupv((char **)launch->argv);
+    job.environment = (const char *const *)whole_environment(launch);
+    job.umask = launch->context->umask;
+    job.directory = g_strdup(launch->directory);
+    job.in = launch->in ? absolute(launch, launch->in) : NULL;
+    job.out = output_path(pool, launch, STREAM_OUT);
+    job.err = output_path(pool, launch, STREAM_ERR);
+
+    Context *identity = context_with_environment(launch->context, NULL);
+    *parcel = g_new(Parcel, 1);
+    **parcel = (Parcel){job, identity, context_encode(identity)};
+    return result;
+}
+
+void parcel_free(Parcel *parcel)
+{
+    if (!parcel)
+        return;
+    job_clear(&parcel->job);
+    context_unref(parcel->identity);
+    g_bytes_unref(parcel->identity_bytes);
+    g_free(parcel);
+}

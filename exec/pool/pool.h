@@ -1,0 +1,81 @@
+/* The executor that hands jobs to a pool's engine, and what it offers beyond exec.h.
+ *
+ * A run that has been started may wait in the engine's queue for long. Runs of jobs that lack
+ * NOTE_POOL_CUSTOM go to an executor for this machine. */
+#pragma once
+
+#include "exec/exec.h"
+
+/* Marks a job as the pool's, and names its +Attributes, with commas between. */
+#define NOTE_POOL_CUSTOM ".PoolCustom"
+
+typedef struct Pool Pool;
+
+typedef enum {
+    PLACE_WAITING,
+    PLACE_HELD,
+    PLACE_RUNNING,
+    PLACE_REMOVED, /* and not by us; `ended` follows */
+} PlaceState;
+
+/* Where a run stands with the engine. Any of the strings may be NULL. */
+typedef struct {
+    PlaceState state;
+    const char *id;
+    const char *reason;
+    const char *machine;
+    bool is_hopeless;
+    int hold_code;
+    gint64 started_us;
+} Placement;
+
+/* Called like an ExecListener, and with its data. */
+typedef struct {
+    /* When it changes, and once after `adopt`. PLACE_RUNNING comes before any usage or exit. */
+    void (*placed)(void *data, RunId run, const Placement *placement);
+    void (*machines_changed)(void *data);
+} PoolListener;
+
+typedef struct {
+    const char *title;
+    bool can_suspend;
+    bool can_signal;
+    bool matches; /* see Engine */
+    /* Ads, as Engine describes them, sorted by Name. Empty until the engine has answered. */
+    const GPtrArray *machines;
+} PoolFacts;
+
+/* The executor that the configuration asks for: a pool's, or this machine's. It refuses a state
+ * directory that has jobs with another engine. */
+int executor_new(const Config *config, const char *state_directory, Executor **executor,
+                 GError **error);
+
+/* The local and scheduler universes, such as a DAG's scripts, belong on the submit host. */
+static inline bool pool_runs_here(const Ad *job)
+{
+    gint64 universe = ad_int(job, "JobUniverse", 0);
+
+    return universe == 7 || universe == 12;
+}
+
+/* NULL for any other executor. */
+Pool *pool_of(Executor *executor);
+/* Once the executor has its listener. */
+void pool_listen(Pool *pool, const PoolListener *listener);
+PoolFacts pool_facts(const Pool *pool);
+/* `key value` lines for the `status` file. */
+void pool_print_status(const Pool *pool, GString *out);
+/* Why the owner's jobs cannot be handed over or followed just now, or NULL. */
+const char *pool_problem(const Pool *pool, uid_t owner);
+
+/* Whether the machine, were it empty, would meet the job's Requirements. */
+bool pool_machine_meets(const Ad *machine, const Ad *job, gint64 now_s);
+
+/* Appends what the engine would be asked for a job with this ad, which has MemoryProvisioned and
+ * the like, or refuses the job. */
+int pool_describe(const Pool *pool, const Ad *ad, GString *out, GError **error);
+
+/* The run ends with END_STOPPED, unless it has started. */
+void pool_withdraw(Pool *pool, RunId run);
+/* Lifts a PLACE_HELD. The next placement tells whether that worked. */
+void pool_release(Pool *pool, RunId run);

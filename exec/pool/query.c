@@ -1,0 +1,216 @@
+/* Asking the engine about all of an owner's runs, and telling the listener what has changed. */
+#include "exec/pool/core.h"
+
+/* In poll intervals. A submission that was cut off may still be on its way, and a shared file
+ * system may not show a result yet, so a run must stay unknown this long to count as lost. */
+#define MISSING_INTERVALS 2
+#define CANCEL_AGAIN_INTERVALS 6
+/* A slow engine is kept busy with our queries for at most a part of its time. */
+#define REST_PER_QUERY_TIME 4
+
+typedef struct {
+    Lane *lane;
+    const Engine *engine;
+    GPtrArray *statuses;
+    gint64 asked_us;
+} Query;
+
+static void status_free(gpointer data)
+{
+    EngineStatus *status = data;
+
+    g_free(status->id);
+    g_free(status->reason);
+    g_free(status->machine);
+    g_free(status);
+}
+
+static void query_free(gpointer data)
+{
+    g_ptr_array_unref(((Query *)data)->statuses);
+    g_free(data);
+}
+
+static int ask(EngineCall *call, void *data, GError **error)
+{
+    const Query *query = data;
+
+    return query->engine->query(call, (EngineStatus **)query->statuses->pdata, query->statuses->len,
+                                error);
+}
+
+static gint64 intervals_us(const PoolRun *run, gint64 count)
+{
+    return run->lane->pool->config.poll_interval_s * G_USEC_PER_SEC * count;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* True if it was news. */
+static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
+{
+    const Pool *pool = run->lane->pool;
+    bool has_reason = status->state != ENGINE_ENDED &&
+                      (state == PLACE_REMOVED) == (status->state == ENGINE_REMOVED);
+    Placement placement = {.state = state,
+                           .id = run->engine_id,
+                           .reason = has_reason ? status->reason : NULL,
+                           .machine = status->machine,
+                           .is_hopeless = status->is_hopeless,
+                           .hold_code = status->outcome.hold_code,
+                           .started_us = status->started_us};
+    g_autofree char *text =
+        g_strdup_printf("%d %d %s", state, status->is_hopeless, or_empty(placement.reason));
+
+    if (run->has_ended || g_strcmp0(text, run->told) == 0)
+        return false;
+    g_free(run->told);
+    run->told = g_steal_pointer(&text);
+    run->has_started |= state == PLACE_RUNNING;
+    pool->listener->placed(pool->base.listener_data, run->id, &placement);
+    return true;
+}
+
+static void report_usage(PoolRun *run, const Usage *usage)
+{
+    const Executor *executor = &run->lane->pool->base;
+
+    if (run->has_ended || usage->peak_memory_kib < 0 ||
+        memcmp(usage, &run->usage, sizeof *usage) == 0)
+        return;
+    run->usage = *usage;
+    executor->listener->usage(executor->listener_data, run->id, usage);
+}
+
+/* An order to leave may have come too early, or have been lost. */
+static void insist(PoolRun *run, const EngineStatus *status)
+{
+    bool must_go = run->is_stopping || run->is_forgotten;
+    gint64 now_us = g_get_monotonic_time();
+
+    if ((!must_go && (!run->is_withdrawing || status->state == ENGINE_RUNNING)) ||
+        now_us < run->cancel_again_us)
+        return;
+    run->cancel_again_us = now_us + intervals_us(run, CANCEL_AGAIN_INTERVALS);
+    run->orders |=
+        order_bit(must_go || status->state == ENGINE_HELD ? ENGINE_CANCEL : ENGINE_WITHDRAW);
+}
+
+static bool hear_missing(PoolRun *run, const Query *query)
+{
+    bool had_arrived = run->batch->is_accepted || run->engine_id;
+    g_autofree char *message = g_strdup_printf("%s has forgotten it", query->engine->title);
+
+    if (!run->missing_us)
+        run->missing_us = g_get_monotonic_time();
+    if (!(had_arrived && (run->is_stopping || run->is_forgotten)) &&
+        query->asked_us - run->missing_us < intervals_us(run, MISSING_INTERVALS))
+        return false;
+    run->is_gone = true;
+    pool_run_end(run, had_arrived ? outcome_unknown(END_LOST, message)
+                                  : outcome_unknown(END_NEVER_STARTED, NULL));
+    return true;
+}
+
+static void hear_end(PoolRun *run, const EngineStatus *status)
+{
+    Outcome outcome = status->outcome;
+    bool is_removed = status->state == ENGINE_REMOVED;
+    bool was_ours = run->is_stopping || run->is_withdrawing;
+
+    run->is_gone = !status->lingers;
+    if (status->started_us > 0 ||
+        (!is_removed && (outcome.cause == END_EXITED || outcome.cause == END_MEMORY)))
+        place(run, PLACE_RUNNING, status);
+    if (is_removed && !was_ours)
+        place(run, PLACE_REMOVED, status);
+    if (is_removed)
+        outcome.cause = END_STOPPED;
+    outcome.message =
+        is_removed && was_ours ? "it started just as it was being withdrawn" : status->reason;
+    if (outcome.usage.peak_memory_kib < run->usage.peak_memory_kib)
+        outcome.usage = run->usage;
+    pool_run_end(run, outcome);
+}
+
+/* True if there was news. */
+static bool hear(PoolRun *run, const EngineStatus *status, const Query *query)
+{
+    static const PlaceState places[] = {[ENGINE_WAITING] = PLACE_WAITING,
+                                        [ENGINE_HELD] = PLACE_HELD,
+                                        [ENGINE_RUNNING] = PLACE_RUNNING};
+
+    run->is_listed = status->state != ENGINE_UNKNOWN && status->id;
+    if (status->state == ENGINE_UNKNOWN)
+        return hear_missing(run, query);
+    run->missing_us = 0;
+    if (!run->engine_id)
+        run->engine_id = g_strdup(status->id);
+    insist(run, status);
+    if (status->state == ENGINE_REMOVED || status->state == ENGINE_ENDED) {
+        bool is_news = !run->has_ended;
+        hear_end(run, status);
+        return is_news;
+    }
+    if (status->state == ENGINE_HELD && run->orders & order_bit(ENGINE_RELEASE))
+        return false;
+
+    bool is_news = place(run, places[status->state], status);
+    if (status->state == ENGINE_RUNNING)
+        report_usage(run, &status->outcome.usage);
+    return is_news;
+}
+
+static void on_answered(void *data, const GError *error)
+{
+    const Query *query = data;
+    Lane *lane = query->lane;
+    gint64 interval_us = lane->pool->config.poll_interval_s * G_USEC_PER_SEC;
+    gint64 now_us = g_get_monotonic_time();
+    bool has_news = false;
+
+    for (guint i = 0; !error && i < lane->involved->len; i++)
+        has_news |= hear(lane->involved->pdata[i], query->statuses->pdata[i], query);
+    lane->query_delay_us += lane->query_delay_us / 4;
+    if (has_news || !lane->query_delay_us)
+        lane_hurry(lane);
+    lane->query_delay_us = MIN(lane->query_delay_us, interval_us);
+    lane->query_us =
+        now_us + MAX(lane->query_delay_us,
+                     MIN((now_us - query->asked_us) * REST_PER_QUERY_TIME, interval_us));
+    lane_errand_done(lane, &lane->asking, error);
+}
+
+bool lane_query(Lane *lane)
+{
+    static const ErrandKind asking = {ask, on_answered, query_free, false};
+    gint64 now_us = g_get_monotonic_time();
+
+    if (now_us < lane->query_us || now_us < lane->asking.until_us)
+        return false;
+
+    g_autoptr(GPtrArray) statuses = g_ptr_array_new_with_free_func(status_free);
+    for (guint i = 0; i < lane->sent->len; i++) {
+        PoolRun *run = lane->sent->pdata[i];
+        if (run->is_gone)
+            continue;
+        EngineStatus status = {.token = run->batch->token,
+                               .spool = run->batch->spool,
+                               .index = run->index,
+                               .batch_size = run->batch->runs->len,
+                               .id = g_strdup(run->engine_id),
+                               .outcome = outcome_unknown(END_EXITED, NULL)};
+        g_ptr_array_add(statuses, g_memdup2(&status, sizeof status));
+        g_ptr_array_add(lane->involved, run);
+    }
+    if (statuses->len == 0)
+        return false;
+
+    Query query = {lane, lane->pool->engine, g_steal_pointer(&statuses), now_us};
+    lane->errand =
+        errand_start(lane->pool, lane->identity, &asking, g_memdup2(&query, sizeof query));
+    return true;
+}

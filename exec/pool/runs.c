@@ -1,0 +1,169 @@
+/* The operations on one run. Each only notes what is wanted; the run's lane does it. */
+#include "exec/pool/runs.h"
+
+#include <signal.h>
+
+static PoolRun *find(const Pool *pool, RunId id)
+{
+    return g_hash_table_lookup(pool->runs, &id);
+}
+
+void pool_start(Executor *executor, const Launch *launch)
+{
+    Pool *pool = (Pool *)executor;
+    g_autoptr(GError) error = NULL;
+    Parcel *parcel;
+
+    if (!ad_string(launch->ad, NOTE_POOL_CUSTOM)) {
+        pool->local->ops->start(pool->local, launch);
+        return;
+    }
+    parcel_new(pool, launch, &parcel, &error);
+
+    PoolRun *run = pool_run_new(lane_get(pool, parcel->identity), launch->run);
+    run->parcel = parcel;
+    run->refusal = error ? g_strdup(error->message) : NULL;
+    g_ptr_array_add(run->lane->unsent, run);
+    lane_wake(run->lane);
+}
+
+void pool_restore(Pool *pool, Batch *batch)
+{
+    Lane *lane = lane_get(pool, batch->identity);
+
+    for (guint i = 0; i < batch->runs->len; i++) {
+        PoolRun *run = pool_run_new(lane, g_array_index(batch->runs, RunId, i));
+        run->batch = batch;
+        run->index = i;
+        /* Unless it is adopted. */
+        run->has_ended = run->is_forgotten = true;
+        batch->followed++;
+        g_ptr_array_add(lane->sent, run);
+    }
+    lane_wake(lane);
+}
+
+/* A run that is in no record was this machine's, or was never submitted. */
+void pool_adopt(Executor *executor, RunId id)
+{
+    const Pool *pool = (Pool *)executor;
+    PoolRun *run = find(pool, id);
+
+    if (run)
+        run->has_ended = run->is_forgotten = false;
+    else
+        pool->local->ops->adopt(pool->local, id);
+}
+
+static gboolean is_forgotten(gpointer id G_GNUC_UNUSED, gpointer run, gpointer data G_GNUC_UNUSED)
+{
+    return ((PoolRun *)run)->is_forgotten;
+}
+
+void pool_sweep(Executor *executor)
+{
+    const Pool *pool = (Pool *)executor;
+
+    g_hash_table_foreach_remove(pool->runs, is_forgotten, NULL);
+    pool->local->ops->sweep(pool->local);
+}
+
+/* No engine changes the limits of a job that it has. */
+void pool_set_limits(Executor *executor, RunId id, const Limits *limits)
+{
+    const Pool *pool = (Pool *)executor;
+
+    if (!find(pool, id))
+        pool->local->ops->set_limits(pool->local, id, limits);
+}
+
+static void order(PoolRun *run, EngineOrder what)
+{
+    run->orders |= order_bit(what);
+    lane_wake(run->lane);
+}
+
+void pool_set_suspended(Executor *executor, RunId id, bool suspended)
+{
+    const Pool *pool = (Pool *)executor;
+    PoolRun *run = find(pool, id);
+
+    if (!run) {
+        pool->local->ops->set_suspended(pool->local, id, suspended);
+    } else if (pool->engine->can_suspend && suspended != run->is_suspended) {
+        run->is_suspended = suspended;
+        run->orders &= ~order_bit(suspended ? ENGINE_CONTINUE : ENGINE_SUSPEND);
+        order(run, suspended ? ENGINE_SUSPEND : ENGINE_CONTINUE);
+    }
+}
+
+void pool_signal(Executor *executor, RunId id, int signal)
+{
+    const Pool *pool = (Pool *)executor;
+    PoolRun *run = find(pool, id);
+
+    if (!run) {
+        pool->local->ops->signal(pool->local, id, signal);
+    } else if (pool->engine->can_signal && run->has_started) {
+        g_array_append_val(run->signals, signal);
+        lane_wake(run->lane);
+    }
+}
+
+/* The grace time is the engine's own. */
+void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us)
+{
+    const Pool *pool = (Pool *)executor;
+    PoolRun *run = find(pool, id);
+
+    if (!run) {
+        pool->local->ops->stop(pool->local, id, signal, grace_us);
+    } else if (!run->is_stopping) {
+        if (signal != SIGTERM && signal != SIGKILL)
+            pool_signal(executor, id, signal);
+        run->is_stopping = true;
+        order(run, ENGINE_CANCEL);
+    }
+}
+
+void pool_forget(Executor *executor, RunId id)
+{
+    const Pool *pool = (Pool *)executor;
+    PoolRun *run = find(pool, id);
+
+    if (!run) {
+        pool->local->ops->forget(pool->local, id);
+        return;
+    }
+    g_hash_table_remove(pool->runs, &id);
+    run->has_ended = run->is_forgotten = run->is_stopping = true;
+    order(run, ENGINE_CANCEL);
+}
+
+void pool_print_limits(Executor *executor, RunId id, GString *out)
+{
+    const Pool *pool = (Pool *)executor;
+
+    if (find(pool, id))
+        g_string_append_printf(out, "enforce %s\n", pool_engine_name(pool->config.engine));
+    else
+        pool->local->ops->print_limits(pool->local, id, out);
+}
+
+void pool_withdraw(Pool *pool, RunId id)
+{
+    PoolRun *run = find(pool, id);
+
+    if (run && !run->is_withdrawing) {
+        run->is_withdrawing = true;
+        order(run, ENGINE_WITHDRAW);
+    }
+}
+
+void pool_release(Pool *pool, RunId id)
+{
+    PoolRun *run = find(pool, id);
+
+    if (run)
+        order(run, ENGINE_RELEASE);
+}

@@ -1,0 +1,48 @@
+/* The parts of the Slurm engine. */
+#pragma once
+
+#include "exec/pool/engine.h"
+
+/* options.c: sbatch's options for a job, one a line. */
+int slurm_describe(const EngineJob *job, const GPtrArray *machines, GString *out, GError **error);
+
+/* script.c: wrapper.sh, and the INDEX.job that it reads. */
+extern const char slurm_wrapper[];
+char *slurm_job_file(const EngineJob *job);
+void slurm_append_word(GString *out, const char *before, const char *word);
+
+/* transfer.c. Refuses a transfer that the wrapper cannot make. */
+int slurm_check_transfer(const Ad *ad, GError **error);
+/* True if the job runs in a scratch directory. */
+bool slurm_append_transfer(const EngineJob *job, GString *out);
+
+/* queue.c. One line of squeue, whose strings point into it. */
+#define SLURM_QUEUE_FORMAT                                                                         \
+    "Name:0|,JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,NodeList:0|,Reason:0"
+
+typedef struct {
+    const char *name;
+    const char *id;
+    guint index; /* in its array, else 0 */
+    const char *state;
+    int exit_code; /* -1 if a signal ended it */
+    int exit_signal;
+    gint64 started_us;
+    const char *node;
+    const char *reason;
+} SlurmRow;
+
+bool slurm_parse_row(char *line, SlurmRow *row);
+/* False if the job has left the queue's care, so that its log must tell the rest. */
+bool slurm_judge_live(const SlurmRow *row, EngineStatus *status);
+
+/* ending.c. Reads the wrapper's `usage` line, which may be NULL. */
+void slurm_read_usage(const char *text, Usage *usage);
+/* `row` is NULL if Slurm has forgotten the job. `log` is empty if there is none. */
+void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, EngineStatus *status);
+
+/* nodes.c. Reads `scontrol show nodes --oneliner`. */
+void slurm_parse_nodes(const char *text, GPtrArray *ads);
+
+/* engine.c. What a failure of sbatch means: EINVAL, EAGAIN or EIO, as Engine.submit has them. */
+int slurm_judge_failure(const char *message);

@@ -1,0 +1,203 @@
+#!/bin/sh
+# The batch script of every job that jobfs gives to Slurm. Its argument is the batch's spool
+# directory, where INDEX.job says what to run. It needs only sh, coreutils and /proc.
+#
+# Its output is INDEX.log, which it shares with Slurm's own messages and never with the job.
+# shellcheck disable=SC2154 # INDEX.job sets them
+base=$1/${SLURM_ARRAY_TASK_ID:-0}
+caught='HUP INT QUIT USR1 USR2 ALRM TERM'
+
+say() { printf 'jobfs: %s\n' "$*" >&9; }
+
+# give_up HOLD_CODE REASON
+give_up() {
+    say failed "$@"
+    exit 1
+}
+
+# Adds the descendants of a process to `family`.
+gather() {
+    for list in /proc/"$1"/task/*/children; do
+        children=
+        read -r children <"$list"
+        for child in $children; do
+            [ "$child" != "$sampler" ] || continue
+            family="$family $child"
+            gather "$child"
+        done
+    done
+}
+
+# Sets `now` to the job's anonymous and shared memory, in KiB.
+measure() {
+    family='' now=0 image=0 sharers=0
+    gather $$
+    for pid in $family; do
+        while read -r key kib _; do
+            case $key in
+            VmSize:) image=$((image + kib)) ;;
+            RssAnon:) now=$((now + kib)) sharers=$((sharers + (kib > 1024))) ;;
+            RssFile:) [ "$kib" -le "$files" ] || files=$kib ;;
+            RssShmem:) now=$((now + kib)) && break ;;
+            esac
+        done <"/proc/$pid/status"
+    done
+    [ "$image" -le "$peak_image" ] || peak_image=$image
+    [ "$sharers" -gt 1 ] || return 0
+
+    # Counting each page once is slow for large processes, so it is done only for several.
+    shares=0
+    for pid in $family; do
+        while read -r key kib _; do
+            case $key in Pss_Anon: | Pss_Shmem:) shares=$((shares + kib)) ;; esac
+        done <"/proc/$pid/smaps_rollup"
+    done
+    [ "$shares" = 0 ] || now=$shares
+}
+
+# The pause grows from 0.05 s to 5 s. The file is overwritten in place, so it is never empty.
+sample() {
+    # shellcheck disable=SC2086 # a list
+    trap '' $caught
+    read -r sampler _ </proc/self/stat
+    peak=0 peak_image=0 files=0 pause=50
+    while sleep "$((pause / 1000)).$((pause / 100 % 10))$((pause / 10 % 10))" && [ -d /proc/$$ ]; do
+        measure
+        [ "$now" -le "$peak" ] || peak=$now
+        echo "jobfs: usage $now $peak $peak_image $files" 1<>"$base.usage"
+        [ "$pause" -ge 5000 ] || pause=$((pause + pause / 20))
+    done
+}
+
+open_streams() {
+    command exec <"$input" || give_up 8 "cannot read the input file $input"
+    command exec >"$output" || give_up 7 "cannot write the output file $output"
+    # shellcheck disable=SC3013 # every sh of Linux has -ef
+    if [ "$errors" -ef "$output" ]; then
+        exec 2>&1
+    else
+        command exec 2>"$errors" || give_up 7 "cannot write the output file $errors"
+    fi
+}
+
+launch() {
+    # shellcheck disable=SC2086 # a list
+    trap - $caught
+    open_streams
+    if [ -n "$image_name" ]; then
+        runtime=$(command -v apptainer || command -v singularity) ||
+            give_up 6 "cannot run the container $image_name: its node has no apptainer or singularity"
+    fi
+    [ -z "$scratch" ] || cd "$scratch" || give_up 14 "cannot enter the directory $scratch"
+    case $program in
+    */*) ;;
+    *) [ ! -f "$program" ] || program=./$program ;;
+    esac
+    set -- "$program" "$@"
+    [ -z "$image_name" ] || set -- "$runtime" exec "$image_name" "$@"
+
+    # From here on, any variable may be the job's.
+    take_environment
+    case $1 in
+    */*) [ -f "$1" ] && [ -x "$1" ] ;;
+    *) command -v -- "$1" >/dev/null ;;
+    esac || give_up 6 "cannot run $1: it is missing on its node, or is not executable"
+    execute "$@" 9>&-
+}
+
+# A shell tells `exit 137` from a signal only by a notice, which comes before the status here. The
+# kernel knows the peak of the largest process however short it was; only perl can ask for that.
+supervise() {
+    # shellcheck disable=SC2086 # a list
+    trap 'echo signalled' $caught
+    (launch "$@")
+    echo "status $?"
+    times
+    case $(uname -m) in
+    x86_64) getrusage=98 ;;
+    aarch64 | riscv64) getrusage=165 ;;
+    ppc64* | s390x) getrusage=77 ;;
+    *) return ;;
+    esac
+    # shellcheck disable=SC2016 # perl's
+    exec perl -e '$r = "\0" x 256; syscall(0 + shift, -1, $r) or
+        print "largest ", (unpack "q5", $r)[4], "\n"' "$getrusage"
+}
+
+# copy FROM TO: a file or a folder, which merges with one that is there
+copy() {
+    if [ -d "$1" ]; then
+        mkdir -p -- "$2" && cp -RL --preserve=mode -- "$1/." "$2"
+    else
+        mkdir -p -- "${2%/*}/" && cp -L --preserve=mode -- "$1" "$2"
+    fi
+}
+
+# fetch PATH NAME
+fetch() {
+    problem=$(copy "$1" "$scratch/$2" 2>&1) || give_up 13 "cannot transfer $1: $problem"
+}
+
+fetch_program() {
+    case $program in /*) original=$program ;; *) original=$directory/$program ;; esac
+    [ -f "$original" ] || return 0
+    program=$original
+    [ "$1" = always ] || { [ "$1" = script ] && [ "$(head -c 4 "$original" | tail -c 3)" != ELF ]; } ||
+        return 0
+    fetch "$original" "${original##*/}"
+    program=$scratch/${original##*/}
+    chmod u+rx "$program"
+}
+
+# A line for each file at the top of the scratch directory, which changes when the file does.
+describe_file() { [ -f "$1" ] && stat -c '%s %y %n' -- "$1"; }
+catalog() { for file in "$scratch"/* "$scratch"/.[!.]*; do describe_file "$file"; done; }
+
+# deliver ENTRY NAME
+deliver() {
+    target=$destination/$2
+    remap "$1" || remap "$2"
+    case $target in */) [ -d "$scratch/$1" ] || target=$target${1##*/} ;; esac
+    problem=$(copy "$scratch/$1" "$target" 2>&1) && return
+    trap - EXIT
+    give_up 12 "cannot transfer $1: $problem; its files are kept in $scratch on its node"
+}
+
+deliver_if_there() { [ ! -e "$scratch/$1" ] || deliver "$@"; }
+
+deliver_news() {
+    for file in "$scratch"/* "$scratch"/.[!.]*; do
+        line=$(describe_file "$file") || continue
+        case $known$newline in *"$line$newline"*) continue ;; esac
+        deliver "${file##*/}" "${file##*/}"
+    done
+}
+
+exec 9>&1
+newline='
+'
+scratch=
+# shellcheck disable=SC1090 # jobfs writes it
+. "$base.job"
+# shellcheck disable=SC2086 # a list
+trap : $caught
+say started "$(date +%s.%N)" "${SLURMD_NODENAME:-}"
+cd "$directory" || give_up 14 "cannot enter the directory $directory"
+if [ -n "$transfers" ]; then
+    scratch=$(mktemp -d) || give_up 13 "cannot make a scratch directory on its node"
+    trap 'rm -rf -- "$scratch"' EXIT
+    export TMPDIR="$scratch" _CONDOR_SCRATCH_DIR="$scratch"
+    fetch_inputs
+    known=$(catalog)
+fi
+
+sample </dev/null >/dev/null 2>&1 9>&- &
+report=$(supervise "$@" 2>&1)
+kill -9 $!
+status=${report#*status }
+status=${status%%"$newline"*}
+[ -z "$transfers" ] || return_outputs
+
+{ read -r usage <"$base.usage" && echo "$usage"; } 2>/dev/null
+printf 'jobfs: ended %s\n%s\n' "$(date +%s.%N)" "$report"
+exit "${status:-1}"

@@ -1,0 +1,162 @@
+/* Handing runs to the engine, in batches. */
+#include "exec/pool/core.h"
+
+/* A limit on an owner's queued jobs, or on arrays, would refuse the same batch for ever. */
+#define SHRINKING 4
+
+typedef struct {
+    Lane *lane;
+    const Engine *engine;
+    PoolEngine engine_kind;
+    Batch *batch;
+    GArray *jobs; /* EngineJob, borrowed from the parcels */
+    char **ids;
+    bool was_not_made; /* certainly */
+} Submission;
+
+static void submission_free(gpointer data)
+{
+    Submission *submission = data;
+
+    for (guint i = 0; i < submission->jobs->len; i++)
+        g_free(submission->ids[i]);
+    g_free(submission->ids);
+    g_array_unref(submission->jobs);
+    g_free(submission);
+}
+
+static int submit(EngineCall *call, void *data, GError **error)
+{
+    Submission *submission = data;
+    const Batch *batch = submission->batch;
+    EngineBatch given = {batch->token, batch->spool, (EngineJob *)submission->jobs->data,
+                         submission->jobs->len};
+    int result = batch_save(batch, submission->engine_kind, false, error);
+
+    if (result == 0)
+        result = batch_make_spool(batch, error);
+    if (result == 0)
+        result = submission->engine->submit(call, &given, submission->ids, error);
+    /* If this fails, the token still finds them. */
+    if (result == 0)
+        batch_save(batch, submission->engine_kind, true, NULL);
+    submission->was_not_made = result == -EINVAL || result == -EAGAIN;
+    if (submission->was_not_made)
+        batch_erase(batch);
+    return result;
+}
+
+static void take_back(Submission *submission, const GError *error)
+{
+    Lane *lane = submission->lane;
+    bool is_refused = error->code == EINVAL;
+    bool may_be_another = submission->engine->mixes_batches && lane->involved->len > 1;
+
+    for (guint i = 0; is_refused && i < lane->involved->len; i++) {
+        PoolRun *run = lane->involved->pdata[i];
+        run->goes_alone = true;
+        if (!may_be_another)
+            run->refusal =
+                g_strdup_printf("%s refused it: %s", submission->engine->title, error->message);
+    }
+    if (!is_refused)
+        lane->batch_limit = MAX(lane->involved->len / SHRINKING, 1);
+    g_ptr_array_remove_fast(lane->pool->batches, submission->batch);
+    lane_errand_done(lane, &lane->submitting, is_refused ? NULL : error);
+}
+
+static void follow(Submission *submission, guint index)
+{
+    Lane *lane = submission->lane;
+    const Pool *pool = lane->pool;
+    PoolRun *run = lane->involved->pdata[index];
+
+    g_ptr_array_remove(lane->unsent, run);
+    g_ptr_array_add(lane->sent, run);
+    g_clear_pointer(&run->parcel, parcel_free);
+    run->batch = submission->batch;
+    run->batch->followed++;
+    run->index = index;
+    if (!run->batch->is_accepted)
+        return;
+    run->engine_id = g_steal_pointer(&submission->ids[index]);
+    run->is_listed = true;
+    if (!run->has_ended)
+        pool->listener->placed(pool->base.listener_data, run->id,
+                               &(Placement){.state = PLACE_WAITING, .id = run->engine_id});
+}
+
+static void on_submitted(void *data, const GError *error)
+{
+    Submission *submission = data;
+    Lane *lane = submission->lane;
+
+    if (error && submission->was_not_made) {
+        take_back(submission, error);
+        return;
+    }
+    submission->batch->is_accepted = !error;
+    lane->batch_limit =
+        lane->batch_limit < lane->pool->config.batch_jobs ? lane->batch_limit * 2 : 0;
+    for (guint i = 0; i < lane->involved->len; i++)
+        follow(submission, i);
+    lane_hurry(lane);
+    lane_errand_done(lane, &lane->submitting, error);
+}
+
+static bool go_together(const Engine *engine, const PoolRun *first, const PoolRun *other)
+{
+    const Parcel *a = first->parcel;
+    const Parcel *b = other->parcel;
+
+    if (first->goes_alone || other->goes_alone ||
+        !g_bytes_equal(a->identity_bytes, b->identity_bytes))
+        return false;
+    if (engine->may_join)
+        return engine->may_join(&a->job, &b->job);
+    return engine->mixes_batches || strcmp(a->job.description, b->job.description) == 0;
+}
+
+static void choose(Lane *lane)
+{
+    GPtrArray *chosen = lane->involved;
+    gint64 most =
+        MIN(lane->pool->config.batch_jobs, lane->batch_limit ? lane->batch_limit : G_MAXUINT);
+
+    for (guint i = 0; i < lane->unsent->len && chosen->len < most; i++) {
+        PoolRun *run = lane->unsent->pdata[i];
+        if (!run->is_gone &&
+            (chosen->len == 0 || go_together(lane->pool->engine, chosen->pdata[0], run)))
+            g_ptr_array_add(chosen, run);
+    }
+}
+
+bool lane_submit(Lane *lane)
+{
+    static const ErrandKind submitting = {submit, on_submitted, submission_free, true};
+    Pool *pool = lane->pool;
+
+    if (g_get_monotonic_time() < lane->submitting.until_us)
+        return false;
+    choose(lane);
+    if (lane->involved->len == 0)
+        return false;
+
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(RunId));
+    Context *identity = ((PoolRun *)lane->involved->pdata[0])->parcel->identity;
+    Submission *submission = g_new(Submission, 1);
+    *submission = (Submission){.lane = lane,
+                               .engine = pool->engine,
+                               .engine_kind = pool->config.engine,
+                               .jobs = g_array_new(FALSE, FALSE, sizeof(EngineJob)),
+                               .ids = g_new0(char *, lane->involved->len + 1)};
+    for (guint i = 0; i < lane->involved->len; i++) {
+        const PoolRun *run = lane->involved->pdata[i];
+        g_array_append_val(ids, run->id);
+        g_array_append_val(submission->jobs, run->parcel->job);
+    }
+    submission->batch = batch_new(pool->directory, identity, (RunId *)ids->data, ids->len);
+    g_ptr_array_add(pool->batches, submission->batch);
+    lane->errand = errand_start(pool, identity, &submitting, submission);
+    return true;
+}

@@ -1,0 +1,202 @@
+/* Giving a job to the engine, and keeping what the engine has in step with later edits. */
+#include <signal.h>
+
+#include "sched/dag/hooks.h"
+#include "sched/index.h"
+#include "sched/match/claim.h"
+#include "sched/pool/model.h"
+#include "sched/run.h"
+
+static char *digest(const GString *text)
+{
+    return g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)text->str, text->len);
+}
+
+static char *digest_process(const Job *job)
+{
+    static const char *const names[] = {"Cmd",
+                                        "Arguments",
+                                        "Iwd",
+                                        "In",
+                                        "Out",
+                                        "Err",
+                                        "JobUniverse",
+                                        "ContainerImage",
+                                        "DockerImage",
+                                        "SingularityImage",
+                                        "ShouldTransferFiles",
+                                        "WhenToTransferOutput",
+                                        "TransferExecutable",
+                                        "TransferInput",
+                                        "TransferOutput",
+                                        "TransferOutputRemaps",
+                                        "OutputDestination",
+                                        "PreserveRelativePaths"};
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+        const Expr *expr = ad_get(job->ad, names[i]);
+        if (expr)
+            expr_print(expr, text);
+        g_string_append_c(text, '\n');
+    }
+    for (char **variable = job_context(job)->environment; *variable; variable++)
+        g_string_append_len(text, *variable, (gssize)strlen(*variable) + 1);
+    return digest(text);
+}
+
+/* What the job's ad would gain if it were handed over now. */
+static Ad *provisions(const Job *job)
+{
+    g_autoptr(GPtrArray) custom = job_custom_attributes(job);
+    g_autoptr(GString) names = g_string_new(NULL);
+    Ad *ad = ad_new(job->ad);
+
+    for (guint i = 0; i < custom->len; i++)
+        g_string_append_printf(names, i ? ",%s" : "%s", (char *)custom->pdata[i] + 1);
+    ad_set_string(ad, NOTE_POOL_CUSTOM, names->str);
+    for (guint kind = 0; kind < NEED_COUNT; kind++) {
+        gint64 amount = pool_need(job, kind);
+        ad_set(ad, need_kinds[kind].provisioned,
+               amount > 0 ? expr_new_int(amount) : expr_new_undefined());
+    }
+    return ad;
+}
+
+/* NULL if the engine cannot take it. */
+static char *digest_request(const Job *job, const Ad *provided, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    return pool_describe(job_sched(job)->pool->pool, provided, text, error) < 0 ? NULL
+                                                                                : digest(text);
+}
+
+void pool_make_wait(Job *job)
+{
+    g_autofree char *name = g_strdup_printf("%c%s", POOL_WAITING_MARK, job_id_text(job->id).text);
+
+    job_set_string(job, NOTE_SLOT, name);
+    job_unset(job, "CurrentMemoryUsage");
+    job_rename_attribute(job, "RemoteHost", "LastRemoteHost");
+    job_reindex(job);
+}
+
+void pool_hand_over(Job *job)
+{
+    g_autoptr(Ad) provided = provisions(job);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *request = digest_request(job, provided, &error);
+    g_autofree char *process = digest_process(job);
+    g_auto(GStrv) words = NULL;
+
+    if (request) {
+        job_set_string(job, NOTE_POOL_CUSTOM, ad_string(provided, NOTE_POOL_CUSTOM));
+        for (guint kind = 0; kind < NEED_COUNT; kind++) {
+            const char *name = need_kinds[kind].provisioned;
+            if (ad_defined(provided, name))
+                job_set_int(job, name, ad_int(provided, name, 0));
+            else
+                job_unset(job, name);
+        }
+        job_set_string(job, NOTE_POOL_REQUEST, request);
+        job_set_string(job, NOTE_POOL_PROCESS, process);
+        job_unset(job, ENGINE_JOB_ID);
+        job_count(job, "NumJobMatches");
+        pool_make_wait(job);
+        run_arguments(job, &words, &error);
+    }
+    if (error)
+        job_apply(job, EVENT_HOLD, (Cause){.reason = error->message, .hold_code = HOLD_CANNOT_RUN});
+}
+
+static bool reads(const Job *job, const char *note, const char *text)
+{
+    return g_strcmp0(ad_string(job->ad, note), text) == 0;
+}
+
+/* Even if it has just started, that run must not count. */
+static bool must_stop(const Job *job)
+{
+    if (job->state != JOB_IDLE)
+        return job->state != JOB_HELD || !job_flag(job, NOTE_POOL_HELD);
+
+    g_autofree char *process = digest_process(job);
+    return job_flag(job, NOTE_FORGETTING) || job_expr(job, NOTE_WAITING) ||
+           !reads(job, NOTE_POOL_PROCESS, process);
+}
+
+static bool must_withdraw(const Job *job)
+{
+    g_autoptr(Ad) provided = provisions(job);
+    g_autofree char *request = digest_request(job, provided, NULL);
+
+    return dag_holds_back(job) || !reads(job, NOTE_POOL_REQUEST, request);
+}
+
+static void settle_waiting(Job *job)
+{
+    bool stops = must_stop(job);
+    bool withdraws = !stops && job->state == JOB_IDLE && must_withdraw(job);
+
+    if ((stops || withdraws) && !run_is_current(job))
+        claim_give_up(job); /* handed over since the last commit, so the engine knows nothing */
+    else if (stops)
+        job_set_int(job, NOTE_STOPPING, SIGTERM);
+    else if (withdraws)
+        job_set_bool(job, NOTE_POOL_WITHDRAW, true);
+    else if (job->state == JOB_IDLE && job_flag(job, NOTE_POOL_HELD))
+        job_set_bool(job, NOTE_POOL_RELEASE, true);
+    if (job->state != JOB_HELD)
+        job_unset(job, NOTE_POOL_HELD);
+}
+
+static void forget_engine(Job *job)
+{
+    static const char *const notes[] = {NOTE_POOL_CUSTOM,   NOTE_POOL_PROCESS, NOTE_POOL_REQUEST,
+                                        NOTE_POOL_REASON,   NOTE_POOL_HELD,    NOTE_POOL_RELEASE,
+                                        NOTE_POOL_HOPELESS, NOTE_POOL_WITHDRAW};
+
+    for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
+        job_unset(job, notes[i]);
+}
+
+bool pool_settle(Job *job, bool may_start)
+{
+    if (!job->claim && ad_string(job->ad, NOTE_POOL_CUSTOM))
+        forget_engine(job);
+
+    bool takes = pool_takes(job);
+    if (takes && may_start)
+        pool_line_join(job);
+    else
+        pool_line_leave(job);
+    if (takes && job->claim && !job_slot(job) && !job_int(job, NOTE_STOPPING))
+        settle_waiting(job);
+    return takes;
+}
+
+int pool_check_order(const Job *job, JobEvent event, GError **error)
+{
+    PoolFacts facts = pool_facts_of(job);
+
+    if (job->state != JOB_RUNNING || job_is_dag(job) ||
+        (event == EVENT_SUSPEND ? facts.can_suspend : event != EVENT_COUNT || facts.can_signal))
+        return 0;
+
+    g_autofree char *hold = job_echo(job, "hold", "ctl");
+    g_autofree char *cure = g_strdup_printf("to give up this run instead: %s", hold);
+    return refuse_with_cure(error, EBUSY, cure, "job %s runs in %s, which lets no owner %s a job",
+                            job_id_text(job->id).text, facts.title,
+                            event == EVENT_SUSPEND ? "suspend" : "signal");
+}
+
+int pool_refuse_resize(const Job *job, GError **error)
+{
+    g_autofree char *hold = job_echo(job, "hold", "ctl");
+    g_autofree char *cure = g_strdup_printf("give up this run first: %s", hold);
+
+    return refuse_with_cure(error, EBUSY, cure,
+                            "RequestMemory: job %s is running, and %s cannot resize it in place",
+                            job_id_text(job->id).text, pool_facts_of(job).title);
+}

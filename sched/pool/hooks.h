@@ -1,0 +1,46 @@
+/* Where the rest of the scheduler calls on the pool. With no pool, `sched->pool` is NULL.
+ *
+ * A job that the engine has is given a claim that holds nothing of this machine. It stays idle,
+ * with a NOTE_SLOT that starts with POOL_WAITING_MARK, until the engine says that it runs. */
+#pragma once
+
+#include "exec/pool/pool.h"
+#include "sched/model.h"
+#include "sched/state.h"
+
+#define POOL_WAITING_MARK '@'
+
+/* Once the runs are adopted. Both do nothing without a pool. */
+void pool_open(Sched *sched);
+void pool_close(Sched *sched);
+
+/* Whether it is the pool, and not this machine, that runs the job. */
+static inline bool pool_takes(const Job *job)
+{
+    return job_sched(job)->pool &&
+           (job->claim ? ad_string(job->ad, NOTE_POOL_CUSTOM) != NULL : !pool_runs_here(job->ad));
+}
+
+/* For every job, as the last step of settling it. Returns pool_takes(). */
+bool pool_settle(Job *job, bool may_start);
+/* Hands over as many jobs as may go. */
+void pool_pass(Sched *sched);
+
+/* The rest are for jobs that the pool takes. */
+gint64 pool_largest_mib(const Job *job);
+/* Refuses what the engine cannot do. EVENT_COUNT stands for a signal. */
+int pool_check_order(const Job *job, JobEvent event, GError **error);
+int pool_refuse_resize(const Job *job, GError **error);
+Ad *pool_claim_ad(const Job *job);
+void pool_explain_idle(const Job *job, GString *out);
+void pool_explain_idle_briefly(const Job *job, GString *out);
+void pool_explain_running(const Job *job, GString *out);
+/* For any state: what the engine has to do with it. */
+void pool_explain_engine(const Job *job, GString *out);
+
+/* The pool's machines, and the slots of its running jobs. */
+GPtrArray *pool_slot_names(const Sched *sched);
+/* NULL unless it is one of the pool's machines. */
+Ad *pool_machine(const Sched *sched, const char *slot);
+/* NULL unless the slot is the pool's. */
+const char *pool_slot_state(const Sched *sched, const char *slot);

@@ -1,0 +1,79 @@
+/* The inside of sched/pool/. */
+#pragma once
+
+#include "sched/edit.h"
+#include "sched/pool/hooks.h"
+
+/* Like NOTE_POOL_CUSTOM, these last while the engine has the job. */
+#define NOTE_POOL_PROCESS ".PoolProcess"   /* a digest of what it was to run */
+#define NOTE_POOL_REQUEST ".PoolRequest"   /* and one of what it asked of the engine */
+#define NOTE_POOL_REASON ".PoolReason"     /* the engine's, for where it stands */
+#define NOTE_POOL_HOPELESS ".PoolHopeless" /* the engine says that it will never start */
+#define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
+#define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
+#define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* it is to be submitted afresh, unless it has started  \
+                                            */
+
+#define ENGINE_JOB_ID "EngineJobId"
+
+enum {
+    NEED_CPUS,
+    NEED_MEMORY,
+    NEED_GPUS,
+    NEED_DISK,
+    NEED_COUNT,
+};
+
+typedef struct {
+    const char *name; /* a machine's, for what is free */
+    const char *total;
+    const char *request;
+    const char *provisioned;
+    const char *unit;
+} NeedKind;
+
+extern const NeedKind need_kinds[NEED_COUNT];
+
+struct PoolLink {
+    Pool *pool;
+    const ExecListener *inner; /* for runs that have started */
+    GHashTable *lines;         /* Owner to a GSequence of those not yet handed over */
+    GHashTable *places;        /* JobId to its place in one */
+    GHashTable *hopeless;      /* JobId: those kept back because no machine fits them */
+    GHashTable *machines;      /* a slot's name to its Ad */
+    gint64 most[NEED_COUNT];   /* that any machine has; G_MAXINT64 if that is not known */
+    bool must_sync;
+};
+
+static inline PoolFacts pool_facts_of(const Job *job)
+{
+    return pool_facts(job_sched(job)->pool->pool);
+}
+
+/* machines.c */
+typedef enum {
+    FITS,
+    FITS_NO_PARTITION,
+    FITS_NO_SIZE,
+    FITS_NO_REQUIREMENTS,
+} Fitting;
+
+gint64 pool_need(const Job *job, guint kind);
+/* Whether some machine could take it, were that empty. FITS while none is known. */
+Fitting pool_fit(const Job *job);
+void pool_take_machines(Sched *sched);
+/* A name for a new slot on that machine. */
+char *pool_new_slot_name(const Sched *sched, const char *machine);
+
+/* line.c */
+void pool_line_init(PoolLink *link);
+void pool_line_join(Job *job);
+void pool_line_leave(const Job *job);
+guint pool_line_ahead(const Job *job);
+
+/* handover.c */
+void pool_hand_over(Job *job);
+void pool_make_wait(Job *job);
+
+/* reports.c */
+void pool_hear_reports(Sched *sched);

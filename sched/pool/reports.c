@@ -1,0 +1,183 @@
+/* What the engine reports of a job. Once it runs, it is a job like any other. */
+#include "sched/index.h"
+#include "sched/journal.h"
+#include "sched/match/claim.h"
+#include "sched/policy/periodic.h"
+#include "sched/policy/request.h"
+#include "sched/pool/model.h"
+#include "sched/run.h"
+#include "sched/transaction.h"
+
+static Job *job_of_run(Sched *sched, RunId run)
+{
+    Job *job = queue_find(sched, run.job);
+
+    return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
+}
+
+static void start(Job *job, const Placement *placement)
+{
+    const Sched *sched = job_sched(job);
+    const char *machine =
+        placement->machine && *placement->machine ? placement->machine : pool_facts_of(job).title;
+    g_autofree char *slot = pool_new_slot_name(sched, machine);
+    g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", machine,
+                                              job_int(job, "MemoryProvisioned"));
+    gint64 attempt = job_int(job, "NumJobMatches");
+
+    job_set_string(job, NOTE_SLOT, slot);
+    job_set_string(job, "RemoteHost", machine);
+    job_apply(job, EVENT_START, (Cause){.reason = detail});
+    /* It was counted at the hand-over, and names the run. */
+    job_set_int(job, "NumJobMatches", attempt);
+    if (placement->started_us > 0 && placement->started_us < sched_now_us(sched)) {
+        job_set_int(job, NOTE_STARTED_US, placement->started_us);
+        job_set_int(job, "JobCurrentStartDate", placement->started_us / G_USEC_PER_SEC);
+    }
+}
+
+/* The engine has stopped it, and keeps it: so there is nothing for us to stop. */
+static void apply_engines(Job *job, JobEvent event, Cause cause)
+{
+    job_apply(job, event, cause);
+    job_unset(job, NOTE_STOPPING);
+    pool_make_wait(job);
+}
+
+static void move(Job *job, const Placement *placement)
+{
+    const char *title = pool_facts_of(job).title;
+    const char *reason = placement->reason ? placement->reason : "no reason is given";
+    g_autofree char *held = g_strdup_printf("%s holds it: %s", title, reason);
+    g_autofree char *released = g_strdup_printf("it was released in %s", title);
+    g_autofree char *evicted = g_strdup_printf("%s took it off its machine", title);
+
+    if (placement->state == PLACE_REMOVED) {
+        job_apply(job, EVENT_REMOVE, (Cause){.reason = reason});
+        return;
+    }
+    if (placement->state == PLACE_HELD) {
+        if (job_flag(job, NOTE_POOL_WITHDRAW) && job->state == JOB_IDLE)
+            return;
+        apply_engines(
+            job, EVENT_HOLD,
+            (Cause){.reason = held,
+                    .hold_code = placement->hold_code ? placement->hold_code : HOLD_BY_USER});
+        job_set_bool(job, NOTE_POOL_HELD, true);
+        return;
+    }
+    if (job_flag(job, NOTE_POOL_HELD)) {
+        job_unset(job, NOTE_POOL_HELD);
+        job_apply(job, EVENT_RELEASE, (Cause){.reason = released});
+    }
+    if (placement->state == PLACE_RUNNING && job->state == JOB_IDLE)
+        start(job, placement);
+    else if (placement->state == PLACE_WAITING && job_is_active(job))
+        apply_engines(job, EVENT_EVICT, (Cause){.reason = evicted});
+}
+
+static void set_or_unset(Job *job, const char *name, const char *text)
+{
+    if (text)
+        job_set_string(job, name, text);
+    else
+        job_unset(job, name);
+}
+
+static void on_placed(void *data, RunId id, const Placement *placement)
+{
+    Job *job = job_of_run(data, id);
+
+    if (!job)
+        return;
+    if (placement->id && !job_expr(job, ENGINE_JOB_ID)) {
+        g_autofree char *detail =
+            g_strdup_printf("as job %s of %s", placement->id, pool_facts_of(job).title);
+        job_set_string(job, ENGINE_JOB_ID, placement->id);
+        journal_event(job, "queued", detail);
+    }
+    set_or_unset(job, NOTE_POOL_REASON, placement->reason);
+    set_or_unset(job, NOTE_POOL_HOPELESS, placement->is_hopeless ? "yes" : NULL);
+    job_unset(job, NOTE_POOL_RELEASE);
+    if (!job_int(job, NOTE_STOPPING))
+        move(job, placement);
+    transaction_flush_soon(data);
+}
+
+static void on_usage(void *data, RunId id, const Usage *usage)
+{
+    const Job *job = job_of_run(data, id);
+
+    if (job && job_slot(job))
+        ((Sched *)data)->pool->inner->usage(data, id, usage);
+}
+
+static void on_exceeded(void *data, RunId id, const Usage *usage)
+{
+    ((Sched *)data)->pool->inner->exceeded(data, id, usage);
+}
+
+static void end_unstarted(Job *job, const Outcome *outcome)
+{
+    bool is_wanted = job->state == JOB_IDLE && !job_int(job, NOTE_STOPPING) &&
+                     !job_flag(job, NOTE_POOL_WITHDRAW);
+
+    if (is_wanted && outcome->cause == END_SETUP_FAILED)
+        job_apply(job, EVENT_HOLD,
+                  (Cause){.reason = outcome->message,
+                          .hold_code = outcome->hold_code ? outcome->hold_code : HOLD_CANNOT_RUN});
+    else if (is_wanted && outcome->cause == END_LOST && job_expr(job, ENGINE_JOB_ID))
+        periodic_evict(job, outcome->message ? outcome->message : "it was lost");
+    if (is_wanted && outcome->cause == END_LOST && outcome->message)
+        journal_event(job, "lost", outcome->message);
+    claim_give_up(job);
+    transaction_flush_soon(job_sched(job));
+}
+
+/* An engine's figure may be from before the kill, and a write may have crossed with the start. */
+static void mend_memory_kill(const Job *job, Outcome *outcome)
+{
+    gint64 given_mib = job_int(job, "MemoryProvisioned");
+    Usage *usage = &outcome->usage;
+
+    usage->peak_memory_kib = MAX(usage->peak_memory_kib, (given_mib + 1) * 1024);
+    if (job_flag(job, NOTE_POOL_WITHDRAW) &&
+        request_memory_mib(job, NULL) >= kib_to_mib(usage->peak_memory_kib)) {
+        outcome->cause = END_LOST;
+        outcome->message = "it had started with its old request, and outgrew that";
+    }
+}
+
+static void on_ended(void *data, RunId id, const Outcome *outcome)
+{
+    Job *job = job_of_run(data, id);
+    Outcome mended = *outcome;
+
+    if (job && !job_slot(job)) {
+        end_unstarted(job, outcome);
+    } else if (job) {
+        if (pool_takes(job) && outcome->cause == END_MEMORY)
+            mend_memory_kill(job, &mended);
+        /* The two clocks are different machines'. */
+        if (mended.ended_us > 0)
+            mended.ended_us = MAX(mended.ended_us, job_int(job, NOTE_STARTED_US));
+        ((Sched *)data)->pool->inner->ended(data, id, &mended);
+    }
+}
+
+static void on_machines_changed(void *data)
+{
+    pool_take_machines(data);
+    transaction_flush_soon(data);
+}
+
+void pool_hear_reports(Sched *sched)
+{
+    static const ExecListener listener = {
+        .usage = on_usage, .exceeded = on_exceeded, .ended = on_ended};
+    static const PoolListener pool_listener = {on_placed, on_machines_changed};
+
+    sched->pool->inner = sched->executor->listener;
+    sched->executor->listener = &listener;
+    pool_listen(sched->pool->pool, &pool_listener);
+}
