@@ -61,4 +61,4 @@ describe_jobs() { printf '%s\n' 'executable = /bin/true' 'request_memory = 32' "
 
 # No slot fits these, so they stay idle.
 # shellcheck disable=SC2016 # a macro of the submit language
-describe_idle_jobs() { describe_jobs "$1" 'arguments = $(Process)' 'requirements = Memory < 0' "${@:2}"; }
+describe_idle_jobs() { describe_jobs "$1" 'arguments = $(Process)' 'requirements = Arch == "none"' "${@:2}"; }

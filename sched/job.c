@@ -74,6 +74,13 @@ Ad *job_public_ad(const Job *job)
     return ad_without_notes(job->ad);
 }
 
+bool job_shows_attribute(const char *name, const Expr *expr)
+{
+    g_autoptr(Expr) undefined = expr_new_undefined();
+
+    return name[0] != '.' && !expr_equal(expr, undefined);
+}
+
 int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error)
 {
     if (job_is_staged(job))

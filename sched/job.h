@@ -31,6 +31,8 @@ const char *job_slot(const Job *job);
 const Ad *job_ad(const Job *job);
 /* A flat copy without the notes, for showing. */
 Ad *job_public_ad(const Job *job);
+/* Whether that copy would have this attribute. */
+bool job_shows_attribute(const char *name, const Expr *expr);
 
 /* EACCES unless `user` owns the job or is an administrator. */
 int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error);

@@ -43,6 +43,8 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **j
  * got lets the next job have it, if none later has been handed out. */
 guint32 queue_reserve_cluster(Sched *sched);
 void queue_return_cluster(Sched *sched, guint32 cluster);
+/* The highest that has been handed out. */
+guint32 queue_last_cluster(const Sched *sched);
 
 /* A job from a submit description. */
 typedef struct {

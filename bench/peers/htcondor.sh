@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # HTCondor, as examples/pool/htcondor tunes it.
 
-around() { "$ROOT/examples/pool/htcondor" "$@"; }
+around() {
+    export POOL_SETTINGS=$'MAX_JOBS_PER_SUBMISSION = 1000000\nMAX_JOBS_PER_OWNER = 1000000'
+    in_pool htcondor "$@"
+}
 
 REQUIREMENTS=true
 SETTINGS=('log = jobs.log' 'transfer_executable = false' 'should_transfer_files = no')
@@ -17,21 +20,12 @@ add_many() { describe_jobs "$1" "${SETTINGS[@]}" | condor_submit -terse; }
 finish() { condor_wait jobs.log; }
 completed() { grep -sc 'return value 0' jobs.log || [ -e jobs.log ] || echo 0; }
 queued() { condor_q -totals 2>/dev/null | sed -n 's/^Total for all users: \([0-9]*\).*/\1/p'; }
-stall() { REQUIREMENTS='Memory < 0'; }
+stall() { REQUIREMENTS='Arch == "none"'; }
 
 
-start_schedd() {
-    condor_on -schedd
-    eventually answers_for_job "1.$(($1 - 1))"
-}
-
-answers_for_job() { [ -n "$(condor_q "$1" -af ProcId 2>/dev/null)" ]; }
-
-stop_schedd() {
-    local pid
-    pid=$(condor_who -daemons | awk '$1 == "Schedd" {print $3}')
-    condor_off -schedd >/dev/null
-    eventually is_gone "$pid"
+restart() {
+    pool-queue start
+    condor_q "1.$(($1 - 1))" -af JobStatus
 }
 
 # labelled LABEL COMMAND...
@@ -47,8 +41,9 @@ list_and_restart() {
     assert_lines "$1" '^1 '
     labelled batch seconds condor_q
     assert_lines 1 "^Total for all users: $1 jobs"
-    stop_schedd
-    labelled restart seconds start_schedd "$1"
+    pool-queue stop
+    labelled restart seconds restart "$1"
+    assert_reads output 1
     assert_eq "$(queued)" "$1"
 }
 

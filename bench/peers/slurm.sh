@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # Slurm, as examples/pool/slurm tunes it.
 
-around() { "$ROOT/examples/pool/slurm" "$@"; }
+around() {
+    export POOL_SETTINGS=$'MaxArraySize=200000\nMaxJobCount=200000'
+    in_pool slurm "$@"
+}
 
 # count STATE
 count() { squeue --noheader --array --states="$1" --format=%i | wc -l; }

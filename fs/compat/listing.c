@@ -10,6 +10,8 @@
 #define EXPR_OPENING "\"\\/Expr("
 #define EXPR_OPENING_KEPT "\"\\u0000"
 #define EXPR_CLOSING ")/"
+/* Each read is a request to the daemon. */
+#define BUFFER_BYTES (256 * 1024)
 
 static Ad *ad_of(json_t *object);
 static Expr *expr_of(json_t *json);
@@ -81,37 +83,88 @@ static Ad *ad_of(json_t *object)
     return ad;
 }
 
-static bool visit_object(GString *text, AdVisitor visit, void *data)
+/* Lines of an object, each of which ends in a comma. NULL if they are not JSON. */
+static Ad *parse_members(const char *lines, gsize length)
 {
-    g_string_replace(text, EXPR_OPENING, EXPR_OPENING_KEPT, 0);
-    json_auto_t *object = json_loads(text->str, JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK, NULL);
+    g_autoptr(GString) text = g_string_sized_new(length + 2);
 
-    if (!json_is_object(object))
-        return false;
+    if (length == 0)
+        return ad_new(NULL);
+    g_string_append_len(g_string_append_c(text, '{'), lines, (gssize)length - 1);
+    g_string_replace(g_string_append_c(text, '}'), EXPR_OPENING, EXPR_OPENING_KEPT, 0);
 
-    /* These two are the listing's own, and a job's `ad` lacks them. */
-    json_object_del(object, "JobId");
-    json_object_del(object, "State");
-    g_autoptr(Ad) ad = ad_of(object);
-    visit(ad, data);
-    return true;
+    json_auto_t *object = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
+    return object ? ad_of(object) : NULL;
 }
 
-/* An object's braces each start a line, and no other line starts with one. */
+/* The jobs of a cluster begin with the same lines, which are parsed once, into a parent ad. */
+typedef struct {
+    GString *previous; /* the members of the last job */
+    gsize common;      /* the length of those that are in `parent` */
+    Ad *parent;
+} Reader;
+
+static gsize count_common(const GString *previous, gsize known, const char *members, gsize length)
+{
+    gsize end = MIN(previous->len, length);
+    gsize same = known <= end && memcmp(previous->str, members, known) == 0 ? known : 0;
+
+    while (same < end && previous->str[same] == members[same])
+        same++;
+    while (same > 0 && (members[same] != '\n' || previous->str[same] != '\n'))
+        same--;
+    return same;
+}
+
+/* Each member starts with a newline. */
+static Ad *read_members(Reader *reader, const char *members, gsize length)
+{
+    gsize common = count_common(reader->previous, reader->common, members, length);
+
+    if (common != reader->common) {
+        ad_unref(reader->parent);
+        reader->parent = parse_members(members, common);
+    }
+    reader->common = common;
+    g_string_append_len(g_string_truncate(reader->previous, 0), members, (gssize)length + 1);
+
+    Ad *ad = parse_members(members + common, length - common);
+    if (ad)
+        ad_set_parent(ad, reader->parent);
+    return ad;
+}
+
+/* The listing's own members come last. A job's `ad` lacks them. */
+static bool visit_object(Reader *reader, const GString *text, AdVisitor visit, void *data)
+{
+    const char *opening = strchr(text->str, '{');
+    const char *end = opening ? strstr(opening, "\n  \"JobId\": ") : NULL;
+    g_autoptr(Ad) ad = end ? read_members(reader, opening + 1, (gsize)(end - opening - 1)) : NULL;
+
+    if (ad)
+        visit(ad, data);
+    return ad != NULL;
+}
+
+/* An object's closing brace starts a line, and no other does. */
 static bool visit_objects(FILE *stream, AdVisitor visit, void *data)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autofree char *line = NULL;
+    g_autoptr(GString) previous = g_string_new(NULL);
+    g_autofree char *part = NULL;
+    Reader reader = {.previous = previous};
+    bool is_sound = true;
     gsize size = 0;
 
-    while (getline(&line, &size, stream) > 0) {
-        if (*line == '{')
+    for (gssize length; is_sound && (length = getdelim(&part, &size, '}', stream)) > 0;) {
+        g_string_append_len(text, part, length);
+        if (text->len > 1 && strcmp(text->str + text->len - 2, "\n}") == 0) {
+            is_sound = visit_object(&reader, text, visit, data);
             g_string_truncate(text, 0);
-        g_string_append(text, line);
-        if (*line == '}' && !visit_object(text, visit, data))
-            return false;
+        }
     }
-    return !ferror(stream) && g_str_has_suffix(text->str, "]\n");
+    ad_unref(reader.parent);
+    return is_sound && !ferror(stream) && g_str_has_suffix(text->str, "]\n");
 }
 
 int listing_each(const char *tree, const char *file, AdVisitor visit, void *data, GError **error)
@@ -121,6 +174,9 @@ int listing_each(const char *tree, const char *file, AdVisitor visit, void *data
 
     if (!stream)
         return refuse_errno(error, "%s", path);
+
+    static char buffer[BUFFER_BYTES];
+    setvbuf(stream, buffer, _IOFBF, sizeof buffer);
 
     bool is_whole = visit_objects(stream, visit, data);
     fclose(stream);

@@ -6,8 +6,6 @@
 
 #define DOTS 2
 #define PAGE_BYTES_MAX 16384
-/* A query that few jobs fit gives way to other requests after this many. */
-#define JOBS_TRIED_AT_ONCE 1000
 
 typedef struct {
     fuse_req_t request;
@@ -47,29 +45,29 @@ static void add_names(Page *page, Handle *handle, const Call *call, off_t offset
 
 static bool add_job(Page *page, const Node *directory, const Job *job)
 {
-    g_autofree char *name = jobs_entry_name(job_id(job), job_name(job));
+    JobIdText id = job_id_text(job_id(job));
+    const char *name = job_name(job) ? job_name(job) : id.text;
     bool is_link = directory->entry->directory != &jobs_directory;
 
     return add_name(page, name, node_inode(directory, job_id(job), is_link ? name : NULL),
                     is_link ? MODE_LINK : MODE_DIRECTORY, (off_t)job_id(job));
 }
 
-/* Gives the job to go on after if it has tried enough, else JOB_ID_NONE. */
+/* Gives the job to go on after if its time is up, else JOB_ID_NONE. */
 static JobId add_jobs(Page *page, const Call *call, JobId after, GError **error)
 {
     JobFilter filter = jobs_filter_of(call);
+    gint64 until_us = g_get_monotonic_time() + SLICE_US;
 
-    for (int tried = 0; tried < JOBS_TRIED_AT_ONCE; tried++) {
+    do {
         const Job *job = queue_next(call->sched, after, filter.state, filter.owner);
         int passes = job ? jobs_filter_test(call, &filter, job, error) : -ENOENT;
         if (passes < 0 || (passes && !add_job(page, call->node, job)))
             return JOB_ID_NONE;
         after = job_id(job);
-    }
+    } while (g_get_monotonic_time() < until_us);
     return after;
 }
-
-static gboolean go_on(gpointer data);
 
 static void list(Handle *handle, fuse_req_t request, size_t size, off_t offset)
 {
@@ -98,21 +96,10 @@ static void list(Handle *handle, fuse_req_t request, size_t size, off_t offset)
         return;
     }
     /* An empty page would mean the end. */
-    if (page.used > 0 || unfinished == JOB_ID_NONE) {
+    if (page.used > 0 || unfinished == JOB_ID_NONE)
         fuse_reply_buf(request, bytes, page.used);
-        return;
-    }
-    handle_park(handle, request, size, (off_t)unfinished);
-    handle_allow_interrupt(handle);
-    handle->parked.timer = g_idle_add_full(G_PRIORITY_DEFAULT, go_on, handle, NULL);
-}
-
-static gboolean go_on(gpointer data)
-{
-    Handle *handle = data;
-
-    list(handle, handle_unpark(handle), handle->parked.size, handle->parked.offset);
-    return G_SOURCE_REMOVE;
+    else
+        handle_go_on_later(handle, request, size, (off_t)unfinished, list);
 }
 
 static void on_readdir(fuse_req_t request, fuse_ino_t inode G_GNUC_UNUSED, size_t size,

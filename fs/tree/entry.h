@@ -65,6 +65,7 @@ typedef enum {
 typedef struct {
     /* It is read once, in order, and counts against the user's limit on waiters. */
     bool blocks;
+    bool is_endless;
     int (*open)(Handle *handle, const Call *call, GError **error);
     /* Appends the next part, and sets handle->exhausted with the last. -EAGAIN parks the reader
      * until handle_wake(). One that does not block starts over when handle->cursor is 0. */

@@ -71,7 +71,7 @@ static void close_events(Handle *handle)
     g_hash_table_remove(handle->tree->followers, handle);
 }
 
-static const Source source = {true, open_events, more_events, close_events};
+static const Source source = {true, true, open_events, more_events, close_events};
 
 const Entry events_entry = {NULL, MODE_READ_ONLY, ENTRY_EVICTABLE, .source = &source};
 

@@ -132,6 +132,23 @@ void handle_allow_interrupt(Handle *handle)
     fuse_req_interrupt_func(handle->parked.request, on_interrupt, handle);
 }
 
+static gboolean take_turn(gpointer data)
+{
+    Handle *handle = data;
+
+    handle->parked.go_on(handle, handle_unpark(handle), handle->parked.size, handle->parked.offset);
+    return G_SOURCE_REMOVE;
+}
+
+void handle_go_on_later(Handle *handle, fuse_req_t request, size_t size, off_t offset,
+                        Continuation go_on)
+{
+    handle_park(handle, request, size, offset);
+    handle_allow_interrupt(handle);
+    handle->parked.go_on = go_on;
+    handle->parked.timer = g_idle_add_full(G_PRIORITY_DEFAULT, take_turn, handle, NULL);
+}
+
 fuse_req_t handle_unpark(Handle *handle)
 {
     g_clear_handle_id(&handle->parked.timer, g_source_remove);

@@ -6,7 +6,11 @@
 
 #include "fs/tree/node.h"
 
+/* How long one turn of the loop may spend on a long piece of work. */
+#define SLICE_US 1000
+
 typedef struct Input Input;
+typedef void (*Continuation)(Handle *handle, fuse_req_t request, size_t size, off_t offset);
 
 struct Handle {
     Tree *tree;
@@ -38,6 +42,7 @@ struct Handle {
         fuse_req_t request;
         size_t size;
         off_t offset;
+        Continuation go_on;
         guint timer;
         guint interruption;
     } parked;
@@ -55,6 +60,9 @@ bool handle_reads_ids(const Handle *handle);
 void handle_park(Handle *handle, fuse_req_t request, size_t size, off_t offset);
 /* Lets a signal end the parked request. Not for a write, which has already acted. */
 void handle_allow_interrupt(Handle *handle);
+/* Parks a read until other requests have had their turn. */
+void handle_go_on_later(Handle *handle, fuse_req_t request, size_t size, off_t offset,
+                        Continuation go_on);
 fuse_req_t handle_unpark(Handle *handle);
 
 /* reading.c. Each of these two answers its request, at once or later. */

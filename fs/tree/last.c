@@ -9,7 +9,7 @@
 #define PRUNED_FROM 1024
 #define SFTP_SESSION (-2)
 
-/* The key comes first, for g_int64_hash(). */
+/* The key comes first, for job_id_hash(). */
 typedef struct {
     guint64 key;
     guint64 value;
@@ -87,8 +87,8 @@ Terminals *terminals_new(Sched *sched)
     Terminals *terminals = g_new(Terminals, 1);
 
     *terminals =
-        (Terminals){sched, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-                    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL), PRUNED_FROM};
+        (Terminals){sched, g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
+                    g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL), PRUNED_FROM};
     sched_observe(sched, &observer, terminals);
     return terminals;
 }

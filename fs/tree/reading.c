@@ -6,6 +6,9 @@
 #include "fs/tree/tree.h"
 
 #define SMALL_READ_MAX 8192
+/* A read of a long table may be short, so that other requests get their turn. */
+#define SHORT_READ_MIN 4096
+#define PARTS_AT_ONCE 3
 
 /* The files of the root sum up the queue, so they change whenever the root does. */
 static guint version_of(const Node *node)
@@ -57,14 +60,18 @@ static int render(Handle *handle, pid_t reader)
     return result;
 }
 
-/* Keeps only what lies at or after `offset`, so that a table of any length takes little memory. */
+/* Keeps only what lies at or after `offset`, so that a table of any length takes little memory.
+ * EINPROGRESS if a seek has gone so far ahead that getting there takes more turns of the loop. */
 static int draw_from_source(Handle *handle, off_t offset, size_t wanted)
 {
     Call call;
     int result = handle_call(handle, &call);
 
-    while (result == 0 && !handle->exhausted && text_end(handle) < offset + (off_t)wanted) {
+    for (int parts = 0;
+         result == 0 && !handle->exhausted && text_end(handle) < offset + (off_t)wanted; parts++) {
         off_t used = MIN(offset, text_end(handle)) - handle->start;
+        if (parts == PARTS_AT_ONCE)
+            return text_end(handle) > offset ? 0 : -EINPROGRESS;
         g_string_erase(handle->text, 0, used);
         handle->start += used;
         result = handle->node->entry->source->more(handle, &call, handle->text);
@@ -84,7 +91,7 @@ static int make_text(Handle *handle, pid_t reader, off_t offset, size_t size)
         return draw_from_source(handle, offset, 1);
     if (needs_rendering(handle, offset) || offset < handle->start)
         start_over(handle);
-    return draw_from_source(handle, offset, size);
+    return draw_from_source(handle, offset, MIN(size, SHORT_READ_MIN));
 }
 
 static size_t reply_with_part(fuse_req_t request, const GString *text, off_t offset, size_t size)
@@ -101,7 +108,7 @@ static size_t reply_with_part(fuse_req_t request, const GString *text, off_t off
  * with ids, where seeks count for nothing but must succeed: sftp-server makes one for each write. */
 static size_t size_to_give(const Handle *handle, off_t offset, size_t size)
 {
-    bool is_endless = handle->is_waiter && !handle->exhausted;
+    bool is_endless = handle->is_waiter && handle->node->entry->source->is_endless;
 
     if (!(is_endless || handle_reads_ids(handle)) || size > SMALL_READ_MAX)
         return size;
@@ -121,6 +128,16 @@ static void reply_with_text(Handle *handle, fuse_req_t request, int result, off_
     handle->at_end = size == 0;
 }
 
+static void read_on(Handle *handle, fuse_req_t request, size_t size, off_t offset)
+{
+    int result = draw_from_source(handle, offset, 1);
+
+    if (result == -EINPROGRESS)
+        handle_go_on_later(handle, request, size, offset, read_on);
+    else
+        reply_with_text(handle, request, result, offset, size);
+}
+
 void handle_read(Handle *handle, fuse_req_t request, size_t size, off_t offset)
 {
     if (scratch_text(handle->node)) {
@@ -133,13 +150,15 @@ void handle_read(Handle *handle, fuse_req_t request, size_t size, off_t offset)
     /* `head` and bash's `read` seek back to the end of what they wanted. */
     if (handle->is_waiter)
         offset = handle->position = CLAMP(offset, handle->start, text_end(handle));
-    if (handle->is_waiter && handle->parked.request) {
+    if (handle->node->entry->source && handle->parked.request) {
         fuse_reply_err(request, EBUSY);
         return;
     }
 
     int result = make_text(handle, fuse_req_ctx(request)->pid, offset, size);
-    if (result == -EAGAIN && !(handle->flags & O_NONBLOCK)) {
+    if (result == -EINPROGRESS) {
+        handle_go_on_later(handle, request, size, offset, read_on);
+    } else if (result == -EAGAIN && !(handle->flags & O_NONBLOCK)) {
         handle_park(handle, request, size, offset);
         handle_allow_interrupt(handle);
     } else {

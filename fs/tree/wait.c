@@ -1,204 +1,235 @@
-/* A waiter watches only the first of its jobs that is not at rest, so a change to a job costs one
- * table lookup however many wait and however many jobs each waits for. */
+/* wait/SELECTOR. An answer is fixed at the moment when all its jobs are at rest, so that it is true
+ * of one moment however late it is read. */
 #include "fs/tree/wait.h"
 
+#include "conf/refusal.h"
 #include "fs/tree/handle.h"
+#include "fs/tree/roster.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 
+#define LINES_AT_ONCE 8192
+
 typedef struct {
-    Handle *handle;
-    GArray *ids;    /* JobId, in order */
-    guint8 *states; /* for each, its JobState as last seen */
-    guint next;
-    JobId watched;
+    Ticket ticket;
+    Roster *roster; /* until there is an answer */
+    GBytes *answer;
 } Waiter;
 
-/* The id comes first, for g_int64_hash(). */
-typedef struct {
-    JobId job;
-    GSList *waiters;
-} Watch;
-
 struct Waiters {
-    GHashTable *all;
-    GHashTable *watches;
-    GSList *due; /* those whose watched job the commit in hand has brought to rest */
+    Sched *sched;
+    GHashTable *rosters;
+    GHashTable *behind; /* those that have changed, or have more of the queue to read */
+    guint catching_up;
 };
 
-static void watch(Waiters *waiters, Waiter *waiter, JobId job)
+static Span span_of_job(JobId id)
 {
-    Watch *shared = g_hash_table_lookup(waiters->watches, &job);
+    return (Span){ANY_OWNER, id, id};
+}
 
-    if (!shared) {
-        shared = g_memdup2(&(Watch){.job = job}, sizeof *shared);
-        g_hash_table_add(waiters->watches, shared);
+static Span span_of_cluster(guint32 cluster)
+{
+    return (Span){ANY_OWNER, job_id_make(cluster, 0), job_id_make(cluster, G_MAXUINT32)};
+}
+
+static Span span_of_owner(uid_t owner)
+{
+    return (Span){owner, job_id_make(1, 0), G_MAXUINT64};
+}
+
+static guint hash_span(gconstpointer key)
+{
+    const Span *span = key;
+
+    return span->owner + job_id_cluster(span->last) * 1000003 + job_id_proc(span->last);
+}
+
+static gboolean same_span(gconstpointer first, gconstpointer second)
+{
+    const Span *a = first;
+    const Span *b = second;
+
+    return a->owner == b->owner && a->first == b->first && a->last == b->last;
+}
+
+/* Waiters that joined one after another with nothing changed in between share an answer. */
+static void answer_due(Roster *roster, Sched *sched)
+{
+    const Waiter *previous = NULL;
+
+    for (Ticket *ticket; (ticket = roster_due(roster));) {
+        Handle *handle = ticket->link.data;
+        Waiter *waiter = handle->state;
+        bool is_alike = previous && previous->ticket.last == ticket->last &&
+                        previous->ticket.departures == ticket->departures;
+
+        waiter->answer = is_alike ? g_bytes_ref(previous->answer) : roster_states(roster, ticket);
+        roster_leave(g_steal_pointer(&waiter->roster), ticket);
+        sched_sync(sched);
+        handle_wake(handle);
+        previous = waiter;
     }
-    shared->waiters = g_slist_prepend(shared->waiters, waiter);
-    waiter->watched = job;
 }
 
-static void unwatch(Waiters *waiters, Waiter *waiter)
+/* True if it is no longer behind, and then it may have been freed. */
+static gboolean catch_up(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
 {
-    Watch *shared = g_hash_table_lookup(waiters->watches, &waiter->watched);
+    Waiters *waiters = data;
+    Roster *roster = key;
+    bool is_current = roster_catch_up(roster, waiters->sched);
 
-    waiter->watched = JOB_ID_NONE;
-    if (!shared)
-        return;
-    shared->waiters = g_slist_remove(shared->waiters, waiter);
-    if (!shared->waiters)
-        g_hash_table_remove(waiters->watches, shared);
+    answer_due(roster, waiters->sched);
+    return roster->tickets.length == 0 ? g_hash_table_remove(waiters->rosters, roster) : is_current;
 }
 
-/* Goes once round the jobs, because one that was at rest may have been released since. The answer
- * is made at once, so that it is true of one moment however late it is read. */
-static void advance(Waiter *waiter)
+static gboolean catch_up_all(gpointer data)
 {
-    Handle *handle = waiter->handle;
-    guint count = waiter->ids->len;
+    Waiters *waiters = data;
 
-    for (guint seen = 0; seen < count; seen++, waiter->next = (waiter->next + 1) % count) {
-        const Job *job =
-            queue_find(handle->tree->sched, g_array_index(waiter->ids, JobId, waiter->next));
-        if (job && !job_is_at_rest(job)) {
-            watch(handle->tree->waiters, waiter, job_id(job));
-            return;
-        }
-        if (job)
-            waiter->states[waiter->next] = (guint8)job_state(job);
-    }
-    for (guint i = 0; i < count; i++)
-        g_string_append_printf(handle->text, "%s\n", job_state_name(waiter->states[i]));
-    sched_sync(handle->tree->sched);
-    handle->exhausted = true;
-    g_hash_table_remove(handle->tree->waiters->all, waiter);
-    handle_wake(handle);
-}
-
-static int compare_ids(gconstpointer first, gconstpointer second)
-{
-    JobId a = *(const JobId *)first;
-    JobId b = *(const JobId *)second;
-
-    return (a > b) - (a < b);
-}
-
-static void note_departure(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
-{
-    Waiter *waiter = key;
-    const JobChange *change = data;
-    guint index;
-
-    if (g_array_binary_search(waiter->ids, &change->id, compare_ids, &index))
-        waiter->states[index] =
-            (guint8)(job_state_is_finished(change->old_state) ? change->old_state : JOB_REMOVED);
+    g_hash_table_foreach_remove(waiters->behind, catch_up, waiters);
+    g_clear_handle_id(&waiters->catching_up, g_source_remove);
+    if (g_hash_table_size(waiters->behind) > 0)
+        waiters->catching_up = g_idle_add_full(G_PRIORITY_DEFAULT, catch_up_all, waiters, NULL);
+    return G_SOURCE_REMOVE;
 }
 
 static void on_job_changed(void *data, const JobChange *change)
 {
     Waiters *waiters = data;
+    Span spans[] = {span_of_job(change->id), span_of_cluster(job_id_cluster(change->id)),
+                    span_of_owner(change->owner)};
 
-    if (!change->job)
-        g_hash_table_foreach(waiters->all, note_departure, (gpointer)change);
-
-    Watch *shared = g_hash_table_lookup(waiters->watches, &change->id);
-    if (shared && (!change->job || job_is_at_rest(change->job))) {
-        waiters->due = g_slist_concat(shared->waiters, waiters->due);
-        g_hash_table_remove(waiters->watches, shared);
+    for (guint i = 0; i < G_N_ELEMENTS(spans); i++) {
+        Roster *roster = g_hash_table_lookup(waiters->rosters, &spans[i]);
+        if (roster) {
+            roster_note(roster, change);
+            g_hash_table_add(waiters->behind, roster);
+        }
     }
 }
 
 static void on_committed(void *data)
 {
-    Waiters *waiters = data;
-    g_autoptr(GSList) due = g_steal_pointer(&waiters->due);
-
-    for (GSList *each = due; each; each = each->next) {
-        Waiter *waiter = each->data;
-        waiter->watched = JOB_ID_NONE;
-        advance(waiter);
-    }
+    catch_up_all(data);
 }
 
 Waiters *waiters_new(Sched *sched)
 {
     static const SchedObserver observer = {.job_changed = on_job_changed,
                                            .committed = on_committed};
-    Waiters *waiters = g_new0(Waiters, 1);
+    Waiters *waiters = g_new(Waiters, 1);
 
-    waiters->all = g_hash_table_new(NULL, NULL);
-    waiters->watches = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    *waiters = (Waiters){
+        .sched = sched,
+        .rosters = g_hash_table_new_full(hash_span, same_span, (GDestroyNotify)roster_free, NULL),
+        .behind = g_hash_table_new(NULL, NULL)};
     sched_observe(sched, &observer, waiters);
     return waiters;
 }
 
 void waiters_free(Waiters *waiters)
 {
-    g_hash_table_unref(waiters->all);
-    g_hash_table_unref(waiters->watches);
+    g_clear_handle_id(&waiters->catching_up, g_source_remove);
+    g_hash_table_unref(waiters->behind);
+    g_hash_table_unref(waiters->rosters);
     g_free(waiters);
 }
 
-static void leave_out_drafts(Sched *sched, GArray *ids)
+static bool find_cluster(Sched *sched, const char *name, Span *span)
 {
-    guint kept = 0;
+    JobId first;
+    g_autofree char *id = g_strconcat(name, ".0", NULL);
 
-    for (guint i = 0; i < ids->len; i++) {
-        JobId id = g_array_index(ids, JobId, i);
-        if (job_state(queue_find(sched, id)) != JOB_DRAFT)
-            g_array_index(ids, JobId, kept++) = id;
-    }
-    g_array_set_size(ids, kept);
+    if (!job_id_parse(id, &first))
+        return false;
+
+    const Job *job = queue_next(sched, first - 1, ANY_STATE, ANY_OWNER);
+    *span = span_of_cluster(job_id_cluster(first));
+    return job && job_id(job) <= span->last;
+}
+
+static int find_span(const Call *call, const char *name, Span *span, GError **error)
+{
+    const Job *job = queue_lookup(call->sched, name);
+    uid_t owner = call->caller.user;
+
+    if (job)
+        *span = span_of_job(job_id(job));
+    else if (*name == '@' ? queue_find_owner(call->sched, name + 1, &owner) : !strcmp(name, "all"))
+        *span = span_of_owner(owner);
+    else if (!find_cluster(call->sched, name, span))
+        return refuse_with_cure(error, ENOENT, "give an id, a name, a cluster number, @USER or all",
+                                "there is no job or user \"%.100s\"", name);
+    return 0;
 }
 
 static int open_waiter(Handle *handle, const Call *call, GError **error)
 {
-    GArray *ids = NULL;
-    int result = queue_select(call->sched, call->caller.user, call->node->name, &ids, error);
+    Waiters *waiters = call->tree->waiters;
+    Span span;
+    int result = find_span(call, call->node->name, &span, error);
 
     if (result < 0)
         return result;
-    leave_out_drafts(call->sched, ids);
+
+    Roster *roster = g_hash_table_lookup(waiters->rosters, &span);
+    if (!roster) {
+        roster = roster_new(span);
+        g_hash_table_add(waiters->rosters, roster);
+    }
 
     Waiter *waiter = g_new(Waiter, 1);
-    *waiter = (Waiter){.handle = handle, .ids = ids, .states = g_new0(guint8, ids->len)};
+    *waiter = (Waiter){.ticket.link.data = handle, .roster = roster};
     handle->state = waiter;
-    g_hash_table_add(call->tree->waiters->all, waiter);
-    advance(waiter);
+    roster_join(roster, &waiter->ticket, span_of_cluster(queue_last_cluster(call->sched)).last);
+    if (g_hash_table_add(waiters->behind, roster))
+        catch_up_all(waiters);
     return 0;
 }
 
-/* advance() supplies the text. */
-static int keep_waiting(Handle *handle G_GNUC_UNUSED, const Call *call G_GNUC_UNUSED,
-                        GString *out G_GNUC_UNUSED)
+static int more_states(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
 {
-    return -EAGAIN;
+    const Waiter *waiter = handle->state;
+    gsize count;
+
+    if (!waiter->answer)
+        return -EAGAIN;
+
+    const guint8 *states = g_bytes_get_data(waiter->answer, &count);
+    for (guint i = 0; i < LINES_AT_ONCE && handle->cursor < count; i++)
+        g_string_append_c(g_string_append(out, job_state_name(states[handle->cursor++])), '\n');
+    handle->exhausted = handle->cursor == count;
+    return 0;
 }
 
 static void close_waiter(Handle *handle)
 {
-    Waiter *waiter = handle->state;
+    Waiters *waiters = handle->tree->waiters;
+    g_autofree Waiter *waiter = handle->state;
 
     if (!waiter)
         return;
-    unwatch(handle->tree->waiters, waiter);
-    g_hash_table_remove(handle->tree->waiters->all, waiter);
-    g_array_unref(waiter->ids);
-    g_free(waiter->states);
-    g_free(waiter);
+    g_bytes_unref(waiter->answer);
+    if (!waiter->roster)
+        return;
+    roster_leave(waiter->roster, &waiter->ticket);
+    if (waiter->roster->tickets.length == 0) {
+        g_hash_table_remove(waiters->behind, waiter->roster);
+        g_hash_table_remove(waiters->rosters, waiter->roster);
+    }
 }
 
 static int find_selector(const Call *call, const char *name, Node **node, GError **error)
 {
-    static const Source source = {true, open_waiter, keep_waiting, close_waiter};
+    static const Source source = {
+        .blocks = true, .open = open_waiter, .more = more_states, .close = close_waiter};
     static const Entry entry = {NULL, MODE_READ_ONLY, ENTRY_EVICTABLE, .source = &source};
-    g_autoptr(GArray) ids = NULL;
     guint64 after;
+    Span span;
     bool is_events = events_parse_name(name, &after);
-    int result = 0;
+    int result = is_events ? 0 : find_span(call, name, &span, error);
 
-    if (!is_events && strcmp(name, "all") != 0)
-        result = queue_select(call->sched, call->caller.user, name, &ids, error);
     if (result == 0)
         *node = node_get(call->node, is_events ? &events_entry : &entry, JOB_ID_NONE, name);
     return result;

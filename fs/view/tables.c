@@ -1,14 +1,16 @@
 #include "fs/view/tables.h"
 
-#include "conf/text.h"
+#include <stdio.h>
+
 #include "fs/tree/handle.h"
+#include "fs/view/grid.h"
+#include "fs/view/objects.h"
 #include "fs/view/secrets.h"
 #include "sched/command.h"
 #include "sched/queue.h"
 
-#define JOBS_AT_ONCE 500
-#define COLUMNS 8
-#define PADDED_MAX 48
+/* A slice has at least so many jobs, and more if there is time. */
+#define JOBS_AT_ONCE 100
 #define COMMAND_SHOWN_MAX 200
 
 /* Below every job's id: the cursor once the heading is out. */
@@ -19,12 +21,14 @@
 typedef struct {
     const Call *call;
     GString *out;
-    GPtrArray *cells; /* row by row, for a table; NULL for JSON */
+    Grid *grid;       /* for a table */
+    GString *reason;  /* likewise */
+    Objects *objects; /* for JSON */
     bool has_objects;
 } Slice;
 
 typedef struct {
-    const char *headings[COLUMNS];
+    const char *headings[GRID_COLUMNS];
     bool is_history;
 } Listing;
 
@@ -33,42 +37,38 @@ static const Listing queue = {
 static const Listing history = {
     {"ID", "NAME", "OWNER", "STATE", "REQUEST", "USAGE", "EXIT", "COMMAND"}, true};
 
-static void add_cell(Slice *slice, const char *text)
-{
-    g_ptr_array_add(slice->cells, text_safe(text && *text ? text : "-"));
-}
-
 static void add_mebibytes(Slice *slice, const Ad *ad, const char *name)
 {
     g_auto(Value) value =
         ad_eval(ad, name, NULL, sched_now_us(slice->call->sched) / G_USEC_PER_SEC);
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
     double mib;
 
-    if (value_as_real(&value, &mib))
-        g_ptr_array_add(slice->cells, g_strdup_printf("%.0fM", mib));
-    else
-        add_cell(slice, NULL);
+    if (value.type == VALUE_INT)
+        snprintf(text, sizeof text, "%" G_GINT64_FORMAT "M", value.integer);
+    else if (value_as_real(&value, &mib))
+        snprintf(text, sizeof text, "%.0fM", mib);
+    grid_add(slice->grid, text);
 }
 
-static void add_row(Slice *slice, JobId id, JobState state, const Ad *ad, const char *remark,
-                    const char *command)
+static void add_row(Slice *slice, JobId id, JobState state, const Ad *ad, const char *remark)
 {
-    bool is_long = strlen(command) > COMMAND_SHOWN_MAX;
-    g_autofree char *shown =
-        g_strdup_printf("%.*s%s", COMMAND_SHOWN_MAX, command, is_long ? "..." : "");
+    g_autofree char *command = command_of_ad(ad);
+    g_autofree char *clipped = strlen(command) > COMMAND_SHOWN_MAX
+                                   ? g_strdup_printf("%.*s...", COMMAND_SHOWN_MAX, command)
+                                   : NULL;
 
-    add_cell(slice, job_id_text(id).text);
-    add_cell(slice, ad_string(ad, "Name"));
-    add_cell(slice, ad_string(ad, "Owner"));
-    add_cell(slice, job_state_name(state));
+    grid_add(slice->grid, job_id_text(id).text);
+    grid_add(slice->grid, ad_string(ad, "Name"));
+    grid_add(slice->grid, ad_string(ad, "Owner"));
+    grid_add(slice->grid, job_state_name(state));
     add_mebibytes(slice, ad, "RequestMemory");
     add_mebibytes(slice, ad, "MemoryUsage");
-    add_cell(slice, remark);
-    add_cell(slice, shown);
+    grid_add(slice->grid, remark);
+    grid_add(slice->grid, clipped ? clipped : command);
 }
 
-static void add_history_row(Slice *slice, JobId id, JobState state, const Ad *ad,
-                            const char *command)
+static void add_history_row(Slice *slice, JobId id, JobState state, const Ad *ad)
 {
     gint64 signal = ad_int(ad, "ExitSignal", 0);
     gint64 code = ad_int(ad, "ExitCode", -1);
@@ -78,87 +78,74 @@ static void add_history_row(Slice *slice, JobId id, JobState state, const Ad *ad
         end = g_strdup_printf("signal-%" G_GINT64_FORMAT, signal);
     else if (code >= 0)
         end = g_strdup_printf("%" G_GINT64_FORMAT, code);
-    add_row(slice, id, state, ad, end, command);
+    add_row(slice, id, state, ad, end);
 }
 
-/* JobStatus does not tell a draft, or a failed job from a completed one. */
-static void add_object(Slice *slice, JobId id, JobState state, Ad *ad)
+static void add_object(Slice *slice, JobId id, JobState state, const Ad *ad, bool shows_secrets)
 {
-    ad_set_string(ad, "JobId", job_id_text(id).text);
-    ad_set_string(ad, "State", job_state_name(state));
     g_string_append(slice->out, slice->has_objects ? ",\n" : "\n");
-    ad_print_json(ad, slice->out);
-    if (slice->out->str[slice->out->len - 1] == '\n')
-        g_string_truncate(slice->out, slice->out->len - 1);
+    objects_print(slice->objects, id, state, ad, shows_secrets, slice->out);
     slice->has_objects = true;
 }
 
 static void add_job(Slice *slice, const Listing *listing, const Job *job)
 {
-    if (!slice->cells) {
-        g_autoptr(Ad) ad = secrets_visible_ad(slice->call, job);
-        add_object(slice, job_id(job), job_state(job), ad);
-        return;
+    if (slice->objects) {
+        add_object(slice, job_id(job), job_state(job), job_ad(job),
+                   secrets_are_open_to(slice->call, job_owner(job)));
+    } else if (listing->is_history) {
+        add_history_row(slice, job_id(job), job_state(job), job_ad(job));
+    } else {
+        job_why_short(slice->call->sched, job, g_string_truncate(slice->reason, 0));
+        add_row(slice, job_id(job), job_state(job), job_ad(job), slice->reason->str);
     }
-
-    g_autofree char *command = job_command(job);
-    if (listing->is_history) {
-        add_history_row(slice, job_id(job), job_state(job), job_ad(job), command);
-        return;
-    }
-
-    g_autoptr(GString) reason = g_string_new(NULL);
-    job_why_short(slice->call->sched, job, reason);
-    add_row(slice, job_id(job), job_state(job), job_ad(job), reason->str, command);
 }
 
 static void add_departed(JobId id, JobState state, const Ad *ad, void *data)
 {
     Slice *slice = data;
 
-    if (slice->cells) {
-        g_autofree char *command = command_of_ad(ad);
-        add_history_row(slice, id, state, ad, command);
-        return;
-    }
-
-    g_autoptr(Ad) visible = ad_copy(ad);
-    if (!sched_is_administrator(slice->call->sched, slice->call->caller.user))
-        secrets_remove(visible);
-    add_object(slice, id, state, visible);
+    if (slice->objects)
+        add_object(slice, id, state, ad,
+                   sched_is_administrator(slice->call->sched, slice->call->caller.user));
+    else
+        add_history_row(slice, id, state, ad);
 }
 
-static void print_cells(const GPtrArray *cells, GString *out)
+/* Merges the states' own orders. Looking ahead in a state may skip much of the queue, so it is done
+ * once for each job of that state, and not for each of the others. */
+static const Job *take_first(Sched *sched, const Job *heads[JOB_STATE_COUNT])
 {
-    glong widths[COLUMNS] = {0};
+    const Job **first = NULL;
 
-    for (guint i = 0; i < cells->len; i++) {
-        glong width = g_utf8_strlen(cells->pdata[i], -1);
-        widths[i % COLUMNS] = MAX(widths[i % COLUMNS], MIN(width, PADDED_MAX));
-    }
-    for (guint i = 0; i < cells->len; i++) {
-        glong padding = MAX(0, widths[i % COLUMNS] - g_utf8_strlen(cells->pdata[i], -1));
-        g_string_append(out, cells->pdata[i]);
-        if (i % COLUMNS == COLUMNS - 1)
-            g_string_append_c(out, '\n');
-        else
-            g_string_append_printf(out, "%*s", (int)padding + 2, "");
-    }
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        if (heads[state] && (!first || job_id(heads[state]) < job_id(*first)))
+            first = &heads[state];
+    if (!first)
+        return NULL;
+
+    const Job *job = *first;
+    *first = queue_next(sched, job_id(job), (JobState)(first - heads), ANY_OWNER);
+    return job;
 }
 
-static const Job *next_job(Sched *sched, const Listing *listing, JobId after)
+static void add_queued(Slice *slice, const Listing *listing, Handle *handle)
 {
-    const Job *first = NULL;
+    Sched *sched = slice->call->sched;
+    gint64 until_us = g_get_monotonic_time() + SLICE_US;
+    const Job *heads[JOB_STATE_COUNT] = {0};
 
-    for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
-        if (job_state_is_finished(state) != listing->is_history)
-            continue;
-
-        const Job *job = queue_next(sched, after, state, ANY_OWNER);
-        if (job && (!first || job_id(job) < job_id(first)))
-            first = job;
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        if (job_state_is_finished(state) == listing->is_history)
+            heads[state] = queue_next(sched, handle->cursor, state, ANY_OWNER);
+    for (guint i = 1; i % JOBS_AT_ONCE > 0 || g_get_monotonic_time() < until_us; i++) {
+        const Job *job = take_first(sched, heads);
+        handle->exhausted = !job;
+        if (!job)
+            return;
+        handle->cursor = job_id(job);
+        add_job(slice, listing, job);
     }
-    return first;
 }
 
 static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
@@ -173,31 +160,33 @@ static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
             return;
     }
     handle->cursor = MAX(handle->cursor, AFTER_HEADING);
-    for (guint i = 0; i < JOBS_AT_ONCE && !handle->exhausted; i++) {
-        const Job *job = next_job(sched, listing, handle->cursor);
-        handle->exhausted = !job;
-        if (job) {
-            handle->cursor = job_id(job);
-            add_job(slice, listing, job);
-        }
-    }
+    add_queued(slice, listing, handle);
+}
+
+static void forget_grid(Handle *handle)
+{
+    g_clear_pointer(&handle->state, grid_free);
 }
 
 static int more_rows(const Listing *listing, Handle *handle, const Call *call, GString *out)
 {
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    Slice slice = {call, out, cells, false};
+    g_autoptr(GString) reason = g_string_new(NULL);
 
-    for (guint i = 0; handle->cursor == 0 && i < COLUMNS; i++)
-        add_cell(&slice, listing->headings[i]);
-    add_jobs(&slice, listing, handle);
-    print_cells(cells, out);
+    if (handle->cursor == 0) {
+        forget_grid(handle);
+        handle->state = grid_new();
+        for (guint i = 0; i < GRID_COLUMNS; i++)
+            grid_add(handle->state, listing->headings[i]);
+    }
+    add_jobs(&(Slice){call, out, .grid = handle->state, .reason = reason}, listing, handle);
+    grid_flush(handle->state, out);
     return 0;
 }
 
 static int more_objects(const Listing *listing, Handle *handle, const Call *call, GString *out)
 {
-    Slice slice = {call, out, NULL, handle->cursor > 0};
+    g_auto(Objects) objects = {0};
+    Slice slice = {call, out, .objects = &objects, .has_objects = handle->cursor > 0};
 
     if (handle->cursor == 0)
         g_string_append_c(out, '[');
@@ -212,7 +201,7 @@ static int more_objects(const Listing *listing, Handle *handle, const Call *call
     {                                                                                              \
         return make(&(listing), handle, call, out);                                                \
     }                                                                                              \
-    const Source name = {.more = more_##name}
+    const Source name = {.more = more_##name, .close = forget_grid}
 
 DEFINE_SOURCE(queue_table, queue, more_rows);
 DEFINE_SOURCE(queue_json, queue, more_objects);

@@ -135,6 +135,11 @@ guint32 queue_reserve_cluster(Sched *sched)
     return ++sched->last_cluster;
 }
 
+guint32 queue_last_cluster(const Sched *sched)
+{
+    return sched->last_cluster;
+}
+
 void queue_return_cluster(Sched *sched, guint32 cluster)
 {
     if (cluster == sched->last_cluster && cluster > sched->stored_cluster)
