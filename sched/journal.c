@@ -199,6 +199,8 @@ GArray *job_log(Sched *sched, const Job *job)
         copy_facts(job, (const char *const[]){"DAGNodeName", NULL}, submitted.facts);
         g_array_append_val(entries, submitted);
     }
-    store_read_log(sched->store, job->id, entries);
+    /* Every other entry comes with a change of state, or after one. */
+    if (job_expr(job, "LastJobStatus") || job->state != JOB_IDLE)
+        store_read_log(sched->store, job->id, entries);
     return entries;
 }

@@ -4,12 +4,16 @@
 
 #define SYNC_DELAY_US (G_USEC_PER_SEC / 5)
 #define LOG_PAGES_MAX 4000
+/* A sync that makes the file longer takes nearly twice the time, so the log is reused early. */
+#define LOG_SYNCS_MAX 100
 
 struct Flusher {
     sqlite3 *loops_db;
     sqlite3 *own_db;
     GThread *thread;
-    int due_pages; /* the length of the log at which to copy it next */
+    int log_pages;
+    int log_syncs;    /* since the last copy began */
+    int copied_pages; /* the log's length then, unless it has started afresh */
 
     GMutex lock;
     GCond wake;
@@ -80,15 +84,18 @@ static int on_log_grown(void *data, sqlite3 *db, const char *name G_GNUC_UNUSED,
 {
     Flusher *flusher = data;
 
+    if (pages < flusher->log_pages)
+        flusher->copied_pages = 0;
+    flusher->log_pages = pages;
+
+    bool is_due = pages - flusher->copied_pages >= LOG_PAGES_MAX || flusher->log_syncs >= LOG_SYNCS_MAX;
     g_mutex_lock(&flusher->lock);
-    bool finishes = flusher->copy == COPY_DONE && pages >= LOG_PAGES_MAX;
-    if (pages < LOG_PAGES_MAX)
-        flusher->due_pages = LOG_PAGES_MAX;
+    bool finishes = flusher->copy == COPY_DONE && flusher->copied_pages > 0;
     if (flusher->copy == COPY_DONE) {
         flusher->copy = COPY_NONE;
-    } else if (flusher->copy == COPY_NONE && pages >= flusher->due_pages) {
-        /* A backup in progress keeps the log from being copied. */
-        flusher->due_pages = pages + LOG_PAGES_MAX / 4;
+    } else if (flusher->copy == COPY_NONE && is_due) {
+        flusher->copied_pages = pages;
+        flusher->log_syncs = 0;
         flusher->copy = COPY_WANTED;
         g_cond_signal(&flusher->wake);
     }
@@ -142,6 +149,7 @@ void flusher_note_commit(Flusher *flusher, bool synced)
     g_mutex_lock(&flusher->lock);
     flusher->commits++;
     if (synced) {
+        flusher->log_syncs++;
         flusher->synced_commits = flusher->commits;
     } else if (flusher->sync_at_us == 0) {
         flusher->sync_at_us = g_get_monotonic_time() + SYNC_DELAY_US;
