@@ -22,8 +22,8 @@ static int compare_entries(gconstpointer a, gconstpointer b, gpointer data G_GNU
 void pool_line_init(PoolLink *link)
 {
     link->lines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_sequence_free);
-    link->places = g_hash_table_new(g_int64_hash, g_int64_equal);
-    link->hopeless = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    link->places = g_hash_table_new(job_id_hash, g_int64_equal);
+    link->hopeless = g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL);
 }
 
 static void leave(const PoolLink *link, JobId id)
