@@ -176,6 +176,7 @@ static int begin(Submission *submission, const char **text, gsize *size, GError 
         *size -= (gsize)(newline + 1 - *text);
         *text = newline + 1;
     }
+    parcel.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
     submission->cluster = queue_reserve_cluster(submission->sched);
     submission->work = submit_work_new(&parcel, input_origin(submission->input),
                                        submission->cluster, resume, submission);

@@ -79,6 +79,7 @@ SubmitSetup parcel_setup(const Parcel *parcel, const Origin *origin, guint32 clu
         .prepended = (const char *const *)parcel->prepended,
         .appended = (const char *const *)parcel->appended,
         .queue = parcel->queue,
+        .for_pool = parcel->for_pool,
         .now = g_get_real_time() / G_USEC_PER_SEC,
         .files = user_files_for_submit(files),
     };

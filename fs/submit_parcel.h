@@ -14,6 +14,7 @@ typedef struct {
     char **prepended;
     char **appended;
     char *queue;
+    bool for_pool; /* the daemon's to say, so no label has it */
 } Parcel;
 
 /* The first line, with its newline. */

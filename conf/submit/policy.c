@@ -53,6 +53,8 @@ static int find_unmet_need(Build *build, char **need, const char **feature, GErr
         result = find_image(build, &image, error);
     if (result < 0)
         return result;
+    if (build->reading->for_pool && universe < (image ? FIRST_FOREIGN : FIRST_WITH_IMAGE))
+        return 0;
     *feature = image ? "HasContainer" : universe >= FIRST_FOREIGN ? "HasUniverse" : "HasUrlScheme";
     if (image)
         *need = g_strdup_printf("a container (%.200s)", image);

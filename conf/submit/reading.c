@@ -12,6 +12,7 @@ void reading_init(Reading *reading, const SubmitSetup *setup)
 {
     *reading = (Reading){
         .files = setup->files,
+        .for_pool = setup->for_pool,
         .file_names = g_string_chunk_new(256),
         .warnings = g_string_new(NULL),
     };

@@ -6,6 +6,7 @@
 typedef struct {
     Macros macros;
     SubmitFiles files;
+    bool for_pool;
     gsize text_bytes; /* of the description and all that it has read */
     guint includes;
     GStringChunk *file_names; /* for places */

@@ -86,6 +86,7 @@ Errand *errand_new(const Node *node)
     const Job *job = dag_job(node->dag);
 
     errand->node = node->plan;
+    errand->for_pool = node->dag->sched->pool != NULL;
     errand->cluster = queue_reserve_cluster(node->dag->sched);
     errand->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
     g_array_set_clear_func(errand->jobs, description_clear);
@@ -161,6 +162,7 @@ static void read_description(Errand *errand, const char *text, gsize length, Use
     g_autoptr(Context) context = NULL;
     g_autoptr(SubmitReader) reader = submit_reader_new(&(SubmitSetup){
         .cluster = errand->cluster,
+        .for_pool = errand->for_pool,
         .directory = node->directory,
         .file_name = node->file,
         .environment = (const char *const *)submitter->environment,

@@ -7,6 +7,7 @@
 typedef struct {
     const DagNode *node;
     guint32 cluster;
+    bool for_pool;
     char **words;       /* a script's */
     char **macros;      /* for a submit description */
     DagRequest request; /* a sub-DAG's */
