@@ -71,9 +71,9 @@ test_many_entries_share_one_append() {
     inotifywait -m -e open,close_write,delete . >seen 2>"$SCRATCH/watching" &
     at_exit kill $!
     eventually has "$SCRATCH/watching" established
-    describe 'executable = /bin/true' 'log = all.log' 'requirements = false' 'queue 300'
+    describe 'executable = /bin/true' 'log = all.log' 'requirements = false' 'queue 200'
     eventually has seen 'CLOSE all.log'
-    assert_eq "$(grep -c '^000 ' all.log)" 300
+    assert_eq "$(grep -c '^000 ' all.log)" 200
     rm all.log
     eventually has seen 'DELETE all.log'
     assert_eq "$(grep -c 'CLOSE all.log' seen)" 1

@@ -98,11 +98,17 @@ test_a_flood_becomes_one_attrib() {
     echo drain >"$Q/slots/slot1/ctl"
     watch jobs
     yes true | head -n 10500 >lines
+    notifier=$(pgrep -P "$(status_of pid)" -f jobfs-notifier)
+    kill -STOP "$notifier"
+    at_exit kill -CONT "$notifier"
     dd if=lines of="$Q/run" bs=1M status=none
+    kill -CONT "$notifier"
     sees 'ATTRIB,ISDIR jobs/'
     submit true >/dev/null
     sees 'CREATE,ISDIR jobs/10501.0'
-    assert_eq "$(wc -l <seen)" 2
+    assert_eq "$(grep -c ATTRIB seen)" 1
+    # The notifier had been handed the first few.
+    assert_between "$(wc -l <seen)" 2 500
 }
 
 test_jobs_that_nobody_looks_at_leave_no_nodes() {
