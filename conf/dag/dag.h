@@ -6,10 +6,11 @@
 /* Past any of these the reader refuses with EFBIG. */
 #define DAG_TEXT_MAX (128 << 20) /* bytes in all files, each counted as often as it is used */
 #define DAG_DIRECTORIES_MAX (128 << 20) /* bytes in what each DIR names, made absolute */
-#define DAG_MEMORY_MAX (128 << 20) /* bytes that reading them takes beside the text, by estimate   \
-                                    */
-#define DAG_FILES_MAX 100000       /* uses of INCLUDE and SPLICE */
-#define DAG_DEPTH_MAX 20           /* files in files */
+#define DAG_MEMORY_MAX                                                                             \
+    (128 << 20)              /* bytes that reading them takes beside the text, by estimate         \
+                              */
+#define DAG_FILES_MAX 100000 /* uses of INCLUDE and SPLICE */
+#define DAG_DEPTH_MAX 20     /* files in files */
 #define DAG_NODES_MAX 500000
 #define DAG_MENTIONS_MAX 10000000 /* of nodes by commands, with ALL_NODES and splices spelt out */
 #define DAG_NAME_MAX 255          /* bytes, with the splices' names; a slash counts as three */
@@ -79,8 +80,9 @@ typedef struct {
     GHashTable *by_name;
     const DagNode *final; /* or NULL */
     GString *warnings;    /* lines; users' text in them is not escaped */
+    /* A stored format: the files as they were read, so that later edits to them change nothing. */
+    GBytes *encoded;
 
-    GHashTable *texts; /* of each file that was read, by path */
     GPtrArray *scripts;
     GStringChunk *strings;
 } DagPlan;
@@ -91,8 +93,6 @@ int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **p
 DagPlan *dag_plan_ref(DagPlan *plan);
 void dag_plan_unref(DagPlan *plan);
 
-/* A stored format: the files as they were read, so that later edits to them change nothing. */
-GBytes *dag_plan_encode(const DagPlan *plan);
 int dag_plan_decode(GBytes *bytes, DagPlan **plan, GError **error);
 
 /* A line of the `dag` file: `[-force] [-usedagdir] [-maxjobs N] PATH`. */

@@ -44,7 +44,6 @@ static DagPlan *plan_new(const DagSource *source)
     plan->categories = g_ptr_array_new_with_free_func(g_free);
     plan->scripts = g_ptr_array_new_with_free_func(script_free);
     plan->by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    plan->texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     plan->warnings = g_string_new(NULL);
     return plan;
 }
@@ -58,7 +57,7 @@ static void plan_clear(void *data)
     g_ptr_array_unref(plan->categories);
     g_ptr_array_unref(plan->scripts);
     g_hash_table_unref(plan->by_name);
-    g_hash_table_unref(plan->texts);
+    g_bytes_unref(plan->encoded);
     g_string_free(plan->warnings, TRUE);
     g_string_chunk_free(plan->strings);
 }
@@ -73,13 +72,34 @@ void dag_plan_unref(DagPlan *plan)
     g_atomic_rc_box_release_full(plan, plan_clear);
 }
 
+static void encode_text(void *path, void *text, void *builder)
+{
+    g_variant_builder_add(builder, "(^ay@ay)", path,
+                          g_variant_new_from_data(G_VARIANT_TYPE_BYTESTRING, text, strlen(text) + 1,
+                                                  TRUE, NULL, NULL));
+}
+
+static GBytes *encode(const DagSource *source, GHashTable *by_path)
+{
+    GVariantBuilder texts;
+
+    g_variant_builder_init(&texts, G_VARIANT_TYPE("a(ayay)"));
+    g_hash_table_foreach(by_path, encode_text, &texts);
+
+    g_autoptr(GVariant) stored =
+        g_variant_ref_sink(g_variant_new("(^ay^ay^aya(ayay))", source->path, source->directory,
+                                         source->rescue ? source->rescue : "", &texts));
+    return g_variant_get_data_as_bytes(stored);
+}
+
 int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **plan, GError **error)
 {
     g_autoptr(DagPlan) made = plan_new(source);
     g_autoptr(GHashTable) categories = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) unrun = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
-    DagReading reading = {made, files, categories, unrun, .kept = kept};
+    g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    DagReading reading = {made, files, categories, unrun, texts, .kept = kept};
     DagScope scope = {&reading, "", .directory = made->source.directory};
     int result = dag_scope_read(&scope, source->path, error);
 
@@ -88,28 +108,11 @@ int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **p
         result = dag_scope_read(&scope, source->rescue, error);
     if (result == 0)
         result = dag_check_cycles(made, error);
-    if (result == 0)
-        *plan = g_steal_pointer(&made);
-    return result;
-}
-
-static void encode_text(void *path, void *text, void *builder)
-{
-    g_variant_builder_add(builder, "(^ay^ay)", path, text);
-}
-
-GBytes *dag_plan_encode(const DagPlan *plan)
-{
-    const DagSource *source = &plan->source;
-    GVariantBuilder texts;
-
-    g_variant_builder_init(&texts, G_VARIANT_TYPE("a(ayay)"));
-    g_hash_table_foreach(plan->texts, encode_text, &texts);
-
-    g_autoptr(GVariant) stored =
-        g_variant_ref_sink(g_variant_new("(^ay^ay^aya(ayay))", source->path, source->directory,
-                                         source->rescue ? source->rescue : "", &texts));
-    return g_variant_get_data_as_bytes(stored);
+    if (result != 0)
+        return result;
+    made->encoded = encode(source, texts);
+    *plan = g_steal_pointer(&made);
+    return 0;
 }
 
 static int read_stored(void *texts, const char *path, gsize most G_GNUC_UNUSED, char **text,

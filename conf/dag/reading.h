@@ -9,6 +9,7 @@ typedef struct {
     const SubmitFiles *files;
     GHashTable *categories; /* by name */
     GHashTable *unrun;      /* the names of nodes of kinds that do not run here */
+    GHashTable *texts;      /* of each file that was read, by path */
     GHashTable *kept;       /* the plan's strings */
     gsize memory_bytes;
     gsize text_bytes;

@@ -41,8 +41,7 @@ static int count_text(const DagScope *scope, gsize bytes, GError **error)
 static int fetch(const DagScope *scope, const char *path, Cursor *cursor, GError **error)
 {
     DagReading *reading = scope->reading;
-    DagPlan *plan = reading->plan;
-    char *text = g_hash_table_lookup(plan->texts, path);
+    char *text = g_hash_table_lookup(reading->texts, path);
 
     cursor->file = dag_reading_keep(reading, path);
     if (!text) {
@@ -51,7 +50,7 @@ static int fetch(const DagScope *scope, const char *path, Cursor *cursor, GError
             reading->files->data, path, DAG_TEXT_MAX - reading->text_bytes, &text, &length, error);
         if (result < 0)
             return result;
-        g_hash_table_insert(plan->texts, (char *)cursor->file, text);
+        g_hash_table_insert(reading->texts, (char *)cursor->file, text);
         if (strlen(text) != length)
             return refuse_with_cure(error, EINVAL, "save it as UTF-8",
                                     "%s holds a NUL byte, so it is not text", path);

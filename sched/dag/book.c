@@ -6,6 +6,8 @@
 #include "sched/dag/model.h"
 #include "sched/store/store.h"
 
+#define NODES_FREED_AT_ONCE 5000
+
 typedef struct {
     Node *node;
     NodeRecord before;
@@ -17,6 +19,25 @@ static void edit_clear(void *data)
     record_clear(&((Edit *)data)->before);
 }
 
+static void *unref_plan(void *plan)
+{
+    dag_plan_unref(plan);
+    return NULL;
+}
+
+/* A large one would hold up the loop. */
+static void let_plan_go(DagPlan *plan)
+{
+    GThread *thread = plan->nodes->len > NODES_FREED_AT_ONCE
+                          ? g_thread_try_new("dag", unref_plan, plan, NULL)
+                          : NULL;
+
+    if (thread)
+        g_thread_unref(thread);
+    else
+        dag_plan_unref(plan);
+}
+
 static void dag_free(void *data)
 {
     Dag *dag = data;
@@ -26,7 +47,7 @@ static void dag_free(void *data)
     for (guint i = 0; i < dag_size(dag); i++)
         record_clear(&dag->nodes[i].record);
     g_free(dag->nodes);
-    dag_plan_unref(dag->plan);
+    let_plan_go(dag->plan);
     g_free(dag);
 }
 
@@ -142,10 +163,8 @@ static void save(void *data, JobId id)
     Sched *sched = data;
     const Dag *dag = dag_find(sched, id);
 
-    if (dag && !dag->is_stored) {
-        g_autoptr(GBytes) plan = dag_plan_encode(dag->plan);
-        store_put_dag(sched->store, id, plan);
-    }
+    if (dag && !dag->is_stored)
+        store_put_dag(sched->store, id, dag->plan->encoded);
     for (guint i = 0; dag && i < dag->edits->len; i++) {
         const Edit *edit = &g_array_index(dag->edits, Edit, i);
         if (record_is_untried(&edit->before) && record_is_untried(&edit->node->record))

@@ -165,7 +165,8 @@ void dag_derive(Dag *dag)
         Node *node = &dag->nodes[i];
         node->unmet = node->plan->above ? node->plan->above->len : 0;
         node_derive(node);
-        if (node->unmet == 0 && node->record.phase == PHASE_WAITING)
+        if (node->record.phase == PHASE_READY ||
+            (node->record.phase == PHASE_WAITING && node->unmet == 0))
             node_make_due(node);
     }
     for (guint i = 0; i < dag_size(dag); i++)

@@ -153,59 +153,64 @@ static GPtrArray *join_lines(char **first, GPtrArray *then)
     return lines;
 }
 
-static void read_description(Errand *errand, const char *text, gsize length, UserFiles *files,
-                             Context *submitter)
+static Context *context_for(ErrandMeans *means, const SubmitJob *job)
+{
+    const Context *last = means->last_given;
+
+    if (!job->same_environment &&
+        !(last && g_strv_equal((const char *const *)last->environment, job->environment))) {
+        g_clear_pointer(&means->last_given, context_unref);
+        means->last_given = context_with_environment(means->submitter, job->environment);
+    }
+    return means->last_given;
+}
+
+static void read_description(Errand *errand, const char *text, gsize length, ErrandMeans *means)
 {
     const DagNode *node = errand->node;
     g_autoptr(GPtrArray) prepended = join_lines(errand->macros, node->prepended);
     g_autoptr(GPtrArray) appended = join_lines(NULL, node->appended);
-    g_autoptr(Context) context = NULL;
     g_autoptr(SubmitReader) reader = submit_reader_new(&(SubmitSetup){
         .cluster = errand->cluster,
         .for_pool = errand->for_pool,
         .directory = node->directory,
         .file_name = node->file,
-        .environment = (const char *const *)submitter->environment,
+        .environment = (const char *const *)means->submitter->environment,
         .prepended = (const char *const *)prepended->pdata,
         .appended = (const char *const *)appended->pdata,
         .queue = node->text ? "queue" : NULL,
         .now = g_get_real_time() / G_USEC_PER_SEC,
-        .files = user_files_for_submit(files),
+        .files = user_files_for_submit(means->files),
     });
 
     submit_reader_feed(reader, text, length);
     submit_reader_end(reader);
-    for (SubmitJob job; submit_reader_next(reader, &job, &errand->failure) > 0;) {
-        if (!job.same_environment) {
-            g_clear_pointer(&context, context_unref);
-            context = context_with_environment(submitter, job.environment);
-        }
-        keep_job(errand, job.ad, context);
-    }
+    for (SubmitJob job; submit_reader_next(reader, &job, &errand->failure) > 0;)
+        keep_job(errand, job.ad, context_for(means, &job));
 }
 
-static void read_submit_file(Errand *errand, UserFiles *files, Context *context)
+static void read_submit_file(Errand *errand, ErrandMeans *means)
 {
     g_autofree char *path = g_canonicalize_filename(errand->node->file, errand->node->directory);
     g_autofree char *text = NULL;
     gsize length;
 
-    if (user_file_read(files, path, SUBMIT_TEXT_MAX, &text, &length, &errand->failure) == 0)
-        read_description(errand, text, length, files, context);
+    if (user_file_read(means->files, path, SUBMIT_TEXT_MAX, &text, &length, &errand->failure) == 0)
+        read_description(errand, text, length, means);
 }
 
-void errand_read(Errand *errand, UserFiles *files, Context *context)
+void errand_read(Errand *errand, ErrandMeans *means)
 {
     const char *text = errand->node->text;
 
     if (errand->words)
-        describe_script(errand, context);
+        describe_script(errand, means->submitter);
     else if (errand->request.path)
-        dag_load(files, &errand->request, &errand->plan, &errand->failure);
+        dag_load(means->files, &errand->request, &errand->plan, &errand->failure);
     else if (errand->macros && text)
-        read_description(errand, text, strlen(text), files, context);
+        read_description(errand, text, strlen(text), means);
     else if (errand->macros)
-        read_submit_file(errand, files, context);
+        read_submit_file(errand, means);
 }
 
 static void adopt(Job *job, const Node *node)

@@ -17,11 +17,18 @@ typedef struct {
     GError *failure;
 } Errand;
 
+/* What the errands of one DAG are read with. */
+typedef struct {
+    UserFiles *files;
+    Context *submitter;
+    Context *last_given; /* to a job; the queue takes the same one again for next to nothing */
+} ErrandMeans;
+
 /* Outside a transaction. */
 Errand *errand_new(const Node *node);
 void errand_free(void *data);
 /* It blocks, and touches nothing of the scheduler's. */
-void errand_read(Errand *errand, UserFiles *files, Context *context);
+void errand_read(Errand *errand, ErrandMeans *means);
 /* Leaves the DAG as it is. After a refusal, which it keeps, the transaction must be undone. */
 int errand_add_jobs(Errand *errand, const Dag *dag);
 void errand_report(const Errand *errand, Dag *dag);

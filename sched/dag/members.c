@@ -6,6 +6,8 @@
 #include "sched/task.h"
 
 #define CLUSTERS_AT_ONCE 256
+/* A job takes several times the memory of its node. */
+#define NODES_ALL_KEPT 10000
 
 typedef struct {
     Task task;
@@ -205,11 +207,16 @@ void dag_before_drop(Job *job)
     dag_unsettle_members(dag);
 }
 
+bool node_keeps_jobs(const Node *node)
+{
+    return node->record.phase != PHASE_DONE || dag_size(node->dag) <= NODES_ALL_KEPT;
+}
+
 bool dag_needs(const Job *job)
 {
     const Node *node = node_of(job);
 
-    return node && dag_note(node->dag, NOTE_DAG_STAGE) != STAGE_OVER;
+    return node && node_keeps_jobs(node) && dag_note(node->dag, NOTE_DAG_STAGE) != STAGE_OVER;
 }
 
 bool dag_holds_back(const Job *job)

@@ -231,6 +231,8 @@ void throttles_launch(Dag *dag);
 
 /* members.c: the jobs of a node's step. */
 void members_derive(Node *node);
+/* From retention, while the DAG is at work. */
+bool node_keeps_jobs(const Node *node);
 void members_forget(Node *node);
 /* The next after `after`, which may be NULL. */
 Job *members_next(const Node *node, const Job *after);

@@ -6,6 +6,9 @@ static void enter(Node *node, NodePhase phase)
     node_edit(node)->phase = phase;
     node_derive(node);
     node_pass_on(node);
+    for (guint i = 0; i < G_N_ELEMENTS(node->clusters); i++)
+        if (node->clusters[i] && !node_keeps_jobs(node))
+            cluster_unsettle(node->dag->sched, node->clusters[i]);
 }
 
 static void make_ready(Node *node, NodeStep step)
@@ -112,6 +115,8 @@ void node_examine(Node *node)
 {
     if (may_begin(node))
         begin_attempt(node);
+    else if (node->record.phase == PHASE_READY && dag_is_halting(node->dag))
+        enter(node, PHASE_WAITING);
     if (node->record.phase != PHASE_QUEUED)
         return;
     if (node->member_counts[MEMBER_ENDED] == node->record.count) {

@@ -38,12 +38,11 @@ void dag_halt(Dag *dag, DagStatus cause, const char *reason)
 
     job_set_bool(job, NOTE_DAG_HALTING, true);
     job_set_int(job, NOTE_DAG_CUT, cause);
-    for (guint i = 0; i < dag_size(dag); i++) {
+    for (guint i = 0; i < dag_size(dag); i++)
         members_remove(&dag->nodes[i], reason);
-        if (dag->nodes[i].record.phase == PHASE_READY)
-            node_edit(&dag->nodes[i])->phase = PHASE_WAITING;
-    }
-    dag_derive(dag);
+    dag_derive_under_way(dag);
+    for (const GList *each = dag->shown[SHOWN_READY].head; each; each = each->next)
+        node_make_due(each->data);
 }
 
 static void reset(Node *node, bool from_start)

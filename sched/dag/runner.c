@@ -27,7 +27,7 @@ typedef struct {
     Sched *sched;
     JobId dag;
     Chore *chore;
-    UserFiles *files;
+    ErrandMeans means; /* all NULL, or for the context of the last batch */
     Batch *batch;
     bool lingers;
 } Runner;
@@ -63,13 +63,13 @@ static Batch *batch_take(Dag *dag)
 
 static void work(void *data)
 {
-    const Runner *runner = data;
+    Runner *runner = data;
     Batch *batch = runner->batch;
 
     for (guint i = 0; i < batch->errands->len; i++)
-        errand_read(batch->errands->pdata[i], runner->files, batch->context);
+        errand_read(batch->errands->pdata[i], &runner->means);
     if (batch->rescue_text)
-        rescue_write(runner->files, batch->plan->source.path, batch->rescue_text,
+        rescue_write(runner->means.files, batch->plan->source.path, batch->rescue_text,
                      &batch->rescue_path, &batch->rescue_failure);
 }
 
@@ -110,10 +110,21 @@ static bool deliver(const Runner *runner)
     return result == 0;
 }
 
+static void means_clear(ErrandMeans *means)
+{
+    g_clear_pointer(&means->files, user_files_free);
+    g_clear_pointer(&means->submitter, context_unref);
+    g_clear_pointer(&means->last_given, context_unref);
+}
+
 static void start(Runner *runner)
 {
-    if (!runner->files)
-        runner->files = user_files_new(runner->batch->context);
+    Context *context = runner->batch->context;
+
+    if (runner->means.submitter != context) {
+        means_clear(&runner->means);
+        runner->means = (ErrandMeans){user_files_new(context), .submitter = context_ref(context)};
+    }
     runner->lingers = false;
     runner->batch->was_started = chore_start(runner->chore, work, NULL) == 0;
     if (!runner->batch->was_started)
@@ -132,7 +143,7 @@ static void attend(void *data)
             return;
         }
         if (runner->batch->is_abandoned)
-            g_clear_pointer(&runner->files, user_files_free);
+            means_clear(&runner->means);
         g_clear_pointer(&runner->batch, batch_free);
     }
     if (!runner->batch)
@@ -174,7 +185,7 @@ void runner_abandon(const Dag *dag)
 
     if (runner && runner->batch) {
         runner->batch->is_abandoned = true;
-        user_files_cancel(runner->files);
+        user_files_cancel(runner->means.files);
     }
 }
 
@@ -182,10 +193,10 @@ void runner_free(void *data)
 {
     Runner *runner = data;
 
-    if (runner->files)
-        user_files_cancel(runner->files);
+    if (runner->means.files)
+        user_files_cancel(runner->means.files);
     chore_free(runner->chore);
     g_clear_pointer(&runner->batch, batch_free);
-    g_clear_pointer(&runner->files, user_files_free);
+    means_clear(&runner->means);
     g_free(runner);
 }

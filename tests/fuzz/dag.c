@@ -69,7 +69,7 @@ static void check_graph(const DagPlan *plan)
 
 static void check_stored(const DagPlan *plan)
 {
-    g_autoptr(GBytes) stored = dag_plan_encode(plan);
+    g_autoptr(GBytes) stored = g_bytes_ref(plan->encoded);
     g_autoptr(DagPlan) again = NULL;
     g_autoptr(GError) error = NULL;
 

@@ -168,6 +168,38 @@ test_retention_spares_the_jobs_of_a_dag_at_work() {
     eventually test ! -e "$node"
 }
 
+# wide COUNT [WORD]: prints so many JOB lines
+wide() { seq -f "JOB n%.0f node.sub ${2:-}" "$1"; }
+
+test_a_large_dag_lets_the_jobs_of_done_nodes_go() {
+    configure <<<'retention = { finished_jobs = 1; };'
+    set_up
+    { chain A B C && wide 10000 DONE; } >work.dag
+    echo 'gate C' >C.sh
+    id=$(submit_dag work.dag)
+    eventually test -e C.reached
+    eventually test -f "$Q/jobs/$id/nodes/A"
+    assert_reads "$Q/jobs/$id/nodes/A" 'done'
+    assert_eq "$(grep -c palegreen "$Q/jobs/$id/graph.dot")" 10002
+    open_gate C
+    assert_ends "$id" completed
+}
+
+test_a_wide_dag_keeps_its_order_through_verbs_and_a_restart() {
+    set_up
+    { wide 3000 && nodes last && echo 'PRIORITY last 1'; } >work.dag
+    echo 'gate last' >last.sh
+    id=$(submit_dag '-maxjobs 1 work.dag')
+    eventually test -e last.reached
+    jobfs unmount "$Q"
+    mount_tree
+    await_progress "$id" ready 3000
+    echo remove >"$Q/jobs/$id/ctl"
+    assert_ends "$id" removed
+    await_progress "$id" waiting 3001
+    assert_ran last
+}
+
 test_a_node_that_waits_for_its_file_holds_up_nothing_else() {
     set_up
     mkfifo pipe.sub

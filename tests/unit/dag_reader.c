@@ -123,7 +123,7 @@ START_TEST(a_plan_is_read_and_comes_back_from_the_store)
     ck_assert_msg(read_plan(plans[_i][0], NULL, &plan, &error) == 0, "%s", error->message);
     assert_plan(plan, plans[_i][1]);
 
-    g_autoptr(GBytes) stored = dag_plan_encode(plan);
+    g_autoptr(GBytes) stored = g_bytes_ref(plan->encoded);
     ck_assert_int_eq(dag_plan_decode(stored, &again, NULL), 0);
     assert_plan(again, plans[_i][1]);
 }
