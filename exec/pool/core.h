@@ -92,6 +92,7 @@ struct Pool {
     bool survey_again; /* something has happened while it is under way */
     guint survey_timer;
     gint64 surveyed_us;
+    gint64 survey_took_us;
     char *survey_problem;
 
     ExecFacts facts;

@@ -66,25 +66,6 @@ Lane *lane_get(Pool *pool, Context *identity)
     return lane;
 }
 
-void lane_free(Lane *lane)
-{
-    errand_abandon(lane->errand);
-    g_clear_handle_id(&lane->timer, g_source_remove);
-    g_ptr_array_set_free_func(lane->unsent, pool_run_free);
-    g_ptr_array_set_free_func(lane->sent, pool_run_free);
-    g_ptr_array_unref(lane->unsent);
-    g_ptr_array_unref(lane->sent);
-    /* Quick, and it leaves a state directory that any engine may have next. */
-    for (guint i = 0; i < lane->spent->len; i++)
-        batch_erase(lane->spent->pdata[i]);
-    g_ptr_array_unref(lane->spent);
-    g_ptr_array_unref(lane->involved);
-    context_unref(lane->identity);
-    g_free(lane->submitting.problem);
-    g_free(lane->asking.problem);
-    g_free(lane);
-}
-
 static void end_if_not_to_go(PoolRun *run)
 {
     Outcome refused = outcome_unknown(END_SETUP_FAILED, run->refusal);
@@ -113,6 +94,26 @@ static void drop_finished(Lane *lane, GPtrArray *runs)
         pool_run_free(run);
     }
     g_ptr_array_set_size(runs, (gint)kept);
+}
+
+void lane_free(Lane *lane)
+{
+    errand_abandon(lane->errand);
+    g_clear_handle_id(&lane->timer, g_source_remove);
+    drop_finished(lane, lane->sent);
+    g_ptr_array_set_free_func(lane->unsent, pool_run_free);
+    g_ptr_array_set_free_func(lane->sent, pool_run_free);
+    g_ptr_array_unref(lane->unsent);
+    g_ptr_array_unref(lane->sent);
+    /* Quick, and it leaves a state directory that any engine may have next. */
+    for (guint i = 0; i < lane->spent->len; i++)
+        batch_erase(lane->spent->pdata[i]);
+    g_ptr_array_unref(lane->spent);
+    g_ptr_array_unref(lane->involved);
+    context_unref(lane->identity);
+    g_free(lane->submitting.problem);
+    g_free(lane->asking.problem);
+    g_free(lane);
 }
 
 static int erase_spent(EngineCall *call G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)

@@ -63,7 +63,8 @@ static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
                            .hold_code = status->outcome.hold_code,
                            .started_us = status->started_us};
     g_autofree char *text =
-        g_strdup_printf("%d %d %s", state, status->is_hopeless, or_empty(placement.reason));
+        g_strdup_printf("%d %d %" G_GINT64_FORMAT " %s", state, status->is_hopeless,
+                        status->started_us, or_empty(placement.reason));
 
     if (run->has_ended || g_strcmp0(text, run->told) == 0)
         return false;

@@ -5,11 +5,14 @@
 
 /* In poll intervals, while none of our jobs comes or goes. */
 #define QUIET_INTERVALS 12
+/* A long list is asked for less often. */
+#define REST_PER_SURVEY_TIME 50
 
 typedef struct {
     Pool *pool;
     const Engine *engine;
     GPtrArray *ads;
+    gint64 started_us;
 } Survey;
 
 static void survey_free(gpointer data)
@@ -41,7 +44,10 @@ static gboolean on_due(gpointer data)
 
 static void plan(Pool *pool, gint64 intervals)
 {
-    gint64 due_us = pool->surveyed_us + intervals * pool->config.poll_interval_s * G_USEC_PER_SEC;
+    gint64 interval_us = pool->config.poll_interval_s * G_USEC_PER_SEC;
+    gint64 due_us =
+        pool->surveyed_us + CLAMP(pool->survey_took_us * REST_PER_SURVEY_TIME,
+                                  intervals * interval_us, QUIET_INTERVALS * interval_us);
 
     g_clear_handle_id(&pool->survey_timer, g_source_remove);
     pool->survey_timer =
@@ -55,9 +61,10 @@ static void on_listed(void *data, const GError *error)
 
     pool->survey = NULL;
     pool->surveyed_us = g_get_monotonic_time();
+    pool->survey_took_us = pool->surveyed_us - survey->started_us;
     g_free(pool->survey_problem);
     pool->survey_problem = error ? g_strdup(error->message) : NULL;
-    plan(pool, pool->survey_again ? 1 : QUIET_INTERVALS);
+    plan(pool, pool->survey_again || error ? 1 : QUIET_INTERVALS);
     if (error)
         return;
 
@@ -71,7 +78,8 @@ static void on_listed(void *data, const GError *error)
 void survey_start(Pool *pool)
 {
     static const ErrandKind surveying = {list, on_listed, survey_free, false};
-    Survey survey = {pool, pool->engine, g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref)};
+    Survey survey = {pool, pool->engine, g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
+                     g_get_monotonic_time()};
     Context daemon = {.uid = geteuid(), .gid = getegid(), .umask = 022};
 
     pool->survey_again = false;

@@ -3,11 +3,16 @@
 #include "sched/edit.h"
 #include "sched/match/fit.h"
 #include "sched/policy/references.h"
+#include "sched/pool/hooks.h"
 #include "sched/run.h"
 
 #define LAST_RESORT_MIB 256
 /* A smaller change is not worth regrouping the job for. */
 #define REFRESH_RATIO 1.125
+
+/* An engine counts a job's libraries too, and cannot grow a job: it kills it. */
+#define POOL_HEADROOM_MIB 32
+#define POOL_HEADROOM_DIVISOR 4
 
 static gint64 default_mib(const Job *job)
 {
@@ -62,7 +67,8 @@ gint64 request_predict(const Job *job)
         return 0;
 
     g_autofree char *command = job_command(job);
-    return estimator_predict(sched->estimator, job->owner->uid, command);
+    gint64 mib = estimator_predict(sched->estimator, job->owner->uid, command);
+    return mib > 0 && pool_takes(job) ? mib + mib / POOL_HEADROOM_DIVISOR + POOL_HEADROOM_MIB : mib;
 }
 
 /* A guess must never be what keeps a job from running. */
@@ -144,6 +150,9 @@ void request_learn(Job *job)
 
     if (!sched->config->learn || peak_kib < 0)
         return;
+    /* What an engine killed an earlier run for may be more, by its way of counting. */
+    if (pool_takes(job))
+        peak_kib = MAX(peak_kib, job_int(job, "MemoryUsage") * 1024);
 
     g_autofree char *command = job_command(job);
     estimator_observe(sched->estimator, job->owner->uid, command, MAX(kib_to_mib(peak_kib), 1));
@@ -166,6 +175,8 @@ void request_suggest(Job *job)
 
     /* A run that was cut short would have gone on growing. */
     gint64 wanted = job_flag(job, NOTE_LOWER_BOUND) ? used * 2 : used + MAX(used / 10, 8);
+    if (pool_takes(job))
+        wanted += POOL_HEADROOM_MIB;
     if (job_expr(job, NOTE_ADDRESS_LIMIT))
         wanted = MAX(wanted, job_int(job, NOTE_ADDRESS_LIMIT) * (job->state == JOB_FAILED ? 2 : 1));
 

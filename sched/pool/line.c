@@ -1,5 +1,6 @@
 /* Each owner's line of jobs that have yet to be handed over, by JobPrio and then age. Sharing the
  * pool between owners is the engine's business. */
+#include "sched/index.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
@@ -77,6 +78,17 @@ static gint64 count_handed_over(const Owner *owner)
     return count;
 }
 
+/* Until it changes, or the machines do. */
+static void keep_back(Job *job)
+{
+    Sched *sched = job_sched(job);
+
+    g_hash_table_add(sched->pool->hopeless, g_memdup2(&job->id, sizeof job->id));
+    if (expr_is_volatile(ad_get(job->ad, "Requirements")))
+        job_wake_at(job,
+                    sched_now_us(sched) + sched->config->pool.poll_interval_s * G_USEC_PER_SEC);
+}
+
 static void pass_line(gpointer key, gpointer line, gpointer data G_GNUC_UNUSED)
 {
     const Owner *owner = key;
@@ -97,7 +109,7 @@ static void pass_line(gpointer key, gpointer line, gpointer data G_GNUC_UNUSED)
         if (pool_facts_of(job).matches || pool_fit(job) == FITS)
             pool_hand_over(job);
         else
-            g_hash_table_add(sched->pool->hopeless, g_memdup2(&id, sizeof id));
+            keep_back(job);
         room -= job->claim != NULL;
     }
 }

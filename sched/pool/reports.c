@@ -30,7 +30,13 @@ static void start(Job *job, const Placement *placement)
     job_apply(job, EVENT_START, (Cause){.reason = detail});
     /* It was counted at the hand-over, and names the run. */
     job_set_int(job, "NumJobMatches", attempt);
-    if (placement->started_us > 0 && placement->started_us < sched_now_us(sched)) {
+}
+
+/* The time may become more exact with the job's end. */
+static void date_start(Job *job, const Placement *placement)
+{
+    if (job_is_active(job) && placement->started_us > 0 &&
+        placement->started_us < sched_now_us(job_sched(job))) {
         job_set_int(job, NOTE_STARTED_US, placement->started_us);
         job_set_int(job, "JobCurrentStartDate", placement->started_us / G_USEC_PER_SEC);
     }
@@ -74,6 +80,7 @@ static void move(Job *job, const Placement *placement)
         start(job, placement);
     else if (placement->state == PLACE_WAITING && job_is_active(job))
         apply_engines(job, EVENT_EVICT, (Cause){.reason = evicted});
+    date_start(job, placement);
 }
 
 static void set_or_unset(Job *job, const char *name, const char *text)

@@ -174,7 +174,8 @@ void pool_explain_idle_briefly(const Job *job, GString *out)
     else if (wait == NEVER_FITS && short_kind(job) < NEED_COUNT)
         g_string_append(out, need_kinds[short_kind(job)].request);
     else if (wait == NEVER_FITS)
-        g_string_append(out, pool_fit(job) == FITS_NO_REQUIREMENTS ? "Requirements" : "no machine");
+        g_string_append(out,
+                        pool_fit(job) == FITS_NO_REQUIREMENTS ? "Requirements" : "no such machine");
 }
 
 void pool_explain_running(const Job *job, GString *out)

@@ -176,11 +176,12 @@ deliver_news() {
 exec 9>&1
 newline='
 '
-scratch=
+scratch='' stopped=''
 # shellcheck disable=SC1090 # jobfs writes it
 . "$base.job"
 # shellcheck disable=SC2086 # a list
 trap : $caught
+trap 'stopped=yes' TERM
 say started "$(date +%s.%N)" "${SLURMD_NODENAME:-}"
 cd "$directory" || give_up 14 "cannot enter the directory $directory"
 if [ -n "$transfers" ]; then
@@ -196,7 +197,8 @@ report=$(supervise "$@" 2>&1)
 kill -9 $!
 status=${report#*status }
 status=${status%%"$newline"*}
-[ -z "$transfers" ] || return_outputs
+# A job that was cut short may have been halfway through a file.
+if [ -n "$transfers" ] && { [ -z "$stopped" ] || [ "$status" = 0 ]; }; then return_outputs; fi
 
 { read -r usage <"$base.usage" && echo "$usage"; } 2>/dev/null
 printf 'jobfs: ended %s\n%s\n' "$(date +%s.%N)" "$report"
