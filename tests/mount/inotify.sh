@@ -98,7 +98,7 @@ test_a_flood_becomes_one_attrib() {
     echo drain >"$Q/slots/slot1/ctl"
     watch jobs
     yes true | head -n 10500 >lines
-    notifier=$(pgrep -P "$(status_of pid)" -f jobfs-notifier)
+    notifier=$(status_of notifier_pid)
     kill -STOP "$notifier"
     at_exit kill -CONT "$notifier"
     dd if=lines of="$Q/run" bs=1M status=none
