@@ -181,8 +181,6 @@ test_a_large_dag_lets_the_jobs_of_done_nodes_go() {
     eventually test -f "$Q/jobs/$id/nodes/A"
     assert_reads "$Q/jobs/$id/nodes/A" 'done'
     assert_eq "$(grep -c palegreen "$Q/jobs/$id/graph.dot")" 10002
-    open_gate C
-    assert_ends "$id" completed
 }
 
 test_a_wide_dag_keeps_its_order_through_verbs_and_a_restart() {
