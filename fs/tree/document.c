@@ -120,8 +120,19 @@ int command_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
     g_autofree char *command = job_command(call->job);
 
+    for (char *at = command; *at;) {
+        size_t length = strcspn(at, "\n\t");
+        g_autofree char *run = g_strndup(at, length);
+        if (call_is_owners(call))
+            g_string_append(out, run);
+        else
+            text_append_safe(out, run);
+        at += length;
+        if (*at)
+            g_string_append_c(out, *at++);
+    }
     if (*command)
-        g_string_append_printf(out, "%s\n", command);
+        g_string_append_c(out, '\n');
     return 0;
 }
 

@@ -182,6 +182,11 @@ void entry_stat(const Call *call, struct stat *status)
     status->st_atim = status->st_ctim = status->st_mtim;
 }
 
+bool call_is_owners(const Call *call)
+{
+    return call->caller.user == job_owner(call->job);
+}
+
 int entry_check_read(const Call *call, GError **error)
 {
     return call->node->entry->flags & ENTRY_PRIVATE ? entry_check_change(call, error) : 0;

@@ -136,6 +136,8 @@ void entry_stat(const Call *call, struct stat *status);
 int entry_check_read(const Call *call, GError **error);
 /* Whether the caller may change the job or slot that the node belongs to, if it belongs to one. */
 int entry_check_change(const Call *call, GError **error);
+/* Only a job's owner gets its text raw: another's terminal would obey the control characters. */
+bool call_is_owners(const Call *call);
 /* Checks a whole write, and stores it in a transaction of its own. */
 int entry_store(const Call *call, const char *text, gsize size, GError **error);
 

@@ -1,5 +1,6 @@
 /* The directory of one job. */
 #include "conf/refusal.h"
+#include "conf/text.h"
 #include "fs/dag.h"
 #include "fs/tree/document.h"
 #include "fs/tree/jobs.h"
@@ -138,28 +139,45 @@ static const Entry rows[] = {
     {NULL},
 };
 
+static bool attribute_exists(const Call *call)
+{
+    AttributeFile file;
+
+    return job_attribute_find(call->job, call->node->name, &file, NULL) == 0 && file.exists;
+}
+
+static void append_attribute(const Call *call, GString *out)
+{
+    gsize start = out->len;
+
+    job_attribute_read(call->sched, call->job, call->node->name, out);
+    if (!call_is_owners(call)) {
+        g_autofree char *raw = g_strdup(out->str + start);
+        text_append_safe(g_string_truncate(out, start), raw);
+    }
+}
+
 static int show_attribute(const Call *call, GString *out, GError **error)
 {
     int result = secrets_include(call->node->name) ? entry_check_change(call, error) : 0;
 
     if (result < 0)
         return result;
-    job_attribute_read(call->sched, call->job, call->node->name, out);
+    append_attribute(call, out);
     g_string_append_c(out, '\n');
     return 0;
 }
 
 static int store_attribute(const Call *call, const char *text, GError **error)
 {
+    if (!call_is_owners(call) && attribute_exists(call)) {
+        g_autoptr(GString) shown = g_string_new(NULL);
+        append_attribute(call, shown);
+        if (strchr(text, '\\') && strcmp(text, shown->str) == 0)
+            return entry_check_change(call, error);
+    }
     return job_attribute_write(call->sched, call->caller.user, call->job, call->node->name, text,
                                error);
-}
-
-static bool attribute_exists(const Call *call)
-{
-    AttributeFile file;
-
-    return job_attribute_find(call->job, call->node->name, &file, NULL) == 0 && file.exists;
 }
 
 static int find_attribute(const Call *call, const char *name, Node **node, GError **error)

@@ -157,3 +157,15 @@ test_paths_into_the_tree_work_or_are_refused_clearly() {
     echo remove >"$Q/jobs/$stuck/ctl"
     assert_ends "$stuck" removed
 }
+
+test_only_its_owner_reads_a_jobs_control_characters_raw() {
+    mount_shared
+    as 61001 'mkdir $Q/jobs/a; cd $Q/jobs/a; printf "x\033[2J\n" | tee +Tag >command'
+    assert_eq "$(as 61001 'cat $Q/jobs/a/+Tag $Q/jobs/a/command')" $'x\e[2J\nx\e[2J'
+    for file in +Tag command; do
+        assert_reads "$Q/jobs/a/$file" 'x\x1b[2J'
+        put "$Q/jobs/a/$file" 'x\x1b[2J'
+        assert_eq "$(as 61001 "cat \$Q/jobs/a/$file")" $'x\e[2J'
+    done
+    assert_eq "$(grep -rlas $'\e' "$Q" || true)" ""
+}
