@@ -27,9 +27,9 @@ round() {
 
 times_over "$count" echo /bin/true >lines
 rounds 5 round
-ask pueue throughput "$(scaled 12)" 2
-ask Slurm throughput "$(scaled 10)" 2
-ask HTCondor throughput "$(scaled 40)" 2
+ask pueue throughput "$(scaled 20)"
+ask Slurm throughput "$(scaled 12)"
+ask HTCondor throughput "$(scaled 100)"
 
 compare "$count \`/bin/true\` jobs from a submit file" /s file 'xargs -P2' xargs '>= 0.7'
 compare '' /s file task-spooler task-spooler '>= 1.5'

@@ -7,6 +7,9 @@ around() {
 }
 
 REQUIREMENTS=true
+# The negotiator takes a second between cycles, which a lone submit would not meet.
+rest() { sleep 1.5; }
+
 SETTINGS=('log = jobs.log' 'transfer_executable = false' 'should_transfer_files = no')
 
 version() { condor_version | awk 'NR == 1 {print $2}'; }
@@ -51,5 +54,7 @@ list_and_restart() {
 task_large() {
     describe_idle_jobs "$1" >idle.sub
     labelled queue seconds condor_submit -terse idle.sub
+    # The first query after a large submit may wait many seconds for the schedd.
+    condor_q -nobatch >/dev/null
     times_over "${ROUNDS:-2}" list_and_restart "$1"
 }

@@ -82,6 +82,13 @@ static char *batch_key(const Ad *job, int root)
     return g_strconcat(queued_text(job, "Owner"), "/", ad_string(job, "JobBatchName"), NULL);
 }
 
+/* A quick test for neighbours, which may miss. */
+static bool belong_together(const Ad *a, const Ad *b)
+{
+    return ad_get(a, "ClusterId") == ad_get(b, "ClusterId") &&
+           ad_get(a, "JobBatchName") == ad_get(b, "JobBatchName");
+}
+
 static void count_job(Batch *batch, const Ad *job, GHashTable *finished)
 {
     JobId id = queued_id(job);
@@ -118,12 +125,18 @@ static GPtrArray *gather(const char *tree, const GPtrArray *jobs)
     g_autoptr(GHashTable) finished = count_finished(tree);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GPtrArray *batches = g_ptr_array_new_with_free_func(batch_free);
+    Batch *batch = NULL;
 
     for (guint i = 0; i < jobs->len; i++) {
         const Ad *job = jobs->pdata[i];
-        g_autofree char *key = batch_key(job, root_of(roots, job));
-        Batch *batch = g_hash_table_lookup(by_key, key);
 
+        if (batch && belong_together(jobs->pdata[i - 1], job)) {
+            count_job(batch, job, finished);
+            continue;
+        }
+
+        g_autofree char *key = batch_key(job, root_of(roots, job));
+        batch = g_hash_table_lookup(by_key, key);
         if (!batch) {
             batch = g_new(Batch, 1);
             *batch = (Batch){.oldest = job, .name = batch_name(job, root_of(roots, job))};

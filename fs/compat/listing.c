@@ -10,10 +10,12 @@
 #define EXPR_OPENING "\"\\/Expr("
 #define EXPR_OPENING_KEPT "\"\\u0000"
 #define EXPR_CLOSING ")/"
+/* JobId and State, which a job's `ad` lacks, and the closing brace. */
+#define LINES_AFTER_AD 3
 /* Each read is a request to the daemon. */
 #define BUFFER_BYTES (256 * 1024)
 
-static Ad *ad_of(json_t *object);
+static void add_members(Ad *ad, json_t *object);
 static Expr *expr_of(json_t *json);
 
 static Expr *parsed(const char *text)
@@ -46,8 +48,9 @@ static Expr *expr_of_array(json_t *array)
 static Expr *expr_of_object(json_t *object)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(Ad) ad = ad_of(object);
+    g_autoptr(Ad) ad = ad_new(NULL);
 
+    add_members(ad, object);
     ad_print(ad, text);
     return parsed(text->str);
 }
@@ -73,28 +76,63 @@ static Expr *expr_of(json_t *json)
     }
 }
 
-static Ad *ad_of(json_t *object)
+static void add_members(Ad *ad, json_t *object)
 {
-    Ad *ad = ad_new(NULL);
     const char *name;
     json_t *value;
 
     json_object_foreach(object, name, value) ad_set(ad, name, expr_of(value));
-    return ad;
 }
 
-/* Lines of an object, each of which ends in a comma. NULL if they are not JSON. */
-static Ad *parse_members(const char *lines, gsize length)
+static bool add_any_member(Ad *ad, const char *line)
 {
-    g_autoptr(GString) text = g_string_sized_new(length + 2);
+    g_autoptr(GString) text = g_string_new("{");
 
-    if (length == 0)
-        return ad_new(NULL);
-    g_string_append_len(g_string_append_c(text, '{'), lines, (gssize)length - 1);
-    g_string_replace(g_string_append_c(text, '}'), EXPR_OPENING, EXPR_OPENING_KEPT, 0);
+    g_string_append_c(g_string_append(text, line), '}');
+    g_string_replace(text, EXPR_OPENING, EXPR_OPENING_KEPT, 0);
 
     json_auto_t *object = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
-    return object ? ad_of(object) : NULL;
+    if (object)
+        add_members(ad, object);
+    return object != NULL;
+}
+
+/* Counts and strings without escapes, which are nearly all that sets a job apart, would spend most
+ * of condor_q's time in the parser. The line is left alone if it is no such member. */
+static bool add_plain_member(Ad *ad, char *line)
+{
+    char *name = strchr(line, '"');
+    char *colon = name && !strchr(line, '\\') ? strchr(++name, '"') : NULL;
+    guint64 count;
+
+    if (!colon || strncmp(colon, "\": ", 3) != 0)
+        return false;
+
+    char *value = colon + 3;
+    char *quote = *value == '"' ? strchr(value + 1, '"') : NULL;
+    if (!quote && !g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT64, &count, NULL))
+        return false;
+    *colon = '\0';
+    if (quote)
+        *quote = '\0';
+    ad_set(ad, name, quote ? expr_new_string(value + 1) : expr_new_int((gint64)count));
+    return true;
+}
+
+/* Each member is a newline, its text and a comma. NULL if one is not JSON. */
+static Ad *parse_members(const char *members, gsize length)
+{
+    g_autoptr(Ad) ad = ad_new(NULL);
+    g_autofree char *text = g_strndup(members, length);
+
+    for (char *line = text; line < text + length;) {
+        char *end = strchrnul(line + 1, '\n');
+        end[-1] = '\0';
+        if (!add_plain_member(ad, line) && !add_any_member(ad, line))
+            return NULL;
+        line = end;
+    }
+    return g_steal_pointer(&ad);
 }
 
 /* The jobs of a cluster begin with the same lines, which are parsed once, into a parent ad. */
@@ -134,11 +172,14 @@ static Ad *read_members(Reader *reader, const char *members, gsize length)
     return ad;
 }
 
-/* The listing's own members come last. A job's `ad` lacks them. */
 static bool visit_object(Reader *reader, const GString *text, AdVisitor visit, void *data)
 {
     const char *opening = strchr(text->str, '{');
-    const char *end = opening ? strstr(opening, "\n  \"JobId\": ") : NULL;
+    const char *end = opening ? text->str + text->len : NULL;
+
+    for (int i = 0; end && i < LINES_AFTER_AD; i++)
+        end = memrchr(opening, '\n', (gsize)(end - opening));
+
     g_autoptr(Ad) ad = end ? read_members(reader, opening + 1, (gsize)(end - opening - 1)) : NULL;
 
     if (ad)

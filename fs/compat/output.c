@@ -133,17 +133,20 @@ static void print_whole_ads(const Output *output, const GPtrArray *ads)
 static void append_field(const Output *output, const Field *field, const Ad *ad, GString *out)
 {
     g_auto(Value) value = expr_eval(field->expr, ad, NULL, time(NULL));
+
+    if (!field->format && !has(output, 'r')) {
+        format_value(&value, has(output, 'V'), out);
+        return;
+    }
+
     const Expr *source = ad_get(ad, field->text);
     g_autoptr(Expr) undefined = expr_new_undefined();
-
     if (!source)
         source = value.type == VALUE_UNDEFINED ? undefined : field->expr;
     if (field->format)
         format_apply(field->format, &value, source, out);
-    else if (has(output, 'r'))
-        expr_print(source, out);
     else
-        format_value(&value, has(output, 'V'), out);
+        expr_print(source, out);
 }
 
 static void print_formatted(const Output *output, const GPtrArray *ads)
@@ -154,38 +157,6 @@ static void print_formatted(const Output *output, const GPtrArray *ads)
         for (guint field = 0; field < output->fields->len; field++)
             append_field(output, output->fields->pdata[field], ads->pdata[i], text);
         fputs(text->str, stdout);
-    }
-}
-
-static void add_headings(const Output *output, GPtrArray *cells)
-{
-    if (has(output, 'j'))
-        g_ptr_array_add(cells, g_strdup(" ID"));
-    for (guint i = 0; i < output->fields->len; i++)
-        g_ptr_array_add(cells, text_safe(((Field *)output->fields->pdata[i])->text));
-}
-
-static char *id_cell(const Output *output, JobId id)
-{
-    if (has(output, 'h'))
-        return g_strdup_printf("%4u.%-3u", job_id_cluster(id), job_id_proc(id));
-    return g_strconcat(has(output, 'l') ? "ID = " : "", job_id_text(id).text, NULL);
-}
-
-static void add_cells(const Output *output, const Ad *ad, GPtrArray *cells)
-{
-    if (has(output, 'j'))
-        g_ptr_array_add(cells, id_cell(output, queued_id(ad)));
-    for (guint i = 0; i < output->fields->len; i++) {
-        const Field *field = output->fields->pdata[i];
-        GString *cell = g_string_new(NULL);
-
-        if (has(output, 'l')) {
-            text_append_safe(cell, field->text);
-            g_string_append(cell, " = ");
-        }
-        append_field(output, field, ad, cell);
-        g_ptr_array_add(cells, g_string_free(cell, FALSE));
     }
 }
 
@@ -204,49 +175,80 @@ static char *separator(const Output *output)
     return g_strconcat(after, before, NULL);
 }
 
-static void widen(GArray *widths, const GPtrArray *cells)
+static void append_id(const Output *output, const Ad *ad, GString *out)
 {
-    g_array_set_size(widths, cells->len);
-    for (guint i = 0; i < cells->len; i++)
-        g_array_index(widths, glong, i) =
-            MAX(g_array_index(widths, glong, i), g_utf8_strlen(cells->pdata[i], -1));
+    JobId id = ad ? queued_id(ad) : JOB_ID_NONE;
+
+    if (!ad)
+        g_string_append(out, " ID");
+    else if (has(output, 'h'))
+        g_string_append_printf(out, "%4u.%-3u", job_id_cluster(id), job_id_proc(id));
+    else
+        g_string_append(g_string_append(out, has(output, 'l') ? "ID = " : ""),
+                        job_id_text(id).text);
 }
 
-static void print_cells(const Output *output, const GPtrArray *cells, const GArray *widths)
+/* With -af:j the id is column 0. `ad` is NULL for the heading. */
+static void append_cell(const Output *output, guint column, const Ad *ad, GString *out)
 {
-    g_autofree char *between = separator(output);
+    if (has(output, 'j') && column-- == 0) {
+        append_id(output, ad, out);
+        return;
+    }
 
-    fputs(has(output, 'g') ? "\n" : "", stdout);
-    for (guint i = 0; i < cells->len; i++) {
-        glong width = has(output, 'h') ? g_array_index(widths, glong, i) : 0;
-        glong padding = MAX(0, width - g_utf8_strlen(cells->pdata[i], -1));
+    const Field *field = output->fields->pdata[column];
+    if (!ad || has(output, 'l'))
+        text_append_safe(out, field->text);
+    if (ad)
+        append_field(output, field, ad, has(output, 'l') ? g_string_append(out, " = ") : out);
+}
 
-        printf("%s%*s%s", (char *)cells->pdata[i], (int)padding, "",
-               i + 1 == cells->len ? "\n" : between);
+typedef struct {
+    const Output *output;
+    const char *between;
+    guint columns;
+    glong *widths; /* NULL unless there is a heading */
+    GString *line;
+} Table;
+
+static void widen(Table *table, const Ad *ad)
+{
+    for (guint i = 0; i < table->columns; i++) {
+        append_cell(table->output, i, ad, g_string_truncate(table->line, 0));
+        table->widths[i] = MAX(table->widths[i], g_utf8_strlen(table->line->str, -1));
     }
 }
 
-static GPtrArray *add_row(GPtrArray *rows)
+static void print_row(Table *table, const Ad *ad)
 {
-    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
+    GString *line = g_string_assign(table->line, has(table->output, 'g') ? "\n" : "");
 
-    g_ptr_array_add(rows, cells);
-    return cells;
+    for (guint i = 0; i < table->columns; i++) {
+        gsize start = line->len;
+        append_cell(table->output, i, ad, line);
+        while (table->widths && g_utf8_strlen(line->str + start, -1) < table->widths[i])
+            g_string_append_c(line, ' ');
+        g_string_append(line, i + 1 == table->columns ? "\n" : table->between);
+    }
+    fputs(line->str, stdout);
 }
 
 static void print_automatic(const Output *output, const GPtrArray *ads)
 {
-    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GArray) widths = g_array_new(FALSE, TRUE, sizeof(glong));
+    guint columns = output->fields->len + has(output, 'j');
+    g_autofree char *between = separator(output);
+    g_autofree glong *widths = has(output, 'h') && ads->len > 0 ? g_new0(glong, columns) : NULL;
+    g_autoptr(GString) line = g_string_new(NULL);
+    Table table = {output, between, columns, widths, line};
 
-    if (has(output, 'h') && ads->len > 0)
-        add_headings(output, add_row(rows));
+    if (widths) {
+        widen(&table, NULL);
+        for (guint i = 0; i < ads->len; i++)
+            widen(&table, ads->pdata[i]);
+        print_row(&table, NULL);
+    }
     for (guint i = 0; i < ads->len; i++)
-        add_cells(output, ads->pdata[i], add_row(rows));
-    for (guint i = 0; i < rows->len; i++)
-        widen(widths, rows->pdata[i]);
-    for (guint i = 0; i < rows->len; i++)
-        print_cells(output, rows->pdata[i], widths);
+        print_row(&table, ads->pdata[i]);
 }
 
 void output_print(const Output *output, const GPtrArray *ads)

@@ -174,27 +174,31 @@ typedef struct {
 static bool is_named(const Search *search, const Ad *job)
 {
     const Query *query = search->query;
-    JobId id = queued_id(job);
 
+    if (query_names(query) == 0)
+        return true;
+
+    JobId id = queued_id(job);
     for (guint i = 0; i < query->clusters->len; i++)
         if (g_array_index(query->clusters, guint32, i) == job_id_cluster(id))
             return true;
-    return query_names(query) == 0 || names_id(query, id) ||
+    return names_id(query, id) ||
            g_ptr_array_find_with_equal_func(query->users, queued_text(job, "Owner"), g_str_equal,
                                             NULL) ||
            g_hash_table_contains(search->dags, GINT_TO_POINTER(ad_int(job, "DAGManJobId", 0)));
 }
 
-static bool is_finished(const Ad *job)
+static bool is_finished(JobStatus status)
 {
-    return queued_status(job) == STATUS_COMPLETED || queued_status(job) == STATUS_REMOVED;
+    return status == STATUS_COMPLETED || status == STATUS_REMOVED;
 }
 
 static void consider(Ad *job, void *data)
 {
     Search *search = data;
+    JobStatus status = queued_status(job);
 
-    if (queued_status(job) == STATUS_DRAFT || is_finished(job) != search->wants_finished ||
+    if (status == STATUS_DRAFT || is_finished(status) != search->wants_finished ||
         !is_named(search, job))
         return;
     if (search->query->with_nodes && queued_is_dag(job))

@@ -2,13 +2,20 @@
 
 #include <time.h>
 
+#include "conf/text.h"
 #include "fs/compat/query.h"
 
+/* printf() would take most of the time of a long table, so what repeats is made once. */
 TimeText rows_date(gint64 seconds_since_1970)
 {
-    TimeText date = {"???"};
+    static TimeText date = {"???"};
+    static gint64 last;
     struct tm parts;
 
+    if (seconds_since_1970 == last)
+        return date;
+    last = seconds_since_1970;
+    date = (TimeText){"???"};
     if (seconds_since_1970 > 0 && localtime_r(&(time_t){seconds_since_1970}, &parts))
         g_snprintf(date.text, sizeof date.text, "%2d/%-2d %02d:%02d", parts.tm_mon + 1,
                    parts.tm_mday, parts.tm_hour, parts.tm_min);
@@ -18,40 +25,64 @@ TimeText rows_date(gint64 seconds_since_1970)
 TimeText rows_duration(gint64 seconds)
 {
     int whole = (int)CLAMP(seconds, 0, G_MAXINT32);
-    TimeText duration;
+    TimeText duration = {"  0+00:00:00"};
 
-    g_snprintf(duration.text, sizeof duration.text, "%3d+%02d:%02d:%02d", whole / 86400,
-               whole / 3600 % 24, whole / 60 % 60, whole % 60);
+    if (whole > 0)
+        g_snprintf(duration.text, sizeof duration.text, "%3d+%02d:%02d:%02d", whole / 86400,
+                   whole / 3600 % 24, whole / 60 % 60, whole % 60);
     return duration;
+}
+
+static void add_blanks(GString *row, int count)
+{
+    while (count-- > 0)
+        g_string_append_c(row, ' ');
+}
+
+/* As "%*s" does. */
+static void add_padded(GString *row, int width, const char *text)
+{
+    int length = (int)strlen(text);
+
+    add_blanks(row, width - length);
+    add_blanks(g_string_append_len(row, text, length), -width - length);
+}
+
+static void add_column(GString *row, int width, const char *text)
+{
+    add_padded(g_string_append_c(row, ' '), width, text);
 }
 
 static void add_id(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, "%4u.%-3u", job_id_cluster(queued_id(job)),
-                           job_id_proc(queued_id(job)));
+    JobIdText id = job_id_text(queued_id(job));
+    char *proc = id.text;
+
+    add_padded(row, 4, strsep(&proc, "."));
+    add_padded(g_string_append_c(row, '.'), -3, proc);
 }
 
 static void add_bare_id(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, "%-12s", job_id_text(queued_id(job)).text);
+    add_padded(row, -12, job_id_text(queued_id(job)).text);
 }
 
 static void add_owner(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, " %-14s", queued_text(job, "Owner"));
+    add_column(row, -14, queued_text(job, "Owner"));
 }
 
 static void add_owner_or_node(const Ad *job, GString *row)
 {
     if (ad_string(job, "DAGNodeName"))
-        g_string_append_printf(row, "  |-%-14s", ad_string(job, "DAGNodeName"));
+        add_padded(g_string_append(row, "  |-"), -14, ad_string(job, "DAGNodeName"));
     else
-        g_string_append_printf(row, " %-17s", queued_text(job, "Owner"));
+        add_column(row, -17, queued_text(job, "Owner"));
 }
 
 static void add_date(const Ad *job, const char *name, GString *row)
 {
-    g_string_append_printf(row, " %11s", rows_date(ad_int(job, name, 0)).text);
+    add_column(row, 11, rows_date(ad_int(job, name, 0)).text);
 }
 
 /* RemoteWallClockTime counts only the runs that have ended. */
@@ -59,22 +90,28 @@ static void add_times(const Ad *job, GString *row)
 {
     gint64 seconds = (gint64)ad_real(job, "RemoteWallClockTime", 0);
     gint64 now = time(NULL);
+    JobStatus status = queued_status(job);
 
-    if (queued_status(job) == STATUS_RUNNING || queued_status(job) == STATUS_SUSPENDED)
+    if (status == STATUS_RUNNING || status == STATUS_SUSPENDED)
         seconds += now - ad_int(job, "JobCurrentStartDate", now);
     add_date(job, "QDate", row);
-    g_string_append_printf(row, " %s", rows_duration(seconds).text);
+    add_column(row, 0, rows_duration(seconds).text);
 }
 
 static void add_status(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, " %-2c", "?IRXCH>S"[queued_status(job)]);
+    add_column(row, -2, (char[]){"?IRXCH>S"[queued_status(job)], '\0'});
 }
 
 static void add_priority_and_size(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, " %-3.0f %4.1f", queued_number(job, "JobPrio", 0),
-                           queued_number(job, "MemoryUsage", 0));
+    double priority = queued_number(job, "JobPrio", 0);
+    double size = queued_number(job, "MemoryUsage", 0);
+
+    if (priority == 0 && size == 0)
+        g_string_append(row, " 0    0.0");
+    else
+        g_string_append_printf(row, " %-3.0f %4.1f", priority, size);
 }
 
 static void add_completion(const Ad *job, GString *row)
@@ -87,7 +124,9 @@ static void add_command(const Ad *job, GString *row)
     const char *program = queued_text(job, "Cmd");
     const char *arguments = queued_text(job, "Arguments");
 
-    g_string_append_printf(row, " %s%s%s", basename(program), *arguments ? " " : "", arguments);
+    add_column(row, 0, basename(program));
+    if (*arguments)
+        add_column(row, 0, arguments);
 }
 
 static void add_hold(const Ad *job, GString *row)
@@ -135,12 +174,15 @@ static const struct {
 
 void rows_print(Rows rows, const GPtrArray *jobs)
 {
+    g_autoptr(GString) row = g_string_new(NULL);
+    g_autoptr(GString) safe = g_string_new(NULL);
+
     puts(tables[rows].heading);
     for (guint i = 0; i < jobs->len; i++) {
-        g_autoptr(GString) row = g_string_new(NULL);
-
+        g_string_truncate(row, 0);
         for (guint part = 0; tables[rows].parts[part]; part++)
             tables[rows].parts[part](jobs->pdata[i], row);
-        tool_say(stdout, "%s", row->str);
+        text_append_safe(g_string_truncate(safe, 0), row->str);
+        puts(safe->str);
     }
 }

@@ -105,7 +105,8 @@ static size_t reply_with_part(fuse_req_t request, const GString *text, off_t off
 
 /* A seek is not seen here, so after one poll() could not tell that lines are left, and `read -t`
  * would miss them. Readers with small buffers therefore get an endless file a line at a time. So
- * with ids, where seeks count for nothing but must succeed: sftp-server makes one for each write. */
+ * with ids, where seeks count for nothing but must succeed: sftp-server makes one for each write.
+ */
 static size_t size_to_give(const Handle *handle, off_t offset, size_t size)
 {
     bool is_endless = handle->is_waiter && handle->node->entry->source->is_endless;
@@ -126,6 +127,9 @@ static void reply_with_text(Handle *handle, fuse_req_t request, int result, off_
                            size_to_give(handle, offset, size));
     handle->position = offset + (off_t)size;
     handle->at_end = size == 0;
+    /* The next slice of a table is made while the reader works on this one. */
+    if (handle->node->entry->source && !handle->is_waiter)
+        draw_from_source(handle, offset, size + 1);
 }
 
 static void read_on(Handle *handle, fuse_req_t request, size_t size, off_t offset)

@@ -29,11 +29,19 @@ void grid_add(Grid *grid, const char *text)
 {
     guint *widest = &grid->widths[grid->cells->len % GRID_COLUMNS];
     gsize start = grid->text->len;
+    guint plain = 0;
 
-    text_append_safe(grid->text, text && *text ? text : "-");
+    text = text && *text ? text : "-";
+    while (g_ascii_isprint(text[plain]))
+        plain++;
+    g_string_append_len(grid->text, text, plain);
 
-    Cell cell = {(guint)(grid->text->len - start),
-                 (guint)g_utf8_strlen(grid->text->str + start, -1)};
+    Cell cell = {plain, plain};
+    if (text[plain]) {
+        text_append_safe(grid->text, text + plain);
+        cell = (Cell){(guint)(grid->text->len - start),
+                      (guint)g_utf8_strlen(grid->text->str + start, -1)};
+    }
     g_array_append_val(grid->cells, cell);
     *widest = MAX(*widest, MIN(cell.width, PADDED_MAX));
 }

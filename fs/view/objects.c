@@ -4,8 +4,8 @@
 #include "sched/job.h"
 
 typedef struct {
-    const char *name;
     gsize start, end;
+    bool is_overridden; /* by the job in hand */
 } Member;
 
 typedef struct {
@@ -13,14 +13,41 @@ typedef struct {
     GString *out;
 } Printing;
 
-static void ad_print_json_member(const char *name, Expr *expr, GString *out)
+static bool needs_no_escape(const char *text)
+{
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        text++;
+    return !*text;
+}
+
+/* Nearly all of a job's own attributes are counts and plain strings, which ClassAds and JSON write
+ * alike. For any other this prints nothing. */
+static bool print_plain_pair(const char *name, const Expr *expr, GString *out)
+{
+    const char *string = expr_string(expr);
+    gsize start = out->len;
+
+    if (!expr_is_literal(expr) || !needs_no_escape(name) || (string && !needs_no_escape(string)))
+        return false;
+    g_string_append(g_string_append(g_string_append(out, "\n  \""), name), "\": ");
+
+    gsize value = out->len;
+    expr_print(expr, out);
+    if (string || g_ascii_isdigit(out->str[value]))
+        return true;
+    g_string_truncate(out, start);
+    return false;
+}
+
+/* An object of that one member, less its braces. */
+static void print_any_pair(const char *name, Expr *expr, GString *out)
 {
     g_autoptr(Ad) ad = ad_new(NULL);
     gsize start = out->len;
 
     ad_set(ad, name, expr_ref(expr));
     ad_print_json(ad, out);
-    g_string_erase(out, (gssize)start, strlen("{\n  "));
+    g_string_erase(out, (gssize)start, strlen("{"));
     g_string_truncate(out, out->len - strlen("\n}"));
 }
 
@@ -32,15 +59,17 @@ static void print_member(const char *name, Expr *expr, void *data)
         g_ascii_strcasecmp(name, "JobId") == 0 ||
         (!printing->objects->shows_secrets && secrets_include(name)))
         return;
-    ad_print_json_member(name, expr, g_string_append(printing->out, "\n  "));
+    if (!print_plain_pair(name, expr, printing->out))
+        print_any_pair(name, expr, printing->out);
     g_string_append_c(printing->out, ',');
 }
 
 static void note_inherited(const char *name, Expr *expr, void *data)
 {
     Objects *objects = data;
-    Member member = {.name = name, .start = objects->text->len};
+    Member member = {.start = objects->text->len};
 
+    ad_set_int(objects->places, name, objects->inherited->len);
     print_member(name, expr, &(Printing){objects, objects->text});
     member.end = objects->text->len;
     g_array_append_val(objects->inherited, member);
@@ -50,20 +79,31 @@ static void adopt_parent(Objects *objects, const Ad *parent, bool shows_secrets)
 {
     objects_clear(objects);
     *objects = (Objects){parent, shows_secrets, g_string_new(NULL),
-                         g_array_new(FALSE, FALSE, sizeof(Member))};
+                         g_array_new(FALSE, FALSE, sizeof(Member)), ad_new(NULL)};
     if (parent)
         ad_each(parent, note_inherited, objects);
 }
 
-static void print_inherited(const Objects *objects, const Ad *ad, GString *out)
+static void note_override(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
+{
+    Objects *objects = data;
+    gint64 place = ad_int(objects->places, name, -1);
+
+    if (place >= 0)
+        g_array_index(objects->inherited, Member, place).is_overridden = true;
+}
+
+static void print_inherited(Objects *objects, const Ad *ad, GString *out)
 {
     gsize start = 0;
 
+    ad_each_own(ad, note_override, objects);
     for (guint i = 0; i < objects->inherited->len; i++) {
-        const Member *member = &g_array_index(objects->inherited, Member, i);
-        if (ad_get_own(ad, member->name)) {
+        Member *member = &g_array_index(objects->inherited, Member, i);
+        if (member->is_overridden) {
             g_string_append_len(out, objects->text->str + start, (gssize)(member->start - start));
             start = member->end;
+            member->is_overridden = false;
         }
     }
     g_string_append(out, objects->text->str + start);
@@ -89,4 +129,5 @@ void objects_clear(Objects *objects)
         return;
     g_string_free(g_steal_pointer(&objects->text), TRUE);
     g_array_unref(objects->inherited);
+    ad_unref(objects->places);
 }

@@ -10,6 +10,7 @@ typedef struct {
     bool shows_secrets;
     GString *text;     /* the parent's members */
     GArray *inherited; /* where each is in `text` */
+    Ad *places;        /* by name, each one's index in `inherited` */
 } Objects;
 
 void objects_print(Objects *objects, JobId id, JobState state, const Ad *ad, bool shows_secrets,

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "conf/decimal.h"
 #include "fs/tree/handle.h"
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
@@ -25,6 +26,7 @@ typedef struct {
     GString *reason;  /* likewise */
     Objects *objects; /* for JSON */
     bool has_objects;
+    gint64 now_s;
 } Slice;
 
 typedef struct {
@@ -39,13 +41,12 @@ static const Listing history = {
 
 static void add_mebibytes(Slice *slice, const Ad *ad, const char *name)
 {
-    g_auto(Value) value =
-        ad_eval(ad, name, NULL, sched_now_us(slice->call->sched) / G_USEC_PER_SEC);
+    g_auto(Value) value = ad_eval(ad, name, NULL, slice->now_s);
     char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
     double mib;
 
-    if (value.type == VALUE_INT)
-        snprintf(text, sizeof text, "%" G_GINT64_FORMAT "M", value.integer);
+    if (value.type == VALUE_INT && value.integer >= 0)
+        *decimal_write(text, (guint64)value.integer) = 'M';
     else if (value_as_real(&value, &mib))
         snprintf(text, sizeof text, "%.0fM", mib);
     grid_add(slice->grid, text);
@@ -152,6 +153,7 @@ static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
 {
     Sched *sched = slice->call->sched;
 
+    slice->now_s = sched_now_us(sched) / G_USEC_PER_SEC;
     if (listing->is_history && (handle->cursor == 0 || (handle->cursor & AMONG_DEPARTED))) {
         guint64 last = queue_each_departed(sched, handle->cursor & ~AMONG_DEPARTED, JOBS_AT_ONCE,
                                            add_departed, slice);
