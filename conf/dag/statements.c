@@ -106,7 +106,8 @@ static char *join_continued(Cursor *cursor, const char *first)
         g_string_truncate(text, text->len - 1);
         g_string_append(text, line ? line : "");
     }
-    replace_no_break_spaces(text);
+    if (strchr(text->str, '\xc2'))
+        replace_no_break_spaces(text);
     return g_string_free(text, FALSE);
 }
 
@@ -153,7 +154,7 @@ static int read_block(Cursor *cursor, DagStatement *statement, const char *close
 static int complete(DagScope *scope, Cursor *cursor, DagStatement *statement, guint depth,
                     GError **error)
 {
-    g_autofree char *closer = block_closer(statement->text);
+    g_autofree char *closer = strpbrk(statement->text, "{@") ? block_closer(statement->text) : NULL;
     char *rest = statement->text;
 
     if (closer)

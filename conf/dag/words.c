@@ -23,7 +23,7 @@ bool dag_word_is(const char *word, const char *keyword)
     if (!word)
         return false;
     for (; *keyword; word++, keyword++)
-        if (g_ascii_toupper(*word) != *keyword && !(strchr("-_", *keyword) && *word == '_') &&
+        if (g_ascii_toupper(*word) != *keyword && !(*keyword == '-' && *word == '_') &&
             !(*keyword == '_' && *word == '-'))
             return false;
     return !*word;
@@ -33,7 +33,7 @@ bool dag_take_keyword(char **rest, const char *keyword)
 {
     char *start = *rest + strspn(*rest, " \t");
     gsize length = strcspn(start, " \t");
-    g_autofree char *word = g_strndup(start, length);
+    g_autofree char *word = length == strlen(keyword) ? g_strndup(start, length) : NULL;
 
     if (!dag_word_is(word, keyword))
         return false;

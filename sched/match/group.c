@@ -12,7 +12,7 @@
 #define DOUBTFUL_AWAKE 32
 #define DOUBTFUL_PER_SECOND 1000 /* on a machine of one slot */
 /* After the slots have changed: how many jobs to look at, or groups to judge on a slot, at once. */
-#define REVIEW_STEPS 2000
+#define REVIEW_STEPS 400
 
 struct Groups {
     GHashTable *by_key;

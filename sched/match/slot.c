@@ -136,15 +136,18 @@ static bool is_built_in(const Machine *machine, const char *name)
                                           "ResidentSetSize",
                                           "GPUs",
                                           "EnteredCurrentActivity"};
-    g_autoptr(GPtrArray) files = built_in_files(machine);
+    g_autoptr(GPtrArray) files = NULL;
 
+    if (ad_get(((Slot *)machine->slots->pdata[0])->facts, name))
+        return true;
     for (guint i = 0; i < G_N_ELEMENTS(of_jobs); i++)
         if (g_ascii_strcasecmp(name, of_jobs[i]) == 0)
             return true;
+    files = built_in_files(machine);
     for (guint i = 0; i < files->len; i++)
         if (g_ascii_strcasecmp(name, files->pdata[i]) == 0)
             return true;
-    return ad_get(((Slot *)machine->slots->pdata[0])->facts, name) != NULL;
+    return false;
 }
 
 typedef struct {
@@ -172,7 +175,8 @@ GPtrArray *slot_attributes(Sched *sched, const char *slot)
 int slot_attribute_find(Sched *sched, const char *slot, const char *name, AttributeFile *file,
                         GError **error)
 {
-    g_autoptr(GPtrArray) files = slot_attributes(sched, slot);
+    g_autoptr(GPtrArray) files =
+        name[0] == '+' ? slot_attributes(sched, slot) : built_in_files(sched->machine);
     bool is_configured = machine_slot(sched->machine, slot) != NULL;
     Nearest nearest = {.typed = name};
 
@@ -182,12 +186,15 @@ int slot_attribute_find(Sched *sched, const char *slot, const char *name, Attrib
         file->exists =
             file->custom ? g_ascii_strcasecmp(name, listed) == 0 : text_same_name(name, listed);
         g_strlcpy(file->name, file->exists ? listed : name, sizeof file->name);
-        nearest_offer(&nearest, listed);
     }
     file->writable = is_configured && (file->custom || g_strv_contains(policy_files, file->name));
     if (file->exists ||
         (file->custom && value_is_custom_name(name + 1) && !is_built_in(sched->machine, name + 1)))
         return 0;
+
+    g_autoptr(GPtrArray) all = slot_attributes(sched, slot);
+    for (guint i = 0; i < all->len; i++)
+        nearest_offer(&nearest, all->pdata[i]);
     return value_refuse_name("a slot", name, nearest.best, ENOENT, error);
 }
 
