@@ -126,14 +126,32 @@ static guint edit_distance(const char *a, guint a_length, const char *b, guint b
     return cost[a_length][b_length];
 }
 
+/* A bit for each letter that it has; some letters share one. */
+static guint64 letters_in(const char *name, guint length)
+{
+    guint64 letters = 0;
+
+    for (guint i = 0; i < length; i++)
+        letters |= (guint64)1 << ((guchar)name[i] % 64);
+    return letters;
+}
+
 void nearest_offer(Nearest *nearest, const char *candidate)
 {
     char typed[COMPARED_LETTERS_MAX] = "";
     char offered[COMPARED_LETTERS_MAX] = "";
     guint typed_length = fold_name(nearest->typed, typed);
-    guint distance = edit_distance(typed, typed_length, offered, fold_name(candidate, offered));
+    guint offered_length = fold_name(candidate, offered);
+    guint most = MAX(1, typed_length / 3);
 
-    if (distance <= MAX(1, typed_length / 3) && (!nearest->best || distance < nearest->distance)) {
+    /* An edit changes the length by one at most, and brings one new letter at most. */
+    if (MAX(typed_length, offered_length) - MIN(typed_length, offered_length) > most ||
+        (guint)__builtin_popcountll(letters_in(offered, offered_length) &
+                                    ~letters_in(typed, typed_length)) > most)
+        return;
+
+    guint distance = edit_distance(typed, typed_length, offered, offered_length);
+    if (distance <= most && (!nearest->best || distance < nearest->distance)) {
         nearest->best = candidate;
         nearest->distance = distance;
     }

@@ -184,6 +184,21 @@ static void note_slots(Sched *sched, const Claim *claim)
         transaction_note_slot(sched, ((Slot *)machine->slots->pdata[i])->name);
 }
 
+static void account_in_slot(Slot *slot, const Resources *held, gint64 sign)
+{
+    GArray *holdings = slot->holdings;
+    guint index = 0;
+
+    resources_add(&slot->used, held, sign);
+    while (index < holdings->len &&
+           memcmp(&g_array_index(holdings, Holding, index).each, held, sizeof *held) != 0)
+        index++;
+    if (index == holdings->len)
+        g_array_append_vals(holdings, &(Holding){.each = *held}, 1);
+    if ((g_array_index(holdings, Holding, index).jobs += (guint)sign) == 0)
+        g_array_remove_index_fast(holdings, index);
+}
+
 static void account(Job *job, gint64 sign)
 {
     Sched *sched = job_sched(job);
@@ -192,7 +207,7 @@ static void account(Job *job, gint64 sign)
     note_slots(sched, claim);
     resources_add(&sched->machine->used, &claim->held, sign);
     if (claim->slot)
-        resources_add(&claim->slot->used, &claim->held, sign);
+        account_in_slot(claim->slot, &claim->held, sign);
     sched->machine->paused_count += claim->is_paused ? (guint)sign : 0;
     share_change(job->owner, (double)sign * claim->share);
     sched->match_due = true;

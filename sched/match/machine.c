@@ -29,6 +29,7 @@ static void slot_free(gpointer data)
     g_clear_pointer(&slot->configured, ad_unref);
     g_clear_pointer(&slot->facts, ad_unref);
     g_ptr_array_unref(slot->jobs);
+    g_array_unref(slot->holdings);
     g_byte_array_unref(slot->numbers);
     g_free(slot->name);
     g_free(slot);
@@ -120,6 +121,7 @@ static Slot *slot_new(const Machine *machine, const Config *config, const SlotCo
     slot->name = g_strdup_printf("slot%u", machine->slots->len + 1);
     slot->partitionable = entry->partitionable;
     slot->jobs = g_ptr_array_new();
+    slot->holdings = g_array_new(FALSE, FALSE, sizeof(Holding));
     slot->numbers = g_byte_array_new();
     for (guint kind = 0; kind < machine->kind_count; kind++) {
         if (kind < G_N_ELEMENTS(given))

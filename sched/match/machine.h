@@ -28,6 +28,12 @@ typedef struct {
     char **ids;
 } ResourceKind;
 
+/* So many of a slot's jobs hold exactly this. */
+typedef struct {
+    Resources each;
+    guint jobs;
+} Holding;
+
 typedef struct {
     char *name;
     bool partitionable;
@@ -35,6 +41,7 @@ typedef struct {
     Resources used;
     Resources first_id; /* its share of each kind's ids starts here */
     GPtrArray *jobs;
+    GArray *holdings;
     GByteArray *numbers; /* for each of its dynamic slots, from the first: whether it exists */
 
     /* Each inherits from the one before. */

@@ -34,15 +34,14 @@ static Resources least_free_at_start(const Machine *machine, const Slot *slot,
     Resources smallest = slot->total;
     guint essential = 0;
 
-    for (guint i = 0; i < slot->jobs->len; i++) {
-        const Resources *held = &((Job *)slot->jobs->pdata[i])->claim->held;
-        bool is_essential = false;
-        for (guint kind = 0; kind < machine->kind_count; kind++)
-            is_essential |=
-                need->of[kind] > 0 && need->of[kind] > slot->total.of[kind] - held->of[kind];
-        if (is_essential) {
-            resources_add(&room, held, 1);
-            essential++;
+    for (guint i = 0; i < slot->holdings->len; i++) {
+        const Holding *holding = &g_array_index(slot->holdings, Holding, i);
+        const Resources *held = &holding->each;
+        Resources without = slot->total;
+        resources_add(&without, held, -1);
+        if (!resources_fit(need, &without)) {
+            resources_add(&room, held, holding->jobs);
+            essential += holding->jobs;
             continue;
         }
         for (guint kind = 0; kind < machine->kind_count; kind++)
@@ -55,8 +54,8 @@ static Resources least_free_at_start(const Machine *machine, const Slot *slot,
 
 static bool fits_in_place_of_any(const Slot *slot, const Resources *need)
 {
-    for (guint i = 0; i < slot->jobs->len; i++)
-        if (!resources_fit(need, &((Job *)slot->jobs->pdata[i])->claim->held))
+    for (guint i = 0; i < slot->holdings->len; i++)
+        if (!resources_fit(need, &g_array_index(slot->holdings, Holding, i).each))
             return false;
     return slot->jobs->len > 0;
 }

@@ -152,6 +152,7 @@ static bool is_built_in(const Machine *machine, const char *name)
 
 typedef struct {
     const Machine *machine;
+    const Ad *ad;
     GPtrArray *names;
 } Listing;
 
@@ -159,16 +160,17 @@ static void list_if_custom(const char *name, Expr *expr G_GNUC_UNUSED, void *dat
 {
     const Listing *listing = data;
 
-    if (!is_built_in(listing->machine, name))
+    if (*name != '.' && !is_built_in(listing->machine, name) && ad_defined(listing->ad, name))
         g_ptr_array_add(listing->names, g_strconcat("+", name, NULL));
 }
 
 GPtrArray *slot_attributes(Sched *sched, const char *slot)
 {
-    g_autoptr(Ad) ad = slot_public_ad(sched, slot);
-    Listing listing = {sched->machine, built_in_files(sched->machine)};
+    const Slot *parent = parent_slot(sched, slot);
+    const Ad *edits = (parent ? parent : (Slot *)sched->machine->slots->pdata[0])->edits;
+    Listing listing = {sched->machine, edits, built_in_files(sched->machine)};
 
-    ad_each(ad, list_if_custom, &listing);
+    ad_each(edits, list_if_custom, &listing);
     return listing.names;
 }
 
