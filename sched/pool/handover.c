@@ -72,6 +72,22 @@ static char *digest_request(const Job *job, const Ad *provided, GError **error)
                                                                                 : digest(text);
 }
 
+static char *digest_request_now(const Job *job)
+{
+    g_autoptr(Ad) provided = provisions(job);
+    char *request = digest_request(job, provided, NULL);
+
+    return request ? request : g_strdup("");
+}
+
+void pool_hold_refused(Job *job, const char *reason)
+{
+    const char *request = job->claim ? ad_string(job->ad, NOTE_POOL_REQUEST) : "";
+
+    job_set_string(job, NOTE_POOL_REFUSED, request);
+    job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_CANNOT_RUN});
+}
+
 void pool_make_wait(Job *job)
 {
     g_autofree char *name = g_strdup_printf("%c%s", POOL_WAITING_MARK, job_id_text(job->id).text);
@@ -107,7 +123,7 @@ void pool_hand_over(Job *job)
         run_arguments(job, &words, &error);
     }
     if (error)
-        job_apply(job, EVENT_HOLD, (Cause){.reason = error->message, .hold_code = HOLD_CANNOT_RUN});
+        pool_hold_refused(job, error->message);
 }
 
 static bool reads(const Job *job, const char *note, const char *text)
@@ -128,8 +144,7 @@ static bool must_stop(const Job *job)
 
 static bool must_withdraw(const Job *job)
 {
-    g_autoptr(Ad) provided = provisions(job);
-    g_autofree char *request = digest_request(job, provided, NULL);
+    g_autofree char *request = digest_request_now(job);
 
     return dag_holds_back(job) || !reads(job, NOTE_POOL_REQUEST, request);
 }
@@ -161,10 +176,23 @@ static void forget_engine(Job *job)
         job_unset(job, notes[i]);
 }
 
+static void settle_refused(Job *job)
+{
+    g_autofree char *request = job->state == JOB_HELD ? digest_request_now(job) : NULL;
+
+    if (request && reads(job, NOTE_POOL_REFUSED, request))
+        return;
+    job_unset(job, NOTE_POOL_REFUSED);
+    if (request)
+        job_apply(job, EVENT_RELEASE, (Cause){.reason = "what it asks for has changed"});
+}
+
 bool pool_settle(Job *job, bool may_start)
 {
     if (!job->claim && ad_string(job->ad, NOTE_POOL_CUSTOM))
         forget_engine(job);
+    if (ad_string(job->ad, NOTE_POOL_REFUSED))
+        settle_refused(job);
 
     bool takes = pool_takes(job);
     if (takes && may_start)

@@ -14,6 +14,9 @@
 #define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* it is to be submitted afresh, unless it has started  \
                                             */
 
+/* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */
+#define NOTE_POOL_REFUSED ".PoolRefused"
+
 #define ENGINE_JOB_ID "EngineJobId"
 
 enum {
@@ -74,6 +77,8 @@ guint pool_line_ahead(const Job *job);
 /* handover.c */
 void pool_hand_over(Job *job);
 void pool_make_wait(Job *job);
+/* Holds it until it asks for something else, or is released. */
+void pool_hold_refused(Job *job, const char *reason);
 
 /* reports.c */
 void pool_hear_reports(Sched *sched);

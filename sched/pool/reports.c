@@ -129,7 +129,9 @@ static void end_unstarted(Job *job, const Outcome *outcome)
     bool is_wanted = job->state == JOB_IDLE && !job_int(job, NOTE_STOPPING) &&
                      !job_flag(job, NOTE_POOL_WITHDRAW);
 
-    if (is_wanted && outcome->cause == END_SETUP_FAILED)
+    if (is_wanted && outcome->cause == END_SETUP_FAILED && !job_expr(job, ENGINE_JOB_ID))
+        pool_hold_refused(job, outcome->message);
+    else if (is_wanted && outcome->cause == END_SETUP_FAILED)
         job_apply(job, EVENT_HOLD,
                   (Cause){.reason = outcome->message,
                           .hold_code = outcome->hold_code ? outcome->hold_code : HOLD_CANNOT_RUN});

@@ -206,6 +206,8 @@ void pool_explain_engine(const Job *job, GString *out)
     const char *title = pool_facts_of(job).title;
     const char *id = ad_string(job->ad, ENGINE_JOB_ID);
 
+    if (job_expr(job, NOTE_POOL_REFUSED))
+        say(out, "A change to what it asks of %s releases it too.", title);
     if (id)
         say(out, "In %s it %s job %s (" ENGINE_JOB_ID ").", title, job->claim ? "is" : "was", id);
     if (job->claim && problem_of(job))

@@ -53,6 +53,8 @@ END
     printf '%s\n' 'executable = /bin/true' 'container_image = missing.sif' queue >"$Q/submit"
     assert_ends feature held
     assert_has "$Q/jobs/feature/why" '^held: Slurm refused it: Invalid feature'
+    rm "$Q/jobs/feature/+Constraint"
+    assert_ends feature completed
     assert_ends reserved held
     assert_has "$Q/jobs/reserved/why" '--wrap, which jobfs must control'
     assert_ends input held
