@@ -233,7 +233,7 @@ touch $WORK/paused
 exec sleep 300
 END
     chmod +x "$SCRATCH/bin/$name"
-    PATH=$SCRATCH/bin:$PATH mount_pool
+    PATH=$SCRATCH/bin:$PATH mount_pool "${2:-}"
 }
 
 crash_while_submitting() {
@@ -254,3 +254,22 @@ test_crash_between_submitting_and_recording() {
 }
 
 test_crash_before_the_engine_hears() { crash_while_submitting before; }
+
+test_submission_that_never_answers() {
+    delay_submission after 'timeout = 4;'
+    submit 'Name=once echo x >>ran' >/dev/null
+    assert_ends once completed
+    assert_reads ran x
+    assert_has "$STATE/daemon.log" 'no answer in 4 s'
+}
+
+test_inotify() {
+    mount_pool
+    submit 'Name=watched gate watched' >/dev/null
+    await watched running
+    timeout "$DEADLINE" inotifywait -e close_write "$Q/jobs/watched/state" >event 2>watching &
+    eventually has watching established
+    open_gate watched
+    wait $!
+    assert_reads "$Q/jobs/watched/state" completed
+}

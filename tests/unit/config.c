@@ -92,6 +92,9 @@ START_TEST(a_default_request_may_depend_on_the_job)
 END_TEST
 
 static const char *const refusals[][2] = {
+    {"pool = { engine = \"pbs\"; };", "f:1: pool.engine: "},
+    {"pool = { max_jobs = 0; };", "f:1: pool.max_jobs: "},
+    {"pool = { qos = \"a\"; attributes = { QOS = \"b\"; }; };", "QOS is set twice"},
     {"machine = {\n memroy = 1; };", "f:2: machine.memroy: unknown key; did you mean memory?"},
     {"slots = ({}, {\n\ncpu = 1; });", "f:3: slots[1].cpu: unknown key; did you mean cpus?"},
     {"machine = { cpus = 1; CPUs = 2; };", "set twice"},

@@ -72,7 +72,7 @@ static bool read_report(const char *log, gint64 files_kib, Outcome *outcome)
     const char *largest = line_after(at, "largest ");
     Usage *usage = &outcome->usage;
 
-    if (!at)
+    if (!at || !strchr(at, '\n'))
         return false;
     outcome->ended_us = take_seconds_us(&ended);
 

@@ -193,8 +193,10 @@ if [ -n "$transfers" ]; then
 fi
 
 sample </dev/null >/dev/null 2>&1 9>&- &
-report=$(supervise "$@" 2>&1)
+# Not in a command substitution, where bash gives no notice.
+(supervise "$@") >"$base.report" 2>&1
 kill -9 $!
+report=$(cat "$base.report")
 status=${report#*status }
 status=${status%%"$newline"*}
 # A job that was cut short may have been halfway through a file.
