@@ -137,7 +137,12 @@ int batches_load(const char *directory, PoolEngine engine, GPtrArray *batches, G
     int result = 0;
 
     for (const char *name; result == 0 && entries && (name = g_dir_read_name(entries));)
+    {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
         if (g_str_has_suffix(name, SUFFIX))
             result = load(directory, name, engine, batches, error);
+        else if (strstr(name, SUFFIX "."))
+            unlink(path); /* a record that was being written at a crash */
+    }
     return result;
 }

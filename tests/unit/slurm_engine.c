@@ -133,6 +133,7 @@ static const struct {
     {"t|1|TIMEOUT|0:0|1|n|x", STARTED, ENGINE_ENDED, END_SETUP_FAILED, -1, 0},
     {NULL, STARTED "error: *** JOB 1 ON n CANCELLED AT 1 DUE TO PREEMPTION ***\n", ENGINE_ENDED,
      END_LOST, -1, 0},
+    {"t|1|NODE_FAIL|0:0|1|n|x", ENDED("", "4"), ENGINE_ENDED, END_EXITED, 4, 0},
     {"t|1|NODE_FAIL|0:0|1|n|x", "", ENGINE_ENDED, END_LOST, -1, 0},
     {"t|1|FAILED|0:53|1|n|x", "", ENGINE_ENDED, END_SETUP_FAILED, -1, 0},
     {NULL, STARTED "error: *** JOB 1 ON n CANCELLED AT 1 ***\n", ENGINE_REMOVED, END_EXITED, -1, 0},

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The batch script of every job that jobfs gives to Slurm. Its argument is the batch's spool
-# directory, where INDEX.job says what to run. It needs only sh, coreutils and /proc.
+# directory, where INDEX.job says what to run. It needs only sh, coreutils, grep and /proc.
 #
 # Its output is INDEX.log, which it shares with Slurm's own messages and never with the job.
 # shellcheck disable=SC2154 # INDEX.job sets them
@@ -172,6 +172,9 @@ deliver_news() {
         deliver "${file##*/}" "${file##*/}"
     done
 }
+
+# A controller that crashed may have forgotten that the job has run.
+! grep -qs '^jobfs: ended' "$base.log" || exit 0
 
 exec 9>&1
 newline='
