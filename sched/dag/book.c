@@ -3,6 +3,8 @@
  * A DAG's changes go with its job's. The first since a commit raises a version in the job's ad, so
  * the job is stored, and the edited records with it. If the ad's version is found to have gone
  * back, the job's change was undone, and the records follow. */
+#include <malloc.h>
+
 #include "sched/dag/model.h"
 #include "sched/store/store.h"
 
@@ -22,6 +24,7 @@ static void edit_clear(void *data)
 static void *unref_plan(void *plan)
 {
     dag_plan_unref(plan);
+    malloc_trim(0);
     return NULL;
 }
 

@@ -1,4 +1,6 @@
 /* Rescue files, FILE.rescue001 and up: finding the newest, setting them aside, writing the next. */
+#include <malloc.h>
+
 #include "conf/text.h"
 #include "sched/dag/model.h"
 
@@ -42,6 +44,9 @@ int dag_load(UserFiles *files, const DagRequest *request, DagPlan **plan, GError
 
     DagSource source = {request->path, request->directory, request->force ? NULL : newest(rescues)};
     result = dag_plan_read(&source, &reader, plan, error);
+    /* The allocator would keep all that was read up to the limit. */
+    if (result == -EFBIG)
+        malloc_trim(0);
     return result == 0 && request->force ? set_aside(files, rescues, error) : result;
 }
 

@@ -13,6 +13,13 @@ typedef struct {
     guint32 least[RESOURCE_MAX];
 } Wants;
 
+/* In short, why a group's jobs wait, and the pass since which that holds. */
+typedef struct {
+    const char *words;
+    const char *request; /* the one that is too large, or empty */
+    guint64 pass;
+} Reason;
+
 struct Group {
     Owner *owner;
     Roster jobs;
@@ -33,9 +40,7 @@ struct Group {
     guint all_jobs;
     guint all_groups;
 
-    /* The index of the slot that comes closest for `why`, and the pass since which that holds. */
-    guint closest_slot;
-    guint64 closest_pass;
+    Reason reason;
 
     char key[];
 };

@@ -1,7 +1,6 @@
 #include "sched/why/analysis.h"
 
 #include "sched/edit.h"
-#include "sched/match/group.h"
 #include "sched/policy/after.h"
 #include "sched/why/clauses.h"
 
@@ -58,18 +57,12 @@ static Level level_of(const Job *job, const Analysis *on, const Resources *room)
 
 static Level find_closest(const Job *job, Analysis *closest)
 {
-    const Sched *sched = job_sched(job);
-    const Machine *machine = sched->machine;
-    Group *group = job->group && !job->group->is_volatile && !sched->match_due ? job->group : NULL;
-    /* Every change to the slots brings a pass. Until then, a group's jobs have the same answer. */
-    bool is_known = group && group->closest_pass == sched->match_passes;
-    guint end = is_known ? group->closest_slot + 1 : machine->slots->len;
-    guint best_index = 0;
+    const Machine *machine = job_sched(job)->machine;
     Analysis on = *closest;
     Level best_level = TOO_SMALL;
     double best = -1;
 
-    for (guint i = is_known ? group->closest_slot : 0; i < end; i++) {
+    for (guint i = 0; i < machine->slots->len; i++) {
         on.slot = machine->slots->pdata[i];
         on.fit = fit_judge(job, on.slot, on.view, &on.need);
 
@@ -78,13 +71,8 @@ static Level find_closest(const Job *job, Analysis *closest)
         if (level + coverage(&on.need, &room) > best) {
             best = level + coverage(&on.need, &room);
             best_level = level;
-            best_index = i;
             *closest = on;
         }
-    }
-    if (group) {
-        group->closest_slot = best_index;
-        group->closest_pass = sched->match_passes;
     }
     return best_level;
 }

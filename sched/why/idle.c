@@ -250,6 +250,13 @@ void idle_explain(const Job *job, GString *out)
     idle_say_cure(job, &analysis, out);
 }
 
+/* Every change to the slots brings a pass, and only a reservation sets a job apart in its group. */
+static bool shares_its_reason(const Job *job)
+{
+    return job->group && !job->group->is_volatile && !job_sched(job)->match_due &&
+           job != group_head(job->group) && job_int(job, NOTE_RESERVED) == 0;
+}
+
 void idle_explain_briefly(const Job *job, GString *out)
 {
     static const char *const words[] = {
@@ -266,9 +273,16 @@ void idle_explain_briefly(const Job *job, GString *out)
         [WAITS_FOR_RESERVATION] = "not yet: reserved",
         [WAITS_FOR_ROOM] = "not yet: busy",
     };
-    Analysis analysis = analysis_of(job);
+    const Sched *sched = job_sched(job);
+    Reason own = {0};
+    Reason *reason = shares_its_reason(job) ? &job->group->reason : &own;
 
-    g_string_append(out, words[analysis.verdict]);
-    if (analysis.verdict == NEVER_TOO_LARGE)
-        g_string_append(out, short_kind(job, &analysis)->request);
+    if (!reason->words || reason->pass != sched->match_passes) {
+        Analysis analysis = analysis_of(job);
+        *reason =
+            (Reason){words[analysis.verdict],
+                     analysis.verdict == NEVER_TOO_LARGE ? short_kind(job, &analysis)->request : "",
+                     sched->match_passes};
+    }
+    g_string_append(g_string_append(out, reason->words), reason->request);
 }
