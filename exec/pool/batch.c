@@ -136,8 +136,7 @@ int batches_load(const char *directory, PoolEngine engine, GPtrArray *batches, G
     g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
     int result = 0;
 
-    for (const char *name; result == 0 && entries && (name = g_dir_read_name(entries));)
-    {
+    for (const char *name; result == 0 && entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(directory, name, NULL);
         if (g_str_has_suffix(name, SUFFIX))
             result = load(directory, name, engine, batches, error);

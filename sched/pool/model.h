@@ -11,8 +11,9 @@
 #define NOTE_POOL_HOPELESS ".PoolHopeless" /* the engine says that it will never start */
 #define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
 #define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
-#define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* it is to be submitted afresh, unless it has started  \
-                                            */
+#define NOTE_POOL_WITHDRAW                                                                         \
+    ".PoolWithdraw" /* it is to be submitted afresh, unless it has started                         \
+                     */
 
 /* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */
 #define NOTE_POOL_REFUSED ".PoolRefused"

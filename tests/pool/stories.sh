@@ -162,6 +162,7 @@ test_dag() {
     mount_pool
     printf '%s\n' 'executable = /bin/sh' "arguments = \"-c 'echo \$(JOB) >>$WORK/order'\"" \
         'log = nodes.log' queue >node.sub
+    # shellcheck disable=SC2016 # a node of the pool would set these
     printf '%s\n' '#!/bin/sh' 'echo "post$SLURM_JOB_ID$_CONDOR_JOB_AD" >>order' >post.sh
     chmod +x post.sh
     printf '%s\n' 'JOB A node.sub' 'JOB B node.sub' 'PARENT A CHILD B' 'SCRIPT POST A post.sh' >x.dag

@@ -1,11 +1,12 @@
-#include "exec/pool/slurm/slurm.h"
 #include "conf/refusal.h"
 #include "exec/pool/core.h"
+#include "exec/pool/slurm/slurm.h"
 #include "tests/support/unit.h"
 
 #define STARTED "jobfs: started 1700000000.250000000 node2\n"
 #define TIMES "0m0.000000s 0m0.000000s\n1m2.500000s 0m0.250000s\n"
-#define ENDED(notice, status) STARTED "jobfs: ended 1700000003.5\n" notice "status " status "\n" TIMES
+#define ENDED(notice, status)                                                                      \
+    STARTED "jobfs: ended 1700000003.5\n" notice "status " status "\n" TIMES
 
 static const char *const versions[] = {"22.05", "24.11"};
 
@@ -184,7 +185,8 @@ END_TEST
 
 START_TEST(other_lines_are_no_rows)
 {
-    static const char *const lines[] = {"", "a|b", "name|x|PENDING|0|0||r", "n|7_[0-3]|PENDING|0|0||r"};
+    static const char *const lines[] = {"", "a|b", "name|x|PENDING|0|0||r",
+                                        "n|7_[0-3]|PENDING|0|0||r"};
     SlurmRow row;
 
     for (guint i = 0; i < G_N_ELEMENTS(lines); i++) {
@@ -206,11 +208,13 @@ END_TEST
 
 START_TEST(only_a_sure_failure_is_submitted_again)
 {
-    ck_assert_int_eq(slurm_judge_failure("Unable to contact slurm controller (connect failure)"), EAGAIN);
+    ck_assert_int_eq(slurm_judge_failure("Unable to contact slurm controller (connect failure)"),
+                     EAGAIN);
     ck_assert_int_eq(slurm_judge_failure("Invalid job array specification"), EAGAIN);
     ck_assert_int_eq(slurm_judge_failure("QOSMaxSubmitJobPerUserLimit\nJob violates"), EAGAIN);
     ck_assert_int_eq(slurm_judge_failure("Socket timed out on send/recv operation"), EIO);
-    ck_assert_int_eq(slurm_judge_failure("Unable to contact slurm controller (receive failure)"), EIO);
+    ck_assert_int_eq(slurm_judge_failure("Unable to contact slurm controller (receive failure)"),
+                     EIO);
     ck_assert_int_eq(slurm_judge_failure("sbatch ended with signal 9"), EIO);
     ck_assert_int_eq(slurm_judge_failure("Requested node configuration is not available"), EINVAL);
 }
@@ -225,7 +229,8 @@ static const struct {
     {"[RequiresWholeMachine = true]", "--exclusive\n--mem=0\n", false},
     {"[AllowedExecuteDuration = 90]", "--time=2\n", false},
     {"[Partition = \"a b;$(c)\"]", "--partition=a b;$(c)\n", false},
-    {"[SbatchOptions = \"--mem-bind=local '--comment=a b'\"]", "--mem-bind=local\n--comment=a b\n", false},
+    {"[SbatchOptions = \"--mem-bind=local '--comment=a b'\"]", "--mem-bind=local\n--comment=a b\n",
+     false},
     {"[Account = \"a\\n--wrap=x\"]", "control character", true},
     {"[SbatchOptions = \"-W\"]", "not --NAME=VALUE", true},
     {"[SbatchOptions = \"--job=x\"]", "--job-name", true},
@@ -239,7 +244,8 @@ START_TEST(requests_become_options)
     g_autoptr(GString) options = g_string_new(NULL);
 
     ck_assert_int_eq(ad_parse(requests[_i].ad, &ad, NULL), 0);
-    slurm_describe(&(EngineJob){.ad = ad, .memory_mib = 300, .cpus = 2, .gpus = 1}, NULL, options, &error);
+    slurm_describe(&(EngineJob){.ad = ad, .memory_mib = 300, .cpus = 2, .gpus = 1}, NULL, options,
+                   &error);
     ck_assert_int_eq(error != NULL, requests[_i].is_refused);
     ck_assert_ptr_nonnull(strstr(error ? error->message : options->str, requests[_i].expected));
 }

@@ -184,7 +184,8 @@ void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, En
     g_autofree char *before_failure =
         g_strndup(log, failure ? (gsize)(failure - log) : strlen(log));
 
-    /* A controller that was down when the job ended may blame the node. Then the log knows better. */
+    /* A controller that was down when the job ended may blame the node. Then the log knows better.
+     */
     if (has_report && strcmp(state, "NODE_FAIL") == 0)
         state = "";
     read_start(log, status);

@@ -88,8 +88,8 @@ static char **sbatch_words(const EngineBatch *batch, const char *wrapper)
         if (**option)
             g_strv_builder_add(words, *option);
     g_strv_builder_add_many(words, "--parsable", "--parsable", "--no-requeue", "--export=ALL",
-                            "--chdir=/", "--open-mode=append", "--job-name", batch->token, "--output", log->str,
-                            batch->count > 1 ? array : NULL, NULL);
+                            "--chdir=/", "--open-mode=append", "--job-name", batch->token,
+                            "--output", log->str, batch->count > 1 ? array : NULL, NULL);
     g_strv_builder_add_many(words, wrapper, batch->spool, NULL);
     return g_strv_builder_end(words);
 }

@@ -3,7 +3,7 @@
 # directory, where INDEX.job says what to run. It needs only sh, coreutils, grep and /proc.
 #
 # Its output is INDEX.log, which it shares with Slurm's own messages and never with the job.
-# shellcheck disable=SC2154 # INDEX.job sets them
+# shellcheck disable=SC2154,SC2317 # INDEX.job sets variables and calls functions
 base=$1/${SLURM_ARRAY_TASK_ID:-0}
 caught='HUP INT QUIT USR1 USR2 ALRM TERM'
 
