@@ -230,11 +230,14 @@ static int read_text(const char *text, Config *config, guint *line, GError **err
 int config_parse(const char *text, const char *file_name, Config **config, GError **error)
 {
     g_autoptr(Config) read = config_new();
+    GError *refusal = NULL;
     guint line = 0;
 
-    if (read_text(text, read, &line, error) < 0) {
-        g_prefix_error(error, "%s:%u: ", file_name, line);
-        return -EINVAL;
+    if (read_text(text, read, &line, &refusal) < 0) {
+        int code = refusal->code;
+
+        g_propagate_prefixed_error(error, refusal, "%s:%u: ", file_name, line);
+        return -code;
     }
     if (read->slots->len == 0)
         config_add_slot(read)->partitionable = true;

@@ -31,6 +31,18 @@ START_TEST(an_empty_file_gives_the_defaults)
 }
 END_TEST
 
+START_TEST(an_expression_past_a_limit_is_refused_as_such)
+{
+    g_autofree char *opening = g_strnfill(10000, '(');
+    g_autofree char *text = g_strdup_printf("policy = { start = \"%s\"; };", opening);
+    g_autoptr(GError) error = NULL;
+    Config *config = NULL;
+
+    ck_assert_int_eq(config_parse(text, "f", &config, &error), -EFBIG);
+    ck_assert_int_eq(error->code, EFBIG);
+}
+END_TEST
+
 START_TEST(the_machine_and_its_slots_are_read)
 {
     g_autoptr(Config) config = parsed(
@@ -147,6 +159,7 @@ END_TEST
 void unit_tests(TCase *tests)
 {
     tcase_add_test(tests, an_empty_file_gives_the_defaults);
+    tcase_add_test(tests, an_expression_past_a_limit_is_refused_as_such);
     tcase_add_test(tests, the_machine_and_its_slots_are_read);
     tcase_add_test(tests, values_take_any_fair_spelling);
     tcase_add_test(tests, a_default_request_may_depend_on_the_job);
