@@ -25,7 +25,19 @@ Context *context_with_environment(const Context *context, const char *const *env
 
     copy->groups = g_memdup2(context->groups, context->group_count * sizeof(gid_t));
     copy->environment = environment ? g_strdupv((char **)environment) : g_new0(char *, 1);
+    copy->encoded = NULL;
     return copy;
+}
+
+bool context_equal(const Context *one, const Context *other)
+{
+    return one->uid == other->uid && one->gid == other->gid && one->umask == other->umask &&
+           one->group_count == other->group_count &&
+           (one->group_count == 0 ||
+            memcmp(one->groups, other->groups, one->group_count * sizeof(gid_t)) == 0) &&
+           memcmp(one->rlimits, other->rlimits, sizeof one->rlimits) == 0 &&
+           g_strv_equal((const char *const *)one->environment,
+                        (const char *const *)other->environment);
 }
 
 Context *context_ref(Context *context)
@@ -39,6 +51,7 @@ static void context_clear(void *data)
 
     g_free(context->groups);
     g_strfreev(context->environment);
+    g_bytes_unref(context->encoded);
 }
 
 void context_unref(Context *context)
@@ -52,7 +65,7 @@ static GVariant *swapped_if_big_endian(GVariant *value)
     return G_BYTE_ORDER == G_BIG_ENDIAN ? g_variant_byteswap(value) : g_variant_ref(value);
 }
 
-GBytes *context_encode(const Context *context)
+static GBytes *encode(const Context *context)
 {
     GVariantBuilder rlimits;
 
@@ -68,6 +81,13 @@ GBytes *context_encode(const Context *context)
                       context->umask, groups, &rlimits, context->environment));
     g_autoptr(GVariant) stored = swapped_if_big_endian(value);
     return g_bytes_new(g_variant_get_data(stored), g_variant_get_size(stored));
+}
+
+GBytes *context_encode(Context *context)
+{
+    if (!context->encoded)
+        context->encoded = encode(context);
+    return g_bytes_ref(context->encoded);
 }
 
 static void decode_rlimits(GVariantIter *rlimits, Context *context)

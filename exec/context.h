@@ -15,6 +15,7 @@ typedef struct {
     mode_t umask;
     struct rlimit rlimits[RLIM_NLIMITS];
     char **environment;
+    GBytes *encoded; /* private */
 } Context;
 
 /* A process that has called into the tree. */
@@ -30,11 +31,12 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin);
 void origin_clear(Origin *origin);
 
 Context *context_with_environment(const Context *context, const char *const *environment);
+bool context_equal(const Context *one, const Context *other);
 Context *context_ref(Context *context);
 void context_unref(Context *context);
 
 /* A stored format: equal contexts give equal bytes, and every later version reads them. */
-GBytes *context_encode(const Context *context);
+GBytes *context_encode(Context *context);
 int context_decode(GBytes *bytes, Context **context, GError **error);
 
 /* `key value` lines: the umask, and each rlimit as `nofile SOFT HARD`. */

@@ -6,17 +6,40 @@
 #include <unistd.h>
 
 #include "exec/context.h"
+#include "exec/keeper/system.h"
 
 #define LOGIN_PATH "/usr/local/bin:/usr/bin:/bin"
 /* Where the figures start in a line of /proc/PID/limits. */
 #define LIMITS_NAME_WIDTH 26
+#define FIRST_READ 16384
 
-static char *read_proc(pid_t pid, const char *file, gsize *length)
+/* `process` is its folder in /proc, whose files give a short read only at their end. */
+static char *read_proc(int process, const char *file, gsize *length)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
+    int fd = openat(process, file, O_RDONLY | O_CLOEXEC);
     char *text = NULL;
+    gsize size = 0;
+    gsize done = 0;
 
-    return g_file_get_contents(path, &text, length, NULL) ? text : NULL;
+    if (fd < 0)
+        return NULL;
+    while (done == size) {
+        size = size * 2 + FIRST_READ;
+        text = g_realloc(text, size);
+
+        ssize_t count = read(fd, text + done, size - done);
+        if (count < 0) {
+            g_clear_pointer(&text, g_free);
+            break;
+        }
+        done += (gsize)count;
+    }
+    close(fd);
+    if (text)
+        text[done] = '\0';
+    if (length)
+        *length = done;
+    return text;
 }
 
 static const char *status_field(const char *status, const char *line_start)
@@ -52,27 +75,24 @@ static bool is_wholly(const char *status, uid_t uid)
 }
 
 /* The kernel gives the files of a process with secrets to root. */
-static bool may_inspect(pid_t pid, uid_t uid)
+static bool may_inspect(int process, uid_t uid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
     struct stat status;
 
-    return stat(path, &status) == 0 && status.st_uid == uid;
+    return fstatat(process, "environ", &status, 0) == 0 && status.st_uid == uid;
 }
 
-static char **read_environment(pid_t pid)
+/* The variables point into `text`. */
+static GPtrArray *split_environment(char *text, gsize length)
 {
-    gsize length;
-    g_autofree char *text = read_proc(pid, "environ", &length);
+    GPtrArray *variables = g_ptr_array_sized_new(128);
 
-    if (!text)
-        return NULL;
-    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
-    for (const char *at = text; at < text + length; at += strlen(at) + 1) {
+    for (char *at = text; at < text + length; at += strlen(at) + 1) {
         if (strchr(at, '='))
-            g_strv_builder_add(variables, at);
+            g_ptr_array_add(variables, at);
     }
-    return g_strv_builder_end(variables);
+    g_ptr_array_add(variables, NULL);
+    return variables;
 }
 
 static char **login_environment(uid_t uid)
@@ -98,35 +118,50 @@ static rlim_t take_rlimit(const char **at)
 }
 
 /* The lines are in the order of the limits' numbers. prlimit() would need a privilege. */
-static void read_rlimits(pid_t pid, struct rlimit *rlimits)
+static void read_rlimits(int process, struct rlimit *rlimits)
 {
-    g_autofree char *text = read_proc(pid, "limits", NULL);
+    g_autofree char *text = read_proc(process, "limits", NULL);
     const char *at = text;
 
-    for (int i = 0; i < RLIM_NLIMITS && at && (at = strchr(at, '\n')); i++) {
-        if (strlen(at) <= LIMITS_NAME_WIDTH)
-            break;
-        at += LIMITS_NAME_WIDTH;
-        rlimits[i].rlim_cur = take_rlimit(&at);
-        rlimits[i].rlim_max = take_rlimit(&at);
+    for (unsigned i = 0; i < RLIM_NLIMITS; i++) {
+        at = at ? strchr(at, '\n') : NULL;
+        if (at && strnlen(at, LIMITS_NAME_WIDTH + 1) > LIMITS_NAME_WIDTH) {
+            at += LIMITS_NAME_WIDTH;
+            rlimits[i].rlim_cur = take_rlimit(&at);
+            rlimits[i].rlim_max = take_rlimit(&at);
+        } else {
+            getrlimit(i, &rlimits[i]);
+        }
     }
 }
 
 /* NULL unless the path still names that directory. The path is not looked up: it may lead into
  * the tree. */
-static char *read_directory(pid_t pid)
+static char *read_directory(int process)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", pid);
-    g_autofree char *directory = g_file_read_link(link, NULL);
+    char directory[PATH_MAX + 1] = "";
 
-    if (!directory || directory[0] != '/' || g_str_has_suffix(directory, " (deleted)"))
+    if (readlinkat(process, "cwd", directory, PATH_MAX) < 0 || directory[0] != '/' ||
+        g_str_has_suffix(directory, " (deleted)"))
         return NULL;
-    return g_steal_pointer(&directory);
+    return g_strdup(directory);
 }
 
-void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
+/* A loop of submissions shares one context, which is then encoded only once. */
+static Context *make_context(const Context *fields)
 {
-    g_autofree char *status = read_proc(pid, "status", NULL);
+    static Context *last;
+
+    if (!last || !context_equal(last, fields)) {
+        context_unref(last);
+        last = context_with_environment(fields, (const char *const *)fields->environment);
+    }
+    return context_ref(last);
+}
+
+static void capture(int process, uid_t uid, gid_t gid, Origin *origin)
+{
+    g_autofree char *status = read_proc(process, "status", NULL);
     bool is_the_users = is_wholly(status, uid);
     g_autoptr(GArray) groups = status_numbers(is_the_users ? status : NULL, "\nGroups:");
     const char *mask = status_field(status, "\nUmask:");
@@ -138,22 +173,29 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
         .group_count = groups->len,
         .umask = is_the_users && mask ? (mode_t)strtoul(mask, NULL, 8) : 022,
     };
-
-    for (unsigned i = 0; i < RLIM_NLIMITS; i++)
-        getrlimit(i, &fields.rlimits[i]);
-    read_rlimits(pid, fields.rlimits);
-
+    gsize length = 0;
+    g_autofree char *text = is_the_users ? read_proc(process, "environ", &length) : NULL;
     /* Checked after the reading, in case the process has become another meanwhile. */
-    g_auto(GStrv) environment = is_the_users ? read_environment(pid) : NULL;
-    if (!environment || !may_inspect(pid, uid)) {
-        g_strfreev(environment);
-        environment = login_environment(uid);
-    }
+    g_autoptr(GPtrArray) own =
+        text && may_inspect(process, uid) ? split_environment(text, length) : NULL;
+    g_auto(GStrv) plain = own ? NULL : login_environment(uid);
+
+    fields.environment = own ? (char **)own->pdata : plain;
+    read_rlimits(process, fields.rlimits);
     *origin = (Origin){
-        .context = context_with_environment(&fields, (const char *const *)environment),
-        .directory = is_the_users ? read_directory(pid) : NULL,
+        .context = make_context(&fields),
+        .directory = is_the_users ? read_directory(process) : NULL,
         .program = name ? g_strndup(name, strcspn(name, "\n")) : NULL,
     };
+}
+
+void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
+{
+    int process = open(proc_path(pid, "").text, O_PATH | O_CLOEXEC);
+
+    capture(process, uid, gid, origin);
+    if (process >= 0)
+        close(process);
 }
 
 void origin_clear(Origin *origin)

@@ -265,6 +265,8 @@ int links_new(const char *state_directory, LinkHandler handler, Links **links, G
         return result;
     }
     made->source = g_unix_fd_add(made->epoll, G_IO_IN, dispatch, NULL);
+    /* Nothing recurses, but GLib would guard against it with four system calls for each report. */
+    g_source_set_can_recurse(g_main_context_find_source_by_id(NULL, made->source), TRUE);
     *links = made;
     return 0;
 }

@@ -62,6 +62,27 @@ START_TEST(a_process_is_captured)
 }
 END_TEST
 
+START_TEST(a_second_capture_sees_what_has_changed)
+{
+    g_auto(Origin) first;
+    g_auto(Origin) second;
+
+    umask(022);
+    origin_capture(getpid(), getuid(), getgid(), &first);
+    if (_i == 0)
+        umask(077);
+    else if (_i == 1)
+        ck_assert_int_eq(setrlimit(RLIMIT_RTTIME, &(struct rlimit){5, 6}), 0);
+    else if (_i == 2)
+        *getenv("PATH") ^= 1;
+    origin_capture(getpid(), getuid(), getgid(), &second);
+
+    g_autoptr(GBytes) before = context_encode(first.context);
+    g_autoptr(GBytes) after = context_encode(second.context);
+    ck_assert_int_eq(g_bytes_equal(before, after), _i == 3);
+}
+END_TEST
+
 START_TEST(a_hidden_or_foreign_process_gives_a_plain_environment)
 {
     g_auto(Origin) origin;
@@ -79,5 +100,6 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_context_survives_storage);
     tcase_add_test(tests, a_cut_off_context_is_refused);
     tcase_add_test(tests, a_process_is_captured);
+    tcase_add_loop_test(tests, a_second_capture_sees_what_has_changed, 0, 4);
     tcase_add_loop_test(tests, a_hidden_or_foreign_process_gives_a_plain_environment, 0, 2);
 }
