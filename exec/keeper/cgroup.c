@@ -134,7 +134,7 @@ void cgroup_set_brake(Cgroup *cgroup, int64_t kib)
         cgroup->brake_kib = kib;
 }
 
-static int total_file(Cgroup *cgroup)
+int cgroup_total_file(Cgroup *cgroup)
 {
     if (cgroup->total < 0)
         cgroup->total =
@@ -142,19 +142,19 @@ static int total_file(Cgroup *cgroup)
     return cgroup->total;
 }
 
-int64_t cgroup_total_kib(Cgroup *cgroup)
+int64_t cgroup_read_total_kib(int file)
 {
     char text[32] = "";
 
-    return pread(total_file(cgroup), text, sizeof text - 1, 0) > 0 ? strtoll(text, NULL, 10) / 1024
-                                                                   : -1;
+    return pread(file, text, sizeof text - 1, 0) > 0 ? strtoll(text, NULL, 10) / 1024 : -1;
 }
 
 static bool add_threshold(Cgroup *cgroup, int64_t kib)
 {
     char line[64];
 
-    snprintf(line, sizeof line, "%d %d %" PRId64, cgroup->alarm, total_file(cgroup), kib * 1024);
+    snprintf(line, sizeof line, "%d %d %" PRId64, cgroup->alarm, cgroup_total_file(cgroup),
+             kib * 1024);
     return sysfile_write(cgroup->directory, "cgroup.event_control", line);
 }
 

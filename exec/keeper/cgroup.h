@@ -50,8 +50,9 @@ void cgroup_set_brake(Cgroup *cgroup, int64_t kib);
 bool cgroup_arm(Cgroup *cgroup, int64_t kib);
 void cgroup_silence(const Cgroup *cgroup);
 
-/* The whole charge, at a tenth of the cost of its parts. */
-int64_t cgroup_total_kib(Cgroup *cgroup);
+/* The whole charge, at a tenth of the cost of its parts. The file stays the cgroup's. */
+int cgroup_total_file(Cgroup *cgroup);
+int64_t cgroup_read_total_kib(int file);
 Charge cgroup_charge(const Cgroup *cgroup);
 /* Of the whole charge, cache included; -1 on v2 before Linux 5.19. */
 int64_t cgroup_peak_kib(const Cgroup *cgroup);

@@ -15,6 +15,7 @@ typedef struct {
     int daemon; /* -1 while there is none */
     int listener;
     int signals;
+    int sentry;
     char socket_path[sizeof((Record *)0)->keeper];
     bool is_spent;          /* its first daemon is gone, or it was told to end */
     bool has_oom_advantage; /* which jobs must not inherit */
@@ -52,6 +53,8 @@ typedef struct {
     int64_t exceeded_us;
     int64_t exceeded_kib;
     int64_t stop_ceiling_kib;
+    int bell; /* of the sentry's watch, or -1 */
+    int64_t next_watch_us;
 } Guard;
 
 typedef struct {
@@ -65,6 +68,7 @@ typedef struct {
     Meter meter;
     Guard guard;
     Child child;
+    int kept[2];    /* by Stream, for the child; -1 if the job names a file */
     pid_t main_pid; /* 0 once it is reaped */
 
     bool suspended;
@@ -108,6 +112,8 @@ static inline Output job_output(const Job *job, Stream stream)
 /* lifecycle.c: each ends by reporting to the daemon */
 void job_run(Keeper *keeper, const Order *order, const Plan *plan);
 void job_save(Job *job);
+/* Puts errno in the report, as the reason why no output can be kept. */
+void job_fail_output(Job *job);
 /* bury.c */
 void job_bury(Keeper *keeper, const Order *order);
 
@@ -135,10 +141,12 @@ void guard_start(Job *job);
 void guard_set_limits(Job *job, const Limits *limits);
 /* Samples, acts on the result and sets the time of the next sample. */
 void guard_check(Job *job, Look look);
+/* The sentry has hung up. */
+void guard_hear_bell(Job *job);
 void guard_finish(Job *job);
 
 /* keeper.c */
-_Noreturn void keeper_serve(int daemon);
+_Noreturn void keeper_serve(int daemon, int sentry);
 /* False if the daemon is gone. */
 bool keeper_receive(Keeper *keeper, void *buffer, size_t size);
 /* What to poll for keeper_hear(). */

@@ -175,9 +175,9 @@ static bool await_order(Keeper *keeper, Order *order)
     return keeper_receive(keeper, order, sizeof *order);
 }
 
-void keeper_serve(int daemon)
+void keeper_serve(int daemon, int sentry)
 {
-    Keeper keeper = {.daemon = daemon};
+    Keeper keeper = {.daemon = daemon, .sentry = sentry};
     int failure = set_up(&keeper) ? 0 : errno;
     Order order;
 

@@ -24,6 +24,12 @@ static bool setup_failed(Job *job, const char *what)
     return false;
 }
 
+void job_fail_output(Job *job)
+{
+    setup_failed(job, "cannot keep the job's output in the state directory");
+    job_report(job)->outcome.hold_code = HOLD_OUTPUT;
+}
+
 /* The record comes first and the look at the daemon second. A later daemon that finds no record
  * therefore knows that the job has not started, and never will. */
 static bool claim(Job *job)
@@ -74,10 +80,8 @@ static void finish_output(Job *job)
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
         Output output = job_output(job, stream);
 
-        if (job_keeps(job, stream) && !output_finish(&output)) {
-            setup_failed(job, "cannot keep the job's output in the state directory");
-            job_report(job)->outcome.hold_code = HOLD_OUTPUT;
-        }
+        if (job_keeps(job, stream) && !output_finish(&output))
+            job_fail_output(job);
     }
 }
 

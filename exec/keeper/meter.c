@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define CENSUS_PERIOD_US (1000 * MS)
-#define STEADY_CENSUS_PERIOD_US (8000 * MS)
+#define STEADY_CENSUS_PERIOD_US (16000 * MS)
 #define CLOSE_CENSUS_PERIOD_US (250 * MS)
 /* What does not decide about the limit gets about one part in this many of a core. */
 #define THRIFT 200
@@ -209,8 +209,8 @@ static bool census_is_due(const Meter *meter, Look look, int64_t now_us)
 
     if (look == LOOK_AT_ALL || (meter->has_changed && !meter->cgroup))
         return true;
-    period_us =
-        meter->has_changed ? MIN(age_us / 4, period_us) : MIN(age_us / 2, STEADY_CENSUS_PERIOD_US);
+    period_us = meter->has_changed ? MIN(age_us / 4, period_us)
+                                   : MIN(age_us * 2 / 3, STEADY_CENSUS_PERIOD_US);
     return now_us - meter->census_us >= MAX(period_us, meter->census_cost_us * THRIFT / 4);
 }
 
@@ -223,12 +223,18 @@ static bool has_moved(Meter *meter, Look look)
         meter->fingerprint = family_fingerprint(&meter->family);
         return meter->fingerprint != before;
     }
-    int64_t total_kib = cgroup_total_kib(meter->cgroup);
+    int64_t total_kib = cgroup_read_total_kib(cgroup_total_file(meter->cgroup));
 
     if (imaxabs(total_kib - meter->total_kib) <= (look == LOOK_ROUTINE ? MIB : 0))
         return false;
     meter->total_kib = total_kib;
     return true;
+}
+
+bool meter_is_calm(const Meter *meter)
+{
+    /* A large cache may be giving way to memory while the total stands still. */
+    return !meter->has_changed && meter->charge.cache_kib <= ORDINARY_MAPPED_KIB;
 }
 
 /* Each step is taken only if a cheaper one shows that it may be needed. */
@@ -244,8 +250,7 @@ static bool look_at(Meter *meter, Look look, int64_t now_us)
         take_census(meter, now_us);
         return true;
     }
-    /* A large cache may be giving way to memory while the total stands still. */
-    if (!meter->cgroup || !(meter->has_changed || meter->charge.cache_kib > ORDINARY_MAPPED_KIB))
+    if (!meter->cgroup || meter_is_calm(meter))
         return false;
     read_charge(meter);
     return true;

@@ -55,6 +55,8 @@ void meter_add_reaped(Meter *meter, const struct rusage *usage);
 void meter_alert(Meter *meter);
 /* Returns false, at almost no cost, if nothing has changed. */
 bool meter_sample(Meter *meter, Look look, int64_t now_us);
+/* Whether a sample would now learn nothing unless the cgroup's total had moved. */
+bool meter_is_calm(const Meter *meter);
 /* Once no process is left. Returns false if the job never had as much as a MiB. */
 bool meter_finish(Meter *meter);
 void meter_raise_peak(Meter *meter, int64_t kib);

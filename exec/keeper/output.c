@@ -59,12 +59,17 @@ static int64_t size_at(int state, RunPath path)
 {
     struct stat status;
 
-    return fstatat(state, path.text, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_size : 0;
+    return fstatat(state, path.text, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_size : -1;
 }
 
-int64_t output_bytes(const Output *output)
+int64_t output_measure(const Output *output)
 {
-    return size_at(output->state, berthed(output)) ?: size_at(output->state, named(output));
+    int64_t bytes = size_at(output->state, named(output));
+
+    if (bytes >= 0)
+        return bytes;
+    output_publish(output);
+    return MAX(0, size_at(output->state, berthed(output)));
 }
 
 static bool is_untouched(int fd)

@@ -23,6 +23,7 @@ int output_create(int state, RunPath path, uid_t owner, int flags);
 int output_open(const Output *output, uid_t owner);
 /* Gives the berth's file, if there is one, its name in output/, if that is free. */
 bool output_publish(const Output *output);
-int64_t output_bytes(const Output *output);
+/* In bytes. It publishes the file if need be. */
+int64_t output_measure(const Output *output);
 /* When the run is over: leaves in the berth nothing that the next run could not use. */
 bool output_finish(const Output *output);

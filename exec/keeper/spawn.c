@@ -35,16 +35,6 @@ static void move_descriptor(int fd, int target)
     close(fd);
 }
 
-static void open_kept(const Job *job, const Plan *plan, Stream stream, int target)
-{
-    Output output = job_output(job, stream);
-    int fd = output_open(&output, plan->head->uid);
-
-    if (fd < 0)
-        fail(job, HOLD_OUTPUT, "keep the job's output in the state directory", "");
-    move_descriptor(fd, target);
-}
-
 static void set_rlimits(const Keeper *keeper, const PlanHead *head)
 {
     for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++) {
@@ -182,11 +172,11 @@ static _Noreturn void become_job(const Child *child)
 
     if (job_has_cgroup(job) && !child->is_in_cgroup && !cgroup_join(&job->cgroup))
         fail(job, HOLD_EXEC, "enter the job's cgroup", "");
-    leave_keeper(job);
     if (job_keeps(job, STREAM_OUT))
-        open_kept(job, plan, STREAM_OUT, STDOUT_FILENO);
+        dup2(job->kept[STREAM_OUT], STDOUT_FILENO);
     if (job_keeps(job, STREAM_ERR))
-        open_kept(job, plan, STREAM_ERR, STDERR_FILENO);
+        dup2(job->kept[STREAM_ERR], STDERR_FILENO);
+    leave_keeper(job);
 
     /* A relative directory must not start from the state directory. */
     if (plan->directory[0] != '/' && chdir("/") != 0)
@@ -211,7 +201,19 @@ static bool may_share(const Job *job)
            job->plan->head->argument_count * sizeof(char *) < CHILD_STACK_BYTES / 2;
 }
 
-bool job_spawn(Job *job)
+/* By the keeper, which would else take an earlier run's output for this one's. */
+static bool open_kept(Job *job, Stream stream)
+{
+    Output output = job_output(job, stream);
+
+    if (!job_keeps(job, stream) ||
+        (job->kept[stream] = output_open(&output, job->plan->head->uid)) >= 0)
+        return true;
+    job_fail_output(job);
+    return false;
+}
+
+static bool start_process(Job *job)
 {
     *job->keeper->setup = report_new();
     job->child = (Child){.run = become_job,
@@ -226,6 +228,19 @@ bool job_spawn(Job *job)
     job->main_pid = pid;
     job->record.witnessed = (Witnessed){clock_us(CLOCK_BOOTTIME), 1, {pid}};
     return true;
+}
+
+bool job_spawn(Job *job)
+{
+    job->kept[STREAM_OUT] = job->kept[STREAM_ERR] = -1;
+
+    bool has_started =
+        open_kept(job, STREAM_OUT) && open_kept(job, STREAM_ERR) && start_process(job);
+    for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
+        if (job->kept[stream] >= 0)
+            close(job->kept[stream]);
+    }
+    return has_started;
 }
 
 static _Noreturn void become_porter(const Job *job, const Plan *plan, TransferStep *step)

@@ -10,7 +10,7 @@
 
 #define REPORT_RISE_US (100 * MS)
 #define REPORT_DRIFT_US (2000 * MS)
-#define REPORT_QUIET_US (16000 * MS)
+#define REPORT_QUIET_US (32000 * MS)
 #define NOTABLE_CPU_US (200 * MS)
 #define SHUTDOWN_SKEW_US (500 * MS)
 #define DISK_PERIOD_US (500 * MS)
@@ -153,10 +153,8 @@ static void check_output(Job *job, int64_t now_us)
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
         Output output = job_output(job, stream);
 
-        if (job_keeps(job, stream)) {
-            output_publish(&output);
-            kib += output_bytes(&output) / 1024;
-        }
+        if (job_keeps(job, stream))
+            kib += output_measure(&output) / 1024;
     }
     int64_t left_us = allowed_mib ? (allowed_mib - kib / MIB) * OUTPUT_US_PER_MIB : NEVER;
     job->next_output_us = now_us + MIN(left_us, OUTPUT_PERIOD_US);
@@ -238,6 +236,9 @@ static void do_what_is_due(Job *job)
         if (job->record.has_scratch && now_us >= job->next_walk_us && !check_disk(job))
             job->next_sample_us = now_us;
     }
+    /* The sentry does not watch the scratch directory. */
+    if (job->guard.bell >= 0 && job->record.has_scratch)
+        job->next_sample_us = MIN(job->next_sample_us, job->next_walk_us);
     send_news(job, now_us);
     if (now_us >= job->kill_us)
         job_kill(job);
@@ -247,6 +248,7 @@ enum {
     SIGNALS,
     DAEMON,
     ALARM,
+    BELL,
     SOURCE_COUNT,
 };
 
@@ -260,6 +262,7 @@ static void await_events(const Job *job, struct pollfd *sources)
     sources[DAEMON] =
         (struct pollfd){keeper_line(keeper), job->owes_report ? POLLIN | POLLOUT : POLLIN, 0};
     sources[ALARM] = (struct pollfd){job->cgroup.alarm, job->cgroup.alarm_events, 0};
+    sources[BELL] = (struct pollfd){job->guard.bell, 0, 0};
     ppoll(sources, SOURCE_COUNT, &timeout, NULL);
 }
 
@@ -285,6 +288,8 @@ static bool take_turn(Job *job)
         meter_alert(&job->meter);
         job->next_sample_us = MIN(job->next_sample_us, job->meter.sampled_us + MS);
     }
+    if (sources[BELL].revents)
+        guard_hear_bell(job);
     if (sources[DAEMON].revents & ~POLLOUT)
         hear_daemon(job);
     do_what_is_due(job);

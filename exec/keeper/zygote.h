@@ -1,8 +1,7 @@
-/* The daemon's end of the zygote's socket. */
+/* The daemon's way to start the zygote. */
 #pragma once
 
-#include <stdbool.h>
-
-/* Asks for a keeper that takes its orders from `socket`. False with errno set, which is EAGAIN
- * while the zygote is behind. */
-bool zygote_request_keeper(int zygote, int socket);
+/* Started with this as argv[0], a program turns into the zygote. Whoever starts one must take the
+ * name from here, which makes the linker keep the zygote: a program without it would run its main()
+ * again, and start another. */
+extern const char zygote_name[];

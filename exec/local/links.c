@@ -10,6 +10,7 @@
 #include <sys/un.h>
 
 #include "conf/refusal.h"
+#include "exec/keeper/parcel.h"
 #include "exec/keeper/zygote.h"
 
 #define IDLE_KEEPERS_MAX 8
@@ -43,7 +44,7 @@ static void reaped(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, G_GNUC_UNUS
  * file is replaced. Returns an errno. */
 static int spawn_zygote(const Links *links, int socket)
 {
-    char *argv[] = {ZYGOTE_NAME, links->state_directory, NULL};
+    char *argv[] = {(char *)zygote_name, links->state_directory, NULL};
     /* Else every job's process would look up the same symbols again. */
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_BIND_NOW", "1", TRUE);
     posix_spawn_file_actions_t actions;
@@ -119,16 +120,17 @@ static gboolean on_zygote_ready(int zygote, GIOCondition condition, void *data);
 static void request_keepers(Links *links)
 {
     while (!links->zygote_source && links->unserved.length > 0) {
-        int socket = GPOINTER_TO_INT(g_queue_peek_head(&links->unserved));
+        Parcel order = {.fds = {GPOINTER_TO_INT(g_queue_peek_head(&links->unserved))},
+                        .fd_count = 1};
 
-        if (!zygote_request_keeper(links->zygote, socket)) {
+        if (!parcel_send(links->zygote, order)) {
             if (errno == EAGAIN) {
                 links->zygote_source =
                     g_unix_fd_add(links->zygote, G_IO_OUT, on_zygote_ready, links);
                 return;
             }
             if (replace_zygote(links))
-                zygote_request_keeper(links->zygote, socket);
+                parcel_send(links->zygote, order);
         }
         close(GPOINTER_TO_INT(g_queue_pop_head(&links->unserved)));
     }

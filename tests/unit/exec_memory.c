@@ -1,9 +1,12 @@
 /* Measuring memory and keeping jobs to their limits. */
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "exec/keeper/cgroup.h"
+#include "exec/keeper/sentry.h"
 #include "exec/keeper/system.h"
 #include "exec/local/home.h"
 #include "tests/support/execrig.h"
@@ -100,6 +103,59 @@ START_TEST(a_spike_amid_file_cache_counts)
 {
     if (rig_open(ENFORCE_CGROUP))
         assert_fits("head -c 100M /dev/zero > file; sleep 0.3; hog 50", 512, 48, 55);
+}
+END_TEST
+
+static bool hangs_up(int bell, int within_ms)
+{
+    return poll(&(struct pollfd){.fd = bell}, 1, within_ms) == 1;
+}
+
+START_TEST(the_sentry_rings_for_the_total_that_moved)
+{
+    int sentry = sentry_start();
+    int total = memfd_create("total", 0);
+
+    ck_assert_int_eq(pwrite(total, "10485760", 8, 0), 8);
+    int near = sentry_watch(sentry, total, 10 * MIB + 1000);
+    int far = sentry_watch(sentry, total, 12 * MIB);
+    ck_assert(hangs_up(far, -1) && !hangs_up(near, 0));
+    ck_assert_int_eq(pwrite(total, "2", 1, 0), 1);
+    ck_assert(hangs_up(near, -1));
+
+    int last = sentry_watch(sentry, total, 20485760 / 1024);
+    close(sentry);
+    ck_assert(last >= 0 && hangs_up(last, -1));
+}
+END_TEST
+
+static void note_pipe(pid_t fd, void *keeper)
+{
+    g_autofree char *file = g_file_read_link(proc_descriptor(*(pid_t *)keeper, fd).text, NULL);
+
+    if (file && g_str_has_prefix(file, "pipe:"))
+        *(pid_t *)keeper = 0;
+}
+
+static bool relies_on_sentry(pid_t keeper)
+{
+    proc_each_number(keeper, "fd", note_pipe, &keeper);
+    return keeper == 0;
+}
+
+START_TEST(a_job_that_the_sentry_watches_is_still_measured_and_limited)
+{
+    if (!rig_open(ENFORCE_CGROUP))
+        return;
+    ck_assert_int_eq(mkfifo("fifo", 0600), 0);
+    Heard *heard = rig_shell("echo $PPID > keeper; read line < fifo; hog -g g 30; hog 300 999", 200,
+                             AT_LIMIT_KILL);
+    pid_t keeper = rig_await_pid("keeper");
+    AWAIT(relies_on_sentry(keeper));
+    close(open("fifo", O_WRONLY));
+    AWAIT(heard->usage.memory_kib >= 30 * MIB);
+    rig_create("g.open");
+    assert_outgrows(heard);
 }
 END_TEST
 
@@ -256,6 +312,8 @@ END_TEST
 void unit_tests(TCase *tests)
 {
     tcase_add_test(tests, keys_are_matched_whole);
+    tcase_add_test(tests, the_sentry_rings_for_the_total_that_moved);
+    tcase_add_test(tests, a_job_that_the_sentry_watches_is_still_measured_and_limited);
     tcase_add_loop_test(tests, a_spike_before_exit_counts, 0, ENFORCING_MODES);
     tcase_add_test(tests, a_spike_of_several_processes_counts);
     tcase_add_loop_test(tests, a_job_just_within_its_limit_is_left_alone, 0, ENFORCING_MODES);
