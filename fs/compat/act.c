@@ -254,7 +254,7 @@ static int run_action(const Action *action, char **argv, GError **error)
 {
     g_auto(Query) query = query_new();
     g_autoptr(GHashTable) outcomes =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+        g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, g_free);
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Act act = {.action = action, .query = query, .outcomes = outcomes, .closed_owners = owners};
 

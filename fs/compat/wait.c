@@ -96,7 +96,7 @@ static int condor_wait(char **argv, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GHashTable) unfinished =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL);
     Watch watch = {.cluster = ANY, .proc = ANY, .enough = ANY, .unfinished = unfinished};
     gint64 seconds = ANY;
     const Flag flags[] = {

@@ -1,0 +1,174 @@
+/* One condor_q for all jobs, and then the logs for those that are no longer live. In that order,
+ * because a job's last event is written before it leaves the queue. */
+#include "exec/pool/htcondor/htcondor.h"
+
+#define LOG_BYTES_MAX (256 << 20)
+#define COMPLAINT_BYTES_MAX 16384
+
+int htcondor_queue(EngineCall *call, const char *constraint, GPtrArray *ads, GError **error)
+{
+    g_autofree char *ours = g_strdup_printf("isString(" HTCONDOR_TOKEN ") && (%s)", constraint);
+    const char *const argv[] = {"condor_q",    "-long", "-attributes", htcondor_queue_attributes,
+                                "-constraint", ours,    NULL};
+    g_autofree char *output = NULL;
+    int result = htcondor_run(call, "/", argv, &output, error);
+
+    if (result == 0)
+        htcondor_parse_ads(output, ads);
+    return result;
+}
+
+char *htcondor_complaint_path(const char *spool, guint index)
+{
+    return g_strdup_printf("%s/%u.complaint", spool, index);
+}
+
+static char *key_of(const char *token, gint64 index)
+{
+    return g_strdup_printf("%s/%" G_GINT64_FORMAT, token, index);
+}
+
+/* Anyone can read a token and put it on a job of their own, so a known id must agree too. */
+static const Ad *find_queued(GHashTable *queued, const EngineStatus *status)
+{
+    g_autofree char *key = key_of(status->token, status->index);
+    const Ad *job = g_hash_table_lookup(queued, key);
+
+    if (job && status->id && ad_int(job, "ClusterId", 0) != g_ascii_strtoll(status->id, NULL, 10))
+        return NULL;
+    return job;
+}
+
+static bool is_over(const Ad *job)
+{
+    gint64 state = ad_int(job, "JobStatus", 0);
+
+    return state == HTCONDOR_REMOVED || state == HTCONDOR_COMPLETED;
+}
+
+/* A file that is not there reads as empty. */
+static int read_file(EngineCall *call, const char *path, gsize most, char **text, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    int result = user_file_read(call->files, path, most, text, NULL, &failure);
+
+    if (result == -ENOENT || result == -EFBIG)
+        *text = g_strdup("");
+    else if (result < 0)
+        return refuse(error, EIO, "%s", failure->message);
+    return 0;
+}
+
+static int hear_complaint(EngineCall *call, EngineStatus *status, GError **error)
+{
+    g_autofree char *path = htcondor_complaint_path(status->spool, status->index);
+    g_autofree char *text = NULL;
+    int result = read_file(call, path, COMPLAINT_BYTES_MAX, &text, error);
+    const char *reason = result == 0 ? strchr(text, ' ') : NULL;
+
+    if (reason) {
+        status->outcome.cause = END_SETUP_FAILED;
+        status->outcome.exit_code = -1;
+        status->outcome.hold_code = (int)g_ascii_strtoll(text, NULL, 10);
+        status->reason = g_strdup(reason + 1);
+    }
+    return result;
+}
+
+static void take_id(const Ad *job, EngineStatus *status)
+{
+    if (!status->id && ad_get(job, "ClusterId"))
+        status->id =
+            g_strdup_printf("%" G_GINT64_FORMAT ".%u", ad_int(job, "ClusterId", 0), status->index);
+}
+
+/* `queued` is NULL, or says that the job is over. A removed job has processes until its log says
+ * so; one that the log leaves live, and that is not queued, has been forgotten. */
+static void judge_by_log(const Ad *logged, const Ad *queued, EngineStatus *status)
+{
+    bool has_ended = is_over(logged) || (ad_int(logged, "JobStatus", 0) == HTCONDOR_HELD &&
+                                         htcondor_hold_ends_it(logged));
+
+    take_id(queued ? queued : logged, status);
+    if (has_ended)
+        htcondor_judge(logged, status);
+    else if (queued && ad_int(logged, "JobStatus", 0) == HTCONDOR_RUNNING &&
+             ad_int(queued, "JobStatus", 0) == HTCONDOR_REMOVED)
+        status->state = ENGINE_RUNNING;
+    else if (queued)
+        htcondor_judge(queued, status);
+}
+
+/* `jobs` are of one batch. */
+static int consult_log(EngineCall *call, const GPtrArray *jobs, GHashTable *queued, GError **error)
+{
+    g_autoptr(GHashTable) logged =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ad_unref);
+    EngineStatus *const *statuses = (EngineStatus *const *)jobs->pdata;
+    g_autofree char *path = g_build_filename(statuses[0]->spool, HTCONDOR_LOG, NULL);
+    g_autofree char *text = NULL;
+    int result = read_file(call, path, LOG_BYTES_MAX, &text, error);
+
+    for (guint i = 0; i < jobs->len; i++)
+        g_hash_table_insert(logged, GUINT_TO_POINTER(statuses[i]->index), ad_new(NULL));
+    if (result == 0)
+        htcondor_parse_log(text, logged);
+    for (guint i = 0; result == 0 && i < jobs->len; i++) {
+        judge_by_log(g_hash_table_lookup(logged, GUINT_TO_POINTER(statuses[i]->index)),
+                     find_queued(queued, statuses[i]), statuses[i]);
+        if (statuses[i]->outcome.exit_code == HTCONDOR_NOT_RUN_STATUS)
+            result = hear_complaint(call, statuses[i], error);
+    }
+    return result;
+}
+
+static void set_aside(GHashTable *batches, EngineStatus *status)
+{
+    GPtrArray *batch = g_hash_table_lookup(batches, status->token);
+
+    if (!batch)
+        g_hash_table_insert(batches, (char *)status->token, batch = g_ptr_array_new());
+    g_ptr_array_add(batch, status);
+}
+
+static int compare_newest_first(gconstpointer a, gconstpointer b)
+{
+    gint64 first = ad_int(*(Ad *const *)a, "ClusterId", 0);
+    gint64 second = ad_int(*(Ad *const *)b, "ClusterId", 0);
+
+    return (first < second) - (first > second);
+}
+
+int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error)
+{
+    g_autoptr(GPtrArray) ads = htcondor_ads_new();
+    g_autoptr(GHashTable) queued = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) batches =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    int result = htcondor_queue(call, "true", ads, error);
+    GHashTableIter each;
+    gpointer batch;
+
+    /* Of two with one token, the older. */
+    g_ptr_array_sort(ads, compare_newest_first);
+    for (guint i = 0; i < ads->len; i++) {
+        const char *token = ad_string(ads->pdata[i], HTCONDOR_TOKEN);
+        if (token)
+            g_hash_table_insert(queued, key_of(token, ad_int(ads->pdata[i], "ProcId", -1)),
+                                ads->pdata[i]);
+    }
+    for (guint i = 0; result == 0 && i < count; i++) {
+        const Ad *job = find_queued(queued, jobs[i]);
+        if (!job || is_over(job)) {
+            set_aside(batches, jobs[i]);
+            continue;
+        }
+        take_id(job, jobs[i]);
+        htcondor_judge(job, jobs[i]);
+        jobs[i]->lingers = jobs[i]->state == ENGINE_ENDED;
+    }
+    g_hash_table_iter_init(&each, batches);
+    while (result == 0 && g_hash_table_iter_next(&each, NULL, &batch))
+        result = consult_log(call, batch, queued, error);
+    return result;
+}
