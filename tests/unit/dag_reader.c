@@ -202,8 +202,8 @@ START_TEST(short_statements_count_for_more_than_their_bytes)
     g_autoptr(DagPlan) plan = NULL;
     g_autoptr(GError) error = NULL;
 
-    for (guint i = 0; i < 100; i++)
-        memcpy(text + 4 * i, "DOT\n", 4);
+    for (guint i = 0; i < 400; i++)
+        text[i] = "DOT\n"[i % 4];
     ck_assert_int_eq(read_plan(text, NULL, &plan, &error), -EFBIG);
     ck_assert_msg(strstr(error->message, "bytes or more a line"), "%s", error->message);
 }
