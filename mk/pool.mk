@@ -17,3 +17,7 @@ $(POOL_ENGINES:%=check-pool-%): check-pool-%:
 check: ssh-tools
 ssh-tools:
 	-@scripts/install-unpacked ssh >/dev/null
+
+.PHONY: bench-pool
+bench-pool: all
+	@BUILD="$(abspath $(BUILD))" bench/pool
