@@ -9,7 +9,7 @@ check-pool:
 
 $(POOL_ENGINES:%=check-pool-%): check-pool-%:
 	@scripts/install-packages build demo test
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(TEST_PROGRAMS)
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(TEST_PROGRAMS)
 	@BUILD="$(abspath $(BUILD))" POOL_ENGINE=$* examples/pool/$* tests/pool/run $(TESTS)
 
 # For tests/mount/remote.sh, which is skipped without them.

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # What only HTCondor does.
+# shellcheck disable=SC2016 # macros, and scripts that a job runs
 # shellcheck source=tests/pool-lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../pool-lib.sh"
 
@@ -46,7 +47,6 @@ Lines = "one\nqueue 5\n+Evil = 1"
 Plain = "say \"hi\" # now"
 END
     put "$Q/jobs/odd/ctl" submit
-    # shellcheck disable=SC2016 # no shell is to expand them
     text=('$(Process) $$(Memory) $ENV(HOME) $(DOLLAR)' $'a"b\\"c\\' $'one\nqueue 5\n+Evil = 1')
     assert_eq "$(in_engine odd Macros Quotes Lines)" "${text[*]}"
     assert_eq "$(in_engine odd Plain Evil TotalSubmitProcs)" 'say "hi" # now undefined 1'
@@ -55,10 +55,8 @@ END
 test_any_path_and_argument_works() {
     mount_pool
     local name word=$'$$(Memory) "a\'\\\nqueue\n\\'
-    # shellcheck disable=SC2016
     for name in '$(Process) $ENV(HOME) "q\x' '$$(Memory)' $'two\nlines' "ends\\" 'blank '; do
         mkdir "$name"
-        # shellcheck disable=SC2016
         (cd "$name" && ODD=$word jobfs run sh -c 'printf %s "$1$ODD" | tee seen' sh "$word")
     done >ids
     assert_eq "$(uniq "$Q/wait/all")" completed
