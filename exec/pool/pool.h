@@ -76,6 +76,6 @@ bool pool_machine_meets(const Ad *machine, const Ad *job, gint64 now_s);
 int pool_describe(const Pool *pool, const Ad *ad, GString *out, GError **error);
 
 /* The run ends with END_STOPPED, unless it has started. */
-void pool_withdraw(Pool *pool, RunId run);
+void pool_withdraw(Pool *pool, RunId id);
 /* Lifts a PLACE_HELD. The next placement tells whether that worked. */
-void pool_release(Pool *pool, RunId run);
+void pool_release(Pool *pool, RunId id);

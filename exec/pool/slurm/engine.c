@@ -149,7 +149,7 @@ static int judge(EngineCall *call, const SlurmRow *row, bool has_siblings, Engin
         result = read_report(call, status, "usage", &usage, error);
     if (result == 0 && !is_live)
         result = read_report(call, status, "log", &log, error);
-    if (result < 0 || is_live) {
+    if (result != 0 || is_live) {
         slurm_read_usage(usage, &status->outcome.usage);
         return result;
     }
