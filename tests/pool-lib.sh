@@ -7,6 +7,7 @@
 mount_pool() {
     configure <<<"pool = { engine = \"$POOL_ENGINE\"; poll_interval = 1; ${1:-} };"
     mount_tree "${@:2}"
+    eventually has "$Q/status" '^pool_machines [1-9]'
 }
 
 crash_daemon() {

@@ -9,12 +9,8 @@
 #include "conf/refusal.h"
 #include "exec/transfer.h"
 #include "exec/transfer/copy.h"
+#include "exec/transfer/names.h"
 #include "exec/userfile.h"
-
-static char *path_in(const char *directory, const char *name)
-{
-    return g_build_filename(*name == '/' ? "" : directory, name, NULL);
-}
 
 /* The path that an entry stands for. NULL, and a failure, for a URL of anything but a local file.
  */
@@ -25,7 +21,7 @@ static char *locate(Copier *copier, const char *directory, const char *entry)
     GError *failure = NULL;
 
     if (!scheme || !g_str_has_prefix(entry + strlen(scheme), "://"))
-        return path_in(directory, entry);
+        return transfer_path_in(directory, entry);
 
     g_autofree char *path = g_filename_from_uri(entry, &host, NULL);
     if (path && (!host || strcmp(host, "localhost") == 0))
@@ -34,44 +30,6 @@ static char *locate(Copier *copier, const char *directory, const char *entry)
            entry);
     copier_fail(copier, failure);
     return NULL;
-}
-
-static bool stays_below(const char *entry)
-{
-    g_autofree char *padded = g_strconcat("/", entry, "/", NULL);
-
-    return *entry != '/' && !strstr(entry, "://") && !strstr(padded, "/../");
-}
-
-/* "./a//b/" is "a/b". */
-static char *tidied(const char *name)
-{
-    g_autofree char *rooted = g_canonicalize_filename(name, "/");
-
-    return g_strdup(rooted + (*name != '/'));
-}
-
-/* What an entry is called once it has arrived. Empty if only its contents are to go. */
-static char *arrival_name(const char *entry, const char *path, bool preserves_paths)
-{
-    g_autofree char *base = g_path_get_basename(path);
-
-    if (preserves_paths && stays_below(entry))
-        return tidied(entry);
-    if (g_str_has_suffix(entry, "/") || strcmp(base, ".") == 0 || strcmp(base, "..") == 0)
-        return g_strdup("");
-    return g_steal_pointer(&base);
-}
-
-static GPtrArray *split_list(const char *list)
-{
-    g_auto(GStrv) parts = g_strsplit_set(list, ",\n", -1);
-    GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
-
-    for (char **part = parts; *part; part++)
-        if (*g_strstrip(*part))
-            g_ptr_array_add(entries, g_strdup(*part));
-    return entries;
 }
 
 /* A line of the catalog. It changes when the file does, and is NULL for anything but a file. */
@@ -105,7 +63,7 @@ static void fetch(Copier *copier, const Transfer *transfer, const char *entry, b
 
     if (!source)
         return;
-    g_autofree char *name = arrival_name(entry, source, preserves_paths);
+    g_autofree char *name = transfer_arrival_name(entry, source, preserves_paths);
     g_autofree char *target = g_build_filename(copier->scratch, name, NULL);
     copier_copy(copier, source, name, target);
 }
@@ -113,7 +71,7 @@ static void fetch(Copier *copier, const Transfer *transfer, const char *entry, b
 /* Its S_IFMT bits, or 0 if it is not there. */
 static mode_t kind_of(const Transfer *transfer, const char *entry)
 {
-    g_autofree char *path = path_in(transfer->directory, entry);
+    g_autofree char *path = transfer_path_in(transfer->directory, entry);
     struct stat status;
 
     return stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
@@ -130,7 +88,7 @@ static void fetch_stdin(Copier *copier, const Transfer *transfer)
 
 static bool is_runnable_binary(const Transfer *transfer)
 {
-    g_autofree char *path = path_in(transfer->directory, transfer->program);
+    g_autofree char *path = transfer_path_in(transfer->directory, transfer->program);
     int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     char magic[SELFMAG];
 
@@ -166,7 +124,7 @@ static char *saved_folder(const Transfer *transfer)
 int transfer_inputs(const Transfer *transfer, GError **error)
 {
     g_autofree char *saved = saved_folder(transfer);
-    g_autoptr(GPtrArray) entries = split_list(transfer->inputs);
+    g_autoptr(GPtrArray) entries = transfer_split_list(transfer->inputs);
     Copier copier;
 
     copier_init(&copier, transfer->scratch, false);
@@ -210,33 +168,20 @@ static GPtrArray *list_news(Copier *copier, const Transfer *transfer)
 
 static GPtrArray *list_outputs(Copier *copier, const Transfer *transfer)
 {
-    return transfer->rules.lists_outputs ? split_list(transfer->outputs)
+    return transfer->rules.lists_outputs ? transfer_split_list(transfer->outputs)
                                          : list_news(copier, transfer);
-}
-
-/* The text up to the first of `ends` that has no backslash before it. */
-static char *take_field(const char **text, const char *ends)
-{
-    GString *field = g_string_new(NULL);
-
-    for (; **text && !strchr(ends, **text); ++*text) {
-        if (**text == '\\' && (*text)[1] && strchr(";=\\", (*text)[1]))
-            ++*text;
-        g_string_append_c(field, **text);
-    }
-    return g_strstrip(g_string_free(field, FALSE));
 }
 
 static void add_remap(Copier *copier, const char *directory, const char *from, const char *to)
 {
     g_autofree char *base = g_path_get_basename(from);
     g_autofree char *path = *from && *to ? locate(copier, directory, to) : NULL;
-    g_autofree char *source = path_in(copier->scratch, from);
+    g_autofree char *source = transfer_path_in(copier->scratch, from);
     bool goes_inside = g_str_has_suffix(to, "/") && !g_file_test(source, G_FILE_TEST_IS_DIR);
     GError *failure = NULL;
 
     if (path) {
-        g_hash_table_insert(copier->remaps, tidied(from),
+        g_hash_table_insert(copier->remaps, transfer_tidied(from),
                             g_build_filename(path, goes_inside ? base : NULL, NULL));
     } else if (!*from != !*to) {
         refuse(&failure, EINVAL, "transfer_output_remaps: \"%.200s\" is not NAME = PATH",
@@ -248,10 +193,9 @@ static void add_remap(Copier *copier, const char *directory, const char *from, c
 static void read_remaps(Copier *copier, const char *text, const char *directory)
 {
     while (*text) {
-        g_autofree char *from = take_field(&text, "=;");
-        text += *text == '=';
-        g_autofree char *to = take_field(&text, ";");
-        text += *text == ';';
+        g_autofree char *from = NULL;
+        g_autofree char *to = NULL;
+        transfer_take_remap(&text, &from, &to);
         add_remap(copier, directory, from, to);
     }
 }
@@ -268,9 +212,9 @@ static bool is_stream(const Transfer *transfer, const char *source)
 static void deliver(Copier *copier, const Transfer *transfer, const char *entry,
                     const char *directory)
 {
-    g_autofree char *source = path_in(copier->scratch, entry);
-    g_autofree char *name = arrival_name(entry, source, transfer->rules.preserves_paths);
-    g_autofree char *listed = tidied(entry);
+    g_autofree char *source = transfer_path_in(copier->scratch, entry);
+    g_autofree char *name = transfer_arrival_name(entry, source, transfer->rules.preserves_paths);
+    g_autofree char *listed = transfer_tidied(entry);
     g_autofree char *usual = g_build_filename(directory, name, NULL);
     const char *target = g_hash_table_lookup(copier->remaps, listed);
 
@@ -305,7 +249,7 @@ int transfer_save(const Transfer *transfer, GError **error)
         g_autofree char *source = g_build_filename(copier.scratch, entries->pdata[i], NULL);
         g_autofree char *target = g_build_filename(saved, entries->pdata[i], NULL);
 
-        if (stays_below(entries->pdata[i]) && access(source, F_OK) == 0)
+        if (transfer_stays_below(entries->pdata[i]) && access(source, F_OK) == 0)
             copier_copy(&copier, source, "", target);
     }
     return copier_finish(&copier, error);

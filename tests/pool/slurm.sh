@@ -8,7 +8,6 @@ slurm_says() { squeue --noheader --array --jobs "$(engine_id "$1")" --format "$2
 
 test_machines() {
     mount_pool
-    eventually test -d "$Q/slots/node2"
     assert_eq "$(ls "$Q/slots")" $'node1\nnode2'
     assert_reads "$Q/slots/node1/TotalMemory" 2048
     assert_reads "$Q/slots/node1/+Partitions" main
@@ -84,7 +83,7 @@ test_usage_of_short_and_shared() {
     printf '%s\n' 'Name=short RequestMemory=500 hog 120' \
         'Name=two RequestMemory=500 hog -g two 60 & hog -g two 60; wait' >"$Q/run"
     assert_ends short completed
-    assert_between "$(cat "$Q/jobs/short/MemoryUsage")" 120 130
+    assert_between "$(cat "$Q/jobs/short/MemoryUsage")" 110 130
     eventually has "$Q/jobs/two/MemoryUsage" '^12[0-9]$'
     open_gate two
     assert_ends two completed

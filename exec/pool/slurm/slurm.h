@@ -9,12 +9,10 @@ int slurm_describe(const EngineJob *job, const GPtrArray *machines, GString *out
 /* script.c: wrapper.sh, and the INDEX.job that it reads. */
 extern const char slurm_wrapper[];
 char *slurm_job_file(const EngineJob *job);
-void slurm_append_word(GString *out, const char *before, const char *word);
 
 /* transfer.c. Refuses a transfer that the wrapper cannot make. */
 int slurm_check_transfer(const Ad *ad, GError **error);
-/* True if the job runs in a scratch directory. */
-bool slurm_append_transfer(const EngineJob *job, GString *out);
+void slurm_append_transfer(const EngineJob *job, GString *out);
 
 /* queue.c. One line of squeue, whose strings point into it. */
 #define SLURM_QUEUE_FORMAT                                                                         \

@@ -2,6 +2,7 @@
 #include "exec/transfer.h"
 
 #include "conf/refusal.h"
+#include "exec/pool/shell.h"
 #include "exec/pool/slurm/slurm.h"
 #include "exec/transfer/names.h"
 
@@ -42,8 +43,8 @@ static void append_inputs(const EngineJob *job, const TransferRules *rules, GStr
         g_autofree char *path = locate(job, entries->pdata[i]);
         g_autofree char *name =
             transfer_arrival_name(entries->pdata[i], path, rules->preserves_paths);
-        slurm_append_word(out, "\n    fetch ", path);
-        slurm_append_word(out, " ", name);
+        shell_append_word(out, "\n    fetch ", path);
+        shell_append_word(out, " ", name);
     }
     g_string_append_printf(out, "\n    fetch_program %s\n}\n",
                            !rules->takes_program  ? "never"
@@ -64,8 +65,8 @@ static void append_remaps(const EngineJob *job, const char *destination, GString
         g_autofree char *name = transfer_tidied(from);
         g_autofree char *path =
             strstr(to, "://") ? locate(job, to) : transfer_path_in(destination, to);
-        slurm_append_word(out, "\n    ", name);
-        slurm_append_word(out, ") target=", path);
+        shell_append_word(out, "\n    ", name);
+        shell_append_word(out, ") target=", path);
         g_string_append(out, " ;;");
     }
     g_string_append(out, "\n    *) false ;;\n    esac\n}\n");
@@ -92,26 +93,25 @@ static void append_outputs(const EngineJob *job, const TransferRules *rules, GSt
         const char *entry = entries->pdata[i];
         g_autofree char *listed = transfer_tidied(entry);
         g_autofree char *name = transfer_arrival_name(entry, entry, rules->preserves_paths);
-        slurm_append_word(out, is_stream(job, entry) ? "\n    deliver_if_there " : "\n    deliver ",
+        shell_append_word(out, is_stream(job, entry) ? "\n    deliver_if_there " : "\n    deliver ",
                           listed);
-        slurm_append_word(out, " ", name);
+        shell_append_word(out, " ", name);
     }
     g_string_append(out, "\n}\n");
 }
 
-bool slurm_append_transfer(const EngineJob *job, GString *out)
+void slurm_append_transfer(const EngineJob *job, GString *out)
 {
     TransferRules rules = transfer_rules(job->ad);
 
     g_string_append_printf(out, "transfers=%s\n", rules.is_wanted ? "yes" : "");
     if (!rules.is_wanted)
-        return false;
+        return;
 
     g_autofree char *destination = locate(job, text_of(job->ad, "OutputDestination"));
-    slurm_append_word(out, "destination=", destination);
+    shell_append_word(out, "destination=", destination);
     g_string_append_c(out, '\n');
     append_inputs(job, &rules, out);
     append_remaps(job, destination, out);
     append_outputs(job, &rules, out);
-    return true;
 }
