@@ -167,7 +167,11 @@ static void list_if_custom(const char *name, Expr *expr G_GNUC_UNUSED, void *dat
 GPtrArray *slot_attributes(Sched *sched, const char *slot)
 {
     const Slot *parent = parent_slot(sched, slot);
-    const Ad *edits = (parent ? parent : (Slot *)sched->machine->slots->pdata[0])->edits;
+    const Ad *edits = pool_machine(sched, slot);
+
+    if (!edits)
+        edits = (parent ? parent : (Slot *)sched->machine->slots->pdata[0])->edits;
+
     Listing listing = {sched->machine, edits, built_in_files(sched->machine)};
 
     ad_each(edits, list_if_custom, &listing);
