@@ -230,7 +230,7 @@ END_TEST
 START_TEST(a_start_that_a_loss_of_power_undid_can_be_made_again)
 {
     rig_open(ENFORCE_AUTO);
-    leave_stale_record((BootId){"earlier"}, G_MAXINT64);
+    g_free(leave_stale_record((BootId){"earlier"}, G_MAXINT64));
     g_ptr_array_set_size(rig.heard, 0);
     rig_reconnect();
     ck_assert_int_eq(rig_outcome(shell("true"))->cause, END_LOST);
