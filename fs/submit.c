@@ -54,6 +54,8 @@ static int conclude(Submission *submission, int result)
     g_clear_pointer(&submission->jobs, g_array_unref);
     if (result < 0) {
         submission->input->broken = true;
+        /* It may be reading ahead for a batch, and would bring more jobs. */
+        g_clear_pointer(&submission->work, submit_work_free);
         return_cluster(submission);
     }
     return result;
