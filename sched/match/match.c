@@ -101,7 +101,7 @@ static void make_wait(Pass *pass, Job *job, bool whole)
 
     if (whole)
         reservation = reserve_machine(job, !pass->someone_waits);
-    else if (sched->machine->is_ranked && preempt_for(job))
+    else if (sched->machine->is_ranked && job->owner->pauses == 0 && preempt_for(job))
         reservation = RESERVE_FIRM;
     else
         reservation = reserve_slot(job);
@@ -121,7 +121,8 @@ static void make_wait(Pass *pass, Job *job, bool whole)
 static bool try_job(Pass *pass, Job *job)
 {
     bool whole = job_flag(job, "RequiresWholeMachine");
-    Offer offer = whole ? whole_offer(job) : best_offer(job);
+    /* A paused owner's job gets here by its reservation, which it keeps. */
+    Offer offer = job->owner->pauses > 0 ? (Offer){0} : whole ? whole_offer(job) : best_offer(job);
 
     if (!offer.slot)
         make_wait(pass, job, whole);
@@ -137,6 +138,8 @@ static bool try_job(Pass *pass, Job *job)
 /* Once someone waits, a job that can neither start nor reserve anything makes no difference. */
 static Group *next_group(const Pass *pass, const Owner *owner)
 {
+    if (owner->pauses > 0)
+        return NULL;
     return line_next(owner, owner->last_blocked, pass->someone_waits ? pass->openings : NULL);
 }
 
@@ -239,7 +242,7 @@ static void enter_owner(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer owne
     Owner *owner = data;
 
     owner->last_blocked = NULL;
-    if (owner->line && owner->pauses == 0)
+    if (owner->line)
         g_ptr_array_add(owners, owner);
 }
 
