@@ -200,6 +200,7 @@ struct Sched {
     guint32 stored_cluster;
     guint64 last_event;
     char *store_problem;
+    gint64 store_retry_us; /* after the last commit that failed */
 
     GHashTable *statistics; /* records that may wait until `statistics_due_us` */
     gint64 statistics_due_us;

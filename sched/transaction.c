@@ -282,6 +282,12 @@ static gint64 next_retry_us(const Sched *sched)
     return (sched_now_us(sched) / STORE_RETRY_US + 1) * STORE_RETRY_US;
 }
 
+/* The problem is kept until something is stored, and many steps store nothing. */
+static gint64 soonest_us(const Sched *sched)
+{
+    return sched->store_problem ? MIN(sched->store_retry_us, next_retry_us(sched)) : 0;
+}
+
 static int commit(Sched *sched, Sync sync, GError **error)
 {
     sched_settle(sched);
@@ -295,7 +301,8 @@ static int commit(Sched *sched, Sync sync, GError **error)
         note_store_problem(sched, problem);
         if (result < 0) {
             g_propagate_error(error, problem);
-            sched->clock.wake_at(sched->clock.data, next_retry_us(sched));
+            sched->store_retry_us = next_retry_us(sched);
+            transaction_flush_soon(sched);
             return result;
         }
     }
@@ -306,7 +313,7 @@ static int commit(Sched *sched, Sync sync, GError **error)
     gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));
     next_us = MIN(next_us, MIN(sched->match_again_us, sched->statistics_due_us));
     if (tasks_are_due(sched))
-        next_us = sched->store_problem ? MIN(next_us, next_retry_us(sched)) : 0;
+        next_us = MIN(next_us, soonest_us(sched));
     sched->clock.wake_at(sched->clock.data, next_us);
     return 0;
 }
@@ -323,7 +330,7 @@ void sched_sync(Sched *sched)
 
 void transaction_flush_soon(Sched *sched)
 {
-    sched->clock.wake_at(sched->clock.data, sched->store_problem ? next_retry_us(sched) : 0);
+    sched->clock.wake_at(sched->clock.data, soonest_us(sched));
 }
 
 int sched_begin(Sched *sched, GError **error)
