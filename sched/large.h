@@ -34,3 +34,7 @@ typedef void (*BulkDone)(void *data, int result, const GError *error, const char
 
 /* Lines of the root `ctl` that queue_order() found to be too much. Takes over `lines`. */
 void bulk_start(Sched *sched, uid_t user, char **lines, BulkDone done, void *data);
+
+/* Before the close: calls `done` of each that is past its point of no return. A writer who was told
+ * of a failure would submit the same jobs again. */
+void sched_answer_accepted(Sched *sched);

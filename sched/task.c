@@ -74,6 +74,15 @@ void tasks_step(Sched *sched)
         task_free(task);
 }
 
+void sched_answer_accepted(Sched *sched)
+{
+    for (const GList *link = sched->tasks.head; link; link = link->next) {
+        Task *task = link->data;
+        if (task->stop)
+            task->stop(task);
+    }
+}
+
 void tasks_clear(Sched *sched)
 {
     g_queue_clear_full(&sched->tasks, task_free);

@@ -10,7 +10,8 @@ struct Task {
     /* No transaction is open. False when the work is done. */
     bool (*step)(Task *task);
     void (*free)(Task *task);
-    bool asleep; /* until task_wake() */
+    void (*stop)(Task *task); /* if not NULL, for sched_answer_accepted() */
+    bool asleep;              /* until task_wake() */
     GHashTable *paused;
 };
 

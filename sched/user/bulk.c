@@ -31,6 +31,8 @@ typedef struct {
     Line *line; /* the one in hand */
 } Bulk;
 
+static bool apply_some(Task *task);
+
 static void answer(Bulk *bulk, int result, const GError *error)
 {
     BulkDone done = bulk->done;
@@ -38,6 +40,11 @@ static void answer(Bulk *bulk, int result, const GError *error)
     bulk->done = NULL;
     if (done)
         done(bulk->data, result, error, bulk->lines[bulk->at.line]);
+}
+
+static void answer_early(Task *task)
+{
+    answer((Bulk *)task, 0, NULL);
 }
 
 static void end_line(Bulk *bulk)
@@ -49,13 +56,16 @@ static void end_line(Bulk *bulk)
 /* Reads the line in hand and finds its jobs. It stays NULL if it is blank. */
 static int find_jobs(Bulk *bulk, gint *budget, GError **error)
 {
+    const char *text = bulk->lines[bulk->at.line];
     int result = 0;
 
     if (!bulk->line) {
         if (--*budget < 0)
             return -EAGAIN;
-        result = line_parse(bulk->task.sched, bulk->user, bulk->lines[bulk->at.line], &bulk->line,
-                            error);
+        if (bulk->task.step == apply_some)
+            bulk->line = line_parse_again(bulk->task.sched, bulk->user, text);
+        else
+            result = line_parse(bulk->task.sched, bulk->user, text, &bulk->line, error);
         if (bulk->line)
             line_narrow(bulk->line, bulk->at.job, bulk->newest);
     }
@@ -140,6 +150,7 @@ static int decide(Bulk *bulk, GError **error)
 
     bulk->at.line = 0;
     bulk->task.step = apply_some;
+    bulk->task.stop = answer_early;
     if (result < 0)
         return result;
     transaction_put_record(sched, bulk->key, record);

@@ -38,9 +38,10 @@ static int read_word(Line *line, const char *word, GHashTable *selectors, GError
     line->names_one_job = line->ranges->len == 0 && queue_lookup(line->sched, word);
 
     int result = range_parse(line->sched, line->user, word, &range, error);
-    if (result == 0)
-        g_array_append_val(line->ranges, range);
-    return result;
+    if (result < 0)
+        range = RANGE_EMPTY;
+    g_array_append_val(line->ranges, range);
+    return line->is_accepted ? 0 : result;
 }
 
 static int read_words(Line *line, const char *cursor, GError **error)
@@ -63,7 +64,8 @@ static int read_words(Line *line, const char *cursor, GError **error)
     }
 }
 
-int line_parse(Sched *sched, uid_t user, const char *text, Line **line, GError **error)
+static int parse(Sched *sched, uid_t user, const char *text, bool is_accepted, Line **line,
+                 GError **error)
 {
     g_autofree char *trimmed = text_trimmed(text);
     g_autofree char *word = g_strndup(trimmed, strcspn(trimmed, " \t"));
@@ -79,6 +81,7 @@ int line_parse(Sched *sched, uid_t user, const char *text, Line **line, GError *
     *parsed = (Line){.sched = sched,
                      .user = user,
                      .verb = verb_find(word),
+                     .is_accepted = is_accepted,
                      .assignments = g_ptr_array_new_with_free_func(g_free),
                      .ranges = g_array_new(FALSE, FALSE, sizeof(Range)),
                      .ids = g_array_new(FALSE, FALSE, sizeof(JobId))};
@@ -94,6 +97,19 @@ int line_parse(Sched *sched, uid_t user, const char *text, Line **line, GError *
                                 "%s needs the jobs to act on", word);
     *line = g_steal_pointer(&parsed);
     return 0;
+}
+
+int line_parse(Sched *sched, uid_t user, const char *text, Line **line, GError **error)
+{
+    return parse(sched, user, text, false, line, error);
+}
+
+Line *line_parse_again(Sched *sched, uid_t user, const char *text)
+{
+    Line *line;
+
+    parse(sched, user, text, true, &line, NULL);
+    return line;
 }
 
 void line_narrow(Line *line, JobId after, JobId newest)

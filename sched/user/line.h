@@ -10,6 +10,7 @@ typedef struct {
     const Verb *verb; /* NULL for `set` */
     char *argument;
     GPtrArray *assignments;
+    bool is_accepted;
     bool names_one_job; /* then a refusal is reported, not skipped */
 
     GArray *ranges;
@@ -24,6 +25,8 @@ typedef struct {
 
 /* `*line` is NULL for a blank line or a comment. */
 int line_parse(Sched *sched, uid_t user, const char *text, Line **line, GError **error);
+/* For a line that has been accepted: a selector whose jobs have left since then selects none. */
+Line *line_parse_again(Sched *sched, uid_t user, const char *text);
 void line_free(Line *line);
 
 /* Leaves out the jobs up to `after`, and those above `newest`. */
