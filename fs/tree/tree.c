@@ -12,6 +12,7 @@
 #include "fs/tree/root.h"
 #include "fs/tree/scratch.h"
 #include "fs/tree/wait.h"
+#include "sched/large.h"
 
 #define QUOTED_TEXT_MAX 500
 
@@ -48,8 +49,9 @@ Tree *tree_new(const TreeSetup *setup, Sched *sched)
 
 void tree_stop(Tree *tree)
 {
-    g_autoptr(GList) handles = g_hash_table_get_keys(tree->handles);
+    sched_answer_accepted(tree->sched);
 
+    g_autoptr(GList) handles = g_hash_table_get_keys(tree->handles);
     for (GList *each = handles; each; each = each->next)
         handle_free(each->data);
 }

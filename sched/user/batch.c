@@ -36,6 +36,11 @@ static void answer(Batch *batch)
         source->done(batch->data, batch->refusal ? -batch->refusal->code : 0, batch->refusal);
 }
 
+static void answer_early(Task *task)
+{
+    answer((Batch *)task);
+}
+
 static void discard(Job *job)
 {
     Job *namesake = queue_find(job_sched(job), (JobId)job_int(job, NOTE_NAME_FROM));
@@ -91,6 +96,7 @@ static bool submit_some(Task *task)
     }
     if (result == 0)
         batch->submitted = end;
+    task->stop = answer_early;
     if (result < 0 || end == batch->ids->len)
         answer(batch);
     return batch->submitted < batch->ids->len;
@@ -104,6 +110,19 @@ void batch_stage(Batch *batch, Job *job)
     job->listed = false;
     job_reindex(job);
     g_array_append_val(batch->ids, job->id);
+}
+
+Job *batch_next(const Batch *batch, JobId after)
+{
+    Sched *sched = batch->task.sched;
+
+    if (batch->ids->len == 0)
+        return NULL;
+
+    Job *job = index_next(sched, MAX(after, id_at(batch, 0) - 1));
+    while (job && !expr_equal(ad_get_own(job->ad, NOTE_BATCH), batch->mark))
+        job = index_next(sched, job->id);
+    return job;
 }
 
 static int take_from_source(Batch *batch)

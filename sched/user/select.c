@@ -2,6 +2,7 @@
 
 #include <pwd.h>
 
+#include "sched/user/batch.h"
 #include "sched/user/value.h"
 
 static void add_if_present(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer names)
@@ -36,11 +37,21 @@ bool queue_find_owner(Sched *sched, const char *name, uid_t *owner)
     return known || entry;
 }
 
+/* A batch sees its own earlier jobs, as a smaller write does. */
+static Job *first_in(Sched *sched, const Range *range)
+{
+    Job *listed = queue_next(sched, range->after, ANY_STATE, range->owner);
+    Job *staged = sched->staging ? batch_next(sched->staging, range->after) : NULL;
+
+    if (!staged || (range->owner != ANY_OWNER && range->owner != staged->owner->uid))
+        return listed;
+    return listed && listed->id < staged->id ? listed : staged;
+}
+
 Job *range_take(Sched *sched, Range *range)
 {
-    Job *job = range->after == range->last
-                   ? queue_find(sched, range->last)
-                   : queue_next(sched, range->after, ANY_STATE, range->owner);
+    Job *job =
+        range->after == range->last ? queue_find(sched, range->last) : first_in(sched, range);
 
     if (job && job->id > range->last)
         job = NULL;

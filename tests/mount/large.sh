@@ -146,3 +146,52 @@ test_a_reload_reaches_every_job_of_a_long_queue() {
     echo reload >"$Q/ctl"
     eventually has_count held 6000
 }
+
+test_after_all_includes_the_earlier_lines_of_a_batch() {
+    mount_drained
+    submit true
+    { yes true | head -n 300 && printf '%s\n' 'Name=a After=all true' 'Name=b After=300 true'; } >lines
+    cp lines "$Q/run"
+    assert_reads "$Q/jobs/a/After" "$(seq -f %g.0 301 | xargs)"
+    assert_reads "$Q/jobs/b/After" 300.0
+}
+
+# The commit that fails is the one whose step has the next 4,096 jobs read.
+test_a_batch_that_the_store_refuses_reads_no_further() {
+    mount_drained
+    sqlite3 -cmd '.timeout 10000' "$STATE/store.db" "CREATE TRIGGER fault BEFORE INSERT ON jobs
+        WHEN new.id = (1 << 32) + 4095 BEGIN SELECT RAISE(FAIL, 'a fault'); END"
+    mkfifo more.sub
+    describe 'queue 4096' 'include : more.sub'
+    exec 3>"$Q/submit"
+    assert_fails sh -c 'cat job.sub >&3'
+    timeout 1 sh -c 'echo queue >more.sub' || true
+    eventually has_stored 0
+    assert_eq "$(status_of idle)" 0
+}
+
+# cut_short FILE TEXT_FILE CALLS STATE: the signal comes well after the point of no return
+cut_short() {
+    local daemon
+    daemon=$(status_of pid)
+    inject "fcntl:signal=TERM:when=$3"
+    cp "$2" "$Q/$1"
+    eventually is_gone "$daemon"
+    stop_injecting
+    mount_tree
+    eventually has_count "$4" 3000
+}
+
+test_a_batch_that_will_outlast_an_unmount_succeeds() {
+    mount_drained
+    describe 'queue 3000'
+    cut_short submit job.sub 230 idle
+}
+
+test_a_bulk_order_that_will_outlast_an_unmount_succeeds() {
+    mount_drained
+    describe 'queue 3000'
+    cat job.sub >"$Q/submit"
+    echo 'hold all' >orders
+    cut_short ctl orders 60 held
+}
