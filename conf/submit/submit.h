@@ -48,7 +48,7 @@ typedef struct {
     const char *const *appended;
     /* A `queue` statement for a text that has none, as `condor_submit -queue` gives; or NULL. */
     const char *queue;
-    gint64 now; /* seconds since 1970, for $(SUBMIT_TIME) and time() */
+    gint64 now;    /* seconds since 1970, for $(SUBMIT_TIME) and time() */
     bool for_pool; /* containers and URLs are then the engine's to provide, or to refuse */
     SubmitFiles files;
 } SubmitSetup;

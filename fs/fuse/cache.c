@@ -21,7 +21,8 @@ bool cache_needs_lookup(const Call *call, const struct fuse_file_info *file)
     if (!thread || (file->flags & O_ACCMODE) != O_RDONLY || node->writers > 0 ||
         !(node->entry->flags & ENTRY_CACHED) || !entry_has_size(node->entry))
         return false;
-    return entry_size(call) != node->kernels_size && g_hash_table_add(call->tree->reopeners, thread);
+    return entry_size(call) != node->kernels_size &&
+           g_hash_table_add(call->tree->reopeners, thread);
 }
 
 void cache_count_opener(Node *node, const struct fuse_file_info *file, int step)

@@ -33,8 +33,8 @@ struct Tree {
     Node *root;
     GHashTable *nodes;
     guint most_nodes;
-    GQueue evictable; /* Node, oldest first */
-    GQueue scratch;   /* Node */
+    GQueue evictable;  /* Node, oldest first */
+    GQueue scratch;    /* Node */
     Node *last_stream; /* the newest fresh node for `run` or its like, and who looked it up */
     pid_t last_streamer;
 

@@ -88,7 +88,8 @@ static int on_log_grown(void *data, sqlite3 *db, const char *name G_GNUC_UNUSED,
         flusher->copied_pages = 0;
     flusher->log_pages = pages;
 
-    bool is_due = pages - flusher->copied_pages >= LOG_PAGES_MAX || flusher->log_syncs >= LOG_SYNCS_MAX;
+    bool is_due =
+        pages - flusher->copied_pages >= LOG_PAGES_MAX || flusher->log_syncs >= LOG_SYNCS_MAX;
     g_mutex_lock(&flusher->lock);
     bool finishes = flusher->copy == COPY_DONE && flusher->copied_pages > 0;
     if (flusher->copy == COPY_DONE) {
