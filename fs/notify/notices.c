@@ -5,6 +5,8 @@
 #include "fs/tree/tree.h"
 
 #define PENDING_PER_DIRECTORY_MAX 10000
+/* More than a few jobs' files: see is_worth_probing(). */
+#define FLOOD_MIN 200
 
 typedef struct {
     NoticeKind kind;
@@ -94,17 +96,46 @@ static Notice *about_node(NoticeKind kind, Node *node)
     return notice_new(kind, node->parent, name, node);
 }
 
-static Notice *take_from_lane(Notices *notices, Lane lane)
+static bool may_be_watched(Node *directory, const char *name)
 {
-    if (lane == LANE_EVICTIONS) {
-        Node *oldest = node_next_to_evict(notices->tree);
-        while (oldest && oldest->gone)
-            oldest = node_next_to_evict(notices->tree);
-        return oldest ? about_node(NOTICE_EVICT, oldest) : NULL;
+    return node_is_held(directory) || node_is_held(node_find(directory, directory->job, name));
+}
+
+/* After `ls -l jobs` the kernel holds every job, and telling of the files of each would cost several
+ * times as much as running it. Evicting one first shows whether anyone still uses it. */
+static bool is_worth_probing(const Notices *notices, const Node *directory)
+{
+    return notices->lanes[LANE_FILES].length >= FLOOD_MIN && directory->entry == &job_entry &&
+           node_is_held(directory) && !directory->gone && !directory->was_probed;
+}
+
+static Notice *take_eviction(Notices *notices)
+{
+    Node *oldest = node_next_to_evict(notices->tree);
+
+    while (oldest && oldest->gone)
+        oldest = node_next_to_evict(notices->tree);
+    return oldest ? about_node(NOTICE_EVICT, oldest) : NULL;
+}
+
+static Notice *take_modification(Notices *notices)
+{
+    for (Notice *notice; (notice = g_queue_peek_head(&notices->lanes[LANE_FILES]));) {
+        if (is_worth_probing(notices, notice->directory)) {
+            notice->directory->was_probed = true;
+            return about_node(NOTICE_EVICT, notice->directory);
+        }
+        g_hash_table_remove(notices->modified, g_queue_pop_head(&notices->lanes[LANE_FILES]));
+        if (may_be_watched(notice->directory, notice->name))
+            return notice;
+        notice_free(notice);
     }
-    for (Notice *notice; (notice = g_queue_pop_head(&notices->lanes[lane]));) {
-        if (notice->kind == NOTICE_MODIFY)
-            g_hash_table_remove(notices->modified, notice);
+    return NULL;
+}
+
+static Notice *take_name(Notices *notices)
+{
+    for (Notice *notice; (notice = g_queue_pop_head(&notices->lanes[LANE_NAMES]));) {
         if (notice->kind == NOTICE_LOOK_AGAIN)
             notice->directory->overflowed = false;
         if (!notice->directory->overflowed || notice->subject)
@@ -112,6 +143,13 @@ static Notice *take_from_lane(Notices *notices, Lane lane)
         notice_free(notice);
     }
     return NULL;
+}
+
+static Notice *take_from_lane(Notices *notices, Lane lane)
+{
+    if (lane == LANE_FILES)
+        return take_modification(notices);
+    return lane == LANE_NAMES ? take_name(notices) : take_eviction(notices);
 }
 
 static void send_current(Notices *notices)
@@ -155,7 +193,7 @@ void notices_start(Notices *notices)
 
 void notices_modify(Notices *notices, Node *directory, const char *name)
 {
-    if (!node_is_held(directory) && !node_is_held(node_find(directory, directory->job, name)))
+    if (!may_be_watched(directory, name))
         return;
     if (g_hash_table_contains(notices->modified,
                               &(Notice){.directory = directory, .name = (char *)name}))
@@ -199,9 +237,9 @@ void notices_create(Notices *notices, Node *directory, JobId job, const char *na
 
 void notices_delete(Notices *notices, Node *directory, JobId job, const char *name, Node *deleted)
 {
-    bool may_be_watched = node_is_held(deleted) && directory->overflowed;
+    bool is_held_apart = node_is_held(deleted) && directory->overflowed;
 
-    if (!may_be_watched && !wants_name(notices, directory, job))
+    if (!is_held_apart && !wants_name(notices, directory, job))
         return;
 
     NoticeKind kind = lists_directories(directory) ? NOTICE_RMDIR : NOTICE_UNLINK;

@@ -152,6 +152,7 @@ void node_forget(Node *node, guint64 lookups)
         return;
     node->lookups -= lookups;
     if (node->lookups == 0) {
+        node->was_probed = false;
         stop_aging(node);
         node_unref(node);
     }

@@ -23,6 +23,7 @@ struct Node {
     guint creators;  /* open files that have created it, and may yet write it */
     guint notices;   /* pending for the names in this directory */
     bool overflowed; /* so many were pending that one "look again" stands for them */
+    bool was_probed; /* the kernel has been asked to drop it, and has not */
     bool gone;       /* deleted; a namesake gets a new node */
 };
 
