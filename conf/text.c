@@ -48,7 +48,10 @@ void text_append_safe(GString *out, const char *text)
 {
     while (*text) {
         if (g_ascii_isprint(*text)) {
-            g_string_append_c(out, *text++);
+            const char *run = text;
+            while (g_ascii_isprint(*text))
+                text++;
+            g_string_append_len(out, run, text - run);
         } else if (is_shown_raw(g_utf8_get_char_validated(text, -1))) {
             const char *next = g_utf8_next_char(text);
             g_string_append_len(out, text, next - text);

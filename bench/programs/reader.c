@@ -2,10 +2,8 @@
  *
  *   reader repeat TEXT FILE COUNT   COUNT times; prints each time in microseconds
  *   reader pace TEXT FILE           every 2 ms until its standard input ends; prints the same
- *   reader crawl TEXT DIR NAME      DIR/ * /NAME; prints how many there were
  *   reader crowd TEXT FILE COUNT    COUNT times at once; prints a line when all are open
  */
-#include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -84,25 +82,6 @@ static void pace(const char *path)
     } while (poll(&input, 1, PACE_MS) == 0);
 }
 
-static void crawl(const char *folder, const char *name)
-{
-    DIR *directory = opendir(folder);
-    char path[PATH_MAX];
-    long count = 0;
-
-    if (!directory)
-        err(1, "%s", folder);
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        if (*entry->d_name == '.')
-            continue;
-        snprintf(path, sizeof path, "%s/%s/%s", folder, entry->d_name, name);
-        read_and_close(open_file(path));
-        count++;
-    }
-    closedir(directory);
-    printf("%ld\n", count);
-}
-
 typedef struct {
     pthread_t thread;
     int file;
@@ -140,11 +119,9 @@ int main(int argc, char **argv)
         repeat(argv[3], strtol(argv[4], NULL, 10));
     else if (argc == 4 && strcmp(argv[1], "pace") == 0)
         pace(argv[3]);
-    else if (argc == 5 && strcmp(argv[1], "crawl") == 0)
-        crawl(argv[3], argv[4]);
     else if (argc == 5 && strcmp(argv[1], "crowd") == 0)
         crowd(argv[3], strtol(argv[4], NULL, 10));
     else
-        errx(2, "usage: reader repeat|pace|crawl|crowd TEXT PATH [COUNT|NAME]");
+        errx(2, "usage: reader repeat|pace|crowd TEXT FILE [COUNT]");
     return 0;
 }

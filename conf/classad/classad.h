@@ -140,6 +140,8 @@ int ad_parse(const char *text, Ad **ad, GError **error);
 void ad_print_long(const Ad *ad, GString *out);
 /* One object, as `condor_q -json` prints it: expressions are "\/Expr(...)\/" strings. */
 void ad_print_json(const Ad *ad, GString *out);
+/* `"name": value`, on one line. */
+void ad_print_json_member(const char *name, const Expr *expr, GString *out);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Value, value_clear)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Expr, expr_unref)

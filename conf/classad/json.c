@@ -26,11 +26,27 @@ static void print_characters(const char *text, GString *out)
     json_decref(string);
 }
 
+static bool needs_no_escape(const char *text)
+{
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        text++;
+    return !*text;
+}
+
 static void print_between(const char *open, const char *text, const char *close, GString *out)
 {
     g_string_append(out, open);
-    print_characters(text, out);
+    if (needs_no_escape(text))
+        g_string_append(out, text);
+    else
+        print_characters(text, out);
     g_string_append(out, close);
+}
+
+void ad_print_json_member(const char *name, const Expr *expr, GString *out)
+{
+    print_between("\"", name, "\": ", out);
+    print_json(expr, out);
 }
 
 static void print_object(const Ad *ad, bool on_lines, GString *out)
@@ -41,8 +57,8 @@ static void print_object(const Ad *ad, bool on_lines, GString *out)
     for (guint i = 0; i < names->len; i++) {
         if (i > 0)
             g_string_append(out, on_lines ? "," : ", ");
-        print_between(on_lines ? "\n  \"" : "\"", names->pdata[i], "\": ", out);
-        print_json(ad_get(ad, names->pdata[i]), out);
+        g_string_append(out, on_lines ? "\n  " : "");
+        ad_print_json_member(names->pdata[i], ad_get(ad, names->pdata[i]), out);
     }
     g_string_append(out, on_lines ? "\n}" : "}");
 }

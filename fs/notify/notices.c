@@ -101,8 +101,8 @@ static bool may_be_watched(Node *directory, const char *name)
     return node_is_held(directory) || node_is_held(node_find(directory, directory->job, name));
 }
 
-/* After `ls -l jobs` the kernel holds every job, and telling of the files of each would cost several
- * times as much as running it. Evicting one first shows whether anyone still uses it. */
+/* After `ls -l jobs` the kernel holds every job, and telling of the files of each would cost
+ * several times as much as running it. Evicting one first shows whether anyone still uses it. */
 static bool is_worth_probing(const Notices *notices, const Node *directory)
 {
     return notices->lanes[LANE_FILES].length >= FLOOD_MIN && directory->entry == &job_entry &&

@@ -13,44 +13,6 @@ typedef struct {
     GString *out;
 } Printing;
 
-static bool needs_no_escape(const char *text)
-{
-    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
-        text++;
-    return !*text;
-}
-
-/* Nearly all of a job's own attributes are counts and plain strings, which ClassAds and JSON write
- * alike. For any other this prints nothing. */
-static bool print_plain_pair(const char *name, const Expr *expr, GString *out)
-{
-    const char *string = expr_string(expr);
-    gsize start = out->len;
-
-    if (!expr_is_literal(expr) || !needs_no_escape(name) || (string && !needs_no_escape(string)))
-        return false;
-    g_string_append(g_string_append(g_string_append(out, "\n  \""), name), "\": ");
-
-    gsize value = out->len;
-    expr_print(expr, out);
-    if (string || g_ascii_isdigit(out->str[value]))
-        return true;
-    g_string_truncate(out, start);
-    return false;
-}
-
-/* An object of that one member, less its braces. */
-static void print_any_pair(const char *name, Expr *expr, GString *out)
-{
-    g_autoptr(Ad) ad = ad_new(NULL);
-    gsize start = out->len;
-
-    ad_set(ad, name, expr_ref(expr));
-    ad_print_json(ad, out);
-    g_string_erase(out, (gssize)start, strlen("{"));
-    g_string_truncate(out, out->len - strlen("\n}"));
-}
-
 static void print_member(const char *name, Expr *expr, void *data)
 {
     const Printing *printing = data;
@@ -59,8 +21,7 @@ static void print_member(const char *name, Expr *expr, void *data)
         g_ascii_strcasecmp(name, "JobId") == 0 ||
         (!printing->objects->shows_secrets && secrets_include(name)))
         return;
-    if (!print_plain_pair(name, expr, printing->out))
-        print_any_pair(name, expr, printing->out);
+    ad_print_json_member(name, expr, g_string_append(printing->out, "\n  "));
     g_string_append_c(printing->out, ',');
 }
 

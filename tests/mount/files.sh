@@ -236,3 +236,21 @@ END
     assert_eq "$(timeout 60 busybox sh -c 'while read -r s; do echo $s; done' \
         <"$Q/jobs/1.0/state")" completed
 }
+
+# An open that finds the size changed is repeated by the kernel, but only once.
+test_opens_never_fail_while_the_size_changes() {
+    draft
+    while echo 1 >RequestMemory && echo 1000 >RequestMemory && [ ! -e "$WORK/stop" ]; do :; done &
+    python3 - <<'END'
+from concurrent.futures import ThreadPoolExecutor
+with open("RequestMemory") as kept, ThreadPoolExecutor(4) as threads:
+    paths = ["RequestMemory", f"/proc/self/fd/{kept.fileno()}"] * 50
+    assert set(threads.map(lambda path: open(path).read(), paths)) <= {"1\n", "100\n", "1000\n"}
+END
+    touch "$WORK/stop"
+    wait $!
+    put "$Q/ctl" 'set RequestMemory=123456 x'
+    eventually sends RequestMemory 123456
+}
+
+sends() { [ "$(python3 -c 'import os; os.sendfile(1, 0, None, 99)' <"$1")" = "$2" ]; }

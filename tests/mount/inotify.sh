@@ -143,3 +143,22 @@ test_a_new_directory_keeps_its_name_for_a_shell_in_it() {
     cd "$WORK"
     sees 'CREATE,ISDIR jobs/1.0'
 }
+
+test_a_flood_drops_the_jobs_that_nobody_watches() {
+    mount_tree
+    yes 'Requirements=false true' | head -n 200 >"$Q/run"
+    watch jobs/100.0 jobs/150.0/state
+    ls -l "$Q/jobs" >/dev/null
+    assert_between "$(status_of inodes)" 200 300
+    exec 3<"$Q/jobs/120.0/state"
+    put "$Q/ctl" 'hold all'
+    sees 'CLOSE_WRITE,CLOSE jobs/100.0/HoldReason'
+    sees 'CLOSE_WRITE,CLOSE jobs/150.0/state'
+    eventually settled
+    assert_between "$(status_of inodes)" 1 190
+    assert_eq "$(cat <&3)" held
+    put "$Q/ctl" 'release 100.0'
+    eventually has_twice 'CLOSE_WRITE,CLOSE jobs/100.0/state'
+}
+
+has_twice() { [ "$(grep -cxF -- "$1" seen)" -ge 2 ]; }

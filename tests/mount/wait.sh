@@ -114,3 +114,54 @@ test_a_slow_reader_is_told_of_its_gap() {
     yes true | head -n 3000 >"$Q/run"
     eventually sh -c "head -n 1 '$Q/wait/events.0' | grep -q ' - gap events 1 to '"
 }
+
+# idle COUNT: a cluster that no slot fits
+idle() { printf '%s\n' 'executable = /bin/true' 'requirements = false' "queue $1" >"$Q/submit"; }
+
+# counted FD: the answer, as runs of equal lines
+counted() { timeout "$DEADLINE" uniq -c <&"$1" | xargs; }
+
+test_waiters_on_one_selector_each_keep_their_own_jobs() {
+    mount_tree
+    idle 3
+    exec 3<"$Q/wait/all"
+    rmdir "$Q/jobs/1.1"
+    idle 2
+    exec 4<"$Q/wait/all" 5<"$Q/wait/all"
+    rmdir "$Q/jobs/2.0"
+    idle 9
+    exec 6<"$Q/wait/all"
+    put "$Q/ctl" 'hold 1'
+    assert_eq "$(counted 3)" "1 held 1 removed 1 held"
+    assert_fails dd iflag=nonblock if="$Q/wait/all"
+    exec 5<&-
+    put "$Q/ctl" 'release 1.0'
+    put "$Q/ctl" 'hold 2'
+    put "$Q/ctl" 'remove 1.0'
+    assert_eq "$(counted 4)" "1 removed 1 held 1 removed 1 held"
+    put "$Q/ctl" 'hold 3'
+    assert_eq "$(counted 6)" "1 removed 11 held"
+}
+
+test_a_draft_that_is_submitted_meanwhile_is_waited_for() {
+    mount_tree
+    mkdir "$Q"/jobs/{early,never,dropped}
+    idle 1
+    exec 3<"$Q/wait/all"
+    put "$Q/jobs/early/command" 'gate a; false'
+    put "$Q/jobs/early/ctl" submit
+    rmdir "$Q/jobs/dropped"
+    put "$Q/ctl" 'hold 4'
+    open_gate a
+    assert_eq "$(counted 3)" "1 failed 1 held"
+}
+
+test_a_long_answer_has_the_jobs_that_retention_dropped() {
+    configure <<<'retention = { finished_jobs = 5; };'
+    mount_tree
+    idle 10500
+    exec 3<"$Q/wait/1"
+    put "$Q/ctl" 'hold 1.10400'
+    put "$Q/ctl" 'remove where ProcId != 10400'
+    assert_eq "$(counted 3)" "10400 removed 1 held 99 removed"
+}
