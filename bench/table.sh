@@ -62,9 +62,11 @@ compare_with_slow_peers() {
 # ask PEER TASK COUNT [ROUNDS]: adds to the series named PEER, unless the peer is absent
 ask() { sample "$1" peer "$@"; }
 
+is_wanted() { [[ " ${PEERS,,} " == *" ${1,,} "* ]]; }
+
 peer() {
     local status=0
-    [[ " ${PEERS,,} " == *" ${1,,} "* ]] || return 0
+    is_wanted "$1" || return 0
     "$ROOT/bench/peer" "${1,,}" "${@:2}" || status=$?
     [ $status = 0 ] || [ $status = 77 ] || fail "$1 failed at $2"
 }
