@@ -167,7 +167,7 @@ static int find_span(const Call *call, const char *name, Span *span, GError **er
 static int open_waiter(Handle *handle, const Call *call, GError **error)
 {
     Waiters *waiters = call->tree->waiters;
-    Span span;
+    Span span = {0};
     int result = find_span(call, call->node->name, &span, error);
 
     if (result < 0)
