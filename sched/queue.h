@@ -28,7 +28,7 @@ int queue_select(Sched *sched, uid_t user, const char *selector, GArray **ids, G
 
 /* A line of the root `ctl`: `VERB SELECTOR...` or `set ATTRIBUTE=VALUE SELECTOR...`. EAGAIN, with
  * no `error`, if it takes more than is left of `*budget`: undo the write, and use bulk_start(). */
-int queue_order(Sched *sched, uid_t user, const char *line, gint *budget, GError **error);
+int queue_order(Sched *sched, uid_t user, const char *text, gint *budget, GError **error);
 
 /* The job belongs to `origin->context->uid`, and `origin->directory` must be set. `name` may be
  * NULL. EEXIST if it is taken. */

@@ -133,7 +133,7 @@ static int write_control(Input *input, const Call *call, const char *text, gsize
         return order_daemon(call, order, error);
 
     int result = read_orders(input, text, &orders, error);
-    if (result == 0)
+    if (orders)
         result = order_at_once(input, call, orders, error);
     if (result != -EAGAIN)
         return result;

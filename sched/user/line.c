@@ -64,6 +64,18 @@ static int read_words(Line *line, const char *cursor, GError **error)
     }
 }
 
+static Line *blank_line(Sched *sched, uid_t user, const Verb *verb)
+{
+    Line line = {.sched = sched,
+                 .user = user,
+                 .verb = verb,
+                 .assignments = g_ptr_array_new_with_free_func(g_free),
+                 .ranges = g_array_new(FALSE, FALSE, sizeof(Range)),
+                 .ids = g_array_new(FALSE, FALSE, sizeof(JobId))};
+
+    return g_memdup2(&line, sizeof line);
+}
+
 static int parse(Sched *sched, uid_t user, const char *text, bool is_accepted, Line **line,
                  GError **error)
 {
@@ -77,14 +89,8 @@ static int parse(Sched *sched, uid_t user, const char *text, bool is_accepted, L
     if (!verb_find(word) && g_ascii_strcasecmp(word, "set") != 0)
         return verb_refuse(word, error);
 
-    g_autoptr(Line) parsed = g_new(Line, 1);
-    *parsed = (Line){.sched = sched,
-                     .user = user,
-                     .verb = verb_find(word),
-                     .is_accepted = is_accepted,
-                     .assignments = g_ptr_array_new_with_free_func(g_free),
-                     .ranges = g_array_new(FALSE, FALSE, sizeof(Range)),
-                     .ids = g_array_new(FALSE, FALSE, sizeof(JobId))};
+    g_autoptr(Line) parsed = blank_line(sched, user, verb_find(word));
+    parsed->is_accepted = is_accepted;
     int result = read_words(parsed, rest + strspn(rest, " \t"), error);
     if (result < 0)
         return result;

@@ -88,7 +88,7 @@ int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GE
 
 int queue_select(Sched *sched, uid_t user, const char *selector, GArray **ids, GError **error)
 {
-    Range range;
+    Range range = RANGE_EMPTY;
     int result = range_parse(sched, user, selector, &range, error);
 
     if (result < 0)
