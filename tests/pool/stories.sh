@@ -137,7 +137,8 @@ test_cap() {
 test_behind_our_back() {
     mount_pool
     local id
-    printf '%s\n' "Name=held $PARKED true" "Name=cancelled $PARKED true" 'Name=runs gate x' >"$Q/run"
+    printf '%s\n' "Name=held $PARKED true" "Name=cancelled $PARKED true" \
+        'Name=runs touch began; gate x' >"$Q/run"
     id=$(engine_id held)
     behind_our_back hold "$id"
     assert_ends held held
@@ -153,6 +154,7 @@ test_behind_our_back() {
 
     behind_our_back cancel "$(engine_id cancelled)"
     assert_ends cancelled removed
+    eventually test -e began
     await runs running
     behind_our_back cancel "$(engine_id runs)"
     assert_ends runs removed

@@ -174,6 +174,20 @@ static bool judge_setup(const char *log, EngineStatus *status)
     return true;
 }
 
+/* Slurm cancels a job that it fails to launch and may not requeue. That looks just like a person's
+ * cancellation during the prolog, and a hold suits both. */
+static bool judge_launch(const SlurmRow *row, const char *log, EngineStatus *status)
+{
+    if (!row || strcmp(row->state, "CANCELLED") != 0 || !*row->node ||
+        line_after(log, MARK "started ") || strstr(log, " CANCELLED AT "))
+        return false;
+    conclude(status, END_SETUP_FAILED, HOLD_BY_SYSTEM,
+             g_strdup_printf("it was cancelled on %s before it began, which Slurm does when a "
+                             "node or its prolog fails",
+                             row->node));
+    return true;
+}
+
 void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, EngineStatus *status)
 {
     Outcome *outcome = &status->outcome;
@@ -191,7 +205,8 @@ void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, En
     read_start(log, status);
     if (was_killed_for_memory(before_failure, state, &outcome->usage)) {
         conclude(status, END_MEMORY, 0, NULL);
-    } else if (judge_stop(before_failure, state, status) || judge_setup(log, status)) {
+    } else if (judge_launch(row, log, status) || judge_stop(before_failure, state, status) ||
+               judge_setup(log, status)) {
         return;
     } else if (has_report) {
         conclude(status, END_EXITED, 0, NULL);

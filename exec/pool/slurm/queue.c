@@ -5,7 +5,6 @@
 
 #define FIELD_COUNT 7
 #define HOLD_BY_USER 1
-#define HOLD_BY_SYSTEM 26
 
 typedef enum {
     PASSES,

@@ -18,6 +18,8 @@ void slurm_append_transfer(const EngineJob *job, GString *out);
 #define SLURM_QUEUE_FORMAT                                                                         \
     "Name:0|,JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,NodeList:0|,Reason:0"
 
+#define HOLD_BY_SYSTEM 26
+
 typedef struct {
     const char *name;
     const char *id;
