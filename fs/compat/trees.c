@@ -26,7 +26,11 @@ int tree_slots(const char *tree, GPtrArray *ads, GError **error)
 char *tree_machine(const char *tree)
 {
     g_autoptr(GPtrArray) ads = g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref);
+    char *host = NULL;
 
+    /* The slots of a pool are on other machines. */
+    if (client_read_status(tree, "pool_submit_host", &host, NULL) == 0)
+        return host;
     add_slots(tree, 1, ads, NULL);
     const char *machine = ads->len ? ad_string(ads->pdata[0], "Machine") : NULL;
     return g_strdup(machine ? machine : tree);

@@ -1,4 +1,4 @@
-/* Trees as HTCondor's schedds: each goes by the Machine of its slots, or by its path. */
+/* Trees as HTCondor's schedds: each goes by the name of its host, or by its path. */
 #pragma once
 
 #include "fs/cli/client.h"

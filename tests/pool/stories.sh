@@ -160,6 +160,14 @@ test_behind_our_back() {
     assert_ends runs removed
 }
 
+test_named_after_its_submit_host() {
+    mount_pool
+    submit "$PARKED true" >/dev/null
+    JOBFS=$Q "$BUILD/compat/condor_qedit" -n "$(uname -n)" 1.0 JobPrio 5
+    assert_reads "$Q/jobs/1.0/JobPrio" 5
+    put "$Q/jobs/1.0/ctl" remove
+}
+
 test_dag() {
     mount_pool
     printf '%s\n' 'executable = /bin/sh' "arguments = \"-c 'echo \$(JOB) >>$WORK/order'\"" \
