@@ -21,7 +21,7 @@ static void run_free(void *data)
 void runs_init(Local *local)
 {
     local->runs = g_hash_table_new_full(run_id_hash, run_id_equal, NULL, run_free);
-    local->latest = g_hash_table_new(g_int64_hash, g_int64_equal);
+    local->latest = g_hash_table_new(job_id_hash, g_int64_equal);
 }
 
 void runs_clear(Local *local)
