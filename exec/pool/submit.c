@@ -46,6 +46,37 @@ static int submit(EngineCall *call, void *data, GError **error)
     return result;
 }
 
+static bool go_together(const Engine *engine, const PoolRun *first, const PoolRun *other)
+{
+    const Parcel *a = first->parcel;
+    const Parcel *b = other->parcel;
+
+    if (first->goes_alone || other->goes_alone ||
+        !g_bytes_equal(a->identity_bytes, b->identity_bytes))
+        return false;
+    if (engine->may_join)
+        return engine->may_join(&a->job, &b->job);
+    return engine->mixes_batches || strcmp(a->job.description, b->job.description) == 0;
+}
+
+/* What keeps these out, such as a closed partition, need not keep out the owner's other jobs. */
+static void let_others_go_first(Lane *lane)
+{
+    const PoolRun *first = lane->involved->pdata[0];
+    GPtrArray *alike = g_ptr_array_new();
+    guint kept = 0;
+
+    for (guint i = 0; i < lane->unsent->len; i++) {
+        PoolRun *run = lane->unsent->pdata[i];
+        if (run == first || go_together(lane->pool->engine, first, run))
+            g_ptr_array_add(alike, run);
+        else
+            lane->unsent->pdata[kept++] = run;
+    }
+    g_ptr_array_set_size(lane->unsent, (gint)kept);
+    g_ptr_array_extend_and_steal(lane->unsent, alike);
+}
+
 static void take_back(Submission *submission, const GError *error)
 {
     Lane *lane = submission->lane;
@@ -59,8 +90,10 @@ static void take_back(Submission *submission, const GError *error)
             run->refusal =
                 g_strdup_printf("%s refused it: %s", submission->engine->title, error->message);
     }
-    if (!is_refused)
+    if (!is_refused) {
         lane->batch_limit = MAX(lane->involved->len / SHRINKING, 1);
+        let_others_go_first(lane);
+    }
     g_ptr_array_remove_fast(lane->pool->batches, submission->batch);
     lane_errand_done(lane, &lane->submitting, is_refused ? NULL : error);
 }
@@ -102,19 +135,6 @@ static void on_submitted(void *data, const GError *error)
         follow(submission, i);
     lane_hurry(lane);
     lane_errand_done(lane, &lane->submitting, error);
-}
-
-static bool go_together(const Engine *engine, const PoolRun *first, const PoolRun *other)
-{
-    const Parcel *a = first->parcel;
-    const Parcel *b = other->parcel;
-
-    if (first->goes_alone || other->goes_alone ||
-        !g_bytes_equal(a->identity_bytes, b->identity_bytes))
-        return false;
-    if (engine->may_join)
-        return engine->may_join(&a->job, &b->job);
-    return engine->mixes_batches || strcmp(a->job.description, b->job.description) == 0;
 }
 
 static void choose(Lane *lane)

@@ -29,3 +29,17 @@ test_forgotten_jobs() {
     assert_ends waits completed
     assert_eq "$(cat ends waits)" $'x\nx'
 }
+
+test_a_closed_partition_holds_up_only_its_jobs() {
+    need_root
+    scontrol create PartitionName=closed Nodes=ALL State=DRAIN
+    at_exit scontrol delete PartitionName=closed
+    mount_pool
+    submit 'Name=closed +Partition=closed true' >/dev/null
+    eventually has "$Q/jobs/closed/why" 'partition not available'
+    submit 'Name=other true' >/dev/null
+    assert_ends other completed
+    assert_reads "$Q/jobs/closed/state" idle
+    scontrol update PartitionName=closed State=UP
+    assert_ends closed completed
+}
