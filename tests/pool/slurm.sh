@@ -78,6 +78,14 @@ test_one_array_for_a_cluster() {
     assert_reads "$Q/jobs/1.8/state" idle
 }
 
+test_the_array_does_not_show() {
+    mount_pool
+    printf '%s\n' 'executable = /usr/bin/env' 'queue 2' 'environment = SLURM_ARRAY_TASK_ID=77' queue >"$Q/submit"
+    assert_ends 1.1 completed
+    assert_ends 1.2 completed
+    assert_eq "$(grep -h ^SLURM_ARRAY "$Q"/jobs/1.[12]/stdout)" SLURM_ARRAY_TASK_ID=77
+}
+
 test_usage_of_short_and_shared() {
     mount_pool
     printf '%s\n' 'Name=short RequestMemory=500 hog 120' \

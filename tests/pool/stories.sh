@@ -168,6 +168,13 @@ test_named_after_its_submit_host() {
     put "$Q/jobs/1.0/ctl" remove
 }
 
+test_a_plain_file_hides_no_program() {
+    mount_pool
+    touch sort
+    JOBFS=$Q jobfs run -- sort /dev/null >/dev/null
+    assert_ends 1.0 completed
+}
+
 test_dag() {
     mount_pool
     printf '%s\n' 'executable = /bin/sh' "arguments = \"-c 'echo \$(JOB) >>$WORK/order'\"" \

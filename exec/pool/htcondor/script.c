@@ -27,7 +27,9 @@ static const char taking_the_copy[] =
     "fi\n";
 
 static const char running[] =
-    "case $program in */*) ;; *) [ ! -f \"$program\" ] || program=./$program ;; esac\n"
+    "case $program in */*) ;; *)\n"
+    "    [ ! -f \"$program\" ] || [ ! -x \"$program\" ] || program=./$program ;;\n"
+    "esac\n"
     "set -- \"$program\" \"$@\"\n"
     "take_environment\n"
     "case $1 in\n"

@@ -15,7 +15,8 @@ static bool is_the_nodes(const EngineJob *job, const char *variable)
 {
     if (g_str_has_prefix(variable, "TMPDIR="))
         return transfer_rules(job->ad).is_wanted;
-    return (g_str_has_prefix(variable, "SLURM") && !g_str_has_prefix(variable, "SLURM_CONF")) ||
+    return (g_str_has_prefix(variable, "SLURM") && !g_str_has_prefix(variable, "SLURM_CONF") &&
+            !g_str_has_prefix(variable, "SLURM_ARRAY_")) ||
            g_str_has_prefix(variable, "CUDA_VISIBLE_DEVICES=");
 }
 

@@ -91,11 +91,14 @@ launch() {
     [ -z "$scratch" ] || cd "$scratch" || give_up 14 "cannot enter the directory $scratch"
     case $program in
     */*) ;;
-    *) [ ! -f "$program" ] || program=./$program ;;
+    *) [ ! -f "$program" ] || [ ! -x "$program" ] || program=./$program ;;
     esac
     set -- "$program" "$@"
     [ -z "$image_name" ] || set -- "$runtime" exec "$image_name" "$@"
 
+    # Which jobs share an array is an accident of timing, and must not steer them.
+    unset SLURM_ARRAY_JOB_ID SLURM_ARRAY_TASK_ID SLURM_ARRAY_TASK_COUNT SLURM_ARRAY_TASK_MIN \
+        SLURM_ARRAY_TASK_MAX SLURM_ARRAY_TASK_STEP
     # From here on, any variable may be the job's.
     take_environment
     case $1 in
