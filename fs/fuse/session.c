@@ -1,11 +1,13 @@
 #include "fs/fuse/session.h"
 
 #include <glib-unix.h>
+#include <sched.h>
 
 #include "conf/refusal.h"
 #include "fs/fuse/request.h"
 
 #define REQUESTS_AT_ONCE 16
+#define LINGER_US 60
 
 struct Session {
     Tree *tree;
@@ -23,13 +25,26 @@ static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
     connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO);
 }
 
+/* One use of a file is several requests in a row. Waiting a moment for the next costs less than
+ * going to sleep for it, and keeps a step of some long work from coming between them. */
+static int receive(Session *session)
+{
+    gint64 until_us = g_get_monotonic_time() + LINGER_US;
+    int size;
+
+    while ((size = fuse_session_receive_buf(session->fuse, &session->buffer)) == -EAGAIN &&
+           g_get_monotonic_time() < until_us)
+        sched_yield();
+    return size;
+}
+
 static gboolean on_readable(int descriptor G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                             gpointer data)
 {
     Session *session = data;
 
     for (int i = 0; i < REQUESTS_AT_ONCE; i++) {
-        int size = fuse_session_receive_buf(session->fuse, &session->buffer);
+        int size = receive(session);
         if (size == -EAGAIN || size == -EINTR)
             break;
         if (size <= 0) {

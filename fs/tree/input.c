@@ -21,7 +21,7 @@ Input *input_new(Handle *handle, pid_t writer)
     /* Not at open, because a shell opens the file before it starts the writer. */
     if (ops_of(input)->reads_ids) {
         tree_capture_origin(handle->tree, caller, &input->origin);
-        input->session = last_session_of(writer);
+        input->session = last_session_of_program(writer, input->origin.program);
     }
     return input;
 }

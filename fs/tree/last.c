@@ -28,21 +28,23 @@ static guint64 terminal_of(uid_t user, pid_t session)
     return (guint64)user << 32 | (guint32)session;
 }
 
-/* sshfs spreads its requests over several of these, each in a session of its own. */
-static bool serves_sftp(pid_t pid)
+pid_t last_session_of_program(pid_t pid, const char *program)
 {
-    static const char *const servers[] = {"sftp-server\n", "sshd\n", "sshd-session\n", NULL};
-    g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
-    g_autofree char *name = NULL;
+    /* sshfs spreads its requests over several of these, each in a session of its own. */
+    static const char *const servers[] = {"sftp-server", "sshd", "sshd-session", NULL};
 
-    return g_file_get_contents(path, &name, NULL, NULL) && g_strv_contains(servers, name);
+    if (pid <= 0)
+        return -1;
+    return program && g_strv_contains(servers, program) ? SFTP_SESSION : getsid(pid);
 }
 
 pid_t last_session_of(pid_t pid)
 {
-    if (pid <= 0)
-        return -1;
-    return serves_sftp(pid) ? SFTP_SESSION : getsid(pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
+    g_autofree char *name = NULL;
+
+    return last_session_of_program(
+        pid, g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name) : NULL);
 }
 
 static void add_pair(GHashTable *table, guint64 key, guint64 value)

@@ -10,6 +10,8 @@ void terminals_free(Terminals *terminals);
 
 /* -1 if it cannot be told, as for a process of another PID namespace. */
 pid_t last_session_of(pid_t pid);
+/* The same, for a caller who knows the process's name. */
+pid_t last_session_of_program(pid_t pid, const char *program);
 void last_note(Tree *tree, uid_t user, pid_t session, JobId job);
 
 bool last_is_present(const Call *call);
