@@ -3,7 +3,10 @@
 
 count=$(scaled 50)
 
-start_median_ms() { times_over "$count" start_ms submit_line wait_for_all | percentile 50; }
+start_median_ms() { times_over "$count" start_ms "$1" wait_for_all | percentile 50; }
+
+# With no shell before the program, as task-spooler starts it.
+submit_directly() { printf 'executable = %s\narguments = %s\nqueue\n' "$1" "$2" >"$Q/submit"; }
 
 # Each gap includes the parent's whole run, which is a few system calls.
 handover_median_ms() {
@@ -16,7 +19,8 @@ handover_median_ms() {
 
 round() {
     new_tree quiet
-    sample start start_median_ms
+    sample start start_median_ms submit_line
+    sample direct start_median_ms submit_directly
     sample handover handover_median_ms
     drop_tree
     ask task-spooler latency "$count"
@@ -27,6 +31,7 @@ seq "$count" | awk '{print "JOB n" $1, "stamp.sub"} NR > 1 {print "PARENT n" $1 
 rounds 5 round
 for peer in pueue Slurm HTCondor; do ask $peer latency 3; done
 
-compare 'submit to first instruction' ' ms' start task-spooler task-spooler '<= 1'
+compare "submit to first instruction, through \`submit\`" ' ms' direct task-spooler task-spooler '<= 1'
+compare "through \`run\`, which starts a shell first" ' ms' start task-spooler task-spooler '<= 1'
 compare_with_slow_peers ' ms' start
 compare "a DAG parent's end to its child's start" ' ms' handover "task-spooler's start" task-spooler '<= 1'
