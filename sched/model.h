@@ -181,6 +181,7 @@ struct Sched {
     bool match_due;
     gint64 match_again_us;
 
+    bool is_opening;
     GQueue tasks;
     Task *sweep; /* settles every job, and has come as far as `swept` */
     JobId swept;

@@ -105,7 +105,9 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     executor->ops->sweep(executor);
     pool_open(opened);
     /* A full disk must not keep people from reading their queue. */
+    opened->is_opening = true;
     transaction_flush(opened, NULL);
+    opened->is_opening = false;
     *sched = opened;
     return 0;
 }

@@ -88,7 +88,7 @@ static void index_entry(Ad *ad, guint position)
 static void append(Ad *ad, Entry entry, guint8 tag)
 {
     if (ad->count == ad->capacity)
-        reserve(ad, ad->count + MAX(2, ad->count / 4));
+        reserve(ad, MAX(4, ad->count + MAX(2, ad->count / 4)));
     tags_of(ad)[ad->count] = tag;
     ad->tag_bits |= bit_of(tag);
     ad->entries[ad->count++] = entry;

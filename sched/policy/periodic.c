@@ -205,7 +205,8 @@ static bool apply_any(Job *job, References *references)
 {
     bool active = job_is_active(job);
 
-    if (hold_if_costly(job))
+    /* A stored job has passed this already. */
+    if (!job_sched(job)->is_opening && hold_if_costly(job))
         return true;
     if (active && (hold_past_limit(job, "AllowedJobDuration", HOLD_JOB_DURATION) ||
                    hold_past_limit(job, "AllowedExecuteDuration", HOLD_EXECUTE_DURATION)))

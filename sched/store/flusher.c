@@ -28,19 +28,30 @@ struct Flusher {
     bool ending;
 };
 
-static void sync_log(sqlite3 *db)
+/* `which` is SQLite's name for the log or for the database. */
+static void sync_file(sqlite3 *db, int which)
 {
-    sqlite3_file *log = NULL;
+    sqlite3_file *file = NULL;
 
-    sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-    if (!log || !log->pMethods ||
-        log->pMethods->xSync(log, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY) != SQLITE_OK)
-        g_message("the store's log could not be synced");
+    sqlite3_file_control(db, "main", which, &file);
+    if (!file || !file->pMethods ||
+        file->pMethods->xSync(file, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY) != SQLITE_OK)
+        g_message("the store could not be synced");
 }
 
 static void checkpoint(sqlite3 *db)
 {
     sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+}
+
+/* SQLite syncs the database only when it has copied the whole log, which would leave that to the
+ * loop. The second round takes what was committed during the first. */
+static void copy_bulk(sqlite3 *db)
+{
+    for (int round = 0; round < 2; round++) {
+        checkpoint(db);
+        sync_file(db, SQLITE_FCNTL_FILE_POINTER);
+    }
 }
 
 /* With the lock held, which it gives up meanwhile. */
@@ -52,7 +63,7 @@ static void sync_commits(Flusher *flusher, sqlite3 *db)
     if (flusher->synced_commits == commits)
         return;
     g_mutex_unlock(&flusher->lock);
-    sync_log(db);
+    sync_file(db, SQLITE_FCNTL_JOURNAL_POINTER);
     g_mutex_lock(&flusher->lock);
     flusher->synced_commits = MAX(flusher->synced_commits, commits);
 }
@@ -65,7 +76,7 @@ static void *work(void *data)
     while (!flusher->ending) {
         if (flusher->copy == COPY_WANTED) {
             g_mutex_unlock(&flusher->lock);
-            checkpoint(flusher->own_db);
+            copy_bulk(flusher->own_db);
             g_mutex_lock(&flusher->lock);
             flusher->copy = COPY_DONE;
         } else if (flusher->sync_at_us == 0) {
