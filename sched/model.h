@@ -199,6 +199,7 @@ struct Sched {
     GHashTable *changed_slots; /* name to whether it existed */
     guint32 cluster_before;
     guint32 stored_cluster;
+    guint32 recorded_cluster; /* the last that this daemon gave a record of its own */
     guint64 last_event;
     char *store_problem;
     gint64 store_retry_us; /* after the last commit that failed */

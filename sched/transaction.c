@@ -137,12 +137,17 @@ static int save(Sched *sched, Sync sync, GError **error)
         save_job(sched, sched->changed->pdata[i]);
     machine_save_edits(sched);
     g_hash_table_foreach(sched->records, put_record, sched->store);
-    if (sched->last_cluster != sched->stored_cluster)
+    /* While the last cluster has a job, that tells its number, and a commit is a page shorter. */
+    bool records_cluster = sched->last_cluster != sched->recorded_cluster &&
+                           !index_next(sched, job_id_make(sched->last_cluster, 0) - 1);
+    if (records_cluster)
         store_put_last_cluster(sched->store, sched->last_cluster);
 
     int result = store_commit(sched->store, error);
     if (result == 0) {
         sched->stored_cluster = sched->last_cluster;
+        if (records_cluster)
+            sched->recorded_cluster = sched->last_cluster;
         g_hash_table_remove_all(sched->records);
         shared_saved(sched);
     }

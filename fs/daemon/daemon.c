@@ -16,13 +16,20 @@
 
 static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
+/* GLib's own ready time costs a wake-up of the loop each time that it is set: twice for each job.
+ */
+typedef struct {
+    GSource source;
+    gint64 due_us; /* on the monotonic clock; -1 for never */
+} Alarm;
+
 typedef struct {
     const Options *options;
     int starter; /* stderr as it was at first */
     int log;
     int mount_lock;
     GMainLoop *loop;
-    GSource *alarm;
+    Alarm *alarm;
     Executor *executor;
     Sched *sched;
     UserLogs *user_logs;
@@ -54,26 +61,42 @@ static void wake_at(void *data, gint64 time_us)
     gint64 now = g_get_real_time();
 
     if (time_us == SCHED_NEVER)
-        g_source_set_ready_time(daemon->alarm, -1);
+        daemon->alarm->due_us = -1;
     else
-        g_source_set_ready_time(daemon->alarm,
-                                time_us <= now ? 0 : g_get_monotonic_time() + (time_us - now));
+        daemon->alarm->due_us = time_us <= now ? 0 : g_get_monotonic_time() + (time_us - now);
 }
 
-static gboolean ring(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, gpointer data)
+static gboolean is_due(GSource *source)
 {
-    g_source_set_ready_time(alarm, -1);
+    gint64 due_us = ((Alarm *)source)->due_us;
+
+    return due_us >= 0 && due_us <= g_source_get_time(source);
+}
+
+static gboolean prepare_alarm(GSource *source, gint *timeout_ms)
+{
+    gint64 due_us = ((Alarm *)source)->due_us;
+    gint64 left_ms = (due_us - g_source_get_time(source) + 999) / 1000;
+
+    *timeout_ms = due_us < 0 ? -1 : (gint)CLAMP(left_ms, 0, G_MAXINT);
+    return is_due(source);
+}
+
+static gboolean ring(GSource *source, GSourceFunc unused G_GNUC_UNUSED, gpointer data)
+{
+    ((Alarm *)source)->due_us = -1;
     sched_tick(((Daemon *)data)->sched);
     return G_SOURCE_CONTINUE;
 }
 
-static GSource *new_alarm(Daemon *daemon)
+static Alarm *new_alarm(Daemon *daemon)
 {
-    static GSourceFuncs functions = {.dispatch = ring};
-    GSource *alarm = g_source_new(&functions, sizeof *alarm);
+    static GSourceFuncs functions = {.prepare = prepare_alarm, .check = is_due, .dispatch = ring};
+    Alarm *alarm = (Alarm *)g_source_new(&functions, sizeof *alarm);
 
-    g_source_set_callback(alarm, NULL, daemon, NULL);
-    g_source_attach(alarm, NULL);
+    alarm->due_us = -1;
+    g_source_set_callback(&alarm->source, NULL, daemon, NULL);
+    g_source_attach(&alarm->source, NULL);
     return alarm;
 }
 
@@ -228,8 +251,8 @@ static void stop(Daemon *daemon)
     g_clear_pointer(&daemon->tree, tree_free);
     if (daemon->executor)
         daemon->executor->ops->free(daemon->executor);
-    g_source_destroy(daemon->alarm);
-    g_source_unref(daemon->alarm);
+    g_source_destroy(&daemon->alarm->source);
+    g_source_unref(&daemon->alarm->source);
     g_main_loop_unref(daemon->loop);
 }
 

@@ -115,8 +115,11 @@ void store_follow_jobs(Store *store, StoreFollower follower, void *data)
 
 guint32 store_last_cluster(Store *store)
 {
-    return (guint32)database_number(store,
-                                    "SELECT value FROM records WHERE key = '" LAST_CLUSTER "'");
+    gint64 recorded =
+        database_number(store, "SELECT value FROM records WHERE key = '" LAST_CLUSTER "'");
+    JobId newest = (JobId)database_number(store, "SELECT max(id) FROM jobs");
+
+    return MAX((guint32)recorded, job_id_cluster(newest));
 }
 
 guint64 store_last_event(Store *store)

@@ -30,3 +30,18 @@ test_format_1() {
     assert_ends after completed
     assert_reads idle/stdout hello
 }
+
+test_ids_are_never_reused() {
+    mount_tree
+    for n in 1 3; do
+        assert_ends "$(submit true)" completed
+        jobfs unmount "$Q"
+        mount_tree
+        assert_eq "$(submit true)" "$((n + 1)).0"
+        assert_ends "$((n + 1)).0" completed
+        rmdir "$Q/jobs/$((n + 1)).0"
+        jobfs unmount "$Q"
+        mount_tree
+    done
+    assert_eq "$(submit true)" 5.0
+}
