@@ -139,13 +139,20 @@ static void add_queued(Slice *slice, const Listing *listing, Handle *handle)
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         if (job_state_is_finished(state) == listing->is_history)
             heads[state] = queue_next(sched, handle->cursor, state, ANY_OWNER);
-    for (guint i = 1; i % JOBS_AT_ONCE > 0 || g_get_monotonic_time() < until_us; i++) {
+    for (guint done = 1;; done++) {
         const Job *job = take_first(sched, heads);
         handle->exhausted = !job;
         if (!job)
             return;
         handle->cursor = job_id(job);
         add_job(slice, listing, job);
+        if (done % JOBS_AT_ONCE > 0)
+            continue;
+        /* At fixed rows, so that the padding does not depend on where the time ran out. */
+        if (slice->grid)
+            grid_flush(slice->grid, slice->out);
+        if (g_get_monotonic_time() >= until_us)
+            return;
     }
 }
 

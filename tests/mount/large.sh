@@ -170,6 +170,9 @@ test_a_batch_that_the_store_refuses_reads_no_further() {
     assert_eq "$(status_of idle)" 0
 }
 
+# LeakSanitizer cannot stop a process that strace holds, and then reports false leaks.
+mount_to_end_traced() { ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mount_drained; }
+
 # cut_short FILE TEXT_FILE CALLS STATE: the signal comes well after the point of no return
 cut_short() {
     local daemon
@@ -183,13 +186,13 @@ cut_short() {
 }
 
 test_a_batch_that_will_outlast_an_unmount_succeeds() {
-    mount_drained
+    mount_to_end_traced
     describe 'queue 3000'
     cut_short submit job.sub 230 idle
 }
 
 test_a_bulk_order_that_will_outlast_an_unmount_succeeds() {
-    mount_drained
+    mount_to_end_traced
     describe 'queue 3000'
     cat job.sub >"$Q/submit"
     echo 'hold all' >orders
