@@ -10,10 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "exec/keeper/protocol.h"
-
-#define KEEPERS_STATUS "Name:\t" ZYGOTE_NAME "\n"
-
 /* Writing to tmpfs shows only as system time. */
 #define BUSY_SYSTEM_US (20 * MS)
 
@@ -118,22 +114,21 @@ uint64_t family_fingerprint(Family *family)
     return fingerprint;
 }
 
-/* As between vfork() and exec(). */
-static bool borrows_memory(const Member *member)
+/* As between vfork() and exec(). Until its exec(), the first process has the keeper's. */
+static bool borrows_memory(const Family *family, const Member *member, const ProcStat *stat)
 {
+    if (member->pid == family->first)
+        return stat->is_before_exec;
     return member->parent && syscall(SYS_kcmp, member->pid, member->parent, KCMP_VM, 0, 0) == 0;
 }
 
-static void add_counters(Member *member, Totals *totals)
+static void add_counters(Member *member, const ProcStat *stat, Totals *totals)
 {
-    ProcStat stat;
-
-    if (!proc_stat(member->pid, &stat))
-        return;
-    totals->user_us += stat.user_us;
-    totals->system_us += stat.system_us;
-    totals->faults += stat.faults;
     ProcIo io = proc_io(member->pid);
+
+    totals->user_us += stat->user_us;
+    totals->system_us += stat->system_us;
+    totals->faults += stat->faults;
     totals->read_kib += io.read_kib;
     totals->written_kib += io.written_kib;
     member->unstored_kib = io.unstored_kib;
@@ -155,8 +150,12 @@ Census family_census(Family *family, Totals *totals)
     char text[PROC_STATUS_MAX];
 
     for (Member *member = family->members; member < family->members + family->count; member++) {
-        add_counters(member, totals);
-        if (borrows_memory(member))
+        ProcStat stat;
+
+        if (!proc_stat(member->pid, &stat))
+            continue;
+        add_counters(member, &stat, totals);
+        if (borrows_memory(family, member, &stat))
             continue;
         read_status(member, text);
         member->share_kib = sysfile_key(text, "RssAnon") + sysfile_key(text, "RssShmem") +
@@ -165,9 +164,7 @@ Census family_census(Family *family, Totals *totals)
         census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
         census.largest_mapped_kib = MAX(census.largest_mapped_kib, sysfile_key(text, "RssFile"));
         census.shared_kib += sysfile_key(text, "RssShmem");
-        /* Until its exec(), the first process has the keeper's address space. */
-        if (strncmp(text, KEEPERS_STATUS, strlen(KEEPERS_STATUS)) != 0)
-            census.image_kib += sysfile_key(text, "VmSize");
+        census.image_kib += sysfile_key(text, "VmSize");
         census.resident_kib += sysfile_key(text, "VmRSS");
         totals->largest_resident_kib =
             MAX(totals->largest_resident_kib, sysfile_key(text, "VmHWM"));

@@ -44,7 +44,15 @@ void meter_alert(Meter *meter)
     meter->has_run = meter->has_changed = true;
 }
 
-void meter_add_reaped(Meter *meter, const struct rusage *usage)
+/* The first process takes the keeper's high-water mark with it through its exec(). */
+static bool may_be_keepers_mark(int64_t kib)
+{
+    struct rusage own;
+
+    return getrusage(RUSAGE_SELF, &own) == 0 && kib <= own.ru_maxrss + MIB;
+}
+
+void meter_add_reaped(Meter *meter, pid_t pid, const struct rusage *usage)
 {
     Totals *reaped = &meter->reaped;
 
@@ -53,7 +61,8 @@ void meter_add_reaped(Meter *meter, const struct rusage *usage)
     reaped->faults += usage->ru_minflt;
     reaped->read_kib += usage->ru_inblock / 2;
     reaped->written_kib += usage->ru_oublock / 2;
-    raise_to(&reaped->largest_resident_kib, usage->ru_maxrss);
+    if (pid != meter->family.first || !may_be_keepers_mark(usage->ru_maxrss))
+        raise_to(&reaped->largest_resident_kib, usage->ru_maxrss);
     meter_alert(meter);
 }
 

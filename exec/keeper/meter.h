@@ -50,7 +50,7 @@ typedef enum {
 
 void meter_start(Meter *meter, Cgroup *cgroup, int64_t now_us);
 void meter_clear(Meter *meter);
-void meter_add_reaped(Meter *meter, const struct rusage *usage);
+void meter_add_reaped(Meter *meter, pid_t pid, const struct rusage *usage);
 /* Something has happened that the next sample must look into. */
 void meter_alert(Meter *meter);
 /* Returns false, at almost no cost, if nothing has changed. */

@@ -225,7 +225,7 @@ static bool start_process(Job *job)
         report_explain(job_report(job), END_SETUP_FAILED, errno, "cannot start a process");
         return false;
     }
-    job->main_pid = pid;
+    job->main_pid = job->meter.family.first = pid;
     job->record.witnessed = (Witnessed){clock_us(CLOCK_BOOTTIME), 1, {pid}};
     return true;
 }

@@ -27,7 +27,7 @@ static void note_main_exit(Job *job, int status)
     Report *report = job_report(job);
     const Report *setup = job->keeper->setup;
 
-    job->main_pid = 0;
+    job->main_pid = job->meter.family.first = 0;
     if (setup->outcome.cause == END_SETUP_FAILED && is_undecided(job)) {
         report->outcome = setup->outcome;
         memcpy(report->message, setup->message, sizeof report->message);
@@ -48,7 +48,7 @@ static bool reap(Job *job)
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
         if (syscalls_hear(pid, status))
             continue;
-        meter_add_reaped(&job->meter, &usage);
+        meter_add_reaped(&job->meter, pid, &usage);
         if (pid == job->main_pid)
             note_main_exit(job, status);
     }

@@ -127,13 +127,16 @@ ProcIo proc_io(pid_t pid)
                     sysfile_key(text, "wchar") / 1024 - written_kib};
 }
 
+#define PF_FORKNOEXEC 0x40 /* the kernel's, which no header has */
+
 bool proc_stat(pid_t pid, ProcStat *stat)
 {
     /* Numbered as in proc(5). */
     enum {
         PPID = 4,
         SESSION = 6,
-        MINFLT = 10,
+        FLAGS = 9,
+        MINFLT,
         CMINFLT,
         UTIME = 14,
         STIME,
@@ -157,6 +160,7 @@ bool proc_stat(pid_t pid, ProcStat *stat)
         field[i] = strtoll(at, &at, 10);
     *stat = (ProcStat){
         .is_zombie = name_end[2] == 'Z' && field[THREADS] <= 1,
+        .is_before_exec = field[FLAGS] & PF_FORKNOEXEC,
         .parent = (pid_t)field[PPID],
         .session = (pid_t)field[SESSION],
         .faults = field[MINFLT] + field[CMINFLT],

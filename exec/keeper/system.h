@@ -50,6 +50,7 @@ ProcIo proc_io(pid_t pid);
 /* Faults and times include those of the children that it has waited for. */
 typedef struct {
     bool is_zombie;
+    bool is_before_exec;
     pid_t parent;
     pid_t session;
     int64_t faults;

@@ -1,6 +1,7 @@
 /* Drives the local executor with real processes, in a folder of its own. */
 #include "tests/support/execrig.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -159,6 +160,15 @@ void rig_turn(void)
     g_main_context_iteration(NULL, TRUE);
     if (!timed_out)
         g_source_remove(timer);
+}
+
+Heard *rig_launch_stuck(void)
+{
+    ck_assert(mkfifo("first", 0600) == 0 && mkfifo("second", 0600) == 0);
+    Heard *heard =
+        rig_launch((Launch){.argv = (const char *[]){"cat", NULL}, .in = "first", .out = "second"});
+    close(open("first", O_WRONLY));
+    return heard;
 }
 
 const Outcome *rig_outcome(Heard *heard)

@@ -40,6 +40,8 @@ Heard *rig_expect(void);
 /* Fills in the run, the context and the directory, and a limit if it has none. */
 Heard *rig_launch(Launch launch);
 Heard *rig_shell(const char *command, gint64 memory_mib, AtLimit at_limit);
+/* Returns once its process waits for a FIFO, short of its exec(). */
+Heard *rig_launch_stuck(void);
 const Outcome *rig_outcome(Heard *heard);
 void rig_assert_exits(Heard *heard, int exit_code);
 /* It lasts until the next call. */

@@ -203,9 +203,7 @@ END_TEST
 START_TEST(a_job_blocked_on_a_fifo_can_be_stopped)
 {
     rig_open(ENFORCE_AUTO);
-    ck_assert_int_eq(mkfifo("fifo", 0600), 0);
-    Heard *heard = rig_launch((Launch){ARGV("cat"), .in = "fifo"});
-    AWAIT(heard->usage.peak_image_kib > 0);
+    Heard *heard = rig_launch_stuck();
     EXEC(stop, heard->id, SIGTERM, G_MAXINT64);
     ck_assert_int_eq(rig_outcome(heard)->cause, END_STOPPED);
     ck_assert_int_eq(heard->outcome.exit_signal, SIGTERM);

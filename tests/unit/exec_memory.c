@@ -68,6 +68,18 @@ START_TEST(a_spike_of_several_processes_counts)
 }
 END_TEST
 
+START_TEST(the_keepers_memory_is_not_the_jobs)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    Heard *heard = rig_launch_stuck();
+    EXEC(stop, heard->id, SIGKILL, 0);
+    ck_assert_int_eq(rig_outcome(heard)->cause, END_STOPPED);
+    if (modes[_i] != ENFORCE_CGROUP)
+        ck_assert_int_le(heard->outcome.usage.peak_resident_kib, 1);
+}
+END_TEST
+
 START_TEST(a_job_just_within_its_limit_is_left_alone)
 {
     if (rig_open(modes[_i]))
@@ -316,6 +328,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_job_that_the_sentry_watches_is_still_measured_and_limited);
     tcase_add_loop_test(tests, a_spike_before_exit_counts, 0, ENFORCING_MODES);
     tcase_add_test(tests, a_spike_of_several_processes_counts);
+    tcase_add_loop_test(tests, the_keepers_memory_is_not_the_jobs, 0, G_N_ELEMENTS(modes));
     tcase_add_loop_test(tests, a_job_just_within_its_limit_is_left_alone, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, file_cache_does_not_count, 0, ENFORCING_MODES);
     tcase_add_test(tests, dirty_pages_and_kernel_overhead_do_not_count);
