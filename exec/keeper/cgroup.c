@@ -70,6 +70,24 @@ bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib)
     return cgroup_set_hard_limit(cgroup, hard_kib);
 }
 
+static bool has_children(const Cgroup *cgroup)
+{
+    struct stat status;
+
+    return fstat(cgroup->directory, &status) != 0 || status.st_nlink > 2;
+}
+
+bool cgroup_renew(Cgroup *cgroup)
+{
+    if (!is_v1(cgroup) || cgroup->alarm >= 0 || has_children(cgroup) ||
+        cgroup_oom_kill(cgroup) != OOM_NONE)
+        return false;
+    cgroup->inherited_kib = cgroup_read_total_kib(cgroup_total_file(cgroup));
+    return cgroup->inherited_kib >= 0 && cgroup->inherited_kib <= MIB &&
+           sysfile_write(cgroup->directory, files[CGROUP_V1].peak, "0") &&
+           cgroup_set_hard_limit(cgroup, cgroup->hard_kib); /* the job may have changed it */
+}
+
 void cgroup_close(Cgroup *cgroup)
 {
     if (cgroup->alarm >= 0)
@@ -188,23 +206,25 @@ static int64_t stat_kib(const char *text, const char *key)
     return sysfile_key(text, key) / 1024;
 }
 
-static Charge charge_v1(int directory, const char *text)
+static Charge charge_v1(const Cgroup *cgroup, const char *text)
 {
-    int64_t shared = stat_kib(text, "total_shmem");
+    /* An earlier run's files in memory are not held against this one. */
+    int64_t shared = MAX(0, stat_kib(text, "total_shmem") - cgroup->inherited_kib);
 
     return (Charge){
         .memory_kib = stat_kib(text, "total_rss") + shared + stat_kib(text, "total_swap"),
         .cache_kib = MAX(0, stat_kib(text, "total_cache") - shared),
         .mapped_kib = stat_kib(text, "total_mapped_file"),
-        .kernel_kib = read_kib(directory, "memory.kmem.usage_in_bytes"),
+        .kernel_kib = read_kib(cgroup->directory, "memory.kmem.usage_in_bytes"),
         .huge_faults_kib = stat_kib(text, "total_rss_huge"),
     };
 }
 
-static Charge charge_v2(int directory, const char *text)
+static Charge charge_v2(const Cgroup *cgroup, const char *text)
 {
     int64_t shared = stat_kib(text, "shmem");
-    int64_t swapped = read_kib(directory, "memory.swap.current") - stat_kib(text, "swapcached");
+    int64_t swapped =
+        read_kib(cgroup->directory, "memory.swap.current") - stat_kib(text, "swapcached");
 
     return (Charge){
         .memory_kib = stat_kib(text, "anon") + shared + MAX(0, swapped),
@@ -220,7 +240,7 @@ Charge cgroup_charge(const Cgroup *cgroup)
     char text[8192];
 
     sysfile_read(cgroup->directory, "memory.stat", text, sizeof text);
-    return (is_v1(cgroup) ? charge_v1 : charge_v2)(cgroup->directory, text);
+    return (is_v1(cgroup) ? charge_v1 : charge_v2)(cgroup, text);
 }
 
 int64_t cgroup_peak_kib(const Cgroup *cgroup)

@@ -11,6 +11,7 @@ typedef struct {
     short alarm_events;
     int64_t hard_kib;
     int64_t brake_kib;
+    int64_t inherited_kib; /* the most that earlier runs can have left in it */
     bool limits_swap;
 } Cgroup;
 
@@ -33,6 +34,8 @@ typedef enum {
 
 /* Those that return false set errno. */
 bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib);
+/* Readies an empty one for another run. False if it bears more than a trace of this one. */
+bool cgroup_renew(Cgroup *cgroup);
 void cgroup_close(Cgroup *cgroup);
 /* Removes a cgroup and any beneath it, if they hold no process. */
 void cgroup_remove(const char *path);

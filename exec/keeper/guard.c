@@ -310,7 +310,8 @@ void guard_set_limits(Job *job, const Limits *limits)
 void guard_finish(Job *job)
 {
     end_watch(job);
-    if (!meter_finish(&job->meter))
+    meter_finish(&job->meter);
+    if (job->meter.was_tiny)
         return;
     judge_oom_kill(job);
     judge_inferred_peak(job);

@@ -7,6 +7,7 @@
 #include "exec/keeper/meter.h"
 #include "exec/keeper/output.h"
 #include "exec/keeper/scratch.h"
+#include "exec/keeper/spare.h"
 
 #define SHUTDOWN_GRACE_US (10000 * MS)
 
@@ -22,6 +23,7 @@ typedef struct {
     Report *setup;          /* why a porter failed, or the job's process before its exec() */
     char **environment;
     struct rlimit rlimits[RLIM_NLIMITS];
+    Spare spare;
 } Keeper;
 
 /* A launch, unpacked. */

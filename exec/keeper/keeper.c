@@ -168,9 +168,11 @@ static bool await_order(Keeper *keeper, Order *order)
 {
     struct pollfd sources[] = {{keeper->daemon, POLLIN, 0}, {keeper->signals, POLLIN, 0}};
 
-    while (poll(sources, 2, -1) < 0 || sources[1].revents) {
+    while (poll(sources, 2, spare_exists(&keeper->spare) ? SPARE_LIFETIME_MS : -1) <= 0 ||
+           sources[1].revents) {
         if (keeper_take_signals(keeper))
             return false;
+        spare_drop(&keeper->spare);
     }
     return keeper_receive(keeper, order, sizeof *order);
 }
@@ -197,6 +199,7 @@ void keeper_serve(int daemon, int sentry)
         else if (order.kind == ORDER_BURY)
             job_bury(&keeper, &order);
     }
+    spare_drop(&keeper.spare);
     unlink(keeper.socket_path);
     _exit(0);
 }

@@ -278,12 +278,12 @@ bool meter_sample(Meter *meter, Look look, int64_t now_us)
     return has_looked;
 }
 
-bool meter_finish(Meter *meter)
+void meter_finish(Meter *meter)
 {
     int64_t cgroup_peak = meter->cgroup ? cgroup_peak_kib(meter->cgroup) : -1;
-    bool is_tiny = cgroup_peak >= 0 && cgroup_peak <= MIB;
 
-    if (is_tiny) {
+    meter->was_tiny = cgroup_peak >= 0 && cgroup_peak <= MIB;
+    if (meter->was_tiny) {
         meter_raise_peak(meter, cgroup_peak);
         cgroup_peak = -1;
         meter->reaped.faults = 0;
@@ -294,5 +294,4 @@ bool meter_finish(Meter *meter)
     raise_to(&meter->usage.peak_resident_kib, meter->reaped.largest_resident_kib);
     meter_raise_peak(meter, 1);
     meter->usage.memory_kib = 0;
-    return !is_tiny;
 }

@@ -21,6 +21,7 @@ typedef struct {
     int64_t likely_kib; /* likewise, but too doubtful to end a job for */
     int64_t growth_kib_per_ms;
     int64_t census_cost_us;
+    bool was_tiny; /* it has ended, and never had as much as a MiB */
     Family family;
     Tmpfs tmpfs; /* without a cgroup */
 
@@ -57,6 +58,6 @@ void meter_alert(Meter *meter);
 bool meter_sample(Meter *meter, Look look, int64_t now_us);
 /* Whether a sample would now learn nothing unless the cgroup's total had moved. */
 bool meter_is_calm(const Meter *meter);
-/* Once no process is left. Returns false if the job never had as much as a MiB. */
-bool meter_finish(Meter *meter);
+/* Once no process is left. */
+void meter_finish(Meter *meter);
 void meter_raise_peak(Meter *meter, int64_t kib);

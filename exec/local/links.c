@@ -25,7 +25,7 @@ struct Links {
     int epoll;
     guint source;
     GHashTable *all;
-    GQueue idle; /* the longest idle first: the newest may still be removing a cgroup */
+    GQueue idle; /* the newest first, which may have a spare cgroup */
 };
 
 struct Link {
@@ -225,7 +225,7 @@ static void receive(Link *link)
     if (!is_alive || report.kind == REPORT_ENDED) {
         link->user = NULL;
         if (is_alive && link->is_reusable && links->idle.length < IDLE_KEEPERS_MAX)
-            g_queue_push_tail(&links->idle, link);
+            g_queue_push_head(&links->idle, link);
         else
             g_hash_table_remove(links->all, link);
     }

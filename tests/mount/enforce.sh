@@ -78,6 +78,32 @@ test_kept_output_is_bounded() {
     assert_ends job completed
 }
 
+has_no_cgroups() { ! compgen -G "$1*" >/dev/null; }
+
+test_trivial_jobs_each_have_a_cgroup_and_leave_the_next_unharmed() {
+    mount_tree --cpus 1
+    need_cgroups
+    submit 'Name=first gate g'
+    eventually test -e g.reached
+    local cgroup job
+    cgroup=$(sed -n 's/^cgroup //p' "$Q/jobs/first/limits")
+    printf '%s\n' 'executable = /bin/cat' 'arguments = /proc/self/cgroup' 'request_memory = 8' \
+        'queue 20' >"$Q/submit"
+    submit 'Name=roomy RequestMemory=256 hog 200'
+    submit 'RequestMemory=256 true'
+    submit 'Name=tight RequestMemory=64 hog 200 999'
+    open_gate g
+    assert_ends roomy completed
+    assert_usage roomy 200 220
+    assert_held_for_memory tight
+    for job in 2.{0..19}; do
+        assert_has "$Q/jobs/$job/stdout" "/jobfs-[0-9a-f]+-$job\.1\$"
+        assert_reads "$Q/jobs/$job/state" completed
+    done
+    assert_ends "$(submit true)" completed
+    eventually has_no_cgroups "${cgroup%-*}-"
+}
+
 test_no_cgroup_is_left() {
     mount_tree
     need_cgroups
