@@ -13,33 +13,54 @@
 #define LIMITS_NAME_WIDTH 26
 #define FIRST_READ 16384
 
-/* `process` is its folder in /proc, whose files give a short read only at their end. */
-static char *read_proc(int process, const char *file, gsize *length)
+/* Its folder in /proc and two of the files there, each -1 if it is not open. */
+typedef struct {
+    pid_t pid;
+    uid_t uid;
+    int folder;
+    int status;
+    int environment;
+} Process;
+
+static void close_if_open(int *fd)
 {
-    int fd = openat(process, file, O_RDONLY | O_CLOEXEC);
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* Files in /proc give a short read only at their end. NULL on failure. */
+static char *read_whole(int fd, gsize *length)
+{
     char *text = NULL;
     gsize size = 0;
-    gsize done = 0;
 
-    if (fd < 0)
-        return NULL;
-    while (done == size) {
+    for (*length = 0; *length == size;) {
         size = size * 2 + FIRST_READ;
         text = g_realloc(text, size);
 
-        ssize_t count = read(fd, text + done, size - done);
+        ssize_t count = pread(fd, text + *length, size - *length, (off_t)*length);
         if (count < 0) {
-            g_clear_pointer(&text, g_free);
-            break;
+            g_free(text);
+            return NULL;
         }
-        done += (gsize)count;
+        *length += (gsize)count;
     }
-    close(fd);
-    if (text)
-        text[done] = '\0';
-    if (length)
-        *length = done;
+    text[*length] = '\0';
     return text;
+}
+
+/* A file that was opened before an exec() may read as empty, and is then opened again. */
+static char *read_proc(int folder, const char *file, int *fd, gsize *length)
+{
+    char *text = *fd < 0 ? NULL : read_whole(*fd, length);
+
+    if (text && *length > 0)
+        return text;
+    g_free(text);
+    close_if_open(fd);
+    *fd = openat(folder, file, O_RDONLY | O_CLOEXEC);
+    return *fd < 0 ? NULL : read_whole(*fd, length);
 }
 
 static const char *status_field(const char *status, const char *line_start)
@@ -117,12 +138,24 @@ static rlim_t take_rlimit(const char **at)
     return g_ascii_isdigit(*word) ? g_ascii_strtoull(word, NULL, 10) : RLIM_INFINITY;
 }
 
-/* The lines are in the order of the limits' numbers. prlimit() would need a privilege. */
+/* Quicker than the file, but for another user's process it takes a privilege. */
+static bool ask_rlimits(pid_t pid, struct rlimit *rlimits)
+{
+    for (unsigned i = 0; i < RLIM_NLIMITS; i++) {
+        if (prlimit(pid, i, NULL, &rlimits[i]) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* The lines are in the order of the limits' numbers. */
 static void read_rlimits(int process, struct rlimit *rlimits)
 {
-    g_autofree char *text = read_proc(process, "limits", NULL);
+    int fd = -1;
+    g_autofree char *text = read_proc(process, "limits", &fd, &(gsize){0});
     const char *at = text;
 
+    close_if_open(&fd);
     for (unsigned i = 0; i < RLIM_NLIMITS; i++) {
         at = at ? strchr(at, '\n') : NULL;
         if (at && strnlen(at, LIMITS_NAME_WIDTH + 1) > LIMITS_NAME_WIDTH) {
@@ -159,9 +192,28 @@ static Context *make_context(const Context *fields)
     return context_ref(last);
 }
 
-static void capture(int process, uid_t uid, gid_t gid, Origin *origin)
+/* A loop of submissions comes from one process, so its files stay open. They are that process's
+ * for good: once it has gone they cannot be read, even if another has its pid. */
+static char *read_status(Process *process, pid_t pid, uid_t uid)
 {
-    g_autofree char *status = read_proc(process, "status", NULL);
+    gsize length;
+    char *status = process->pid == pid && process->uid == uid
+                       ? read_proc(process->folder, "status", &process->status, &length)
+                       : NULL;
+
+    if (status)
+        return status;
+    close_if_open(&process->folder);
+    close_if_open(&process->status);
+    close_if_open(&process->environment);
+    *process = (Process){pid, uid, open(proc_path(pid, "").text, O_PATH | O_CLOEXEC), -1, -1};
+    return read_proc(process->folder, "status", &process->status, &length);
+}
+
+void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
+{
+    static Process process = {.folder = -1, .status = -1, .environment = -1};
+    g_autofree char *status = read_status(&process, pid, uid);
     bool is_the_users = is_wholly(status, uid);
     g_autoptr(GArray) groups = status_numbers(is_the_users ? status : NULL, "\nGroups:");
     const char *mask = status_field(status, "\nUmask:");
@@ -174,28 +226,21 @@ static void capture(int process, uid_t uid, gid_t gid, Origin *origin)
         .umask = is_the_users && mask ? (mode_t)strtoul(mask, NULL, 8) : 022,
     };
     gsize length = 0;
-    g_autofree char *text = is_the_users ? read_proc(process, "environ", &length) : NULL;
+    g_autofree char *text =
+        is_the_users ? read_proc(process.folder, "environ", &process.environment, &length) : NULL;
     /* Checked after the reading, in case the process has become another meanwhile. */
     g_autoptr(GPtrArray) own =
-        text && may_inspect(process, uid) ? split_environment(text, length) : NULL;
+        text && may_inspect(process.folder, uid) ? split_environment(text, length) : NULL;
     g_auto(GStrv) plain = own ? NULL : login_environment(uid);
 
     fields.environment = own ? (char **)own->pdata : plain;
-    read_rlimits(process, fields.rlimits);
+    if (!is_the_users || !ask_rlimits(pid, fields.rlimits))
+        read_rlimits(process.folder, fields.rlimits);
     *origin = (Origin){
         .context = make_context(&fields),
-        .directory = is_the_users ? read_directory(process) : NULL,
+        .directory = is_the_users ? read_directory(process.folder) : NULL,
         .program = name ? g_strndup(name, strcspn(name, "\n")) : NULL,
     };
-}
-
-void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
-{
-    int process = open(proc_path(pid, "").text, O_PATH | O_CLOEXEC);
-
-    capture(process, uid, gid, origin);
-    if (process >= 0)
-        close(process);
 }
 
 void origin_clear(Origin *origin)

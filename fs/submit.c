@@ -24,8 +24,9 @@ typedef struct {
     GError *failure; /* of that run */
     Task *batch;
     bool is_parcel;
-    gsize awaited; /* the bytes of a parcel that are still to come */
-    GString *tail; /* the start of an unended last line */
+    bool needs_thread; /* since some text that was not inert */
+    gsize awaited;     /* the bytes of a parcel that are still to come */
+    GString *tail;     /* the start of an unended last line */
 } Submission;
 
 static void return_cluster(Submission *submission)
@@ -199,7 +200,7 @@ static int feed_parcel(Submission *submission, const char *text, gsize size, GEr
     return submission->awaited == 0;
 }
 
-static int feed_stream(Submission *submission, const char *text, gsize size)
+static int feed_stream(Submission *submission, const char *text, gsize size, GError **error)
 {
     SubmitReader *reader = submit_work_reader(submission->work);
     const char *newline = memrchr(text, '\n', size);
@@ -214,7 +215,10 @@ static int feed_stream(Submission *submission, const char *text, gsize size)
         g_string_truncate(submission->tail, 0);
     g_string_append_len(submission->tail, tail, text + size - tail);
     g_string_truncate(submission->tail, INPUT_BLOCK);
-    return 1;
+
+    /* A shell writes a line at a time, and most cost less than handing them to a thread. */
+    submission->needs_thread |= size > INPUT_BLOCK || !submit_text_is_inert(text, size);
+    return submission->needs_thread ? 1 : submit_reader_next(reader, &(SubmitJob){0}, error);
 }
 
 static int write_submit(Input *input, const Call *call, const char *text, gsize size,
@@ -233,7 +237,7 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
     }
     if (result == 0)
         result = submission->is_parcel ? feed_parcel(submission, text, size, error)
-                                       : feed_stream(submission, text, size);
+                                       : feed_stream(submission, text, size, error);
     if (result > 0 && (result = submit_work_start(submission->work, error)) == 0) {
         g_autofree char *start = g_strndup(text, MIN(size, INPUT_BLOCK));
 

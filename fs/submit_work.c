@@ -1,4 +1,4 @@
-/* While the thread runs, the reader, `context`, `jobs` and `failure` are its alone. */
+/* During a run, the reader, `context`, `jobs` and `failure` are its thread's alone. */
 #include "fs/submit_work.h"
 
 #include "conf/refusal.h"
@@ -15,7 +15,8 @@ struct SubmitWork {
     GArray *jobs;
     GError *failure;
 
-    GThread *thread;
+    bool is_running; /* until submit_work_finish() */
+    bool has_ended;
     GSource *notice; /* calls `done` when it is made ready */
     GAsyncQueue *ended;
     gint interrupted;
@@ -52,7 +53,7 @@ void submit_work_free(SubmitWork *work)
 
     if (!work)
         return;
-    if (work->thread) {
+    if (work->is_running) {
         submit_work_interrupt(work);
         submit_work_finish(work, &unwanted, NULL);
     }
@@ -91,25 +92,46 @@ static void keep_job(SubmitWork *work, const SubmitJob *job)
     g_array_append_val(work->jobs, description);
 }
 
-static void *make_jobs(void *data)
+/* A ticket holds the work until a thread takes it, or the loop takes it back. */
+static void make_jobs(void *ticket, void *unused G_GNUC_UNUSED)
 {
-    SubmitWork *work = data;
+    SubmitWork *work = g_atomic_pointer_exchange((SubmitWork **)ticket, NULL);
     SubmitJob job;
 
+    g_atomic_rc_box_release(ticket);
+    if (!work)
+        return;
     while (work->jobs->len < JOBS_PER_RUN && !g_atomic_int_get(&work->interrupted) &&
            submit_reader_next(work->reader, &job, &work->failure) > 0)
         keep_job(work, &job);
-    g_async_queue_push(work->ended, work);
+
+    g_autoptr(GAsyncQueue) ended = g_async_queue_ref(work->ended);
     g_source_set_ready_time(work->notice, 0);
-    return NULL;
+    g_async_queue_push(ended, work);
+}
+
+/* Threads are used again, since a new one costs more than most descriptions. */
+static bool hand_to_thread(SubmitWork *work)
+{
+    static GThreadPool *threads;
+    SubmitWork **ticket = g_atomic_rc_box_dup(sizeof work, &work);
+
+    if (!threads)
+        threads = g_thread_pool_new(make_jobs, NULL, -1, FALSE, NULL);
+    /* The pool keeps the ticket even if it can start no thread. */
+    bool is_taken = g_thread_pool_push(threads, g_atomic_rc_box_acquire(ticket), NULL) ||
+                    !g_atomic_pointer_exchange(ticket, NULL);
+    g_atomic_rc_box_release(ticket);
+    return is_taken;
 }
 
 int submit_work_start(SubmitWork *work, GError **error)
 {
     work->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
     g_array_set_clear_func(work->jobs, description_clear);
-    work->thread = g_thread_try_new("submit", make_jobs, work, NULL);
-    if (work->thread)
+    work->has_ended = false;
+    work->is_running = hand_to_thread(work);
+    if (work->is_running)
         return 0;
     g_clear_pointer(&work->jobs, g_array_unref);
     return refuse(error, EAGAIN, "the daemon cannot start a thread to read the description");
@@ -117,7 +139,8 @@ int submit_work_start(SubmitWork *work, GError **error)
 
 bool submit_work_wait(SubmitWork *work, gint64 patience_us)
 {
-    return g_async_queue_timeout_pop(work->ended, (guint64)patience_us) != NULL;
+    work->has_ended = g_async_queue_timeout_pop(work->ended, (guint64)patience_us) != NULL;
+    return work->has_ended;
 }
 
 void submit_work_interrupt(SubmitWork *work)
@@ -128,9 +151,10 @@ void submit_work_interrupt(SubmitWork *work)
 
 int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error)
 {
-    g_thread_join(g_steal_pointer(&work->thread));
+    if (!work->has_ended)
+        g_async_queue_pop(work->ended);
+    work->is_running = false;
     g_source_set_ready_time(work->notice, -1);
-    g_async_queue_try_pop(work->ended);
 
     g_autoptr(GError) failure = g_steal_pointer(&work->failure);
     *jobs = g_steal_pointer(&work->jobs);

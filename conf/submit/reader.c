@@ -203,3 +203,14 @@ bool submit_text_ends_in_queue(const char *text, gsize length)
     return *line == ')' ||
            (after_keyword(line, "queue") && !is_open && !g_str_has_suffix(line, "\\"));
 }
+
+bool submit_text_is_inert(const char *text, gsize length)
+{
+    for (const char *at = text; at < text + length; at++) {
+        if ((!g_ascii_isprint(*at) && *at != '\n' && *at != '\t') || strchr("$:\\", *at))
+            return false;
+    }
+
+    g_autofree char *lower = g_ascii_strdown(text, (gssize)length);
+    return g_str_has_suffix(lower, "\n") && !strstr(lower, "queue") && !strstr(lower, "if");
+}

@@ -8,7 +8,8 @@
 #include "fs/tree/tree.h"
 
 /* A fresh node costs a second lookup and an inode. A thread that asks for the same stream again,
- * as a shell loop does, gets its last node: nobody else has that, and so its lock. */
+ * as a shell loop does, gets its last node, and the kernel may keep the name for a moment. Others
+ * who find it there are sent back at their open, so nobody else has that node's lock. */
 static void reuse_stream(Call *call)
 {
     Tree *tree = call->tree;
@@ -19,6 +20,7 @@ static void reuse_stream(Call *call)
     if (last && last->entry == call->node->entry && last->writers == 0 && call->caller.pid > 0 &&
         call->caller.pid == tree->last_streamer) {
         call->node = last;
+        last->streamer = call->caller.pid;
         return;
     }
     node_unref(last);

@@ -18,6 +18,7 @@ struct Node {
     gint64 changed_us;  /* its modification time while its text has `text_hash`; or 0 */
     guint text_hash;
     int writers;
+    pid_t streamer; /* the thread that keeps opening this fresh node, else 0 */
     guint references;
     guint version;   /* counts changes, for poll() */
     guint creators;  /* open files that have created it, and may yet write it */

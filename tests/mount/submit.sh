@@ -291,3 +291,29 @@ test_arguments_take_values_from_the_slot() {
     assert_ends 1.1 held
     assert_has "$Q/jobs/1.1/why" 'Nosuch.* has no value'
 }
+
+# The kernel keeps the name for a moment for a thread that opens it again and again.
+test_a_stuck_submit_from_a_loop_holds_up_no_other_open() {
+    mount_tree
+    mkfifo included
+    cat >loop.py <<'END'
+import os, sys, threading
+from concurrent.futures import ThreadPoolExecutor
+
+def open_submit(): return os.open(sys.argv[1], os.O_WRONLY)
+def by_another_thread(): return ThreadPoolExecutor().submit(open_submit).result()
+
+for second_open in open_submit, by_another_thread:
+    for _ in range(5): os.close(open_submit())
+    stuck, other = open_submit(), second_open()
+    writer = threading.Thread(target=os.write, args=(stuck, b"include : included\nqueue\n"))
+    writer.start()
+    with open("included", "w") as included:
+        os.write(other, b"executable = /bin/true\nqueue\n")
+        included.write("executable = /bin/true\n")
+    writer.join()
+    os.close(stuck), os.close(other)
+END
+    timeout -s KILL "$DEADLINE" python3 loop.py "$Q/submit"
+    assert_eq "$(timeout "$DEADLINE" cat "$Q/wait/all" | grep -c completed)" 4
+}

@@ -1,6 +1,7 @@
 /* Capturing a process's context, and storing it. */
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "exec/context.h"
@@ -83,6 +84,36 @@ START_TEST(a_second_capture_sees_what_has_changed)
 }
 END_TEST
 
+static void assert_variable(pid_t pid, const char *value)
+{
+    g_auto(Origin) origin;
+
+    origin_capture(pid, getuid(), getgid(), &origin);
+    ck_assert_pstr_eq(g_environ_getenv(origin.context->environment, "STAGE"), value);
+}
+
+START_TEST(a_capture_follows_a_process_through_its_exec_and_its_end)
+{
+    const char *argv[] = {"/bin/sh", "-c",
+                          "echo; read line; STAGE=second exec sh -c 'echo; read line'", NULL};
+    const char *environment[] = {"STAGE=first", "PATH=/usr/bin:/bin", NULL};
+    int in, out;
+    char byte;
+    GPid pid;
+
+    ck_assert(g_spawn_async_with_pipes(NULL, (char **)argv, (char **)environment,
+                                       G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid, &in, &out, NULL,
+                                       NULL));
+    ck_assert_int_eq(read(out, &byte, 1), 1);
+    assert_variable(pid, "first");
+    ck_assert(write(in, "\n", 1) == 1 && read(out, &byte, 1) == 1);
+    assert_variable(pid, "second");
+    close(in);
+    ck_assert_int_eq(waitpid(pid, NULL, 0), pid);
+    assert_variable(pid, NULL);
+}
+END_TEST
+
 START_TEST(a_hidden_or_foreign_process_gives_a_plain_environment)
 {
     g_auto(Origin) origin;
@@ -101,5 +132,6 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_cut_off_context_is_refused);
     tcase_add_test(tests, a_process_is_captured);
     tcase_add_loop_test(tests, a_second_capture_sees_what_has_changed, 0, 4);
+    tcase_add_test(tests, a_capture_follows_a_process_through_its_exec_and_its_end);
     tcase_add_loop_test(tests, a_hidden_or_foreign_process_gives_a_plain_environment, 0, 2);
 }
