@@ -36,23 +36,28 @@ int database_damaged(const Store *store, const char *detail, GError **error)
                             "the store %s is damaged: %s", store->path, detail);
 }
 
-static void note_failure(Store *store)
+static void note_problem(Store *store, int code, int system_code, const char *message)
 {
-    int code = sqlite3_errcode(store->db) & 0xff;
-    int system_code = code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(store->db);
     bool is_full = system_code == ENOSPC || system_code == EDQUOT || system_code == EFBIG;
 
     if (store->failure)
         return;
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        database_damaged(store, sqlite3_errmsg(store->db), &store->failure);
+        database_damaged(store, message, &store->failure);
     else if (is_full)
         refuse_with_cure(&store->failure, ENOSPC, "make room on that disk, then try again",
                          "the store %s cannot be written: %s", store->path,
                          g_strerror(system_code));
     else
-        refuse(&store->failure, EIO, "the store %s cannot be used: %s", store->path,
-               sqlite3_errmsg(store->db));
+        refuse(&store->failure, EIO, "the store %s cannot be used: %s", store->path, message);
+}
+
+static void note_failure(Store *store)
+{
+    int code = sqlite3_errcode(store->db) & 0xff;
+
+    note_problem(store, code, code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(store->db),
+                 sqlite3_errmsg(store->db));
 }
 
 int database_result(Store *store, GError **error)
@@ -170,13 +175,13 @@ static void finalize(gpointer query)
     sqlite3_finalize(query);
 }
 
-static void check_soundness(Store *store)
+void database_await_audit(Store *store)
 {
-    sqlite3_stmt *query = database_query(store, "PRAGMA quick_check(1)", "");
+    g_autofree char *problem = NULL;
+    int code = store->audit ? audit_finish(g_steal_pointer(&store->audit), &problem) : SQLITE_OK;
 
-    while (database_next(store, query))
-        if (!store->failure && strcmp(column_text(query, 0), "ok") != 0)
-            database_damaged(store, column_text(query, 0), &store->failure);
+    if (code != SQLITE_OK)
+        note_problem(store, code, 0, problem);
 }
 
 /* This pragma acts when it is compiled, so it cannot be kept as a statement. */
@@ -201,6 +206,8 @@ static int check_or_create(Store *store, GError **error)
         return database_result(store, error);
     set_sync(store, SYNC_NOW);
     if (application == 0 && version == 0 && tables == 0) {
+        /* Each commit writes whole pages. On smaller ones, a log entry would overflow. */
+        database_run(store, "PRAGMA page_size = 2048", "");
         database_run(store, "PRAGMA journal_mode = WAL", "");
         if (!store->failure && sqlite3_exec(store->db, schema, NULL, NULL, NULL) != SQLITE_OK)
             note_failure(store);
@@ -212,7 +219,7 @@ static int check_or_create(Store *store, GError **error)
     } else if (application != APPLICATION_ID || version < 1) {
         return database_damaged(store, "it is not a jobfs store", error);
     } else {
-        check_soundness(store);
+        store->audit = audit_start(store->path);
     }
     return database_result(store, error);
 }
@@ -262,6 +269,7 @@ void store_close(Store *store)
 {
     if (!store)
         return;
+    database_await_audit(store);
     flusher_free(store->flusher);
     g_hash_table_destroy(store->statements);
     sqlite3_close(store->db);

@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include "sched/store/audit.h"
 #include "sched/store/flusher.h"
 #include "sched/store/store.h"
 
@@ -11,6 +12,7 @@ struct Store {
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;        /* the first since store_begin() */
+    Audit *audit;           /* until the store has been loaded */
     Flusher *flusher;       /* without one, every commit is synced */
     Sync sync;
     StoreFollower follower;
@@ -32,5 +34,7 @@ GBytes *column_bytes(sqlite3_stmt *query, int column);
 /* Hands over the first failure, if any. */
 int database_result(Store *store, GError **error);
 int database_damaged(const Store *store, const char *detail, GError **error);
+/* Waits for the check that opening began. What it finds is a failure. */
+void database_await_audit(Store *store);
 /* The store has been read and found sound, so SQLite may write to it. */
 void database_trust(Store *store);

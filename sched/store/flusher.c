@@ -1,11 +1,14 @@
 #include "sched/store/flusher.h"
 
 #include <glib.h>
+#include <sys/statvfs.h>
 
 #define SYNC_DELAY_US (G_USEC_PER_SEC / 5)
-#define LOG_PAGES_MAX 4000
-/* A sync that makes the file longer takes nearly twice the time, so the log is reused early. */
-#define LOG_SYNCS_MAX 100
+#define LOG_PAGES_MAX 8000
+/* A sync that makes the file longer takes nearly twice the time. So the log starts with room for
+ * this many, and is then reused. */
+#define LOG_SYNCS_MAX 160
+#define LOG_FIRST_BYTES (1 << 20)
 
 struct Flusher {
     sqlite3 *loops_db;
@@ -117,6 +120,31 @@ static int on_log_grown(void *data, sqlite3 *db, const char *name G_GNUC_UNUSED,
     return SQLITE_OK;
 }
 
+static bool has_room_to_spare(const char *path)
+{
+    struct statvfs disk;
+
+    return statvfs(path, &disk) == 0 && disk.f_bavail * disk.f_frsize / LOG_FIRST_BYTES >= 1000;
+}
+
+/* Zeros are no frame to SQLite. */
+static void lengthen_log(sqlite3 *db)
+{
+    static const char zeros[4096];
+    sqlite3_file *file = NULL;
+    sqlite3_int64 size;
+
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &file);
+    if (!file || !file->pMethods || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+        return;
+    for (sqlite3_int64 at = size; at < LOG_FIRST_BYTES; at += (sqlite3_int64)sizeof zeros) {
+        if (file->pMethods->xWrite(file, zeros, sizeof zeros, at) != SQLITE_OK) {
+            file->pMethods->xTruncate(file, size);
+            return;
+        }
+    }
+}
+
 Flusher *flusher_new(sqlite3 *db, const char *path)
 {
     Flusher *flusher = g_new0(Flusher, 1);
@@ -134,6 +162,9 @@ Flusher *flusher_new(sqlite3 *db, const char *path)
         return NULL;
     }
     sqlite3_wal_hook(db, on_log_grown, flusher);
+    if (has_room_to_spare(path))
+        lengthen_log(db);
+    flusher_note_commit(flusher, false);
     return flusher;
 }
 
