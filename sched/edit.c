@@ -67,25 +67,18 @@ Expr *ad_defined(const Ad *ad, const char *name)
     return expr_equal(expr, undefined) ? NULL : expr;
 }
 
-typedef struct {
-    const Ad *from;
-    Ad *to;
-} Copying;
-
-static void copy_if_public(const char *name, Expr *expr, void *data)
+static void copy_if_public(const char *name, Expr *expr, void *copy)
 {
-    Copying *copying = data;
-
-    if (name[0] != '.' && ad_defined(copying->from, name))
-        ad_set(copying->to, name, expr_ref(expr));
+    if (job_shows_attribute(name, expr))
+        ad_set(copy, name, expr_ref(expr));
 }
 
 Ad *ad_without_notes(const Ad *ad)
 {
-    Copying copying = {ad, ad_new(NULL)};
+    Ad *copy = ad_new(NULL);
 
-    ad_each(ad, copy_if_public, &copying);
-    return copying.to;
+    ad_each(ad, copy_if_public, copy);
+    return copy;
 }
 
 void job_set(Job *job, const char *name, Expr *expr)
@@ -182,7 +175,8 @@ gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fal
 
 bool job_holds(const Job *job, const Expr *expr)
 {
-    return expr && expr_holds(expr, job->ad, NULL, sched_now_s(job_sched(job)));
+    return expr &&
+           expr_holds(expr, job->ad, NULL, expr_is_literal(expr) ? 0 : sched_now_s(job_sched(job)));
 }
 
 char *job_label(const Job *job)

@@ -45,11 +45,11 @@ bool job_has_processes(const Job *job)
 
 bool job_is_at_rest(const Job *job)
 {
-    if ((job->before && job->before->unsaved) || job_log_unwritten(job) > 0)
+    bool has_stopped = job->state == JOB_HELD || job_state_is_finished(job->state);
+
+    if (job->state != JOB_SUSPENDED && (!has_stopped || job_has_processes(job)))
         return false;
-    if (job->state == JOB_SUSPENDED)
-        return true;
-    return !job_has_processes(job) && (job->state == JOB_HELD || job_state_is_finished(job->state));
+    return !(job->before && job->before->unsaved) && job_log_unwritten(job) == 0;
 }
 
 const char *job_slot(const Job *job)

@@ -27,7 +27,7 @@ static int compare_finished(gconstpointer a, gconstpointer b, gpointer data G_GN
 
     if (left->finished_s != right->finished_s)
         return left->finished_s < right->finished_s ? -1 : 1;
-    return (left->job->id > right->job->id) - (left->job->id < right->job->id);
+    return job_id_compare(&left->job->id, &right->job->id);
 }
 
 void retention_drop(Job *job)

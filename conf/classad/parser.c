@@ -15,7 +15,7 @@
 typedef struct {
     const char *text;
     Lexer token;
-    GArray *pending; /* the operands of the unfinished branches */
+    GArray *pending; /* the operands of the unfinished branches; made when it is first needed */
     gsize tokens_left;
     guint depth;
     GError *error;
@@ -132,17 +132,24 @@ static Expr *descend(Parser *parser, Expr *(*parse)(Parser *))
     return expr;
 }
 
+static GArray *pending_of(Parser *parser)
+{
+    if (!parser->pending)
+        parser->pending = g_array_sized_new(FALSE, FALSE, sizeof(Operand), 8);
+    return parser->pending;
+}
+
 static void push(Parser *parser, Operator op, Expr *expr)
 {
     Operand pending = {expr, op};
 
-    g_array_append_val(parser->pending, pending);
+    g_array_append_val(pending_of(parser), pending);
 }
 
 /* Makes a branch of the last `count` operands pushed. */
 static Expr *reduce(Parser *parser, NodeKind kind, const char *name, guint count)
 {
-    guint first = parser->pending->len - count;
+    guint first = pending_of(parser)->len - count;
     Expr *expr =
         expr_new_branch(kind, name, &g_array_index(parser->pending, Operand, first), count);
 
@@ -353,7 +360,6 @@ static Parser parser_start(const char *text, gsize max_tokens)
     Parser parser = {
         .text = text,
         .token = {.end = text, .text = g_string_new(NULL)},
-        .pending = g_array_sized_new(FALSE, FALSE, sizeof(Operand), 8),
         .tokens_left = max_tokens,
     };
 
@@ -366,7 +372,7 @@ static int parser_finish(Parser *parser, GError **error)
     if (parser->token.kind != TOKEN_END)
         fail(parser, "expected an operator or the end");
     g_string_free(parser->token.text, TRUE);
-    g_array_unref(parser->pending);
+    g_clear_pointer(&parser->pending, g_array_unref);
     if (!parser->error)
         return 0;
     int code = parser->error->code;

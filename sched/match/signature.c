@@ -12,16 +12,49 @@ static const char *name_at(const Signature *signature, const Machine *machine, g
                : NULL;
 }
 
-static bool is_shared_by(const Signature *signature, const Job *job)
+typedef struct {
+    const Ad *names;
+    bool overrides;
+} Overlap;
+
+static void note_overlap(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
+{
+    Overlap *overlap = data;
+
+    overlap->overrides = overlap->overrides || ad_get_own(overlap->names, name);
+}
+
+static bool inherits_all(const Signature *signature, const Job *job)
+{
+    Overlap overlap = {signature->names, false};
+
+    ad_each_own(job->ad, note_overlap, &overlap);
+    return !overlap.overrides;
+}
+
+/* The jobs of a cluster mostly inherit all that counts, and a parent never changes. */
+static bool is_shared_by(Signature *signature, const Job *job)
 {
     const Machine *machine = job_sched(job)->machine;
+    Ad *parent = ad_parent(job->ad);
 
     if (signature->owner != job->owner || signature->is_opaque)
         return false;
+    if (parent && parent == signature->parent && inherits_all(signature, job))
+        return true;
     for (guint i = 0; i < signature->exprs->len; i++)
         if (!expr_equal(signature->exprs->pdata[i],
                         ad_get(job->ad, name_at(signature, machine, i))))
             return false;
+    if (!signature->names) {
+        signature->names = ad_new(NULL);
+        for (guint i = 0; i < signature->exprs->len; i++)
+            ad_set_bool(signature->names, name_at(signature, machine, i), true);
+    }
+    if (parent != signature->parent && inherits_all(signature, job)) {
+        ad_unref(signature->parent);
+        signature->parent = ad_ref(parent);
+    }
     return true;
 }
 
@@ -74,6 +107,8 @@ void signature_clear(Signature *signature)
     if (signature->text)
         g_string_free(signature->text, TRUE);
     g_clear_pointer(&signature->exprs, g_ptr_array_unref);
+    ad_unref(signature->names);
+    ad_unref(signature->parent);
     references_clear(&signature->further);
     *signature = (Signature){0};
 }

@@ -13,6 +13,8 @@ typedef struct {
     const Owner *owner;
     References further; /* the names that its expressions lead to */
     GPtrArray *exprs;   /* what it has for each of the machine's names, and then of those */
+    Ad *names;          /* those names, as a set */
+    Ad *parent;         /* the last one seen to give all of `exprs`; else NULL */
 } Signature;
 
 void signature_take(Signature *signature, const Job *job);
