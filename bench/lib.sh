@@ -31,8 +31,9 @@ per_second() {
 
 # times_over COUNT COMMAND...
 times_over() {
-    local i
-    for ((i = 0; i < $1; i++)); do "${@:2}"; done
+    local i times=$1
+    shift
+    for ((i = 0; i < times; i++)); do "$@"; done
 }
 
 # percentile PERCENT: of the numbers on standard input
