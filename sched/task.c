@@ -1,6 +1,7 @@
 #include "sched/task.h"
 
 #include "sched/large.h"
+#include "sched/policy/after.h"
 #include "sched/transaction.h"
 
 void task_start(Task *task)
@@ -27,6 +28,7 @@ static gboolean resume(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unu
     Owner *owner = data;
 
     owner->pauses--;
+    after_resume(owner->sched);
     owner->sched->match_due = true;
     return TRUE;
 }

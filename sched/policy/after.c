@@ -27,6 +27,7 @@ typedef struct {
 struct Afters {
     GHashTable *waits;
     GHashTable *parents;
+    GArray *put_off; /* JobId, to be settled when an owner is no longer paused */
 };
 
 static void parent_free(void *parent)
@@ -55,13 +56,15 @@ void after_init(Sched *sched)
 {
     sched->afters = g_new(Afters, 1);
     *sched->afters = (Afters){g_hash_table_new_full(job_id_hash, g_int64_equal, wait_free, NULL),
-                              g_hash_table_new_full(job_id_hash, g_int64_equal, parent_free, NULL)};
+                              g_hash_table_new_full(job_id_hash, g_int64_equal, parent_free, NULL),
+                              g_array_new(FALSE, FALSE, sizeof(JobId))};
 }
 
 void after_clear(Sched *sched)
 {
     g_hash_table_unref(sched->afters->waits);
     g_hash_table_unref(sched->afters->parents);
+    g_array_unref(sched->afters->put_off);
     g_free(sched->afters);
 }
 
@@ -269,12 +272,41 @@ static bool is_current(const Wait *wait, const Job *job)
            wait->left > 0 && (!wait->obstacle || is_obstacle(job_sched(job), wait->obstacle));
 }
 
+/* A large order goes by id, so it may be about to rerun a later job that looks completed now. */
+static bool must_put_off(const Job *job)
+{
+    g_autoptr(GArray) waiting = job->owner->pauses > 0 ? read_ids(job, NOTE_WAITING) : NULL;
+
+    for (guint i = 0; waiting && i < waiting->len; i++) {
+        JobId id = g_array_index(waiting, JobId, i);
+        if (id > job->id && has_completed(queue_find(job_sched(job), id)))
+            return true;
+    }
+    return false;
+}
+
+void after_resume(Sched *sched)
+{
+    GArray *put_off = sched->afters->put_off;
+
+    for (guint i = 0; i < put_off->len; i++) {
+        Job *job = queue_find(sched, g_array_index(put_off, JobId, i));
+        if (job)
+            job_unsettle(job);
+    }
+    g_array_set_size(put_off, 0);
+}
+
 void after_settle(Job *job)
 {
     Sched *sched = job_sched(job);
     const Wait *wait = g_hash_table_lookup(sched->afters->waits, &job->id);
 
     if (job_expr(job, NOTE_WAITING) && !job_state_is_finished(job->state)) {
+        if (!wait && must_put_off(job)) {
+            g_array_append_val(sched->afters->put_off, job->id);
+            return;
+        }
         wait = is_current(wait, job) ? wait : count_afresh(job);
     } else if (wait) {
         g_hash_table_remove(sched->afters->waits, &job->id);

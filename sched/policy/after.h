@@ -19,3 +19,5 @@ int after_check_release(const Job *job, GError **error);
 /* The first `most` of the jobs that it still waits for. `count` may be NULL, and gets how many
  * there are. */
 GPtrArray *after_waiting(const Job *job, guint most, guint *count);
+/* When an owner has been paused for a large order. */
+void after_resume(Sched *sched);

@@ -198,3 +198,22 @@ test_a_bulk_order_that_will_outlast_an_unmount_succeeds() {
     echo 'hold all' >orders
     cut_short ctl orders 60 held
 }
+
+test_a_large_rerun_keeps_an_order_that_goes_against_the_ids() {
+    mount_tree
+    mkdir "$Q/jobs/child"
+    put "$Q/jobs/child/command" 'echo child >>order'
+    seq 600 | sed 's/.*/true/' >"$Q/run"
+    submit 'Name=parent gate g; echo parent >>order'
+    put "$Q/jobs/child/After" parent
+    put "$Q/jobs/child/ctl" submit
+    open_gate g
+    timeout "$DEADLINE" cat "$Q/wait/all" >/dev/null
+    rm g.open g.reached
+    put "$Q/ctl" 'rerun all'
+    eventually test -e g.reached
+    assert_reads "$Q/jobs/child/state" idle
+    open_gate g
+    assert_ends child completed
+    assert_eq "$(xargs <order)" 'parent child parent child'
+}
