@@ -17,6 +17,8 @@ typedef struct {
 /* Runs one of the engine's commands, found in the daemon's PATH. `output` may be NULL. A command
  * that exits with anything but 0 gives EINVAL, with the start of its standard error. */
 int engine_run(EngineCall *call, const char *const *argv, char **output, GError **error);
+/* A file that is missing, or longer than `most`, reads as empty. */
+int engine_read(EngineCall *call, const char *path, gsize most, char **text, GError **error);
 
 typedef struct {
     RunId run;

@@ -26,6 +26,18 @@ int engine_run(EngineCall *call, const char *const *argv, char **output, GError 
                          NULL, error);
 }
 
+int engine_read(EngineCall *call, const char *path, gsize most, char **text, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    int result = user_file_read(call->files, path, most, text, NULL, &failure);
+
+    if (result == -ENOENT || result == -EFBIG)
+        *text = g_strdup("");
+    else if (result < 0)
+        return refuse(error, EIO, "%s", failure->message);
+    return 0;
+}
+
 static bool starts_with_any(const char *variable, const char *const *prefixes)
 {
     for (; prefixes && *prefixes; prefixes++)

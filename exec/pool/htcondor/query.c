@@ -47,23 +47,11 @@ static bool is_over(const Ad *job)
 }
 
 /* A file that is not there reads as empty. */
-static int read_file(EngineCall *call, const char *path, gsize most, char **text, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    int result = user_file_read(call->files, path, most, text, NULL, &failure);
-
-    if (result == -ENOENT || result == -EFBIG)
-        *text = g_strdup("");
-    else if (result < 0)
-        return refuse(error, EIO, "%s", failure->message);
-    return 0;
-}
-
 static int hear_complaint(EngineCall *call, EngineStatus *status, GError **error)
 {
     g_autofree char *path = htcondor_complaint_path(status->spool, status->index);
     g_autofree char *text = NULL;
-    int result = read_file(call, path, COMPLAINT_BYTES_MAX, &text, error);
+    int result = engine_read(call, path, COMPLAINT_BYTES_MAX, &text, error);
     const char *reason = result == 0 ? strchr(text, ' ') : NULL;
 
     if (reason) {
@@ -107,7 +95,7 @@ static int consult_log(EngineCall *call, const GPtrArray *jobs, GHashTable *queu
     EngineStatus *const *statuses = (EngineStatus *const *)jobs->pdata;
     g_autofree char *path = g_build_filename(statuses[0]->spool, HTCONDOR_LOG, NULL);
     g_autofree char *text = NULL;
-    int result = read_file(call, path, LOG_BYTES_MAX, &text, error);
+    int result = engine_read(call, path, LOG_BYTES_MAX, &text, error);
 
     for (guint i = 0; i < jobs->len; i++)
         g_hash_table_insert(logged, GUINT_TO_POINTER(statuses[i]->index), ad_new(NULL));

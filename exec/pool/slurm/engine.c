@@ -125,14 +125,8 @@ static int read_report(EngineCall *call, const EngineStatus *status, const char 
                        char **text, GError **error)
 {
     g_autofree char *path = spool_file(status->spool, status->index, suffix);
-    g_autoptr(GError) failure = NULL;
-    int result = user_file_read(call->files, path, REPORT_BYTES_MAX, text, NULL, &failure);
 
-    if (result == -ENOENT || result == -EFBIG)
-        *text = g_strdup("");
-    else if (result < 0)
-        return refuse(error, EIO, "%s", failure->message);
-    return 0;
+    return engine_read(call, path, REPORT_BYTES_MAX, text, error);
 }
 
 static int judge(EngineCall *call, const SlurmRow *row, bool has_siblings, EngineStatus *status,
