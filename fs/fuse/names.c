@@ -4,12 +4,19 @@
 #include "fs/fuse/cache.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
+#include "fs/tree/orders.h"
 #include "fs/tree/scratch.h"
 #include "fs/tree/tree.h"
 
+/* Others who find a cached name are sent back at their open. But unlink() cannot be, and would wait
+ * for a write with the root locked. So not where a write may take for ever, nor among strangers. */
+static bool may_stay_cached(const Node *node)
+{
+    return node->entry->input == &run_input && !node->tree->setup.shared;
+}
+
 /* A fresh node costs a second lookup and an inode. A thread that asks for the same stream again,
- * as a shell loop does, gets its last node, and the kernel may keep the name for a moment. Others
- * who find it there are sent back at their open, so nobody else has that node's lock. */
+ * as a shell loop does, gets its last node, which nobody else has open. */
 static void reuse_stream(Call *call)
 {
     Tree *tree = call->tree;
@@ -20,7 +27,7 @@ static void reuse_stream(Call *call)
     if (last && last->entry == call->node->entry && last->writers == 0 && call->caller.pid > 0 &&
         call->caller.pid == tree->last_streamer) {
         call->node = last;
-        last->streamer = call->caller.pid;
+        last->streamer = may_stay_cached(last) ? call->caller.pid : 0;
         return;
     }
     node_unref(last);

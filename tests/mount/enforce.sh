@@ -89,7 +89,7 @@ test_trivial_jobs_each_have_a_cgroup_and_leave_the_next_unharmed() {
     cgroup=$(sed -n 's/^cgroup //p' "$Q/jobs/first/limits")
     printf '%s\n' 'executable = /bin/cat' 'arguments = /proc/self/cgroup' 'request_memory = 8' \
         'queue 20' >"$Q/submit"
-    submit 'Name=roomy RequestMemory=256 hog 200'
+    submit 'Name=roomy RequestMemory=256 hog 200 1'
     submit 'RequestMemory=256 true'
     submit 'Name=tight RequestMemory=64 hog 200 999'
     open_gate g

@@ -292,28 +292,43 @@ test_arguments_take_values_from_the_slot() {
     assert_has "$Q/jobs/1.1/why" 'Nosuch.* has no value'
 }
 
-# The kernel keeps the name for a moment for a thread that opens it again and again.
-test_a_stuck_submit_from_a_loop_holds_up_no_other_open() {
+test_a_stuck_submit_from_a_loop_holds_up_nobody() {
     mount_tree
     mkfifo included
     cat >loop.py <<'END'
-import os, sys, threading
-from concurrent.futures import ThreadPoolExecutor
+import contextlib, os, sys, threading
 
 def open_submit(): return os.open(sys.argv[1], os.O_WRONLY)
-def by_another_thread(): return ThreadPoolExecutor().submit(open_submit).result()
 
-for second_open in open_submit, by_another_thread:
-    for _ in range(5): os.close(open_submit())
-    stuck, other = open_submit(), second_open()
-    writer = threading.Thread(target=os.write, args=(stuck, b"include : included\nqueue\n"))
-    writer.start()
-    with open("included", "w") as included:
-        os.write(other, b"executable = /bin/true\nqueue\n")
-        included.write("executable = /bin/true\n")
-    writer.join()
-    os.close(stuck), os.close(other)
+for _ in range(5): os.close(open_submit())
+writer = threading.Thread(target=os.write, args=(open_submit(), b"include : included\nqueue\n"))
+writer.start()
+with contextlib.suppress(OSError): os.unlink(sys.argv[1])
+with open("included", "w") as included:
+    os.write(open_submit(), b"executable = /bin/true\nqueue\n")
+    included.write("executable = /bin/true\n")
+writer.join()
 END
     timeout -s KILL "$DEADLINE" python3 loop.py "$Q/submit"
+    assert_eq "$(timeout "$DEADLINE" cat "$Q/wait/all" | grep -c completed)" 2
+}
+
+# A write holds its inode's lock. Two flock()s show that two opens have two inodes.
+test_opens_of_run_share_no_inode_even_in_a_loop() {
+    mount_tree
+    cat >loop.py <<'END'
+import fcntl, os, sys
+from concurrent.futures import ThreadPoolExecutor
+
+def open_run(): return os.open(sys.argv[1], os.O_WRONLY)
+def by_another_thread(): return ThreadPoolExecutor().submit(open_run).result()
+
+for second_open in open_run, by_another_thread:
+    for _ in range(5): os.close(open_run())
+    both = open_run(), second_open()
+    for file in both: fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    for file in both: os.write(file, b"true\n"), os.close(file)
+END
+    timeout -s KILL "$DEADLINE" python3 loop.py "$Q/run"
     assert_eq "$(timeout "$DEADLINE" cat "$Q/wait/all" | grep -c completed)" 4
 }
