@@ -57,6 +57,12 @@ start_ms() {
     calculate "$started / 1e3 - $start * 1e3"
 }
 
+# after_a_pause COMMAND...: by then no cache is warm, and no keeper has a cgroup to hand on
+after_a_pause() {
+    sleep 0.1
+    "$@"
+}
+
 # describe_jobs COUNT [LINE...]: a submit description that HTCondor takes too
 describe_jobs() { printf '%s\n' 'executable = /bin/true' 'request_memory = 32' "${@:2}" "queue $1"; }
 

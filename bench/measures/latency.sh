@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # How soon a job starts, on an empty machine and after its parent in a DAG.
 
-count=$(scaled 50)
+count=$(scaled 50) few=$(scaled 15)
 
 start_median_ms() { times_over "$count" start_ms "$1" wait_for_all | percentile 50; }
+
+cold_median_ms() { times_over "$few" after_a_pause start_ms "$1" wait_for_all | percentile 50; }
 
 # With no shell before the program, as task-spooler starts it.
 submit_directly() { printf 'executable = %s\narguments = %s\nqueue\n' "$1" "$2" >"$Q/submit"; }
@@ -22,16 +24,21 @@ round() {
     sample start start_median_ms submit_line
     sample direct start_median_ms submit_directly
     sample handover handover_median_ms
+    sample cold cold_median_ms submit_directly
     drop_tree
     ask task-spooler latency "$count"
+    sample their-shell peer task-spooler shell_latency "$count"
+    sample their-cold peer task-spooler cold_latency "$few"
 }
 
 printf '%s\n' "executable = $PROGRAMS/stamp" "arguments = $PWD/stamps" queue >stamp.sub
 seq "$count" | awk '{print "JOB n" $1, "stamp.sub"} NR > 1 {print "PARENT n" $1 - 1, "CHILD n" $1}' >chain.dag
-rounds 5 round
+rounds 9 round
 for peer in pueue Slurm HTCondor; do ask $peer latency 3; done
 
 compare "submit to first instruction, through \`submit\`" ' ms' direct task-spooler task-spooler '<= 1'
-compare "through \`run\`, which starts a shell first" ' ms' start task-spooler task-spooler '<= 1'
+compare 'the same after a pause' ' ms' cold task-spooler their-cold '<= 1'
+compare "through \`run\`, which starts a shell first" ' ms' start "task-spooler running \`sh -c\`" their-shell '<= 1'
+compare '' ' ms' start 'task-spooler, with no shell' task-spooler
 compare_with_slow_peers ' ms' start
 compare "a DAG parent's end to its child's start" ' ms' handover "task-spooler's start" task-spooler '<= 1'

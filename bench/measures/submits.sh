@@ -13,7 +13,7 @@ round() {
     ask task-spooler submits "$count"
 }
 
-rounds 3 round
+rounds 9 round
 ask pueue submits "$(scaled 50)" 2
 ask Slurm submits "$(scaled 50)" 2
 ask HTCondor submits "$(scaled 25)" 2
