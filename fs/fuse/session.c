@@ -1,10 +1,12 @@
 #include "fs/fuse/session.h"
 
 #include <glib-unix.h>
+#include <linux/fuse.h>
 #include <sched.h>
 
 #include "conf/refusal.h"
 #include "fs/fuse/request.h"
+#include "fs/notify/notices.h"
 
 #define REQUESTS_AT_ONCE 16
 #define LINGER_US 60
@@ -27,9 +29,9 @@ static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
 
 /* One use of a file is several requests in a row. Waiting a moment for the next costs less than
  * going to sleep for it, and keeps a step of some long work from coming between them. */
-static int receive(Session *session)
+static int receive(Session *session, bool lingers)
 {
-    gint64 until_us = g_get_monotonic_time() + LINGER_US;
+    gint64 until_us = g_get_monotonic_time() + (lingers ? LINGER_US : 0);
     int size;
 
     while ((size = fuse_session_receive_buf(session->fuse, &session->buffer)) == -EAGAIN &&
@@ -38,19 +40,30 @@ static int receive(Session *session)
     return size;
 }
 
+/* Nobody waits for the notifier or for the kernel's forgetting, and jobs may need the CPU. */
+static bool was_users_request(const Session *session)
+{
+    const struct fuse_in_header *header = session->buffer.mem;
+
+    return header->opcode != FUSE_FORGET && header->opcode != FUSE_BATCH_FORGET &&
+           (pid_t)header->pid != notices_notifier_pid(session->tree->notices);
+}
+
 static gboolean on_readable(int descriptor G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                             gpointer data)
 {
     Session *session = data;
+    bool lingers = false;
 
     for (int i = 0; i < REQUESTS_AT_ONCE; i++) {
-        int size = receive(session);
+        int size = receive(session, lingers);
         if (size == -EAGAIN || size == -EINTR)
             break;
         if (size <= 0) {
             session->tree->setup.quit(session->tree->setup.data);
             break;
         }
+        lingers = lingers || was_users_request(session);
         fuse_session_process_buf(session->fuse, &session->buffer);
     }
     return G_SOURCE_CONTINUE;
