@@ -24,7 +24,7 @@ typedef struct {
     GError *failure; /* of that run */
     Task *batch;
     bool is_parcel;
-    bool needs_thread; /* since some text that was not inert */
+    bool needs_thread; /* since some text that was not plain */
     gsize awaited;     /* the bytes of a parcel that are still to come */
     GString *tail;     /* the start of an unended last line */
 } Submission;
@@ -200,7 +200,7 @@ static int feed_parcel(Submission *submission, const char *text, gsize size, GEr
     return submission->awaited == 0;
 }
 
-static int feed_stream(Submission *submission, const char *text, gsize size, GError **error)
+static int feed_stream(Submission *submission, const char *text, gsize size)
 {
     SubmitReader *reader = submit_work_reader(submission->work);
     const char *newline = memrchr(text, '\n', size);
@@ -215,10 +215,16 @@ static int feed_stream(Submission *submission, const char *text, gsize size, GEr
         g_string_truncate(submission->tail, 0);
     g_string_append_len(submission->tail, tail, text + size - tail);
     g_string_truncate(submission->tail, INPUT_BLOCK);
+    submission->needs_thread |=
+        submission->input->received > INPUT_BLOCK || !submit_text_is_plain(text, size);
+    return 1;
+}
 
-    /* A shell writes a line at a time, and most cost less than handing them to a thread. */
-    submission->needs_thread |= size > INPUT_BLOCK || !submit_text_is_inert(text, size);
-    return submission->needs_thread ? 1 : submit_reader_next(reader, &(SubmitJob){0}, error);
+/* A short, plain description costs less than handing it to a thread. */
+static bool runs_at_once(const Submission *submission)
+{
+    return !submission->is_parcel && !submission->needs_thread &&
+           submit_work_try_here(submission->work);
 }
 
 static int write_submit(Input *input, const Call *call, const char *text, gsize size,
@@ -237,15 +243,19 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
     }
     if (result == 0)
         result = submission->is_parcel ? feed_parcel(submission, text, size, error)
-                                       : feed_stream(submission, text, size, error);
-    if (result > 0 && (result = submit_work_start(submission->work, error)) == 0) {
-        g_autofree char *start = g_strndup(text, MIN(size, INPUT_BLOCK));
+                                       : feed_stream(submission, text, size);
+    if (result <= 0)
+        return conclude(submission, result);
 
-        input_blame(input, start);
-        submission->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, submission);
-        return INPUT_PARKED;
-    }
-    return conclude(submission, result);
+    g_autofree char *start = g_strndup(text, MIN(size, INPUT_BLOCK));
+    input_blame(input, start);
+    if (runs_at_once(submission))
+        return take_jobs(submission, BATCH_JOBS_MIN, error);
+    result = submit_work_start(submission->work, error);
+    if (result < 0)
+        return conclude(submission, result);
+    submission->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, submission);
+    return INPUT_PARKED;
 }
 
 static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **error)
@@ -261,6 +271,9 @@ static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **e
 
     input_blame(input, submission->tail->str);
     submit_reader_end(submit_work_reader(submission->work));
+    if (runs_at_once(submission))
+        return take_jobs(submission, G_MAXUINT, error);
+
     int result = submit_work_start(submission->work, error);
     if (result < 0)
         return result;

@@ -4,6 +4,7 @@
 #include "conf/refusal.h"
 
 #define JOBS_PER_RUN 4096
+#define JOBS_ON_THE_LOOP 4
 
 struct SubmitWork {
     guint32 cluster;
@@ -92,18 +93,24 @@ static void keep_job(SubmitWork *work, const SubmitJob *job)
     g_array_append_val(work->jobs, description);
 }
 
+static void make_up_to(SubmitWork *work, guint most)
+{
+    SubmitJob job;
+
+    while (work->jobs->len < most && !g_atomic_int_get(&work->interrupted) &&
+           submit_reader_next(work->reader, &job, &work->failure) > 0)
+        keep_job(work, &job);
+}
+
 /* A ticket holds the work until a thread takes it, or the loop takes it back. */
 static void make_jobs(void *ticket, void *unused G_GNUC_UNUSED)
 {
     SubmitWork *work = g_atomic_pointer_exchange((SubmitWork **)ticket, NULL);
-    SubmitJob job;
 
     g_atomic_rc_box_release(ticket);
     if (!work)
         return;
-    while (work->jobs->len < JOBS_PER_RUN && !g_atomic_int_get(&work->interrupted) &&
-           submit_reader_next(work->reader, &job, &work->failure) > 0)
-        keep_job(work, &job);
+    make_up_to(work, JOBS_PER_RUN);
 
     g_autoptr(GAsyncQueue) ended = g_async_queue_ref(work->ended);
     g_source_set_ready_time(work->notice, 0);
@@ -125,10 +132,25 @@ static bool hand_to_thread(SubmitWork *work)
     return is_taken;
 }
 
-int submit_work_start(SubmitWork *work, GError **error)
+static void begin_run(SubmitWork *work)
 {
+    if (work->jobs)
+        return;
     work->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
     g_array_set_clear_func(work->jobs, description_clear);
+}
+
+bool submit_work_try_here(SubmitWork *work)
+{
+    begin_run(work);
+    make_up_to(work, JOBS_ON_THE_LOOP);
+    work->has_ended = work->jobs->len < JOBS_ON_THE_LOOP;
+    return work->has_ended;
+}
+
+int submit_work_start(SubmitWork *work, GError **error)
+{
+    begin_run(work);
     work->has_ended = false;
     work->is_running = hand_to_thread(work);
     if (work->is_running)

@@ -204,7 +204,7 @@ bool submit_text_ends_in_queue(const char *text, gsize length)
            (after_keyword(line, "queue") && !is_open && !g_str_has_suffix(line, "\\"));
 }
 
-bool submit_text_is_inert(const char *text, gsize length)
+bool submit_text_is_plain(const char *text, gsize length)
 {
     for (const char *at = text; at < text + length; at++) {
         if ((!g_ascii_isprint(*at) && *at != '\n' && *at != '\t') || strchr("$:\\", *at))
@@ -212,5 +212,5 @@ bool submit_text_is_inert(const char *text, gsize length)
     }
 
     g_autofree char *lower = g_ascii_strdown(text, (gssize)length);
-    return g_str_has_suffix(lower, "\n") && !strstr(lower, "queue") && !strstr(lower, "if");
+    return g_str_has_suffix(lower, "\n") && !strstr(lower, "from") && !strstr(lower, "matching");
 }

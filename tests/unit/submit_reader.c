@@ -309,16 +309,16 @@ START_TEST(a_final_queue_statement_is_recognised)
 }
 END_TEST
 
-START_TEST(only_plain_definitions_are_inert)
+START_TEST(plain_text_expands_and_reads_nothing)
 {
-    static const char *const others[] = {"Queue\n",    "include : a\n", "a = $(b)\n",
-                                         "a = b \\\n", "IF true\n",     "que"};
-    const char *plain = "executable = /bin/true\n\n# a comment\n+Name = \"x\"\n";
+    static const char *const others[] = {"queue a From list\n", "include : a\n",      "a = $(b)\n",
+                                         "a = b \\\n",          "queue matching *\n", "queue fr"};
+    const char *plain = "executable = /bin/true\n\n# a comment\n+Name = \"x\"\nqueue 2\n";
 
-    ck_assert(submit_text_is_inert(plain, strlen(plain)));
-    ck_assert(!submit_text_is_inert("q\0u\0e\0u\0e\0\n", 11));
+    ck_assert(submit_text_is_plain(plain, strlen(plain)));
+    ck_assert(!submit_text_is_plain("q\0u\0e\0u\0e\0\n", 11));
     for (guint i = 0; i < G_N_ELEMENTS(others); i++)
-        ck_assert_msg(!submit_text_is_inert(others[i], strlen(others[i])), "%s", others[i]);
+        ck_assert_msg(!submit_text_is_plain(others[i], strlen(others[i])), "%s", others[i]);
 }
 END_TEST
 
@@ -329,7 +329,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, floods_meet_a_stated_limit, 0, G_N_ELEMENTS(floods));
     tcase_add_loop_test(tests, nothing_is_dropped_silently, 0, G_N_ELEMENTS(warning_cases));
     tcase_add_test(tests, the_text_overrides_prepended_lines_and_appended_ones_override_it);
-    tcase_add_test(tests, only_plain_definitions_are_inert);
+    tcase_add_test(tests, plain_text_expands_and_reads_nothing);
     tcase_add_test(tests, jobs_hold_only_what_differs);
     tcase_add_test(tests, half_a_line_waits_for_the_rest);
     tcase_add_loop_test(tests, a_final_queue_statement_is_recognised, 0, G_N_ELEMENTS(endings));
