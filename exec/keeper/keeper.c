@@ -168,7 +168,7 @@ static bool await_order(Keeper *keeper, Order *order)
 {
     struct pollfd sources[] = {{keeper->daemon, POLLIN, 0}, {keeper->signals, POLLIN, 0}};
 
-    while (poll(sources, 2, spare_exists(&keeper->spare) ? SPARE_LIFETIME_MS : -1) <= 0 ||
+    while (poll(sources, 2, keeper->spare.exists ? SPARE_LIFETIME_MS : -1) <= 0 ||
            sources[1].revents) {
         if (keeper_take_signals(keeper))
             return false;
@@ -198,6 +198,8 @@ void keeper_serve(int daemon, int sentry)
             launch(&keeper, &order);
         else if (order.kind == ORDER_BURY)
             job_bury(&keeper, &order);
+        else if (order.kind == ORDER_GET_READY)
+            spare_make(&keeper.spare);
     }
     spare_drop(&keeper.spare);
     unlink(keeper.socket_path);

@@ -115,8 +115,7 @@ static void report(Job *job)
 static void release(Job *job)
 {
     if (job_has_cgroup(job) &&
-        !(job->meter.was_tiny &&
-          spare_keep(&job->keeper->spare, &job->cgroup, job->plan->head->uid))) {
+        !(job->meter.was_tiny && spare_keep(&job->keeper->spare, &job->cgroup))) {
         cgroup_close(&job->cgroup);
         cgroup_remove(job->record.confinement.cgroup);
     }

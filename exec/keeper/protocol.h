@@ -66,6 +66,7 @@ typedef enum {
     ORDER_CONTINUE,
     ORDER_SIGNAL,
     ORDER_STOP,
+    ORDER_GET_READY, /* to an idle keeper */
 } OrderKind;
 
 typedef struct {

@@ -8,19 +8,19 @@
 #define SPARE_LIFETIME_MS 50
 
 typedef struct {
-    char path[CGROUP_PATH_MAX]; /* empty if there is none */
+    bool exists;
     Cgroup cgroup;
+    /* Those of the last run. */
+    Confinement where;
     uid_t owner;
+    int64_t hard_kib;
 } Spare;
 
 /* Takes over the cgroup of a run that has ended and never had a MiB. False if it is not as new. */
-bool spare_keep(Spare *spare, Cgroup *cgroup, uid_t owner);
+bool spare_keep(Spare *spare, Cgroup *cgroup);
+/* Makes one like the last run's, while the daemon waits for the disk. */
+void spare_make(Spare *spare);
 /* As cgroup_create(). No spare is left afterwards. */
 bool spare_take(Spare *spare, Cgroup *cgroup, const Confinement *where, uid_t owner,
                 int64_t hard_kib);
 void spare_drop(Spare *spare);
-
-static inline bool spare_exists(const Spare *spare)
-{
-    return spare->path[0];
-}

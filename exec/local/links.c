@@ -201,6 +201,12 @@ void link_send(Link *link, const void *data, gsize size)
     g_byte_array_append(link->unsent, (const guint8 *)data + sent, (guint)(size - sent));
 }
 
+void links_tell_next(Links *links, const Order *order)
+{
+    if (links->idle.length > 0)
+        link_send(g_queue_peek_head(&links->idle), order, sizeof *order);
+}
+
 static void flush(Link *link)
 {
     gsize sent = send_some(link, link->unsent->data, link->unsent->len);

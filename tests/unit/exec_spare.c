@@ -32,7 +32,7 @@ static bool make_first(const char *test)
     snprintf(first.cgroup, sizeof first.cgroup, "%s/jobfs-test-%d-1", home.path ?: "", getpid());
     snprintf(second.cgroup, sizeof second.cgroup, "%s/jobfs-test-%d-2", home.path ?: "", getpid());
     atexit(remove_cgroups);
-    if (home.version == CGROUP_V1 && cgroup_create(&cgroup, &first, 64 * MIB))
+    if (home.version == CGROUP_V1 && spare_take(&spare, &cgroup, &first, OWNER, 64 * MIB))
         return true;
     printf("skip %s: no v1 cgroup can be had here\n", test);
     return false;
@@ -65,13 +65,13 @@ START_TEST(it_gets_the_next_runs_name_and_limit_and_only_within_one_owner)
         return;
     ino_t inode = inode_of(&cgroup);
     ck_assert(sysfile_write(cgroup.directory, "memory.limit_in_bytes", "5M"));
-    ck_assert(spare_keep(&spare, &cgroup, OWNER));
+    ck_assert(spare_keep(&spare, &cgroup));
 
     int64_t limit_kib = _i == 1 ? 128 * MIB : 64 * MIB;
     ck_assert(spare_take(&spare, &cgroup, &second, _i == 2 ? OWNER + 1 : OWNER, limit_kib));
     ck_assert_int_eq(inode_of(&cgroup) == inode, _i != 2);
     ck_assert_int_eq(cgroup_hard_limit_at(CGROUP_V1, second.cgroup), limit_kib);
-    ck_assert(access(first.cgroup, F_OK) != 0 && !spare_exists(&spare));
+    ck_assert(access(first.cgroup, F_OK) != 0 && !spare.exists);
 }
 END_TEST
 
@@ -79,8 +79,24 @@ START_TEST(one_that_has_been_removed_is_replaced)
 {
     if (!make_first(tcase_name()))
         return;
-    ck_assert(spare_keep(&spare, &cgroup, OWNER) && rmdir(first.cgroup) == 0);
+    ck_assert(spare_keep(&spare, &cgroup) && rmdir(first.cgroup) == 0);
     ck_assert(spare_take(&spare, &cgroup, &second, OWNER, 64 * MIB));
+    ck_assert_int_eq(cgroup_hard_limit_at(CGROUP_V1, second.cgroup), 64 * MIB);
+}
+END_TEST
+
+START_TEST(one_can_be_made_ahead)
+{
+    if (!make_first(tcase_name()))
+        return;
+    cgroup_close(&cgroup);
+    cgroup_remove(first.cgroup);
+    spare_make(&spare);
+    ck_assert(spare.exists);
+
+    ino_t inode = inode_of(&spare.cgroup);
+    ck_assert(spare_take(&spare, &cgroup, &second, OWNER, 64 * MIB));
+    ck_assert(inode_of(&cgroup) == inode && access(first.cgroup, F_OK) != 0);
     ck_assert_int_eq(cgroup_hard_limit_at(CGROUP_V1, second.cgroup), 64 * MIB);
 }
 END_TEST
@@ -95,7 +111,7 @@ START_TEST(one_that_is_not_as_new_is_not_kept)
         ck_assert_int_eq(mkdirat(cgroup.directory, "child", 0755), 0);
     else
         ck_assert(cgroup_arm(&cgroup, 32 * MIB));
-    ck_assert(!spare_keep(&spare, &cgroup, OWNER) && !spare_exists(&spare));
+    ck_assert(!spare_keep(&spare, &cgroup) && !spare.exists);
 }
 END_TEST
 
@@ -107,7 +123,7 @@ START_TEST(the_next_run_is_not_charged_with_the_last)
     close(leave_file(16 * MIB));
     /* Else what the kernel has charged ahead on each CPU might count as use. */
     ck_assert(sysfile_write(cgroup.directory, "memory.force_empty", "0"));
-    ck_assert(spare_keep(&spare, &cgroup, OWNER));
+    ck_assert(spare_keep(&spare, &cgroup));
     ck_assert(spare_take(&spare, &cgroup, &second, OWNER, 64 * MIB));
     ck_assert_int_le(cgroup_peak_kib(&cgroup), MIB);
     ck_assert_int_eq(cgroup_charge(&cgroup).memory_kib, 0);
@@ -119,6 +135,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, it_gets_the_next_runs_name_and_limit_and_only_within_one_owner, 0,
                         3);
     tcase_add_test(tests, one_that_has_been_removed_is_replaced);
+    tcase_add_test(tests, one_can_be_made_ahead);
     tcase_add_loop_test(tests, one_that_is_not_as_new_is_not_kept, 0, 3);
     tcase_add_test(tests, the_next_run_is_not_charged_with_the_last);
 }
