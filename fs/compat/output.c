@@ -86,7 +86,7 @@ bool output_is_chosen(const Output *output)
 
 static bool has(const Output *output, char modifier)
 {
-    return strchr(output->modifiers->str, modifier);
+    return output->modifiers->len > 0 && strchr(output->modifiers->str, modifier);
 }
 
 typedef struct {
@@ -132,14 +132,15 @@ static void print_whole_ads(const Output *output, const GPtrArray *ads)
 
 static void append_field(const Output *output, const Field *field, const Ad *ad, GString *out)
 {
-    g_auto(Value) value = expr_eval(field->expr, ad, NULL, time(NULL));
+    const Expr *source = ad_get(ad, field->text);
+    g_auto(Value) value = expr_is_literal(source) ? expr_eval(source, NULL, NULL, 0)
+                                                  : expr_eval(field->expr, ad, NULL, time(NULL));
 
     if (!field->format && !has(output, 'r')) {
         format_value(&value, has(output, 'V'), out);
         return;
     }
 
-    const Expr *source = ad_get(ad, field->text);
     g_autoptr(Expr) undefined = expr_new_undefined();
     if (!source)
         source = value.type == VALUE_UNDEFINED ? undefined : field->expr;
