@@ -28,7 +28,7 @@ crowd=$!
 eventually has opened open
 
 done_rounds=0
-rounds 5 round
+rounds 9 round
 put "$Q/jobs/never/ctl" remove
 wait $crowd
 
