@@ -13,13 +13,14 @@
 #define LIMITS_NAME_WIDTH 26
 #define FIRST_READ 16384
 
-/* Its folder in /proc and two of the files there, each -1 if it is not open. */
+/* Its folder in /proc and three of the files there, each -1 if it is not open. */
 typedef struct {
     pid_t pid;
     uid_t uid;
     int folder;
     int status;
     int environment;
+    int limits;
 } Process;
 
 static void close_if_open(int *fd)
@@ -138,24 +139,12 @@ static rlim_t take_rlimit(const char **at)
     return g_ascii_isdigit(*word) ? g_ascii_strtoull(word, NULL, 10) : RLIM_INFINITY;
 }
 
-/* Quicker than the file, but for another user's process it takes a privilege. */
-static bool ask_rlimits(pid_t pid, struct rlimit *rlimits)
+/* The lines are in the order of the limits' numbers. prlimit() would need a privilege. */
+static void read_rlimits(Process *process, struct rlimit *rlimits)
 {
-    for (unsigned i = 0; i < RLIM_NLIMITS; i++) {
-        if (prlimit(pid, i, NULL, &rlimits[i]) != 0)
-            return false;
-    }
-    return true;
-}
-
-/* The lines are in the order of the limits' numbers. */
-static void read_rlimits(int process, struct rlimit *rlimits)
-{
-    int fd = -1;
-    g_autofree char *text = read_proc(process, "limits", &fd, &(gsize){0});
+    g_autofree char *text = read_proc(process->folder, "limits", &process->limits, &(gsize){0});
     const char *at = text;
 
-    close_if_open(&fd);
     for (unsigned i = 0; i < RLIM_NLIMITS; i++) {
         at = at ? strchr(at, '\n') : NULL;
         if (at && strnlen(at, LIMITS_NAME_WIDTH + 1) > LIMITS_NAME_WIDTH) {
@@ -206,13 +195,14 @@ static char *read_status(Process *process, pid_t pid, uid_t uid)
     close_if_open(&process->folder);
     close_if_open(&process->status);
     close_if_open(&process->environment);
-    *process = (Process){pid, uid, open(proc_path(pid, "").text, O_PATH | O_CLOEXEC), -1, -1};
+    close_if_open(&process->limits);
+    *process = (Process){pid, uid, open(proc_path(pid, "").text, O_PATH | O_CLOEXEC), -1, -1, -1};
     return read_proc(process->folder, "status", &process->status, &length);
 }
 
 void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
 {
-    static Process process = {.folder = -1, .status = -1, .environment = -1};
+    static Process process = {.folder = -1, .status = -1, .environment = -1, .limits = -1};
     g_autofree char *status = read_status(&process, pid, uid);
     bool is_the_users = is_wholly(status, uid);
     g_autoptr(GArray) groups = status_numbers(is_the_users ? status : NULL, "\nGroups:");
@@ -234,8 +224,7 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
     g_auto(GStrv) plain = own ? NULL : login_environment(uid);
 
     fields.environment = own ? (char **)own->pdata : plain;
-    if (!is_the_users || !ask_rlimits(pid, fields.rlimits))
-        read_rlimits(process.folder, fields.rlimits);
+    read_rlimits(&process, fields.rlimits);
     *origin = (Origin){
         .context = make_context(&fields),
         .directory = is_the_users ? read_directory(process.folder) : NULL,
