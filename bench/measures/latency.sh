@@ -34,7 +34,7 @@ round() {
 printf '%s\n' "executable = $PROGRAMS/stamp" "arguments = $PWD/stamps" queue >stamp.sub
 seq "$count" | awk '{print "JOB n" $1, "stamp.sub"} NR > 1 {print "PARENT n" $1 - 1, "CHILD n" $1}' >chain.dag
 rounds 9 round
-for peer in pueue Slurm HTCondor; do ask $peer latency 3; done
+for peer in pueue Slurm HTCondor; do ask $peer latency 7; done
 
 compare "submit to first instruction, through \`submit\`" ' ms' direct task-spooler task-spooler '<= 1'
 compare 'the same after a pause' ' ms' cold task-spooler their-cold '<= 1'

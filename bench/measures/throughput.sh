@@ -26,10 +26,10 @@ round() {
 }
 
 times_over "$count" echo /bin/true >lines
-rounds 5 round
+rounds 9 round
 ask pueue throughput "$(scaled 20)"
 ask Slurm throughput "$(scaled 12)"
-ask HTCondor throughput "$(scaled 100)"
+ask HTCondor throughput "$(scaled 100)" 3
 
 compare "$count \`/bin/true\` jobs from a submit file" /s file 'xargs -P2' xargs '>= 0.7'
 compare '' /s file task-spooler task-spooler '>= 1.5'
