@@ -207,7 +207,7 @@ bool submit_text_ends_in_queue(const char *text, gsize length)
 bool submit_text_is_plain(const char *text, gsize length)
 {
     for (const char *at = text; at < text + length; at++) {
-        if ((!g_ascii_isprint(*at) && *at != '\n' && *at != '\t') || strchr("$:\\", *at))
+        if ((!g_ascii_isprint(*at) && *at != '\n' && *at != '\t') || strchr("$:\\([", *at))
             return false;
     }
 

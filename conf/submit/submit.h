@@ -84,8 +84,8 @@ const char *submit_reader_warnings(const SubmitReader *reader);
 
 /* Whether the last line of `text`, ended or not, completes a `queue` statement. */
 bool submit_text_ends_in_queue(const char *text, gsize length);
-/* True only of whole lines that expand no macro and read no file, provided that it was true of all
- * before them. */
+/* True only of whole lines that expand no macro, call no function and read no file, provided that
+ * it was true of all before them. */
 bool submit_text_is_plain(const char *text, gsize length);
 
 /* Whether an expression has the same value in any ad, at any time. */

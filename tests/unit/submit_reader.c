@@ -312,7 +312,8 @@ END_TEST
 START_TEST(plain_text_expands_and_reads_nothing)
 {
     static const char *const others[] = {"queue a From list\n", "include : a\n",      "a = $(b)\n",
-                                         "a = b \\\n",          "queue matching *\n", "queue fr"};
+                                         "a = b \\\n",          "queue matching *\n", "queue fr",
+                                         "queue size({})\n"};
     const char *plain = "executable = /bin/true\n\n# a comment\n+Name = \"x\"\nqueue 2\n";
 
     ck_assert(submit_text_is_plain(plain, strlen(plain)));
