@@ -23,6 +23,17 @@ void task_pause_owner(Task *task, Owner *owner)
         owner->pauses++;
 }
 
+static void pause_owner(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer task)
+{
+    task_pause_owner(task, owner);
+}
+
+void tasks_pause_all_owners(Sched *sched)
+{
+    for (const GList *link = sched->tasks.head; link; link = link->next)
+        g_hash_table_foreach(sched->owners, pause_owner, link->data);
+}
+
 static gboolean resume(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)
 {
     Owner *owner = data;

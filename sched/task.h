@@ -19,6 +19,8 @@ void task_start(Task *task);
 /* None of the owner's jobs starts until the task ends, or resumes its owners. */
 void task_pause_owner(Task *task, Owner *owner);
 void task_resume_owners(Task *task);
+/* For orders that a restart has found half done, whose jobs are not known yet. */
+void tasks_pause_all_owners(Sched *sched);
 
 bool tasks_are_due(const Sched *sched);
 void tasks_step(Sched *sched);

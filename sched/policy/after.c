@@ -358,6 +358,22 @@ static void tell(Wait *wait, Job *dependent, News news, JobId parent)
         job_unsettle(dependent);
 }
 
+/* They watch no parent, and would find it gone. */
+static void strike_for_put_off(Sched *sched, JobId parent)
+{
+    const GArray *put_off = sched->afters->put_off;
+
+    for (guint i = 0; i < put_off->len; i++) {
+        Job *job = queue_find(sched, g_array_index(put_off, JobId, i));
+        g_autoptr(GArray) waiting = job ? read_ids(job, NOTE_WAITING) : NULL;
+
+        for (guint place = waiting ? waiting->len : 0; place-- > 0;) {
+            if (g_array_index(waiting, JobId, place) == parent)
+                write_ids(job, NOTE_WAITING, g_array_remove_index(waiting, place));
+        }
+    }
+}
+
 void after_notify_dependents(Job *job)
 {
     Sched *sched = job_sched(job);
@@ -365,6 +381,8 @@ void after_notify_dependents(Job *job)
 
     if (job->dropped)
         g_hash_table_remove(sched->afters->waits, &job->id);
+    if (job->dropped && has_completed(job))
+        strike_for_put_off(sched, job->id);
 
     Parent *parent = g_hash_table_lookup(sched->afters->parents, &job->id);
     News news = parent ? news_of(job, parent) : NEWS_NONE;

@@ -5,6 +5,7 @@
 #include "sched/match/machine.h"
 #include "sched/match/share.h"
 #include "sched/store/shared.h"
+#include "sched/task.h"
 #include "sched/user/bulk.h"
 
 typedef struct {
@@ -75,6 +76,7 @@ int sched_load(Sched *sched, GError **error)
     sched->last_event = store_last_event(sched->store);
 
     int result = store_load(sched->store, &loader, &(Loading){sched, by_row}, error);
+    tasks_pause_all_owners(sched);
     g_hash_table_foreach(by_row, release_loaded, sched);
     return result;
 }

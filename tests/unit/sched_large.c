@@ -59,6 +59,37 @@ START_TEST(an_order_outlasts_a_job_that_it_names)
 }
 END_TEST
 
+START_TEST(a_rerun_keeps_an_order_that_goes_against_the_ids)
+{
+    g_autoptr(Simulation) sim = sim_new_stored(TWO_CPUS);
+    Job *child = sim_submit(sim, ANN, "Name=child RequestCpus=9");
+    bool restarts = _i == 1;
+    bool drops_parent = _i == 2;
+    int answer;
+
+    submit_many(sim);
+    start_order(sim, "remove where Name =!= \"child\"", &answer);
+    sim_settle(sim);
+
+    Job *parent = sim_submit(sim, ANN, "Name=parent");
+    ck_assert_int_eq(sim_write(sim, child, "After", "parent"), 0);
+    ck_assert_int_eq(sim_write(sim, child, "RequestCpus", "1"), 0);
+    sim_pass(sim, 60);
+    ck_assert_int_eq(job_state(child), JOB_COMPLETED);
+    start_order(sim, "rerun all", &answer);
+    while (job_state(child) == JOB_COMPLETED)
+        sched_tick(sim->sched);
+    ck_assert_int_eq(job_state(parent), JOB_COMPLETED);
+    if (drops_parent)
+        drop(sim, parent);
+    if (restarts)
+        sim_restart(sim);
+    sim_settle(sim);
+    ck_assert_int_eq(job_state(queue_lookup(sim->sched, "child")),
+                     drops_parent ? JOB_RUNNING : JOB_IDLE);
+}
+END_TEST
+
 START_TEST(a_job_with_a_reservation_keeps_it_and_waits_for_the_order)
 {
     g_autoptr(Simulation) sim = sim_new(TWO_CPUS);
@@ -102,6 +133,7 @@ END_TEST
 
 void unit_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_rerun_keeps_an_order_that_goes_against_the_ids, 0, 3);
     tcase_add_loop_test(tests, an_order_outlasts_a_job_that_it_names, 0, 2);
     tcase_add_loop_test(tests, a_job_with_a_reservation_keeps_it_and_waits_for_the_order, 0, 2);
     tcase_add_test(tests, a_past_fault_of_the_store_does_not_slow_an_order);
