@@ -13,10 +13,9 @@ struct SubmitWork {
     SubmitReader *reader;
 
     Context *context; /* of the latest job */
-    GArray *jobs;
+    GArray *jobs;     /* NULL between runs */
     GError *failure;
 
-    bool is_running; /* until submit_work_finish() */
     bool has_ended;
     GSource *notice; /* calls `done` when it is made ready */
     GAsyncQueue *ended;
@@ -54,7 +53,7 @@ void submit_work_free(SubmitWork *work)
 
     if (!work)
         return;
-    if (work->is_running) {
+    if (work->jobs) {
         submit_work_interrupt(work);
         submit_work_finish(work, &unwanted, NULL);
     }
@@ -152,8 +151,7 @@ int submit_work_start(SubmitWork *work, GError **error)
 {
     begin_run(work);
     work->has_ended = false;
-    work->is_running = hand_to_thread(work);
-    if (work->is_running)
+    if (hand_to_thread(work))
         return 0;
     g_clear_pointer(&work->jobs, g_array_unref);
     return refuse(error, EAGAIN, "the daemon cannot start a thread to read the description");
@@ -175,7 +173,6 @@ int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error)
 {
     if (!work->has_ended)
         g_async_queue_pop(work->ended);
-    work->is_running = false;
     g_source_set_ready_time(work->notice, -1);
 
     g_autoptr(GError) failure = g_steal_pointer(&work->failure);

@@ -159,6 +159,12 @@ bool job_flag(const Job *job, const char *name)
     return ad_bool(job->ad, name, false);
 }
 
+/* A literal does not depend on the time, so the clock need not be read. */
+static gint64 now_for(const Job *job, const Expr *expr)
+{
+    return expr_is_literal(expr) ? 0 : sched_now_s(job_sched(job));
+}
+
 gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fallback)
 {
     Expr *expr = ad_get(job->ad, name);
@@ -166,8 +172,7 @@ gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fal
 
     if (!expr)
         return fallback;
-    gint64 now = expr_is_literal(expr) ? 0 : sched_now_s(job_sched(job));
-    g_auto(Value) value = ad_eval(job->ad, name, target, now);
+    g_auto(Value) value = expr_eval(expr, job->ad, target, now_for(job, expr));
     if (!value_as_real(&value, &number) || isnan(number))
         return fallback;
     return (gint64)ceil(CLAMP(number, -NUMBER_MAX, NUMBER_MAX));
@@ -175,8 +180,7 @@ gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fal
 
 bool job_holds(const Job *job, const Expr *expr)
 {
-    return expr &&
-           expr_holds(expr, job->ad, NULL, expr_is_literal(expr) ? 0 : sched_now_s(job_sched(job)));
+    return expr && expr_holds(expr, job->ad, NULL, now_for(job, expr));
 }
 
 char *job_label(const Job *job)

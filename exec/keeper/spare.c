@@ -5,7 +5,6 @@
 
 bool spare_keep(Spare *spare, Cgroup *cgroup)
 {
-    spare_drop(spare);
     if (!cgroup_renew(cgroup))
         return false;
     spare->exists = true;

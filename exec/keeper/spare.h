@@ -16,7 +16,8 @@ typedef struct {
     int64_t hard_kib;
 } Spare;
 
-/* Takes over the cgroup of a run that has ended and never had a MiB. False if it is not as new. */
+/* Takes back the cgroup that spare_take() gave, once its run has ended and never had a MiB. False
+ * if it is not as new. */
 bool spare_keep(Spare *spare, Cgroup *cgroup);
 /* Makes one like the last run's, while the daemon waits for the disk. */
 void spare_make(Spare *spare);

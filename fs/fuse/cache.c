@@ -15,12 +15,12 @@ bool cache_needs_lookup(const Call *call, const struct fuse_file_info *file)
     const Node *node = call->node;
     gpointer thread = GINT_TO_POINTER(call->caller.pid);
 
-    if (g_hash_table_remove(call->tree->reopeners, thread))
-        return false;
     /* Threads outside our pid namespace are all 0. */
-    if (thread && node->streamer && (node->streamer != call->caller.pid || node->writers > 0))
+    if (!thread || g_hash_table_remove(call->tree->reopeners, thread))
+        return false;
+    if (node->streamer && (node->streamer != call->caller.pid || node->writers > 0))
         return g_hash_table_add(call->tree->reopeners, thread);
-    if (!thread || (file->flags & O_ACCMODE) != O_RDONLY || node->writers > 0 ||
+    if ((file->flags & O_ACCMODE) != O_RDONLY || node->writers > 0 ||
         !(node->entry->flags & ENTRY_CACHED) || !entry_has_size(node->entry))
         return false;
     return entry_size(call) != node->kernels_size &&

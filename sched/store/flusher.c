@@ -31,13 +31,20 @@ struct Flusher {
     bool ending;
 };
 
-/* `which` is SQLite's name for the log or for the database. */
-static void sync_file(sqlite3 *db, int which)
+/* `which` is SQLite's name for the log or for the database. NULL if it is not open. */
+static sqlite3_file *file_of(sqlite3 *db, int which)
 {
     sqlite3_file *file = NULL;
 
     sqlite3_file_control(db, "main", which, &file);
-    if (!file || !file->pMethods ||
+    return file && file->pMethods ? file : NULL;
+}
+
+static void sync_file(sqlite3 *db, int which)
+{
+    sqlite3_file *file = file_of(db, which);
+
+    if (!file ||
         file->pMethods->xSync(file, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY) != SQLITE_OK)
         g_message("the store could not be synced");
 }
@@ -120,6 +127,7 @@ static int on_log_grown(void *data, sqlite3 *db, const char *name G_GNUC_UNUSED,
     return SQLITE_OK;
 }
 
+/* On a disk that is nearly full, the room is worth more than the time. */
 static bool has_room_to_spare(const char *path)
 {
     struct statvfs disk;
@@ -131,11 +139,10 @@ static bool has_room_to_spare(const char *path)
 static void lengthen_log(sqlite3 *db)
 {
     static const char zeros[4096];
-    sqlite3_file *file = NULL;
+    sqlite3_file *file = file_of(db, SQLITE_FCNTL_JOURNAL_POINTER);
     sqlite3_int64 size;
 
-    sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &file);
-    if (!file || !file->pMethods || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+    if (!file || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
         return;
     for (sqlite3_int64 at = size; at < LOG_FIRST_BYTES; at += (sqlite3_int64)sizeof zeros) {
         if (file->pMethods->xWrite(file, zeros, sizeof zeros, at) != SQLITE_OK) {

@@ -46,7 +46,6 @@ static bool is_over(const Ad *job)
     return state == HTCONDOR_REMOVED || state == HTCONDOR_COMPLETED;
 }
 
-/* A file that is not there reads as empty. */
 static int hear_complaint(EngineCall *call, EngineStatus *status, GError **error)
 {
     g_autofree char *path = htcondor_complaint_path(status->spool, status->index);
