@@ -11,8 +11,21 @@ PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGE
 LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DFUSE_USE_VERSION=35 \
 	-DJOBFS_VERSION='"$(VERSION)"' -iquote . $(PACKAGE_FLAGS)
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Werror
+# A newer compiler's warning must not stop a user's build, so only the checks make it an error.
+export WERROR ?= $(if $(filter check% test% lint,$(MAKECMDGOALS)),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat-security $(WERROR)
 TYPE_CHECKS := -Wconversion -Wmissing-prototypes
+
+# _FORTIFY_SOURCE needs the optimiser and hides calls from the sanitizers. A level that the
+# compiler or the caller sets is kept.
+PREDEFINED := $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -x c /dev/null 2>/dev/null)
+predefined = $(filter $(1),$(PREDEFINED))
+HARDENING := -fPIE -fstack-protector-strong \
+	$(if $(call predefined,__x86_64__),-fstack-clash-protection -fcf-protection) \
+	$(if $(call predefined,__aarch64__),-fstack-clash-protection -mbranch-protection=standard) \
+	$(if $(SANITIZE)$(call predefined,_FORTIFY_SOURCE),, \
+		$(if $(call predefined,__OPTIMIZE__),-D_FORTIFY_SOURCE=2))
+LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 
 SOURCES := $(sort $(shell find conf exec sched fs -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -24,7 +37,7 @@ all: $(BUILD)/jobfs
 
 $(BUILD)/jobfs: $(OBJECTS)
 	@echo "  link $@"
-	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@$(CC) $(LINK_HARDENING) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(ARCHIVE): $(filter-out %/fs/main.o,$(OBJECTS))
 	@rm -f $@
@@ -34,7 +47,8 @@ $(BUILD)/obj/%.o: %.c
 	@pkg-config --exists $(PACKAGES) || { echo "Libraries are missing: run 'make packages'"; exit 1; }
 	@mkdir -p $(@D)
 	@echo "  cc $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(TYPE_CHECKS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(TYPE_CHECKS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) \
+		-MMD -MP -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD)
