@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "sched/job.h"
+#include "sched/where.h"
 
 typedef struct Tree Tree;
 typedef struct Node Node;
@@ -74,10 +75,10 @@ typedef struct {
 } Source;
 
 typedef struct {
-    JobState state;    /* or ANY_STATE */
-    uid_t owner;       /* or ANY_OWNER */
-    const Expr *where; /* or NULL */
-    bool prying;       /* `where` could tell of a job's environment */
+    JobState state;     /* or ANY_STATE */
+    uid_t owner;        /* or ANY_OWNER */
+    const Where *where; /* or NULL */
+    bool prying;        /* `where` could tell of a job's environment */
 } JobFilter;
 
 /* Any member may be NULL. */

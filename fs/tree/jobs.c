@@ -7,7 +7,6 @@
 #include "fs/tree/tree.h"
 #include "fs/view/secrets.h"
 #include "sched/queue.h"
-#include "sched/where.h"
 
 char *jobs_entry_name(JobId id, const char *name)
 {
@@ -143,31 +142,33 @@ const Directory by_owner_directory = {.find = find_owner, .list = list_owners};
 static void filter_by_expression(const Call *call, JobFilter *filter)
 {
     filter->where = call->node->data;
-    filter->prying = secrets_may_be_read_by(filter->where);
+    filter->prying = secrets_may_be_read_by(filter->where->expr);
 }
 
-static int parse_path_expression(const char *name, Expr **expr, GError **error)
+static int parse_path_expression(const char *name, Where **where, GError **error)
 {
     g_autoptr(GString) text = g_string_new(name);
 
     g_string_replace(text, "%2F", "/", 0);
     g_string_replace(text, "%2f", "/", 0);
-    return expr_parse(text->str, expr, error);
+    return where_parse(text->str, where, error);
 }
 
 static int find_query(const Call *call, const char *name, Node **node, GError **error)
 {
     static const Directory links = {.find = find_link, .filter = filter_by_expression};
     static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .directory = &links,
-                                .free_data = (GDestroyNotify)expr_unref};
+                                .free_data = (GDestroyNotify)where_free};
     g_autoptr(Node) query = node_get(call->node, &entry, JOB_ID_NONE, name);
 
     if (!query->data) {
-        Expr *expr = NULL;
-        int result = parse_path_expression(name, &expr, error);
+        g_autoptr(Where) where = NULL;
+        int result = parse_path_expression(name, &where, error);
+        if (result == 0)
+            result = where_check_spelling(call->sched, where, NULL, &(guint64){0}, error);
         if (result < 0)
             return result;
-        query->data = expr;
+        query->data = g_steal_pointer(&where);
     }
     *node = g_steal_pointer(&query);
     return 0;

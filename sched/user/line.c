@@ -3,8 +3,6 @@
 #include "conf/runline.h"
 #include "conf/text.h"
 #include "sched/user/select.h"
-#include "sched/user/value.h"
-#include "sched/where.h"
 
 /* In the budget, where looking at a job costs 1. */
 #define COST_OF_A_CHANGE 16
@@ -16,7 +14,7 @@ void line_free(Line *line)
     g_free(line->argument);
     g_ptr_array_unref(line->assignments);
     g_array_unref(line->ranges);
-    expr_unref(line->condition);
+    where_free(line->condition);
     g_array_unref(line->ids);
     g_free(line);
 }
@@ -44,6 +42,25 @@ static int read_word(Line *line, const char *word, GHashTable *selectors, GError
     return line->is_accepted ? 0 : result;
 }
 
+static int read_condition(Line *line, const char *text, GError **error)
+{
+    g_autoptr(Ad) assigned = ad_new(NULL);
+    int result = where_parse(text, &line->condition, error);
+
+    if (line->ranges->len == 0)
+        g_array_append_vals(line->ranges, &(Range){JOB_ID_NONE, G_MAXUINT64, ANY_OWNER}, 1);
+    if (result < 0 || line->is_accepted)
+        return result;
+    if (line->verb && verb_needs_argument(line->verb) && !line->argument)
+        return verb_check_argument(line->verb, "where", error);
+    for (guint i = 0; i < line->assignments->len; i++) {
+        const char *assignment = line->assignments->pdata[i];
+        g_autofree char *name = g_strndup(assignment, strcspn(assignment, "="));
+        ad_set_bool(assigned, name + (*name == '+'), true);
+    }
+    return where_check_spelling(line->sched, line->condition, assigned, &line->visits, error);
+}
+
 static int read_words(Line *line, const char *cursor, GError **error)
 {
     g_autoptr(GHashTable) selectors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -53,11 +70,8 @@ static int read_words(Line *line, const char *cursor, GError **error)
         int result = shell_word_next(&cursor, &word, error);
         if (result < 0 || !word)
             return result;
-        if (strcmp(word, "where") == 0) {
-            line->names_one_job = false;
-            g_array_append_vals(line->ranges, &(Range){JOB_ID_NONE, G_MAXUINT64, ANY_OWNER}, 1);
-            return value_parse_expr("where", cursor, &line->condition, error);
-        }
+        if (strcmp(word, "where") == 0)
+            return read_condition(line, cursor, error);
         result = read_word(line, word, selectors, error);
         if (result < 0)
             return result;
@@ -146,8 +160,7 @@ int line_select(Line *line, gint *budget, GError **error)
 
         const Job *job =
             range_take(line->sched, &g_array_index(line->ranges, Range, line->ranges_done));
-        bool is_tested = line->condition && line->ranges_done == line->ranges->len - 1;
-        int holds = !job ? 0 : is_tested ? where_test(line->condition, job, error) : 1;
+        int holds = !job ? 0 : line->condition ? where_test(line->condition, job, error) : 1;
         if (holds < 0)
             return holds;
         if (holds)
@@ -219,7 +232,9 @@ int queue_order(Sched *sched, uid_t user, const char *text, gint *budget, GError
     g_autoptr(Line) line = NULL;
     int result = line_parse(sched, user, text, &line, error);
 
-    if (result == 0 && line)
-        result = line_select(line, budget, error);
-    return result == 0 && line ? line_apply(line, budget, NULL, error) : result;
+    if (result < 0 || !line)
+        return result;
+    *budget -= (gint)MIN(line->visits, ORDER_BUDGET);
+    result = line_select(line, budget, error);
+    return result == 0 ? line_apply(line, budget, NULL, error) : result;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sched/user/order.h"
+#include "sched/where.h"
 
 typedef struct {
     Sched *sched;
@@ -14,7 +15,7 @@ typedef struct {
     bool names_one_job; /* then a refusal is reported, not skipped */
 
     GArray *ranges;
-    Expr *condition; /* for the last range */
+    Where *condition; /* narrows all the ranges */
     guint ranges_done;
     guint64 visits;
 
