@@ -106,8 +106,6 @@ typedef struct {
     /* For runs that start from now on. If it fails, nothing has changed. */
     int (*configure)(Executor *executor, const Config *config, GError **error);
 
-    /* A hint that `start` will follow a wait for the disk. May be NULL. */
-    void (*get_ready)(Executor *executor);
     void (*start)(Executor *executor, const Launch *launch);
     /* Takes over a run of an earlier daemon. */
     void (*adopt)(Executor *executor, RunId run);

@@ -148,17 +148,6 @@ static void steer(Job *job)
     }
 }
 
-void run_foretell_start(Sched *sched)
-{
-    for (guint i = 0; sched->executor->ops->get_ready && i < sched->changed->len; i++) {
-        const Job *job = sched->changed->pdata[i];
-        if (job->claim && !job->run) {
-            sched->executor->ops->get_ready(sched->executor);
-            return;
-        }
-    }
-}
-
 void run_reconcile(Job *job)
 {
     Executor *executor = job_sched(job)->executor;

@@ -26,5 +26,3 @@ void run_send_signals(Sched *sched);
 int run_arguments(const Job *job, char ***words, GError **error);
 /* What the scheduler adds to the job's environment. */
 char **run_environment(const Job *job);
-/* Before a commit that waits for the disk. */
-void run_foretell_start(Sched *sched);

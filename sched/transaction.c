@@ -143,9 +143,6 @@ static int save(Sched *sched, Sync sync, GError **error)
     if (records_cluster)
         store_put_last_cluster(sched->store, sched->last_cluster);
 
-    if (sync == SYNC_NOW)
-        run_foretell_start(sched);
-
     int result = store_commit(sched->store, error);
     if (result == 0) {
         sched->stored_cluster = sched->last_cluster;

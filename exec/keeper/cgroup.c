@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -70,24 +72,6 @@ bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib)
     return cgroup_set_hard_limit(cgroup, hard_kib);
 }
 
-static bool has_children(const Cgroup *cgroup)
-{
-    struct stat status;
-
-    return fstat(cgroup->directory, &status) != 0 || status.st_nlink > 2;
-}
-
-bool cgroup_renew(Cgroup *cgroup)
-{
-    if (!is_v1(cgroup) || cgroup->alarm >= 0 || has_children(cgroup) ||
-        cgroup_oom_kill(cgroup) != OOM_NONE)
-        return false;
-    cgroup->inherited_kib = cgroup_read_total_kib(cgroup_total_file(cgroup));
-    return cgroup->inherited_kib >= 0 && cgroup->inherited_kib <= MIB &&
-           sysfile_write(cgroup->directory, files[CGROUP_V1].peak, "0") &&
-           cgroup_set_hard_limit(cgroup, cgroup->hard_kib); /* the job may have changed it */
-}
-
 void cgroup_close(Cgroup *cgroup)
 {
     if (cgroup->alarm >= 0)
@@ -113,9 +97,12 @@ void cgroup_remove(const char *path)
         nftw(path, remove_if_directory, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-int cgroup_birthplace(const Cgroup *cgroup)
+pid_t cgroup_fork_into(const Cgroup *cgroup)
 {
-    return is_v1(cgroup) ? -1 : cgroup->directory;
+    struct clone_args arguments = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (unsigned)cgroup->directory};
+
+    return is_v1(cgroup) ? -1 : (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
 }
 
 bool cgroup_join(const Cgroup *cgroup)
@@ -208,8 +195,7 @@ static int64_t stat_kib(const char *text, const char *key)
 
 static Charge charge_v1(const Cgroup *cgroup, const char *text)
 {
-    /* An earlier run's files in memory are not held against this one. */
-    int64_t shared = MAX(0, stat_kib(text, "total_shmem") - cgroup->inherited_kib);
+    int64_t shared = stat_kib(text, "total_shmem");
 
     return (Charge){
         .memory_kib = stat_kib(text, "total_rss") + shared + stat_kib(text, "total_swap"),

@@ -11,7 +11,6 @@ typedef struct {
     short alarm_events;
     int64_t hard_kib;
     int64_t brake_kib;
-    int64_t inherited_kib; /* the most that earlier runs can have left in it */
     bool limits_swap;
 } Cgroup;
 
@@ -34,14 +33,13 @@ typedef enum {
 
 /* Those that return false set errno. */
 bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib);
-/* Readies an empty one for another run. False if it bears more than a trace of this one. */
-bool cgroup_renew(Cgroup *cgroup);
 void cgroup_close(Cgroup *cgroup);
 /* Removes a cgroup and any beneath it, if they hold no process. */
 void cgroup_remove(const char *path);
 
-/* For CLONE_INTO_CGROUP; -1 if a process has to call cgroup_join() instead. */
-int cgroup_birthplace(const Cgroup *cgroup);
+/* As fork(), but the child is born in the cgroup: on v2, moving it there can wait milliseconds for
+ * a machine-wide lock. It fails on v1, and where a container forbids clone3(). */
+pid_t cgroup_fork_into(const Cgroup *cgroup);
 bool cgroup_join(const Cgroup *cgroup);
 
 /* Past this the kernel kills. */

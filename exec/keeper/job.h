@@ -3,11 +3,9 @@
 
 #include <fcntl.h>
 
-#include "exec/keeper/child.h"
 #include "exec/keeper/meter.h"
 #include "exec/keeper/output.h"
 #include "exec/keeper/scratch.h"
-#include "exec/keeper/spare.h"
 
 #define SHUTDOWN_GRACE_US (10000 * MS)
 
@@ -21,9 +19,7 @@ typedef struct {
     bool is_spent;          /* its first daemon is gone, or it was told to end */
     bool has_oom_advantage; /* which jobs must not inherit */
     Report *setup;          /* why a porter failed, or the job's process before its exec() */
-    char **environment;
     struct rlimit rlimits[RLIM_NLIMITS];
-    Spare spare;
 } Keeper;
 
 /* A launch, unpacked. */
@@ -69,7 +65,6 @@ typedef struct {
     Cgroup cgroup;
     Meter meter;
     Guard guard;
-    Child child;
     int kept[2];    /* by Stream, for the child; -1 if the job names a file */
     pid_t main_pid; /* 0 once it is reaped */
 

@@ -97,7 +97,6 @@ static bool set_up(Keeper *keeper)
         mmap(NULL, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     sysfile_read(AT_FDCWD, "/proc/self/oom_score_adj", adjustment, sizeof adjustment);
     keeper->has_oom_advantage = adjustment[0] == '-';
-    keeper->environment = environ;
     for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++)
         getrlimit(resource, &keeper->rlimits[resource]);
     return keeper->signals >= 0 && keeper->setup != MAP_FAILED &&
@@ -168,11 +167,9 @@ static bool await_order(Keeper *keeper, Order *order)
 {
     struct pollfd sources[] = {{keeper->daemon, POLLIN, 0}, {keeper->signals, POLLIN, 0}};
 
-    while (poll(sources, 2, keeper->spare.exists ? SPARE_LIFETIME_MS : -1) <= 0 ||
-           sources[1].revents) {
+    while (poll(sources, 2, -1) <= 0 || sources[1].revents) {
         if (keeper_take_signals(keeper))
             return false;
-        spare_drop(&keeper->spare);
     }
     return keeper_receive(keeper, order, sizeof *order);
 }
@@ -198,10 +195,7 @@ void keeper_serve(int daemon, int sentry)
             launch(&keeper, &order);
         else if (order.kind == ORDER_BURY)
             job_bury(&keeper, &order);
-        else if (order.kind == ORDER_GET_READY)
-            spare_make(&keeper.spare);
     }
-    spare_drop(&keeper.spare);
     unlink(keeper.socket_path);
     _exit(0);
 }

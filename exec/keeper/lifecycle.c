@@ -64,16 +64,13 @@ static bool set_up(Job *job, const Plan *plan)
     if (job->record.has_scratch && !make_scratch(job, plan->head))
         return setup_failed(job, "cannot make the job's scratch directory");
     if (plan->transfer.rules.is_wanted) {
-        spare_drop(&job->keeper->spare);
         if (!job_fetch_inputs(job, plan))
             return false;
         job->meter.started_us = job->meter.sampled_us = clock_us(CLOCK_MONOTONIC);
     }
     if (job_has_cgroup(job) &&
-        !spare_take(&job->keeper->spare, &job->cgroup, &job->record.confinement, plan->head->uid,
-                    guard_hard_limit_kib(job)))
+        !cgroup_create(&job->cgroup, &job->record.confinement, guard_hard_limit_kib(job)))
         return setup_failed(job, "cannot make the job's cgroup");
-    spare_drop(&job->keeper->spare);
     guard_start(job);
     return job_spawn(job);
 }
@@ -91,8 +88,6 @@ static void finish_output(Job *job)
 /* No process is left, and the outcome is known but not yet recorded. */
 static void tear_down(Job *job, const Plan *plan)
 {
-    /* A child that shared this memory has set the job's. */
-    environ = job->keeper->environment;
     finish_output(job);
     if (plan->transfer.rules.is_wanted)
         job_return_outputs(job, plan);
@@ -114,8 +109,7 @@ static void report(Job *job)
 /* After the report, because nobody need wait for it. */
 static void release(Job *job)
 {
-    if (job_has_cgroup(job) &&
-        !(job->meter.was_tiny && spare_keep(&job->keeper->spare, &job->cgroup))) {
+    if (job_has_cgroup(job)) {
         cgroup_close(&job->cgroup);
         cgroup_remove(job->record.confinement.cgroup);
     }

@@ -66,7 +66,6 @@ typedef enum {
     ORDER_CONTINUE,
     ORDER_SIGNAL,
     ORDER_STOP,
-    ORDER_GET_READY, /* to an idle keeper */
 } OrderKind;
 
 typedef struct {
@@ -149,8 +148,7 @@ BootId boot_id(void);
 bool record_read(int state, Berth berth, Record *record);
 
 Report report_new(void);
-/* Sets the cause and the message. The text of `error_number` follows it, unless that is 0.
- * It neither allocates nor takes a lock. */
+/* Sets the cause and the message. The text of `error_number` follows it, unless that is 0. */
 void report_explain(Report *report, EndCause cause, int error_number, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 void report_end(Report *report);

@@ -1,14 +1,13 @@
 /* The job's first process, up to its exec(), and a porter. Each opens the user's paths only once
- * it is the user, and may block on them for as long as it likes: the keeper is not waiting.
- * The job's process may be in the keeper's memory, so child.h's rules hold for it. */
+ * it is the user, and may block on them for as long as it likes: the keeper is not waiting. */
 #include <fcntl.h>
-#include <grp.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
+#include "exec/privileges.h"
 
 static _Noreturn void fail(const Job *job, int hold_code, const char *what, const char *path)
 {
@@ -52,11 +51,7 @@ static void become_owner(const Job *job, const Plan *plan)
 {
     const PlanHead *head = plan->head;
 
-    if (geteuid() != 0 && geteuid() == head->uid)
-        return;
-    /* Root of a user namespace may be denied setgroups(), and needs none for its own jobs. */
-    if ((setgroups(head->group_count, plan->groups) != 0 && head->uid != 0) ||
-        setgid(head->gid) != 0 || setuid(head->uid) != 0)
+    if (!privileges_drop(head->uid, head->gid, plan->groups, head->group_count))
         fail(job, HOLD_EXEC, "become the job's owner", "");
 }
 
@@ -165,12 +160,11 @@ static const char *enter_scratch(const Job *job, const Plan *plan)
     return stayed ? path : program;
 }
 
-static _Noreturn void become_job(const Child *child)
+static _Noreturn void become_job(const Job *job, bool is_in_cgroup)
 {
-    const Job *job = child->data;
     const Plan *plan = job->plan;
 
-    if (job_has_cgroup(job) && !child->is_in_cgroup && !cgroup_join(&job->cgroup))
+    if (job_has_cgroup(job) && !is_in_cgroup && !cgroup_join(&job->cgroup))
         fail(job, HOLD_EXEC, "enter the job's cgroup", "");
     if (job_keeps(job, STREAM_OUT))
         dup2(job->kept[STREAM_OUT], STDOUT_FILENO);
@@ -193,14 +187,6 @@ static _Noreturn void become_job(const Child *child)
     execute(job, plan, plan->transfer.rules.is_wanted ? enter_scratch(job, plan) : plan->argv[0]);
 }
 
-/* Processes that share memory share their oom_score_adj too, and execvp() copies the arguments of
- * a script to the stack. */
-static bool may_share(const Job *job)
-{
-    return !job->keeper->has_oom_advantage &&
-           job->plan->head->argument_count * sizeof(char *) < CHILD_STACK_BYTES / 2;
-}
-
 /* By the keeper, which would else take an earlier run's output for this one's. */
 static bool open_kept(Job *job, Stream stream)
 {
@@ -216,11 +202,13 @@ static bool open_kept(Job *job, Stream stream)
 static bool start_process(Job *job)
 {
     *job->keeper->setup = report_new();
-    job->child = (Child){.run = become_job,
-                         .data = job,
-                         .cgroup = job_has_cgroup(job) ? cgroup_birthplace(&job->cgroup) : -1,
-                         .may_share = may_share(job)};
-    pid_t pid = child_start(&job->child);
+    pid_t pid = job_has_cgroup(job) ? cgroup_fork_into(&job->cgroup) : -1;
+    bool is_in_cgroup = pid >= 0;
+
+    if (!is_in_cgroup)
+        pid = fork();
+    if (pid == 0)
+        become_job(job, is_in_cgroup);
     if (pid < 0) {
         report_explain(job_report(job), END_SETUP_FAILED, errno, "cannot start a process");
         return false;

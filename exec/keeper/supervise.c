@@ -108,7 +108,6 @@ static void obey(Job *job, const Order *order)
         break;
     case ORDER_LAUNCH:
     case ORDER_BURY:
-    case ORDER_GET_READY:
         break;
     }
 }

@@ -58,14 +58,6 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     return 0;
 }
 
-static void local_get_ready(Executor *executor)
-{
-    Local *local = local_of(executor);
-
-    if (local->facts.enforcement == ENFORCE_CGROUP && local->home.version == CGROUP_V1)
-        links_tell_next(local->links, &(Order){.kind = ORDER_GET_READY});
-}
-
 static void local_start(Executor *executor, const Launch *launch)
 {
     run_start(local_of(executor), launch);
@@ -240,7 +232,6 @@ static void local_free(Executor *executor)
 static const ExecOps local_ops = {
     .facts = local_facts,
     .configure = local_configure,
-    .get_ready = local_get_ready,
     .start = local_start,
     .adopt = local_adopt,
     .sweep = local_sweep,

@@ -25,7 +25,7 @@ struct Links {
     int epoll;
     guint source;
     GHashTable *all;
-    GQueue idle; /* the newest first, which may have a spare cgroup */
+    GQueue idle; /* the newest first */
 };
 
 struct Link {
@@ -199,12 +199,6 @@ void link_send(Link *link, const void *data, gsize size)
         watch(link, EPOLL_CTL_MOD);
     }
     g_byte_array_append(link->unsent, (const guint8 *)data + sent, (guint)(size - sent));
-}
-
-void links_tell_next(Links *links, const Order *order)
-{
-    if (links->idle.length > 0)
-        link_send(g_queue_peek_head(&links->idle), order, sizeof *order);
 }
 
 static void flush(Link *link)

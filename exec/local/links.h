@@ -19,5 +19,3 @@ Link *link_open(Links *links, void *user);
 /* To the keeper that listens on `path`, from the directory `state`. NULL if it is gone. */
 Link *link_connect(Links *links, int state, const char *path, void *user);
 void link_send(Link *link, const void *data, gsize size);
-/* To the idle keeper that link_open() would give, if there is one. */
-void links_tell_next(Links *links, const Order *order);

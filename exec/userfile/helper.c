@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "exec/privileges.h"
 #include "exec/userfile/wire.h"
 
 #define COMPLAINT_BYTES 400
@@ -22,6 +22,17 @@ typedef int Operation(const WireMessage *request, WireMessage *reply, GError **e
 
 static Context *user;
 
+/* When the daemon dies or cancels, the helper may be waiting for a FIFO or a command. */
+static void *end_with_caller(G_GNUC_UNUSED void *data)
+{
+    struct pollfd caller = {.fd = WIRE_FD, .events = POLLRDHUP};
+
+    while (poll(&caller, 1, -1) <= 0)
+        ;
+    kill(-getpid(), SIGKILL);
+    return NULL;
+}
+
 static int become(const WireMessage *request, G_GNUC_UNUSED WireMessage *reply, GError **error)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(request->data, request->length);
@@ -29,9 +40,12 @@ static int become(const WireMessage *request, G_GNUC_UNUSED WireMessage *reply, 
 
     if (result < 0)
         return result;
+    GThread *watcher = g_thread_try_new("caller", end_with_caller, NULL, NULL);
+    if (!watcher)
+        return refuse(error, EAGAIN, "the file helper cannot start a thread");
+    g_thread_unref(watcher);
     umask(user->umask);
-    if (user->uid != geteuid() && (setgroups(user->group_count, user->groups) < 0 ||
-                                   setgid(user->gid) < 0 || setuid(user->uid) < 0))
+    if (!privileges_drop(user->uid, user->gid, user->groups, user->group_count))
         return refuse_errno(error, "cannot act as user %u", user->uid);
     return 0;
 }
@@ -197,17 +211,6 @@ static int run(const WireMessage *request, WireMessage *reply, GError **error)
     return result;
 }
 
-/* When the daemon dies or cancels, the helper may be waiting for a FIFO or a command. */
-static void *end_with_caller(G_GNUC_UNUSED void *data)
-{
-    struct pollfd caller = {.fd = WIRE_FD, .events = POLLRDHUP};
-
-    while (poll(&caller, 1, -1) <= 0)
-        ;
-    kill(-getpid(), SIGKILL);
-    return NULL;
-}
-
 static int answer(const WireMessage *request)
 {
     static Operation *const operations[WIRE_OPERATIONS] = {
@@ -233,7 +236,6 @@ int user_file_serve(G_GNUC_UNUSED int argc, G_GNUC_UNUSED char **argv)
         fputs("jobfs: only jobfs itself starts this command\n", stderr);
         return 1;
     }
-    g_thread_unref(g_thread_new("caller", end_with_caller, NULL));
     for (;;) {
         g_auto(WireMessage) request = {0};
 
