@@ -42,7 +42,7 @@ test_every_name_of_the_json_is_known() {
     assert_ends "$(submit true)" completed
     mkdir "$Q/jobs/draft"
     local name
-    sed -n 's/^  "\([A-Za-z_]*\)":.*/\1/p' "$Q/jobs/bad/ad.json" >names
+    sed -n '/^}/q; s/^  "\([A-Za-z_]*\)":.*/\1/p' "$Q/history.json" >names
     assert_has names '^State$'
     while read -r name; do
         assert_eq "$(listed "where/$name =!= undefined && ClusterId == 1")" bad
