@@ -130,22 +130,23 @@ static Value count_true(const Value *list)
     return value_int(count);
 }
 
-/* A first argument that names an attribute stands for that attribute's expression. */
+/* A first argument that names an attribute stands for that attribute's expression. A name that the
+ * ad lacks is looked up in each context. */
 static Value in_each_context(const Call *call)
 {
     Expr *first = operand(call->expr, 0);
-    g_autoptr(Expr) expr =
-        is_reference(first) ? referent(call->evaluation, first, call->scope) : expr_ref(first);
+    g_autoptr(Expr) named =
+        is_reference(first) ? referent(call->evaluation, first, call->scope) : NULL;
     g_auto(Value) contexts = evaluate(call->evaluation, operand(call->expr, 1), call->scope);
 
-    if (!expr || contexts.type == VALUE_UNDEFINED)
+    if (contexts.type == VALUE_UNDEFINED)
         return call->variant ? value_int(0) : UNDEFINED_VALUE;
     if (contexts.type != VALUE_LIST || !spend(call->evaluation, contexts.list->count))
         return ERROR_VALUE;
     g_auto(Value) results = value_new_list(contexts.list->count);
     for (guint i = 0; i < contexts.list->count; i++) {
         g_auto(Value) context = evaluate_item(call->evaluation, &contexts, i);
-        results.list->items[i] = evaluate_in_context(call, expr, &context);
+        results.list->items[i] = evaluate_in_context(call, named ? named : first, &context);
     }
     return call->variant ? count_true(&results) : value_steal(&results);
 }

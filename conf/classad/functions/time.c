@@ -62,6 +62,19 @@ static bool cut_zone(char *text, int *zone)
     return false;
 }
 
+/* Year, month, day, hours, minutes and seconds, in UTC. */
+static gint64 seconds_of_date(const int *fields)
+{
+    struct tm date = {.tm_year = fields[0] - 1900,
+                      .tm_mon = fields[1] - 1,
+                      .tm_mday = fields[2],
+                      .tm_hour = fields[3],
+                      .tm_min = fields[4],
+                      .tm_sec = fields[5]};
+
+    return timegm(&date);
+}
+
 /* yyyy mm dd hh mm ss, with anything but digits between them, and any of the last left out. */
 static Value parse_absolute(const Call *call, char *text)
 {
@@ -79,13 +92,7 @@ static Value parse_absolute(const Call *call, char *text)
     }
     if (count == 0)
         return ERROR_VALUE;
-    struct tm date = {.tm_year = fields[0] - 1900,
-                      .tm_mon = fields[1] - 1,
-                      .tm_mday = fields[2],
-                      .tm_hour = fields[3],
-                      .tm_min = fields[4],
-                      .tm_sec = fields[5]};
-    gint64 seconds = timegm(&date);
+    gint64 seconds = seconds_of_date(fields);
     if (!has_zone) /* the second round corrects for a change of the clocks */
         zone = local_time(call, seconds - local_time(call, seconds).zone).zone;
     return clock_absolute(seconds - zone, zone);
@@ -205,33 +212,63 @@ static Value time_argument(const Call *call)
     return local_time(call, integer_of_real(seconds));
 }
 
+static const char *const field_names[] = {"Year",    "Month",   "Day", "Hours",
+                                          "Minutes", "Seconds", "Days"};
+
+/* Only the largest part of a negative span has the sign. */
+static void split_span(double span, Ad *ad)
+{
+    static const Field parts[] = {DAYS, HOURS, MINUTES};
+    Value length = clock_relative(fabs(span));
+    int sign = span < 0 ? -1 : 1;
+
+    for (guint i = 0; i < G_N_ELEMENTS(parts); i++) {
+        gint64 part = field_of(&length, parts[i]).integer;
+        ad_set_int(ad, field_names[parts[i]], sign * part);
+        sign = part ? 1 : sign;
+    }
+    ad_set_real(ad, "Seconds", sign * fmod(length.real, 60));
+}
+
 static Value split_time(const Call *call)
 {
-    static const char *const names[] = {"Year",    "Month",   "Day", "Hours",
-                                        "Minutes", "Seconds", "Days"};
-    Value time = time_argument(call);
+    if (call->args[0].type == VALUE_AD)
+        return value_steal(call->args);
 
+    Value time = time_argument(call);
     if (time.type == VALUE_ERROR)
         return time;
     g_autoptr(Ad) ad = ad_new(NULL);
-    for (Field field = YEAR; field <= DAYS; field++) {
-        Value part = field_of(&time, field);
-        if (part.type == VALUE_INT)
-            ad_set_int(ad, names[field], part.integer);
-    }
+    for (Field field = YEAR; time.type == VALUE_ABSTIME && field <= SECONDS; field++)
+        ad_set_int(ad, field_names[field], field_of(&time, field).integer);
     ad_set_string(ad, "Type", time.type == VALUE_ABSTIME ? "AbsoluteTime" : "RelativeTime");
     if (time.type == VALUE_ABSTIME)
         ad_set_int(ad, "Offset", time.zone);
     else
-        ad_set_real(ad, "Seconds", fmod(time.real, 60));
+        split_span(time.real, ad);
     spend(call->evaluation, STEPS_PER_ATTRIBUTE * (gsize)ad_own_count(ad));
     return value_take_ad(ad_new_nested(ad, call->scope));
+}
+
+/* From an ad such as splitTime() gives. A field that is no integer counts as the least there is. */
+static Value join_time(const Call *call, const Ad *ad)
+{
+    int fields[] = {1900, 1, 1, 0, 0, 0, 0};
+
+    for (guint i = 0; i < G_N_ELEMENTS(fields); i++) {
+        const Expr *expr = ad_get(ad, i <= SECONDS ? field_names[i] : "Offset");
+        g_auto(Value) value = expr ? evaluate(call->evaluation, expr, ad) : UNDEFINED_VALUE;
+        if (value.type == VALUE_INT)
+            fields[i] = (int)CLAMP(value.integer, -G_MAXINT / 2, G_MAXINT / 2);
+    }
+    return clock_absolute(seconds_of_date(fields) - fields[SECONDS + 1], fields[SECONDS + 1]);
 }
 
 static Value format_time(const Call *call)
 {
     const char *format = optional_string(call, 1, call->count < 2 ? "%c" : NULL);
-    Value time = time_argument(call);
+    bool is_split = call->count > 0 && call->args[0].type == VALUE_AD;
+    Value time = is_split ? join_time(call, call->args[0].ad) : time_argument(call);
     char text[MAX_FORMATTED_BYTES];
     struct tm date;
 
