@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "conf/backport.h"
 #include "conf/config.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
@@ -31,7 +32,7 @@ typedef struct {
 
 static char **split_fields(const char *line, const char *separator)
 {
-    g_autoptr(GStrvBuilder) fields = g_strv_builder_new();
+    g_autoptr(GPtrArray) fields = strv_new();
     g_autoptr(GString) field = g_string_new(NULL);
     bool quoted = false;
 
@@ -42,11 +43,11 @@ static char **split_fields(const char *line, const char *separator)
             g_string_append_c(field, *line);
         } else {
             g_autofree char *trimmed = text_trimmed(field->str);
-            g_strv_builder_add(fields, trimmed);
+            strv_add(fields, trimmed);
             g_string_truncate(field, 0);
         }
     } while (*line++);
-    return g_strv_builder_end(fields);
+    return strv_end(fields);
 }
 
 static int read_heading(Replay *replay, const char *line, GError **error)

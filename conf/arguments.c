@@ -1,6 +1,7 @@
 /* Splits and joins the `Arguments` attribute. Any list of words survives the round trip. */
 #include "conf/arguments.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 
 #define BLANKS " \t\r\n"
@@ -23,7 +24,7 @@ static const char *read_word(const char *at, GString *word)
 
 int arguments_split(const char *text, char ***words, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
     g_autoptr(GString) word = g_string_new(NULL);
 
     while (*(text += strspn(text, BLANKS))) {
@@ -32,10 +33,10 @@ int arguments_split(const char *text, char ***words, GError **error)
             return refuse_with_cure(error, EINVAL,
                                     "close the quote; inside quotes, '' stands for one quote",
                                     "a single quote is never closed in: %.80s", text);
-        g_strv_builder_add(builder, word->str);
+        strv_add(builder, word->str);
         text = end;
     }
-    *words = g_strv_builder_end(builder);
+    *words = strv_end(builder);
     return 0;
 }
 

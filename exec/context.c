@@ -1,6 +1,7 @@
 /* Contexts, and their stored form. */
 #include "exec/context.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 
 /* A version, then a little-endian GVariant: uid, gid, umask, groups, rlimits by name (their
@@ -23,7 +24,7 @@ Context *context_with_environment(const Context *context, const char *const *env
 {
     Context *copy = g_atomic_rc_box_dup(sizeof *context, (Context *)context);
 
-    copy->groups = g_memdup2(context->groups, context->group_count * sizeof(gid_t));
+    copy->groups = memory_dup(context->groups, context->group_count * sizeof(gid_t));
     copy->environment = environment ? g_strdupv((char **)environment) : g_new0(char *, 1);
     copy->encoded = NULL;
     return copy;

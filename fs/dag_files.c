@@ -1,4 +1,5 @@
 /* A DAG's nodes/, progress and graph.dot. In nodes/, %2F stands for a slash. */
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/dag.h"
 #include "fs/tree/handle.h"
@@ -31,7 +32,7 @@ static char *replaced(const char *text, const char *old, const char *new)
         return g_strdup(text);
 
     GString *out = g_string_new(text);
-    g_string_replace(out, old, new, 0);
+    string_replace(out, old, new);
     return g_string_free(out, FALSE);
 }
 

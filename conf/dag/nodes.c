@@ -1,6 +1,7 @@
 /* The commands that define nodes, splices and descriptions, and finding nodes by name. */
 #include <string.h>
 
+#include "conf/backport.h"
 #include "conf/dag/reading.h"
 
 static int check_name(const DagLine *line, const char *name)
@@ -169,7 +170,7 @@ int dag_define_description(DagLine *line)
 
     DagInline description = keep_inline(line);
     if (!g_hash_table_insert(line->scope->descriptions, (char *)dag_line_keep(line, name),
-                             g_memdup2(&description, sizeof description)))
+                             memory_dup(&description, sizeof description)))
         return refuse(line->error, EINVAL, "there is a description called %.200s already", name);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* The commands that say more about a node, or about ALL_NODES. The last to speak wins. */
 #include <string.h>
 
+#include "conf/backport.h"
 #include "conf/dag/reading.h"
 
 #define NAME_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_."
@@ -89,8 +90,8 @@ static int take_script_options(DagLine *line, DagScript *script)
 int dag_set_script(DagLine *line)
 {
     g_autoptr(GPtrArray) nodes = NULL;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    DagScript *script = g_memdup2(&(DagScript){.defer_status = DAG_NO_VALUE}, sizeof *script);
+    g_autoptr(GPtrArray) words = strv_new();
+    DagScript *script = memory_dup(&(DagScript){.defer_status = DAG_NO_VALUE}, sizeof *script);
 
     g_ptr_array_add(line->scope->reading->plan->scripts, script);
 
@@ -102,11 +103,11 @@ int dag_set_script(DagLine *line)
     for (const char *word; result == 0 && (word = dag_word(&line->rest));) {
         result =
             dag_reading_charge(line->scope->reading, BYTES_OF_SMALL + strlen(word), line->error);
-        g_strv_builder_add(words, word);
+        strv_add(words, word);
     }
     if (result != 0)
         return result;
-    script->words = g_strv_builder_end(words);
+    script->words = strv_end(words);
 
     bool is_pre = dag_word_is(when, "PRE");
     if (dag_word_is(when, "HOLD")) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "conf/arguments.h"
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
@@ -72,7 +73,7 @@ static int split_quoted(const char *value, char ***words, GError **error)
 /* The old syntax: blanks always part words, and a double quote needs a backslash. */
 static int split_plain(const char *value, char ***words, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
     g_autoptr(GString) word = g_string_new(NULL);
 
     for (const char *c = value; *c; c++) {
@@ -85,11 +86,11 @@ static int split_plain(const char *value, char ***words, GError **error)
         if (!g_ascii_isspace(*c))
             g_string_append_c(word, *c);
         if (word->len > 0 && (!c[1] || g_ascii_isspace(c[1]))) {
-            g_strv_builder_add(builder, word->str);
+            strv_add(builder, word->str);
             g_string_truncate(word, 0);
         }
     }
-    *words = g_strv_builder_end(builder);
+    *words = strv_end(builder);
     return 0;
 }
 
@@ -236,7 +237,7 @@ int rule_signal(Build *build, const SubmitCommand *command, const char *value, G
 
     g_ascii_string_to_signed(value, 10, 1, NSIG, &number, NULL);
     for (int signal = 1; signal < NSIG; signal++) {
-        const char *name = sigabbrev_np(signal);
+        const char *name = signal_abbreviation(signal);
 
         if (name && (signal == number || g_ascii_strcasecmp(name, bare) == 0)) {
             g_autofree char *full = g_strconcat("SIG", name, NULL);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/keeper/job.h"
 #include "exec/privileges.h"
 
@@ -121,7 +122,7 @@ static void leave_keeper(const Job *job)
 
     setsid();
     witness_self(job);
-    closefrom(STDERR_FILENO + 1);
+    close_from(STDERR_FILENO + 1);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (job->keeper->has_oom_advantage)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/keeper/job.h"
 #include "exec/keeper/parcel.h"
 #include "exec/keeper/sentry.h"
@@ -14,6 +15,7 @@ const char zygote_name[] = ZYGOTE_NAME;
 
 static _Noreturn void serve(const char *state_directory)
 {
+    close_from(ZYGOTE_FD + 1);
     prctl(PR_SET_NAME, "jobfs-zygote");
     signal(SIGCHLD, SIG_IGN);
     umask(022);

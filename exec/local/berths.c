@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/keeper/output.h"
 
 #define VACANT_MAX 64
@@ -93,7 +94,7 @@ static void take_over(Berths *berths, const char *file)
     g_snprintf(found.berth.name, sizeof found.berth.name, "%.*s", (int)(dot - file), file);
     if (record_read(berths->state, found.berth, &record)) {
         found.run = record.run;
-        take(berths, g_memdup2(&found, sizeof found));
+        take(berths, memory_dup(&found, sizeof found));
     } else {
         remove_berth(berths, found.berth);
     }

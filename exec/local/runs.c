@@ -1,6 +1,7 @@
 /* Following each run through its keeper, and through its record when the keeper is gone. */
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/local/local.h"
 
 #define KEEPERS_PER_RUN 4
@@ -97,7 +98,7 @@ static gboolean deliver_ending(void *data)
 
 static void end_soon(Run *run, const Report *report)
 {
-    run->ending = g_memdup2(report, sizeof *report);
+    run->ending = memory_dup(report, sizeof *report);
     run->pending = g_idle_add_full(G_PRIORITY_DEFAULT, deliver_ending, run, NULL);
 }
 

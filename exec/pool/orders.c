@@ -1,4 +1,5 @@
 /* Giving the engine the orders that are due: one command for all the jobs that get the same. */
+#include "conf/backport.h"
 #include "exec/pool/core.h"
 
 #define IDS_PER_ORDER_MAX 1000
@@ -55,7 +56,7 @@ static bool next_order(const PoolRun *run, EngineOrder *order, int *signal)
 bool lane_give_orders(Lane *lane)
 {
     static const ErrandKind ordering = {give, on_given, ordering_free, false};
-    g_autoptr(GStrvBuilder) ids = g_strv_builder_new();
+    g_autoptr(GPtrArray) ids = strv_new();
     Ordering first = {.lane = lane, .engine = lane->pool->engine};
     EngineOrder order;
     int signal;
@@ -71,12 +72,12 @@ bool lane_give_orders(Lane *lane)
         first.order = order;
         first.signal = signal;
         g_ptr_array_add(lane->involved, run);
-        g_strv_builder_add(ids, run->engine_id);
+        strv_add(ids, run->engine_id);
     }
     if (lane->involved->len == 0)
         return false;
-    first.ids = g_strv_builder_end(ids);
+    first.ids = strv_end(ids);
     lane->errand =
-        errand_start(lane->pool, lane->identity, &ordering, g_memdup2(&first, sizeof first));
+        errand_start(lane->pool, lane->identity, &ordering, memory_dup(&first, sizeof first));
     return true;
 }

@@ -1,4 +1,5 @@
 /* Asking the engine about all of an owner's runs, and telling the listener what has changed. */
+#include "conf/backport.h"
 #include "exec/pool/core.h"
 
 /* In poll intervals. A submission that was cut off may still be on its way, and a shared file
@@ -204,7 +205,7 @@ bool lane_query(Lane *lane)
                                .batch_size = run->batch->runs->len,
                                .id = g_strdup(run->engine_id),
                                .outcome = outcome_unknown(END_EXITED, NULL)};
-        g_ptr_array_add(statuses, g_memdup2(&status, sizeof status));
+        g_ptr_array_add(statuses, memory_dup(&status, sizeof status));
         g_ptr_array_add(lane->involved, run);
     }
     if (statuses->len == 0)
@@ -212,6 +213,6 @@ bool lane_query(Lane *lane)
 
     Query query = {lane, lane->pool->engine, g_steal_pointer(&statuses), now_us};
     lane->errand =
-        errand_start(lane->pool, lane->identity, &asking, g_memdup2(&query, sizeof query));
+        errand_start(lane->pool, lane->identity, &asking, memory_dup(&query, sizeof query));
     return true;
 }

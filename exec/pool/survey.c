@@ -1,6 +1,7 @@
 /* Keeping the list of the pool's machines fresh. */
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/pool/core.h"
 
 /* In poll intervals, while none of our jobs comes or goes. */
@@ -83,7 +84,7 @@ void survey_start(Pool *pool)
     Context daemon = {.uid = geteuid(), .gid = getegid(), .umask = 022};
 
     pool->survey_again = false;
-    pool->survey = errand_start(pool, &daemon, &surveying, g_memdup2(&survey, sizeof survey));
+    pool->survey = errand_start(pool, &daemon, &surveying, memory_dup(&survey, sizeof survey));
 }
 
 void survey_hurry(Pool *pool)

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "conf/backport.h"
+
 typedef struct {
     gint64 code;
     guint64 most;
@@ -55,7 +57,7 @@ int wire_send(int fd, const WireMessage *message)
 
 int wire_receive(int fd, gsize most, WireMessage *message)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(GPtrArray) words = strv_new();
     Header header = {0};
     int result = receive_all(fd, (char *)&header, sizeof header);
 
@@ -69,12 +71,12 @@ int wire_receive(int fd, gsize most, WireMessage *message)
     char *block = g_malloc0(header.words_bytes + 1);
     result = receive_all(fd, block, header.words_bytes);
     for (gsize at = 0; at < header.words_bytes; at += strlen(block + at) + 1)
-        g_strv_builder_add(words, block + at);
+        strv_add(words, block + at);
     g_free(block);
     *message = (WireMessage){
         .code = (gint32)header.code,
         .most = header.most,
-        .words = g_strv_builder_end(words),
+        .words = strv_end(words),
         .data = g_malloc0(header.data_bytes + 1),
         .length = header.data_bytes,
     };

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "conf/text.h"
 #include "exec/context.h"
 #include "fs/cli/client.h"
@@ -82,6 +83,20 @@ static bool is_bookkeeping(const char *name)
            strcmp(name, "_CONDOR_SCRATCH_DIR") == 0;
 }
 
+static gboolean add_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer names)
+{
+    strv_add(names, name);
+    return FALSE;
+}
+
+static char **names_of(GTree *settings)
+{
+    g_autoptr(GPtrArray) names = strv_new();
+
+    g_tree_foreach(settings, add_name, names);
+    return strv_end(names);
+}
+
 static int compare_environment(const char *tree, const char *job, GString *out, GError **error)
 {
     g_autofree char *file = g_build_filename(job, "env", NULL);
@@ -93,13 +108,17 @@ static int compare_environment(const char *tree, const char *job, GString *out, 
 
     g_autoptr(GTree) in_job = settings_from(text, '=');
     g_autoptr(GTree) here = own_variables();
-    for (GTreeNode *node = g_tree_node_first(here); node; node = g_tree_node_next(node))
-        if (!g_tree_lookup(in_job, g_tree_node_key(node)))
-            g_tree_insert(in_job, g_strdup(g_tree_node_key(node)), NULL);
-    for (GTreeNode *node = g_tree_node_first(in_job); node; node = g_tree_node_next(node)) {
-        const char *name = g_tree_node_key(node);
+    g_auto(GStrv) own_names = names_of(here);
+    for (char **name = own_names; *name; name++)
+        if (!g_tree_lookup(in_job, *name))
+            g_tree_insert(in_job, g_strdup(*name), NULL);
+
+    g_auto(GStrv) names = names_of(in_job);
+    for (guint i = 0; names[i]; i++) {
+        const char *name = names[i];
         if (!is_bookkeeping(name))
-            print_difference(out, "$", name, g_tree_node_value(node), g_tree_lookup(here, name));
+            print_difference(out, "$", name, g_tree_lookup(in_job, name),
+                             g_tree_lookup(here, name));
     }
     return 0;
 }
@@ -120,10 +139,11 @@ static int compare_limits(const char *tree, const char *job, GString *out, GErro
 
     g_autoptr(GTree) in_job = settings_from(job_text, ' ');
     g_autoptr(GTree) here = settings_from(own_text->str, ' ');
-    for (GTreeNode *node = g_tree_node_first(here); node; node = g_tree_node_next(node)) {
-        const char *name = g_tree_node_key(node);
+    g_auto(GStrv) names = names_of(here);
+    for (guint i = 0; names[i]; i++) {
+        const char *name = names[i];
         print_difference(out, strcmp(name, "umask") == 0 ? "" : "rlimit ", name,
-                         g_tree_lookup(in_job, name), g_tree_node_value(node));
+                         g_tree_lookup(in_job, name), g_tree_lookup(here, name));
     }
     return 0;
 }

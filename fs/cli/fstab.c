@@ -3,6 +3,7 @@
 #include <mntent.h>
 #include <stdio.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/cli/command.h"
 #include "fs/daemon/mountpoint.h"
@@ -37,7 +38,7 @@ static bool is_shared_in_fstab(const char *directory)
     return is_shared;
 }
 
-static int add_option(GStrvBuilder *words, const char *option, GError **error)
+static int add_option(GPtrArray *words, const char *option, GError **error)
 {
     g_autofree char *name = g_strndup(option, strcspn(option, "="));
 
@@ -45,9 +46,9 @@ static int add_option(GStrvBuilder *words, const char *option, GError **error)
         if (strlen(option) <= strlen(name) + 1)
             return refuse(error, EINVAL, "the mount option %s needs a value: %s=...", name, name);
         g_autofree char *flag = g_strconcat("--", option, NULL);
-        g_strv_builder_add(words, flag);
+        strv_add(words, flag);
     } else if (strcmp(option, "allow_other") == 0) {
-        g_strv_builder_add(words, "--shared");
+        strv_add(words, "--shared");
     } else if (!g_strv_contains(without_effect, name)) {
         return refuse_with_cure(error, EINVAL,
                                 "the options are shared or allow_other, config=FILE, state=DIR, "
@@ -63,21 +64,21 @@ static int run_fstab(int argc, char **argv)
         return command_usage(SOURCE);
 
     g_auto(GStrv) options = g_strsplit(argv[3], ",", -1);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
     g_autoptr(GError) error = NULL;
 
-    g_strv_builder_add_many(builder, "mount", argv[1], NULL);
+    strv_add_many(builder, "mount", argv[1]);
     if (is_shared_in_fstab(argv[1]))
-        g_strv_builder_add(builder, "--shared");
+        strv_add(builder, "--shared");
     for (char **option = options; *option; option++) {
         if (add_option(builder, *option, &error) < 0)
             return command_fail(error);
     }
 
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_auto(GStrv) words = strv_end(builder);
     guint count = g_strv_length(words);
     /* Parsing drops words from the list, which must still be freed. */
-    g_autofree char **arguments = g_memdup2(words, (count + 1) * sizeof *words);
+    g_autofree char **arguments = memory_dup(words, (count + 1) * sizeof *words);
     return command_find("mount")->run((int)count, arguments);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/size.h"
 #include "exec/exec.h"
@@ -42,7 +43,7 @@ static bool parse_flags(Flags *flags, int *argc, char ***argv)
         {"foreground", 'f', 0, G_OPTION_ARG_NONE, &flags->foreground,
          "Stay in the foreground, and log to stderr", NULL},
         {"wrapped", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags->wrapped, NULL, NULL},
-        {NULL},
+        {0},
     };
 
     return command_parse_options(entries, FALSE, argc, argv);
@@ -75,12 +76,12 @@ static void restart_under_wrapper(const Config *config, char **arguments)
     if (!wrapper || !program)
         return;
 
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)wrapper);
-    g_strv_builder_add_many(builder, program, "mount", "--wrapped", NULL);
-    g_strv_builder_addv(builder, (const char **)arguments);
+    g_autoptr(GPtrArray) builder = strv_new();
+    strv_add_all(builder, (const char **)wrapper);
+    strv_add_many(builder, program, "mount", "--wrapped");
+    strv_add_all(builder, (const char **)arguments);
 
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_auto(GStrv) words = strv_end(builder);
     execvp(words[0], words);
 }
 
@@ -92,7 +93,7 @@ static void shed_descriptors(int errors)
     dup2(errors, STDERR_FILENO);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    close_from(STDERR_FILENO + 1);
 }
 
 /* Passes on what the daemon says until it has started, and tells whether it did. */

@@ -6,6 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/cli/client.h"
 #include "fs/cli/command.h"
@@ -87,7 +88,7 @@ static int draw(const char *tree, GError **error)
     /* Text in the last column or a newline in the last row would scroll. */
     int result = frame_print(tree, (TerminalSize){size.columns - 1, size.rows - 1}, frame, error);
     if (result == 0) {
-        g_string_replace(frame, "\n", "\033[K\n", 0);
+        string_replace(frame, "\n", "\033[K\n");
         show(g_string_append(frame, "\033[J")->str);
     }
     return result;

@@ -1,7 +1,7 @@
 /* jobfs unmount: asks the daemon to end, and waits until it has. */
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/pidfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "conf/refusal.h"
@@ -35,7 +35,7 @@ static int end_daemon(const char *mount, GError **error)
         return result;
 
     pid_t pid = (pid_t)g_ascii_strtoll(number, NULL, 10);
-    struct pollfd daemon = {pidfd_open(pid, 0), POLLIN, 0};
+    struct pollfd daemon = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
     result = order_unmount(mount, error);
     if (result == 0 && daemon.fd >= 0 && poll(&daemon, 1, ENDING_TIME_S * 1000) == 0)
         return refuse(error, EBUSY, "the daemon (pid %d) has not ended after %d s", pid,

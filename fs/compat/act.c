@@ -1,4 +1,5 @@
 /* condor_hold, condor_release and condor_rm. */
+#include "conf/backport.h"
 #include "fs/compat/query.h"
 
 #define USAGE "JOB|CLUSTER|USER..."
@@ -29,7 +30,7 @@ static void record(Act *act, const Ad *job, char *complaint)
 {
     JobId id = queued_id(job);
 
-    g_hash_table_insert(act->outcomes, g_memdup2(&id, sizeof id), complaint);
+    g_hash_table_insert(act->outcomes, memory_dup(&id, sizeof id), complaint);
 }
 
 static bool applies(const Action *action, const Ad *job)

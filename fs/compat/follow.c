@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "fs/compat/tool.h"
 
 #define EVENT_END "\n...\n"
@@ -30,7 +31,7 @@ static int visit_event(const Follow *follow, const char *text, GError **error)
 /* Leaves an unfinished event in `text`. */
 static int visit_events(const Follow *follow, GString *text, GError **error)
 {
-    g_string_replace(text, "\r\n", "\n", 0);
+    string_replace(text, "\r\n", "\n");
     const char *start = text->str;
     int result = 0;
 

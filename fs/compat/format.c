@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 
@@ -34,7 +35,7 @@ static char *plain_text(const GMatchInfo *match, int group)
     g_autofree char *piece = g_match_info_fetch(match, group);
     GString *text = g_string_new(piece);
 
-    g_string_replace(text, "%%", "%", 0);
+    string_replace(text, "%%", "%");
     return g_string_free(text, FALSE);
 }
 

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 
 /* Only the escaped slash tells an expression from a string that looks like one, and a JSON parser
@@ -89,7 +90,7 @@ static bool add_any_member(Ad *ad, const char *line)
     g_autoptr(GString) text = g_string_new("{");
 
     g_string_append_c(g_string_append(text, line), '}');
-    g_string_replace(text, EXPR_OPENING, EXPR_OPENING_KEPT, 0);
+    string_replace(text, EXPR_OPENING, EXPR_OPENING_KEPT);
 
     json_auto_t *object = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
     if (object)

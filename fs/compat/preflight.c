@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/compat/follow.h"
 
@@ -131,7 +132,7 @@ void preflight_await_logs(const GPtrArray *logs, guint32 cluster)
         const PlannedLog *log = logs->pdata[i];
         g_autoptr(GString) path = g_string_new(log->path);
 
-        g_string_replace(path, UNKNOWN_CLUSTER_TEXT, number, 0);
+        string_replace(path, UNKNOWN_CLUSTER_TEXT, number);
         if (!follow_until_submitted(path->str, log->offset, job_id_make(cluster, log->last_proc)))
             return;
     }

@@ -1,6 +1,7 @@
 /* condor_submit and condor_submit_dag. */
 #include "fs/cli/submit.h"
 
+#include "conf/backport.h"
 #include "fs/compat/follow.h"
 #include "fs/compat/preflight.h"
 #include "fs/compat/query.h"
@@ -55,33 +56,33 @@ static char *batch_name_line(const char *name)
     GString *line = g_string_new("MY.JobBatchName = ");
 
     expr_print(literal, line);
-    g_string_replace(line, "$", "$(DOLLAR)", 0);
+    string_replace(line, "$", "$(DOLLAR)");
     return g_string_free(line, FALSE);
 }
 
 static char **lines_to_append(const GPtrArray *lines, const Request *request, Parcel *parcel)
 {
-    g_autoptr(GStrvBuilder) appended = g_strv_builder_new();
+    g_autoptr(GPtrArray) appended = strv_new();
 
     for (guint i = 0; i < lines->len; i++) {
         const char *line = lines->pdata[i];
         if (!parcel->queue && submit_text_ends_in_queue(line, strlen(line)))
             parcel->queue = g_strdup(line);
         else
-            g_strv_builder_add(appended, line);
+            strv_add(appended, line);
     }
     if (request->batch_name) {
         g_autofree char *line = batch_name_line(request->batch_name);
-        g_strv_builder_add(appended, line);
+        strv_add(appended, line);
     }
-    return g_strv_builder_end(appended);
+    return strv_end(appended);
 }
 
 static int read_request(char **argv, Request *request, Parcel *parcel, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
-    g_autoptr(GStrvBuilder) prepended = g_strv_builder_new();
+    g_autoptr(GPtrArray) prepended = strv_new();
     const Flag flags[] = {
         {"terse", 1, "", flag_switch, &request->is_terse},
         {"append", 1, "LINE", flag_list, lines},
@@ -97,7 +98,7 @@ static int read_request(char **argv, Request *request, Parcel *parcel, GError **
     for (guint i = 0; result == 0 && i < words->len; i++) {
         const char *word = words->pdata[i];
         if (strchr(word, '='))
-            g_strv_builder_add(prepended, word);
+            strv_add(prepended, word);
         else if (request->file)
             return refuse(error, EINVAL, "both %s and %s are named as the submit file",
                           request->file, word);
@@ -105,7 +106,7 @@ static int read_request(char **argv, Request *request, Parcel *parcel, GError **
             request->file = word;
     }
     parcel->file_name = g_strcmp0(request->file, "-") == 0 ? NULL : g_strdup(request->file);
-    parcel->prepended = g_strv_builder_end(prepended);
+    parcel->prepended = strv_end(prepended);
     parcel->appended = lines_to_append(lines, request, parcel);
     return result;
 }

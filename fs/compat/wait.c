@@ -1,4 +1,5 @@
 /* condor_wait: blocks until an event log shows that jobs have ended. It needs no tree. */
+#include "conf/backport.h"
 #include "fs/compat/follow.h"
 #include "fs/compat/tool.h"
 
@@ -50,7 +51,7 @@ static void note_event(const LoggedEvent *event, void *data)
         show_status(event);
     /* A job that is retried, or run again, executes after it has ended. */
     if (event->kind == LOG_SUBMITTED || event->kind == LOG_EXECUTING) {
-        g_hash_table_add(watch->unfinished, g_memdup2(&event->job, sizeof event->job));
+        g_hash_table_add(watch->unfinished, memory_dup(&event->job, sizeof event->job));
     } else if (event->kind == LOG_TERMINATED || event->kind == LOG_ABORTED) {
         g_hash_table_remove(watch->unfinished, &event->job);
         watch->ended++;

@@ -1,4 +1,5 @@
 /* The Slurm engine: a batch is a job array whose name is the token. */
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "exec/pool/slurm/slurm.h"
 
@@ -39,7 +40,7 @@ static int restate(int code, const GError *failure, GError **error)
     bare = g_regex_replace_literal(noise, failure->message, -1, 0, "", 0, NULL);
 
     g_autoptr(GString) text = g_string_new(bare ? bare : failure->message);
-    g_string_replace(text, "\n", "; ", 0);
+    string_replace(text, "\n", "; ");
     return refuse(error, code, "%s", text->str);
 }
 
@@ -75,23 +76,23 @@ static int write_files(EngineCall *call, const EngineBatch *batch, const char *w
 
 static char **sbatch_words(const EngineBatch *batch, const char *wrapper)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(GPtrArray) words = strv_new();
     g_auto(GStrv) options = g_strsplit(batch->jobs[0].description, "\n", -1);
     g_autoptr(GString) log = g_string_new(batch->spool);
     g_autofree char *array = g_strdup_printf("--array=0-%u", batch->count - 1);
 
-    g_string_replace(log, "%", "%%", 0);
+    string_replace(log, "%", "%%");
     g_string_append(log, batch->count > 1 ? "/%a.log" : "/0.log");
     /* The job's own come first: one that lacks its value then takes only an option of ours. */
-    g_strv_builder_add(words, "sbatch");
+    strv_add(words, "sbatch");
     for (char **option = options; *option; option++)
         if (**option)
-            g_strv_builder_add(words, *option);
-    g_strv_builder_add_many(words, "--parsable", "--parsable", "--no-requeue", "--export=ALL",
-                            "--chdir=/", "--open-mode=append", "--job-name", batch->token,
-                            "--output", log->str, batch->count > 1 ? array : NULL, NULL);
-    g_strv_builder_add_many(words, wrapper, batch->spool, NULL);
-    return g_strv_builder_end(words);
+            strv_add(words, *option);
+    strv_add_many(words, "--parsable", "--parsable", "--no-requeue", "--export=ALL", "--chdir=/",
+                  "--open-mode=append", "--job-name", batch->token, "--output", log->str,
+                  batch->count > 1 ? array : NULL);
+    strv_add_many(words, wrapper, batch->spool);
+    return strv_end(words);
 }
 
 static int submit(EngineCall *call, const EngineBatch *batch, char **ids, GError **error)
@@ -165,7 +166,7 @@ static GHashTable *index_rows(char *text)
     while (text) {
         if (slurm_parse_row(strsep(&text, "\n"), &row)) {
             g_hash_table_insert(rows, g_strdup_printf("%s/%u", row.name, row.index),
-                                g_memdup2(&row, sizeof row));
+                                memory_dup(&row, sizeof row));
             g_hash_table_insert(rows, g_strdup(row.name), NULL);
         }
     }
@@ -192,20 +193,19 @@ static int query(EngineCall *call, EngineStatus *const *jobs, guint count, GErro
 static int order(EngineCall *call, EngineOrder what, int signal, const char *const *ids,
                  GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
     g_autofree char *signalling = g_strdup_printf("--signal=%d", signal);
     g_autoptr(GError) failure = NULL;
 
     if (what == ENGINE_RELEASE)
-        g_strv_builder_add_many(builder, "scontrol", "release", NULL);
+        strv_add_many(builder, "scontrol", "release");
     else if (what == ENGINE_SIGNAL)
-        g_strv_builder_add_many(builder, "scancel", "--full", signalling, NULL);
+        strv_add_many(builder, "scancel", "--full", signalling);
     else
-        g_strv_builder_add_many(builder, "scancel",
-                                what == ENGINE_WITHDRAW ? "--state=PENDING" : NULL, NULL);
-    g_strv_builder_addv(builder, (const char **)ids);
+        strv_add_many(builder, "scancel", what == ENGINE_WITHDRAW ? "--state=PENDING" : NULL);
+    strv_add_all(builder, (const char **)ids);
 
-    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_auto(GStrv) argv = strv_end(builder);
     int result = run(call, (const char *const *)argv, NULL, &failure);
     if (result == 0 || result == -EINVAL)
         return 0;
