@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 
@@ -32,8 +33,8 @@ char *parcel_label(const Parcel *parcel, gsize length)
 int parcel_parse(const char *label, Parcel *parcel, gsize *length, GError **error)
 {
     g_auto(GStrv) words = g_strsplit(label + strlen(PARCEL_MARK), " ", -1);
-    g_autoptr(GStrvBuilder) prepended = g_strv_builder_new();
-    g_autoptr(GStrvBuilder) appended = g_strv_builder_new();
+    g_autoptr(GPtrArray) prepended = strv_new();
+    g_autoptr(GPtrArray) appended = strv_new();
     guint64 number;
 
     if (!words[0] || !g_ascii_string_to_unsigned(words[0], 10, 0, G_MAXSSIZE, &number, NULL))
@@ -43,9 +44,9 @@ int parcel_parse(const char *label, Parcel *parcel, gsize *length, GError **erro
         g_autofree char *value = sign ? g_uri_unescape_string(sign + 1, NULL) : NULL;
 
         if (value && g_str_has_prefix(*word, "prepend="))
-            g_strv_builder_add(prepended, value);
+            strv_add(prepended, value);
         else if (value && g_str_has_prefix(*word, "append="))
-            g_strv_builder_add(appended, value);
+            strv_add(appended, value);
         else if (value && g_str_has_prefix(*word, "file=") && !parcel->file_name)
             parcel->file_name = g_steal_pointer(&value);
         else if (value && g_str_has_prefix(*word, "queue=") && !parcel->queue)
@@ -53,8 +54,8 @@ int parcel_parse(const char *label, Parcel *parcel, gsize *length, GError **erro
         else
             return refuse(error, EINVAL, "\"%.80s\" does not belong in a parcel's label", *word);
     }
-    parcel->prepended = g_strv_builder_end(prepended);
-    parcel->appended = g_strv_builder_end(appended);
+    parcel->prepended = strv_end(prepended);
+    parcel->appended = strv_end(appended);
     *length = number;
     return 0;
 }

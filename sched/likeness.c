@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "conf/backport.h"
+
 #define OPERATORS ";&|()\n"
 #define SHELL_DEPTH_MAX 4
 #define WORD_END '\x1f'
@@ -213,13 +215,14 @@ static const char *read_command(Traits *traits, const char *at, GPtrArray *words
 
 static void add_script(Traits *traits, const char *script, guint depth)
 {
-    g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(8, g_free, TRUE);
+    g_autoptr(GPtrArray) words = strv_new();
 
     while (*(script += strspn(script, OPERATORS))) {
         script = read_command(traits, script, words);
-        if (words->len > 0)
-            add_command(traits, (char **)words->pdata, depth);
-        g_ptr_array_remove_range(words, 0, words->len);
+
+        g_auto(GStrv) command = strv_end(words);
+        if (*command)
+            add_command(traits, command, depth);
     }
 }
 

@@ -67,13 +67,18 @@ static bool page_covers(const Page *page, JobId id)
     return page->floor <= id && (!page->next || id < page->next->floor);
 }
 
+/* A page's key is its first member. */
+static int seek_page(gconstpointer page, gconstpointer id)
+{
+    JobId wanted = *(const JobId *)id;
+
+    return page_covers(page, wanted) ? 0 : wanted < ((const Page *)page)->floor ? -1 : 1;
+}
+
 static Page *page_of(Roll *roll, JobId id)
 {
-    if (!page_covers(roll->recent, id)) {
-        GTreeNode *above = g_tree_upper_bound(roll->pages, &id);
-        roll->recent =
-            g_tree_node_value(above ? g_tree_node_previous(above) : g_tree_node_last(roll->pages));
-    }
+    if (!page_covers(roll->recent, id))
+        roll->recent = g_tree_search(roll->pages, seek_page, &id);
     return roll->recent;
 }
 

@@ -54,7 +54,6 @@ static int spawn_zygote(const Links *links, int socket)
 
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, ZYGOTE_FD);
-    posix_spawn_file_actions_addclosefrom_np(&actions, ZYGOTE_FD + 1);
     for (int fd = 0; fd < ZYGOTE_FD; fd++)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     posix_spawnattr_init(&attributes);

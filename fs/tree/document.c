@@ -2,6 +2,7 @@
  * stored, so that writing it back line by line never passes through a shorter value. */
 #include "fs/tree/document.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 
@@ -112,7 +113,7 @@ static GString *plain_lines(const Document *document, gsize size)
     g_autofree char *typed = g_strndup(document->typed->str, size);
     GString *lines = g_string_new(text_after_mark(typed));
 
-    g_string_replace(lines, "\r\n", "\n", 0);
+    string_replace(lines, "\r\n", "\n");
     return lines;
 }
 

@@ -136,7 +136,7 @@ static const Entry rows[] = {
     /* Unsized, or each notice of a change would have the whole graph drawn. */
     {"graph.dot", MODE_READ_ONLY, ENTRY_UNSIZED, ON_ANYTHING, dag_is_present,
      .source = &dag_graph_source},
-    {NULL},
+    {0},
 };
 
 static bool attribute_exists(const Call *call)

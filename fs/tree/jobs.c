@@ -1,5 +1,6 @@
 #include "fs/tree/jobs.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/last.h"
@@ -128,7 +129,7 @@ static int find_owner(const Call *call, const char *name, Node **node, GError **
         return refuse(error, ENOENT, "there is no user \"%s\"", name);
     *node = node_get(call->node, &entry, JOB_ID_NONE, name);
     if (!(*node)->data)
-        (*node)->data = g_memdup2(&owner, sizeof owner);
+        (*node)->data = memory_dup(&owner, sizeof owner);
     return 0;
 }
 
@@ -149,8 +150,8 @@ static int parse_path_expression(const char *name, Where **where, GError **error
 {
     g_autoptr(GString) text = g_string_new(name);
 
-    g_string_replace(text, "%2F", "/", 0);
-    g_string_replace(text, "%2f", "/", 0);
+    string_replace(text, "%2F", "/");
+    string_replace(text, "%2f", "/");
     return where_parse(text->str, where, error);
 }
 

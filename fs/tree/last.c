@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "fs/tree/jobs.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
@@ -49,7 +50,7 @@ pid_t last_session_of(pid_t pid)
 
 static void add_pair(GHashTable *table, guint64 key, guint64 value)
 {
-    g_hash_table_add(table, g_memdup2(&(Pair){key, value}, sizeof(Pair)));
+    g_hash_table_add(table, memory_dup(&(Pair){key, value}, sizeof(Pair)));
 }
 
 static gboolean job_has_left(gpointer pair, gpointer value G_GNUC_UNUSED, gpointer sched)

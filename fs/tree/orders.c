@@ -1,5 +1,6 @@
 #include "fs/tree/orders.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "fs/tree/tree.h"
@@ -87,7 +88,7 @@ static int order_daemon(const Call *call, const char *order, GError **error)
 
 static int read_orders(Input *input, const char *text, char ***orders, GError **error)
 {
-    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+    g_autoptr(GPtrArray) found = strv_new();
 
     while (*text) {
         g_autofree char *line = input_next_line(&text);
@@ -97,9 +98,9 @@ static int read_orders(Input *input, const char *text, char ***orders, GError **
             return refuse_with_cure(error, EINVAL, "write it by itself",
                                     "%s cannot share a write with other lines", order);
         }
-        g_strv_builder_add(found, order);
+        strv_add(found, order);
     }
-    *orders = g_strv_builder_end(found);
+    *orders = strv_end(found);
     return 0;
 }
 

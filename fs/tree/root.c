@@ -73,7 +73,7 @@ static const Entry rows[] = {
     {"history.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_json},
     {"status", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = status_show},
     {"metrics", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = metrics_show},
-    {NULL},
+    {0},
 };
 
 const Entry root_entry = {NULL, MODE_DIRECTORY, .directory = &(const Directory){.rows = rows}};

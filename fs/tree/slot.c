@@ -40,7 +40,7 @@ static const Entry rows[] = {
     {"ctl", MODE_WRITABLE, ENTRY_CACHED, .store = store_order},
     {"ad", MODE_READ_ONLY, ENTRY_CACHED, .show = show_ad},
     {"job", MODE_LINK, .present = has_job, .show = show_job},
-    {NULL},
+    {0},
 };
 
 static int show_attribute(const Call *call, GString *out, GError **error G_GNUC_UNUSED)

@@ -3,6 +3,7 @@
  * job that is still in the queue. */
 #include "fs/userlog.h"
 
+#include "conf/backport.h"
 #include "fs/userlog/appender.h"
 #include "sched/job.h"
 #include "sched/queue.h"
@@ -58,7 +59,7 @@ static void print_new_entries(UserLogs *logs, const Job *job, guint unwritten)
     InHand *in_hand = g_hash_table_lookup(logs->in_hand, &printed.job);
 
     if (!in_hand) {
-        in_hand = g_memdup2(&(InHand){printed.job, 0}, sizeof *in_hand);
+        in_hand = memory_dup(&(InHand){printed.job, 0}, sizeof *in_hand);
         g_hash_table_add(logs->in_hand, in_hand);
     }
     if (unwritten <= in_hand->count)

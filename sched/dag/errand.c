@@ -1,6 +1,7 @@
 #include "sched/dag/errand.h"
 
 #include "conf/arguments.h"
+#include "conf/backport.h"
 #include "sched/policy/request.h"
 
 #define WARNINGS_BYTES_MAX 1000
@@ -64,7 +65,7 @@ static char **submit_macros(const Node *node)
     const Dag *dag = node->dag;
     g_autoptr(GString) name = g_string_new(node->plan->name);
 
-    g_string_replace(name, "$", "$(DOLLAR)", 0);
+    string_replace(name, "$", "$(DOLLAR)");
 
     g_autofree char *lines =
         g_strdup_printf("JOB = %s\nNODE_NAME = $(JOB)\nRETRY = %d\nDAG_STATUS = %d\n"

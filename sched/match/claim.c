@@ -1,5 +1,6 @@
 #include "sched/match/claim.h"
 
+#include "conf/backport.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/journal.h"
@@ -234,7 +235,7 @@ static void attach(Job *job, const Claim *wanted)
 {
     Machine *machine = job_sched(job)->machine;
 
-    job->claim = g_memdup2(wanted, sizeof *wanted);
+    job->claim = memory_dup(wanted, sizeof *wanted);
     job->claim->name = g_strdup(wanted->name);
     job->claim->share = share_of(machine, &wanted->held);
     account(job, 1);

@@ -1,5 +1,6 @@
 /* Each owner's line of jobs that have yet to be handed over, by JobPrio and then age. Sharing the
  * pool between owners is the engine's business. */
+#include "conf/backport.h"
 #include "sched/index.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
@@ -83,7 +84,7 @@ static void keep_back(Job *job)
 {
     Sched *sched = job_sched(job);
 
-    g_hash_table_add(sched->pool->hopeless, g_memdup2(&job->id, sizeof job->id));
+    g_hash_table_add(sched->pool->hopeless, memory_dup(&job->id, sizeof job->id));
     if (expr_is_volatile(ad_get(job->ad, "Requirements")))
         job_wake_at(job,
                     sched_now_us(sched) + sched->config->pool.poll_interval_s * G_USEC_PER_SEC);

@@ -1,5 +1,6 @@
 #include "sched/store/load.h"
 
+#include "conf/backport.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/match/machine.h"
@@ -19,7 +20,7 @@ static bool load_shared(void *data, gint64 row, SharedKind kind, GBytes *bytes)
     Shared *shared = shared_restore(loading->sched, row, kind, bytes);
 
     if (shared)
-        g_hash_table_insert(loading->shared_by_row, g_memdup2(&row, sizeof row), shared);
+        g_hash_table_insert(loading->shared_by_row, memory_dup(&row, sizeof row), shared);
     return shared != NULL;
 }
 

@@ -3,6 +3,7 @@
  * way an unfinished batch was going: it is to be discarded if its first job is still staged. */
 #include "sched/user/batch.h"
 
+#include "conf/backport.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/large.h"
@@ -199,7 +200,7 @@ void batches_resume(Sched *sched)
         Batch *batch = g_hash_table_lookup(by_first, &first);
         if (!batch) {
             batch = batch_new(sched, first == job->id ? discard_some : submit_some);
-            g_hash_table_insert(by_first, g_memdup2(&first, sizeof first), batch);
+            g_hash_table_insert(by_first, memory_dup(&first, sizeof first), batch);
             if (first != job->id)
                 task_pause_owner(&batch->task, job->owner);
         }

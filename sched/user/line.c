@@ -1,5 +1,6 @@
 #include "sched/user/line.h"
 
+#include "conf/backport.h"
 #include "conf/runline.h"
 #include "conf/text.h"
 #include "sched/user/select.h"
@@ -87,7 +88,7 @@ static Line *blank_line(Sched *sched, uid_t user, const Verb *verb)
                  .ranges = g_array_new(FALSE, FALSE, sizeof(Range)),
                  .ids = g_array_new(FALSE, FALSE, sizeof(JobId))};
 
-    return g_memdup2(&line, sizeof line);
+    return memory_dup(&line, sizeof line);
 }
 
 static int parse(Sched *sched, uid_t user, const char *text, bool is_accepted, Line **line,

@@ -1,5 +1,6 @@
 /* What a job runs, and with what: its command, environment, limits and output. */
 #include "conf/arguments.h"
+#include "conf/backport.h"
 #include "conf/text.h"
 #include "sched/command.h"
 #include "sched/edit.h"
@@ -62,7 +63,7 @@ int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GErr
     int result = write_begin(sched, user, job, error);
 
     /* A carriage return would become part of each line's last word. */
-    g_string_replace(script, "\r\n", "\n", 0);
+    string_replace(script, "\r\n", "\n");
     if (g_str_has_suffix(script->str, "\n") || g_str_has_suffix(script->str, "\r"))
         g_string_truncate(script, script->len - 1);
     if (result < 0 || g_strcmp0(text, current) == 0 || g_strcmp0(script->str, current) == 0)

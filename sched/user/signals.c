@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "conf/backport.h"
 #include "sched/edit.h"
 
 bool signal_parse(const char *text, int *signal)
@@ -14,7 +15,8 @@ bool signal_parse(const char *text, int *signal)
         return true;
     }
     for (*signal = 1; *signal < NSIG; ++*signal)
-        if (sigabbrev_np(*signal) && g_ascii_strcasecmp(name, sigabbrev_np(*signal)) == 0)
+        if (signal_abbreviation(*signal) &&
+            g_ascii_strcasecmp(name, signal_abbreviation(*signal)) == 0)
             return true;
     return false;
 }
@@ -23,8 +25,8 @@ SignalName signal_name(int signal)
 {
     SignalName name;
 
-    if (sigabbrev_np(signal))
-        g_snprintf(name.text, sizeof name.text, "SIG%s", sigabbrev_np(signal));
+    if (signal_abbreviation(signal))
+        g_snprintf(name.text, sizeof name.text, "SIG%s", signal_abbreviation(signal));
     else
         g_snprintf(name.text, sizeof name.text, "%d", signal);
     return name;

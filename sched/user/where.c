@@ -1,5 +1,6 @@
 #include "sched/where.h"
 
+#include "conf/backport.h"
 #include "sched/edit.h"
 #include "sched/user/value.h"
 
@@ -17,7 +18,7 @@ int where_parse(const char *text, Where **where, GError **error)
         return result;
     parsed.reads_extras = expr_is_opaque(parsed.expr);
     expr_each_reference(parsed.expr, note_extra, &parsed.reads_extras);
-    *where = g_memdup2(&parsed, sizeof parsed);
+    *where = memory_dup(&parsed, sizeof parsed);
     return 0;
 }
 

@@ -68,8 +68,8 @@ static Level find_closest(const Job *job, Analysis *closest)
 
         Resources room = slot_room(machine, on.slot, on.fit == FIT_YES ? VIEW_FREE : on.view);
         Level level = level_of(job, &on, &room);
-        if (level + coverage(&on.need, &room) > best) {
-            best = level + coverage(&on.need, &room);
+        if ((double)level + coverage(&on.need, &room) > best) {
+            best = (double)level + coverage(&on.need, &room);
             best_level = level;
             *closest = on;
         }

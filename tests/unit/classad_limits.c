@@ -1,4 +1,5 @@
 /* Expressions that would take too much time, memory or stack are refused. */
+#include "conf/backport.h"
 #include "conf/classad/bounds.h"
 #include "conf/classad/classad.h"
 #include "conf/refusal.h"
@@ -90,7 +91,7 @@ static Ad *ladder(const char *first, const char *step, int rungs)
         g_autofree char *name = g_strdup_printf("A%d", i), *below = g_strdup_printf("A%d", i - 1);
         g_autoptr(GString) text = g_string_new(step);
 
-        g_string_replace(text, "@", below, 0);
+        string_replace(text, "@", below);
         ad_set(ad, name, parsed(text->str));
     }
     return ad;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/keeper/system.h"
 #include "tests/support/execrig.h"
 
@@ -65,15 +66,15 @@ END_TEST
 
 START_TEST(a_large_environment_arrives_whole)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
     g_autofree char *value = g_strnfill(100000, 'x');
 
     rig_open(ENFORCE_AUTO);
     for (int i = 0; i < 8; i++) {
         g_autofree char *variable = g_strdup_printf("V%d=%s", i, value);
-        g_strv_builder_add(builder, variable);
+        strv_add(builder, variable);
     }
-    g_auto(GStrv) variables = g_strv_builder_end(builder);
+    g_auto(GStrv) variables = strv_end(builder);
     Heard *heard = rig_launch(
         (Launch){ARGV("sh", "-c", "echo ${#V7}"), .environment = (const char **)variables});
     rig_assert_exits(heard, 0);

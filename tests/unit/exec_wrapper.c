@@ -1,16 +1,17 @@
 /* Getting a cgroup as `jobfs mount` does. The virtual machine sets EXPECTED_METHOD. */
+#include "conf/backport.h"
 #include "tests/support/execrig.h"
 
 static void run_again_under(char **wrapper)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
     g_autofree char *output = NULL;
     int status;
 
-    g_strv_builder_addv(builder, (const char **)wrapper);
-    g_strv_builder_add_many(builder, "env", "WRAPPED=1", program, NULL);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    strv_add_all(builder, (const char **)wrapper);
+    strv_add_many(builder, "env", "WRAPPED=1", program);
+    g_auto(GStrv) words = strv_end(builder);
     ck_assert(g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, NULL,
                            &status, NULL));
     ck_assert_msg(status == 0, "%s", output);

@@ -1,4 +1,5 @@
 /* Long queues: the work that the matchmaker does is counted, and must not grow with them. */
+#include "conf/backport.h"
 #include "sched/edit.h"
 #include "sched/match/line.h"
 #include "tests/support/simulation.h"
@@ -20,7 +21,7 @@ static GPtrArray *submit_many(Simulation *sim, guint count, const char *words)
         g_autoptr(GString) line = g_string_new(words);
         g_autofree char *number = g_strdup_printf("%u", i + 1);
         Job *job;
-        g_string_replace(line, "#", number, 0);
+        string_replace(line, "#", number);
         result = sim_add(sim, ANN, line->str, &job);
         g_ptr_array_add(jobs, job);
     }

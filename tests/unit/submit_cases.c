@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "conf/arguments.h"
+#include "conf/backport.h"
 #include "conf/submit/submit.h"
 #include "tests/support/unit.h"
 
@@ -130,7 +131,7 @@ START_TEST(a_description_gives_what_htcondor_gives)
 
     g_autoptr(GString) windows = g_string_new("\xef\xbb\xbf");
     g_string_append(windows, g_strchomp(text));
-    g_string_replace(windows, "\n", " \r\n", 0);
+    string_replace(windows, "\n", " \r\n");
     check_case(path, windows->str, 7);
 }
 END_TEST

@@ -1,5 +1,6 @@
 #include "tests/fuzz/support/files.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 
 static const char *text_end(const GString *input, const char *start)
@@ -52,11 +53,11 @@ static int serve_matches(void *input, const char *directory, const char *pattern
     serve(input, pattern, G_MAXSIZE, &text, &length, NULL);
 
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    g_autoptr(GStrvBuilder) matches = g_strv_builder_new();
+    g_autoptr(GPtrArray) matches = strv_new();
     for (char **line = lines; *line; line++)
         if (**line)
-            g_strv_builder_add(matches, *line);
-    *paths = g_strv_builder_end(matches);
+            strv_add(matches, *line);
+    *paths = strv_end(matches);
     return 0;
 }
 
