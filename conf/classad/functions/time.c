@@ -232,10 +232,8 @@ static void split_span(double span, Ad *ad)
 
 static Value split_time(const Call *call)
 {
-    if (call->args[0].type == VALUE_AD)
-        return value_steal(call->args);
-
     Value time = time_argument(call);
+
     if (time.type == VALUE_ERROR)
         return time;
     g_autoptr(Ad) ad = ad_new(NULL);
