@@ -3,7 +3,7 @@
 #include "fs/dag.h"
 
 #include "conf/refusal.h"
-#include "sched/dag/chore.h"
+#include "exec/worker.h"
 #include "sched/dag/dag.h"
 #include "sched/queue.h"
 
@@ -16,12 +16,12 @@ typedef struct {
     DagPlan *plan;
 } Wanted;
 
-/* While the chore works, `wanted` and `failure` are its alone. */
+/* While the worker works, `wanted` and `failure` are its alone. */
 typedef struct {
     Input *input;
     Sched *sched;
     UserFiles *files;
-    Chore *chore;
+    Worker *worker;
     guint watch;
     GArray *wanted;
     GError *failure;
@@ -41,7 +41,7 @@ static void loading_free(void *data)
 
     g_clear_handle_id(&loading->watch, g_source_remove);
     user_files_cancel(loading->files);
-    chore_free(loading->chore);
+    worker_free(loading->worker);
     user_files_free(loading->files);
     g_array_unref(loading->wanted);
     g_clear_error(&loading->failure);
@@ -103,10 +103,8 @@ static void resume(void *data)
 {
     Input *input = ((Loading *)data)->input;
     g_autoptr(GError) error = NULL;
-
-    chore_wait(((Loading *)data)->chore, 0);
-
     int result = conclude(input, &error);
+
     input_resume(input, result, error);
 }
 
@@ -151,17 +149,16 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
     *loading = (Loading){.input = input,
                          .sched = call->sched,
                          .files = user_files_new(input_origin(input)->context),
-                         .chore = chore_new(resume, loading),
+                         .worker = worker_new(read_files, resume, loading),
                          .wanted = g_steal_pointer(&wanted)};
     input_blame(input, text);
-    result = chore_start(loading->chore, read_files, error);
-    if (result < 0) {
+    if (!worker_try_start(loading->worker)) {
         g_clear_pointer(&input->state, loading_free);
-        return result;
+        return refuse(error, EAGAIN, "the daemon cannot start a thread to read the DAG");
     }
     if (input->stage != INPUT_OPEN)
-        return chore_wait(loading->chore, CLOSE_PATIENCE_US) ? conclude(input, error)
-                                                             : INPUT_PARKED;
+        return worker_wait(loading->worker, CLOSE_PATIENCE_US) ? conclude(input, error)
+                                                               : INPUT_PARKED;
     loading->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, loading);
     return INPUT_PARKED;
 }

@@ -2,6 +2,7 @@
 #include "fs/submit_work.h"
 
 #include "conf/refusal.h"
+#include "exec/worker.h"
 
 #define JOBS_PER_RUN 4096
 #define JOBS_ON_THE_LOOP 4
@@ -16,31 +17,32 @@ struct SubmitWork {
     GArray *jobs;     /* NULL between runs */
     GError *failure;
 
-    bool has_ended;
-    GSource *notice; /* calls `done` when it is made ready */
-    GAsyncQueue *ended;
+    Worker *worker;
+    GSourceFunc done;
+    void *data;
     gint interrupted;
 };
 
-static gboolean dispatch(GSource *source, GSourceFunc callback, void *data)
+static void make_jobs(void *data);
+
+static void tell_done(void *data)
 {
-    g_source_set_ready_time(source, -1);
-    return callback(data);
+    const SubmitWork *work = data;
+
+    work->done(work->data);
 }
 
 SubmitWork *submit_work_new(const Parcel *parcel, const Origin *origin, guint32 cluster,
                             GSourceFunc done, void *data)
 {
-    static GSourceFuncs functions = {.dispatch = dispatch};
     SubmitWork *work = g_new0(SubmitWork, 1);
 
     work->cluster = cluster;
     work->submitter = context_ref(origin->context);
     work->files = user_files_new(origin->context);
-    work->ended = g_async_queue_new();
-    work->notice = g_source_new(&functions, sizeof(GSource));
-    g_source_set_callback(work->notice, done, data, NULL);
-    g_source_attach(work->notice, NULL);
+    work->worker = worker_new(make_jobs, tell_done, work);
+    work->done = done;
+    work->data = data;
 
     SubmitSetup setup = parcel_setup(parcel, origin, cluster, work->files);
     work->reader = submit_reader_new(&setup);
@@ -49,17 +51,12 @@ SubmitWork *submit_work_new(const Parcel *parcel, const Origin *origin, guint32 
 
 void submit_work_free(SubmitWork *work)
 {
-    g_autoptr(GArray) unwanted = NULL;
-
     if (!work)
         return;
-    if (work->jobs) {
-        submit_work_interrupt(work);
-        submit_work_finish(work, &unwanted, NULL);
-    }
-    g_source_destroy(work->notice);
-    g_source_unref(work->notice);
-    g_async_queue_unref(work->ended);
+    submit_work_interrupt(work);
+    worker_free(work->worker);
+    g_clear_pointer(&work->jobs, g_array_unref);
+    g_clear_error(&work->failure);
     submit_reader_free(work->reader);
     user_files_free(work->files);
     g_clear_pointer(&work->context, context_unref);
@@ -101,34 +98,9 @@ static void make_up_to(SubmitWork *work, guint most)
         keep_job(work, &job);
 }
 
-/* A ticket holds the work until a thread takes it, or the loop takes it back. */
-static void make_jobs(void *ticket, void *unused G_GNUC_UNUSED)
+static void make_jobs(void *data)
 {
-    SubmitWork *work = g_atomic_pointer_exchange((SubmitWork **)ticket, NULL);
-
-    g_atomic_rc_box_release(ticket);
-    if (!work)
-        return;
-    make_up_to(work, JOBS_PER_RUN);
-
-    g_autoptr(GAsyncQueue) ended = g_async_queue_ref(work->ended);
-    g_source_set_ready_time(work->notice, 0);
-    g_async_queue_push(ended, work);
-}
-
-/* Threads are used again, since a new one costs more than most descriptions. */
-static bool hand_to_thread(SubmitWork *work)
-{
-    static GThreadPool *threads;
-    SubmitWork **ticket = g_atomic_rc_box_dup(sizeof work, &work);
-
-    if (!threads)
-        threads = g_thread_pool_new(make_jobs, NULL, -1, FALSE, NULL);
-    /* The pool keeps the ticket even if it can start no thread. */
-    bool is_taken = g_thread_pool_push(threads, g_atomic_rc_box_acquire(ticket), NULL) ||
-                    !g_atomic_pointer_exchange(ticket, NULL);
-    g_atomic_rc_box_release(ticket);
-    return is_taken;
+    make_up_to(data, JOBS_PER_RUN);
 }
 
 static void begin_run(SubmitWork *work)
@@ -143,15 +115,13 @@ bool submit_work_try_here(SubmitWork *work)
 {
     begin_run(work);
     make_up_to(work, JOBS_ON_THE_LOOP);
-    work->has_ended = work->jobs->len < JOBS_ON_THE_LOOP;
-    return work->has_ended;
+    return work->jobs->len < JOBS_ON_THE_LOOP;
 }
 
 int submit_work_start(SubmitWork *work, GError **error)
 {
     begin_run(work);
-    work->has_ended = false;
-    if (hand_to_thread(work))
+    if (worker_try_start(work->worker))
         return 0;
     g_clear_pointer(&work->jobs, g_array_unref);
     return refuse(error, EAGAIN, "the daemon cannot start a thread to read the description");
@@ -159,8 +129,7 @@ int submit_work_start(SubmitWork *work, GError **error)
 
 bool submit_work_wait(SubmitWork *work, gint64 patience_us)
 {
-    work->has_ended = g_async_queue_timeout_pop(work->ended, (guint64)patience_us) != NULL;
-    return work->has_ended;
+    return worker_wait(work->worker, patience_us);
 }
 
 void submit_work_interrupt(SubmitWork *work)
@@ -171,10 +140,6 @@ void submit_work_interrupt(SubmitWork *work)
 
 int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error)
 {
-    if (!work->has_ended)
-        g_async_queue_pop(work->ended);
-    g_source_set_ready_time(work->notice, -1);
-
     g_autoptr(GError) failure = g_steal_pointer(&work->failure);
     *jobs = g_steal_pointer(&work->jobs);
     if (work->interrupted)

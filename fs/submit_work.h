@@ -21,7 +21,7 @@ int submit_work_start(SubmitWork *work, GError **error);
 /* For text that reads no file: makes a few jobs on this thread. True if that was a whole run, which
  * is then to be finished. Otherwise submit_work_start() carries on. */
 bool submit_work_try_here(SubmitWork *work);
-/* True if it ended within that time. Finishing it at once keeps `done` from being called. */
+/* True if it ended within that time. `done` is then not called. */
 bool submit_work_wait(SubmitWork *work, gint64 patience_us);
 /* Makes the run under way end soon, with EINTR. */
 void submit_work_interrupt(SubmitWork *work);

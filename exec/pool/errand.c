@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "exec/pool/core.h"
+#include "exec/worker.h"
 
 #define OUTPUT_BYTES_MAX (256 << 20)
 
@@ -11,8 +12,7 @@ struct Errand {
     const ErrandKind *kind;
     void *data;
     EngineCall call;
-    GThread *thread;
-    GAsyncQueue *finished; /* gets one item when the work is over */
+    Worker *worker;
     GError *error;
     guint timer; /* 0 once it has rung */
     guint timeout_s;
@@ -70,45 +70,33 @@ static char **command_environment(const Engine *engine, uid_t owner)
 
 static void errand_free(Errand *errand)
 {
+    worker_free(errand->worker);
+    g_clear_handle_id(&errand->timer, g_source_remove);
     if (errand->kind->free)
         errand->kind->free(errand->data);
     user_files_free(errand->call.files);
-    g_async_queue_unref(errand->finished);
     g_clear_error(&errand->error);
     g_free(errand);
 }
 
-static void join(Errand *errand)
-{
-    g_thread_join(errand->thread);
-    g_clear_handle_id(&errand->timer, g_source_remove);
-    g_idle_remove_by_data(errand);
-}
-
-static gboolean finish(gpointer data)
+static void finish(gpointer data)
 {
     Errand *errand = data;
-    bool is_late = !errand->timer;
 
-    join(errand);
-    if (errand->error && is_late) {
+    if (errand->error && !errand->timer) {
         g_clear_error(&errand->error);
         refuse(&errand->error, ETIMEDOUT, "no answer in %u s", errand->timeout_s);
     }
     errand->kind->done(errand->data, errand->error);
     errand_free(errand);
-    return G_SOURCE_REMOVE;
 }
 
-static gpointer work(gpointer data)
+static void work(gpointer data)
 {
     Errand *errand = data;
 
     if (errand->kind->work(&errand->call, errand->data, &errand->error) == 0)
         g_clear_error(&errand->error);
-    g_async_queue_push(errand->finished, errand);
-    g_idle_add_full(G_PRIORITY_DEFAULT, finish, errand, NULL);
-    return NULL;
 }
 
 static gboolean give_up(gpointer data)
@@ -132,16 +120,16 @@ Errand *errand_start(const Pool *pool, const Context *identity, const ErrandKind
     *errand = (Errand){.kind = kind,
                        .data = data,
                        .call = {user_files_new(context), identity->uid},
-                       .finished = g_async_queue_new(),
+                       .worker = worker_new(work, finish, errand),
                        .timeout_s = (guint)pool->config.timeout_s};
     errand->timer = g_timeout_add(errand->timeout_s * 1000, give_up, errand);
-    errand->thread = g_thread_new("pool", work, errand);
+    worker_start(errand->worker);
     return errand;
 }
 
 void errand_await(Errand *errand, gint64 most_us)
 {
-    if (g_async_queue_timeout_pop(errand->finished, (guint64)most_us))
+    if (worker_wait(errand->worker, most_us))
         finish(errand);
 }
 
@@ -150,6 +138,5 @@ void errand_abandon(Errand *errand)
     if (!errand)
         return;
     user_files_cancel(errand->call.files);
-    join(errand);
     errand_free(errand);
 }

@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "exec/shortage.h"
 #include "exec/userfile/wire.h"
 
 #define MESSAGE_BYTES_MAX 65536
 #define MATCHES_BYTES_MAX (256 << 20)
+#define RETRIES_PER_SECOND 20
 
 struct UserFiles {
     Context *context;
@@ -165,15 +167,26 @@ static int ensure_helper(UserFiles *files, const char *subject, GError **error)
     return result;
 }
 
-/* `reply` may be NULL. */
+/* `reply` may be NULL. A shortage that keeps the helper or its command from starting is waited out.
+ */
 static int ask(UserFiles *files, WireMessage request, WireMessage *reply, GError **error)
 {
     g_auto(WireMessage) unwanted = {0};
     const char *subject = request.words[request.code == WIRE_RUN || request.code == WIRE_GLOB];
-    int result = ensure_helper(files, subject, error);
 
-    return result < 0 ? result
-                      : exchange(files, &request, subject, reply ? reply : &unwanted, error);
+    reply = reply ?: &unwanted;
+    for (guint tries = USER_FILE_SECONDS_MAX * RETRIES_PER_SECOND;; tries--) {
+        int result = ensure_helper(files, subject, error);
+        bool may_repeat = result < 0 || request.code == WIRE_RUN;
+
+        if (result == 0)
+            result = exchange(files, &request, subject, reply, error);
+        if (!may_repeat || !is_shortage(-result) || tries == 0 || is_cancelled(files))
+            return result;
+        g_clear_error(error);
+        wire_message_clear(reply);
+        g_usleep(G_USEC_PER_SEC / RETRIES_PER_SECOND);
+    }
 }
 
 #define WORDS(...) ((char **)(const char *[]){__VA_ARGS__, NULL})

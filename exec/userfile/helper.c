@@ -205,7 +205,9 @@ static int run(const WireMessage *request, WireMessage *reply, GError **error)
         if (result == 0)
             result = await_command(pid, argv[0], complaints, error);
     } else {
-        result = refuse(error, EINVAL, "%s", problem->message);
+        result = refuse(
+            error, g_error_matches(problem, G_SPAWN_ERROR, G_SPAWN_ERROR_FORK) ? EAGAIN : EINVAL,
+            "%s", problem->message);
     }
     close(complaints);
     return result;

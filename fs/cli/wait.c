@@ -163,10 +163,10 @@ static int await_states(Wait *wait, guint *counts, GError **error)
 
     g_autoptr(GAsyncQueue) finished = g_async_queue_new();
     wait->finished = finished;
-    GThread *drawer = g_thread_new("progress", show_progress, wait);
+    GThread *drawer = g_thread_try_new("progress", show_progress, wait, NULL);
     int result = read_states(wait, counts, error);
     g_async_queue_push(finished, wait);
-    g_thread_join(drawer);
+    g_clear_pointer(&drawer, g_thread_join);
     return result;
 }
 

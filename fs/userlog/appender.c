@@ -1,11 +1,11 @@
 /* A user normally has one writer, which takes their files in turn. When it stalls on a file,
- * another starts beside it. Only a writer's `files`, `block` and `failure` are touched by a thread.
- */
+ * another starts beside it. A thread touches only a writer's `files`, `block` and result. */
 #include "fs/userlog/appender.h"
 
 #include <string.h>
 
 #include "exec/userfile.h"
+#include "exec/worker.h"
 
 /* Bounds the commit that follows an append. */
 #define TEXTS_AT_ONCE 1000
@@ -32,6 +32,8 @@ typedef struct {
 } User;
 
 typedef struct {
+    Appender *appender;
+    Worker *worker;
     User *user;
     Context *context;
     UserFiles *files;
@@ -40,15 +42,14 @@ typedef struct {
     guint count;     /* of the file's texts that are in `block` */
     GString *block;
     GError *failure;
+    bool is_written;
 } Writer;
 
 struct Appender {
     Appended appended;
     void *data;
     GHashTable *users; /* by uid */
-    GThreadPool *threads;
-    GAsyncQueue *finished; /* Writer */
-    guint busy;
+    GPtrArray *busy;   /* Writer */
     GSource *alarm;
 };
 
@@ -72,6 +73,7 @@ static void writer_free(void *data)
 {
     Writer *writer = data;
 
+    worker_free(writer->worker);
     user_files_free(writer->files);
     context_unref(writer->context);
     g_string_free(writer->block, TRUE);
@@ -89,15 +91,12 @@ static void user_free(void *data)
     g_free(user);
 }
 
-static void append_in_thread(void *task, void *data)
+static void append(void *data)
 {
-    Writer *writer = task;
-    Appender *appender = data;
+    Writer *writer = data;
 
-    user_file_append(writer->files, writer->file->path, writer->block->str, writer->block->len,
-                     &writer->failure);
-    g_async_queue_push(appender->finished, writer);
-    g_source_set_ready_time(appender->alarm, 0);
+    writer->is_written = user_file_append(writer->files, writer->file->path, writer->block->str,
+                                          writer->block->len, &writer->failure) == 0;
 }
 
 static void begin_append(Appender *appender, Writer *writer, File *file)
@@ -109,12 +108,15 @@ static void begin_append(Appender *appender, Writer *writer, File *file)
         g_string_append(writer->block, ((Text *)link->data)->text);
         writer->count++;
     }
-    appender->busy++;
-    g_thread_pool_push(appender->threads, writer, NULL);
+    writer->is_written = false;
+    g_ptr_array_add(appender->busy, writer);
+    worker_start(writer->worker);
 }
 
-static void end_append(Appender *appender, Writer *writer)
+static void end_append(void *data)
 {
+    Writer *writer = data;
+    Appender *appender = writer->appender;
     g_autoptr(GError) failure = g_steal_pointer(&writer->failure);
     File *file = g_steal_pointer(&writer->file);
 
@@ -129,7 +131,8 @@ static void end_append(Appender *appender, Writer *writer)
     else
         g_queue_push_tail(&writer->user->waiting, file);
     writer->since_us = g_get_monotonic_time();
-    appender->busy--;
+    g_ptr_array_remove_fast(appender->busy, writer);
+    g_source_set_ready_time(appender->alarm, 0);
 }
 
 static bool make_files_alike(const Context *a, const Context *b)
@@ -140,7 +143,7 @@ static bool make_files_alike(const Context *a, const Context *b)
 }
 
 /* NULL if the file has to wait for a writer that is at work. */
-static Writer *writer_for(User *user, const File *file, gint64 now_us)
+static Writer *writer_for(Appender *appender, User *user, const File *file, gint64 now_us)
 {
     bool all_stalled = true;
 
@@ -158,7 +161,9 @@ static Writer *writer_for(User *user, const File *file, gint64 now_us)
         return NULL;
 
     Writer *writer = g_new(Writer, 1);
-    *writer = (Writer){.user = user,
+    *writer = (Writer){.appender = appender,
+                       .worker = worker_new(append, end_append, writer),
+                       .user = user,
                        .context = context_ref(file->context),
                        .files = user_files_new(file->context),
                        .block = g_string_new(NULL)};
@@ -173,7 +178,8 @@ static gint64 serve_user(Appender *appender, User *user)
     gint64 next_us = G_MAXINT64;
     Writer *writer;
 
-    while (user->waiting.head && (writer = writer_for(user, user->waiting.head->data, now_us)))
+    while (user->waiting.head &&
+           (writer = writer_for(appender, user, user->waiting.head->data, now_us)))
         begin_append(appender, writer, g_queue_pop_head(&user->waiting));
 
     for (guint i = user->writers->len; i-- > 0;) {
@@ -194,8 +200,6 @@ static gint64 serve(Appender *appender)
     GHashTableIter users;
     void *user;
 
-    for (Writer *writer; (writer = g_async_queue_try_pop(appender->finished));)
-        end_append(appender, writer);
     g_hash_table_iter_init(&users, appender->users);
     while (g_hash_table_iter_next(&users, NULL, &user)) {
         gint64 due_us = serve_user(appender, user);
@@ -210,9 +214,6 @@ static gboolean ring(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, void *dat
     gint64 next_us = serve(appender);
 
     g_source_set_ready_time(alarm, next_us == G_MAXINT64 ? -1 : next_us);
-    /* That may have silenced a thread's call. */
-    if (g_async_queue_length(appender->finished) > 0)
-        g_source_set_ready_time(alarm, 0);
     return G_SOURCE_CONTINUE;
 }
 
@@ -225,8 +226,7 @@ Appender *appender_new(Appended appended, void *data)
         .appended = appended,
         .data = data,
         .users = g_hash_table_new_full(NULL, NULL, NULL, user_free),
-        .threads = g_thread_pool_new(append_in_thread, appender, -1, FALSE, NULL),
-        .finished = g_async_queue_new(),
+        .busy = g_ptr_array_new(),
         .alarm = g_source_new(&functions, sizeof(GSource)),
     };
     g_source_set_callback(appender->alarm, NULL, appender, NULL);
@@ -262,36 +262,25 @@ void appender_add(Appender *appender, Context *user, const char *path, JobId job
     g_queue_push_tail(&file->texts, g_memdup2(&(Text){job, text}, sizeof(Text)));
 }
 
-static void cancel_writers(void *uid G_GNUC_UNUSED, void *user, void *data G_GNUC_UNUSED)
-{
-    const GPtrArray *writers = ((User *)user)->writers;
-
-    for (guint i = 0; i < writers->len; i++)
-        user_files_cancel(((Writer *)writers->pdata[i])->files);
-}
-
 void appender_close(Appender *appender, gint64 patience_us)
 {
     gint64 deadline_us = g_get_monotonic_time() + patience_us;
-    Writer *writer;
+    GPtrArray *busy = appender->busy;
 
-    for (gint64 now_us; (now_us = g_get_monotonic_time()) < deadline_us;) {
-        gint64 next_us = serve(appender);
-        gint64 wait_us = CLAMP(next_us, now_us, deadline_us) - now_us;
+    for (serve(appender); busy->len > 0 && g_get_monotonic_time() < deadline_us; serve(appender))
+        for (guint i = busy->len; i-- > 0;)
+            if (worker_wait(((Writer *)busy->pdata[i])->worker, 1000))
+                end_append(busy->pdata[i]);
+    for (guint i = busy->len; i-- > 0;) {
+        Writer *writer = busy->pdata[i];
 
-        if (appender->busy == 0)
-            break;
-        if ((writer = g_async_queue_timeout_pop(appender->finished, (guint64)wait_us)))
-            end_append(appender, writer);
+        user_files_cancel(writer->files);
+        g_clear_pointer(&writer->worker, worker_free);
+        if (writer->is_written)
+            end_append(writer);
     }
-    g_hash_table_foreach(appender->users, cancel_writers, NULL);
-    g_thread_pool_free(appender->threads, FALSE, TRUE);
-    while ((writer = g_async_queue_try_pop(appender->finished)))
-        if (!writer->failure)
-            end_append(appender, writer);
-
     g_hash_table_destroy(appender->users);
-    g_async_queue_unref(appender->finished);
+    g_ptr_array_unref(busy);
     g_source_destroy(appender->alarm);
     g_source_unref(appender->alarm);
     g_free(appender);

@@ -3,14 +3,14 @@
  * Nothing of it is stored. A step's jobs are added in the commit that records them, so after a
  * crash the step is either queued or read again, and never runs twice. Each DAG has a runner of its
  * own while it has such work, so one that waits for a file holds up no other. */
-#include "sched/dag/chore.h"
+#include "exec/worker.h"
 #include "sched/dag/errand.h"
 #include "sched/transaction.h"
 
 #define ERRANDS_AT_ONCE 32
 /* Keeps the helper process for the next node. */
-#define LINGER_US G_USEC_PER_SEC
-#define RETRY_US G_USEC_PER_SEC
+#define LINGER_MS 1000
+#define RETRY_MS 1000
 
 typedef struct {
     DagPlan *plan;
@@ -19,14 +19,14 @@ typedef struct {
     char *rescue_text; /* NULL unless that is the work */
     char *rescue_path;
     GError *rescue_failure;
-    bool was_started;
     bool is_abandoned;
 } Batch;
 
 typedef struct {
     Sched *sched;
     JobId dag;
-    Chore *chore;
+    Worker *worker;
+    guint timer;
     ErrandMeans means; /* all NULL, or for the context of the last batch */
     Batch *batch;
     bool lingers;
@@ -126,28 +126,39 @@ static void start(Runner *runner)
         runner->means = (ErrandMeans){user_files_new(context), .submitter = context_ref(context)};
     }
     runner->lingers = false;
-    runner->batch->was_started = chore_start(runner->chore, work, NULL) == 0;
-    if (!runner->batch->was_started)
-        chore_attend_in(runner->chore, RETRY_US);
+    g_clear_handle_id(&runner->timer, g_source_remove); /* delivering may have woken it */
+    worker_start(runner->worker);
+}
+
+static void attend(void *data);
+
+static gboolean on_timer(void *data)
+{
+    ((Runner *)data)->timer = 0;
+    attend(data);
+    return G_SOURCE_REMOVE;
+}
+
+static void attend_in(Runner *runner, guint delay_ms)
+{
+    g_clear_handle_id(&runner->timer, g_source_remove);
+    runner->timer = g_timeout_add(delay_ms, on_timer, runner);
 }
 
 static void attend(void *data)
 {
     Runner *runner = data;
 
-    if (!chore_wait(runner->chore, 0))
-        return;
-    if (runner->batch && runner->batch->was_started) {
+    if (runner->batch) {
         if (!deliver(runner)) {
-            chore_attend_in(runner->chore, RETRY_US);
+            attend_in(runner, RETRY_MS);
             return;
         }
         if (runner->batch->is_abandoned)
             means_clear(&runner->means);
         g_clear_pointer(&runner->batch, batch_free);
     }
-    if (!runner->batch)
-        runner->batch = batch_take(dag_find(runner->sched, runner->dag));
+    runner->batch = batch_take(dag_find(runner->sched, runner->dag));
     if (runner->batch) {
         start(runner);
     } else if (runner->lingers) {
@@ -155,7 +166,7 @@ static void attend(void *data)
                             GUINT_TO_POINTER(job_id_cluster(runner->dag)));
     } else {
         runner->lingers = true;
-        chore_attend_in(runner->chore, LINGER_US);
+        attend_in(runner, LINGER_MS);
     }
 }
 
@@ -171,12 +182,12 @@ void runner_wake(const Dag *dag)
 
     if (!runner) {
         runner = g_new(Runner, 1);
-        *runner = (Runner){dag->sched, dag->id, .chore = chore_new(attend, runner)};
+        *runner = (Runner){dag->sched, dag->id, .worker = worker_new(work, attend, runner)};
         g_hash_table_insert(dag->sched->dags->runners, GUINT_TO_POINTER(job_id_cluster(dag->id)),
                             runner);
     }
     if (!runner->batch)
-        chore_attend_in(runner->chore, 0);
+        attend_in(runner, 0);
 }
 
 void runner_abandon(const Dag *dag)
@@ -195,7 +206,8 @@ void runner_free(void *data)
 
     if (runner->means.files)
         user_files_cancel(runner->means.files);
-    chore_free(runner->chore);
+    worker_free(runner->worker);
+    g_clear_handle_id(&runner->timer, g_source_remove);
     g_clear_pointer(&runner->batch, batch_free);
     means_clear(&runner->means);
     g_free(runner);
