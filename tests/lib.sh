@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What every file of tests/mount sources. A test is a function `test_NAME() {`, run under
 # `set -eu` in a shell of its own, in the empty folder $WORK. Its tree is $Q, with state in $STATE.
+# One that means to end with a killed daemon's mount sets ENDS_DEAD=1.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
@@ -20,17 +21,38 @@ skip() {
 
 need_root() { [ "$(id -u)" = 0 ] || skip "needs root"; }
 
-assert_eq() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
+# A dead mount has no files, so every check that something is absent from it would pass.
+assert_no_dead_mount() {
+    local mount
+    while read -r mount; do
+        [[ $(timeout 5 stat -f -- "$mount" 2>&1) != *@(not connected|connection abort)* ]] ||
+            fail "the mount at $mount is dead"
+    done < <(awk -v under="$SCRATCH/" '$3 == "fuse.jobfs" && index($2, under) == 1 { print $2 }' /proc/mounts)
+}
+
+# assert_eq GOT EXPECTED. In `assert_eq "$(COMMAND)" ""`, the command must have worked, too.
+assert_eq() {
+    local status=$?
+    [ "$1" = "$2" ] || fail "expected '$2', got '$1'"
+    [[ -z $2 || $2 == 0 ]] || return 0
+    assert_no_dead_mount
+    [ -n "$2" ] || [ $status = 0 ] || has "$SCRATCH/last-error" '^1 p?grep ' ||
+        fail "it is empty because a command failed, with status $status"
+}
 
 # assert_reads FILE TEXT
-assert_reads() { assert_eq "$(timeout "$DEADLINE" cat "$1")" "$2"; }
+assert_reads() {
+    local text
+    text=$(timeout "$DEADLINE" cat "$1") || fail "cannot read $1"
+    [ "$text" = "$2" ] || fail "expected '$2', got '$text'"
+}
 
 # assert_has FILE PATTERN, an extended regular expression
 assert_has() { grep -qE -- "$2" "$1" || fail "$1 lacks /$2/: $(cat "$1")"; }
 
 assert_lacks() {
     local text
-    text=$(cat "$1")
+    text=$(cat "$1") || fail "cannot read $1"
     if grep -qE -- "$2" <<<"$text"; then fail "$1 has /$2/: $text"; fi
 }
 
@@ -65,9 +87,12 @@ eventually() {
     done
 }
 
-reads() { [ "$(cat "$1" 2>/dev/null)" = "$2" ]; }
+reads() {
+    local text
+    text=$(cat "$1" 2>/dev/null) && [ "$text" = "$2" ]
+}
 has() { grep -qsE -- "$2" "$1"; }
-is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+is_gone() { [ -n "$1" ] && ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 # await JOB STATE, for states that wait/ does not report
 await() { eventually reads "$Q/jobs/$1/state" "$2"; }
@@ -133,6 +158,12 @@ finish_test() {
     exit $status
 }
 
+# note_error STATUS PLACE COMMAND
+note_error() {
+    echo "$2: failed: $3" >&2
+    { echo "$1 $3" >"$SCRATCH/last-error"; } 2>/dev/null || true
+}
+
 run_test() {
     # Not /tmp, which may be a tmpfs, where files count as memory.
     SCRATCH=$(mktemp -d "${TEST_TMPDIR:-/var/tmp}/jobfs-test.XXXXXX")
@@ -142,8 +173,9 @@ run_test() {
     export ASAN_OPTIONS=log_path=$SCRATCH/sanitizer UBSAN_OPTIONS=log_path=$SCRATCH/sanitizer
     trap finish_test EXIT
     trap 'exit 124' TERM INT
-    trap 'echo "${BASH_SOURCE[0]:-}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+    trap 'note_error $? "${BASH_SOURCE[0]:-}:$LINENO" "$BASH_COMMAND"' ERR
     set -eEu
     cd "$WORK"
     "$1"
+    [ -n "${ENDS_DEAD:-}" ] || assert_no_dead_mount
 }

@@ -185,6 +185,7 @@ test_a_stuck_include_ends_at_an_unmount() {
 }
 
 test_a_stuck_include_ends_with_a_killed_daemon() {
+    ENDS_DEAD=1
     jobfs mount "$Q" --state "$STATE" -f &
     local daemon=$!
     eventually test -e "$Q/status"
