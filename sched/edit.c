@@ -159,10 +159,14 @@ bool job_flag(const Job *job, const char *name)
     return ad_bool(job->ad, name, false);
 }
 
-/* A literal does not depend on the time, so the clock need not be read. */
-static gint64 now_for(const Job *job, const Expr *expr)
+Value job_eval(const Job *job, const Expr *expr, const Ad *target)
 {
-    return expr_is_literal(expr) ? 0 : sched_now_s(job_sched(job));
+    /* The clock need not be read for a literal. */
+    if (expr_is_literal(expr))
+        return expr_eval(expr, NULL, NULL, 0);
+
+    g_autoptr(Ad) ad = job_current_ad(job);
+    return expr_eval(expr, ad, target, sched_now_s(job_sched(job)));
 }
 
 gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fallback)
@@ -172,7 +176,7 @@ gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fal
 
     if (!expr)
         return fallback;
-    g_auto(Value) value = expr_eval(expr, job->ad, target, now_for(job, expr));
+    g_auto(Value) value = job_eval(job, expr, target);
     if (!value_as_real(&value, &number) || isnan(number))
         return fallback;
     return (gint64)ceil(CLAMP(number, -NUMBER_MAX, NUMBER_MAX));
@@ -180,7 +184,9 @@ gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fal
 
 bool job_holds(const Job *job, const Expr *expr)
 {
-    return expr && expr_holds(expr, job->ad, NULL, now_for(job, expr));
+    g_auto(Value) value = expr ? job_eval(job, expr, NULL) : (Value){0};
+
+    return value_is_true(&value);
 }
 
 char *job_label(const Job *job)

@@ -31,6 +31,7 @@ Expr *ad_defined(const Ad *ad, const char *name);
 Expr *job_expr(const Job *job, const char *name);
 gint64 job_int(const Job *job, const char *name);
 bool job_flag(const Job *job, const char *name);
+Value job_eval(const Job *job, const Expr *expr, const Ad *target);
 /* Evaluates it, rounding up; `fallback` unless that gives a number. */
 gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fallback);
 bool job_holds(const Job *job, const Expr *expr);

@@ -1,6 +1,7 @@
 /* What anyone may ask about a job. */
 #include "sched/job.h"
 
+#include "conf/jobad.h"
 #include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/pool/hooks.h"
@@ -71,14 +72,20 @@ const Context *job_context(const Job *job)
 
 Ad *job_public_ad(const Job *job)
 {
-    return ad_without_notes(job->ad);
+    g_autoptr(Ad) current = job_current_ad(job);
+    Ad *ad = ad_without_notes(current);
+
+    if (jobad_has_started(ad))
+        jobad_imply(ad);
+    return ad;
 }
 
 bool job_shows_attribute(const char *name, const Expr *expr)
 {
     g_autoptr(Expr) undefined = expr_new_undefined();
 
-    return name[0] != '.' && !expr_equal(expr, undefined);
+    return name[0] != '.' && !expr_equal(expr, undefined) &&
+           (expr_is_literal(expr) || expr != ad_get_own(jobad_implied(), name));
 }
 
 int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error)

@@ -29,9 +29,12 @@ const char *job_slot(const Job *job);
 
 /* For evaluation. It also has the scheduler's own notes, whose names start with a dot. */
 const Ad *job_ad(const Job *job);
-/* A flat copy without the notes, for showing. */
+/* The same, with the times of a run that is under way added to the totals. */
+Ad *job_current_ad(const Job *job);
+/* A flat copy of that without the notes, for showing. From its first start it has the implied
+ * attributes too. */
 Ad *job_public_ad(const Job *job);
-/* Whether that copy would have this attribute. */
+/* False for a note, and for what is undefined or implied. */
 bool job_shows_attribute(const char *name, const Expr *expr);
 
 /* EACCES unless `user` owns the job or is an administrator. */

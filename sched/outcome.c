@@ -10,6 +10,7 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/run.h"
+#include "sched/runtime.h"
 #include "sched/samples.h"
 #include "sched/state.h"
 #include "sched/transaction.h"
@@ -36,11 +37,6 @@ static void set_seconds(Job *job, const char *name, gint64 time_us)
 {
     if (time_us >= 0)
         job_set_real(job, name, round((double)time_us / 1000) / 1000);
-}
-
-static void add_seconds(Job *job, const char *name, gint64 time_us)
-{
-    set_seconds(job, name, (gint64)(ad_real(job->ad, name, 0) * 1e6 + 0.5) + MAX(time_us, 0));
 }
 
 static void record_usage(Job *job, const Usage *usage, gint64 time_us)
@@ -117,9 +113,8 @@ static void record_end(Job *job, const Outcome *outcome)
     if (outcome->usage.peak_memory_kib >= 0)
         record_usage(job, &outcome->usage, ended_us);
     job->run->samples_due = true;
-    add_seconds(job, "RemoteWallClockTime", ended_us - job_int(job, NOTE_STARTED_US));
-    add_seconds(job, "CumulativeRemoteUserCpu", outcome->usage.user_cpu_us);
-    add_seconds(job, "CumulativeRemoteSysCpu", outcome->usage.system_cpu_us);
+    runtime_add_run(job, &outcome->usage, ended_us - job_int(job, NOTE_STARTED_US),
+                    job_is_active(job) && outcome->cause == END_EXITED);
     if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
         log_peak(job);
 

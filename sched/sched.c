@@ -1,6 +1,7 @@
 /* The scheduler's life: opening, ticking, reloading and closing. */
 #include "sched/sched.h"
 
+#include "conf/jobad.h"
 #include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
@@ -48,6 +49,7 @@ static Sched *sched_new(const SchedSetup *setup)
     sched->match_again_us = SCHED_NEVER;
     sched->firm_reservations = g_array_new(FALSE, FALSE, sizeof(JobId));
     ad_parse(defaults, &sched->defaults, NULL);
+    ad_set_parent(sched->defaults, jobad_implied());
     shared_init(sched);
     index_init(sched);
     groups_init(sched);

@@ -11,6 +11,7 @@
 #include "sched/match/claim.h"
 #include "sched/policy/after.h"
 #include "sched/run.h"
+#include "sched/runtime.h"
 #include "sched/user/signals.h"
 
 static const struct {
@@ -72,6 +73,7 @@ static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
     job_unset(job, NOTE_NOT_BEFORE_US);
     job_unset(job, NOTE_LOWER_BOUND);
     job_set_int(job, NOTE_STARTED_US, now_us);
+    job_rename_attribute(job, "JobCurrentStartDate", "JobLastStartDate");
     job_set_int(job, "JobCurrentStartDate", now_us / G_USEC_PER_SEC);
     job_set_int(job, "JobCurrentStartExecutingDate", now_us / G_USEC_PER_SEC);
     if (!job_expr(job, "JobStartDate"))
@@ -85,6 +87,8 @@ static void on_hold(Job *job, const Cause *cause)
     job_set_int(job, "HoldReasonSubCode", cause->hold_subcode);
     job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_count(job, "NumHolds");
+    if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
+        job_count(job, "NumSystemHolds");
 }
 
 static void on_release(Job *job, const Cause *cause)
@@ -206,9 +210,7 @@ static void leave_state(Job *job)
         job_rename_attribute(job, "HoldReasonCode", "LastHoldReasonCode");
         job_rename_attribute(job, "HoldReasonSubCode", "LastHoldReasonSubCode");
     } else if (job->state == JOB_SUSPENDED) {
-        gint64 seconds = sched_now_s(job_sched(job)) - job_int(job, "LastSuspensionTime");
-        job_set_int(job, "CumulativeSuspensionTime",
-                    job_int(job, "CumulativeSuspensionTime") + MAX(seconds, 0));
+        runtime_add_suspension(job);
         job_unset(job, NOTE_MEMORY_SUSPENDED);
     }
     job_unset(job, NOTE_ENTERED_US);

@@ -117,7 +117,7 @@ static void save_job(Sched *sched, const Job *job)
     if (job->dropped) {
         store_delete_job(sched->store, job->id);
         if (job->state != JOB_DRAFT) {
-            g_autoptr(Ad) ad = job_public_ad(job);
+            g_autoptr(Ad) ad = ad_without_notes(job->ad);
             store_add_departed(sched->store, job->id, job->state, ad, sched->config->history_jobs);
         }
     } else if (job->before->unsaved) {

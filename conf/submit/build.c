@@ -1,6 +1,7 @@
 /* What rules are made of: reading commands, and the rules for plain kinds of value. */
 #include <string.h>
 
+#include "conf/jobad.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
 #include "conf/text.h"
@@ -110,6 +111,16 @@ int build_bool(Build *build, const char *text, bool *value, GError **error)
     return 0;
 }
 
+static void warn_if_unkept(Scope scope, const char *name, void *data)
+{
+    Build *build = data;
+    const char *unkept = scope == SCOPE_TARGET ? NULL : jobad_unkept(name);
+    g_autofree char *custom = unkept ? g_strconcat(CUSTOM_PREFIX, name, NULL) : NULL;
+
+    if (unkept && !macros_find(&build->reading->macros, custom))
+        build_warn(build, "jobfs does not keep %s, so it is undefined here", unkept);
+}
+
 /* As HTCondor reads submit files: "\d+" keeps its backslash, and "dir\" may end the text. */
 int build_parse(Build *build, const char *text, Expr **expr, GError **error)
 {
@@ -123,6 +134,8 @@ int build_parse(Build *build, const char *text, Expr **expr, GError **error)
     int result = expr_parse(escaped->str, expr, error);
     if (result == 0 && expr_unknown_function(*expr))
         build_warn(build, "there is no function %.80s()", expr_unknown_function(*expr));
+    if (result == 0 && build->warns)
+        expr_each_reference(*expr, warn_if_unkept, build);
     return result;
 }
 

@@ -1,6 +1,7 @@
 /* Commands that a description names itself: +Attribute, and request_RESOURCE. */
 #include <string.h>
 
+#include "conf/jobad.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
@@ -50,7 +51,7 @@ static int set_attribute(Build *build, const char *name, const char *value, GErr
         return refuse(error, EINVAL, "the name of an attribute starts with a letter");
     if (g_ascii_strcasecmp(name, "Owner") == 0 && g_ascii_strcasecmp(value, "undefined") != 0)
         return refuse(error, EACCES, "a job belongs to whoever submits it");
-    if (build_choice(name, reserved, NULL) < 0)
+    if (build_choice(name, reserved, NULL) < 0 && !ad_get(jobad_implied(), name))
         return build_expr(build, name, value, error);
     build_warn(build, "+%s has no effect here: jobfs sets it", name);
     return 0;

@@ -105,6 +105,7 @@ static void keep_if_listed(const char *name, Expr *expr, void *data)
 
 static Ad *project(const Output *output, Ad *ad)
 {
+    ad_set_parent(ad, NULL); /* the implied attributes, which are only for evaluation */
     if (!output->attributes)
         return ad_ref(ad);
 

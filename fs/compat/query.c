@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "conf/jobad.h"
 #include "fs/compat/listing.h"
 
 #define IDS_IN_A_LINE 5000
@@ -203,6 +204,7 @@ static void consider(Ad *job, void *data)
         return;
     if (search->query->with_nodes && queued_is_dag(job))
         g_hash_table_add(search->dags, GINT_TO_POINTER(ad_int(job, "ClusterId", 0)));
+    ad_set_parent(job, jobad_implied());
     if (query_constraints_hold(search->query, job))
         g_ptr_array_add(search->jobs, ad_ref(job));
 }

@@ -85,17 +85,10 @@ static void add_date(const Ad *job, const char *name, GString *row)
     add_column(row, 11, rows_date(ad_int(job, name, 0)).text);
 }
 
-/* RemoteWallClockTime counts only the runs that have ended. */
 static void add_times(const Ad *job, GString *row)
 {
-    gint64 seconds = (gint64)ad_real(job, "RemoteWallClockTime", 0);
-    gint64 now = time(NULL);
-    JobStatus status = queued_status(job);
-
-    if (status == STATUS_RUNNING || status == STATUS_SUSPENDED)
-        seconds += now - ad_int(job, "JobCurrentStartDate", now);
     add_date(job, "QDate", row);
-    add_column(row, 0, rows_duration(seconds).text);
+    add_column(row, 0, rows_duration((gint64)ad_real(job, "RemoteWallClockTime", 0)).text);
 }
 
 static void add_status(const Ad *job, GString *row)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "conf/decimal.h"
+#include "conf/jobad.h"
 #include "fs/tree/handle.h"
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
@@ -84,15 +85,20 @@ static void add_history_row(Slice *slice, JobId id, JobState state, const Ad *ad
 
 static void add_object(Slice *slice, JobId id, JobState state, const Ad *ad, bool shows_secrets)
 {
+    g_autoptr(Ad) full = jobad_has_started(ad) ? ad_copy(ad) : NULL;
+
+    if (full)
+        jobad_imply(full);
     g_string_append(slice->out, slice->has_objects ? ",\n" : "\n");
-    objects_print(slice->objects, id, state, ad, shows_secrets, slice->out);
+    objects_print(slice->objects, id, state, full ? full : ad, shows_secrets, slice->out);
     slice->has_objects = true;
 }
 
 static void add_job(Slice *slice, const Listing *listing, const Job *job)
 {
     if (slice->objects) {
-        add_object(slice, job_id(job), job_state(job), job_ad(job),
+        g_autoptr(Ad) ad = job_current_ad(job);
+        add_object(slice, job_id(job), job_state(job), ad,
                    secrets_are_open_to(slice->call, job_owner(job)));
     } else if (listing->is_history) {
         add_history_row(slice, job_id(job), job_state(job), job_ad(job));

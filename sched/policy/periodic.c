@@ -1,11 +1,13 @@
 #include "sched/policy/periodic.h"
 
+#include "conf/jobad.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/references.h"
+#include "sched/runtime.h"
 #include "sched/state.h"
 #include "sched/where.h"
 
@@ -17,7 +19,7 @@
 char *periodic_reason(const Job *job, const char *policy, const Expr *expr, const Expr *reason)
 {
     if (reason) {
-        g_auto(Value) value = expr_eval(reason, job->ad, NULL, sched_now_s(job_sched(job)));
+        g_auto(Value) value = job_eval(job, reason, NULL);
         if (value.type == VALUE_STRING && *value.string)
             return g_strndup(value.string, MIN(strlen(value.string), 1000));
     }
@@ -156,7 +158,9 @@ static bool apply_preempt(Job *job, References *references)
     references->is_volatile |= of_slot.is_volatile || of_slot.is_opaque;
     for (guint i = 0; i < references_count(&of_slot); i++)
         references_add_name(references, job->ad, of_slot.names->pdata[i]);
-    if (!expr_holds(preempt, claimed, job->ad, sched_now_s(job_sched(job))))
+
+    g_autoptr(Ad) current = job_current_ad(job);
+    if (!expr_holds(preempt, claimed, current, sched_now_s(job_sched(job))))
         return false;
 
     g_autofree char *policy = g_strdup_printf("Preempt of %s", slot->name);
@@ -168,9 +172,11 @@ static bool apply_preempt(Job *job, References *references)
 /* These are evaluated again and again, on the loop that every user shares. */
 static const char *find_costly(const Job *job)
 {
-    static const char *const repeated[] = {"Requirements",    "Rank",          "RequestCpus",
-                                           "RequestMemory",   "RequestDisk",   "PeriodicHold",
-                                           "PeriodicRelease", "PeriodicRemove"};
+    static const char *const repeated[] = {"Requirements",    "Rank",           "RequestCpus",
+                                           "RequestMemory",   "RequestDisk",    "PeriodicHold",
+                                           "PeriodicRelease", "PeriodicRemove", "PeriodicVacate",
+                                           "LeaveJobInQueue", "IsNoopJob",      "DeferralTime",
+                                           "DeferralWindow"};
     const Sched *sched = job_sched(job);
 
     for (guint i = 0; i < G_N_ELEMENTS(repeated); i++) {
@@ -201,6 +207,18 @@ static bool hold_if_costly(Job *job)
     return true;
 }
 
+static bool apply_vacate(Job *job, References *references)
+{
+    const Expr *own = job_expr(job, "PeriodicVacate");
+
+    if (!is_met(job, own, references))
+        return false;
+
+    g_autofree char *reason = periodic_reason(job, "PeriodicVacate", own, NULL);
+    periodic_evict(job, reason);
+    return true;
+}
+
 static bool apply_any(Job *job, References *references)
 {
     bool active = job_is_active(job);
@@ -213,7 +231,8 @@ static bool apply_any(Job *job, References *references)
         return true;
     if (job->state == JOB_HELD ? apply_release(job, references) : apply_hold(job, references))
         return true;
-    return apply_remove(job, references) || (active && apply_preempt(job, references));
+    return apply_remove(job, references) ||
+           (active && (apply_vacate(job, references) || apply_preempt(job, references)));
 }
 
 void periodic_settle(Job *job)
@@ -223,8 +242,30 @@ void periodic_settle(Job *job)
 
     if (job->state == JOB_DRAFT || job_state_is_finished(job->state) || apply_any(job, &references))
         return;
-    if (references.is_volatile || references.is_opaque) {
+    if (references.is_volatile || references.is_opaque || runtime_is_read_by(job, &references)) {
         gint64 crowding = job->claim ? 0 : g_sequence_get_length(sched->timers) / CHECKS_PER_SECOND;
         job_wake_at(job, (sched_now_s(sched) + 1 + crowding) * G_USEC_PER_SEC);
     }
+}
+
+GPtrArray *periodic_unkept_attributes(const Job *job)
+{
+    static const char *const policies[] = {"PeriodicHold",    "PeriodicRelease", "PeriodicRemove",
+                                           "PeriodicVacate",  "OnExitHold",      "OnExitRemove",
+                                           "LeaveJobInQueue", "RequestMemory"};
+    const Config *config = job_sched(job)->config;
+    GPtrArray *names = g_ptr_array_new();
+    g_auto(References) references = {0};
+
+    for (guint i = 0; i < G_N_ELEMENTS(policies); i++)
+        references_add_name(&references, job->ad, policies[i]);
+    references_add_expr(&references, job->ad, config->system_periodic_hold);
+    references_add_expr(&references, job->ad, config->system_periodic_release);
+    references_add_expr(&references, job->ad, config->system_periodic_remove);
+    for (guint i = 0; i < references_count(&references); i++) {
+        const char *name = jobad_unkept(references.names->pdata[i]);
+        if (name && !job_expr(job, name))
+            g_ptr_array_add(names, (char *)name);
+    }
+    return names;
 }

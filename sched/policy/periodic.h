@@ -9,3 +9,5 @@ void periodic_settle(Job *job);
 void periodic_evict(Job *job, const char *reason);
 /* The job's own reason for `policy`, such as PeriodicHoldReason, or else what the policy says. */
 char *periodic_reason(const Job *job, const char *policy, const Expr *expr, const Expr *reason);
+/* The attributes of HTCondor's that its policies read, and that jobfs does not keep. */
+GPtrArray *periodic_unkept_attributes(const Job *job);

@@ -28,6 +28,18 @@ static int parse_ad_value(const Attribute *row, const char *name, const char *te
     return result;
 }
 
+/* What `ad` shows of these is worked out as it is read, and moves on while the job runs. */
+static bool was_shown(const Job *job, const Attribute *row, const Expr *expr)
+{
+    if (!row || row->kind != KIND_MEASURED)
+        return false;
+
+    g_autoptr(Ad) shown = job_public_ad(job);
+    const Expr *now = ad_get(shown, row->name);
+    return expr_equal(expr, now) ||
+           (job->claim && now && !expr_equal(now, ad_get(job->ad, row->name)));
+}
+
 int job_ad_write_line(Sched *sched, uid_t user, Job *job, const char *line, GError **error)
 {
     g_autofree char *trimmed = text_trimmed(line);
@@ -53,7 +65,8 @@ int job_ad_write_line(Sched *sched, uid_t user, Job *job, const char *line, GErr
         result = check_for_typo(job, name, error);
     if (result < 0)
         return result;
-    if (value_is_custom_name(name) && expr_equal(expr, ad_get(job->ad, name))) {
+    if (was_shown(job, row, expr) ||
+        (value_is_custom_name(name) && expr_equal(expr, ad_get(job->ad, name)))) {
         write_unchanged(job, name);
         return 0;
     }

@@ -1,4 +1,5 @@
 /* A job's attributes as files: their names, and what they read. */
+#include "conf/jobad.h"
 #include "sched/edit.h"
 #include "sched/policy/request.h"
 #include "sched/user/kinds.h"
@@ -72,9 +73,17 @@ static gint64 todays_number(const Job *job, const Attribute *row)
 void job_attribute_read(Sched *sched, const Job *job, const char *name, GString *out)
 {
     const Attribute *row = row_of_file(sched, name);
-    const Expr *expr = ad_get(job->ad, row ? row->name : name + (name[0] == '+'));
+    bool is_measured = row && row->kind == KIND_MEASURED;
+    g_autoptr(Ad) ad = is_measured ? job_current_ad(job) : ad_ref(job->ad);
+    const Expr *expr = ad_get(ad, row ? row->name : name + (name[0] == '+'));
     gint64 number = row ? todays_number(job, row) : -1;
 
+    if (is_measured && expr && !expr_is_literal(expr)) {
+        ad_unref(ad);
+        ad = job_public_ad(job);
+        jobad_imply(ad);
+        expr = ad_get(ad, row->name);
+    }
     if (number >= 0)
         g_string_append_printf(out, "%" G_GINT64_FORMAT, number);
     else if (row && row->kind == KIND_EXPR && expr)

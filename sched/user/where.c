@@ -30,9 +30,9 @@ void where_free(Where *where)
 }
 
 /* A custom attribute of either name keeps its meaning. */
-static Ad *ad_with_extras(const Job *job)
+static Ad *ad_with_extras(const Job *job, Ad *current)
 {
-    Ad *ad = ad_new(job->ad);
+    Ad *ad = ad_new(current);
 
     if (!job_expr(job, "State"))
         ad_set_string(ad, "State", job_state_name(job->state));
@@ -44,8 +44,9 @@ static Ad *ad_with_extras(const Job *job)
 int where_test(const Where *where, const Job *job, GError **error)
 {
     gsize steps = 0;
-    g_autoptr(Ad) extended = where->reads_extras ? ad_with_extras(job) : NULL;
-    g_auto(Value) value = expr_eval_counted(where->expr, extended ? extended : job->ad, NULL,
+    g_autoptr(Ad) current = job_current_ad(job);
+    g_autoptr(Ad) extended = where->reads_extras ? ad_with_extras(job, current) : NULL;
+    g_auto(Value) value = expr_eval_counted(where->expr, extended ? extended : current, NULL,
                                             sched_now_s(job_sched(job)), &steps);
 
     if (steps > STEPS_PER_JOB_MAX)

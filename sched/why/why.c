@@ -5,6 +5,7 @@
 #include "sched/match/claim.h"
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
+#include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
 #include "sched/run.h"
@@ -227,6 +228,16 @@ static void explain_removed(const Job *job, GString *out)
     say_rerun(job, out);
 }
 
+static void warn_of_unkept(const Job *job, GString *out)
+{
+    g_autoptr(GPtrArray) names = periodic_unkept_attributes(job);
+
+    for (guint i = 0; i < names->len; i++)
+        if (!strstr(text_of(job, "SubmitWarnings"), names->pdata[i]))
+            say(out, "Warning: jobfs does not keep %s, so to a policy it is undefined.",
+                (char *)names->pdata[i]);
+}
+
 static void say_history(const Job *job, GString *out)
 {
     g_auto(GStrv) warnings = g_strsplit(text_of(job, "SubmitWarnings"), "\n", -1);
@@ -251,6 +262,7 @@ static void say_history(const Job *job, GString *out)
     if (job_expr(job, NOTE_LOG_PROBLEM))
         say(out, "Its log file misses events: %s", text_of(job, NOTE_LOG_PROBLEM));
     clauses_warn_of_memory(job, out);
+    warn_of_unkept(job, out);
     for (char **warning = warnings; *warning; warning++)
         if (**warning)
             say(out, "Warning from its submit file: %s", *warning);
