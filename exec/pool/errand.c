@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "exec/pool/core.h"
 #include "exec/worker.h"
 
@@ -52,14 +53,14 @@ static char **command_environment(const Engine *engine, uid_t owner)
     static const char *const common[] = {"PATH=", "LD_LIBRARY_PATH=", NULL};
     static const char *const personal[] = {"HOME=", "USER=", "LOGNAME=", "KRB5CCNAME=", NULL};
     const struct passwd *account = owner == geteuid() ? NULL : getpwuid(owner);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
 
     for (char **variable = environ; *variable; variable++)
         if (starts_with_any(*variable, common) || starts_with_any(*variable, engine->variables) ||
             (owner == geteuid() && starts_with_any(*variable, personal)))
-            g_strv_builder_add(builder, *variable);
+            strv_add(builder, *variable);
 
-    char **environment = g_strv_builder_end(builder);
+    char **environment = strv_end(builder);
     if (account) {
         environment = g_environ_setenv(environment, "HOME", account->pw_dir, TRUE);
         environment = g_environ_setenv(environment, "USER", account->pw_name, TRUE);

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "exec/shortage.h"
 #include "exec/userfile/wire.h"
@@ -82,7 +83,6 @@ static int spawn_helper(int socket, pid_t *helper)
     posix_spawn_file_actions_adddup2(&actions, socket, WIRE_FD);
     for (int fd = 0; fd < WIRE_FD; fd++)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_addclosefrom_np(&actions, WIRE_FD + 1);
     posix_spawn_file_actions_addchdir_np(&actions, "/");
 
     posix_spawnattr_init(&attributes);
@@ -216,11 +216,11 @@ int user_file_read(UserFiles *files, const char *path, gsize most, char **text, 
 int user_file_run(UserFiles *files, const char *directory, const char *const *argv, gsize most,
                   char **text, gsize *length, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GPtrArray) builder = strv_new();
 
-    g_strv_builder_add(builder, directory);
-    g_strv_builder_addv(builder, (const char **)argv);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    strv_add(builder, directory);
+    strv_add_all(builder, (const char **)argv);
+    g_auto(GStrv) words = strv_end(builder);
     WireMessage request = {.code = WIRE_RUN, .most = most, .words = words};
     return ask_for_text(files, request, text, length, error);
 }

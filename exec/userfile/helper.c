@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "exec/privileges.h"
 #include "exec/userfile/wire.h"
@@ -167,8 +168,9 @@ static int rename_file(const WireMessage *request, G_GNUC_UNUSED WireMessage *re
     return 0;
 }
 
-static void take_limits(G_GNUC_UNUSED void *data)
+static void prepare_command(void *complaints)
 {
+    dup2(*(int *)complaints, STDERR_FILENO);
     for (guint resource = 0; resource < RLIM_NLIMITS; resource++)
         setrlimit(resource, &user->rlimits[resource]);
 }
@@ -197,10 +199,10 @@ static int run(const WireMessage *request, WireMessage *reply, GError **error)
     GPid pid;
     int result;
 
-    if (g_spawn_async_with_pipes_and_fds(
-            request->words[0], argv, (const char *const *)user->environment,
-            G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD, take_limits, NULL, -1, -1,
-            complaints, NULL, NULL, 0, &pid, NULL, &output, NULL, &problem)) {
+    if (g_spawn_async_with_pipes(request->words[0], (char **)argv, user->environment,
+                                 G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
+                                 prepare_command, &complaints, &pid, NULL, &output, NULL,
+                                 &problem)) {
         result = reply_with(output, argv[0], request->most, reply, error);
         if (result == 0)
             result = await_command(pid, argv[0], complaints, error);
@@ -238,6 +240,7 @@ int user_file_serve(G_GNUC_UNUSED int argc, G_GNUC_UNUSED char **argv)
         fputs("jobfs: only jobfs itself starts this command\n", stderr);
         return 1;
     }
+    close_from(WIRE_FD + 1);
     for (;;) {
         g_auto(WireMessage) request = {0};
 

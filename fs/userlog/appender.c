@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "conf/backport.h"
 #include "exec/userfile.h"
 #include "exec/worker.h"
 
@@ -259,7 +260,7 @@ void appender_add(Appender *appender, Context *user, const char *path, JobId job
         g_queue_push_tail(&owner->waiting, file);
         g_source_set_ready_time(appender->alarm, 0);
     }
-    g_queue_push_tail(&file->texts, g_memdup2(&(Text){job, text}, sizeof(Text)));
+    g_queue_push_tail(&file->texts, memory_dup(&(Text){job, text}, sizeof(Text)));
 }
 
 void appender_close(Appender *appender, gint64 patience_us)
