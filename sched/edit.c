@@ -47,6 +47,7 @@ void job_touch(Job *job)
     if (!job->before) {
         job->before = g_new(Snapshot, 1);
         *job->before = (Snapshot){.ad = job->ad,
+                                  .common = shared_retain(job->common),
                                   .context = shared_retain(job->context),
                                   .modified_us = job->modified_us,
                                   .state = job->state,
@@ -57,6 +58,14 @@ void job_touch(Job *job)
     }
     job->before->unsaved |= !sched->measuring;
     job_unsettle(job);
+}
+
+void job_set_common(Job *job, Shared *common)
+{
+    job_touch(job);
+    shared_release(job_sched(job), job->common);
+    job->common = shared_retain(common);
+    ad_set_parent(job->ad, shared_ad(common));
 }
 
 Expr *ad_defined(const Ad *ad, const char *name)

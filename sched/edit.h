@@ -12,6 +12,9 @@ void job_touch(Job *job);
 /* Has its policies looked at again before the next commit. */
 void job_unsettle(Job *job);
 
+/* Gives it another parent ad. */
+void job_set_common(Job *job, Shared *common);
+
 /* These do nothing if the job has that value already. job_set() takes over `expr`. */
 void job_set(Job *job, const char *name, Expr *expr);
 void job_set_int(Job *job, const char *name, gint64 integer);

@@ -5,6 +5,7 @@
 #include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/group.h"
+#include "sched/policy/after.h"
 #include "sched/retention.h"
 #include "sched/roll.h"
 #include "sched/run.h"
@@ -126,6 +127,7 @@ void job_reindex(Job *job)
     reindex_state(job_sched(job), job);
     reindex_name(job_sched(job), job);
     claim_reindex(job);
+    after_reindex(job);
 }
 
 Job *queue_find(Sched *sched, JobId id)

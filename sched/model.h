@@ -26,7 +26,7 @@
 #define NOTE_LOWER_BOUND ".LowerBound"         /* its last run was cut short for memory */
 #define NOTE_FORGETTING ".Forgetting"          /* rerun while its last run was still stopping */
 #define NOTE_ADDRESS_LIMIT ".AddressLimit"     /* its last run had RLIMIT_AS */
-#define NOTE_WAITING ".Waiting"                /* the jobs of After, less some that completed */
+#define NOTE_WAITING ".Waiting"                /* for the jobs of After: since which epoch */
 #define NOTE_NOT_BEFORE_US ".NotBeforeUs"      /* a pause between starts */
 #define NOTE_EVICTIONS ".Evictions"            /* by policy, since a person last released it */
 #define NOTE_PREEMPTIONS ".Preemptions"        /* by a slot's Rank */
@@ -93,6 +93,7 @@ typedef struct {
 /* A job as it was at the last commit. */
 typedef struct {
     Ad *ad; /* NULL if the job is new */
+    Shared *common;
     Shared *context;
     gint64 modified_us;
     JobState state;

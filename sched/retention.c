@@ -36,9 +36,9 @@ void retention_drop(Job *job)
     job_touch(job);
     if (job->listed)
         journal_event(job, "dropped", "");
+    after_note_drop(job);
     job->dropped = true;
     job_reindex(job);
-    after_notify_dependents(job);
 }
 
 static void count_finished(const Finished *entry, int step)

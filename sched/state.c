@@ -239,6 +239,7 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     if (is_active_state(job->state) && !is_active_state(next) && !job_is_dag(job) &&
         events[event].log_kind != LOG_TERMINATED)
         cut_run_short(job, next, &cause);
+    after_note_rerun(job);
     leave_state(job);
     job->state = next;
     job->listed = true;
@@ -254,6 +255,5 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
         journal_log_submitted(job);
     else if (events[event].log_kind != NOT_LOGGED)
         journal_log(job, (LogKind)events[event].log_kind, reason);
-    after_notify_dependents(job);
     return STEP_TAKEN;
 }

@@ -36,6 +36,7 @@ void transaction_init(Sched *sched)
 static void snapshot_free(Sched *sched, Snapshot *snapshot)
 {
     g_clear_pointer(&snapshot->ad, ad_unref);
+    shared_release(sched, snapshot->common);
     shared_release(sched, snapshot->context);
     g_free(snapshot);
 }
@@ -239,11 +240,12 @@ static void undo_job(Sched *sched, Job *job)
     group_leave(job);
     job->dropped = !before->ad;
     if (before->ad) {
-        Shared *context = job->context;
+        shared_release(sched, job->common);
+        shared_release(sched, job->context);
         ad_unref(job->ad);
         job->ad = g_steal_pointer(&before->ad);
-        job->context = before->context;
-        before->context = context;
+        job->common = g_steal_pointer(&before->common);
+        job->context = g_steal_pointer(&before->context);
         job->state = before->state;
         job->listed = before->listed;
         job->modified_us = before->modified_us;

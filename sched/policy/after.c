@@ -1,411 +1,434 @@
-/* A job's note lists the jobs that it waits for. Rewriting that as each completes would be
- * quadratic, so they are only counted. The note is brought up to date when none is left, and when
- * one that has completed is rerun or leaves the queue. */
+/* A job waits for a parent until that has completed once, even if it is then rerun or dropped. So
+ * that no list need be rewritten, those two are noted where they cost least:
+ *
+ * - The rerun of a completed parent begins a new epoch, which the parent notes. It has completed
+ *   for every job that began to wait in an earlier one.
+ * - A parent that is not in the queue has completed, unless the job has a note that it is lost.
+ *
+ * Jobs with the same list and epoch share a Wait, which follows from the ads alone. */
 #include "sched/policy/after.h"
 
 #include "sched/edit.h"
+#include "sched/policy/after_list.h"
 #include "sched/state.h"
 
-/* Derived from the note. An undoing may make `left` too low, which only has it counted afresh. */
+#define NOTE_COMPLETED_BEFORE ".CompletedBefore" /* an epoch */
+#define NOTE_LOST ".Lost"                        /* a parent that left without completing */
+#define NOTE_ROOT ".Root"                        /* the job whose end has it held */
+/* Format 1 began with a list in NOTE_WAITING, which moves here and stands in for After. */
+#define NOTE_WAITING_FOR ".WaitingFor"
+
+/* A rerun job's epoch until the order is over, since that may yet rerun its parents. */
+#define EPOCH_PENDING G_MAXINT64
+
 typedef struct {
-    JobId job; /* first, for job_id_hash() */
-    Afters *afters;
-    Expr *note;
-    JobState state;
-    GArray *parents;
+    GList among_same_parent; /* its data is the Wait */
+    JobId parent;
+    JobId root; /* if the parent cannot complete: itself, or the job that has it held */
+    bool completed;
+} Link;
+
+typedef struct {
+    Expr *list;
+    gint64 epoch;
+    GQueue members;
+    Link *links;
+    guint count;
     guint first_left; /* those before it have completed */
     guint left;
-    JobId obstacle; /* one that cannot complete, if any is known */
+    guint obstacles;      /* links with a root */
+    const Link *obstacle; /* the one that the members are told of */
+    bool all_lost;        /* every member has NOTE_LOST */
 } Wait;
 
 typedef struct {
     JobId job; /* first, for job_id_hash() */
-    GHashTable *waits;
-    bool has_completed;
+    GList in_wait;
+    Wait *wait;
+} Member;
+
+typedef struct {
+    JobId job; /* first, for job_id_hash() */
+    GQueue links;
 } Parent;
 
 struct Afters {
     GHashTable *waits;
+    GHashTable *members;
     GHashTable *parents;
-    GArray *put_off; /* JobId, to be settled when an owner is no longer paused */
+    Wait *spare; /* the last to be left empty: a large write's next step may want it */
+    gint64 epoch;
+    GHashTable *pending; /* Member, to be settled when an owner is no longer paused */
+    AfterList list;
 };
 
-static void parent_free(void *parent)
+static guint wait_hash(gconstpointer wait)
 {
-    g_hash_table_unref(((Parent *)parent)->waits);
-    g_free(parent);
+    return g_direct_hash(((const Wait *)wait)->list) + (guint)((const Wait *)wait)->epoch;
+}
+
+static gboolean wait_equal(gconstpointer one, gconstpointer other)
+{
+    const Wait *a = one;
+    const Wait *b = other;
+
+    return a->list == b->list && a->epoch == b->epoch;
 }
 
 static void wait_free(void *data)
 {
     Wait *wait = data;
 
-    for (guint i = 0; i < wait->parents->len; i++) {
-        const JobId *id = &g_array_index(wait->parents, JobId, i);
-        const Parent *parent = g_hash_table_lookup(wait->afters->parents, id);
-        g_hash_table_remove(parent->waits, wait);
-        if (g_hash_table_size(parent->waits) == 0)
-            g_hash_table_remove(wait->afters->parents, id);
-    }
-    g_array_unref(wait->parents);
-    expr_unref(wait->note);
+    expr_unref(wait->list);
+    g_free(wait->links);
     g_free(wait);
 }
 
 void after_init(Sched *sched)
 {
     sched->afters = g_new(Afters, 1);
-    *sched->afters = (Afters){g_hash_table_new_full(job_id_hash, g_int64_equal, wait_free, NULL),
-                              g_hash_table_new_full(job_id_hash, g_int64_equal, parent_free, NULL),
-                              g_array_new(FALSE, FALSE, sizeof(JobId))};
+    *sched->afters = (Afters){g_hash_table_new_full(wait_hash, wait_equal, wait_free, NULL),
+                              g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
+                              g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
+                              .pending = g_hash_table_new(NULL, NULL)};
 }
 
 void after_clear(Sched *sched)
 {
     g_hash_table_unref(sched->afters->waits);
+    g_hash_table_unref(sched->afters->members);
     g_hash_table_unref(sched->afters->parents);
-    g_array_unref(sched->afters->put_off);
+    g_hash_table_unref(sched->afters->pending);
+    after_list_clear(&sched->afters->list);
     g_free(sched->afters);
 }
 
-static GArray *read_ids(const Job *job, const char *attribute)
+static JobId id_in(const Job *job, const char *note)
 {
-    const char *text = ad_string(job->ad, attribute);
-    g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(JobId));
-    JobId id;
-
-    for (char **word = words; *word; word++)
-        if (job_id_parse(*word, &id))
-            g_array_append_val(ids, id);
-    return ids;
+    return (JobId)job_int(job, note);
 }
 
-static void write_ids(Job *job, const char *attribute, const GArray *ids)
+static bool is_held_for_parent(const Job *job)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    return job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_AFTER;
+}
+
+static bool has_completed(const Job *parent, const Wait *wait)
+{
+    return parent->state == JOB_COMPLETED || job_int(parent, NOTE_COMPLETED_BEFORE) > wait->epoch;
+}
+
+static JobId root_of(const Job *parent)
+{
+    if (job_state_is_finished(parent->state))
+        return parent->id;
+    return is_held_for_parent(parent) ? id_in(parent, NOTE_ROOT) : JOB_ID_NONE;
+}
+
+/* `parent` is NULL if it is not in the queue. */
+static void update_link(Sched *sched, Link *link, const Job *parent)
+{
+    Wait *wait = link->among_same_parent.data;
+    bool completed = !parent || has_completed(parent, wait);
+    JobId root = completed ? JOB_ID_NONE : root_of(parent);
+    bool is_news = root != link->root && (!wait->obstacle || wait->obstacle == link);
+
+    if (completed != link->completed) {
+        wait->left += completed ? -1U : 1;
+        wait->first_left = MIN(wait->first_left, (guint)(link - wait->links));
+        is_news |= wait->left == 0;
+    }
+    wait->obstacles += (guint)(!!root - !!link->root);
+    link->completed = completed;
+    link->root = root;
+    if (!wait->obstacle || wait->obstacles == 0)
+        wait->obstacle = root ? link : NULL;
+    /* From the end, since an order on many parents comes to that one last. */
+    for (guint i = wait->count; wait->obstacle && !wait->obstacle->root;)
+        wait->obstacle = &wait->links[--i];
+
+    for (const GList *each = wait->members.head; is_news && each; each = each->next)
+        job_unsettle(queue_find(sched, ((Member *)each->data)->job));
+}
+
+static Wait *wait_new(Sched *sched, const Wait *key)
+{
+    g_autoptr(GArray) ids = after_list_ids(key->list);
+    Wait *wait = g_new(Wait, 1);
+
+    *wait = (Wait){expr_ref(key->list), key->epoch, .links = g_new0(Link, ids->len),
+                   .count = ids->len, .left = ids->len};
+    for (guint i = 0; i < ids->len; i++) {
+        Link *link = &wait->links[i];
+        *link = (Link){{.data = wait}, .parent = g_array_index(ids, JobId, i)};
+
+        Parent *parent = g_hash_table_lookup(sched->afters->parents, &link->parent);
+        if (!parent) {
+            parent = g_memdup2(&(Parent){.job = link->parent}, sizeof *parent);
+            g_hash_table_add(sched->afters->parents, parent);
+        }
+        g_queue_push_tail_link(&parent->links, &link->among_same_parent);
+        update_link(sched, link, queue_find(sched, link->parent));
+    }
+    g_hash_table_add(sched->afters->waits, wait);
+    return wait;
+}
+
+static void wait_remove(Afters *afters, Wait *wait)
+{
+    for (Link *link = wait->links; link < wait->links + wait->count; link++) {
+        Parent *parent = g_hash_table_lookup(afters->parents, &link->parent);
+        g_queue_unlink(&parent->links, &link->among_same_parent);
+        if (parent->links.length == 0)
+            g_hash_table_remove(afters->parents, parent);
+    }
+    g_hash_table_remove(afters->waits, wait);
+}
+
+static Member *member_of(const Job *job)
+{
+    return g_hash_table_lookup(job_sched(job)->afters->members, &job->id);
+}
+
+static void leave(Afters *afters, Member *member)
+{
+    Wait *wait = member->wait;
+
+    g_queue_unlink(&wait->members, &member->in_wait);
+    g_hash_table_remove(afters->pending, member);
+    g_hash_table_remove(afters->members, member);
+    if (wait->members.length > 0)
+        return;
+    if (afters->spare)
+        wait_remove(afters, afters->spare);
+    afters->spare = wait;
+}
+
+static Member *join(Job *job, const Wait *key)
+{
+    Afters *afters = job_sched(job)->afters;
+    Wait *wait = g_hash_table_lookup(afters->waits, key) ?: wait_new(job_sched(job), key);
+    Member *member = g_new(Member, 1);
+
+    *member = (Member){job->id, {.data = member}, wait};
+    if (afters->spare == wait)
+        afters->spare = NULL;
+    g_queue_push_tail_link(&wait->members, &member->in_wait);
+    g_hash_table_add(afters->members, member);
+    return member;
+}
+
+/* NULL if it waits for nothing. */
+static Wait *find_wait(Job *job)
+{
+    Afters *afters = job_sched(job)->afters;
+    Member *member = member_of(job);
+    Wait key = {.epoch = ad_int(job->ad, NOTE_WAITING, -1)};
+
+    if (key.epoch >= 0 && !job->dropped && !job_state_is_finished(job->state))
+        key.list = job_expr(job, NOTE_WAITING_FOR) ?: job_expr(job, "After");
+    if (member && !wait_equal(member->wait, &key))
+        leave(afters, g_steal_pointer(&member));
+    if (!key.list)
+        return NULL;
+    if (key.epoch != EPOCH_PENDING)
+        afters->epoch = MAX(afters->epoch, key.epoch);
+    member = member ?: join(job, &key);
+    member->wait->all_lost &= id_in(job, NOTE_LOST) != JOB_ID_NONE;
+    return member->wait;
+}
+
+static GList *links_to(const Job *job)
+{
+    const Parent *parent = g_hash_table_lookup(job_sched(job)->afters->parents, &job->id);
+
+    return parent ? parent->links.head : NULL;
+}
+
+void after_reindex(Job *job)
+{
+    Afters *afters = job_sched(job)->afters;
+
+    afters->epoch = MAX(afters->epoch, job_int(job, NOTE_COMPLETED_BEFORE));
+    after_list_note_change(&afters->list, job);
+    find_wait(job);
+    for (GList *each = links_to(job); each; each = each->next)
+        update_link(job_sched(job), (Link *)each, job->dropped ? NULL : job);
+}
+
+void after_note_rerun(Job *job)
+{
+    if (job->state == JOB_COMPLETED && links_to(job))
+        job_set_int(job, NOTE_COMPLETED_BEFORE, ++job_sched(job)->afters->epoch);
+}
+
+void after_note_drop(Job *job)
+{
+    for (const GList *link = links_to(job); link; link = link->next) {
+        Wait *wait = link->data;
+        if (wait->all_lost || has_completed(job, wait))
+            continue;
+        for (const GList *each = wait->members.head; each; each = each->next) {
+            Job *member = queue_find(job_sched(job), ((Member *)each->data)->job);
+            if (!id_in(member, NOTE_LOST))
+                job_set_int(member, NOTE_LOST, (gint64)job->id);
+        }
+        wait->all_lost = true;
+    }
+}
+
+static void stop_waiting(Job *job)
+{
+    job_unset(job, NOTE_WAITING);
+    job_unset(job, NOTE_WAITING_FOR);
+    job_unset(job, NOTE_LOST);
+}
+
+static void start_waiting(Job *job, gint64 epoch)
+{
+    stop_waiting(job);
+    if (job_expr(job, "After"))
+        job_set_int(job, NOTE_WAITING, epoch);
+    find_wait(job);
+}
+
+int after_write(Job *job, const char *text, GError **error)
+{
+    Afters *afters = job_sched(job)->afters;
+    int result = after_list_write(&afters->list, job, text, error);
+
+    if (result == 0)
+        start_waiting(job, afters->epoch);
+    return result;
+}
+
+void after_rearm(Job *job)
+{
+    start_waiting(job, EPOCH_PENDING);
+}
+
+void after_resume(Sched *sched)
+{
+    g_autoptr(GList) pending = g_hash_table_get_keys(sched->afters->pending);
+
+    for (const GList *each = pending; each; each = each->next)
+        job_unsettle(queue_find(sched, ((Member *)each->data)->job));
+    g_hash_table_remove_all(sched->afters->pending);
+}
+
+static void convert_list(Job *job)
+{
+    g_autoptr(GArray) ids = after_list_ids(job_expr(job, NOTE_WAITING));
 
     for (guint i = 0; i < ids->len; i++)
-        g_string_append_printf(text, i ? " %s" : "%s",
-                               job_id_text(g_array_index(ids, JobId, i)).text);
-    if (ids->len > 0)
-        job_set_string(job, attribute, text->str);
-    else
-        job_unset(job, attribute);
+        if (!queue_find(job_sched(job), g_array_index(ids, JobId, i)))
+            job_set_int(job, NOTE_LOST, (gint64)g_array_index(ids, JobId, i));
+    job_rename_attribute(job, NOTE_WAITING, NOTE_WAITING_FOR);
+    job_set_int(job, NOTE_WAITING, EPOCH_PENDING);
 }
 
-static bool has_completed(const Job *job)
+/* The parent that keeps the job from ever starting, if one does, and where that began. */
+static Link obstacle_of(const Job *job)
 {
-    return job && job->state == JOB_COMPLETED;
+    const Member *member = member_of(job);
+    JobId lost = id_in(job, NOTE_LOST);
+
+    if (member && lost)
+        return (Link){.parent = lost, .root = lost};
+    return member && member->wait->obstacle ? *member->wait->obstacle : (Link){0};
+}
+
+static char *label_of(Sched *sched, JobId id)
+{
+    const Job *job = queue_find(sched, id);
+
+    return job ? job_label(job) : g_strdup(job_id_text(id).text);
+}
+
+static char *describe(Sched *sched, Link obstacle)
+{
+    const Job *root = queue_find(sched, obstacle.root);
+    g_autofree char *parent_label = label_of(sched, obstacle.parent);
+    g_autofree char *root_label = label_of(sched, obstacle.root);
+    const char *end = !root                        ? "left the queue without completing"
+                      : root->state == JOB_REMOVED ? "was removed"
+                                                   : "failed";
+
+    if (obstacle.parent == obstacle.root)
+        return g_strdup_printf("it comes After job %s, which %s", root_label, end);
+    return g_strdup_printf("it comes After job %s, and so after job %s, which %s", parent_label,
+                           root_label, end);
+}
+
+/* A hold or a release unsettles the next jobs of the chain, so nothing recurses. */
+static void follow_obstacle(Job *job)
+{
+    Link obstacle = obstacle_of(job);
+    bool is_held = is_held_for_parent(job);
+
+    if (!obstacle.root) {
+        job_unset(job, NOTE_ROOT);
+        if (is_held)
+            job_apply(job, EVENT_RELEASE,
+                      (Cause){.reason = "the jobs that it waits for can complete"});
+    } else if (is_held ? obstacle.root != id_in(job, NOTE_ROOT) || id_in(job, NOTE_LOST)
+                       : job->state == JOB_IDLE) {
+        g_autofree char *reason = describe(job_sched(job), obstacle);
+        job_set_int(job, NOTE_ROOT, (gint64)obstacle.root);
+        job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_AFTER});
+        job_set_string(job, "HoldReason", reason);
+        after_reindex(job);
+    }
+}
+
+void after_settle(Job *job)
+{
+    Afters *afters = job_sched(job)->afters;
+
+    if (ad_string(job->ad, NOTE_WAITING))
+        convert_list(job);
+    if (job_int(job, NOTE_WAITING) == EPOCH_PENDING && job->owner->pauses == 0)
+        job_set_int(job, NOTE_WAITING, afters->epoch);
+
+    const Wait *wait = find_wait(job);
+    if (wait && wait->epoch == EPOCH_PENDING) {
+        g_hash_table_add(afters->pending, member_of(job));
+        return;
+    }
+    if (job_expr(job, NOTE_WAITING) && (!wait || (wait->left == 0 && !id_in(job, NOTE_LOST)))) {
+        stop_waiting(job);
+        find_wait(job);
+    }
+    follow_obstacle(job);
 }
 
 GPtrArray *after_waiting(const Job *job, guint most, guint *count)
 {
-    Wait *wait = g_hash_table_lookup(job_sched(job)->afters->waits, &job->id);
+    Wait *wait = member_of(job) ? member_of(job)->wait : NULL;
     GPtrArray *jobs = g_ptr_array_new();
 
-    for (guint i = wait ? wait->first_left : 0; wait && i < wait->parents->len && jobs->len < most;
-         i++) {
-        Job *parent = queue_find(job_sched(job), g_array_index(wait->parents, JobId, i));
-        if (has_completed(parent))
+    for (guint i = wait ? wait->first_left : 0; wait && i < wait->count && jobs->len < most; i++) {
+        if (wait->links[i].completed)
             wait->first_left += i == wait->first_left;
-        else if (parent)
-            g_ptr_array_add(jobs, parent);
+        else
+            g_ptr_array_add(jobs, queue_find(job_sched(job), wait->links[i].parent));
     }
     if (count)
         *count = wait ? wait->left : 0;
     return jobs;
 }
 
-static bool leads_back_to(const Job *job, const GArray *parents)
+Job *after_root(const Job *job)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) ahead = g_array_copy((GArray *)parents);
-
-    /* Only a job that others wait for can close a cycle, which keeps long chains cheap. */
-    bool is_awaited = job->before == NULL || job->before->ad != NULL;
-    for (guint i = 0; i < ahead->len; i++) {
-        Job *parent = queue_find(job_sched(job), g_array_index(ahead, JobId, i));
-        if (parent == job)
-            return true;
-        if (parent && is_awaited && g_hash_table_add(seen, parent)) {
-            g_autoptr(GArray) further = read_ids(parent, "After");
-            g_array_append_vals(ahead, further->data, further->len);
-        }
-    }
-    return false;
-}
-
-static int resolve(Job *job, const char *word, GArray *ids, GError **error)
-{
-    g_autoptr(GArray) selected = NULL;
-    int result = queue_select(job_sched(job), job->owner->uid, word, &selected, error);
-    bool is_group = *word == '@' || strcmp(word, "all") == 0;
-
-    if (result < 0) {
-        g_prefix_error(error, "After: ");
-        return -EINVAL;
-    }
-    for (guint i = 0; i < selected->len; i++)
-        if (!is_group || g_array_index(selected, JobId, i) != job->id)
-            g_array_append_val(ids, g_array_index(selected, JobId, i));
-    if (ids->len > AFTER_JOBS_MAX)
-        return refuse_with_cure(error, EFBIG, "use a DAG", "After: more than %d jobs",
-                                AFTER_JOBS_MAX);
-    return 0;
-}
-
-int after_write(Job *job, const char *text, GError **error)
-{
-    g_auto(GStrv) words = g_strsplit_set(text, " \t,", -1);
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(JobId));
-
-    for (char **word = words; *word; word++) {
-        int result = **word ? resolve(job, *word, ids, error) : 0;
-        if (result < 0)
-            return result;
-    }
-    if (leads_back_to(job, ids))
-        return refuse(error, EINVAL, "After: job %s would wait for itself",
-                      job_id_text(job->id).text);
-    write_ids(job, "After", ids);
-    write_ids(job, NOTE_WAITING, ids);
-    return 0;
-}
-
-void after_rearm(Job *job)
-{
-    g_autoptr(GArray) all = read_ids(job, "After");
-    g_autoptr(GArray) present = g_array_new(FALSE, FALSE, sizeof(JobId));
-
-    for (guint i = 0; i < all->len; i++)
-        if (queue_find(job_sched(job), g_array_index(all, JobId, i)))
-            g_array_append_val(present, g_array_index(all, JobId, i));
-    write_ids(job, NOTE_WAITING, present);
-}
-
-static bool is_obstacle(Sched *sched, JobId id)
-{
-    const Job *parent = queue_find(sched, id);
-
-    return !parent || parent->state == JOB_FAILED || parent->state == JOB_REMOVED;
-}
-
-static char *describe_obstacle(Sched *sched, JobId id)
-{
-    const Job *parent = queue_find(sched, id);
-
-    if (!parent)
-        return g_strdup_printf("it comes After job %s, which left the queue without completing",
-                               job_id_text(id).text);
-
-    g_autofree char *label = job_label(parent);
-    return g_strdup_printf("it comes After job %s, which %s", label,
-                           parent->state == JOB_FAILED ? "failed" : "was removed");
-}
-
-static JobId first_obstacle(Sched *sched, const GArray *ids)
-{
-    for (guint i = 0; i < ids->len; i++)
-        if (is_obstacle(sched, g_array_index(ids, JobId, i)))
-            return g_array_index(ids, JobId, i);
-    return JOB_ID_NONE;
-}
-
-/* Returns those that are left. `also` has completed too, whatever it is now. */
-static GArray *strike_completed(Job *job, JobId also)
-{
-    g_autoptr(GArray) waiting = read_ids(job, NOTE_WAITING);
-    GArray *left = g_array_new(FALSE, FALSE, sizeof(JobId));
-
-    for (guint i = 0; i < waiting->len; i++) {
-        JobId id = g_array_index(waiting, JobId, i);
-        if (id != also && !has_completed(queue_find(job_sched(job), id)))
-            g_array_append_val(left, id);
-    }
-    if (left->len < waiting->len)
-        write_ids(job, NOTE_WAITING, left);
-    return left;
-}
-
-static void watch(Wait *wait, JobId id)
-{
-    Parent *parent = g_hash_table_lookup(wait->afters->parents, &id);
-
-    if (!parent) {
-        parent = g_new(Parent, 1);
-        *parent = (Parent){id, .waits = g_hash_table_new(NULL, NULL)};
-        g_hash_table_add(wait->afters->parents, parent);
-    }
-    if (g_hash_table_add(parent->waits, wait))
-        g_array_append_val(wait->parents, id);
-}
-
-/* NULL if nothing is left to wait for. */
-static Wait *count_afresh(Job *job)
-{
-    Afters *afters = job_sched(job)->afters;
-    g_autoptr(GArray) left = strike_completed(job, JOB_ID_NONE);
-
-    g_hash_table_remove(afters->waits, &job->id);
-    if (left->len == 0)
-        return NULL;
-
-    Wait *wait = g_new(Wait, 1);
-    *wait = (Wait){job->id,
-                   afters,
-                   expr_ref(job_expr(job, NOTE_WAITING)),
-                   job->state,
-                   g_array_sized_new(FALSE, FALSE, sizeof(JobId), left->len),
-                   .obstacle = first_obstacle(job_sched(job), left)};
-    for (guint i = 0; i < left->len; i++)
-        watch(wait, g_array_index(left, JobId, i));
-    wait->left = wait->parents->len;
-    g_hash_table_add(afters->waits, wait);
-    return wait;
-}
-
-/* Any undoing that matters also takes the job's note or state back. */
-static bool is_current(const Wait *wait, const Job *job)
-{
-    return wait && wait->note == job_expr(job, NOTE_WAITING) && wait->state == job->state &&
-           wait->left > 0 && (!wait->obstacle || is_obstacle(job_sched(job), wait->obstacle));
-}
-
-/* A large order goes by id, so it may be about to rerun a later job that looks completed now. */
-static bool must_put_off(const Job *job)
-{
-    g_autoptr(GArray) waiting = job->owner->pauses > 0 ? read_ids(job, NOTE_WAITING) : NULL;
-
-    for (guint i = 0; waiting && i < waiting->len; i++) {
-        JobId id = g_array_index(waiting, JobId, i);
-        if (id > job->id && has_completed(queue_find(job_sched(job), id)))
-            return true;
-    }
-    return false;
-}
-
-void after_resume(Sched *sched)
-{
-    GArray *put_off = sched->afters->put_off;
-
-    for (guint i = 0; i < put_off->len; i++) {
-        Job *job = queue_find(sched, g_array_index(put_off, JobId, i));
-        if (job)
-            job_unsettle(job);
-    }
-    g_array_set_size(put_off, 0);
-}
-
-void after_settle(Job *job)
-{
-    Sched *sched = job_sched(job);
-    const Wait *wait = g_hash_table_lookup(sched->afters->waits, &job->id);
-
-    if (job_expr(job, NOTE_WAITING) && !job_state_is_finished(job->state)) {
-        if (!wait && must_put_off(job)) {
-            g_array_append_val(sched->afters->put_off, job->id);
-            return;
-        }
-        wait = is_current(wait, job) ? wait : count_afresh(job);
-    } else if (wait) {
-        g_hash_table_remove(sched->afters->waits, &job->id);
-        wait = NULL;
-    }
-
-    JobId obstacle = wait ? wait->obstacle : JOB_ID_NONE;
-    if (obstacle && job->state == JOB_IDLE) {
-        g_autofree char *reason = describe_obstacle(sched, obstacle);
-        job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_AFTER});
-    } else if (!obstacle && job->state == JOB_HELD &&
-               job_int(job, "HoldReasonCode") == HOLD_AFTER) {
-        job_apply(job, EVENT_RELEASE, (Cause){.reason = "the jobs that it waits for can complete"});
-    }
-}
-
-typedef enum {
-    NEWS_NONE,
-    NEWS_COMPLETED,
-    NEWS_NO_LONGER_COMPLETED,
-    NEWS_OBSTACLE,
-    NEWS_RERUN,
-} News;
-
-static News news_of(const Job *job, const Parent *parent)
-{
-    JobState before = job->before ? job->before->state : job->state;
-
-    if (job->state == JOB_COMPLETED)
-        return job->dropped ? NEWS_NO_LONGER_COMPLETED : NEWS_COMPLETED;
-    if (before == JOB_COMPLETED && parent->has_completed)
-        return NEWS_NO_LONGER_COMPLETED;
-    if (job->dropped || job_state_is_finished(job->state))
-        return NEWS_OBSTACLE;
-    return job_state_is_finished(before) ? NEWS_RERUN : NEWS_NONE;
-}
-
-static void tell(Wait *wait, Job *dependent, News news, JobId parent)
-{
-    if (news == NEWS_COMPLETED && wait->left > 0) {
-        wait->left--;
-    } else if (news == NEWS_NO_LONGER_COMPLETED) {
-        g_array_unref(strike_completed(dependent, parent));
-        wait->left = 0;
-    } else if (news == NEWS_OBSTACLE && !wait->obstacle) {
-        wait->obstacle = parent;
-    }
-    if (news != NEWS_COMPLETED || wait->left == 0)
-        job_unsettle(dependent);
-}
-
-/* They watch no parent, and would find it gone. */
-static void strike_for_put_off(Sched *sched, JobId parent)
-{
-    const GArray *put_off = sched->afters->put_off;
-
-    for (guint i = 0; i < put_off->len; i++) {
-        Job *job = queue_find(sched, g_array_index(put_off, JobId, i));
-        g_autoptr(GArray) waiting = job ? read_ids(job, NOTE_WAITING) : NULL;
-
-        for (guint place = waiting ? waiting->len : 0; place-- > 0;) {
-            if (g_array_index(waiting, JobId, place) == parent)
-                write_ids(job, NOTE_WAITING, g_array_remove_index(waiting, place));
-        }
-    }
-}
-
-void after_notify_dependents(Job *job)
-{
-    Sched *sched = job_sched(job);
-    GHashTableIter waits;
-
-    if (job->dropped)
-        g_hash_table_remove(sched->afters->waits, &job->id);
-    if (job->dropped && has_completed(job))
-        strike_for_put_off(sched, job->id);
-
-    Parent *parent = g_hash_table_lookup(sched->afters->parents, &job->id);
-    News news = parent ? news_of(job, parent) : NEWS_NONE;
-    if (news == NEWS_NONE)
-        return;
-    parent->has_completed = news == NEWS_COMPLETED;
-    g_hash_table_iter_init(&waits, parent->waits);
-    for (void *wait; g_hash_table_iter_next(&waits, &wait, NULL);) {
-        Job *dependent = queue_find(sched, ((Wait *)wait)->job);
-        if (dependent)
-            tell(wait, dependent, news, job->id);
-    }
+    return queue_find(job_sched(job), obstacle_of(job).root);
 }
 
 int after_check_release(const Job *job, GError **error)
 {
-    g_autoptr(GArray) waiting = read_ids(job, NOTE_WAITING);
-    JobId id = first_obstacle(job_sched(job), waiting);
-
-    if (!id)
+    if (!obstacle_of(job).root)
         return 0;
 
-    g_autofree char *obstacle = describe_obstacle(job_sched(job), id);
+    g_autofree char *obstacle = describe(job_sched(job), obstacle_of(job));
     g_autofree char *clear = job_echo(job, "undefined", "After");
     g_autofree char *cure = g_strdup_printf("rerun that job, or stop waiting for it: %s", clear);
     return refuse_with_cure(error, EBUSY, cure, "job %s would only be held again: %s",

@@ -1,0 +1,172 @@
+#include "sched/policy/after_list.h"
+
+#include "sched/edit.h"
+#include "sched/store/shared.h"
+#include "sched/user/select.h"
+
+/* A longer list goes into the job's parent ad, which is kept once for all the jobs that have it. */
+#define OWN_LIST_BYTES 64
+#define RANGES_REMEMBERED 16
+
+void after_list_clear(AfterList *last)
+{
+    g_clear_pointer(&last->ranges, g_array_unref);
+    g_clear_pointer(&last->ancestors, g_hash_table_unref);
+    expr_unref(last->ids);
+    shared_release(last->sched, last->without);
+    shared_release(last->sched, last->with);
+    *last = (AfterList){0};
+}
+
+static bool covers(const Range *range, const Job *job)
+{
+    return (range->owner == ANY_OWNER || range->owner == job->owner->uid) &&
+           (job->id == range->last || (job->id > range->after && job->id < range->last));
+}
+
+static bool is_concerned(const AfterList *last, const Job *job)
+{
+    if (last->ranges->len > RANGES_REMEMBERED)
+        return true;
+    for (guint i = 0; i < last->ranges->len; i++)
+        if (covers(&g_array_index(last->ranges, Range, i), job))
+            return true;
+    return last->ancestors && g_hash_table_contains(last->ancestors, job);
+}
+
+void after_list_note_change(AfterList *last, const Job *job)
+{
+    if (last->ranges && is_concerned(last, job))
+        after_list_clear(last);
+}
+
+GArray *after_list_ids(const Expr *list)
+{
+    g_auto(GStrv) words = g_strsplit(expr_string(list) ?: "", " ", -1);
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(JobId));
+    JobId id;
+
+    for (char **word = words; *word; word++)
+        if (job_id_parse(*word, &id))
+            g_array_append_val(ids, id);
+    return ids;
+}
+
+static GHashTable *find_ancestors(Sched *sched, const Expr *list)
+{
+    GHashTable *ancestors = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) lists = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) ahead = after_list_ids(list);
+
+    for (guint i = 0; i < ahead->len; i++) {
+        Job *job = queue_find(sched, g_array_index(ahead, JobId, i));
+        if (job && g_hash_table_add(ancestors, job) &&
+            g_hash_table_add(lists, job_expr(job, "After"))) {
+            g_autoptr(GArray) further = after_list_ids(job_expr(job, "After"));
+            g_array_append_vals(ahead, further->data, further->len);
+        }
+    }
+    return ancestors;
+}
+
+static int parse_ranges(const Job *job, const char *text, GArray *ranges, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit_set(text, " \t,", -1);
+    Range range;
+
+    for (char **word = words; *word; word++) {
+        if (!**word)
+            continue;
+        if (range_parse(job_sched(job), job->owner->uid, *word, &range, error) < 0) {
+            g_prefix_error(error, "After: ");
+            return -EINVAL;
+        }
+        g_array_append_val(ranges, range);
+    }
+    return 0;
+}
+
+static bool is_remembered(const AfterList *last, const Job *job, const GArray *ranges)
+{
+    if (!last->ranges || last->ranges->len != ranges->len ||
+        last->staging != job_sched(job)->staging || is_concerned(last, job))
+        return false;
+    for (guint i = 0; i < ranges->len; i++) {
+        const Range *a = &g_array_index(ranges, Range, i);
+        const Range *b = &g_array_index(last->ranges, Range, i);
+        if (a->after != b->after || a->last != b->last || a->owner != b->owner)
+            return false;
+    }
+    return true;
+}
+
+static int refuse_cycle(const Job *job, GError **error)
+{
+    return refuse(error, EINVAL, "After: job %s would wait for itself", job_id_text(job->id).text);
+}
+
+static int resolve(AfterList *last, const Job *job, GArray *ranges, GError **error)
+{
+    Sched *sched = job_sched(job);
+    g_autoptr(GString) text = g_string_new(NULL);
+    guint count = 0;
+
+    after_list_clear(last);
+    for (guint i = 0; i < ranges->len; i++) {
+        Range range = g_array_index(ranges, Range, i);
+        bool is_group = range.owner != ANY_OWNER;
+
+        for (const Job *parent; (parent = range_take(sched, &range));) {
+            if (parent == job && is_group)
+                continue;
+            if (parent == job)
+                return refuse_cycle(job, error);
+            if (count++ == AFTER_JOBS_MAX)
+                return refuse_with_cure(error, EFBIG, "use a DAG", "After: more than %d jobs",
+                                        AFTER_JOBS_MAX);
+            g_string_append_printf(text, text->len ? " %s" : "%s", job_id_text(parent->id).text);
+        }
+    }
+    *last = (AfterList){g_array_ref(ranges), sched->staging,
+                        count > 0 ? expr_new_string(text->str) : NULL, .sched = sched};
+    return 0;
+}
+
+static void inherit(AfterList *last, Job *job)
+{
+    if (job->common != last->without && job->common != last->with) {
+        g_autoptr(Ad) common = ad_copy(shared_ad(job->common));
+        ad_set(common, "After", expr_ref(last->ids));
+        shared_release(last->sched, last->without);
+        shared_release(last->sched, last->with);
+        last->without = shared_retain(job->common);
+        last->with = shared_from_ad(last->sched, common);
+    }
+    job_set_common(job, last->with);
+    ad_remove(job->ad, "After");
+}
+
+int after_list_write(AfterList *last, Job *job, const char *text, GError **error)
+{
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(Range));
+    int result = parse_ranges(job, text, ranges, error);
+
+    if (result == 0 && !is_remembered(last, job, ranges))
+        result = resolve(last, job, ranges, error);
+    if (result < 0)
+        return result;
+
+    /* Nothing comes after a new job, which keeps long chains cheap. */
+    if (!last->ancestors && (!job->before || job->before->ad))
+        last->ancestors = find_ancestors(last->sched, last->ids);
+    if (last->ancestors && g_hash_table_contains(last->ancestors, job))
+        result = refuse_cycle(job, error);
+    else if (!last->ids)
+        job_unset(job, "After");
+    else if (strnlen(expr_string(last->ids), OWN_LIST_BYTES) < OWN_LIST_BYTES)
+        job_set(job, "After", expr_ref(last->ids));
+    else
+        inherit(last, job);
+    after_list_note_change(last, job);
+    return result;
+}
