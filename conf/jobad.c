@@ -50,6 +50,14 @@ Ad *jobad_implied(void)
     return g_once(&once, parse_implied, NULL);
 }
 
+void jobad_inherit(Ad *ad)
+{
+    while (ad_parent(ad))
+        ad = ad_parent(ad);
+    if (ad != jobad_implied())
+        ad_set_parent(ad, jobad_implied());
+}
+
 bool jobad_has_started(const Ad *ad)
 {
     return ad_int(ad, "NumJobStarts", 0) > 0;

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "conf/jobad.h"
 #include "conf/text.h"
 #include "fs/compat/format.h"
 #include "fs/compat/query.h"
@@ -97,19 +98,17 @@ typedef struct {
 static void keep_if_listed(const char *name, Expr *expr, void *data)
 {
     const Projection *projection = data;
+    bool is_listed = !projection->names;
 
-    for (char **listed = projection->names; *listed; listed++)
-        if (g_ascii_strcasecmp(*listed, name) == 0)
-            ad_set(projection->ad, name, expr_ref(expr));
+    for (char **listed = projection->names; listed && *listed; listed++)
+        is_listed |= g_ascii_strcasecmp(*listed, name) == 0;
+    if (is_listed && expr != ad_get_own(jobad_implied(), name))
+        ad_set(projection->ad, name, expr_ref(expr));
 }
 
 static Ad *project(const Output *output, Ad *ad)
 {
-    ad_set_parent(ad, NULL); /* the implied attributes, which are only for evaluation */
-    if (!output->attributes)
-        return ad_ref(ad);
-
-    g_auto(GStrv) names = g_strsplit_set(output->attributes, ", ", -1);
+    g_auto(GStrv) names = output->attributes ? g_strsplit_set(output->attributes, ", ", -1) : NULL;
     Projection projection = {names, ad_new(NULL)};
     ad_each(ad, keep_if_listed, &projection);
     return projection.ad;

@@ -204,7 +204,7 @@ static void consider(Ad *job, void *data)
         return;
     if (search->query->with_nodes && queued_is_dag(job))
         g_hash_table_add(search->dags, GINT_TO_POINTER(ad_int(job, "ClusterId", 0)));
-    ad_set_parent(job, jobad_implied());
+    jobad_inherit(job);
     if (query_constraints_hold(search->query, job))
         g_ptr_array_add(search->jobs, ad_ref(job));
 }
