@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "conf/refusal.h"
+#include "conf/text.h"
 #include "fs/submit_work.h"
+#include "fs/tree/tree.h"
 #include "sched/large.h"
 
 #define INTERRUPTION_CHECK_MS 50
@@ -62,6 +64,21 @@ static int conclude(Submission *submission, int result)
     return result;
 }
 
+static void warn_if_never(const Input *input)
+{
+    Handle *handle = input->handle;
+    JobId never = tree_user(handle->tree, handle->opener.user)->never;
+
+    if (job_id_cluster(never) != job_id_cluster(input->newest))
+        return;
+
+    g_autofree char *warning = tree_never_warning(handle->tree, handle->opener.user);
+    if (warning) {
+        text_append_safe(g_string_append(handle->text, PARCEL_WARNING), warning);
+        g_string_append_c(handle->text, '\n');
+    }
+}
+
 static int conclude_jobs(Submission *submission, int result)
 {
     if (result == 0 && submission->input->newest != JOB_ID_NONE)
@@ -69,6 +86,8 @@ static int conclude_jobs(Submission *submission, int result)
     if (result == 0 && submission->is_parcel)
         parcel_append_warnings(submission->input->handle->text, PARCEL_WARNING,
                                submit_work_reader(submission->work));
+    if (result == 0 && submission->is_parcel)
+        warn_if_never(submission->input);
     return conclude(submission, result);
 }
 

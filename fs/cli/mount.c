@@ -152,7 +152,7 @@ static int run_mount(int argc, char **argv)
     if (argc != 2)
         return command_usage("mount");
     if (read_options(&flags, argv[1], &options, &error) < 0 ||
-        options_load_config(&options, &config, &error) < 0 ||
+        options_load_config(&options, &config, NULL, &error) < 0 ||
         mountpoint_prepare(options.mount_path, &error) < 0)
         return command_fail(error);
 

@@ -8,6 +8,7 @@
 #include "conf/refusal.h"
 #include "fs/cli/client.h"
 #include "fs/cli/command.h"
+#include "fs/cli/submit.h"
 
 #define ATTRIBUTE_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_+"
 
@@ -117,6 +118,10 @@ static int run_main(int argc, char **argv)
         refuse_errno(&error, "job %s is submitted, but its id cannot be printed", id);
         return command_fail(error);
     }
+
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    submit_warn_if_never(tree, id, warnings);
+    submit_print_warnings("jobfs: warning: ", warnings);
     return 0;
 }
 

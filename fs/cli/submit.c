@@ -7,9 +7,13 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "conf/text.h"
 #include "exec/userfile.h"
 #include "fs/cli/client.h"
 #include "fs/cli/command.h"
+
+#define FIRST_NODES_PATIENCE_US 500000
+#define FIRST_NODES_POLL_US 5000
 
 int submit_load(const char *path, GString *text, GError **error)
 {
@@ -69,10 +73,54 @@ int submit_send(const char *tree, const Parcel *parcel, const GString *text, GSt
     return exchange(tree, "submit", labelled, ids, warnings, error);
 }
 
+void submit_warn_if_never(const char *tree, const char *id, GString *warnings)
+{
+    static const char *const marks[] = {"will never start as things stand: ",
+                                        "held: it comes After"};
+    g_autofree char *file = g_build_filename("jobs", id, "why", NULL);
+    g_autofree char *why = NULL;
+
+    if (client_read_value(tree, file, &why, NULL) < 0)
+        return;
+    for (guint i = 0; i < G_N_ELEMENTS(marks); i++) {
+        const char *mark = strstr(why, marks[i]);
+        const char *cause = mark ? strstr(mark, ": ") + 2 : NULL;
+        if (!cause)
+            continue;
+        g_string_append_printf(warnings, "%s %s will never start as things stand: %.*s See ",
+                               strstr(why, ": this is the DAG ") ? "a node of DAG" : "job", id,
+                               (int)strcspn(cause, "\n"), cause);
+        text_append_safe(warnings, tree);
+        g_string_append_printf(warnings, "/%s\n", file);
+        return;
+    }
+}
+
+/* A node's submit file is read just after the DAG has been accepted. */
+static void await_first_nodes(const char *tree, const char *id)
+{
+    g_autofree char *file = g_build_filename("jobs", id, "ad", NULL);
+    gint64 until_us = g_get_monotonic_time() + FIRST_NODES_PATIENCE_US;
+
+    for (; g_get_monotonic_time() < until_us; g_usleep(FIRST_NODES_POLL_US)) {
+        g_autoptr(Ad) ad = NULL;
+        if (client_read_ad(tree, file, &ad, NULL) < 0 || ad_int(ad, "DAG_NodesReady", 0) == 0 ||
+            ad_int(ad, "DAG_NodesQueued", 0) + ad_int(ad, "DAG_NodesPrerun", 0) > 0)
+            return;
+    }
+}
+
 int submit_send_dag(const char *tree, const GString *line, GString *ids, GString *warnings,
                     GError **error)
 {
-    return exchange(tree, "dag", line, ids, warnings, error);
+    int result = exchange(tree, "dag", line, ids, warnings, error);
+    g_autofree char *id = g_strndup(ids->str, strcspn(ids->str, "\n"));
+
+    if (result == 0 && *id) {
+        await_first_nodes(tree, id);
+        submit_warn_if_never(tree, id, warnings);
+    }
+    return result;
 }
 
 void submit_print_warnings(const char *prefix, const GString *warnings)

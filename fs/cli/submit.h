@@ -20,3 +20,5 @@ int submit_send_dag(const char *tree, const GString *line, GString *ids, GString
 
 /* To stderr, each after the prefix. */
 void submit_print_warnings(const char *prefix, const GString *warnings);
+/* Adds a line if the job, or a node of it that has been queued, can never start. */
+void submit_warn_if_never(const char *tree, const char *id, GString *warnings);

@@ -8,6 +8,7 @@
 #include "conf/text.h"
 #include "fs/cli/client.h"
 #include "fs/cli/command.h"
+#include "fs/cli/follow_stuck.h"
 #include "fs/cli/terminal.h"
 
 #define EXIT_FAILED 1
@@ -32,6 +33,7 @@ static const struct {
 typedef struct {
     const char *tree;
     const char *const *selectors;
+    bool returns_if_stuck;
     GAsyncQueue *finished;
 } Wait;
 
@@ -94,17 +96,25 @@ static void print_counts(const guint *counts, GString *out)
         g_string_append(out, "no jobs");
 }
 
-static void draw_progress(const Wait *wait)
+static void count_as_they_are(const Wait *wait, guint *counts)
 {
     g_autoptr(GHashTable) selected = selected_jobs(wait);
-    g_autoptr(GString) line = g_string_new(NULL);
-    guint counts[STATE_COUNT], total = 0, at_rest = 0;
 
     for (guint state = 0; state < STATE_COUNT; state++) {
         g_autoptr(GPtrArray) jobs = jobs_in_state(wait, selected, state);
         counts[state] = jobs->len;
-        total += jobs->len;
-        at_rest += states[state].at_rest ? jobs->len : 0;
+    }
+}
+
+static void draw_progress(const Wait *wait)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    guint counts[STATE_COUNT], total = 0, at_rest = 0;
+
+    count_as_they_are(wait, counts);
+    for (guint state = 0; state < STATE_COUNT; state++) {
+        total += counts[state];
+        at_rest += states[state].at_rest ? counts[state] : 0;
     }
     terminal_append_bar(line, BAR_CELLS, (double)at_rest / MAX(total, 1), 0);
     g_string_append_printf(line, " %u/%u  ", at_rest, total);
@@ -143,13 +153,10 @@ static int check_selector(const char *tree, const char *selector, GError **error
 static int read_states(const Wait *wait, guint *counts, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    int result = follow_waits(wait->tree, wait->selectors, wait->returns_if_stuck, text, error);
 
-    for (const char *const *selector = wait->selectors; *selector; selector++) {
-        g_autofree char *file = g_build_filename("wait", *selector, NULL);
-        int result = client_read(wait->tree, file, text, error);
-        if (result < 0)
-            return result;
-    }
+    if (result != 0)
+        return result;
     for (char *rest = text->str, *line; (line = strsep(&rest, "\n"));)
         for (guint state = 0; state < STATE_COUNT; state++)
             counts[state] += strcmp(line, states[state].name) == 0;
@@ -205,25 +212,34 @@ static int wait_main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autofree char *tree = NULL;
     guint counts[STATE_COUNT] = {0};
+    gboolean returns_if_stuck = FALSE;
+    const GOptionEntry entries[] = {
+        {"return-if-stuck", 's', 0, G_OPTION_ARG_NONE, &returns_if_stuck,
+         "Return as soon as a job needs a person", NULL},
+        {0},
+    };
 
-    if (!command_parse_options(NULL, FALSE, &argc, &argv))
+    if (!command_parse_options(entries, FALSE, &argc, &argv))
         return EXIT_USAGE;
 
     int result = client_find_tree(&tree, &error);
-    Wait wait = {tree, argc > 1 ? (const char *const *)argv + 1 : own_jobs, NULL};
+    Wait wait = {tree, argc > 1 ? (const char *const *)argv + 1 : own_jobs, returns_if_stuck, NULL};
     for (const char *const *selector = wait.selectors; result == 0 && *selector; selector++)
         result = check_selector(tree, *selector, &error);
-    if (result < 0 || await_states(&wait, counts, &error) < 0) {
+    if (result < 0 || (result = await_states(&wait, counts, &error)) < 0) {
         command_fail(error);
         return EXIT_TROUBLE;
     }
-    if (exit_status_of(counts) != 0)
+    if (result == FOLLOW_STUCK)
+        count_as_they_are(&wait, counts);
+    else if (exit_status_of(counts) != 0)
         name_unsuccessful(&wait, counts);
     print_counts(counts, summary);
     puts(summary->str);
-    return exit_status_of(counts);
+    return result == FOLLOW_STUCK && !exit_status_of(counts) ? EXIT_STOPPED
+                                                             : exit_status_of(counts);
 }
 
-COMMAND(wait_main, "wait", "[SELECTOR...]",
+COMMAND(wait_main, "wait", "[--return-if-stuck] [SELECTOR...]",
         "Waits for jobs, by default all yours. Exits 0 if all completed, 1 if any failed or was "
-        "removed, else 3 if any is held or suspended.")
+        "removed, else 3 if any needs a person.")

@@ -104,7 +104,8 @@ static int reload(void *data, uid_t user, GError **error)
 {
     const Daemon *daemon = data;
     Config *config = NULL;
-    int result = options_load_config(daemon->options, &config, error);
+    g_autoptr(GString) overridden = g_string_new(NULL);
+    int result = options_load_config(daemon->options, &config, overridden, error);
 
     if (result == 0 && config->pool.engine != sched_config(daemon->sched)->pool.engine) {
         config_free(config);
@@ -115,6 +116,15 @@ static int reload(void *data, uid_t user, GError **error)
         result = sched_reload(daemon->sched, user, config, error);
     if (result == 0)
         g_message("reloaded %s", daemon->options->config_path);
+
+    User *writer = tree_user(daemon->tree, user);
+    g_clear_pointer(&writer->warning, g_free);
+    if (result == 0 && overridden->len > 0) {
+        writer->warning = g_strdup_printf(
+            "reload: a flag of `jobfs mount` overrides the file: %s; mount again without it",
+            overridden->str);
+        g_message("%s", writer->warning);
+    }
     /* Whatever is wrong with the file, the writer sees bad input, not a missing `ctl`. */
     return result == -ENOENT ? -EINVAL : result;
 }

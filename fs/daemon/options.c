@@ -80,7 +80,22 @@ static int read_config(const Options *options, char **text, GError **error)
     return 0;
 }
 
-int options_load_config(const Options *options, Config **config, GError **error)
+/* 0 is a value that was not given. */
+static void override(gint64 *setting, gint64 flag, const char *name, const char *unit,
+                     GString *overridden)
+{
+    if (overridden && flag > 0 && *setting > 0 && *setting != flag)
+        g_string_append_printf(overridden,
+                               "%s--%s keeps machine.%s at %" G_GINT64_FORMAT
+                               "%s, not the file's %" G_GINT64_FORMAT "%s",
+                               overridden->len ? ", and " : "", name, name, flag, unit, *setting,
+                               unit);
+    if (flag > 0)
+        *setting = flag;
+}
+
+int options_load_config(const Options *options, Config **config, GString *overridden,
+                        GError **error)
 {
     g_autofree char *text = NULL;
     int result = read_config(options, &text, error);
@@ -89,10 +104,8 @@ int options_load_config(const Options *options, Config **config, GError **error)
         result = config_parse(text, options->config_path, config, error);
     if (result < 0)
         return result;
-    if (options->cpus > 0)
-        (*config)->cpus = options->cpus;
-    if (options->memory_mib > 0)
-        (*config)->memory_mib = options->memory_mib;
+    override(&(*config)->cpus, options->cpus, "cpus", "", overridden);
+    override(&(*config)->memory_mib, options->memory_mib, "memory", " MiB", overridden);
     return 0;
 }
 

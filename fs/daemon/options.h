@@ -18,7 +18,9 @@ typedef struct {
 int options_set_paths(Options *options, const char *mount_path, const char *state_directory,
                       const char *config_path, GError **error);
 /* Reads the file afresh, and lets the command line override it. */
-int options_load_config(const Options *options, Config **config, GError **error);
+/* `overridden` may be NULL, and is told of the settings that give way to a flag. */
+int options_load_config(const Options *options, Config **config, GString *overridden,
+                        GError **error);
 void options_clear(Options *options);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

@@ -1,6 +1,7 @@
 /* The root directory. */
 #include "fs/tree/root.h"
 
+#include "conf/text.h"
 #include "fs/dag.h"
 #include "fs/submit.h"
 #include "fs/tree/jobs.h"
@@ -23,6 +24,7 @@ static const char help[] =
     "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
     "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
     "  cat wait/events                follows all that happens\n"
+    "  cat stuck/all                  names the jobs that need a person, as they do\n"
     "  cat jobs/big/why               why it is in its state, and what to type\n"
     "  cat jobs/big/stdout            also: stderr state log usage MemoryUsage ad\n"
     "  echo 4G > jobs/big/RequestMemory     every attribute is a file\n"
@@ -49,6 +51,15 @@ static int show_error(const Call *call, GString *out, GError **error G_GNUC_UNUS
 
     if (user->error)
         g_string_append(out, user->error);
+
+    g_autofree char *never = tree_never_warning(call->tree, call->caller.user);
+    const char *warnings[] = {user->warning, never};
+    for (guint i = 0; i < G_N_ELEMENTS(warnings); i++) {
+        if (!warnings[i])
+            continue;
+        text_append_safe(g_string_append(out, "warning "), warnings[i]);
+        g_string_append_c(out, '\n');
+    }
     return 0;
 }
 
@@ -67,6 +78,7 @@ static const Entry rows[] = {
     {"by-owner", MODE_DIRECTORY, ENTRY_CACHED, .directory = &by_owner_directory},
     {"where", MODE_DIRECTORY, ENTRY_CACHED, .directory = &where_directory},
     {"wait", MODE_DIRECTORY, ENTRY_CACHED, .directory = &wait_directory},
+    {"stuck", MODE_DIRECTORY, ENTRY_CACHED, .directory = &stuck_directory},
     {"queue", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_table},
     {"queue.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_json},
     {"history", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_table},

@@ -13,17 +13,42 @@
 #include "fs/tree/scratch.h"
 #include "fs/tree/wait.h"
 #include "sched/large.h"
+#include "sched/queue.h"
+#include "sched/stuck.h"
 
 #define QUOTED_TEXT_MAX 500
 
 static void user_free(gpointer user)
 {
     g_free(((User *)user)->error);
+    g_free(((User *)user)->warning);
     g_free(user);
+}
+
+/* Every way in passes here, a DAG's nodes too. Of a cluster, the first such job is kept. */
+static void note_if_never(void *tree, const JobChange *change)
+{
+    const Job *job = change->job;
+
+    if (!job || (change->was_listed && change->old_state != JOB_DRAFT) ||
+        !job_stands_for_others(job))
+        return;
+
+    User *user = tree_user(tree, change->owner);
+    if (job_id_cluster(user->never) != job_id_cluster(change->id) && job_never_starts(job))
+        user->never = change->id;
+}
+
+char *tree_never_warning(Tree *tree, uid_t user)
+{
+    const Job *job = queue_find(tree->sched, tree_user(tree, user)->never);
+
+    return job && job_never_starts(job) ? job_never_warning(job) : NULL;
 }
 
 Tree *tree_new(const TreeSetup *setup, Sched *sched)
 {
+    static const SchedObserver observer = {.job_changed = note_if_never};
     Tree *tree = g_new(Tree, 1);
 
     *tree = (Tree){.setup = *setup,
@@ -44,6 +69,7 @@ Tree *tree_new(const TreeSetup *setup, Sched *sched)
                    .terminals = terminals_new(sched),
                    .notices = notices_new(tree)};
     changes_observe(tree);
+    sched_observe(sched, &observer, tree);
     return tree;
 }
 

@@ -18,7 +18,9 @@ typedef struct {
     guint handles;
     guint waiters;
     guint scratch_files;
-    char *error; /* what the `error` file reads */
+    char *error;   /* what the `error` file reads */
+    char *warning; /* of the last `reload` */
+    JobId never;   /* the job last submitted that could never start */
 } User;
 
 struct Tree {
@@ -61,6 +63,9 @@ User *tree_user(Tree *tree, uid_t uid);
  * itself if `name` is NULL; `text` may be NULL. */
 void tree_report(const Node *node, const char *name, uid_t user, const char *text, gsize size,
                  const GError *error);
+
+/* Of that user's `never`, while it still holds; else NULL. */
+char *tree_never_warning(Tree *tree, uid_t user);
 
 /* The calling process, with a directory that a job can run in. */
 void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin);

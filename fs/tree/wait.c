@@ -1,10 +1,12 @@
 /* wait/SELECTOR. An answer is fixed at the moment when all its jobs are at rest, so that it is true
- * of one moment however late it is read. */
+ * of one moment however late it is read. stuck/SELECTOR waits for the same moment, and until
+ * then names the jobs that need a person. */
 #include "fs/tree/wait.h"
 
 #include "conf/refusal.h"
 #include "fs/tree/handle.h"
 #include "fs/tree/roster.h"
+#include "fs/tree/stuck.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 
@@ -14,6 +16,7 @@ typedef struct {
     Ticket ticket;
     Roster *roster; /* until there is an answer */
     GBytes *answer;
+    Watch *watch; /* for a file of stuck/ */
 } Waiter;
 
 struct Waiters {
@@ -21,6 +24,7 @@ struct Waiters {
     GHashTable *rosters;
     GHashTable *behind; /* those that have changed, or have more of the queue to read */
     guint catching_up;
+    Watches *watches;
 };
 
 static Span span_of_job(JobId id)
@@ -53,6 +57,15 @@ static gboolean same_span(gconstpointer first, gconstpointer second)
     return a->owner == b->owner && a->first == b->first && a->last == b->last;
 }
 
+static void finish_watch(const Waiter *waiter)
+{
+    gsize count;
+    const guint8 *states = g_bytes_get_data(waiter->answer, &count);
+
+    watch_finish(waiter->watch, count > 0 && (memchr(states, JOB_HELD, count) ||
+                                              memchr(states, JOB_SUSPENDED, count)));
+}
+
 /* Waiters that joined one after another with nothing changed in between share an answer. */
 static void answer_due(Roster *roster, Sched *sched)
 {
@@ -66,6 +79,8 @@ static void answer_due(Roster *roster, Sched *sched)
 
         waiter->answer = is_alike ? g_bytes_ref(previous->answer) : roster_states(roster, ticket);
         roster_leave(g_steal_pointer(&waiter->roster), ticket);
+        if (waiter->watch)
+            finish_watch(waiter);
         sched_sync(sched);
         handle_wake(handle);
         previous = waiter;
@@ -123,7 +138,8 @@ Waiters *waiters_new(Sched *sched)
     *waiters = (Waiters){
         .sched = sched,
         .rosters = g_hash_table_new_full(hash_span, same_span, (GDestroyNotify)roster_free, NULL),
-        .behind = g_hash_table_new(NULL, NULL)};
+        .behind = g_hash_table_new(NULL, NULL),
+        .watches = watches_new(sched)};
     sched_observe(sched, &observer, waiters);
     return waiters;
 }
@@ -133,6 +149,7 @@ void waiters_free(Waiters *waiters)
     g_clear_handle_id(&waiters->catching_up, g_source_remove);
     g_hash_table_unref(waiters->behind);
     g_hash_table_unref(waiters->rosters);
+    watches_free(waiters->watches);
     g_free(waiters);
 }
 
@@ -188,6 +205,27 @@ static int open_waiter(Handle *handle, const Call *call, GError **error)
     return 0;
 }
 
+static int open_stuck(Handle *handle, const Call *call, GError **error)
+{
+    Span span = {0};
+    int result = find_span(call, call->node->name, &span, error);
+
+    if (result < 0 || (result = open_waiter(handle, call, error)) < 0)
+        return result;
+
+    Waiter *waiter = handle->state;
+    span.last = waiter->ticket.last;
+    waiter->watch = watch_new(call->tree->waiters->watches, handle, span);
+    if (waiter->answer)
+        finish_watch(waiter);
+    return 0;
+}
+
+static int more_stuck(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
+{
+    return watch_take(((Waiter *)handle->state)->watch, out);
+}
+
 static int more_states(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
 {
     const Waiter *waiter = handle->state;
@@ -211,6 +249,7 @@ static void close_waiter(Handle *handle)
     if (!waiter)
         return;
     g_bytes_unref(waiter->answer);
+    g_clear_pointer(&waiter->watch, watch_free);
     if (!waiter->roster)
         return;
     roster_leave(waiter->roster, &waiter->ticket);
@@ -236,3 +275,18 @@ static int find_selector(const Call *call, const char *name, Node **node, GError
 }
 
 const Directory wait_directory = {.find = find_selector};
+
+static int find_stuck(const Call *call, const char *name, Node **node, GError **error)
+{
+    static const Source source = {
+        .blocks = true, .open = open_stuck, .more = more_stuck, .close = close_waiter};
+    static const Entry entry = {NULL, MODE_READ_ONLY, ENTRY_EVICTABLE, .source = &source};
+    Span span;
+    int result = find_span(call, name, &span, error);
+
+    if (result == 0)
+        *node = node_get(call->node, &entry, JOB_ID_NONE, name);
+    return result;
+}
+
+const Directory stuck_directory = {.find = find_stuck};

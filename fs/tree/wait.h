@@ -8,7 +8,7 @@ typedef struct Waiters Waiters;
 Waiters *waiters_new(Sched *sched);
 void waiters_free(Waiters *waiters);
 
-extern const Directory wait_directory;
+extern const Directory wait_directory, stuck_directory;
 
 /* events.c */
 extern const Entry events_entry;

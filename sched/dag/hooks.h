@@ -16,6 +16,8 @@ void dags_clear(Sched *sched);
 void dag_settle(Job *job);
 /* Held by itself, because all that could run is held. */
 bool dag_is_stuck(const Job *job);
+/* Adds the jobs of its nodes that might be stuck, until there are about `most`. Takes any job. */
+void dag_add_awaited(const Job *job, guint most, GPtrArray *jobs);
 void dag_explain(const Job *job, GString *out);
 void dag_explain_briefly(const Job *job, GString *out);
 

@@ -1,8 +1,11 @@
 /* The `why` of a DAG: how far it is, and what is the matter with which node. */
 #include "sched/dag/model.h"
+#include "sched/stuck.h"
+#include "sched/why/idle.h"
 #include "sched/why/say.h"
 
 #define NODES_EXPLAINED 5
+#define MEMBERS_JUDGED_MAX 10000
 
 static const char *const step_names[] = {"PRE script", "job", "POST script"};
 
@@ -27,6 +30,41 @@ static void explain_held_node(const Node *node, GString *out)
     say(out, "Node %s waits for its %s, %s:", node->plan->name, step_names[node->record.step],
         job_id_text(job->id).text);
     quote_why(job, out);
+}
+
+void dag_add_awaited(const Job *job, guint most, GPtrArray *jobs)
+{
+    static const Shown under_way[] = {SHOWN_HELD, SHOWN_IDLE, SHOWN_RUNNING, SHOWN_PRE, SHOWN_POST};
+    const Dag *dag = job_is_dag(job) ? dag_find(job_sched(job), job->id) : NULL;
+
+    for (guint i = 0; dag && i < G_N_ELEMENTS(under_way); i++)
+        for (const GList *each = dag->shown[under_way[i]].head; each && most > 0; each = each->next)
+            for (Job *member = NULL; most > 0 && (member = members_next(each->data, member));
+                 most--)
+                g_ptr_array_add(jobs, member);
+}
+
+/* Held nodes are explained elsewhere. This is for those that only seem to be on their way. */
+static void explain_idle_culprits(const Job *dag, GString *out)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    guint count = 0;
+
+    dag_add_awaited(dag, MEMBERS_JUDGED_MAX, members);
+    for (guint i = 0; i < members->len && count < NODES_EXPLAINED; i++) {
+        const Job *member = members->pdata[i];
+        const Node *node = node_of(member);
+        bool is_under_way = member->state == JOB_IDLE || member->state == JOB_RUNNING;
+
+        if (!is_under_way || !job_culprit(member))
+            continue;
+        say(out, "Node %s needs a person, for its %s, %s:", node->plan->name,
+            step_names[node->record.step], job_id_text(member->id).text);
+        quote_why(member, out);
+        count++;
+        while (i + 1 < members->len && node_of(members->pdata[i + 1]) == node)
+            i++;
+    }
 }
 
 static void explain_failed_node(const Node *node, GString *out)
@@ -74,6 +112,9 @@ static void say_state(const Job *job, GString *out)
         say(out, "%s: %s", job_state_name(job->state), reason ? reason : "");
     else if (job->state == JOB_IDLE)
         say(out, "idle: this DAG waits for the jobs of After.");
+    else if (job->state == JOB_RUNNING && job_culprit(job))
+        say(out, "running: this is the DAG %s. It will never finish as things stand.",
+            job_dag_plan(job)->source.path);
     else
         say(out, "%s: this is the DAG %s.", job_state_name(job->state),
             job_dag_plan(job)->source.path);
@@ -143,8 +184,11 @@ void dag_explain(const Job *job, GString *out)
     say_progress(dag, out);
     if (job->state == JOB_RUNNING || job->state == JOB_REMOVED || dag_is_stuck(job))
         explain_nodes(&dag->shown[SHOWN_HELD], explain_held_node, out);
+    if (job->state == JOB_RUNNING && job_culprit(job))
+        explain_idle_culprits(job, out);
     explain_nodes(&dag->shown[SHOWN_FAILED], explain_failed_node, out);
     say_files(dag, out);
+    say_culprit(job, out);
     say_way_on(job, out);
 }
 

@@ -65,3 +65,9 @@ static inline Job *group_head(const Group *group)
 {
     return group->jobs.first;
 }
+
+/* Whether some slot is known to take its jobs once it has room. `group` may be NULL. */
+static inline bool group_can_start(const Group *group)
+{
+    return group && group->is_in_line && !group->doubt_number;
+}

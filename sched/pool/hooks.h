@@ -34,6 +34,10 @@ int pool_refuse_resize(const Job *job, GError **error);
 Ad *pool_claim_ad(const Job *job);
 void pool_explain_idle(const Job *job, GString *out);
 void pool_explain_idle_briefly(const Job *job, GString *out);
+/* As idle_describe() and idle_say_obstacles(). */
+char *pool_describe_idle(const Job *job);
+void pool_say_obstacles(const Job *job, const char *introduction, GString *out);
+bool pool_never_starts(const Job *job);
 void pool_explain_running(const Job *job, GString *out);
 /* For any state: what the engine has to do with it. */
 void pool_explain_engine(const Job *job, GString *out);

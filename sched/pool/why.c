@@ -2,6 +2,7 @@
 #include "sched/policy/after.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
+#include "sched/why/idle.h"
 #include "sched/why/say.h"
 
 #define BRIEF_CODE_MAX 30
@@ -111,17 +112,49 @@ static char *describe(const Job *job, Wait wait)
                            reason ? reason : "");
 }
 
-static void say_cure(const Job *job, GString *out)
+bool pool_never_starts(const Job *job)
 {
-    guint kind = short_kind(job);
+    return wait_of(job) <= NEVER_STARTS;
+}
+
+char *pool_describe_idle(const Job *job)
+{
+    return describe(job, wait_of(job));
+}
+
+/* Makes the change that it offers. False if it has none. */
+static bool say_cure(Job *trial, GString *out)
+{
+    guint kind = short_kind(trial);
 
     if (kind < NEED_COUNT) {
-        g_autofree char *most = g_strdup_printf("%" N, job_sched(job)->pool->most[kind]);
+        gint64 most = job_sched(trial)->pool->most[kind];
+        g_autofree char *text = g_strdup_printf("%" N, most);
         say_command(out, "To ask for the most that there is:",
-                    job_echo(job, most, need_kinds[kind].request));
-    } else if (pool_fit(job) == FITS_NO_REQUIREMENTS) {
+                    job_echo(trial, text, need_kinds[kind].request));
+        ad_set_int(trial->ad, need_kinds[kind].request, most);
+    } else if (pool_fit(trial) == FITS_NO_REQUIREMENTS) {
         say_command(out, "Each machine's attributes are in slots/. To accept any:",
-                    job_echo(job, "true", "Requirements"));
+                    job_echo(trial, "true", "Requirements"));
+        ad_set_bool(trial->ad, "Requirements", true);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void pool_say_obstacles(const Job *job, const char *introduction, GString *out)
+{
+    g_autoptr(Ad) ad = ad_copy(job->ad);
+    Job trial = *job;
+
+    trial.ad = ad;
+    for (guint i = 0; i <= NEED_COUNT && pool_fit(&trial) != FITS; i++) {
+        g_autofree char *reason = describe_misfit(&trial);
+        if (i > 0 || introduction)
+            say(out, "%s: %s.", i > 0 ? "That is not all" : introduction, reason);
+        if (!say_cure(&trial, out))
+            break;
     }
 }
 
@@ -136,8 +169,9 @@ void pool_explain_idle(const Job *job, GString *out)
         say(out, "idle, not yet started: %s.", reason);
     say(out, "It asks for RequestCpus = %" N ", RequestMemory = %" N " MiB.",
         pool_need(job, NEED_CPUS), pool_need(job, NEED_MEMORY));
+    say_culprit(job, out);
     if (wait == NEVER_FITS)
-        say_cure(job, out);
+        pool_say_obstacles(job, NULL, out);
 }
 
 /* An engine's reason may end in its own short name for it, in brackets. */

@@ -2,7 +2,9 @@
 
 #include "conf/size.h"
 #include "sched/edit.h"
+#include "sched/match/claim.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/user/attributes.h"
 #include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
@@ -228,7 +230,10 @@ void clauses_warn_of_memory(const Job *job, GString *out)
     say(out, "What it gets is its RequestMemory, so that is probably what you meant to set.");
 
     gint64 mib = memory_required_mib(job);
-    if (mib > request_memory_mib(job, NULL) && !job_state_is_finished(job->state))
+    gint64 most = job_is_active(job) && !pool_takes(job)
+                      ? job_int(job, "MemoryProvisioned") + claim_spare_mib(job)
+                      : fit_largest_slot_mib(job);
+    if (mib > request_memory_mib(job, NULL) && mib <= most && !job_state_is_finished(job->state))
         say_command(out,
                     "To ask for that much:", job_echo(job, size_text(mib).text, "RequestMemory"));
 }

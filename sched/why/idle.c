@@ -11,6 +11,7 @@
 #include "sched/why/say.h"
 
 #define JOBS_NAMED_MAX 5
+#define CAUSES_MAX 5
 
 static const ResourceKind *short_kind(const Job *job, const Analysis *analysis)
 {
@@ -233,6 +234,33 @@ static void say_place(const Job *job, const Analysis *analysis, GString *out)
     }
 }
 
+char *idle_describe(const Job *job)
+{
+    Analysis analysis = analysis_of(job);
+
+    return describe(job, &analysis);
+}
+
+/* Each cure is tried on a copy of the job, to find the cause that would be next. */
+void idle_say_obstacles(const Job *job, const char *introduction, GString *out)
+{
+    g_autoptr(Ad) ad = ad_copy(job->ad);
+    Job trial = *job;
+
+    trial.ad = ad;
+    Analysis analysis = analysis_of(&trial);
+    for (guint i = 0; i < CAUSES_MAX; i++, introduction = "That is not all") {
+        if (introduction && analysis.verdict > NEVER_AFTER && analysis.verdict != WAITS_FOR_RESUME)
+            return;
+        if (introduction) {
+            g_autofree char *reason = describe(&trial, &analysis);
+            say(out, "%s: %s.", introduction, reason);
+        }
+        if (!idle_say_cure(&trial, &analysis, out))
+            return;
+    }
+}
+
 void idle_explain(const Job *job, GString *out)
 {
     Analysis analysis = analysis_of(job);
@@ -247,7 +275,8 @@ void idle_explain(const Job *job, GString *out)
     clauses_explain(job, analysis.view, out);
     if (!is_never)
         say_place(job, &analysis, out);
-    idle_say_cure(job, &analysis, out);
+    say_culprit(job, out);
+    idle_say_obstacles(job, NULL, out);
 }
 
 /* Every change to the slots brings a pass, and only a reservation sets a job apart in its group. */
@@ -257,22 +286,23 @@ static bool shares_its_reason(const Job *job)
            job != group_head(job->group) && job_int(job, NOTE_RESERVED) == 0;
 }
 
-void idle_explain_briefly(const Job *job, GString *out)
+static const char *const brief_words[] = {
+    [NEVER_TOO_LARGE] = "never: ",
+    [NEVER_REQUIREMENTS] = "never: Requirements",
+    [NEVER_START] = "never: slots' Start",
+    [NEVER_AFTER] = "never: After",
+    [WAITS_FOR_TIME] = "not yet: time",
+    [WAITS_FOR_OLD_RUN] = "not yet: stopping",
+    [WAITS_FOR_JOBS] = "not yet: After",
+    [WAITS_BETWEEN_STARTS] = "not yet: backing off",
+    [WAITS_FOR_RESUME] = "not yet: draining",
+    [WAITS_FOR_MACHINE] = "not yet: whole machine",
+    [WAITS_FOR_RESERVATION] = "not yet: reserved",
+    [WAITS_FOR_ROOM] = "not yet: busy",
+};
+
+static Reason reason_of(const Job *job)
 {
-    static const char *const words[] = {
-        [NEVER_TOO_LARGE] = "never: ",
-        [NEVER_REQUIREMENTS] = "never: Requirements",
-        [NEVER_START] = "never: slots' Start",
-        [NEVER_AFTER] = "never: After",
-        [WAITS_FOR_TIME] = "not yet: time",
-        [WAITS_FOR_OLD_RUN] = "not yet: stopping",
-        [WAITS_FOR_JOBS] = "not yet: After",
-        [WAITS_BETWEEN_STARTS] = "not yet: backing off",
-        [WAITS_FOR_RESUME] = "not yet: draining",
-        [WAITS_FOR_MACHINE] = "not yet: whole machine",
-        [WAITS_FOR_RESERVATION] = "not yet: reserved",
-        [WAITS_FOR_ROOM] = "not yet: busy",
-    };
     const Sched *sched = job_sched(job);
     Reason own = {0};
     Reason *reason = shares_its_reason(job) ? &job->group->reason : &own;
@@ -280,9 +310,24 @@ void idle_explain_briefly(const Job *job, GString *out)
     if (!reason->words || reason->pass != sched->match_passes) {
         Analysis analysis = analysis_of(job);
         *reason =
-            (Reason){words[analysis.verdict],
+            (Reason){brief_words[analysis.verdict],
                      analysis.verdict == NEVER_TOO_LARGE ? short_kind(job, &analysis)->request : "",
                      sched->match_passes};
     }
-    g_string_append(g_string_append(out, reason->words), reason->request);
+    return *reason;
+}
+
+void idle_explain_briefly(const Job *job, GString *out)
+{
+    Reason reason = reason_of(job);
+
+    g_string_append(g_string_append(out, reason.words), reason.request);
+}
+
+bool idle_needs_person(const Job *job)
+{
+    const char *words = group_can_start(job->group) ? NULL : reason_of(job).words;
+
+    return words == brief_words[NEVER_TOO_LARGE] || words == brief_words[NEVER_REQUIREMENTS] ||
+           words == brief_words[NEVER_START] || words == brief_words[WAITS_FOR_RESUME];
 }

@@ -9,12 +9,13 @@
 
 static void offer_whole_machine(const Job *job, const Analysis *analysis, GString *out)
 {
-    if (!analysis->whole && fit_whole_machine(job, NULL))
-        say_command(out, "All the slots together would do. To take them:",
-                    job_echo(job, "true", "RequiresWholeMachine"));
+    if (analysis->whole || !fit_whole_machine(job, NULL))
+        return;
+    say_command(out, "All the slots together would do. To take them:",
+                job_echo(job, "true", "RequiresWholeMachine"));
 }
 
-static void offer_less(const Job *job, const Analysis *analysis, GString *out)
+static bool offer_less(Job *job, const Analysis *analysis, GString *out)
 {
     const Machine *machine = job_sched(job)->machine;
     Resources room = slot_room(machine, analysis->slot, analysis->view);
@@ -22,7 +23,7 @@ static void offer_less(const Job *job, const Analysis *analysis, GString *out)
     if (job_int(job, "MemoryUsage") > room.of[RESOURCE_MEMORY]) {
         say(out, "Asking for less would not help: it has used %" N " MiB already.",
             job_int(job, "MemoryUsage"));
-        return;
+        return false;
     }
     say(out, "If it can do with less:");
     for (guint kind = 0; kind < machine->kind_count; kind++) {
@@ -32,10 +33,12 @@ static void offer_less(const Job *job, const Analysis *analysis, GString *out)
                                                           : g_strdup_printf("%" N, room.of[kind]);
         g_autofree char *command = job_echo(job, amount, machine->kinds[kind].request);
         say(out, "  %s", command);
+        ad_set_int(job->ad, machine->kinds[kind].request, room.of[kind]);
     }
+    return true;
 }
 
-static void offer_other_requirements(const Job *job, const Analysis *analysis, GString *out)
+static bool offer_other_requirements(Job *job, const Analysis *analysis, GString *out)
 {
     Condition condition = condition_requirements(job, analysis->slot, analysis->view);
     g_autofree char *corrected = condition_corrected(condition);
@@ -46,8 +49,14 @@ static void offer_other_requirements(const Job *job, const Analysis *analysis, G
     else
         say_command(out, "Correct its Requirements, or drop the part that fails:",
                     job_echo(job, relaxed, "Requirements"));
+
+    Expr *changed = NULL;
+    if (expr_parse(corrected ? corrected : relaxed, &changed, NULL) == 0)
+        ad_set(job->ad, "Requirements", changed);
+    return changed != NULL;
 }
 
+/* A command is offered only to someone whom the tree would obey. */
 static void say_slot_echo(const Job *job, const Slot *slot, const char *text, const char *file,
                           GString *out)
 {
@@ -55,7 +64,10 @@ static void say_slot_echo(const Job *job, const Slot *slot, const char *text, co
         g_build_filename(job_sched(job)->mount_path, "slots", slot->name, file, NULL);
     g_autofree char *command = shell_echo(text, path);
 
-    say(out, "  %s", command);
+    if (sched_is_administrator(job_sched(job), job_owner(job)))
+        say(out, "  %s", command);
+    else
+        say(out, "What to ask for: in slots/%s/%s, the line: %s", slot->name, file, text);
 }
 
 /* One slot is enough, unless the job takes them all. */
@@ -79,35 +91,53 @@ static void offer_slots(const Job *job, const Analysis *analysis, GString *out)
     }
 }
 
-void idle_say_cure(const Job *job, const Analysis *analysis, GString *out)
+/* The slot's Start is not the job's to change, so what lies behind it is looked for directly. */
+static bool look_past_start(const Job *job, Analysis *analysis)
 {
-    switch (analysis->verdict) {
+    bool meets =
+        condition_may_come_true(condition_requirements(job, analysis->slot, analysis->view));
+
+    analysis->verdict = meets ? WAITS_FOR_RESUME : NEVER_REQUIREMENTS;
+    return !meets || slot_is_draining(analysis->slot);
+}
+
+bool idle_say_cure(Job *trial, Analysis *analysis, GString *out)
+{
+    Verdict verdict = analysis->verdict;
+    bool is_changed = false;
+    /* Then look_past_start() has led here, and that Start would only come round again. */
+    bool is_past_start =
+        verdict == NEVER_REQUIREMENTS && analysis->fit == FIT_START &&
+        !condition_may_come_true(condition_start(trial, analysis->slot, analysis->view));
+
+    if (verdict <= NEVER_START)
+        offer_whole_machine(trial, analysis, out);
+    switch (verdict) {
     case NEVER_TOO_LARGE:
-        offer_whole_machine(job, analysis, out);
-        offer_less(job, analysis, out);
+        is_changed = offer_less(trial, analysis, out);
         break;
     case NEVER_REQUIREMENTS:
-        offer_whole_machine(job, analysis, out);
-        offer_other_requirements(job, analysis, out);
+        is_changed = offer_other_requirements(trial, analysis, out);
         break;
     case NEVER_START:
-        offer_whole_machine(job, analysis, out);
         say(out, "Change the job to suit, or have an administrator drop the part that fails:");
-        offer_slots(job, analysis, out);
-        break;
+        offer_slots(trial, analysis, out);
+        return look_past_start(trial, analysis);
     case WAITS_FOR_RESUME:
         say(out, "An administrator can end that:");
-        offer_slots(job, analysis, out);
+        offer_slots(trial, analysis, out);
         break;
     case NEVER_AFTER:
     case WAITS_FOR_JOBS:
-        if (analysis->hopeless_parent) {
-            g_autofree char *why = job_file(analysis->hopeless_parent, "why");
-            say_command(out, "To see what stops that job:", g_strconcat("cat ", why, NULL));
-        }
-        say_command(out, "To start it without waiting:", job_echo(job, "undefined", "After"));
+        say_command(out, "To start it without waiting:", job_echo(trial, "undefined", "After"));
+        ad_remove(trial->ad, NOTE_WAITING);
+        is_changed = true;
         break;
     default:
         break;
     }
+    if (!is_changed || is_past_start)
+        return false;
+    *analysis = analysis_of(trial);
+    return analysis->verdict != verdict;
 }

@@ -3,4 +3,6 @@
 
 #include "sched/why/analysis.h"
 
-void idle_say_cure(const Job *job, const Analysis *analysis, GString *out);
+/* Makes the change that it offers to `trial`, a copy of a job. True if more may be in the way, and
+ * then `analysis` tells what. */
+bool idle_say_cure(Job *trial, Analysis *analysis, GString *out);
