@@ -26,6 +26,8 @@ HARDENING := -fPIE -fstack-protector-strong \
 	$(if $(SANITIZE)$(call predefined,_FORTIFY_SOURCE),, \
 		$(if $(call predefined,__OPTIMIZE__),-D_FORTIFY_SOURCE=2))
 LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
+# gcc 10 finds fields missing wherever a designated initializer holds another.
+WARNINGS += $(if $(findstring __GNUC__ 10,$(PREDEFINED)),-Wno-missing-field-initializers)
 
 SOURCES := $(sort $(shell find conf exec sched fs -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)

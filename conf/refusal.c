@@ -1,34 +1,37 @@
 #include "conf/refusal.h"
 
+#include <stdatomic.h>
+
+/* Before GLib 2.68 a GError has no room for more. So the latest cures are kept here, and an error
+ * has its cure's number for a domain, which survives copying and prefixing. */
+#define CURES_KEPT 1024
+#define NO_CURE 0x80000000U /* the numbers follow it, far above every quark */
+
 typedef struct {
-    char *cure;
-} RefusalPrivate;
+    GQuark number;
+    char text[];
+} Cure;
 
-static void refusal_private_init(RefusalPrivate *extra)
+static _Atomic(Cure *) cures[CURES_KEPT];
+
+static GQuark keep_cure(const char *text)
 {
-    extra->cure = NULL;
-}
+    static atomic_uint count;
+    Cure *cure = g_malloc(sizeof *cure + strlen(text) + 1);
+    GQuark number = NO_CURE + 1 + count++ % (NO_CURE - 1);
 
-static void refusal_private_copy(const RefusalPrivate *from, RefusalPrivate *to)
-{
-    to->cure = g_strdup(from->cure);
+    cure->number = number;
+    memcpy(cure->text, text, strlen(text) + 1);
+    g_free(atomic_exchange(&cures[number % CURES_KEPT], cure));
+    return number;
 }
-
-static void refusal_private_clear(RefusalPrivate *extra)
-{
-    g_free(extra->cure);
-}
-
-GQuark refusal_quark(void);
-G_DEFINE_EXTENDED_ERROR(Refusal, refusal)
 
 G_GNUC_PRINTF(4, 0)
 static int refuse_va(GError **error, int code, const char *cure, const char *format, va_list values)
 {
-    if (error) {
-        g_propagate_error(error, g_error_new_valist(refusal_quark(), code, format, values));
-        refusal_get_private(*error)->cure = g_strdup(cure);
-    }
+    if (error)
+        g_propagate_error(
+            error, g_error_new_valist(cure ? keep_cure(cure) : NO_CURE, code, format, values));
     return -code;
 }
 
@@ -65,5 +68,7 @@ int refuse_errno(GError **error, const char *format, ...)
 
 const char *refusal_cure(const GError *error)
 {
-    return error->domain == refusal_quark() ? refusal_get_private(error)->cure : NULL;
+    const Cure *cure = error->domain > NO_CURE ? cures[error->domain % CURES_KEPT] : NULL;
+
+    return cure && cure->number == error->domain ? cure->text : NULL;
 }

@@ -102,13 +102,22 @@ static void hoist(Removal *removal, int parent, const char *name)
         removal->hoisted++;
 }
 
+/* Before glibc 2.32, fchmodat() itself cannot be told to follow no link. */
+static bool unlock_folder(int parent, const char *name)
+{
+    struct stat status;
+
+    return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode) &&
+           (fchmodat(parent, name, 0700, 0) == 0 || errno == EPERM);
+}
+
 static void remove_entry(Removal *removal, int parent, const char *name, int depth)
 {
     if (unlinkat(parent, name, 0) == 0 || unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return;
     /* Root needs no permission, and for anyone else the job was their own. */
-    if (geteuid() != 0)
-        fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    if (geteuid() != 0 && !unlock_folder(parent, name))
+        return;
     if (depth == SCRATCH_DEPTH_MAX) {
         hoist(removal, parent, name);
         return;

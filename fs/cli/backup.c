@@ -36,7 +36,7 @@ static int run_backup(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     const GOptionEntry options[] = {
         {"state", 0, 0, G_OPTION_ARG_FILENAME, &state, "Back up this state, mounted or not", "DIR"},
-        G_OPTION_ENTRY_NULL,
+        {0},
     };
 
     if (!command_parse_options(options, FALSE, &argc, &argv))

@@ -17,7 +17,9 @@ static char *default_state_directory(const Options *options)
     g_autofree char *base = g_path_get_basename(options->mount_path);
     g_autofree char *hash =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, options->mount_path, -1);
-    return g_strdup_printf("%s/jobfs/%.100s-%.12s", g_get_user_state_dir(), base, hash);
+    const char *chosen = g_getenv("XDG_STATE_HOME");
+    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".local", "state", NULL);
+    return g_strdup_printf("%s/jobfs/%.100s-%.12s", chosen && *chosen ? chosen : usual, base, hash);
 }
 
 static char *default_config_path(const Options *options)

@@ -8,6 +8,7 @@
  * Jobs with the same list and epoch share a Wait, which follows from the ads alone. */
 #include "sched/policy/after.h"
 
+#include "conf/backport.h"
 #include "sched/edit.h"
 #include "sched/policy/after_list.h"
 #include "sched/state.h"
@@ -164,7 +165,7 @@ static Wait *wait_new(Sched *sched, const Wait *key)
 
         Parent *parent = g_hash_table_lookup(sched->afters->parents, &link->parent);
         if (!parent) {
-            parent = g_memdup2(&(Parent){.job = link->parent}, sizeof *parent);
+            parent = memory_dup(&(Parent){.job = link->parent}, sizeof *parent);
             g_hash_table_add(sched->afters->parents, parent);
         }
         g_queue_push_tail_link(&parent->links, &link->among_same_parent);
