@@ -11,11 +11,6 @@
 /* Nobody waits for a close, so the next command would overtake it. */
 #define CLOSE_PATIENCE_US 50000
 
-typedef struct {
-    DagRequest request;
-    DagPlan *plan;
-} Wanted;
-
 /* While the worker works, `wanted` and `failure` are its alone. */
 typedef struct {
     Input *input;
@@ -23,17 +18,9 @@ typedef struct {
     UserFiles *files;
     Worker *worker;
     guint watch;
-    GArray *wanted;
+    GArray *wanted; /* DagDescription */
     GError *failure;
 } Loading;
-
-static void wanted_clear(void *data)
-{
-    Wanted *wanted = data;
-
-    dag_request_clear(&wanted->request);
-    g_clear_pointer(&wanted->plan, dag_plan_unref);
-}
 
 static void loading_free(void *data)
 {
@@ -52,10 +39,9 @@ static void read_files(void *data)
 {
     Loading *loading = data;
 
-    for (guint i = 0; !loading->failure && i < loading->wanted->len; i++) {
-        Wanted *wanted = &g_array_index(loading->wanted, Wanted, i);
-        dag_load(loading->files, &wanted->request, &wanted->plan, &loading->failure);
-    }
+    for (guint i = 0; !loading->failure && i < loading->wanted->len; i++)
+        dag_load(loading->files, &g_array_index(loading->wanted, DagDescription, i),
+                 &loading->failure);
 }
 
 static int add_dags(const Loading *loading, GError **error)
@@ -66,13 +52,11 @@ static int add_dags(const Loading *loading, GError **error)
     if (result < 0)
         return result;
     for (guint i = 0; result == 0 && i < loading->wanted->len; i++) {
-        const Wanted *wanted = &g_array_index(loading->wanted, Wanted, i);
-        DagDescription description = {queue_reserve_cluster(sched), &wanted->request, wanted->plan,
-                                      input_origin(loading->input)->context};
+        const DagDescription *description = &g_array_index(loading->wanted, DagDescription, i);
         Job *job;
 
-        result = queue_add_dag(sched, &description, &job, error);
-        input_add_job(loading->input, job_id_make(description.cluster, 0));
+        result = queue_add_dag(sched, description, &job, error);
+        input_add_job(loading->input, job_id_make(description->cluster, 0));
     }
     return sched_finish(sched, result, error);
 }
@@ -95,6 +79,9 @@ static int conclude(Input *input, GError **error)
     int result = loading->failure ? pass_on_failure(g_steal_pointer(&loading->failure), error)
                                   : add_dags(loading, error);
 
+    for (guint i = loading->wanted->len; result < 0 && i-- > 0;)
+        queue_return_cluster(loading->sched,
+                             g_array_index(loading->wanted, DagDescription, i).cluster);
     g_clear_pointer(&input->state, loading_free);
     return result;
 }
@@ -123,7 +110,7 @@ static int parse_lines(Input *input, const char *text, GArray *all, GError **err
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
     for (char **line = lines; *line; line++) {
-        Wanted wanted = {0};
+        DagDescription wanted = {0};
         int result =
             dag_request_parse(*line, input_origin(input)->directory, &wanted.request, error);
         if (result < 0)
@@ -137,13 +124,19 @@ static int parse_lines(Input *input, const char *text, GArray *all, GError **err
 static int write_dag(Input *input, const Call *call, const char *text, gsize size G_GNUC_UNUSED,
                      GError **error)
 {
-    g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(Wanted));
+    g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(DagDescription));
 
-    g_array_set_clear_func(wanted, wanted_clear);
+    g_array_set_clear_func(wanted, dag_description_clear);
 
     int result = parse_lines(input, text, wanted, error);
     if (result < 0 || wanted->len == 0)
         return result;
+
+    for (guint i = 0; i < wanted->len; i++) {
+        DagDescription *description = &g_array_index(wanted, DagDescription, i);
+        description->cluster = queue_reserve_cluster(call->sched);
+        description->context = context_ref(input_origin(input)->context);
+    }
 
     Loading *loading = input->state = g_new(Loading, 1);
     *loading = (Loading){.input = input,

@@ -35,7 +35,7 @@ static const DagCommand commands[] = {
     {"VARS", PASS_SETTINGS, dag_set_vars, "NODE [PREPEND|APPEND] name=\"value\"..."},
     {"RETRY", PASS_SETTINGS, dag_set_retry, "NODE COUNT [UNLESS-EXIT VALUE]"},
     {"SCRIPT", PASS_SETTINGS, dag_set_script,
-     "[DEFER STATUS SECONDS] PRE|POST NODE PROGRAM [ARGUMENT...]"},
+     "[DEFER STATUS SECONDS] PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]"},
     {"DONE", PASS_SETTINGS, dag_set_done, "NODE"},
     {"PRIORITY", PASS_SETTINGS, dag_set_priority, "NODE NUMBER"},
     {"CATEGORY", PASS_SETTINGS, dag_set_category, "NODE NAME"},
@@ -48,15 +48,15 @@ static const DagCommand commands[] = {
     {"SPLICE", PASS_NODES, dag_define_splice, "NAME FILE [DIR DIRECTORY]"},
     {"SUBMIT-DESCRIPTION", PASS_DESCRIPTIONS, dag_define_description, "NAME {, lines, and }"},
     {"INCLUDE", PASS_NODES, pass_over, "FILE"},
-    {"SERVICE", PASS_NODES, dag_define_unrun, "NAME FILE"},
-    {"PROVISIONER", PASS_NODES, dag_define_unrun, "NAME FILE"},
+    {"SERVICE", PASS_NODES, dag_define_service, "NAME FILE [DIR DIRECTORY] [NOOP]"},
+    {"PROVISIONER", PASS_NODES, dag_define_provisioner, "NAME FILE"},
     {"CONFIG", PASS_SETTINGS, report, "DAGMan's settings are not read"},
     {"DOT", PASS_SETTINGS, report, "the DAG's directory has graph.dot"},
     {"NODE_STATUS_FILE", PASS_SETTINGS, report, "the DAG's directory has progress and nodes/"},
     {"JOBSTATE_LOG", PASS_SETTINGS, report, "wait/events tells all that happens"},
     {"SAVE_POINT_FILE", PASS_SETTINGS, report, "only rescue files are written"},
-    {"SET_JOB_ATTR", PASS_SETTINGS, report, "write to the DAG's ad file"},
-    {"ENV", PASS_SETTINGS, report, "the DAG has all of its submitter's environment"},
+    {"SET_JOB_ATTR", PASS_SETTINGS, dag_set_job_attribute, "NAME = EXPRESSION"},
+    {"ENV", PASS_SETTINGS, dag_set_environment, "SET NAME=VALUE;..., or ENV GET NAME..."},
     {"REJECT", PASS_DESCRIPTIONS, reject, "the file says that it must not be run"},
     {"CONNECT", PASS_DESCRIPTIONS, reject, NO_PINS},
     {"PIN_IN", PASS_DESCRIPTIONS, reject, NO_PINS},
@@ -94,7 +94,14 @@ int dag_statement_carry_out(DagScope *scope, const DagStatement *statement, GErr
     line.usage = command->usage;
 
     int result = command->apply(&line);
-    return result == 0 && dag_word(&line.rest) ? dag_line_misused(&line) : result;
+    if (result == 0 && dag_word(&line.rest))
+        result = dag_line_misused(&line);
+    if (result != -EINVAL || !scope->reading->is_stored)
+        return result;
+    /* The release that stored this DAG passed over some lines that are refused now. */
+    g_clear_error(error);
+    dag_line_warn(&line, "this %s line has no effect", line.keyword);
+    return 0;
 }
 
 static void splice_free(void *splice)

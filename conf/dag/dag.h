@@ -18,6 +18,34 @@
 #define DAG_NO_VALUE G_MININT
 #define DAG_RESCUES_MAX 100
 
+/* What a script's argument may stand for. Those from WORD_RETURN on are unknown to a PRE script. */
+typedef enum {
+    WORD_PLAIN,
+    WORD_NODE,
+    WORD_RETRY,
+    WORD_MAX_RETRIES,
+    WORD_DAG_STATUS,
+    WORD_DAGID,
+    WORD_NODE_COUNT,
+    WORD_QUEUED_COUNT,
+    WORD_DONE_COUNT,
+    WORD_FAILED_COUNT,
+    WORD_FUTILE_COUNT,
+    WORD_RETURN,
+    WORD_PRE_SCRIPT_RETURN,
+    WORD_JOBID,
+    WORD_CLUSTERID,
+    WORD_JOB_COUNT,
+    WORD_JOB_ABORT_COUNT,
+    WORD_SUCCESS,
+    WORD_EXIT_CODES,
+    WORD_EXIT_CODE_COUNTS,
+    WORD_EXIT_CODE_LIST,
+    WORD_COUNT,
+} DagWord;
+
+DagWord dag_script_word(const char *argument, bool is_pre);
+
 typedef struct {
     char **words; /* the program, then its arguments */
     int defer_status;
@@ -44,6 +72,7 @@ typedef struct {
     const char *file;      /* as written; for an inline description, where it stands */
     const char *text;      /* an inline description, or NULL */
     bool is_subdag;
+    bool is_service; /* runs beside the others, and does not count */
     bool is_noop;
     bool is_done;
     bool is_rescued; /* done, says the rescue file */
@@ -56,6 +85,7 @@ typedef struct {
 
     const DagScript *pre;
     const DagScript *post;
+    const DagScript *hold;
     const DagCategory *category;
     int priority;
     int retries;
@@ -79,6 +109,8 @@ typedef struct {
     GPtrArray *categories;
     GHashTable *by_name;
     const DagNode *final; /* or NULL */
+    GPtrArray *settings;  /* SET_JOB_ATTR, as lines of a submit description */
+    GPtrArray *variables; /* ENV SET, as NAME=value */
     GString *warnings;    /* lines; users' text in them is not escaped */
     /* A stored format: the files as they were read, so that later edits to them change nothing. */
     GBytes *encoded;
@@ -95,12 +127,30 @@ void dag_plan_unref(DagPlan *plan);
 
 int dag_plan_decode(GBytes *bytes, DagPlan **plan, GError **error);
 
-/* A line of the `dag` file: `[-force] [-usedagdir] [-maxjobs N] PATH`. */
+/* The names of its parents, with commas between. It stops growing once past `most` bytes. */
+char *dag_node_parents(const DagNode *node, gsize most);
+
+/* What a node's description is told of its DAG. */
+typedef struct {
+    guint32 dag;
+    int retry;
+    int status;
+    guint failed;
+} DagMacros;
+
+/* A reader of the node's description, which has been given all of it. `setup` lacks only what the
+ * node says. Fails if the submit file cannot be read. */
+int dag_node_reader(const DagNode *node, DagMacros macros, SubmitSetup setup, SubmitReader **reader,
+                    GError **error);
+
+/* A line of the `dag` file: `[OPTION...] PATH`. */
 typedef struct {
     char *path; /* absolute; NULL for a blank line or a comment */
     char *directory;
     bool force;
-    int max_jobs; /* 0 for no limit */
+    int max_jobs; /* these two are 0 for no limit */
+    int max_idle;
+    GPtrArray *appended; /* lines of a submit description for the DAG's own job; or NULL */
 } DagRequest;
 
 int dag_request_parse(const char *line, const char *directory, DagRequest *request, GError **error);

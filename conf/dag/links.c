@@ -21,9 +21,19 @@ static int add_end(DagLine *line, const char *name, bool is_parent, GPtrArray *e
 
     line->scope->reading->memory_bytes += BYTES_OF_ITEM;
 
+    guint before = ends->len;
     int result = dag_line_find(line, name, ends);
-    if (result == 0 && ends->len > 0 && ends->pdata[ends->len - 1] == final)
-        return refuse(line->error, EINVAL, "the FINAL node %s cannot be a parent or a child", name);
+    const DagNode *node = ends->len > before ? ends->pdata[before] : NULL;
+    if (node && (node == final || node->is_service)) {
+        g_ptr_array_set_size(ends, (gint)before);
+        result = refuse(line->error, EINVAL, "the %s node %s cannot be a parent or a child",
+                        node == final ? "FINAL" : "SERVICE", name);
+    }
+    /* A stored DAG may name nodes here that its release left out; the line's others count. */
+    if (result == -EINVAL && line->scope->reading->is_stored) {
+        g_clear_error(line->error);
+        return 0;
+    }
     return result;
 }
 

@@ -92,7 +92,14 @@ static void describe(const DagLine *line, DagNode *node, const char *file)
     node->text = description.text;
 }
 
-static int define(DagLine *line, bool is_subdag, bool is_final)
+typedef enum {
+    KIND_JOB,
+    KIND_SUBDAG,
+    KIND_FINAL,
+    KIND_SERVICE,
+} NodeKind;
+
+static int define(DagLine *line, NodeKind kind)
 {
     DagPlan *plan = line->scope->reading->plan;
     const char *name;
@@ -110,30 +117,31 @@ static int define(DagLine *line, bool is_subdag, bool is_final)
     *node = (DagNode){.index = plan->nodes->len,
                       .name = dag_line_scoped(line, name),
                       .directory = line->scope->directory,
-                      .is_subdag = is_subdag,
+                      .is_subdag = kind == KIND_SUBDAG,
+                      .is_service = kind == KIND_SERVICE,
                       .unless_exit = DAG_NO_VALUE,
                       .pre_skip = DAG_NO_VALUE,
                       .abort_on = DAG_NO_VALUE,
                       .abort_return = DAG_NO_VALUE};
     g_ptr_array_add(plan->nodes, node);
     g_hash_table_insert(plan->by_name, (char *)node->name, node);
-    if (is_final)
+    if (kind == KIND_FINAL)
         plan->final = node;
-    else
+    else if (kind != KIND_SERVICE)
         g_ptr_array_add(line->scope->nodes, node);
     describe(line, node, file);
     result = take_options(line, node);
-    return result == 0 && is_final && node->is_done ? dag_line_misused(line) : result;
+    return result == 0 && kind == KIND_FINAL && node->is_done ? dag_line_misused(line) : result;
 }
 
 int dag_define_job(DagLine *line)
 {
-    return define(line, false, false);
+    return define(line, KIND_JOB);
 }
 
 int dag_define_subdag(DagLine *line)
 {
-    return dag_take_keyword(&line->rest, "EXTERNAL") ? define(line, true, false)
+    return dag_take_keyword(&line->rest, "EXTERNAL") ? define(line, KIND_SUBDAG)
                                                      : dag_line_misused(line);
 }
 
@@ -143,10 +151,15 @@ int dag_define_final(DagLine *line)
         return refuse(line->error, EINVAL, "a splice cannot have a FINAL node");
     if (line->scope->reading->plan->final)
         return refuse(line->error, EINVAL, "a DAG has at most one FINAL node");
-    return define(line, false, true);
+    return define(line, KIND_FINAL);
 }
 
-int dag_define_unrun(DagLine *line)
+int dag_define_service(DagLine *line)
+{
+    return define(line, KIND_SERVICE);
+}
+
+int dag_define_provisioner(DagLine *line)
 {
     const char *name;
     const char *file;
@@ -154,9 +167,9 @@ int dag_define_unrun(DagLine *line)
 
     if (result < 0)
         return result;
-    g_hash_table_add(line->scope->reading->unrun, (char *)dag_line_scoped(line, name));
-    dag_line_warn(line, "%s has no effect here: node %s is not run", line->keyword, name);
-    return take_options(line, &(DagNode){0});
+    return refuse_with_cure(line->error, EINVAL, "make it a JOB that is a PARENT of the others",
+                            "PROVISIONER nodes do not run here, and the DAG would run without %s",
+                            name);
 }
 
 int dag_define_description(DagLine *line)
@@ -182,6 +195,8 @@ static DagSplice *splice_new(const DagPlan *plan, guint first_node)
     *splice = (DagSplice){g_ptr_array_new(), g_ptr_array_new()};
     for (guint i = first_node; i < plan->nodes->len; i++) {
         DagNode *node = plan->nodes->pdata[i];
+        if (node->is_service)
+            continue;
         if (!node->above)
             g_ptr_array_add(splice->first, node);
         if (!node->below)
@@ -240,7 +255,7 @@ int dag_line_find(DagLine *line, const char *name, GPtrArray *nodes)
     else if (g_hash_table_contains(scope->splices, name))
         return refuse(line->error, EINVAL, "%s is a splice, and %s takes a node", name,
                       line->keyword);
-    else if (!g_hash_table_contains(scope->reading->unrun, scoped))
+    else
         return refuse(line->error, EINVAL, "there is no node \"%.200s\"", name);
     return dag_line_mention(line, 1);
 }

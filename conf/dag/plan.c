@@ -44,6 +44,8 @@ static DagPlan *plan_new(const DagSource *source)
     plan->categories = g_ptr_array_new_with_free_func(g_free);
     plan->scripts = g_ptr_array_new_with_free_func(script_free);
     plan->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    plan->settings = g_ptr_array_new();
+    plan->variables = g_ptr_array_new();
     plan->warnings = g_string_new(NULL);
     return plan;
 }
@@ -56,6 +58,8 @@ static void plan_clear(void *data)
     g_ptr_array_unref(plan->links);
     g_ptr_array_unref(plan->categories);
     g_ptr_array_unref(plan->scripts);
+    g_ptr_array_unref(plan->settings);
+    g_ptr_array_unref(plan->variables);
     g_hash_table_unref(plan->by_name);
     g_bytes_unref(plan->encoded);
     g_string_free(plan->warnings, TRUE);
@@ -92,14 +96,14 @@ static GBytes *encode(const DagSource *source, GHashTable *by_path)
     return g_variant_get_data_as_bytes(stored);
 }
 
-int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **plan, GError **error)
+static int read_plan(const DagSource *source, const SubmitFiles *files, bool is_stored,
+                     DagPlan **plan, GError **error)
 {
     g_autoptr(DagPlan) made = plan_new(source);
     g_autoptr(GHashTable) categories = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) unrun = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    DagReading reading = {made, files, categories, unrun, texts, .kept = kept};
+    DagReading reading = {made, files, categories, texts, .kept = kept, .is_stored = is_stored};
     DagScope scope = {&reading, "", .directory = made->source.directory};
     int result = dag_scope_read(&scope, source->path, error);
 
@@ -113,6 +117,11 @@ int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **p
     made->encoded = encode(source, texts);
     *plan = g_steal_pointer(&made);
     return 0;
+}
+
+int dag_plan_read(const DagSource *source, const SubmitFiles *files, DagPlan **plan, GError **error)
+{
+    return read_plan(source, files, false, plan, error);
 }
 
 static int read_stored(void *texts, const char *path, gsize most G_GNUC_UNUSED, char **text,
@@ -141,5 +150,6 @@ int dag_plan_decode(GBytes *bytes, DagPlan **plan, GError **error)
         g_hash_table_insert(texts, path, text);
     if (!*source.rescue)
         source.rescue = NULL;
-    return dag_plan_read(&source, &(SubmitFiles){.read = read_stored, .data = texts}, plan, error);
+    return read_plan(&source, &(SubmitFiles){.read = read_stored, .data = texts}, true, plan,
+                     error);
 }

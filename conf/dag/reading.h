@@ -8,7 +8,6 @@ typedef struct {
     DagPlan *plan;
     const SubmitFiles *files;
     GHashTable *categories; /* by name */
-    GHashTable *unrun;      /* the names of nodes of kinds that do not run here */
     GHashTable *texts;      /* of each file that was read, by path */
     GHashTable *kept;       /* the plan's strings */
     gsize memory_bytes;
@@ -17,6 +16,7 @@ typedef struct {
     guint file_count;
     guint mentions;
     guint warning_count;
+    bool is_stored; /* it has been accepted before */
 } DagReading;
 
 typedef struct {
@@ -108,13 +108,13 @@ int dag_define_job(DagLine *line);
 int dag_define_final(DagLine *line);
 int dag_define_subdag(DagLine *line);
 int dag_define_splice(DagLine *line);
-int dag_define_unrun(DagLine *line);
+int dag_define_service(DagLine *line);
+int dag_define_provisioner(DagLine *line);
 /* Adds the nodes that a name, or ALL_NODES, stands for. */
 int dag_line_find(DagLine *line, const char *name, GPtrArray *nodes);
 
 /* Those that say more about nodes, in settings.c. */
 int dag_set_vars(DagLine *line);
-int dag_set_script(DagLine *line);
 int dag_set_retry(DagLine *line);
 int dag_set_abort(DagLine *line);
 int dag_set_pre_skip(DagLine *line);
@@ -122,6 +122,11 @@ int dag_set_priority(DagLine *line);
 int dag_set_category(DagLine *line);
 int dag_set_max_jobs(DagLine *line);
 int dag_set_done(DagLine *line);
+int dag_set_job_attribute(DagLine *line);
+int dag_set_environment(DagLine *line);
+
+/* In script.c. */
+int dag_set_script(DagLine *line);
 
 /* In links.c. */
 int dag_link(DagLine *line);

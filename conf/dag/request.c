@@ -4,14 +4,42 @@
 #include "conf/dag/reading.h"
 #include "conf/text.h"
 
-static int take_max_jobs(char **rest, DagRequest *request, GError **error)
+#define OPTIONS "there are -force, -maxjobs N, -maxidle N, -append 'LINE' and -usedagdir"
+
+static int take_count(char **rest, const char *option, int *count, GError **error)
 {
     const char *word = dag_word(rest);
     gint64 most;
 
     if (!word || !g_ascii_string_to_signed(word, 10, 0, G_MAXINT, &most, NULL))
-        return refuse(error, EINVAL, "-maxjobs needs a whole number from 0 up");
-    request->max_jobs = (int)most;
+        return refuse(error, EINVAL, "%s needs a whole number from 0 up", option);
+    *count = (int)most;
+    return 0;
+}
+
+/* One word, quoted as for a shell. */
+static int take_line(char **rest, DagRequest *request, GError **error)
+{
+    char *start = *rest + strspn(*rest, " \t");
+    char *end = start;
+
+    for (char quote = 0; *end && (quote || !strchr(" \t", *end)); end++) {
+        if (*end == '\\' && quote != '\'' && end[1])
+            end++;
+        else if (*end == quote)
+            quote = 0;
+        else if (!quote && (*end == '\'' || *end == '"'))
+            quote = *end;
+    }
+
+    g_autofree char *word = g_strndup(start, (gsize)(end - start));
+    char *line = *word ? g_shell_unquote(word, NULL) : NULL;
+    if (!line)
+        return refuse(error, EINVAL, "-append needs a line of a submit description, in quotes");
+    if (!request->appended)
+        request->appended = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(request->appended, line);
+    *rest = end;
     return 0;
 }
 
@@ -31,15 +59,20 @@ int dag_request_parse(const char *line, const char *directory, DagRequest *reque
         else if (dag_word_is(option, "-USEDAGDIR"))
             uses_own_directory = true;
         else if (dag_word_is(option, "-MAXJOBS"))
-            result = take_max_jobs(&rest, request, error);
+            result = take_count(&rest, "-maxjobs", &request->max_jobs, error);
+        else if (dag_word_is(option, "-MAXIDLE"))
+            result = take_count(&rest, "-maxidle", &request->max_idle, error);
+        else if (dag_word_is(option, "-APPEND"))
+            result = take_line(&rest, request, error);
         else
-            result = refuse_with_cure(error, EINVAL, "there are -force, -maxjobs N and -usedagdir",
-                                      "\"%.100s\" is no option", option);
+            result = refuse_with_cure(error, EINVAL, OPTIONS, "\"%.100s\" is no option", option);
     }
-    if (result < 0)
+    if (result == 0 && !*rest)
+        result = refuse(error, EINVAL, "the path of a DAG file must follow the options");
+    if (result < 0) {
+        dag_request_clear(request);
         return result;
-    if (!*rest)
-        return refuse(error, EINVAL, "the path of a DAG file must follow the options");
+    }
     request->path = g_canonicalize_filename(rest, directory);
     request->directory =
         uses_own_directory ? g_path_get_dirname(request->path) : g_strdup(directory);
@@ -50,5 +83,6 @@ void dag_request_clear(DagRequest *request)
 {
     g_free(request->path);
     g_free(request->directory);
+    g_clear_pointer(&request->appended, g_ptr_array_unref);
     *request = (DagRequest){0};
 }

@@ -67,60 +67,6 @@ int dag_set_vars(DagLine *line)
     return result;
 }
 
-static int take_script_options(DagLine *line, DagScript *script)
-{
-    int result = 0;
-
-    while (result == 0) {
-        if (dag_take_keyword(&line->rest, "DEFER")) {
-            result = dag_line_number(line, G_MININT, &script->defer_status);
-            if (result == 0)
-                result = dag_line_number(line, 0, &script->defer_s);
-        } else if (dag_take_keyword(&line->rest, "DEBUG")) {
-            dag_word(&line->rest);
-            dag_word(&line->rest);
-            dag_line_warn(line, "DEBUG has no effect here: a script's job keeps its output");
-        } else {
-            break;
-        }
-    }
-    return result;
-}
-
-int dag_set_script(DagLine *line)
-{
-    g_autoptr(GPtrArray) nodes = NULL;
-    g_autoptr(GPtrArray) words = strv_new();
-    DagScript *script = memory_dup(&(DagScript){.defer_status = DAG_NO_VALUE}, sizeof *script);
-
-    g_ptr_array_add(line->scope->reading->plan->scripts, script);
-
-    int result = take_script_options(line, script);
-    const char *when = dag_word(&line->rest);
-    if (result == 0)
-        result = take_nodes(line, &nodes);
-    line->scope->reading->memory_bytes += BYTES_OF_SMALL + BYTES_OF_LIST;
-    for (const char *word; result == 0 && (word = dag_word(&line->rest));) {
-        result =
-            dag_reading_charge(line->scope->reading, BYTES_OF_SMALL + strlen(word), line->error);
-        strv_add(words, word);
-    }
-    if (result != 0)
-        return result;
-    script->words = strv_end(words);
-
-    bool is_pre = dag_word_is(when, "PRE");
-    if (dag_word_is(when, "HOLD")) {
-        dag_line_warn(line, "SCRIPT HOLD has no effect here: watch by-state/held");
-        return 0;
-    }
-    if (!script->words[0] || (!is_pre && !dag_word_is(when, "POST")))
-        return dag_line_misused(line);
-    for (guint i = 0; i < nodes->len; i++)
-        *(is_pre ? &node_at(nodes, i)->pre : &node_at(nodes, i)->post) = script;
-    return 0;
-}
-
 /* A command of the form `NODE NUMBER [KEYWORD NUMBER]`, and the members that it sets. */
 typedef struct {
     int least;
@@ -221,5 +167,53 @@ int dag_set_done(DagLine *line)
         else
             *(line->scope->is_rescue ? &node->is_rescued : &node->is_done) = true;
     }
+    return result;
+}
+
+int dag_set_job_attribute(DagLine *line)
+{
+    char *name = line->rest + strspn(line->rest, " \t");
+    char *sign = name + strspn(name, NAME_LETTERS);
+    g_autoptr(Expr) expr = NULL;
+
+    sign += strspn(sign, " \t");
+    if (sign == name || *sign != '=')
+        return dag_line_misused(line);
+
+    int result = expr_parse(sign + 1, &expr, line->error);
+    if (result < 0)
+        return result;
+
+    g_autoptr(GString) text = g_string_prepend(g_string_new(name), "MY.");
+    string_replace(text, "$", "$(DOLLAR)");
+    line->rest += strlen(line->rest);
+    return dag_line_add(line, &line->scope->reading->plan->settings,
+                        dag_line_keep(line, text->str));
+}
+
+/* GET asks for what is always so: a DAG has all of its submitter's environment. */
+int dag_set_environment(DagLine *line)
+{
+    bool sets = dag_take_keyword(&line->rest, "SET");
+    int result = 0;
+
+    if (!sets && !dag_take_keyword(&line->rest, "GET"))
+        return dag_line_misused(line);
+
+    /* A mark of punctuation at the start takes the place of the semicolon. */
+    char *text = g_strstrip(line->rest);
+    char separator[] = {g_ascii_ispunct(*text) && *text != '_' ? *text : ';', '\0'};
+    g_auto(GStrv) entries = g_strsplit(text, separator, -1);
+    if (!*text)
+        return dag_line_misused(line);
+    for (char **entry = entries; sets && result == 0 && *entry; entry++) {
+        if (!*g_strstrip(*entry))
+            continue;
+        result = **entry == '=' || !strchr(*entry, '=')
+                     ? dag_line_misused(line)
+                     : dag_line_add(line, &line->scope->reading->plan->variables,
+                                    dag_line_keep(line, *entry));
+    }
+    line->rest = text + strlen(text);
     return result;
 }

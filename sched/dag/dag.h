@@ -6,15 +6,19 @@
 #include "exec/userfile.h"
 #include "sched/job.h"
 
-/* Reads the file with its newest rescue file; with `force`, sets those aside instead. It blocks. */
-int dag_load(UserFiles *files, const DagRequest *request, DagPlan **plan, GError **error);
-
+/* It owns its members. */
 typedef struct {
     guint32 cluster; /* from queue_reserve_cluster() */
-    const DagRequest *request;
-    DagPlan *plan;
+    DagRequest request;
     Context *context;
+    DagPlan *plan; /* these two are dag_load()'s to set */
+    Ad *ad;        /* for its job */
 } DagDescription;
+
+void dag_description_clear(void *description);
+
+/* Reads the file with its newest rescue file; with `force`, sets those aside instead. It blocks. */
+int dag_load(UserFiles *files, DagDescription *description, GError **error);
 
 /* EBUSY if the owner has an unfinished DAG of that file, unless it is forced. */
 int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GError **error);

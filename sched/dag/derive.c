@@ -19,9 +19,10 @@ void node_show(Node *node)
                                      [PHASE_DONE] = SHOWN_DONE,
                                      [PHASE_FAILED] = SHOWN_FAILED};
     gint64 phase = node->record.phase;
-    Shown shown = phase == PHASE_QUEUED ? shown_when_queued(node)
-                  : node->is_futile     ? SHOWN_FUTILE
-                                        : by_phase[phase];
+    Shown shown = node->plan->is_service  ? SHOWN_SERVICE
+                  : phase == PHASE_QUEUED ? shown_when_queued(node)
+                  : node->is_futile       ? SHOWN_FUTILE
+                                          : by_phase[phase];
 
     if (node->listing.data && shown == node->shown)
         return;

@@ -2,7 +2,6 @@
 #include "sched/dag/model.h"
 #include "sched/index.h"
 
-#define JOB_UNIVERSE_SCHEDULER 7
 /* Past so many in one commit, nodes that are due wait for the next turn of the loop. */
 #define EDITS_AT_ONCE 256
 
@@ -37,7 +36,7 @@ static gint64 exit_code(const Dag *dag)
 {
     const DagNode *final = dag->plan->final;
 
-    if (dag_status(dag) == DAG_REMOVED)
+    if (dag_status(dag) == DAG_REMOVED || dag_status(dag) == DAG_HALTED)
         return 1;
     if (final)
         return dag->nodes[final->index].record.phase != PHASE_DONE;
@@ -57,7 +56,7 @@ static bool take_next_stage(Dag *dag)
     Job *job = dag_job(dag);
     gint64 stage = job_int(job, NOTE_DAG_STAGE);
 
-    if (stage > STAGE_FINAL || dag->due.length > 0 || count_queued(dag) > 0 ||
+    if (stage > STAGE_FINAL || dag->due.length > 0 || count_queued(dag) > 0 || dag->launching > 0 ||
         (dag->shown[SHOWN_READY].length > 0 && !dag_is_halting(dag)))
         return false;
     if (stage == STAGE_NODES && dag->plan->final) {
@@ -67,6 +66,8 @@ static bool take_next_stage(Dag *dag)
         node_make_due(&dag->nodes[dag->plan->final->index]);
         return true;
     }
+    for (const GList *each = dag->shown[SHOWN_SERVICE].head; each; each = each->next)
+        members_remove(each->data, "its DAG has ended");
     job_set_int(job, NOTE_DAG_EXIT, exit_code(dag));
     if (exit_code(dag) == 0)
         dag_wrap_up(dag);
@@ -152,7 +153,7 @@ static bool is_busy(const Dag *dag)
 
     if (state == JOB_REMOVED)
         return dag_note(dag, NOTE_DAG_STAGE) != STAGE_OVER && !can_only_wait(dag);
-    return state == JOB_RUNNING || state == JOB_SUSPENDED || dag->busy_jobs > 0;
+    return state == JOB_RUNNING || state == JOB_SUSPENDED || dag->member_counts[MEMBER_BUSY] > 0;
 }
 
 static void publish(const Dag *dag)
@@ -161,7 +162,7 @@ static void publish(const Dag *dag)
     Job *job = dag_job(dag);
 
     job_set_int(job, "DAG_Status", dag_status(dag));
-    job_set_int(job, "DAG_NodesTotal", dag_size(dag));
+    job_set_int(job, "DAG_NodesTotal", dag_total(dag));
     job_set_int(job, "DAG_NodesUnready", shown[SHOWN_WAITING].length);
     job_set_int(job, "DAG_NodesReady", shown[SHOWN_READY].length);
     job_set_int(job, "DAG_NodesPrerun", shown[SHOWN_PRE].length);
@@ -218,29 +219,18 @@ static int check_not_running(Sched *sched, const DagDescription *description, GE
 
 int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GError **error)
 {
-    const DagPlan *plan = description->plan;
-    const DagRequest *request = description->request;
-    g_autoptr(Ad) ad = ad_new(NULL);
-    g_autofree char *log = g_strconcat(plan->source.path, ".dagman.log", NULL);
-    g_autofree char *file = g_path_get_basename(plan->source.path);
-    g_autofree char *batch = g_strdup_printf("%s+%u", file, description->cluster);
+    const DagRequest *request = &description->request;
+    Description own = {job_id_make(description->cluster, 0), description->ad, description->context};
     int result = request->force ? 0 : check_not_running(sched, description, error);
 
-    if (result < 0)
-        return result;
-    ad_set_string(ad, "Cmd", plan->source.path);
-    ad_set_string(ad, "Iwd", plan->source.directory);
-    ad_set_string(ad, "UserLog", log);
-    ad_set_string(ad, "JobBatchName", batch);
-    ad_set_int(ad, "JobUniverse", JOB_UNIVERSE_SCHEDULER);
-    result = queue_add_description(
-        sched, &(Description){job_id_make(description->cluster, 0), ad, description->context}, job,
-        error);
+    if (result == 0)
+        result = queue_add_description(sched, &own, job, error);
     if (result < 0)
         return result;
     job_set_int(*job, "RequestCpus", 0);
     job_set_int(*job, "RequestMemory", 0);
     job_set_int(*job, "DAGMan_MaxJobs", request->max_jobs);
+    job_set_int(*job, "DAGMan_MaxIdle", request->max_idle);
     job_set_bool(*job, NOTE_DAG_FORCE, request->force);
     dag_new(*job, description->plan);
     return 0;

@@ -8,12 +8,12 @@ typedef struct {
     const DagNode *node;
     guint32 cluster;
     bool for_pool;
-    char **words;       /* a script's */
-    char **macros;      /* for a submit description */
-    DagRequest request; /* a sub-DAG's */
+    bool is_post;
+    Ad *script;            /* NULL unless the step is one */
+    DagMacros macros;      /* for a submit description */
+    DagDescription subdag; /* if the node is one */
 
     GArray *jobs; /* Description */
-    DagPlan *plan;
     GError *failure;
 } Errand;
 

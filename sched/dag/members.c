@@ -96,7 +96,7 @@ void members_remove(const Node *node, const char *reason)
         job_apply(job, EVENT_REMOVE, (Cause){.reason = reason});
 }
 
-static gint64 return_value(const Job *job)
+gint64 member_return_value(const Job *job)
 {
     if (job->state != JOB_FAILED)
         return job->state == JOB_REMOVED ? RETURN_REMOVED : 0;
@@ -120,8 +120,8 @@ static void take_outcome(Node *node, const Job *job)
 {
     if (!job_state_is_finished(job->state))
         return;
-    if (node->record.value == 0 && return_value(job) != 0) {
-        node_edit(node)->value = return_value(job);
+    if (node->record.value == 0 && member_return_value(job) != 0) {
+        node_edit(node)->value = member_return_value(job);
         node->record.culprit = (gint64)job->id;
     }
     if (job->state != JOB_COMPLETED || node->plan->post || node->record.count > 1) {
@@ -134,15 +134,16 @@ static void take_outcome(Node *node, const Job *job)
 static void recount(Node *node, guint32 proc, MemberState state)
 {
     node->member_counts[node->members[proc]]--;
-    node->dag->busy_jobs -= node->members[proc] == MEMBER_BUSY;
+    node->dag->member_counts[node->members[proc]]--;
     node->members[proc] = (guint8)state;
     node->member_counts[state]++;
-    node->dag->busy_jobs += state == MEMBER_BUSY;
+    node->dag->member_counts[state]++;
 }
 
 void members_forget(Node *node)
 {
-    node->dag->busy_jobs -= node->member_counts[MEMBER_BUSY];
+    for (MemberState state = 0; state < MEMBER_STATE_COUNT; state++)
+        node->dag->member_counts[state] -= node->member_counts[state];
     memset(node->member_counts, 0, sizeof node->member_counts);
     g_clear_pointer(&node->members, g_free);
     node->is_purged = false;
@@ -157,6 +158,7 @@ void members_derive(Node *node)
         return;
     node->members = memset(g_malloc(count + 1), MEMBER_ENDED, count);
     node->member_counts[MEMBER_ENDED] = count;
+    node->dag->member_counts[MEMBER_ENDED] += count;
     for (Job *job = NULL; (job = members_next(node, job)) && job_id_proc(job->id) < count;) {
         recount(node, job_id_proc(job->id), state_of(job));
         take_outcome(node, job);
@@ -189,8 +191,17 @@ void dag_member_settle(Job *job)
 {
     Node *node = node_running(job);
 
-    if (node)
-        observe(node, job, state_of(job));
+    if (!node)
+        return;
+    if (node->plan->hold && node->record.step == NODE_JOB) {
+        bool is_new_hold =
+            job->state == JOB_HELD && job_int(job, NOTE_DAG_HOLDS) != job_int(job, "NumHolds");
+        if (is_new_hold)
+            job_set_int(job, NOTE_DAG_HOLDS, job_int(job, "NumHolds"));
+        if (is_new_hold && dag_note(node->dag, NOTE_DAG_MODE) != MODE_HELD)
+            script_queue_for_hold(node);
+    }
+    observe(node, job, state_of(job));
 }
 
 void dag_before_drop(Job *job)

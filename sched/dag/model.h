@@ -13,7 +13,7 @@
 #define NOTE_DAG_MODE ".DagMode"
 #define NOTE_DAG_STAGE ".DagStage"
 #define NOTE_DAG_HALTING ".DagHalting" /* its jobs are being removed, and no more may start */
-#define NOTE_DAG_CUT ".DagCut"         /* the DagStatus of an abort or a removal */
+#define NOTE_DAG_CUT ".DagCut"         /* the DagStatus of an abort, a removal or a halt */
 #define NOTE_DAG_ABORTER ".DagAborter" /* the node that aborted it */
 #define NOTE_DAG_EXIT ".DagExit"
 #define NOTE_DAG_RERUN ".DagRerun"       /* asked for, and yet to be done */
@@ -24,6 +24,7 @@
 #define NOTE_DAG_RESCUE_PROBLEM ".DagRescueProblem"
 /* Of a node's job: the MiB that its description asked for. */
 #define NOTE_DAG_REQUEST ".DagRequest"
+#define NOTE_DAG_HOLDS ".DagHolds" /* NumHolds when its HOLD script last ran */
 
 /* What the engine last saw of the job's state, and passed on to the nodes. */
 typedef enum {
@@ -48,6 +49,7 @@ typedef enum {
     DAG_NODE_FAILED = 2,
     DAG_ABORTED = 3,
     DAG_REMOVED = 4,
+    DAG_HALTED = 6,
 } DagStatus;
 
 #define RETURN_NO_SCRIPT (-1)
@@ -96,6 +98,7 @@ typedef enum {
     SHOWN_DONE,
     SHOWN_FAILED,
     SHOWN_FUTILE,
+    SHOWN_SERVICE, /* last, since it is not counted */
     SHOWN_COUNT,
 } Shown;
 
@@ -158,7 +161,8 @@ struct Dag {
     GQueue due;      /* nodes to look at */
     GQueue launches; /* nodes whose step is to be read */
     guint launching;
-    guint busy_jobs;
+    guint member_counts[MEMBER_STATE_COUNT];
+    Throttle services;
     Throttle jobs;
     Throttle scripts;
     Throttle *categories;
@@ -190,6 +194,19 @@ static inline bool dag_is_halting(const Dag *dag)
 static inline guint dag_size(const Dag *dag)
 {
     return dag->plan->nodes->len;
+}
+
+/* The nodes that count. */
+static inline guint dag_total(const Dag *dag)
+{
+    return dag_size(dag) - dag->shown[SHOWN_SERVICE].length;
+}
+
+/* By its halt file: what is under way finishes, and nothing else begins. */
+static inline bool dag_is_winding_down(const Dag *dag)
+{
+    return dag_note(dag, NOTE_DAG_CUT) == DAG_HALTED &&
+           dag_note(dag, NOTE_DAG_STAGE) == STAGE_NODES;
 }
 
 /* book.c: finding, editing, storing and undoing. */
@@ -234,6 +251,8 @@ void members_derive(Node *node);
 /* From retention, while the DAG is at work. */
 bool node_keeps_jobs(const Node *node);
 void members_forget(Node *node);
+/* 0, an exit code, minus a signal, or RETURN_REMOVED. */
+gint64 member_return_value(const Job *job);
 /* The next after `after`, which may be NULL. */
 Job *members_next(const Node *node, const Job *after);
 /* NULL if none is held or suspended. */
@@ -247,6 +266,18 @@ void dag_unsettle_members(Dag *dag);
 void node_examine(Node *node);
 void node_queued(Node *node, guint32 cluster, guint count);
 void node_not_queued(Node *node, const char *problem);
+/* Its step was ready when the halt file was found. */
+void node_halted(Node *node);
+
+/* script.c */
+Ad *script_describe(const Node *node, const DagScript *script);
+/* Nothing depends on how it ends. */
+void script_queue_for_hold(const Node *node);
+
+/* load.c */
+char *dag_halt_file(const DagPlan *plan);
+/* It blocks. */
+bool dag_halt_file_exists(UserFiles *files, const DagPlan *plan);
 
 /* orders.c */
 void dag_follow_state(Dag *dag);
@@ -259,7 +290,9 @@ void dag_wrap_up(Dag *dag);
 
 /* rescue.c */
 char *rescue_text(const Dag *dag);
-/* It blocks. */
+/* These block. */
+int rescue_read_plan(UserFiles *files, const DagRequest *request, DagPlan **plan, GError **error);
+int rescue_set_aside(UserFiles *files, const char *dag_path, GError **error);
 int rescue_write(UserFiles *files, const char *dag_path, const char *text, char **path,
                  GError **error);
 

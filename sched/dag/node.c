@@ -60,6 +60,10 @@ static void end_attempt(Node *node)
     gint64 value = node->record.value;
     bool aborts = value == plan->abort_on && plan != node->dag->plan->final;
 
+    if (plan->is_service) {
+        enter(node, PHASE_DONE);
+        return;
+    }
     if (value != 0 && !aborts && value != plan->unless_exit &&
         node->record.attempt < plan->retries) {
         node_edit(node)->attempt++;
@@ -108,7 +112,7 @@ static bool may_begin(const Node *node)
     DagStage stage = node->plan == node->dag->plan->final ? STAGE_FINAL : STAGE_NODES;
 
     return node->record.phase == PHASE_WAITING && node->unmet == 0 && !dag_is_halting(node->dag) &&
-           dag_note(node->dag, NOTE_DAG_STAGE) == stage;
+           !dag_is_winding_down(node->dag) && dag_note(node->dag, NOTE_DAG_STAGE) == stage;
 }
 
 void node_examine(Node *node)
@@ -147,4 +151,10 @@ void node_not_queued(Node *node, const char *problem)
     node_set_problem(node, problem);
     node->record.value = RETURN_NOT_SUBMITTED;
     node_queued(node, 0, 0);
+}
+
+void node_halted(Node *node)
+{
+    job_set_int(dag_job(node->dag), NOTE_DAG_CUT, DAG_HALTED);
+    enter(node, PHASE_WAITING);
 }

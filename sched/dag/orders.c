@@ -63,14 +63,15 @@ static void rerun(Dag *dag)
         NOTE_DAG_ABORTER, NOTE_DAG_EXIT,  NOTE_DAG_RESCUE,  NOTE_DAG_RESCUE_PROBLEM,
     };
     Job *job = dag_job(dag);
-    bool from_start = dag->shown[SHOWN_DONE].length == dag_size(dag);
+    bool from_start = dag->shown[SHOWN_DONE].length == dag_total(dag);
 
     dag_unsettle_members(dag);
     for (guint i = 0; i < dag_size(dag); i++) {
         Node *node = &dag->nodes[i];
         gint64 phase = node->record.phase;
         bool was_stopped = phase == PHASE_WAITING && node->record.cluster;
-        if (from_start || phase == PHASE_FAILED || was_stopped || node->plan == dag->plan->final)
+        if (from_start || phase == PHASE_FAILED || was_stopped || node->plan == dag->plan->final ||
+            node->plan->is_service)
             reset(node, from_start);
     }
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)

@@ -22,18 +22,19 @@ static const char *newest(char **paths)
     return *paths ? paths[g_strv_length(paths) - 1] : NULL;
 }
 
-static int set_aside(UserFiles *files, char **paths, GError **error)
+int rescue_set_aside(UserFiles *files, const char *dag_path, GError **error)
 {
-    int result = 0;
+    g_auto(GStrv) paths = NULL;
+    int result = list(files, dag_path, &paths, error);
 
-    for (; result == 0 && *paths; paths++) {
-        g_autofree char *old = g_strconcat(*paths, ".old", NULL);
-        result = user_file_rename(files, *paths, old, error);
+    for (char **path = paths; result == 0 && *path; path++) {
+        g_autofree char *old = g_strconcat(*path, ".old", NULL);
+        result = user_file_rename(files, *path, old, error);
     }
     return result;
 }
 
-int dag_load(UserFiles *files, const DagRequest *request, DagPlan **plan, GError **error)
+int rescue_read_plan(UserFiles *files, const DagRequest *request, DagPlan **plan, GError **error)
 {
     g_auto(GStrv) rescues = NULL;
     SubmitFiles reader = user_files_for_submit(files);
@@ -47,7 +48,7 @@ int dag_load(UserFiles *files, const DagRequest *request, DagPlan **plan, GError
     /* The allocator would keep all that was read up to the limit. */
     if (result == -EFBIG)
         malloc_trim(0);
-    return result == 0 && request->force ? set_aside(files, rescues, error) : result;
+    return result;
 }
 
 char *rescue_text(const Dag *dag)
@@ -61,7 +62,7 @@ char *rescue_text(const Dag *dag)
                     "# Total number of Nodes: %u\n"
                     "# Nodes premarked DONE: %u\n"
                     "# Nodes that failed: %u\n",
-                    path, job_id_text(dag->id).text, dag_size(dag), dag->shown[SHOWN_DONE].length,
+                    path, job_id_text(dag->id).text, dag_total(dag), dag->shown[SHOWN_DONE].length,
                     dag->shown[SHOWN_FAILED].length);
     for (const GList *each = dag->shown[SHOWN_FAILED].head; each; each = each->next)
         g_string_append_printf(out, "#   %s\n", ((const Node *)each->data)->plan->name);
@@ -69,7 +70,7 @@ char *rescue_text(const Dag *dag)
     for (guint i = 0; i < dag_size(dag); i++) {
         const Node *node = &dag->nodes[i];
         /* Quotes keep a final backslash from joining the next line to this one. */
-        if (node->record.phase == PHASE_DONE && node->plan != dag->plan->final)
+        if (node->shown == SHOWN_DONE && node->plan != dag->plan->final)
             g_string_append_printf(
                 out, g_str_has_suffix(node->plan->name, "\\") ? "DONE \"%s\"\n" : "DONE %s\n",
                 node->plan->name);

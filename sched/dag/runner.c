@@ -19,6 +19,8 @@ typedef struct {
     char *rescue_text; /* NULL unless that is the work */
     char *rescue_path;
     GError *rescue_failure;
+    bool heeds_halt_file;
+    bool is_halted;
     bool is_abandoned;
 } Batch;
 
@@ -56,9 +58,17 @@ static Batch *batch_take(Dag *dag)
     batch->context = context_ref((Context *)job_context(dag_job(dag)));
     batch->errands = g_ptr_array_new_with_free_func(errand_free);
     batch->rescue_text = rescues ? rescue_text(dag) : NULL;
+    batch->heeds_halt_file = dag_note(dag, NOTE_DAG_STAGE) == STAGE_NODES;
+    batch->is_halted = dag_is_winding_down(dag);
     while (dag->launches.length > 0 && batch->errands->len < ERRANDS_AT_ONCE)
         g_ptr_array_add(batch->errands, errand_new(g_queue_pop_head(&dag->launches)));
     return batch;
+}
+
+/* A halt lets nodes that have run their jobs finish. */
+static bool is_wanted(const Batch *batch, const Errand *errand)
+{
+    return !batch->is_halted || errand->is_post;
 }
 
 static void work(void *data)
@@ -66,8 +76,11 @@ static void work(void *data)
     Runner *runner = data;
     Batch *batch = runner->batch;
 
+    if (batch->heeds_halt_file && dag_halt_file_exists(runner->means.files, batch->plan))
+        batch->is_halted = true;
     for (guint i = 0; i < batch->errands->len; i++)
-        errand_read(batch->errands->pdata[i], &runner->means);
+        if (is_wanted(batch, batch->errands->pdata[i]))
+            errand_read(batch->errands->pdata[i], &runner->means);
     if (batch->rescue_text)
         rescue_write(runner->means.files, batch->plan->source.path, batch->rescue_text,
                      &batch->rescue_path, &batch->rescue_failure);
@@ -89,8 +102,13 @@ static int apply(const Batch *batch, Dag *dag)
     for (guint i = 0; i < batch->errands->len; i++)
         if (errand_add_jobs(batch->errands->pdata[i], dag) < 0)
             return -EAGAIN;
-    for (guint i = 0; i < batch->errands->len; i++)
-        errand_report(batch->errands->pdata[i], dag);
+    for (guint i = 0; i < batch->errands->len; i++) {
+        const Errand *errand = batch->errands->pdata[i];
+        if (is_wanted(batch, errand))
+            errand_report(errand, dag);
+        else
+            node_halted(&dag->nodes[errand->node->index]);
+    }
     if (batch->rescue_text)
         report_rescue(batch, dag);
     return 0;

@@ -8,11 +8,12 @@ static const struct {
     const char *word;
     const char *colour;
 } looks[SHOWN_COUNT] = {
-    [SHOWN_WAITING] = {"waiting", "white"},   [SHOWN_READY] = {"ready", "lightyellow"},
-    [SHOWN_PRE] = {"pre", "lightcyan"},       [SHOWN_IDLE] = {"idle", "khaki"},
-    [SHOWN_RUNNING] = {"running", "skyblue"}, [SHOWN_POST] = {"post", "lightcyan"},
-    [SHOWN_HELD] = {"held", "orange"},        [SHOWN_DONE] = {"done", "palegreen"},
-    [SHOWN_FAILED] = {"failed", "salmon"},    [SHOWN_FUTILE] = {"futile", "lightgray"},
+    [SHOWN_WAITING] = {"waiting", "white"},    [SHOWN_READY] = {"ready", "lightyellow"},
+    [SHOWN_PRE] = {"pre", "lightcyan"},        [SHOWN_IDLE] = {"idle", "khaki"},
+    [SHOWN_RUNNING] = {"running", "skyblue"},  [SHOWN_POST] = {"post", "lightcyan"},
+    [SHOWN_HELD] = {"held", "orange"},         [SHOWN_DONE] = {"done", "palegreen"},
+    [SHOWN_FAILED] = {"failed", "salmon"},     [SHOWN_FUTILE] = {"futile", "lightgray"},
+    [SHOWN_SERVICE] = {"service", "lavender"},
 };
 
 static const Dag *dag_of(const Job *job)
@@ -44,8 +45,8 @@ void job_dag_print_progress(const Job *job, GString *out)
 {
     const Dag *dag = dag_of(job);
 
-    g_string_append_printf(out, "total %u\n", dag_size(dag));
-    for (Shown shown = 0; shown < SHOWN_COUNT; shown++)
+    g_string_append_printf(out, "total %u\n", dag_total(dag));
+    for (Shown shown = 0; shown < SHOWN_SERVICE; shown++)
         g_string_append_printf(out, "%s %u\n", looks[shown].word, dag->shown[shown].length);
 }
 

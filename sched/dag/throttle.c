@@ -17,6 +17,7 @@ void throttles_init(Dag *dag)
     const GPtrArray *categories = dag->plan->categories;
 
     dag->jobs = throttle_new(0);
+    dag->services = throttle_new(0);
     dag->scripts = throttle_new(SCRIPTS_MAX);
     dag->categories = g_new(Throttle, categories->len);
     for (guint i = 0; i < categories->len; i++)
@@ -28,6 +29,7 @@ void throttles_init(Dag *dag)
 void throttles_clear(Dag *dag)
 {
     g_sequence_free(dag->jobs.line);
+    g_sequence_free(dag->services.line);
     g_sequence_free(dag->scripts.line);
     for (guint i = 0; i < dag->plan->categories->len; i++)
         g_sequence_free(dag->categories[i].line);
@@ -66,6 +68,8 @@ static bool is_full(const Throttle *throttle)
 
 static Throttle *lane_of(const Node *node)
 {
+    if (node->plan->is_service)
+        return &node->dag->services;
     return node->record.step == NODE_JOB ? &node->dag->jobs : &node->dag->scripts;
 }
 
@@ -130,17 +134,25 @@ static void end_deferrals(Dag *dag)
     }
 }
 
+static bool has_enough_idle(const Dag *dag)
+{
+    gint64 most = dag_note(dag, "DAGMan_MaxIdle");
+
+    return dag->shown[SHOWN_IDLE].length + dag->launching >= IDLE_NODES_MAX ||
+           (most > 0 && dag->member_counts[MEMBER_IDLE] + dag->launching >= most);
+}
+
 void throttles_launch(Dag *dag)
 {
     Node *node;
 
     end_deferrals(dag);
+    while ((node = first_in(dag->services.line)))
+        launch(node);
     while (!is_full(&dag->scripts) && (node = first_in(dag->scripts.line)))
         launch(node);
     dag->jobs.most = dag_note(dag, "DAGMan_MaxJobs");
-    while (!is_full(&dag->jobs) &&
-           dag->shown[SHOWN_IDLE].length + dag->launching < IDLE_NODES_MAX &&
-           (node = first_in(dag->jobs.line))) {
+    while (!is_full(&dag->jobs) && !has_enough_idle(dag) && (node = first_in(dag->jobs.line))) {
         if (is_full(category_of(node)))
             join(node, category_of(node)->line);
         else

@@ -1,4 +1,5 @@
 /* The `why` of a DAG: how far it is, and what is the matter with which node. */
+#include "conf/text.h"
 #include "sched/dag/model.h"
 #include "sched/stuck.h"
 #include "sched/why/idle.h"
@@ -124,7 +125,7 @@ static void say_progress(const Dag *dag, GString *out)
 {
     const GQueue *shown = dag->shown;
 
-    say(out, "Nodes done: %u of %u.", shown[SHOWN_DONE].length, dag_size(dag));
+    say(out, "Nodes done: %u of %u.", shown[SHOWN_DONE].length, dag_total(dag));
     if (shown[SHOWN_FUTILE].length > 0)
         say(out, "Nodes that cannot run, because one before them failed: %u.",
             shown[SHOWN_FUTILE].length);
@@ -159,8 +160,20 @@ static void say_files(const Dag *dag, GString *out)
             say(out, "Warning from %s", *warning);
 }
 
+static void say_halt(const Job *job, GString *out)
+{
+    g_autofree char *path = dag_halt_file(job_dag_plan(job));
+    GString *command = g_string_new("rm -f ");
+
+    text_append_shell_word(command, path);
+    say(out, "The file %s halted it: no other node starts.", path);
+    say_command(out, "Delete that before it is rerun:", g_string_free(command, FALSE));
+}
+
 static void say_way_on(const Job *job, GString *out)
 {
+    if (job_int(job, NOTE_DAG_CUT) == DAG_HALTED)
+        say_halt(job, out);
     if (dag_is_stuck(job))
         say(out, "The DAG carries on by itself as soon as a node is released.");
     else if (job->state == JOB_HELD)

@@ -62,6 +62,7 @@ static const Attribute listed[] = {
 static const Attribute unlisted[] = {
     {"AllowedJobDuration", KIND_SECONDS, false, NULL},
     {"DAGMan_MaxJobs", KIND_INTEGER, false, NULL},
+    {"DAGMan_MaxIdle", KIND_INTEGER, false, NULL},
     {"DAGManJobId", KIND_INTEGER, false, NULL},
     {"DAGNodeName", KIND_STRING, false, NULL},
     {"ExpandArguments", KIND_BOOL, AT_START, NULL},

@@ -110,8 +110,9 @@ static const char *const plans[][2] = {
      "A:a priority=1 >s+X|s+X:x s+c=2 >s+Y|s+Y:y +c=3 >B|B:b priority=1|"},
     {"JOB A a\nSPLICE s own.dag DIR sub", "A:a|s+X:x/sub/deeper retry=1|"},
     {"INCLUDE final.dag\nPRIORITY Z 1", "Z:z priority=1|"},
-    {"SERVICE S s\nVARS S a=\"b\"",
-     "/w/a.dag, line 1: SERVICE has no effect here: node S is not run\n"},
+    {"JOB A a\nSCRIPT PRE A s $RETURN $JOB",
+     "A:a pre(s,$RETURN,$JOB)|/w/a.dag, line 2: $RETURN stands for nothing in a PRE script, which "
+     "gets it as it is\n"},
 };
 
 START_TEST(a_plan_is_read_and_comes_back_from_the_store)

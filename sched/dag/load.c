@@ -1,0 +1,115 @@
+/* Reading a DAG, and what its own job is to be like. All of it blocks. */
+#include "sched/dag/model.h"
+
+#define JOB_UNIVERSE_SCHEDULER 7
+
+void dag_description_clear(void *data)
+{
+    DagDescription *description = data;
+
+    dag_request_clear(&description->request);
+    g_clear_pointer(&description->context, context_unref);
+    g_clear_pointer(&description->plan, dag_plan_unref);
+    g_clear_pointer(&description->ad, ad_unref);
+}
+
+char *dag_halt_file(const DagPlan *plan)
+{
+    return g_strconcat(plan->source.path, ".halt", NULL);
+}
+
+bool dag_halt_file_exists(UserFiles *files, const DagPlan *plan)
+{
+    g_autofree char *path = dag_halt_file(plan);
+
+    return user_file_stat(files, path, &(UserFileStatus){0}, NULL) == 0;
+}
+
+/* One that an earlier run has left must not halt this one. */
+static int set_halt_file_aside(UserFiles *files, const DagPlan *plan, GError **error)
+{
+    g_autofree char *path = dag_halt_file(plan);
+    g_autofree char *old = g_strconcat(path, ".old", NULL);
+
+    return dag_halt_file_exists(files, plan) ? user_file_rename(files, path, old, error) : 0;
+}
+
+static void set_variables(DagDescription *description, const char *const *entries, guint count)
+{
+    if (count == 0)
+        return;
+
+    g_autoptr(Context) before = description->context;
+    g_auto(GStrv) environment = g_strdupv(before->environment);
+    for (guint i = 0; i < count; i++) {
+        g_auto(GStrv) parts = g_strsplit(entries[i], "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], TRUE);
+    }
+    description->context = context_with_environment(before, (const char *const *)environment);
+}
+
+static void copy_attribute(const char *name, Expr *expr, void *ad)
+{
+    ad_set(ad, name, expr_ref(expr));
+}
+
+static void append_line(void *line, void *text)
+{
+    g_string_append_c(g_string_append(text, line), '\n');
+}
+
+static int read_settings(UserFiles *files, DagDescription *description, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    SubmitJob job;
+
+    g_ptr_array_foreach(description->plan->settings, append_line, text);
+    if (description->request.appended)
+        g_ptr_array_foreach(description->request.appended, append_line, text);
+    if (text->len == 0)
+        return 0;
+
+    g_autoptr(SubmitReader) reader = submit_reader_new(&(SubmitSetup){
+        .cluster = description->cluster,
+        .directory = description->request.directory,
+        .file_name = "the settings of the DAG's own job",
+        .environment = (const char *const *)description->context->environment,
+        .prepended = (const char *const[]){"executable = /bin/true", NULL},
+        .queue = "queue",
+        .now = g_get_real_time() / G_USEC_PER_SEC,
+        .files = user_files_for_submit(files),
+    });
+    submit_reader_feed(reader, text->str, text->len);
+    submit_reader_end(reader);
+
+    int result = submit_reader_next(reader, &job, error);
+    if (result <= 0)
+        return result;
+    ad_each(job.ad, copy_attribute, description->ad);
+    set_variables(description, job.environment, g_strv_length((char **)job.environment));
+    return 0;
+}
+
+int dag_load(UserFiles *files, DagDescription *description, GError **error)
+{
+    const DagRequest *request = &description->request;
+    g_autofree char *log = g_strconcat(request->path, ".dagman.log", NULL);
+    g_autofree char *file = g_path_get_basename(request->path);
+    g_autofree char *batch = g_strdup_printf("%s+%u", file, description->cluster);
+    Ad *ad = description->ad = ad_new(NULL);
+    int result = rescue_read_plan(files, request, &description->plan, error);
+
+    ad_set_string(ad, "UserLog", log);
+    ad_set_string(ad, "JobBatchName", batch);
+    if (result == 0)
+        result = read_settings(files, description, error);
+    if (result != 0)
+        return result;
+    ad_set_string(ad, "Cmd", request->path);
+    ad_set_string(ad, "Iwd", request->directory);
+    ad_set_int(ad, "JobUniverse", JOB_UNIVERSE_SCHEDULER);
+    set_variables(description, (const char *const *)description->plan->variables->pdata,
+                  description->plan->variables->len);
+    result = request->force ? rescue_set_aside(files, request->path, error) : 0;
+    return result < 0 ? result : set_halt_file_aside(files, description->plan, error);
+}
