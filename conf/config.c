@@ -92,6 +92,7 @@ static const Key policy_keys[] = {
     {"system_periodic_remove_reason", setting_read_reason, FIELD(system_periodic_remove_reason)},
     {"grace_time", setting_read_seconds, FIELD(grace_time_s)},
     {"max_evictions", setting_read_count, FIELD(max_evictions), .least = 1},
+    {"max_processes", setting_read_count, FIELD(max_processes), .most = 4194304},
     {"fair_share_half_life", setting_read_seconds, FIELD(fair_share_half_life_s), .least = 1},
     {0},
 };
@@ -157,6 +158,7 @@ static Config *config_new(void)
         .system_periodic_remove = expr_new_bool(false),
         .grace_time_s = 10,
         .max_evictions = 5,
+        .max_processes = -1,
         .fair_share_half_life_s = 86400,
         .finished_jobs = 10000,
         .history_jobs = 100000,

@@ -86,8 +86,9 @@ typedef struct {
     Expr *system_periodic_release;
     Expr *system_periodic_remove;
     Expr *system_periodic_remove_reason;
-    gint64 grace_time_s;           /* 10: from SIGTERM to SIGKILL */
-    gint64 max_evictions;          /* 5 */
+    gint64 grace_time_s;  /* 10: from SIGTERM to SIGKILL */
+    gint64 max_evictions; /* 5 */
+    gint64 max_processes; /* of one job; 0 is no limit, and -1 the default for this machine */
     gint64 fair_share_half_life_s; /* 86400 */
 
     /* retention */

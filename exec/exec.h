@@ -68,6 +68,8 @@ typedef enum {
     END_SETUP_FAILED,  /* see hold_code, error_number and message */
     END_NEVER_STARTED, /* adopted, and its program certainly never ran */
     END_LOST,          /* no process is left, and no result: a reboot, or a killed keeper */
+    END_TIME,          /* it was stopped at its deadline */
+    END_SHORTAGE, /* its program never ran, for want of pids, descriptors or memory: see message */
 } EndCause;
 
 typedef struct {
@@ -77,7 +79,7 @@ typedef struct {
     int hold_code;   /* HTCondor's: 6 exec, 7 output, 8 input, 12 and 13 transfer, 14 directory */
     int error_number;
     const char *message; /* a sentence for people, or NULL */
-    gint64 ended_us;     /* since 1970 */
+    gint64 ended_us;     /* since 1970, by the wall clock as it is set now */
     Usage usage;         /* with END_MEMORY, the peak is above the limit */
 } Outcome;
 
@@ -99,6 +101,18 @@ typedef struct {
     const Ad *machine;
 } ExecFacts;
 
+/* When a run is stopped, with or without a daemon, and how. */
+typedef struct {
+    gint64 left_us;
+    int signal;
+    gint64 grace_us;
+} Deadline;
+
+typedef struct {
+    bool has_ended;           /* though that may not be reported yet */
+    gint64 hit_process_limit; /* its bound on processes, if that has refused one; else 0 */
+} RunStatus;
+
 typedef struct Executor Executor;
 
 typedef struct {
@@ -118,6 +132,10 @@ typedef struct {
     void (*signal)(Executor *executor, RunId run, int signal);
     /* Sends every process `signal`, and SIGKILL after the grace time, with or without a daemon. */
     void (*stop)(Executor *executor, RunId run, int signal, gint64 grace_us);
+    /* In place of the one before; NULL for none. An executor may lack this and the next. */
+    void (*set_deadline)(Executor *executor, RunId run, const Deadline *deadline);
+    /* Until the run is forgotten. */
+    RunStatus (*status)(Executor *executor, RunId run);
     void (*forget)(Executor *executor, RunId run);
 
     /* `key value` lines on the limits in force for a live run. */

@@ -101,6 +101,12 @@ static Ad *gather_facts(const Job *job, LogKind kind)
         copy_facts(job, of_slot, facts);
     if (ends_run)
         copy_facts(job, of_end, facts);
+    if (ends_run && run_is_current(job))
+        ad_set_real(facts, LOG_RUN_SECONDS,
+                    job->run->has_ended
+                        ? ad_real(job->ad, "LastRemoteWallClockTime", 0)
+                        : (double)(sched_now_us(job_sched(job)) - job_int(job, NOTE_STARTED_US)) /
+                              G_USEC_PER_SEC);
     if (ends_run || kind == LOG_IMAGE_SIZE)
         add_run_usage(job, facts);
     return facts;
@@ -117,7 +123,10 @@ static void note_entry(Job *job)
 void journal_log(Job *job, LogKind kind, const char *reason)
 {
     Sched *sched = job_sched(job);
-    PendingEntry pending = {job->id, {kind, sched_now_us(sched), gather_facts(job, kind)}};
+    /* What follows from a run's end has that date, however late the daemon hears of it. */
+    gint64 ended_us = run_is_current(job) ? job->run->ended_us : 0;
+    PendingEntry pending = {job->id,
+                            {kind, ended_us ?: sched_now_us(sched), gather_facts(job, kind)}};
 
     if (reason && *reason)
         ad_set_string(pending.entry.facts, "Reason", reason);

@@ -37,6 +37,7 @@
 #define NOTE_BATCH ".Batch"                    /* while it is staged: its batch's first job */
 #define NOTE_NAME_FROM ".NameFrom"             /* and the finished job whose name it took */
 #define NOTE_LOST_SUSPENSION ".LostSuspension" /* seconds, in runs that were cut short */
+#define NOTE_PROCESS_LIMIT ".ProcessLimit"     /* the bound on processes that its last run hit */
 #define NOTE_WRITER ".Writer"                  /* the program that submitted it */
 
 /* HTCondor's numbers, and two of our own. */
@@ -77,7 +78,9 @@ typedef struct {
     guint jobs; /* listed ones */
     guint unfinished;
     guint drafts;
-    guint pauses; /* tasks that keep its jobs from starting */
+    guint pauses;          /* tasks that keep its jobs from starting */
+    gint64 rests_until_us; /* after a shortage, none starts for `rest_us` */
+    gint64 rest_us;
 
     GSequence *finished; /* those that retention may drop, oldest first */
     gint64 finished_output_bytes;
@@ -108,8 +111,11 @@ typedef struct {
     RunId id;
     Limits limits;
     bool suspended;
-    bool has_ended; /* and its time is in the job's totals */
+    bool has_ended;  /* and its time is in the job's totals */
+    gint64 ended_us; /* the date of that, if it ran here */
     int stop_signal;
+    gint64 deadline_us; /* 0 for none */
+    int deadline_signal;
     Usage usage;
     gint64 logged_peak_kib;
     gint64 logged_us;

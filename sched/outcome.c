@@ -9,6 +9,8 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/policy/shortage.h"
+#include "sched/pool/hooks.h"
 #include "sched/run.h"
 #include "sched/runtime.h"
 #include "sched/samples.h"
@@ -106,18 +108,25 @@ static void record_end(Job *job, const Outcome *outcome)
     Sched *sched = job_sched(job);
     gint64 ended_us = outcome->ended_us > 0 ? outcome->ended_us : sched_now_us(sched);
 
-    if (outcome->cause == END_NEVER_STARTED) {
+    if (outcome->cause == END_NEVER_STARTED || outcome->cause == END_SHORTAGE) {
         job_set_int(job, "NumJobStarts", job_int(job, "NumJobStarts") - 1);
         return;
     }
     if (outcome->usage.peak_memory_kib >= 0)
         record_usage(job, &outcome->usage, ended_us);
     job->run->samples_due = true;
+    /* An engine's clock could put it before the start that is in the log. */
+    job->run->ended_us = pool_takes(job) ? 0 : ended_us;
     runtime_add_run(job, &outcome->usage, ended_us - job_int(job, NOTE_STARTED_US),
                     job_is_active(job) && outcome->cause == END_EXITED);
     if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
         log_peak(job);
 
+    gint64 process_limit = run_status(job).hit_process_limit;
+    if (process_limit > 0)
+        job_set_int(job, NOTE_PROCESS_LIMIT, process_limit);
+    else
+        job_unset(job, NOTE_PROCESS_LIMIT);
     if (run_enforcement(sched) == ENFORCE_RLIMIT)
         job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, "MemoryProvisioned"));
     else
@@ -155,6 +164,12 @@ static void decide_fate(Job *job, const Outcome *outcome)
         break;
     case END_NEVER_STARTED:
         job_apply(job, EVENT_RETRY, (Cause){.reason = "jobfs stopped just before starting it"});
+        break;
+    case END_SHORTAGE:
+        shortage_retry(job, outcome->message);
+        break;
+    case END_TIME:
+        periodic_hold_for_time(job);
         break;
     case END_STOPPED:
     case END_LOST:

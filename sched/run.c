@@ -6,8 +6,10 @@
 #include "conf/matchtime.h"
 #include "sched/edit.h"
 #include "sched/match/claim.h"
+#include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/store/store.h"
+#include "sched/user/signals.h"
 
 typedef struct {
     RunId run;
@@ -123,6 +125,34 @@ static void start(Job *job)
                                              .limits = job->run->limits});
 }
 
+static void set_deadline(Job *job)
+{
+    const Sched *sched = job_sched(job);
+    Run *run = job->run;
+    gint64 deadline_us = periodic_deadline_us(job);
+    int signal = deadline_us ? job_stop_signal(job, JOB_HELD) : 0;
+
+    if (!sched->executor->ops->set_deadline ||
+        (deadline_us == run->deadline_us && signal == run->deadline_signal))
+        return;
+    run->deadline_us = deadline_us;
+    run->deadline_signal = signal;
+    sched->executor->ops->set_deadline(
+        sched->executor, run->id,
+        deadline_us ? &(Deadline){deadline_us - sched_now_us(sched), signal,
+                                  sched->config->grace_time_s * G_USEC_PER_SEC}
+                    : NULL);
+}
+
+RunStatus run_status(const Job *job)
+{
+    Executor *executor = job_sched(job)->executor;
+
+    return run_is_current(job) && executor->ops->status
+               ? executor->ops->status(executor, job->run->id)
+               : (RunStatus){0};
+}
+
 static void steer(Job *job)
 {
     const Sched *sched = job_sched(job);
@@ -137,6 +167,7 @@ static void steer(Job *job)
         run->stop_signal = stop_signal;
         executor->ops->stop(executor, run->id, stop_signal, grace_s * G_USEC_PER_SEC);
     }
+    set_deadline(job);
     if (suspended != run->suspended) {
         run->suspended = suspended;
         executor->ops->set_suspended(executor, run->id, suspended);
@@ -176,6 +207,7 @@ void run_adopt_all(Sched *sched)
         sched->executor->ops->set_suspended(sched->executor, job->run->id,
                                             job->state == JOB_SUSPENDED);
         job->run->suspended = job->state == JOB_SUSPENDED;
+        job->run->deadline_us = -1;
         steer(job);
     }
 }

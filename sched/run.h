@@ -11,6 +11,8 @@ Enforcement run_enforcement(const Sched *sched);
 
 /* Whether the executor has been given the run that the job's slot is held for. */
 bool run_is_current(const Job *job);
+/* All zeros unless it has a current run. It reads a file. */
+RunStatus run_status(const Job *job);
 /* The most that its current run is known to have used. */
 gint64 run_peak_mib(const Job *job);
 void run_reconcile(Job *job);

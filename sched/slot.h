@@ -6,6 +6,8 @@
 /* In the order to list them. The array owns them. */
 GPtrArray *slot_names(Sched *sched);
 bool slot_exists(Sched *sched, const char *slot);
+/* The jobs that have one, those that are still stopping included. */
+GPtrArray *slot_holders(Sched *sched);
 
 /* These take the name of a slot that exists. */
 const char *slot_state(Sched *sched, const char *slot);

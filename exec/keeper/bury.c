@@ -95,6 +95,7 @@ static void kill_survivors(Record *record)
     }
     cgroup_remove(record->confinement.cgroup);
     cgroup_remove(record->confinement.freezer);
+    pids_remove(record);
 }
 
 void job_bury(Keeper *keeper, const Order *order)

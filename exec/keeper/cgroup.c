@@ -27,13 +27,9 @@ static const struct {
     [CGROUP_V2] = {"memory.max", "memory.current", "memory.peak", "memory.events", "cgroup.procs"},
 };
 
-typedef struct {
-    char text[CGROUP_PATH_MAX + 32];
-} FilePath;
-
-static FilePath file_in(const char *directory, const char *name)
+CgroupFile cgroup_file(const char *directory, const char *name)
 {
-    FilePath path;
+    CgroupFile path;
 
     snprintf(path.text, sizeof path.text, "%s/%s", directory, name);
     return path;
@@ -51,14 +47,19 @@ static int64_t read_kib(int directory, const char *file)
     return bytes < 0 ? -1 : bytes / 1024;
 }
 
+bool cgroup_make(const char *path)
+{
+    return mkdir(path, 0755) == 0 ||
+           (errno == EEXIST && rmdir(path) == 0 && mkdir(path, 0755) == 0);
+}
+
 bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib)
 {
     struct sysinfo machine;
 
     *cgroup = CGROUP_CLOSED;
     cgroup->where = where;
-    if (mkdir(where->cgroup, 0755) != 0 &&
-        (errno != EEXIST || rmdir(where->cgroup) != 0 || mkdir(where->cgroup, 0755) != 0))
+    if (!cgroup_make(where->cgroup))
         return false;
     cgroup->directory = open(where->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (cgroup->directory < 0)
@@ -254,7 +255,7 @@ OomKill cgroup_oom_kill(const Cgroup *cgroup)
 
 int64_t cgroup_hard_limit_at(CgroupVersion version, const char *path)
 {
-    return read_kib(AT_FDCWD, file_in(path, files[version].hard_limit).text);
+    return read_kib(AT_FDCWD, cgroup_file(path, files[version].hard_limit).text);
 }
 
 static void count_pid(G_GNUC_UNUSED pid_t pid, void *count)
@@ -266,7 +267,7 @@ static int count_processes(const char *path)
 {
     int count = 0;
 
-    sysfile_each_pid(AT_FDCWD, file_in(path, "cgroup.procs").text, count_pid, &count);
+    sysfile_each_pid(AT_FDCWD, cgroup_file(path, "cgroup.procs").text, count_pid, &count);
     return count;
 }
 
@@ -278,16 +279,16 @@ static void move_pid(pid_t pid, void *processes_file)
 /* v1's freezer is a hierarchy of its own, which a job joins only if it is ever paused. */
 static bool freeze_v1(const Confinement *where)
 {
-    FilePath frozen = file_in(where->freezer, "cgroup.procs");
+    CgroupFile frozen = cgroup_file(where->freezer, "cgroup.procs");
 
     if (!where->freezer[0] || (mkdir(where->freezer, 0755) != 0 && errno != EEXIST) ||
-        !sysfile_write(AT_FDCWD, file_in(where->freezer, "freezer.state").text, "FROZEN"))
+        !sysfile_write(AT_FDCWD, cgroup_file(where->freezer, "freezer.state").text, "FROZEN"))
         return false;
     /* A process that is not yet moved may fork. */
     for (int round = 0; round < 8; round++) {
         if (count_processes(where->freezer) >= count_processes(where->cgroup))
             break;
-        sysfile_each_pid(AT_FDCWD, file_in(where->cgroup, "cgroup.procs").text, move_pid,
+        sysfile_each_pid(AT_FDCWD, cgroup_file(where->cgroup, "cgroup.procs").text, move_pid,
                          frozen.text);
     }
     return true;
@@ -296,16 +297,16 @@ static bool freeze_v1(const Confinement *where)
 bool cgroup_freeze(const Confinement *where)
 {
     if (where->version == CGROUP_V2)
-        return sysfile_write(AT_FDCWD, file_in(where->cgroup, "cgroup.freeze").text, "1");
+        return sysfile_write(AT_FDCWD, cgroup_file(where->cgroup, "cgroup.freeze").text, "1");
     return freeze_v1(where);
 }
 
 void cgroup_thaw(const Confinement *where)
 {
     if (where->version == CGROUP_V2)
-        sysfile_write(AT_FDCWD, file_in(where->cgroup, "cgroup.freeze").text, "0");
+        sysfile_write(AT_FDCWD, cgroup_file(where->cgroup, "cgroup.freeze").text, "0");
     else if (where->freezer[0])
-        sysfile_write(AT_FDCWD, file_in(where->freezer, "freezer.state").text, "THAWED");
+        sysfile_write(AT_FDCWD, cgroup_file(where->freezer, "freezer.state").text, "THAWED");
 }
 
 static void kill_pid(pid_t pid, void *any)
@@ -319,8 +320,8 @@ bool cgroup_kill(const Confinement *where)
     bool any = false;
 
     if (where->version == CGROUP_V2)
-        sysfile_write(AT_FDCWD, file_in(where->cgroup, "cgroup.kill").text, "1");
+        sysfile_write(AT_FDCWD, cgroup_file(where->cgroup, "cgroup.kill").text, "1");
     if (where->version != CGROUP_NONE)
-        sysfile_each_pid(AT_FDCWD, file_in(where->cgroup, "cgroup.procs").text, kill_pid, &any);
+        sysfile_each_pid(AT_FDCWD, cgroup_file(where->cgroup, "cgroup.procs").text, kill_pid, &any);
     return any;
 }

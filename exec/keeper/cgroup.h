@@ -31,7 +31,15 @@ typedef enum {
 
 #define CGROUP_CLOSED ((Cgroup){.directory = -1, .total = -1, .alarm = -1, .hard_kib = INT64_MAX})
 
-/* Those that return false set errno. */
+typedef struct {
+    char text[CGROUP_PATH_MAX + 32];
+} CgroupFile;
+
+CgroupFile cgroup_file(const char *directory, const char *name);
+
+/* Those that return false set errno. This makes a new one, in place of an empty one of that name.
+ */
+bool cgroup_make(const char *path);
 bool cgroup_create(Cgroup *cgroup, const Confinement *where, int64_t hard_kib);
 void cgroup_close(Cgroup *cgroup);
 /* Removes a cgroup and any beneath it, if they hold no process. */

@@ -5,6 +5,7 @@
 
 #include "exec/keeper/meter.h"
 #include "exec/keeper/output.h"
+#include "exec/keeper/pids.h"
 #include "exec/keeper/scratch.h"
 
 #define SHUTDOWN_GRACE_US (10000 * MS)
@@ -70,6 +71,7 @@ typedef struct {
 
     bool suspended;
     bool stopping;
+    Order deadline;  /* the last ORDER_DEADLINE */
     int64_t kill_us; /* when whatever is left gets SIGKILL */
     Pause pause;
     bool has_used_freezer;
@@ -94,6 +96,11 @@ static inline Report *job_report(Job *job)
 static inline bool job_has_cgroup(const Job *job)
 {
     return job->record.confinement.version != CGROUP_NONE;
+}
+
+static inline int64_t job_time_left_us(const Job *job)
+{
+    return job->deadline.deadline_us - clock_us(CLOCK_BOOTTIME);
 }
 
 static inline bool job_keeps(const Job *job, Stream stream)

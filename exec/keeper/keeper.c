@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
+#include "exec/shortage.h"
 
 static void lose_daemon(Keeper *keeper)
 {
@@ -187,8 +188,11 @@ void keeper_serve(int daemon, int sentry)
 
             report_explain(&report, order.kind == ORDER_BURY ? END_LOST : END_SETUP_FAILED, failure,
                            "cannot set up a keeper in the state directory");
+            report_note_shortage(&report);
             report_end(&report);
-            keeper_send(&keeper, &report, 0);
+            /* The daemon finds another keeper for a burial that gets no answer. */
+            if (order.kind != ORDER_BURY || !is_shortage(failure))
+                keeper_send(&keeper, &report, 0);
             break;
         }
         if (order.kind == ORDER_LAUNCH)

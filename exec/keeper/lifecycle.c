@@ -71,6 +71,8 @@ static bool set_up(Job *job, const Plan *plan)
     if (job_has_cgroup(job) &&
         !cgroup_create(&job->cgroup, &job->record.confinement, guard_hard_limit_kib(job)))
         return setup_failed(job, "cannot make the job's cgroup");
+    if (!pids_set_limit(&job->record))
+        return setup_failed(job, "cannot bound the job's processes");
     guard_start(job);
     return job_spawn(job);
 }
@@ -100,6 +102,8 @@ static void tear_down(Job *job, const Plan *plan)
 static void report(Job *job)
 {
     report_end(job_report(job));
+    job->record.ended_us = clock_us(CLOCK_BOOTTIME);
+    job->record.pids.was_hit = pids_limit_was_hit(&job->record);
     job_save(job);
     /* A daemon commits the result itself. Without one, this is the only copy for a long time. */
     if (!keeper_send(job->keeper, job_report(job), 0))
@@ -113,6 +117,7 @@ static void release(Job *job)
         cgroup_close(&job->cgroup);
         cgroup_remove(job->record.confinement.cgroup);
     }
+    pids_remove(&job->record);
     if (job->has_used_freezer)
         cgroup_remove(job->record.confinement.freezer);
     if (job->record_fd >= 0)
@@ -132,9 +137,11 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
                    .has_scratch = order->limits.disk_kib > 0 || plan->transfer.rules.is_wanted,
                    .boot = boot_id(),
                    .confinement = plan->head->confinement,
+                   .pids = plan->head->pids,
                    .report = report_new()},
         .cgroup = CGROUP_CLOSED,
         .catalog = -1,
+        .deadline.deadline_us = NEVER,
         .kill_us = NEVER,
     };
 
@@ -144,7 +151,11 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
     if (claim(&job)) {
         if (set_up(&job, plan))
             job_supervise(&job);
+        else
+            report_note_shortage(job_report(&job));
         tear_down(&job, plan);
+    } else {
+        report_note_shortage(job_report(&job));
     }
     report(&job);
     release(&job);

@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
+#include "exec/shortage.h"
 
 /* For removing a partial copy. */
 #define TIDYING_US (2000 * MS)
+#define RETRY_US (200 * MS)
+#define RETRIES_MAX 1500
 #define ENDING_MAX 48
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     pid_t pid;
     bool is_saving; /* because of a stop, which a new daemon repeats */
     bool was_stopped;
+    bool is_overdue;
     int signal; /* the next that it gets, at `signal_us` */
     int64_t signal_us;
 } Porter;
@@ -45,6 +49,8 @@ static void obey(Porter *porter, const Order *order)
 
     if (order->kind == ORDER_LIMITS) {
         job_report(job)->limits = order->limits;
+    } else if (order->kind == ORDER_DEADLINE) {
+        job->deadline = *order;
     } else if (order->kind == ORDER_SUSPEND || order->kind == ORDER_CONTINUE) {
         job->suspended = order->kind == ORDER_SUSPEND;
         kill(porter->pid, job->suspended ? SIGSTOP : SIGCONT);
@@ -64,7 +70,9 @@ static int await_porter(Porter *porter, int64_t shutdown_grace_us)
 
     while (waitpid(porter->pid, &status, WNOHANG) == 0) {
         struct pollfd sources[] = {{keeper->signals, POLLIN, 0}, {keeper_line(keeper), POLLIN, 0}};
-        int64_t wait_ms = (porter->signal_us - clock_us(CLOCK_MONOTONIC)) / MS + 1;
+        int64_t due_us = porter->signal_us - clock_us(CLOCK_MONOTONIC);
+        int64_t left_us = job_time_left_us(porter->job);
+        int64_t wait_ms = MIN(due_us, left_us) / MS + 1;
 
         poll(sources, 2, (int)CLAMP(wait_ms, 0, INT_MAX));
         if (sources[0].revents && keeper_take_signals(keeper)) {
@@ -73,6 +81,11 @@ static int await_porter(Porter *porter, int64_t shutdown_grace_us)
         }
         if (sources[1].revents && keeper_hear(keeper, &order))
             obey(porter, &order);
+        if (job_time_left_us(porter->job) <= 0) {
+            porter->job->deadline.deadline_us = NEVER;
+            porter->is_overdue = !porter->was_stopped;
+            obey(porter, &(Order){.kind = ORDER_STOP, .grace_us = porter->job->deadline.grace_us});
+        }
         signal_if_due(porter);
     }
     return status;
@@ -86,7 +99,11 @@ static bool carry(Porter *porter, const Plan *plan, TransferStep *step)
 
     porter->signal = SIGTERM;
     porter->signal_us = NEVER;
-    porter->pid = job_spawn_porter(job, plan, step);
+    /* A job that has run is not run again for a shortage, so its outputs wait for that to pass. */
+    for (int retries = step == transfer_inputs ? 0 : RETRIES_MAX;
+         (porter->pid = job_spawn_porter(job, plan, step)) < 0 && is_shortage(errno) && retries > 0;
+         retries--)
+        usleep(RETRY_US);
     if (porter->pid < 0) {
         report_explain(result, END_SETUP_FAILED, errno, "cannot start a process to transfer files");
         return false;
@@ -98,9 +115,10 @@ static bool carry(Porter *porter, const Plan *plan, TransferStep *step)
     return status == 0;
 }
 
-static void report_stop(Job *job)
+static void report_stop(const Porter *porter)
 {
-    report_explain(job_report(job), END_STOPPED, 0, "it was stopped during file transfer");
+    report_explain(job_report(porter->job), porter->is_overdue ? END_TIME : END_STOPPED, 0,
+                   "it was stopped during file transfer");
 }
 
 static void report_failure(Job *job, int hold_code, const char *before, const char *after)
@@ -121,9 +139,14 @@ bool job_fetch_inputs(Job *job, const Plan *plan)
     Porter porter = {.job = job};
 
     job->catalog = memfd_create("catalog", MFD_CLOEXEC);
+    if (job->catalog < 0) {
+        report_explain(job_report(job), END_SETUP_FAILED, errno,
+                       "cannot prepare the transfer of files");
+        return false;
+    }
     bool has_all = carry(&porter, plan, transfer_inputs);
     if (porter.was_stopped)
-        report_stop(job);
+        report_stop(&porter);
     else if (!has_all)
         report_failure(job, HOLD_TRANSFER_INPUT, "", "");
     return has_all && !porter.was_stopped;
@@ -164,7 +187,7 @@ static void return_outputs(Job *job, const Plan *plan)
     }
     keep_scratch(job, plan);
     if (porter.was_stopped)
-        report_stop(job);
+        report_stop(&porter);
 }
 
 static void save_outputs(Job *job, const Plan *plan)
@@ -181,7 +204,8 @@ void job_return_outputs(Job *job, const Plan *plan)
 {
     const TransferRules *rules = &plan->transfer.rules;
     const Outcome *outcome = &job_report(job)->outcome;
-    bool was_evicted = outcome->cause == END_STOPPED || outcome->cause == END_LOST;
+    bool was_evicted =
+        outcome->cause == END_STOPPED || outcome->cause == END_TIME || outcome->cause == END_LOST;
 
     /* It never started. */
     if (outcome->exit_code < 0 && !outcome->exit_signal)

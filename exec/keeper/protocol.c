@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/system.h"
+#include "exec/shortage.h"
 
 RunPath run_path(const char *folder, RunId run)
 {
@@ -53,8 +54,10 @@ bool record_read(int state, Berth berth, Record *record)
 
     if (fd < 0)
         return false;
-    bool whole = read(fd, record, sizeof *record) == sizeof *record;
+    *record = (Record){0};
+    bool whole = read(fd, record, sizeof *record) >= (ssize_t)offsetof(Record, ended_us);
     close(fd);
+    errno = EINVAL;
     return whole && record->magic == RECORD_MAGIC;
 }
 
@@ -76,6 +79,12 @@ void report_explain(Report *report, EndCause cause, int error_number, const char
     report->outcome.cause = cause;
     report->outcome.error_number = error_number;
     report->outcome.hold_code = cause == END_SETUP_FAILED ? HOLD_EXEC : 0;
+}
+
+void report_note_shortage(Report *report)
+{
+    if (report->outcome.cause == END_SETUP_FAILED && is_shortage(report->outcome.error_number))
+        report->outcome.cause = END_SHORTAGE;
 }
 
 void report_end(Report *report)

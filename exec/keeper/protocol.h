@@ -53,6 +53,12 @@ typedef struct {
     char freezer[CGROUP_PATH_MAX]; /* v1's, made at the first pause; empty if there can be none */
 } Confinement;
 
+typedef struct {
+    int64_t most; /* processes and threads; 0 if there is no bound */
+    bool was_hit; /* known once the run has ended */
+    char cgroup[CGROUP_PATH_MAX];
+} PidsLimit;
+
 /* The files runs/NAME.run, .out and .err, which a run has to itself until it is forgotten. */
 typedef struct {
     char name[40];
@@ -66,6 +72,7 @@ typedef enum {
     ORDER_CONTINUE,
     ORDER_SIGNAL,
     ORDER_STOP,
+    ORDER_DEADLINE, /* an ORDER_STOP for later, which the first release's keepers ignore */
 } OrderKind;
 
 typedef struct {
@@ -74,8 +81,11 @@ typedef struct {
     RunId run;
     Limits limits;
     int64_t grace_us;
-    Berth berth;         /* for ORDER_LAUNCH and ORDER_BURY */
-    uint64_t plan_bytes; /* that follow an ORDER_LAUNCH */
+    Berth berth; /* for ORDER_LAUNCH and ORDER_BURY */
+    union {
+        uint64_t plan_bytes; /* that follow an ORDER_LAUNCH */
+        int64_t deadline_us; /* since boot, or NEVER */
+    };
 } Order;
 
 /* Followed by the groups, then by strings that each end in a NUL: the directory, in, out and err
@@ -83,6 +93,7 @@ typedef struct {
  * strings of a Transfer. */
 typedef struct {
     Confinement confinement;
+    PidsLimit pids;
     int64_t output_mib; /* the most that may be kept; 0 is no limit */
     uid_t uid;
     gid_t gid;
@@ -130,6 +141,9 @@ typedef struct {
     char keeper[64]; /* the path of its socket, from the state directory */
     Confinement confinement;
     Witnessed witnessed;
+    /* The first release's records end here, and the rest reads as zeros. */
+    int64_t ended_us; /* since boot */
+    PidsLimit pids;
 } Record;
 
 typedef struct {
@@ -144,13 +158,15 @@ RunPath job_folder_path(JobId job, const char *suffix);
 RunPath berth_path(Berth berth, const char *suffix);
 
 BootId boot_id(void);
-/* False unless a whole record is there. It may be that of an earlier run. */
+/* False unless a whole record is there. It may be that of an earlier run. Sets errno. */
 bool record_read(int state, Berth berth, Record *record);
 
 Report report_new(void);
 /* Sets the cause and the message. The text of `error_number` follows it, unless that is 0. */
 void report_explain(Report *report, EndCause cause, int error_number, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+/* For a run whose program never ran: a failure that may soon pass becomes END_SHORTAGE. */
+void report_note_shortage(Report *report);
 void report_end(Report *report);
 
 #define REBOOT_MESSAGE "the machine was rebooted while the job ran"

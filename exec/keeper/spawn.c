@@ -165,7 +165,8 @@ static _Noreturn void become_job(const Job *job, bool is_in_cgroup)
 {
     const Plan *plan = job->plan;
 
-    if (job_has_cgroup(job) && !is_in_cgroup && !cgroup_join(&job->cgroup))
+    if ((job_has_cgroup(job) && !is_in_cgroup && !cgroup_join(&job->cgroup)) ||
+        !pids_join(&job->record))
         fail(job, HOLD_EXEC, "enter the job's cgroup", "");
     if (job_keeps(job, STREAM_OUT))
         dup2(job->kept[STREAM_OUT], STDOUT_FILENO);

@@ -31,6 +31,9 @@ static void note_main_exit(Job *job, int status)
     if (setup->outcome.cause == END_SETUP_FAILED && is_undecided(job)) {
         report->outcome = setup->outcome;
         memcpy(report->message, setup->message, sizeof report->message);
+        /* The other two come of the job's own rlimits, and would come again. */
+        if (report->outcome.error_number != EMFILE && report->outcome.error_number != ENOMEM)
+            report_note_shortage(report);
     } else if (WIFEXITED(status)) {
         report->outcome.exit_code = WEXITSTATUS(status);
     } else {
@@ -81,6 +84,16 @@ static void await_shutdown(Job *job)
             take_signals(job);
 }
 
+static void stop_for(Job *job, EndCause cause, const Order *order)
+{
+    if (is_undecided(job) && job->main_pid) {
+        guard_check(job, LOOK_AT_ALL);
+        if (is_undecided(job))
+            job_report(job)->outcome.cause = cause;
+    }
+    job_stop(job, order->signal, order->grace_us);
+}
+
 static void obey(Job *job, const Order *order)
 {
     switch (order->kind) {
@@ -99,12 +112,10 @@ static void obey(Job *job, const Order *order)
             job_signal(job, order->signal);
         break;
     case ORDER_STOP:
-        if (is_undecided(job) && job->main_pid) {
-            guard_check(job, LOOK_AT_ALL);
-            if (is_undecided(job))
-                job_report(job)->outcome.cause = END_STOPPED;
-        }
-        job_stop(job, order->signal, order->grace_us);
+        stop_for(job, END_STOPPED, order);
+        break;
+    case ORDER_DEADLINE:
+        job->deadline = *order;
         break;
     case ORDER_LAUNCH:
     case ORDER_BURY:
@@ -239,6 +250,11 @@ static void do_what_is_due(Job *job)
     /* The sentry does not watch the scratch directory. */
     if (job->guard.bell >= 0 && job->record.has_scratch)
         job->next_sample_us = MIN(job->next_sample_us, job->next_walk_us);
+    if (job_time_left_us(job) <= 0) {
+        job->deadline.deadline_us = NEVER;
+        if (!job->stopping)
+            stop_for(job, END_TIME, &job->deadline);
+    }
     send_news(job, now_us);
     if (now_us >= job->kill_us)
         job_kill(job);
@@ -255,7 +271,9 @@ enum {
 static void await_events(const Job *job, struct pollfd *sources)
 {
     const Keeper *keeper = job->keeper;
-    int64_t wait_us = MAX(0, MIN(job->next_sample_us, job->kill_us) - clock_us(CLOCK_MONOTONIC));
+    int64_t due_us = MIN(job->next_sample_us, job->kill_us) - clock_us(CLOCK_MONOTONIC);
+    int64_t left_us = job_time_left_us(job);
+    int64_t wait_us = MAX(0, MIN(due_us, left_us));
     struct timespec timeout = {wait_us / (1000 * MS), wait_us % (1000 * MS) * 1000};
 
     sources[SIGNALS] = (struct pollfd){keeper->signals, POLLIN, 0};

@@ -52,6 +52,8 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     local->reason = reason;
     local->facts = (ExecFacts){enforcement, method_name(enforcement, local->home.version), reason,
                                local->machine};
+    local->max_processes =
+        home_process_limit(&local->home, enforcement == ENFORCE_CGROUP, config->max_processes);
     local->output_mib = config->job_output_mib;
     local->machine_kib =
         (config->memory_mib ? config->memory_mib : ad_int(local->machine, "TotalMemory", 0)) * 1024;
@@ -105,6 +107,23 @@ static void local_stop(Executor *executor, RunId id, int signal, gint64 grace_us
                (Order){.kind = ORDER_STOP, .run = id, .signal = signal, .grace_us = grace_us});
 }
 
+static void local_set_deadline(Executor *executor, RunId id, const Deadline *deadline)
+{
+    Order order = {.kind = ORDER_DEADLINE, .run = id, .deadline_us = NEVER};
+
+    if (deadline) {
+        order.deadline_us = clock_us(CLOCK_BOOTTIME) + deadline->left_us;
+        order.signal = deadline->signal;
+        order.grace_us = deadline->grace_us;
+    }
+    give_order(executor, order);
+}
+
+static RunStatus local_status(Executor *executor, RunId id)
+{
+    return run_inspect(local_of(executor), id);
+}
+
 static void local_forget(Executor *executor, RunId id)
 {
     if (!run_find(local_of(executor), id))
@@ -131,6 +150,7 @@ static void local_print_limits(Executor *executor, RunId id, GString *out)
     if (run->enforcement != ENFORCE_NONE && run->limits.at_limit == AT_LIMIT_PAUSE)
         print_number(out, "oom_score_adj_over_limit", OOM_FIRST_TO_GO);
     print_number(out, "disk_kib", run->limits.disk_kib);
+    print_number(out, "max_processes", run->max_processes);
     if (run->enforcement == ENFORCE_RLIMIT)
         print_number(out, "address_space_mib", run->limits.memory_mib);
     if (run->enforcement == ENFORCE_CGROUP) {
@@ -239,6 +259,8 @@ static const ExecOps local_ops = {
     .set_suspended = local_set_suspended,
     .signal = local_signal,
     .stop = local_stop,
+    .set_deadline = local_set_deadline,
+    .status = local_status,
     .forget = local_forget,
     .print_limits = local_print_limits,
     .own_environment = local_own_environment,

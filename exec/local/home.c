@@ -14,6 +14,7 @@
 #include "exec/keeper/system.h"
 
 #define LEAF "jobfs-daemon"
+#define DEFAULT_PROCESSES_MAX 16384
 /* Room for the name of a run's cgroup. */
 #define HOME_PATH_MAX (CGROUP_PATH_MAX - 64)
 
@@ -77,14 +78,20 @@ static char *own_cgroup(const char *controller)
     return path;
 }
 
+static char *own_writable_cgroup(const char *controller)
+{
+    g_autofree char *path = own_cgroup(controller);
+
+    return path && access(path, W_OK) == 0 && strlen(path) <= HOME_PATH_MAX ? g_steal_pointer(&path)
+                                                                            : NULL;
+}
+
 void home_find(Home *home)
 {
-    *home = (Home){.version = CGROUP_V1, .path = own_cgroup("memory")};
+    *home = (Home){
+        .version = CGROUP_V1, .path = own_cgroup("memory"), .pids = own_writable_cgroup("pids")};
     if (home->path) {
-        home->freezer = own_cgroup("freezer");
-        if (home->freezer &&
-            (access(home->freezer, W_OK) != 0 || strlen(home->freezer) > HOME_PATH_MAX))
-            g_clear_pointer(&home->freezer, g_free);
+        home->freezer = own_writable_cgroup("freezer");
         return;
     }
     home->path = own_cgroup(NULL);
@@ -158,6 +165,7 @@ static void leave_leaf(Home *home)
     g_auto(GStrv) pids = read_words(leaf, "cgroup.procs", "\n");
 
     write_file(home->path, "cgroup.subtree_control", "-memory");
+    write_file(home->path, "cgroup.subtree_control", "-pids");
     move_processes(pids, home->path);
     /* A process that is exiting can be neither moved nor left inside. */
     for (int tries = 0; rmdir(leaf) != 0 && errno == EBUSY && tries < 100; tries++)
@@ -221,6 +229,7 @@ void home_clear(Home *home)
         leave_leaf(home);
     g_free(home->path);
     g_free(home->freezer);
+    g_free(home->pids);
     *home = (Home){0};
 }
 
@@ -259,6 +268,26 @@ static gint64 cpu_quota(CgroupVersion version, const char *directory)
     gint64 period = read_number(directory, v1 ? "cpu.cfs_period_us" : "cpu.max", v1 ? 0 : 1);
 
     return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
+}
+
+static gint64 pids_limit(G_GNUC_UNUSED CgroupVersion version, const char *directory)
+{
+    return read_number(directory, "pids.max", 0);
+}
+
+gint64 home_process_limit(const Home *home, bool jobs_get_cgroups, gint64 configured)
+{
+    if (configured == 0 ||
+        !(home->pids || (jobs_get_cgroups && home->version == CGROUP_V2 &&
+                         write_file(home->path, "cgroup.subtree_control", "+pids"))))
+        return 0;
+    if (configured > 0)
+        return configured;
+
+    gint64 of_kernel = MIN(read_number("/proc/sys/kernel", "pid_max", 0),
+                           read_number("/proc/sys/kernel", "threads-max", 0));
+    gint64 of_cgroups = tightest(home->version, home->pids ?: home->path, pids_limit);
+    return MIN(MIN(of_kernel > 0 ? of_kernel : G_MAXINT64, of_cgroups) / 2, DEFAULT_PROCESSES_MAX);
 }
 
 gint64 home_cpus(const Home *home)

@@ -7,6 +7,7 @@ typedef struct {
     CgroupVersion version; /* of the memory controller; CGROUP_NONE if none is mounted */
     char *path;
     char *freezer; /* on v1, if it may be used; else NULL */
+    char *pids;    /* likewise */
     bool is_claimed;
     bool has_leaf;
 } Home;
@@ -16,6 +17,10 @@ void home_find(Home *home);
 int home_claim(Home *home, GError **error);
 /* Undoes the claim as far as running jobs allow, and frees the rest. */
 void home_clear(Home *home);
+
+/* The bound that each job gets for policy.max_processes; 0 if there is no pids controller for it.
+ */
+gint64 home_process_limit(const Home *home, bool jobs_get_cgroups, gint64 configured);
 
 /* The tightest limit on it or above it; G_MAXINT64 if there is none. */
 gint64 home_memory_kib(const Home *home);

@@ -171,7 +171,10 @@ Link *link_connect(Links *links, int state, const char *path, void *user)
     /* The state directory's own path may be too long for an address. */
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%.63s", state, path);
     if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0) {
+        int cause = errno;
+
         close(fd);
+        errno = cause;
         return NULL;
     }
     return link_new(links, fd, false, user);

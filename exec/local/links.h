@@ -16,6 +16,6 @@ void links_free(Links *links);
 
 /* To a keeper with nothing to do. NULL with errno set. */
 Link *link_open(Links *links, void *user);
-/* To the keeper that listens on `path`, from the directory `state`. NULL if it is gone. */
+/* To the keeper that listens on `path`, from the directory `state`. NULL with errno set. */
 Link *link_connect(Links *links, int state, const char *path, void *user);
 void link_send(Link *link, const void *data, gsize size);

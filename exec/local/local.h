@@ -21,6 +21,7 @@ typedef struct {
     char *reason;
     gint64 machine_kib;
     gint64 output_mib;
+    gint64 max_processes; /* 0 if jobs get no bound */
 } Local;
 
 typedef struct {
@@ -30,8 +31,9 @@ typedef struct {
     /* Every order so far, for another keeper should this one die before it starts the job. */
     GByteArray *replay;
     guint keepers_tried;
-    bool is_stray; /* the queue does not know it: it is ended, and nobody is told */
-    guint pending; /* the source that will deliver `ending` */
+    bool is_stray;      /* the queue does not know it: it is ended, and nobody is told */
+    guint pending;      /* the source that will deliver `ending`, or try again after a shortage */
+    GByteArray *unsent; /* orders for a keeper that a shortage keeps out of reach */
     Report *ending;
 
     Limits limits;
@@ -39,6 +41,8 @@ typedef struct {
     Enforcement enforcement;
     CgroupVersion version;
     char *cgroup;
+    gint64 max_processes;
+    bool is_being_buried;
     bool has_scratch;
 } Run;
 
@@ -48,6 +52,7 @@ void runs_clear(Local *local);
 Run *run_find(const Local *local, RunId id);
 void run_start(Local *local, const Launch *launch);
 void run_adopt(Local *local, RunId id);
+RunStatus run_inspect(const Local *local, RunId id);
 /* Does nothing for NULL. */
 void run_order(Run *run, const Order *order);
 /* Of a run that belongs to an earlier daemon and to no job. */

@@ -117,6 +117,10 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
     if (transfer.is_wanted)
         append_transfer(bytes, local, launch);
 
+    if ((head.pids.most = local->max_processes) > 0)
+        g_snprintf(head.pids.cgroup, sizeof head.pids.cgroup, "%s/%s%s",
+                   local->home.pids ?: local->home.path, local->cgroup_prefix,
+                   run_path(NULL, launch->run).text);
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
     order.plan_bytes = bytes->len - sizeof order;
     memcpy(bytes->data, &order, sizeof order);

@@ -2,9 +2,15 @@
 #include <unistd.h>
 
 #include "conf/backport.h"
+#include "exec/keeper/pids.h"
+#include "exec/keeper/system.h"
 #include "exec/local/local.h"
+#include "exec/shortage.h"
 
 #define KEEPERS_PER_RUN 4
+#define RETRY_MS 200
+/* A report that seems older or newer than this may have come across a step of the clock. */
+#define PROMPT_US (50 * MS)
 
 static void run_free(void *data)
 {
@@ -14,6 +20,7 @@ static void run_free(void *data)
         g_hash_table_remove(run->local->latest, &run->id.job);
     g_clear_handle_id(&run->pending, g_source_remove);
     g_clear_pointer(&run->replay, g_byte_array_unref);
+    g_clear_pointer(&run->unsent, g_byte_array_unref);
     g_free(run->ending);
     g_free(run->cgroup);
     g_free(run);
@@ -60,6 +67,7 @@ static void note_confinement(Run *run, const Confinement *confinement)
 {
     run->enforcement = confinement->enforcement;
     run->version = confinement->version;
+    g_free(run->cgroup);
     run->cgroup = g_strndup(confinement->cgroup, sizeof confinement->cgroup);
 }
 
@@ -67,7 +75,37 @@ static bool read_record(const Local *local, RunId id, Record *record)
 {
     const Berth *berth = berths_find(local->berths, id);
 
+    errno = 0;
     return berth && record_read(local->state, *berth, record) && run_id_equal(&record->run, &id);
+}
+
+static bool is_of_this_boot(const Record *record)
+{
+    return strcmp(record->boot.text, boot_id().text) == 0;
+}
+
+RunStatus run_inspect(const Local *local, RunId id)
+{
+    const Run *run = run_find(local, id);
+    RunStatus status = {.has_ended = run && (run->ending || run->is_being_buried)};
+    Record record;
+
+    if (!read_record(local, id, &record))
+        return status;
+    status.has_ended |= record.report.kind == REPORT_ENDED;
+    if (record.report.kind == REPORT_ENDED ? record.pids.was_hit : pids_limit_was_hit(&record))
+        status.hit_process_limit = record.pids.most;
+    return status;
+}
+
+static void correct_for_clock_step(const Run *run, Outcome *outcome)
+{
+    gint64 now_us = g_get_real_time();
+    Record record;
+
+    if (ABS(now_us - outcome->ended_us) > PROMPT_US && read_record(run->local, run->id, &record) &&
+        record.ended_us > 0 && is_of_this_boot(&record))
+        outcome->ended_us = g_get_real_time() - (clock_us(CLOCK_BOOTTIME) - record.ended_us);
 }
 
 static void end_now(Run *run, Report report)
@@ -76,6 +114,7 @@ static void end_now(Run *run, Report report)
     RunId id = run->id;
     bool is_stray = run->is_stray;
 
+    correct_for_clock_step(run, &report.outcome);
     g_hash_table_remove(local->runs, &id);
     report.message[sizeof report.message - 1] = '\0';
     report.outcome.message = report.message[0] ? report.message : NULL;
@@ -111,23 +150,16 @@ static void end_without_result(Run *run, EndCause cause, int error_number, const
     end_soon(run, &report);
 }
 
-static void hand_to_keeper(Run *run, const void *orders, gsize size, EndCause cause_if_none)
+/* A keeper that dies before it records the start was most likely never forked. */
+static void launch_again(Run *run)
 {
     errno = 0;
     if (run->keepers_tried++ < KEEPERS_PER_RUN)
         run->link = link_open(run->local->links, run);
     if (run->link)
-        link_send(run->link, orders, size);
+        link_send(run->link, run->replay->data, run->replay->len);
     else
-        end_without_result(run, cause_if_none, errno,
-                           errno ? "cannot start a keeper for the job"
-                                 : "no keeper for the job stayed alive: the machine may be out of "
-                                   "processes or memory");
-}
-
-static void launch_again(Run *run)
-{
-    hand_to_keeper(run, run->replay->data, run->replay->len, END_SETUP_FAILED);
+        end_without_result(run, END_SHORTAGE, errno, "cannot start a keeper for the job");
 }
 
 void run_start(Local *local, const Launch *launch)
@@ -147,9 +179,26 @@ void run_start(Local *local, const Launch *launch)
 
     note_confinement(run, &confinement);
     run->limits = launch->limits;
+    run->max_processes = local->max_processes;
     run->has_scratch = launch->limits.disk_kib > 0;
     run->replay = plan_encode(local, launch, &confinement, berth);
     launch_again(run);
+}
+
+static void follow(Run *run);
+
+static gboolean follow_again(void *data)
+{
+    ((Run *)data)->pending = 0;
+    follow(data);
+    return G_SOURCE_REMOVE;
+}
+
+/* A shortage must not make a live run look dead, nor leave a dead one's processes behind. */
+static void follow_later(Run *run)
+{
+    run->unsent = run->unsent ?: g_byte_array_new();
+    run->pending = g_timeout_add(RETRY_MS, follow_again, run);
 }
 
 static void bury(Run *run)
@@ -157,7 +206,13 @@ static void bury(Run *run)
     Order order = {
         .kind = ORDER_BURY, .run = run->id, .berth = *berths_find(run->local->berths, run->id)};
 
-    hand_to_keeper(run, &order, sizeof order, END_LOST);
+    run->is_being_buried = true;
+    if (run->keepers_tried++ < KEEPERS_PER_RUN && (run->link = link_open(run->local->links, run))) {
+        link_send(run->link, &order, sizeof order);
+    } else {
+        run->keepers_tried = 0;
+        follow_later(run);
+    }
 }
 
 /* The run has no keeper, so its record is final. */
@@ -170,6 +225,8 @@ static void settle(Run *run)
             end_soon(run, &record.report);
         else
             bury(run);
+    } else if (is_shortage(errno)) {
+        follow_later(run);
     } else if (run->replay) {
         launch_again(run);
     } else if (run->local->has_rebooted) {
@@ -182,19 +239,32 @@ static void settle(Run *run)
     }
 }
 
+/* Through the keeper that its record names, if that lives. */
+static void follow(Run *run)
+{
+    const Local *local = run->local;
+    Record record;
+
+    if (read_record(local, run->id, &record) && record.report.kind != REPORT_ENDED) {
+        note_confinement(run, &record.confinement);
+        run->limits = run->has_ordered_limits ? run->limits : record.report.limits;
+        run->has_scratch = record.has_scratch;
+        run->max_processes = record.pids.most;
+        run->link = link_connect(local->links, local->state, record.keeper, run);
+    }
+    if (!run->link && is_shortage(errno))
+        follow_later(run);
+    else if (!run->link)
+        settle(run);
+    else if (run->unsent)
+        link_send(run->link, run->unsent->data, run->unsent->len);
+}
+
 static Run *take_over(Local *local, RunId id)
 {
     Run *run = run_new(local, id);
-    Record record;
 
-    if (read_record(local, id, &record) && record.report.kind != REPORT_ENDED) {
-        note_confinement(run, &record.confinement);
-        run->limits = record.report.limits;
-        run->has_scratch = record.has_scratch;
-        run->link = link_connect(local->links, local->state, record.keeper, run);
-    }
-    if (!run->link)
-        settle(run);
+    follow(run);
     return run;
 }
 
@@ -215,11 +285,14 @@ void run_end_stray(Local *local, RunId id)
 
 void run_order(Run *run, const Order *order)
 {
-    if (!run || !run->link)
+    if (!run)
         return;
     if (run->replay)
         g_byte_array_append(run->replay, (const guint8 *)order, sizeof *order);
-    link_send(run->link, order, sizeof *order);
+    if (run->link)
+        link_send(run->link, order, sizeof *order);
+    else if (run->unsent)
+        g_byte_array_append(run->unsent, (const guint8 *)order, sizeof *order);
 }
 
 void run_hear(void *user, const Report *report)

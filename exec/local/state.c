@@ -93,6 +93,7 @@ void state_sweep_cgroups(const Local *local)
 {
     remove_stray_cgroups(local, local->home.path);
     remove_stray_cgroups(local, local->home.freezer);
+    remove_stray_cgroups(local, local->home.pids);
 }
 
 static void end_strays(Local *local)

@@ -93,6 +93,17 @@ static char **own_environment(Executor *executor, RunId id, const Ad *ad)
     return local_of(executor)->ops->own_environment(local_of(executor), id, ad);
 }
 
+/* The local executor ignores an engine's runs. */
+static void set_deadline(Executor *executor, RunId id, const Deadline *deadline)
+{
+    local_of(executor)->ops->set_deadline(local_of(executor), id, deadline);
+}
+
+static RunStatus run_status(Executor *executor, RunId id)
+{
+    return local_of(executor)->ops->status(local_of(executor), id);
+}
+
 static char *kept_output(Executor *executor, JobId job, Stream stream, uid_t owner)
 {
     return local_of(executor)->ops->kept_output(local_of(executor), job, stream, owner);
@@ -136,6 +147,8 @@ static const ExecOps pool_ops = {
     .set_suspended = pool_set_suspended,
     .signal = pool_signal,
     .stop = pool_stop,
+    .set_deadline = set_deadline,
+    .status = run_status,
     .forget = pool_forget,
     .print_limits = pool_print_limits,
     .own_environment = own_environment,

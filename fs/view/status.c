@@ -19,16 +19,15 @@ typedef struct {
 
 static Claimed sum_claimed(Sched *sched)
 {
-    static const JobState states[] = {JOB_RUNNING, JOB_SUSPENDED};
+    g_autoptr(GPtrArray) jobs = slot_holders(sched);
     Claimed sum = {0};
 
-    for (guint i = 0; i < G_N_ELEMENTS(states); i++) {
-        for (const Job *job = queue_next(sched, JOB_ID_NONE, states[i], ANY_OWNER); job;
-             job = queue_next(sched, job_id(job), states[i], ANY_OWNER)) {
-            sum.cpus += ad_int(job_ad(job), "CpusProvisioned", 0);
-            sum.provisioned_mib += ad_int(job_ad(job), "MemoryProvisioned", 0);
-            sum.peak_mib += ad_int(job_ad(job), "MemoryUsage", 0);
-        }
+    for (guint i = 0; i < jobs->len; i++) {
+        const Ad *ad = job_ad(jobs->pdata[i]);
+
+        sum.cpus += ad_int(ad, "CpusProvisioned", 0);
+        sum.provisioned_mib += ad_int(ad, "MemoryProvisioned", 0);
+        sum.peak_mib += ad_int(ad, "MemoryUsage", 0);
     }
     return sum;
 }
@@ -111,7 +110,7 @@ int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         {"jobfs_memory_bytes", "Memory of the machine.",
          machine_total(call, config->memory_mib, "TotalMemory") * MIB},
         {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.provisioned_mib * MIB},
-        {"jobfs_memory_usage_bytes", "The sum of the peaks of running and suspended jobs.",
+        {"jobfs_memory_usage_bytes", "The sum of the peaks of the jobs that have a slot.",
          claimed.peak_mib * MIB},
         {"jobfs_events_total", "Events so far.", (gint64)queue_last_event(call->sched)},
         {"jobfs_open_files", "Open files of the tree.", g_hash_table_size(call->tree->handles)},

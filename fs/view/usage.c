@@ -76,9 +76,10 @@ static void print_attempt(GString *out, const GArray *log, guint first, guint nu
     g_string_append_printf(out, "%u\t", number);
     print_time(out, start->time_us);
     if (ends_attempt(last))
-        g_string_append_printf(out, "\t%.2f\t%.2f", seconds_of(last->time_us - start->time_us),
-                               ad_real(last->facts, "RemoteUserCpu", 0) +
-                                   ad_real(last->facts, "RemoteSysCpu", 0));
+        g_string_append_printf(
+            out, "\t%.2f\t%.2f",
+            ad_real(last->facts, LOG_RUN_SECONDS, seconds_of(last->time_us - start->time_us)),
+            ad_real(last->facts, "RemoteUserCpu", 0) + ad_real(last->facts, "RemoteSysCpu", 0));
     else
         g_string_append(out, "\t-\t-");
     print_figure(out, last, last, "MemoryUsage");

@@ -8,6 +8,7 @@
 #include "sched/match/share.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
+#include "sched/slot.h"
 #include "sched/transaction.h"
 
 /* As many as there can be processes, so only a damaged store has a higher number. */
@@ -32,6 +33,17 @@ GPtrArray *claim_holders(const Sched *sched)
 
     g_hash_table_foreach(sched->machine->claims, add_to_array, jobs);
     g_ptr_array_sort(jobs, compare_jobs);
+    return jobs;
+}
+
+GPtrArray *slot_holders(Sched *sched)
+{
+    GPtrArray *jobs = claim_holders(sched);
+
+    /* One that waits in a pool has a claim and no slot. */
+    for (guint i = jobs->len; i-- > 0;)
+        if (!job_slot(jobs->pdata[i]))
+            g_ptr_array_remove_index_fast(jobs, i);
     return jobs;
 }
 

@@ -138,6 +138,12 @@ static bool try_job(Pass *pass, Job *job)
 /* Once someone waits, a job that can neither start nor reserve anything makes no difference. */
 static Group *next_group(const Pass *pass, const Owner *owner)
 {
+    Sched *sched = pass->sched;
+
+    if (owner->rests_until_us > 0 && owner->rests_until_us > sched_now_us(sched)) {
+        sched->match_again_us = MIN(sched->match_again_us, owner->rests_until_us);
+        return NULL;
+    }
     if (owner->pauses > 0)
         return NULL;
     return line_next(owner, owner->last_blocked, pass->someone_waits ? pass->openings : NULL);

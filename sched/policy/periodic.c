@@ -7,6 +7,7 @@
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/references.h"
+#include "sched/run.h"
 #include "sched/runtime.h"
 #include "sched/state.h"
 #include "sched/where.h"
@@ -45,21 +46,56 @@ void periodic_evict(Job *job, const char *reason)
         job_set_int(job, NOTE_NOT_BEFORE_US, sched_now_us(sched) + (count - 1) * G_USEC_PER_SEC);
 }
 
-static bool hold_past_limit(Job *job, const char *attribute, HoldCode code)
-{
-    gint64 limit_s = MIN(job_number(job, attribute, NULL, 0), G_MAXINT32);
-    gint64 deadline_us = job_int(job, NOTE_STARTED_US) + limit_s * G_USEC_PER_SEC;
+typedef struct {
+    const char *attribute;
+    HoldCode code;
+    gint64 seconds; /* 0 for none */
+} TimeLimit;
 
-    if (limit_s <= 0)
+static TimeLimit shortest_limit(const Job *job)
+{
+    TimeLimit limits[] = {{"AllowedJobDuration", HOLD_JOB_DURATION, 0},
+                          {"AllowedExecuteDuration", HOLD_EXECUTE_DURATION, 0}};
+
+    for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
+        gint64 seconds = job_number(job, limits[i].attribute, NULL, 0);
+        limits[i].seconds = CLAMP(seconds, 0, G_MAXINT32);
+    }
+    return limits[!limits[0].seconds ||
+                  (limits[1].seconds && limits[1].seconds < limits[0].seconds)];
+}
+
+gint64 periodic_deadline_us(const Job *job)
+{
+    gint64 seconds = job_is_active(job) ? shortest_limit(job).seconds : 0;
+
+    return seconds ? job_int(job, NOTE_STARTED_US) + seconds * G_USEC_PER_SEC : 0;
+}
+
+void periodic_hold_for_time(Job *job)
+{
+    TimeLimit limit = shortest_limit(job);
+    g_autofree char *reason =
+        limit.seconds ? g_strdup_printf("it ran for longer than the %" G_GINT64_FORMAT " s of %s",
+                                        limit.seconds, limit.attribute)
+                      : g_strdup("it reached its time limit just before that was lifted");
+
+    job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = (int)limit.code});
+}
+
+static bool hold_past_limit(Job *job)
+{
+    gint64 deadline_us = periodic_deadline_us(job);
+
+    if (!deadline_us)
         return false;
     if (sched_now_us(job_sched(job)) < deadline_us) {
         job_wake_at(job, deadline_us);
         return false;
     }
-
-    g_autofree char *reason = g_strdup_printf(
-        "it ran for longer than the %" G_GINT64_FORMAT " s of %s", limit_s, attribute);
-    job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = (int)code});
+    /* It may have ended in time, unheard. Its outcome will tell. */
+    if (!run_status(job).has_ended)
+        periodic_hold_for_time(job);
     return true;
 }
 
@@ -226,8 +262,8 @@ static bool apply_any(Job *job, References *references)
     /* A stored job has passed this already. */
     if (!job_sched(job)->is_opening && hold_if_costly(job))
         return true;
-    if (active && (hold_past_limit(job, "AllowedJobDuration", HOLD_JOB_DURATION) ||
-                   hold_past_limit(job, "AllowedExecuteDuration", HOLD_EXECUTE_DURATION)))
+    /* A run that ended while no daemon ran is not judged by the time that has passed since. */
+    if (hold_past_limit(job) || (job_sched(job)->is_opening && run_status(job).has_ended))
         return true;
     if (job->state == JOB_HELD ? apply_release(job, references) : apply_hold(job, references))
         return true;

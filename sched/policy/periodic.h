@@ -5,6 +5,9 @@
 #include "sched/model.h"
 
 void periodic_settle(Job *job);
+/* When its run reaches a time limit; 0 if it has none. */
+gint64 periodic_deadline_us(const Job *job);
+void periodic_hold_for_time(Job *job);
 /* An eviction that no person asked for. Each delays the next start, and too many hold the job. */
 void periodic_evict(Job *job, const char *reason);
 /* The job's own reason for `policy`, such as PeriodicHoldReason, or else what the policy says. */

@@ -2,6 +2,7 @@
 
 #include "sched/edit.h"
 #include "sched/policy/after.h"
+#include "sched/policy/shortage.h"
 #include "sched/why/clauses.h"
 
 /* `queue` asks about every job, so a job that comes After thousands has only these looked at. */
@@ -128,6 +129,8 @@ static Verdict what_it_waits_for(const Job *job, const Analysis *analysis)
         return WAITS_FOR_OLD_RUN;
     if (job_expr(job, NOTE_WAITING))
         return WAITS_FOR_JOBS;
+    if (shortage_is_recent(job->owner))
+        return WAITS_OUT_SHORTAGE;
     if (job_int(job, NOTE_NOT_BEFORE_US) > sched_now_us(job_sched(job)))
         return WAITS_BETWEEN_STARTS;
     if (analysis->whole ? machine_is_draining(machine) : slot_is_draining(slot))

@@ -125,6 +125,9 @@ static char *describe(const Job *job, const Analysis *analysis)
         return g_strdup("the processes of its last run are still stopping");
     case WAITS_FOR_JOBS:
         return describe_parents(job);
+    case WAITS_OUT_SHORTAGE:
+        return g_strdup("a job could not be started for a shortage of processes, descriptors or "
+                        "memory, so jobfs pauses and tries again");
     case WAITS_BETWEEN_STARTS:
         return g_strdup("it keeps being started again, so it waits a few seconds between starts");
     case WAITS_FOR_RESUME:
@@ -294,6 +297,7 @@ static const char *const brief_words[] = {
     [WAITS_FOR_TIME] = "not yet: time",
     [WAITS_FOR_OLD_RUN] = "not yet: stopping",
     [WAITS_FOR_JOBS] = "not yet: After",
+    [WAITS_OUT_SHORTAGE] = "not yet: shortage",
     [WAITS_BETWEEN_STARTS] = "not yet: backing off",
     [WAITS_FOR_RESUME] = "not yet: draining",
     [WAITS_FOR_MACHINE] = "not yet: whole machine",

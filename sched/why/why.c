@@ -259,6 +259,12 @@ static void say_history(const Job *job, GString *out)
             job_int(job, NOTE_ADDRESS_LIMIT));
         say(out, "so an allocation may have been refused, whatever its exit status says.");
     }
+    gint64 processes =
+        run_is_current(job) ? run_status(job).hit_process_limit : job_int(job, NOTE_PROCESS_LIMIT);
+    if (processes > 0)
+        say(out,
+            "It was refused a new process or thread at its limit of %" N " (policy.max_processes).",
+            processes);
     if (job_expr(job, NOTE_LOG_PROBLEM))
         say(out, "Its log file misses events: %s", text_of(job, NOTE_LOG_PROBLEM));
     clauses_warn_of_memory(job, out);
