@@ -33,7 +33,7 @@ char *text_trimmed(const char *text)
     return g_strndup(start, (gsize)(end - start));
 }
 
-static bool is_shown_raw(gunichar letter)
+bool text_is_shown_raw(gunichar letter)
 {
     bool turns_direction =
         (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
@@ -52,7 +52,7 @@ void text_append_safe(GString *out, const char *text)
             while (g_ascii_isprint(*text))
                 text++;
             g_string_append_len(out, run, text - run);
-        } else if (is_shown_raw(g_utf8_get_char_validated(text, -1))) {
+        } else if (text_is_shown_raw(g_utf8_get_char_validated(text, -1))) {
             const char *next = g_utf8_next_char(text);
             g_string_append_len(out, text, next - text);
             text = next;

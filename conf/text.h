@@ -10,6 +10,9 @@ char *text_trimmed(const char *text);
 /* `text` past its byte-order mark, if it has one. */
 const char *text_after_mark(const char *text);
 
+/* Whether a view may show the letter as it is. Every view escapes all others. */
+bool text_is_shown_raw(gunichar letter);
+
 /* Appends `text` as one line of valid UTF-8 that is safe for a terminal: control characters and
  * stray bytes become \n, \t or \xNN. */
 void text_append_safe(GString *out, const char *text);

@@ -17,7 +17,8 @@ void where_free(Where *where);
  * that are known to be meant, and may be NULL. Adds the jobs that it looked at to `*visits`. */
 int where_check_spelling(Sched *sched, const Where *where, const Ad *exempt, guint64 *visits,
                          GError **error);
-/* 1 if the condition holds for the job, 0 if not, and -EFBIG if it is too costly to try on all. */
-int where_test(const Where *where, const Job *job, GError **error);
+/* 1 if the condition holds for the job as `user` sees it, 0 if not, and -EFBIG if it is too costly
+ * to try on all. */
+int where_test(const Where *where, uid_t user, const Job *job, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Where, where_free)

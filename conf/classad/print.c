@@ -5,6 +5,7 @@
 #include "conf/classad/lexer.h"
 #include "conf/classad/value.h"
 #include "conf/decimal.h"
+#include "conf/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,10 +17,8 @@ static gsize printable_length(const char *at)
 {
     if ((guchar)*at < 0x80)
         return g_ascii_isprint(*at) ? 1 : 0;
-    gunichar character = g_utf8_get_char_validated(at, -1);
-    if (!g_unichar_validate(character) || g_unichar_iscntrl(character))
-        return 0;
-    return (gsize)(g_utf8_next_char(at) - at);
+    return text_is_shown_raw(g_utf8_get_char_validated(at, -1)) ? (gsize)(g_utf8_next_char(at) - at)
+                                                                : 0;
 }
 
 static void print_escape(guchar byte, GString *out)

@@ -1,7 +1,7 @@
 #include "fs/fuse/cache.h"
 
 #include "fs/tree/tree.h"
-#include "fs/view/secrets.h"
+#include "sched/secrets.h"
 
 void cache_describe(Node *node, off_t size, struct stat *status)
 {

@@ -78,7 +78,6 @@ typedef struct {
     JobState state;     /* or ANY_STATE */
     uid_t owner;        /* or ANY_OWNER */
     const Where *where; /* or NULL */
-    bool prying;        /* `where` could tell of a job's environment */
 } JobFilter;
 
 /* Any member may be NULL. */

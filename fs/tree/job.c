@@ -6,8 +6,8 @@
 #include "fs/tree/jobs.h"
 #include "fs/tree/orders.h"
 #include "fs/tree/root.h"
-#include "fs/view/secrets.h"
 #include "fs/view/usage.h"
+#include "sched/secrets.h"
 
 static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
@@ -28,7 +28,7 @@ static int show_why(const Call *call, GString *out, GError **error G_GNUC_UNUSED
 
 static int show_ad(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(Ad) ad = secrets_visible_ad(call, call->job);
+    g_autoptr(Ad) ad = job_public_ad_seen_by(call->job, call->caller.user);
 
     ad_print_long(ad, out);
     return 0;
@@ -36,7 +36,7 @@ static int show_ad(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 
 static int show_ad_json(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(Ad) ad = secrets_visible_ad(call, call->job);
+    g_autoptr(Ad) ad = job_public_ad_seen_by(call->job, call->caller.user);
 
     ad_print_json(ad, out);
     if (!g_str_has_suffix(out->str, "\n"))

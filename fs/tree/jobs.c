@@ -6,7 +6,6 @@
 #include "fs/tree/last.h"
 #include "fs/tree/root.h"
 #include "fs/tree/tree.h"
-#include "fs/view/secrets.h"
 #include "sched/queue.h"
 
 char *jobs_entry_name(JobId id, const char *name)
@@ -72,9 +71,7 @@ int jobs_filter_test(const Call *directory, const JobFilter *filter, const Job *
     if (!job_is_listed(job) || (filter->state != ANY_STATE && filter->state != job_state(job)) ||
         (filter->owner != ANY_OWNER && filter->owner != job_owner(job)))
         return 0;
-    if (filter->prying && !secrets_are_open_to(directory, job_owner(job)))
-        return 0;
-    return filter->where ? where_test(filter->where, job, error) : 1;
+    return filter->where ? where_test(filter->where, directory->caller.user, job, error) : 1;
 }
 
 static int find_link(const Call *call, const char *name, Node **node, GError **error)
@@ -143,7 +140,6 @@ const Directory by_owner_directory = {.find = find_owner, .list = list_owners};
 static void filter_by_expression(const Call *call, JobFilter *filter)
 {
     filter->where = call->node->data;
-    filter->prying = secrets_may_be_read_by(filter->where->expr);
 }
 
 static int parse_path_expression(const char *name, Where **where, GError **error)

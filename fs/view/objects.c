@@ -1,7 +1,7 @@
 #include "fs/view/objects.h"
 
-#include "fs/view/secrets.h"
 #include "sched/job.h"
+#include "sched/secrets.h"
 
 typedef struct {
     gsize start, end;

@@ -7,9 +7,9 @@
 #include "fs/tree/handle.h"
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
-#include "fs/view/secrets.h"
 #include "sched/command.h"
 #include "sched/queue.h"
+#include "sched/secrets.h"
 
 /* A slice has at least so many jobs, and more if there is time. */
 #define JOBS_AT_ONCE 100
@@ -98,8 +98,9 @@ static void add_job(Slice *slice, const Listing *listing, const Job *job)
 {
     if (slice->objects) {
         g_autoptr(Ad) ad = job_current_ad(job);
-        add_object(slice, job_id(job), job_state(job), ad,
-                   secrets_are_open_to(slice->call, job_owner(job)));
+        add_object(
+            slice, job_id(job), job_state(job), ad,
+            secrets_are_open_to(slice->call->sched, slice->call->caller.user, job_owner(job)));
     } else if (listing->is_history) {
         add_history_row(slice, job_id(job), job_state(job), job_ad(job));
     } else {

@@ -62,6 +62,21 @@ Resources fit_need(const Job *job, const Ad *slot_ad)
     return need;
 }
 
+const Ad *fit_asking(const Job *job, View view)
+{
+    static Ad *asking;
+    const Machine *machine = job_sched(job)->machine;
+
+    if (view != VIEW_WHOLE)
+        return job->ad;
+    ad_unref(asking);
+    asking = ad_new(job->ad);
+    for (guint kind = 0; kind < machine->kind_count; kind++)
+        if (kind != RESOURCE_DISK)
+            ad_set_int(asking, machine->kinds[kind].request, machine->total.of[kind]);
+    return asking;
+}
+
 static bool accepts(const Sched *sched, const Ad *my, const char *policy, const Ad *target)
 {
     g_auto(Value) value = ad_eval(my, policy, target, sched_now_s(sched));
@@ -81,7 +96,7 @@ Fit fit_judge(const Job *job, Slot *slot, View view, Resources *need)
         *need = wanted;
     if (!resources_fit(&wanted, &room))
         return FIT_TOO_SMALL;
-    if (!accepts(sched, offer, "Start", job->ad))
+    if (!accepts(sched, offer, "Start", fit_asking(job, view)))
         return FIT_START;
     return accepts(sched, job->ad, "Requirements", offer) ? FIT_YES : FIT_REQUIREMENTS;
 }

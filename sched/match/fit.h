@@ -22,6 +22,9 @@ const Ad *slot_view(const Machine *machine, Slot *slot, View view);
 void slot_forget_views(Slot *slot);
 
 Resources fit_need(const Job *job, const Ad *slot_ad);
+/* The job's ad as a Start is to judge it. With VIEW_WHOLE it requests all that it would get, and
+ * lasts until the next such call. */
+const Ad *fit_asking(const Job *job, View view);
 /* `need` may be NULL. Pays no heed to draining or reservations. */
 Fit fit_judge(const Job *job, Slot *slot, View view, Resources *need);
 /* For a job that requires the whole machine: a slot that meets its Requirements, if every slot's

@@ -161,7 +161,9 @@ int line_select(Line *line, gint *budget, GError **error)
 
         const Job *job =
             range_take(line->sched, &g_array_index(line->ranges, Range, line->ranges_done));
-        int holds = !job ? 0 : line->condition ? where_test(line->condition, job, error) : 1;
+        int holds = !job              ? 0
+                    : line->condition ? where_test(line->condition, line->user, job, error)
+                                      : 1;
         if (holds < 0)
             return holds;
         if (holds)

@@ -2,6 +2,7 @@
 
 #include "conf/backport.h"
 #include "sched/edit.h"
+#include "sched/secrets.h"
 #include "sched/user/value.h"
 
 static void note_extra(Scope scope G_GNUC_UNUSED, const char *name, void *found)
@@ -41,10 +42,10 @@ static Ad *ad_with_extras(const Job *job, Ad *current)
     return ad;
 }
 
-int where_test(const Where *where, const Job *job, GError **error)
+int where_test(const Where *where, uid_t user, const Job *job, GError **error)
 {
     gsize steps = 0;
-    g_autoptr(Ad) current = job_current_ad(job);
+    g_autoptr(Ad) current = job_ad_seen_by(job, user);
     g_autoptr(Ad) extended = where->reads_extras ? ad_with_extras(job, current) : NULL;
     g_auto(Value) value = expr_eval_counted(where->expr, extended ? extended : current, NULL,
                                             sched_now_s(job_sched(job)), &steps);
