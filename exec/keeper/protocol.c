@@ -75,7 +75,7 @@ void report_explain(Report *report, EndCause cause, int error_number, const char
     vsnprintf(subject, sizeof subject, format, values);
     va_end(values);
     snprintf(report->message, sizeof report->message, "%s%s%s", subject, error_number ? ": " : "",
-             error_number ? strerrordesc_np(error_number) : "");
+             error_number ? strerror(error_number) : "");
     report->outcome.cause = cause;
     report->outcome.error_number = error_number;
     report->outcome.hold_code = cause == END_SETUP_FAILED ? HOLD_EXEC : 0;

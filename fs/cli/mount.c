@@ -7,6 +7,7 @@
 #include "conf/refusal.h"
 #include "conf/size.h"
 #include "exec/exec.h"
+#include "exec/logout.h"
 #include "fs/cli/command.h"
 #include "fs/daemon/daemon.h"
 #include "fs/daemon/mountpoint.h"
@@ -19,7 +20,8 @@ typedef struct {
     char *memory;
     gboolean shared;
     gboolean foreground;
-    gboolean wrapped; /* this is the daemon, started again under executor_wrapper() */
+    gboolean wrapped;       /* this is the daemon, started again under a wrapper */
+    gboolean holds_session; /* and logout_hold_session() has worked */
 } Flags;
 
 static void flags_clear(Flags *flags)
@@ -43,6 +45,8 @@ static bool parse_flags(Flags *flags, int *argc, char ***argv)
         {"foreground", 'f', 0, G_OPTION_ARG_NONE, &flags->foreground,
          "Stay in the foreground, and log to stderr", NULL},
         {"wrapped", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags->wrapped, NULL, NULL},
+        {"holds-session", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags->holds_session, NULL,
+         NULL},
         {0},
     };
 
@@ -72,13 +76,18 @@ static void restart_under_wrapper(const Config *config, char **arguments)
 {
     g_auto(GStrv) wrapper = executor_wrapper(config);
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    bool holds_session = wrapper && program && logout_hold_session();
 
+    if (!wrapper)
+        wrapper = logout_wrapper();
     if (!wrapper || !program)
         return;
 
     g_autoptr(GPtrArray) builder = strv_new();
     strv_add_all(builder, (const char **)wrapper);
     strv_add_many(builder, program, "mount", "--wrapped");
+    if (holds_session)
+        strv_add(builder, "--holds-session");
     strv_add_all(builder, (const char **)arguments);
 
     g_auto(GStrv) words = strv_end(builder);
@@ -165,6 +174,7 @@ static int run_mount(int argc, char **argv)
         shed_descriptors(STDERR_FILENO);
     if (!flags.wrapped)
         restart_under_wrapper(config, arguments);
+    logout_assess(flags.holds_session);
     return daemon_run(&options, g_steal_pointer(&config));
 }
 

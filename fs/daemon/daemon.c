@@ -6,6 +6,7 @@
 
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/logout.h"
 #include "exec/pool/pool.h"
 #include "fs/cli/command.h"
 #include "fs/daemon/mountpoint.h"
@@ -203,10 +204,8 @@ static int mount_tree(Daemon *daemon, GError **error)
                        .data = daemon};
 
     daemon->tree = tree_new(&setup, daemon->sched);
-    dup2(daemon->starter, STDERR_FILENO);
 
     int result = session_open(daemon->tree, &daemon->session, error);
-    dup2(daemon->log, STDERR_FILENO);
     if (result == 0)
         notices_start(daemon->tree->notices);
     return result;
@@ -239,6 +238,10 @@ static void serve(Daemon *daemon)
 
     flock(daemon->mount_lock, LOCK_UN);
     close(daemon->mount_lock);
+    if (logout_problem())
+        g_message("warning: %s", logout_problem());
+    if (logout_problem() && !daemon->options->foreground)
+        dprintf(daemon->starter, "jobfs: warning: %s\n", logout_problem());
     if (!daemon->options->foreground && write(daemon->starter, "", 1) < 0)
         g_message("nobody waits for the start any more");
     close(daemon->starter);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "fs/fuse/fusermount.h"
 
 static const char *const guarded[] = {"run", "submit", "dag", "ctl", NULL};
 
@@ -80,8 +81,8 @@ int mountpoint_detach(const char *path, GError **error)
                  NULL);
     if (mountpoint_state(path) != MOUNT_DEAD)
         return 0;
-    return refuse(error, EIO, "cannot clear the dead mount at %s: %s", path,
-                  complaint ? g_strchomp(complaint) : "fusermount3 cannot be run");
+    return fusermount_refuse(error, "cannot clear the dead mount at", path,
+                             complaint ? complaint : "failed to exec fusermount3");
 }
 
 static int refuse_mounted(const char *path, GError **error)

@@ -3,8 +3,10 @@
 #include <glib-unix.h>
 #include <linux/fuse.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "conf/refusal.h"
+#include "fs/fuse/fusermount.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
 
@@ -85,16 +87,32 @@ static struct fuse_session *new_fuse_session(Tree *tree)
     return fuse;
 }
 
+/* libfuse and fusermount3 give the cause of a failure only on stderr. */
+static int mount_fuse(struct fuse_session *fuse, const char *path, GError **error)
+{
+    int log = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    int complaints = memfd_create("stderr", MFD_CLOEXEC);
+    char complaint[1024] = "";
+
+    dup2(complaints, STDERR_FILENO);
+    bool is_mounted = fuse_session_mount(fuse, path) == 0;
+    dup2(log, STDERR_FILENO);
+    if (pread(complaints, complaint, sizeof complaint - 1, 0) > 0)
+        g_message("%s", g_strchomp(complaint));
+    close(complaints);
+    close(log);
+    return is_mounted ? 0 : fusermount_refuse(error, "cannot mount", path, complaint);
+}
+
 int session_open(Tree *tree, Session **session, GError **error)
 {
     struct fuse_session *fuse = new_fuse_session(tree);
+    int result = fuse ? mount_fuse(fuse, tree->setup.mount_path, error)
+                      : refuse(error, EIO, "libfuse cannot make a session");
 
-    if (!fuse || fuse_session_mount(fuse, tree->setup.mount_path) != 0) {
+    if (result < 0) {
         g_clear_pointer(&fuse, fuse_session_destroy);
-        return refuse_with_cure(error, EIO,
-                                "a mount needs the fuse3 package, the right to open /dev/fuse, "
-                                "and a directory that you may write to",
-                                "cannot mount %s", tree->setup.mount_path);
+        return result;
     }
 
     int descriptor = fuse_session_fd(fuse);

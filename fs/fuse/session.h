@@ -5,8 +5,7 @@
 
 typedef struct Session Session;
 
-/* Mounts the tree. Its `quit` is called if someone else unmounts it. What libfuse and fusermount3
- * have to say about a failure goes to stderr. */
+/* Mounts the tree. Its `quit` is called if someone else unmounts it. */
 int session_open(Tree *tree, Session **session, GError **error);
 /* Unmounts it, even if it is busy. */
 void session_close(Session *session);

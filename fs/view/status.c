@@ -4,6 +4,7 @@
 
 #include "conf/size.h"
 #include "conf/text.h"
+#include "exec/logout.h"
 #include "exec/pool/pool.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/tree.h"
@@ -83,6 +84,8 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_number(out, "pending_notices", notices_pending(tree->notices));
     if (sched_store_problem(call->sched))
         print_text(out, "store_problem", sched_store_problem(call->sched));
+    if (logout_problem())
+        print_text(out, "logout_problem", logout_problem());
     if (pool_of(tree->setup.executor))
         pool_print_status(pool_of(tree->setup.executor), out);
     return 0;
