@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "conf/refusal.h"
+#include "conf/submit/submit.h"
 
 /* The HTCondor whose language this is. */
-static const guint64 version[] = {25, 7, 2};
+static const guint64 version[] = {SUBMIT_VERSION};
 
 /* Only as many parts are compared as are given. */
 static int test_version(const char *text, bool *holds, GError **error)

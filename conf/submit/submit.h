@@ -8,6 +8,10 @@
 
 #include "conf/classad/classad.h"
 
+/* The HTCondor whose language this is. */
+#define SUBMIT_VERSION 25, 7, 2
+#define SUBMIT_VERSION_DATE "2026-03-16"
+
 /* Past any of these the reader refuses with EFBIG. */
 #define SUBMIT_LINE_MAX (1 << 20)      /* bytes in a line, continuations included */
 #define SUBMIT_TEXT_MAX (256 << 20)    /* bytes in a description and all that it reads */

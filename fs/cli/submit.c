@@ -127,6 +127,7 @@ void submit_print_warnings(const char *prefix, const GString *warnings)
 {
     g_auto(GStrv) lines = g_strsplit(warnings->str, "\n", -1);
 
+    fflush(stdout);
     for (char **line = lines; *line && **line; line++)
         fprintf(stderr, "%s%s\n", prefix, *line);
 }
@@ -144,10 +145,10 @@ static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GEr
     if (result == 0)
         result = dry_run ? submit_dry_run(parcel, text, warnings, error)
                          : submit_send(tree, parcel, text, ids, warnings, error);
-    submit_print_warnings("jobfs: warning: ", warnings);
     if (result == 0 && (fputs(ids->str, stdout) < 0 || fflush(stdout) != 0 || ferror(stdout)))
-        return refuse_errno(error, dry_run ? "standard output"
-                                           : "the jobs are submitted, but their ids are lost");
+        result = refuse_errno(error, dry_run ? "standard output"
+                                             : "the jobs are submitted, but their ids are lost");
+    submit_print_warnings("jobfs: warning: ", warnings);
     return result;
 }
 

@@ -128,28 +128,23 @@ static void print_jobs(const GArray *jobs)
     puts("\n]");
 }
 
-static int collect_jobs(SubmitReader *reader, GArray *jobs, GError **error)
+static void collect_job(const SubmitJob *job, void *data)
 {
-    Listed listed = {0};
-    SubmitJob job;
-    int result;
+    GArray *jobs = data;
+    Listed listed = {ad_ref(job->ad),
+                     job->same_environment && jobs->len > 0
+                         ? json_incref(g_array_index(jobs, Listed, jobs->len - 1).environment)
+                         : json_environment(job->environment)};
 
-    while ((result = submit_reader_next(reader, &job, error)) > 0) {
-        listed.ad = ad_ref(job.ad);
-        listed.environment = job.same_environment ? json_incref(listed.environment)
-                                                  : json_environment(job.environment);
-        g_array_append_val(jobs, listed);
-    }
-    return result;
+    g_array_append_val(jobs, listed);
 }
 
-int submit_dry_run(const Parcel *parcel, const GString *text, GString *warnings, GError **error)
+int submit_read_here(const Parcel *parcel, const GString *text, SubmitVisitor visit, void *data,
+                     GString *warnings, GError **error)
 {
-    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Listed));
     g_autofree char *here = g_get_current_dir();
     g_auto(Origin) origin = {0};
 
-    g_array_set_clear_func(jobs, listed_clear);
     origin_capture(getpid(), geteuid(), getegid(), &origin);
     g_autoptr(UserFiles) files = user_files_new(origin.context);
     SubmitSetup setup = parcel_setup(parcel, &origin, CLUSTER, files);
@@ -158,10 +153,24 @@ int submit_dry_run(const Parcel *parcel, const GString *text, GString *warnings,
     g_autoptr(SubmitReader) reader = submit_reader_new(&setup);
     submit_reader_feed(reader, text->str, text->len);
     submit_reader_end(reader);
-    int result = collect_jobs(reader, jobs, error);
-    if (result < 0)
-        return result;
-    parcel_append_warnings(warnings, "", reader);
-    print_jobs(jobs);
-    return 0;
+
+    SubmitJob job;
+    int result;
+    while ((result = submit_reader_next(reader, &job, error)) > 0)
+        visit(&job, data);
+    if (result == 0)
+        parcel_append_warnings(warnings, "", reader);
+    return result;
+}
+
+int submit_dry_run(const Parcel *parcel, const GString *text, GString *warnings, GError **error)
+{
+    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Listed));
+
+    g_array_set_clear_func(jobs, listed_clear);
+
+    int result = submit_read_here(parcel, text, collect_job, jobs, warnings, error);
+    if (result == 0)
+        print_jobs(jobs);
+    return result;
 }

@@ -1,4 +1,4 @@
-/* condor_hold, condor_release and condor_rm. */
+/* The commands that give jobs a verb: condor_hold, condor_rm and their like. */
 #include "conf/backport.h"
 #include "fs/compat/query.h"
 
@@ -8,12 +8,23 @@ typedef struct {
     const char *verb;
     const char *done;
     const char *inapplicable; /* said of a job in the wrong state */
-    bool wants_held, wants_others;
+    guint statuses;           /* a bit for each that it applies to */
 } Action;
 
-static const Action hold = {"hold", "held", "already held", false, true};
-static const Action release = {"release", "released", "not held to be released", true, false};
-static const Action removal = {"remove", "marked for removal", NULL, true, true};
+#define BIT(status) (1U << STATUS_##status)
+#define ACTIVE (BIT(RUNNING) | BIT(SUSPENDED))
+
+static const Action hold = {"hold", "held", "already held", BIT(IDLE) | ACTIVE};
+static const Action release = {"release", "released", "not held to be released", BIT(HELD)};
+static const Action removal = {"remove", "marked for removal", NULL, G_MAXUINT};
+static const Action forced_removal = {"remove", "removed locally (remote state unknown)",
+                                      "not in `X' state to be forcibly removed",
+                                      BIT(REMOVED) | BIT(COMPLETED)};
+static const Action suspension = {"suspend", "suspended", "not running to be suspended",
+                                  BIT(RUNNING)};
+static const Action continuation = {"continue", "continued", "not suspended to be continued",
+                                    BIT(SUSPENDED)};
+static const Action vacation = {"evict", "vacated", "not running to be vacated", ACTIVE};
 
 typedef struct {
     const Action *action;
@@ -35,7 +46,7 @@ static void record(Act *act, const Ad *job, char *complaint)
 
 static bool applies(const Action *action, const Ad *job)
 {
-    return queued_status(job) == STATUS_HELD ? action->wants_held : action->wants_others;
+    return action->statuses & 1U << queued_status(job);
 }
 
 /* A write of its own takes a reason, and tells why it is refused. */
@@ -89,7 +100,9 @@ static int act_on_many(Act *act, const GPtrArray *jobs, GError **error)
                        ? bsearch(&job, after->pdata, after->len, sizeof job, queued_compare_ids)
                        : NULL;
         if (now && applies(act->action, *now) &&
-            ad_int(*now, "NumHolds", 0) == ad_int(job, "NumHolds", 0))
+            ad_int(*now, "NumHolds", 0) == ad_int(job, "NumHolds", 0) &&
+            (act->action != &vacation ||
+             ad_int(*now, "NumJobStarts", 0) == ad_int(job, "NumJobStarts", 0)))
             act_on_one(act, *now);
         else
             record(act, job, NULL);
@@ -110,7 +123,8 @@ static int count_those_finished_since(Act *act, GError **error)
     int result = query_history(&act->query, act->tree, finished, error);
 
     for (guint i = 0; i < finished->len; i++)
-        if (was_released_by_raise(act, finished->pdata[i]))
+        if (was_released_by_raise(act, finished->pdata[i]) ||
+            (act->action == &forced_removal && queued_status(finished->pdata[i]) == STATUS_REMOVED))
             record(act, finished->pdata[i], NULL);
     return result;
 }
@@ -134,7 +148,10 @@ static int carry_out(Act *act, GError **error)
     }
     if (result == 0 && act->action == &release && wanted->len == 0)
         return count_those_finished_since(act, error);
-    if (wanted->len > 1 && !act->reason)
+    /* A job that was removed leaves at once here, so there is seldom anything left to force. */
+    if (result == 0 && act->action == &forced_removal)
+        result = count_those_finished_since(act, error);
+    if (result == 0 && wanted->len > 1 && !act->reason)
         return act_on_many(act, wanted, error);
     act_on_each(act, wanted);
     return result;
@@ -211,10 +228,12 @@ static int report_group(const Act *act, GError **error)
 static int read_arguments(char **argv, Act *act, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
+    bool forces = false;
     const Flag flags[] = {
         QUERY_FLAGS(act->query),
         {"all", 1, "", flag_switch, &act->all},
         {"reason", 1, "TEXT", flag_text, &act->reason},
+        {act->action == &removal ? "forcex" : NULL, 1, "", flag_switch, &forces},
         {0},
     };
     int result = flags_parse(argv, USAGE, flags, words, error);
@@ -225,8 +244,11 @@ static int read_arguments(char **argv, Act *act, GError **error)
         return refuse(error, EINVAL, "can't mix -all with other constraints");
     if (!act->all && words->len + act->query.constraints->len == 0)
         return refuse(error, EINVAL, "You did not specify any jobs");
-    if (act->reason && act->action == &release) {
-        tool_say(stderr, "WARNING: the reason for a release is not recorded");
+    if (forces)
+        act->action = &forced_removal;
+    if (act->reason &&
+        (act->action == &release || act->action == &suspension || act->action == &continuation)) {
+        tool_say(stderr, "WARNING: the reason for a %s is not recorded", act->action->verb);
         act->reason = NULL;
     }
     return query_add_each(&act->query, words, error);
@@ -277,6 +299,24 @@ static int condor_rm(char **argv, GError **error)
     return run_action(&removal, argv, error);
 }
 
+static int condor_suspend(char **argv, GError **error)
+{
+    return run_action(&suspension, argv, error);
+}
+
+static int condor_continue(char **argv, GError **error)
+{
+    return run_action(&continuation, argv, error);
+}
+
+static int condor_vacate_job(char **argv, GError **error)
+{
+    return run_action(&vacation, argv, error);
+}
+
+TOOL(condor_suspend)
+TOOL(condor_continue)
+TOOL(condor_vacate_job)
 TOOL(condor_hold)
 TOOL(condor_release)
 TOOL(condor_rm)

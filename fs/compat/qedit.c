@@ -53,15 +53,6 @@ static int read_words(const GPtrArray *words, Query *query, Edits *edits, GError
     return result;
 }
 
-static int check_found(const Query *query, const GPtrArray *jobs, GError **error)
-{
-    if (jobs->len == 0)
-        return refuse(error, ENOENT, "No jobs match, so no attributes were set");
-    if (query->constraints->len == 0 && jobs->len < query->ids->len)
-        return refuse(error, ENOENT, "Not all of those jobs are queued, so no attributes were set");
-    return 0;
-}
-
 /* Other users' jobs are left out when only a constraint picks them. */
 static int edit_jobs(const Query *query, const char *tree, const GPtrArray *jobs,
                      const Edits *edits, GError **error)
@@ -115,7 +106,7 @@ static int condor_qedit(char **argv, GError **error)
     if (result == 0)
         result = query_queue(&query, tree, jobs, error);
     if (result == 0)
-        result = check_found(&query, jobs, error);
+        result = query_check_found(&query, jobs, error);
     return result < 0 ? result : edit_jobs(&query, tree, jobs, &edits, error);
 }
 

@@ -277,3 +277,12 @@ int queued_write(const char *tree, const Ad *job, const char *file, const char *
 
     return client_write(tree, path, text, error);
 }
+
+int query_check_found(const Query *query, const GPtrArray *jobs, GError **error)
+{
+    if (jobs->len == 0)
+        return refuse(error, ENOENT, "No jobs match, so no attributes were set");
+    if (query->constraints->len == 0 && jobs->len < query->ids->len)
+        return refuse(error, ENOENT, "Not all of those jobs are queued, so no attributes were set");
+    return 0;
+}

@@ -53,6 +53,9 @@ bool query_constraints_hold(const Query *query, const Ad *ad);
 int query_queue(const Query *query, const char *tree, GPtrArray *jobs, GError **error);
 int query_history(const Query *query, const char *tree, GPtrArray *jobs, GError **error);
 
+/* Before an edit: refuses if there is no job, or one that was named by its id is missing. */
+int query_check_found(const Query *query, const GPtrArray *jobs, GError **error);
+
 /* Writes the order for all of them to the tree's `ctl`, in few transactions. The tree skips the
  * jobs that it cannot apply to, so look at them again afterwards. */
 void jobs_order_all(const char *tree, const char *order, const GPtrArray *jobs);

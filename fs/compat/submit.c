@@ -1,21 +1,19 @@
-/* condor_submit and condor_submit_dag. */
-#include "fs/cli/submit.h"
+/* condor_submit. */
+#include "fs/compat/submit.h"
 
+#include "conf/arguments.h"
 #include "conf/backport.h"
-#include "fs/compat/follow.h"
 #include "fs/compat/preflight.h"
 #include "fs/compat/query.h"
 
 #define SUBMIT_USAGE "[NAME=VALUE...] [FILE]"
-#define DAG_USAGE "FILE"
-#define RULE "-----------------------------------------------------------------------"
+/* What HTCondor gives a spooled job, whose submitter polls for its end. */
+#define SPOOL_LINE "leave_in_queue = JobStatus == 4 && time() - CompletionDate < 864000"
+#define SPOOL_WARNING                                                                              \
+    "-spool copies nothing here: a job reads its input when it starts, and its output needs no "   \
+    "fetching\n"
 
-typedef struct {
-    JobId first;
-    guint count;
-} Submitted;
-
-static int read_ids(const GString *ids, Submitted *submitted, GError **error)
+int submitted_parse(const GString *ids, Submitted *submitted, GError **error)
 {
     g_autofree char *first = g_strndup(ids->str, strcspn(ids->str, "\n"));
 
@@ -27,7 +25,7 @@ static int read_ids(const GString *ids, Submitted *submitted, GError **error)
     return 0;
 }
 
-static void print_submitted(Submitted submitted)
+void submitted_print(Submitted submitted)
 {
     g_autofree char *dots = g_strnfill(submitted.count, '.');
 
@@ -39,7 +37,8 @@ typedef struct {
     const char *tree_name;
     const char *file;
     const char *batch_name;
-    bool is_terse, skips_checks;
+    const char *dry_run; /* the file for the ads */
+    bool is_terse, is_verbose, skips_checks, spools;
 } Request;
 
 /* It takes the rest of the command line. */
@@ -50,7 +49,7 @@ static int flag_queue(FlagUse *use, void *statement, GError **error G_GNUC_UNUSE
     return 0;
 }
 
-static char *batch_name_line(const char *name)
+char *batch_name_line(const char *name)
 {
     g_autoptr(Expr) literal = expr_new_string(name);
     GString *line = g_string_new("MY.JobBatchName = ");
@@ -90,11 +89,16 @@ static int read_request(char **argv, Request *request, Parcel *parcel, GError **
         {"file", 1, "FILE", flag_text, &request->file},
         {"name", 1, "MACHINE|PATH", flag_text, &request->tree_name},
         {"disable", 2, "", flag_switch, &request->skips_checks},
+        {"dry-run", 3, "FILE", flag_text, &request->dry_run},
+        {"verbose", 1, "", flag_switch, &request->is_verbose},
+        {"spool", 1, "", flag_switch, &request->spools},
         {"queue", 1, "ARGUMENT...", flag_queue, &parcel->queue},
         {0},
     };
     int result = flags_parse(argv, SUBMIT_USAGE, flags, words, error);
 
+    if (request->spools)
+        strv_add(prepended, SPOOL_LINE);
     for (guint i = 0; result == 0 && i < words->len; i++) {
         const char *word = words->pdata[i];
         if (strchr(word, '='))
@@ -111,117 +115,140 @@ static int read_request(char **argv, Request *request, Parcel *parcel, GError **
     return result;
 }
 
-static int send_description(const char *tree, const Parcel *parcel, const GString *text,
-                            Submitted *submitted, GError **error)
+static void print_outcome(const Request *request, Submitted submitted)
+{
+    if (request->is_terse)
+        printf("%s - %s\n", job_id_text(submitted.first).text,
+               job_id_text(submitted.first + submitted.count - 1).text);
+    else if (!request->is_verbose && !request->dry_run)
+        submitted_print(submitted);
+    else if (!request->is_verbose)
+        printf("%u job(s) dry-run to cluster 1.\n", submitted.count);
+}
+
+static void print_ads(const char *tree, Submitted submitted)
+{
+    puts("Submitting job(s)");
+    for (JobId id = submitted.first; id < submitted.first + submitted.count; id++) {
+        g_autofree char *file = g_strdup_printf("jobs/%s/ad", job_id_text(id).text);
+        g_autoptr(GString) ad = g_string_new(NULL);
+
+        client_read(tree, file, ad, NULL);
+        printf("\n** Proc %s:\n%s", job_id_text(id).text, ad->str);
+    }
+}
+
+static int submit(const Request *request, const Parcel *parcel, const GString *text,
+                  GString *warnings, GError **error)
 {
     g_autoptr(GString) ids = g_string_new(NULL);
-    g_autoptr(GString) warnings = g_string_new(NULL);
-    int result = submit_send(tree, parcel, text, ids, warnings, error);
+    g_autoptr(GPtrArray) logs = NULL;
+    g_autofree char *tree = NULL;
+    Submitted submitted = {0};
+    int result = tree_named(request->tree_name, &tree, error);
 
-    submit_print_warnings("WARNING: ", warnings);
-    return result < 0 ? result : read_ids(ids, submitted, error);
+    if (result == 0 && description_runs_dagman(text)) {
+        result = description_submit_dag(tree, text, parcel, &submitted, warnings, error);
+    } else if (result == 0) {
+        result = preflight(parcel, text, !request->skips_checks, &logs, error);
+        if (result == 0)
+            result = submit_send(tree, parcel, text, ids, warnings, error);
+        if (result == 0)
+            result = submitted_parse(ids, &submitted, error);
+    }
+    if (result != 0)
+        return result;
+    if (request->is_verbose && !request->is_terse)
+        print_ads(tree, submitted);
+    print_outcome(request, submitted);
+    if (logs && fflush(stdout) == 0)
+        preflight_await_logs(logs, job_id_cluster(submitted.first));
+    return 0;
+}
+
+typedef struct {
+    GString *ads;
+    GString *verbose; /* or NULL */
+    guint count;
+} DryRun;
+
+static void print_attribute(const char *name, Expr *expr, void *out)
+{
+    g_string_append_printf(out, "%s=", name);
+    expr_print(expr, out);
+    g_string_append_c(out, '\n');
+}
+
+static void copy_attribute(const char *name, Expr *expr, void *ad)
+{
+    ad_set(ad, name, expr_ref(expr));
+}
+
+static void list_job(const SubmitJob *job, void *data)
+{
+    g_autofree char *environment = arguments_join(job->environment);
+    g_autoptr(Ad) ad = ad_new(NULL);
+    DryRun *run = data;
+
+    ad_set_int(ad, "ClusterId", 1);
+    ad_set_int(ad, "ProcId", run->count);
+    ad_set_int(ad, "JobStatus", STATUS_IDLE);
+    ad_set_string(ad, "Environment", environment);
+    ad_each(job->ad, copy_attribute, ad);
+    ad_each(ad, print_attribute, run->count ? g_string_append_c(run->ads, '\n') : run->ads);
+    if (run->verbose) {
+        g_string_append_printf(run->verbose, "\n** Proc 1.%u:\n", run->count);
+        ad_print_long(ad, run->verbose);
+    }
+    run->count++;
+}
+
+static int write_ads(const char *path, const GString *ads, GError **error)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+    bool is_written = file && fputs(ads->str, file) >= 0;
+
+    if (file && file != stdout && fclose(file) != 0)
+        is_written = false;
+    return is_written ? 0 : refuse_errno(error, "%s", path);
+}
+
+static int dry_run(const Request *request, const Parcel *parcel, const GString *text,
+                   GString *warnings, GError **error)
+{
+    g_autoptr(GString) ads = g_string_new(NULL);
+    g_autoptr(GString) verbose = g_string_new(NULL);
+    g_autoptr(GPtrArray) logs = NULL;
+    DryRun run = {ads, request->is_verbose ? verbose : NULL, 0};
+    int result = preflight(parcel, text, !request->skips_checks, &logs, error);
+
+    if (result == 0)
+        result = submit_read_here(parcel, text, list_job, &run, warnings, error);
+    if (result == 0 && !request->is_terse)
+        printf("Dry-Run job(s)\n%s", verbose->str);
+    if (result == 0)
+        result = write_ads(request->dry_run, ads, error);
+    if (result == 0 && run.count > 0)
+        print_outcome(request, (Submitted){job_id_make(1, 0), run.count});
+    return result;
 }
 
 static int condor_submit(char **argv, GError **error)
 {
     g_auto(Parcel) parcel = {0};
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GPtrArray) logs = NULL;
-    g_autofree char *tree = NULL;
+    g_autoptr(GString) warnings = g_string_new(NULL);
     Request request = {0};
-    Submitted submitted = {0};
     int result = read_request(argv, &request, &parcel, error);
 
     if (result == 0)
-        result = tree_named(request.tree_name, &tree, error);
-    if (result == 0)
         result = submit_load(request.file ? request.file : "-", text, error);
     if (result == 0)
-        result = preflight(&parcel, text, !request.skips_checks, &logs, error);
-    if (result == 0)
-        result = send_description(tree, &parcel, text, &submitted, error);
-    if (result != 0)
-        return result;
-
-    preflight_await_logs(logs, job_id_cluster(submitted.first));
-    if (request.is_terse)
-        printf("%s - %s\n", job_id_text(submitted.first).text,
-               job_id_text(submitted.first + submitted.count - 1).text);
-    else
-        print_submitted(submitted);
-    return 0;
+        result = (request.dry_run ? dry_run : submit)(&request, &parcel, text, warnings, error);
+    if (result == 0 && request.spools)
+        g_string_append(warnings, SPOOL_WARNING);
+    submit_print_warnings("WARNING: ", warnings);
+    return result;
 }
 
 TOOL(condor_submit)
-
-static int name_batch(const char *tree, JobId dag, const char *name, GError **error)
-{
-    g_autofree char *file = g_strdup_printf("jobs/%s/JobBatchName", job_id_text(dag).text);
-
-    return client_write(tree, file, name, error);
-}
-
-static int send_dag(const char *tree, GString *options, const char *file, const char *batch_name,
-                    GError **error)
-{
-    g_autofree char *path = g_canonicalize_filename(file, NULL);
-    g_autofree char *log = g_strconcat(file, ".dagman.log", NULL);
-    g_autoptr(GString) ids = g_string_new(NULL);
-    g_autoptr(GString) warnings = g_string_new(NULL);
-    gint64 offset = follow_end_of(log);
-    Submitted submitted;
-
-    if (strchr(path, '\n'))
-        return refuse(error, EINVAL, "a DAG file's path cannot hold a newline");
-    g_string_append_printf(options, "%s\n", path);
-    int result = submit_send_dag(tree, options, ids, warnings, error);
-    submit_print_warnings("WARNING: ", warnings);
-    if (result == 0)
-        result = read_ids(ids, &submitted, error);
-    if (result != 0)
-        return result;
-
-    follow_until_submitted(log, offset, submitted.first);
-    puts("\n" RULE);
-    tool_say(stdout, "Log of the life of condor_dagman itself            : %s", log);
-    putchar('\n');
-    print_submitted(submitted);
-    puts(RULE);
-    return batch_name ? name_batch(tree, submitted.first, batch_name, error) : 0;
-}
-
-static int condor_submit_dag(char **argv, GError **error)
-{
-    g_autoptr(GPtrArray) words = g_ptr_array_new();
-    g_autoptr(GString) options = g_string_new(NULL);
-    g_autofree char *tree = NULL;
-    const char *batch_name = NULL;
-    bool forces = false;
-    bool uses_own_directory = false;
-    gint64 most_jobs = 0;
-    const Flag flags[] = {
-        {"force", 1, "", flag_switch, &forces},
-        {"maxjobs", 4, "N", flag_count, &most_jobs},
-        {"batch-name", 3, "NAME", flag_text, &batch_name},
-        {"usedagdir", 3, "", flag_switch, &uses_own_directory},
-        {"update_submit", 3, "", flag_always_so, NULL},
-        {"suppress_notification", 3, "", flag_always_so, NULL},
-        {"import_env", 3, "", flag_always_so, NULL},
-        {0},
-    };
-    int result = flags_parse(argv, DAG_USAGE, flags, words, error);
-
-    if (result == 0 && words->len != 1)
-        return refuse(error, EINVAL, "usage: condor_submit_dag [FLAG...] " DAG_USAGE);
-    if (result == 0)
-        result = client_find_tree(&tree, error);
-    if (forces)
-        g_string_append(options, "-force ");
-    if (uses_own_directory)
-        g_string_append(options, "-usedagdir ");
-    if (most_jobs > 0)
-        g_string_append_printf(options, "-maxjobs %" G_GINT64_FORMAT " ", most_jobs);
-    return result < 0 ? result : send_dag(tree, options, words->pdata[0], batch_name, error);
-}
-
-TOOL(condor_submit_dag)
