@@ -18,11 +18,14 @@ typedef struct {
     GBytes *encoded; /* private */
 } Context;
 
+#define DELETED_SUFFIX " (deleted)"
+
 /* A process that has called into the tree. */
 typedef struct {
     Context *context;
-    char *directory; /* NULL if it cannot be told */
+    char *directory; /* NULL if it cannot be told; it ends in DELETED_SUFFIX if it is gone */
     char *program;   /* its short name, such as "bash"; NULL if it cannot be told */
+    char *warning;   /* for each job that it makes, or NULL */
 } Origin;
 
 /* Reads the thread `pid`, which acts as `uid` and `gid`. Where /proc hides it, or shows another

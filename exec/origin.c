@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "exec/context.h"
+#include "exec/environment.h"
 #include "exec/keeper/system.h"
 
 #define LOGIN_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -157,16 +158,26 @@ static void read_rlimits(Process *process, struct rlimit *rlimits)
     }
 }
 
-/* NULL unless the path still names that directory. The path is not looked up: it may lead into
- * the tree. */
+/* The path is not looked up: it may lead into the tree. */
 static char *read_directory(int process)
 {
     char directory[PATH_MAX + 1] = "";
 
-    if (readlinkat(process, "cwd", directory, PATH_MAX) < 0 || directory[0] != '/' ||
-        g_str_has_suffix(directory, " (deleted)"))
+    if (readlinkat(process, "cwd", directory, PATH_MAX) < 0 || directory[0] != '/')
         return NULL;
     return g_strdup(directory);
+}
+
+/* A shell that runs a script bears the script's name. */
+static char *read_program(int process, const char *status)
+{
+    const char *name = status_field(status, "Name:\t");
+    char path[PATH_MAX + 1] = "";
+
+    if (readlinkat(process, "exe", path, PATH_MAX) > 0 && strcmp(basename(path), "busybox") != 0 &&
+        program_is_shell(basename(path)))
+        return g_strdup(basename(path));
+    return name ? g_strndup(name, strcspn(name, "\n")) : NULL;
 }
 
 /* A loop of submissions shares one context, which is then encoded only once. */
@@ -207,7 +218,7 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
     bool is_the_users = is_wholly(status, uid);
     g_autoptr(GArray) groups = status_numbers(is_the_users ? status : NULL, "\nGroups:");
     const char *mask = status_field(status, "\nUmask:");
-    const char *name = status_field(status, "Name:\t");
+    char *program = read_program(process.folder, status);
     Context fields = {
         .uid = uid,
         .gid = gid,
@@ -221,6 +232,7 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
     /* Checked after the reading, in case the process has become another meanwhile. */
     g_autoptr(GPtrArray) own =
         text && may_inspect(process.folder, uid) ? split_environment(text, length) : NULL;
+    G_GNUC_UNUSED g_autofree char *added = own ? environment_correct(own, program) : NULL;
     g_auto(GStrv) plain = own ? NULL : login_environment(uid);
 
     fields.environment = own ? (char **)own->pdata : plain;
@@ -228,7 +240,7 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
     *origin = (Origin){
         .context = make_context(&fields),
         .directory = is_the_users ? read_directory(process.folder) : NULL,
-        .program = name ? g_strndup(name, strcspn(name, "\n")) : NULL,
+        .program = program,
     };
 }
 
@@ -237,5 +249,6 @@ void origin_clear(Origin *origin)
     context_unref(origin->context);
     g_free(origin->directory);
     g_free(origin->program);
+    g_free(origin->warning);
     *origin = (Origin){0};
 }

@@ -6,6 +6,8 @@
 
 #include "conf/arguments.h"
 #include "conf/refusal.h"
+#include "conf/text.h"
+#include "exec/keeper/command.h"
 #include "fs/cli/client.h"
 #include "fs/cli/command.h"
 #include "fs/cli/submit.h"
@@ -120,6 +122,12 @@ static int run_main(int argc, char **argv)
     }
 
     g_autoptr(GString) warnings = g_string_new(NULL);
+    char warning[256];
+    command_check_script(argv + 1, warning, sizeof warning);
+    if (*warning) {
+        text_append_safe(warnings, warning);
+        g_string_append_c(warnings, '\n');
+    }
     submit_warn_if_never(tree, id, warnings);
     submit_print_warnings("jobfs: warning: ", warnings);
     return 0;

@@ -4,6 +4,7 @@
 
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/environment.h"
 #include "fs/tree/last.h"
 #include "fs/tree/tree.h"
 
@@ -26,6 +27,28 @@ Input *input_new(Handle *handle, pid_t writer)
     return input;
 }
 
+void input_follow_writer(Input *input, pid_t writer)
+{
+    const Handle *handle = input->handle;
+    g_auto(Origin) earlier = {0};
+
+    if (!ops_of(input)->follows_writer)
+        return;
+    earlier = input->origin;
+    tree_capture_origin(handle->tree, (Caller){handle->opener.user, handle->opener.group, writer},
+                        &input->origin);
+    /* A program that the shell has started knew its environment better. */
+    if (program_is_shell(input->origin.program) && !program_is_shell(earlier.program)) {
+        Context *context = input->origin.context;
+        char *program = input->origin.program;
+
+        input->origin.context = earlier.context;
+        input->origin.program = earlier.program;
+        earlier.context = context;
+        earlier.program = program;
+    }
+}
+
 void input_free(Input *input)
 {
     if (input->state)
@@ -35,6 +58,7 @@ void input_free(Input *input)
     g_string_free(input->partial, TRUE);
     g_string_free(input->added, TRUE);
     g_free(input->culprit);
+    g_free(input->warning);
     g_free(input);
 }
 

@@ -24,6 +24,8 @@ struct InputOps {
     bool raw;
     /* Reading gives what input_add_job() was told, and the file cannot seek. */
     bool reads_ids;
+    /* Each write has its own origin. */
+    bool follows_writer;
     /* No transaction is open. */
     int (*write)(Input *input, const Call *call, const char *text, gsize size, GError **error);
     /* The last close, if anything was written. Only `error` can tell of a refusal. May be NULL. */
@@ -39,6 +41,10 @@ struct Input {
     /* Set it to refuse all later writes, for input that makes no sense after a gap. The first
      * refusal stays in `error`, and `close` is not called. */
     bool broken;
+
+    /* For `run`: how many lines it has had, and a warning for each job from here on. */
+    guint64 lines;
+    char *warning;
 
     /* The rest is input.c's. */
     Handle *handle;
@@ -56,7 +62,8 @@ struct Input {
     } stage;
 };
 
-/* The process that wrote first, with the opener's identity. Only where `reads_ids` is set. */
+/* The process that wrote first, or last with `follows_writer`, with the opener's identity. Only
+ * where `reads_ids` is set. */
 const Origin *input_origin(const Input *input);
 
 /* A job that the operation in hand has made. If that succeeds, the id can be read back and `last`
@@ -84,6 +91,8 @@ void input_resume(Input *input, int result, const GError *error);
 
 /* For writing.c. Write and close report their refusals, and may give INPUT_PARKED. */
 Input *input_new(Handle *handle, pid_t writer);
+/* Before each write but the first. */
+void input_follow_writer(Input *input, pid_t writer);
 int input_write(Input *input, const Call *call, const char *text, gsize size);
 int input_close(Input *input);
 void input_free(Input *input);

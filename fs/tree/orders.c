@@ -3,6 +3,7 @@
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/keeper/command.h"
 #include "fs/tree/tree.h"
 #include "sched/large.h"
 #include "sched/queue.h"
@@ -14,11 +15,38 @@ typedef struct {
     char text[];
 } Lines;
 
+#define SCRIPT_WARNING "a script was written to run, and each of its lines became a job of its own"
+#define SCRIPT_CURE "to run it as one job, write its path, as in: echo ./job.sh > run"
+
+/* Such lines are skipped as comments, though their writer meant more by them. */
+static void notice_script(Input *input, const char *line)
+{
+    const char *directive = command_find_directive(line);
+    bool is_script = g_str_has_prefix(line, "#!") && input->lines == 0;
+    g_autoptr(GError) warning = NULL;
+
+    input->lines++;
+    if (!is_script && !(directive && !(input->warning && strchr(input->warning, '#'))))
+        return;
+    g_free(input->warning);
+    input->warning =
+        directive
+            ? g_strdup_printf(SCRIPT_WARNING "; " DIRECTIVE_WARNING "; " SCRIPT_CURE, directive)
+            : g_strdup(SCRIPT_WARNING "; " SCRIPT_CURE);
+    refuse(&warning, EINVAL, "warning: %s", input->warning);
+    tree_report(input->handle->node, NULL, input->handle->opener.user, line, strlen(line), warning);
+}
+
 static int run_line(Input *input, const Call *call, const char *line, GError **error)
 {
+    Origin origin = *input_origin(input);
     Job *job = NULL;
-    int result = queue_add_line(call->sched, input_origin(input), line, &job, error);
 
+    notice_script(input, line);
+    if (input->warning)
+        origin.warning = input->warning;
+
+    int result = queue_add_line(call->sched, &origin, line, &job, error);
     if (result == 0 && job)
         input_add_job(input, job_id(job));
     return result;
@@ -66,7 +94,8 @@ static int write_run(Input *input, const Call *call, const char *text, gsize siz
     return INPUT_PARKED;
 }
 
-const InputOps run_input = {.reads_ids = true, .write = write_run, .free_state = g_free};
+const InputOps run_input = {
+    .reads_ids = true, .follows_writer = true, .write = write_run, .free_state = g_free};
 
 /* These are for the daemon rather than the queue, and cannot be undone with a transaction. */
 static bool is_daemon_order(const char *order)

@@ -37,7 +37,7 @@ static const char help[] =
     "  cat error                      why your last write failed, and the cure\n"
     "\n"
     "A job gets the directory of its writer, and the environment that the writer was\n"
-    "started with: after `export`, use /bin/echo or `jobfs run`, not a builtin echo.\n";
+    "started with. So that echo sees a later `export`: eval \"$(jobfs shell-init)\"\n";
 
 static int show_help(const Call *call G_GNUC_UNUSED, GString *out, GError **error G_GNUC_UNUSED)
 {

@@ -164,6 +164,10 @@ void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin)
     const struct passwd *account = getpwuid(caller.user);
     const char *home =
         account ? account->pw_dir : g_environ_getenv(origin->context->environment, "HOME");
+    home = home && *home == '/' && !path_is_within(home, mount) ? home : "/";
+    origin->warning =
+        g_strdup_printf("its writer's directory %s, so %s took its place",
+                        origin->directory ? "is in the tree" : "cannot be read", home);
     g_free(origin->directory);
-    origin->directory = g_strdup(home && *home == '/' && !path_is_within(home, mount) ? home : "/");
+    origin->directory = g_strdup(home);
 }

@@ -45,6 +45,8 @@ static int write_text(Handle *handle, Caller writer, const char *text, size_t si
     if (result == 0 && handle->node->entry->input) {
         if (!handle->input)
             handle->input = input_new(handle, writer.pid);
+        else if (size > 0)
+            input_follow_writer(handle->input, writer.pid);
         return input_write(handle->input, &call, text, size);
     }
     if (result == 0 && scratch_text(handle->node))

@@ -28,6 +28,19 @@ int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
     return 0;
 }
 
+int admit_check_directory(const Job *job, GError **error)
+{
+    const char *directory = ad_string(job->ad, "Iwd");
+
+    if (!directory || !g_str_has_suffix(directory, DELETED_SUFFIX))
+        return 0;
+    return refuse_with_cure(error, ENOENT,
+                            "if it has been made again, enter it anew with: cd \"$PWD\"; else cd "
+                            "elsewhere, or set Iwd to an absolute path",
+                            "the directory %.*s, where the job would run, has been deleted",
+                            (int)(strlen(directory) - strlen(DELETED_SUFFIX)), directory);
+}
+
 /* Each such job is a cluster of its own, so what is shared is what one shell's jobs have alike. */
 static int add_job(Sched *sched, const Origin *origin, const char *program, Job **job,
                    GError **error)
@@ -43,6 +56,8 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
     ad_set_string(common, "Iwd", origin->directory);
     if (program)
         ad_set_string(common, "Cmd", program);
+    if (origin->warning)
+        ad_set_string(common, "SubmitWarnings", origin->warning);
     if (origin->program)
         ad_set_string(common, NOTE_WRITER, origin->program);
 
@@ -125,6 +140,8 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **j
         result = job_command_write(sched, origin->context->uid, *job, parsed.command, error);
     if (result == 0)
         result = set_words(*job, &parsed, error);
+    if (result == 0)
+        result = admit_check_directory(*job, error);
     if (result == 0)
         submit_or_stage(*job);
     return result;
@@ -232,7 +249,7 @@ static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)
         ad_each(ad_parent(ad), check_inherited, &admitting);
     if (admitting.result == 0 && (!ad_string(job->ad, "Cmd") || !ad_string(job->ad, "Iwd")))
         return refuse(error, EINVAL, "the job has no executable, or no directory");
-    return admitting.result;
+    return admitting.result < 0 ? admitting.result : admit_check_directory(job, error);
 }
 
 /* True if the parent is one that has not been seen before. */

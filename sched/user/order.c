@@ -33,7 +33,7 @@ struct Verb {
 static int check_command(const Job *job, GError **error)
 {
     if (job_expr(job, "Cmd"))
-        return 0;
+        return job->state == JOB_DRAFT ? admit_check_directory(job, error) : 0;
 
     g_autofree char *cure = job_echo(job, "YOUR COMMAND", "command");
     return refuse_with_cure(error, EINVAL, cure, "job %s has no command",
