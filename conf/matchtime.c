@@ -10,9 +10,10 @@ static Value look_up(const char *inside, const Ad *job, const Ad *slot, gint64 n
 {
     g_autoptr(Expr) expr = NULL;
 
-    if (*inside != '[')
-        return ad_get(slot, inside) ? ad_eval(slot, inside, job, now)
-                                    : ad_eval(job, inside, slot, now);
+    if (*inside != '[') {
+        Value of_slot = ad_eval(slot, inside, job, now);
+        return of_slot.type != VALUE_UNDEFINED ? of_slot : ad_eval(job, inside, slot, now);
+    }
 
     g_autofree char *text = g_strndup(inside + 1, strlen(inside) - 2);
     return expr_parse(text, &expr, NULL) == 0 ? expr_eval(expr, job, slot, now) : (Value){0};

@@ -9,6 +9,7 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/store/store.h"
+#include "sched/user/rights.h"
 #include "sched/user/signals.h"
 
 typedef struct {
@@ -92,6 +93,8 @@ int run_arguments(const Job *job, char ***words, GError **error)
 
     g_autoptr(Ad) slot = claim_slot_ad(job);
     g_autoptr(GString) expanded = g_string_new(NULL);
+    rights_hide_slot_edits(job, slot);
+
     int result =
         match_time_expand(arguments, job->ad, slot, sched_now_s(job_sched(job)), expanded, error);
     return result < 0 ? result : arguments_split(expanded->str, words, error);

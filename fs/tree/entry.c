@@ -187,18 +187,29 @@ bool call_is_owners(const Call *call)
     return call->caller.user == job_owner(call->job);
 }
 
-int entry_check_read(const Call *call, GError **error)
-{
-    return call->node->entry->flags & ENTRY_PRIVATE ? entry_check_change(call, error) : 0;
-}
-
-int entry_check_change(const Call *call, GError **error)
+static int check_access(const Call *call, GError **error)
 {
     if (call->job)
         return job_check_access(call->sched, call->caller.user, call->job, error);
     if (call->slot && !sched_is_administrator(call->sched, call->caller.user))
         return refuse(error, EACCES, "only an administrator may change a slot");
     return 0;
+}
+
+int entry_check_read(const Call *call, GError **error)
+{
+    return call->node->entry->flags & ENTRY_PRIVATE ? check_access(call, error) : 0;
+}
+
+int entry_check_change(const Call *call, GError **error)
+{
+    int result = check_access(call, error);
+
+    /* Whoever renames it onto a real file lends its text their rights. */
+    if (result == 0 && scratch_is_anothers(call))
+        return refuse_with_cure(error, EACCES, "remove it, or choose another name",
+                                "another user made this scratch file");
+    return result;
 }
 
 int entry_store(const Call *call, const char *text, gsize size, GError **error)

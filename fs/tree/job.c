@@ -7,6 +7,7 @@
 #include "fs/tree/orders.h"
 #include "fs/tree/root.h"
 #include "fs/view/usage.h"
+#include "sched/given.h"
 #include "sched/secrets.h"
 
 static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
@@ -96,6 +97,17 @@ static int show_attempts(const Call *call, GString *out, GError **error G_GNUC_U
     return 0;
 }
 
+static bool has_given(const Call *call)
+{
+    return given_is_recorded(call->job);
+}
+
+static int show_given(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    given_print(call->job, out);
+    return 0;
+}
+
 static bool has_slot(const Call *call)
 {
     return job_slot(call->job) != NULL;
@@ -130,6 +142,7 @@ static const Entry rows[] = {
     {"usage", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE, .show = show_usage},
     {"usage.svg", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE | ON_LOG, .show = show_plot},
     {"attempts", MODE_READ_ONLY, ENTRY_CACHED, ON_STATE, .show = show_attempts},
+    {"given", MODE_READ_ONLY, 0, ON_ATTRIBUTE | ON_CONTEXT, has_given, .show = show_given},
     {"slot", MODE_LINK, .present = has_slot, .show = show_slot},
     {"nodes", MODE_DIRECTORY, .present = dag_is_present, .directory = &dag_nodes_directory},
     {"progress", MODE_READ_ONLY, 0, ON_ANYTHING, dag_is_present, .show = dag_show_progress},

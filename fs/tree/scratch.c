@@ -93,6 +93,12 @@ const GString *scratch_text(const Node *node)
     return node->entry == &scratch_entry ? ((Scratch *)node->data)->text : NULL;
 }
 
+bool scratch_is_anothers(const Call *call)
+{
+    return scratch_text(call->node) &&
+           ((Scratch *)call->node->data)->creator != tree_user(call->tree, call->caller.user);
+}
+
 int scratch_resize(Node *node, off_t size, GError **error)
 {
     GString *text = ((Scratch *)node->data)->text;

@@ -17,4 +17,6 @@ void scratch_clear(Tree *tree, const Node *directory);
 /* NULL for any other node. */
 const GString *scratch_text(const Node *node);
 int scratch_write(Node *node, const char *text, size_t size, off_t offset, GError **error);
+/* Whether the call is on a scratch file that another user made. */
+bool scratch_is_anothers(const Call *call);
 int scratch_resize(Node *node, off_t size, GError **error);

@@ -8,6 +8,7 @@
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
 #include "sched/command.h"
+#include "sched/given.h"
 #include "sched/queue.h"
 #include "sched/secrets.h"
 
@@ -96,13 +97,15 @@ static void add_object(Slice *slice, JobId id, JobState state, const Ad *ad, boo
 
 static void add_job(Slice *slice, const Listing *listing, const Job *job)
 {
+    g_autoptr(Ad) given = listing->is_history ? given_ad(job) : NULL;
+
     if (slice->objects) {
-        g_autoptr(Ad) ad = job_current_ad(job);
+        g_autoptr(Ad) ad = given ? ad_ref(given) : job_current_ad(job);
         add_object(
             slice, job_id(job), job_state(job), ad,
             secrets_are_open_to(slice->call->sched, slice->call->caller.user, job_owner(job)));
     } else if (listing->is_history) {
-        add_history_row(slice, job_id(job), job_state(job), job_ad(job));
+        add_history_row(slice, job_id(job), job_state(job), given);
     } else {
         job_why_short(slice->call->sched, job, g_string_truncate(slice->reason, 0));
         add_row(slice, job_id(job), job_state(job), job_ad(job), slice->reason->str);

@@ -5,6 +5,7 @@
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
+#include "sched/secrets.h"
 #include "sched/user/attributes.h"
 #include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
@@ -79,17 +80,22 @@ static void probe_name(Scope scope, const char *name, void *data)
         !add_once(probe->names, g_strconcat(prefix, name, NULL)))
         return;
 
-    g_auto(Value) value = ad_eval(home, name, is_mine ? probe->target : probe->my,
-                                  sched_now_s(job_sched(probe->job)));
+    /* Everyone may read `why`. */
+    g_autoptr(Ad) my = secrets_hidden(home);
+    g_autoptr(Ad) target = secrets_hidden(is_mine ? probe->target : probe->my);
+    g_auto(Value) value = ad_eval(my, name, target, sched_now_s(job_sched(probe->job)));
     g_autoptr(GString) printed = g_string_new(NULL);
-    value_print(&value, printed);
+    if (secrets_include(name) && ad_defined(home, name))
+        g_string_append(printed, "(private)");
+    else
+        value_print(&value, printed);
     g_string_append_printf(probe->values, "%s%s%s = %.80s", probe->values->len ? ", " : "", prefix,
                            name, printed->str);
 
     const Expr *definition = ad_defined(home, name);
     if (!definition)
         add_once(probe->finding->unknowns, describe_unknown(probe, scope, name));
-    else if (is_mine)
+    else if (is_mine && !secrets_include(name))
         expr_each_reference(definition, probe_name, probe);
 }
 
@@ -196,7 +202,8 @@ void clauses_explain(const Job *job, View view, GString *out)
         const Ad *offer = slot_view(machine, slot, view);
         try_policy((Probe){.job = job, .my = job->ad, .target = offer}, slot, "Requirements",
                    of_job);
-        try_policy((Probe){.job = job, .my = offer, .target = job->ad}, slot, "Start", of_slots);
+        try_policy((Probe){.job = job, .my = offer, .target = fit_asking(job, view)}, slot, "Start",
+                   of_slots);
     }
     say_findings(out, "Its Requirements, clause by clause:", of_job, machine->slots->len);
     say_findings(out, "The slots' Start, clause by clause:", of_slots, machine->slots->len);
