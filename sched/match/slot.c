@@ -7,6 +7,7 @@
 #include "sched/match/fit.h"
 #include "sched/pool/hooks.h"
 #include "sched/state.h"
+#include "sched/user/rights.h"
 #include "sched/user/value.h"
 
 static const char *const policy_files[] = {"Start", "Rank", "Preempt", NULL};
@@ -207,8 +208,10 @@ int slot_attribute_find(Sched *sched, const char *slot, const char *name, Attrib
 void slot_attribute_read(Sched *sched, const char *slot, const char *name, GString *out)
 {
     g_autoptr(Ad) ad = slot_ad(sched, slot);
+    g_autoptr(GString) raw = g_string_new(NULL);
 
-    value_print_plain(ad_get(ad, name + (name[0] == '+')), out);
+    value_print_plain(ad_get(ad, name + (name[0] == '+')), raw);
+    text_append_safe(out, raw->str);
 }
 
 static int check_administrator(const Sched *sched, uid_t user, GError **error)
@@ -258,6 +261,7 @@ int slot_attribute_write(Sched *sched, uid_t user, const char *slot, const char 
     else if ((result = value_parse_expr(file.name, value, &expr, error)) < 0)
         return result;
     machine_edit(sched, configured, file.name + file.custom, expr);
+    rights_note_slot_edit(sched, user, slot, file.name + file.custom);
     return 0;
 }
 
@@ -271,6 +275,7 @@ int slot_attribute_unlink(Sched *sched, uid_t user, const char *slot, const char
         return result;
     if (!configured)
         return refuse_dynamic(sched, slot, EACCES, error);
+    rights_note_slot_edit(sched, user, slot, name + 1);
     machine_edit(sched, configured, name + 1,
                  ad_get(configured->configured, name + 1) ? expr_new_undefined() : NULL);
     return 0;

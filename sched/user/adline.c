@@ -70,5 +70,5 @@ int job_ad_write_line(Sched *sched, uid_t user, Job *job, const char *line, GErr
         write_unchanged(job, name);
         return 0;
     }
-    return write_expr(job, name, expr, error);
+    return write_expr(user, job, name, expr, error);
 }

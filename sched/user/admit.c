@@ -86,7 +86,7 @@ int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **
         return result;
 
     g_autoptr(Expr) expr = expr_new_string(name);
-    return write_expr(*job, "Name", expr, error);
+    return write_expr(job_owner(*job), *job, "Name", expr, error);
 }
 
 void admit_submit(Job *job)
@@ -121,7 +121,7 @@ static int set_words(Job *job, const RunLine *line, GError **error)
         for (guint i = 0; result == 0 && i < line->names->len; i++) {
             const char *name = line->names->pdata[i];
             if ((*name == '+') == custom)
-                result = write_text(job, name, line->values->pdata[i], error);
+                result = write_text(job_owner(job), job, name, line->values->pdata[i], error);
         }
     }
     return result;
@@ -231,7 +231,8 @@ static void write_own(const char *name, Expr *expr, void *data)
     bool built_in = attribute_named(job_sched(admitting->job), name) != NULL;
 
     if (admitting->result == 0 && built_in == admitting->built_in && !is_about_holding(name))
-        admitting->result = write_expr(admitting->job, name, expr, admitting->error);
+        admitting->result =
+            write_expr(job_owner(admitting->job), admitting->job, name, expr, admitting->error);
 }
 
 static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)

@@ -4,9 +4,11 @@
 #include "conf/text.h"
 #include "sched/command.h"
 #include "sched/edit.h"
+#include "sched/given.h"
 #include "sched/journal.h"
 #include "sched/run.h"
 #include "sched/store/shared.h"
+#include "sched/user/rights.h"
 #include "sched/user/write.h"
 
 #define SHELL "/bin/sh"
@@ -80,11 +82,13 @@ int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GErr
     g_autofree char *arguments = arguments_join((const char *[]){"-c", script->str, NULL});
     g_autoptr(Expr) arguments_expr = expr_new_string(arguments);
     g_autoptr(Expr) program_expr = expr_new_string(interpreter);
-    result = write_check_at_rest(job, "the command", error);
+    result = rights_check(user, job, "the command", NULL, error);
     if (result == 0)
-        result = write_expr(job, "Arguments", arguments_expr, error);
+        result = write_check_at_rest(job, "the command", error);
+    if (result == 0)
+        result = write_expr(user, job, "Arguments", arguments_expr, error);
     if (result == 0 && !expr_equal(program_expr, ad_get(job->ad, "Cmd")))
-        result = write_expr(job, "Cmd", program_expr, error);
+        result = write_expr(user, job, "Cmd", program_expr, error);
     return result;
 }
 
@@ -149,7 +153,9 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
 
     if (result < 0 || g_strv_equal((const char *const *)current, environment))
         return result;
-    result = check_environment(environment, error);
+    result = rights_check(user, job, "the environment", NULL, error);
+    if (result == 0)
+        result = check_environment(environment, error);
     if (result == 0)
         result = write_check_at_rest(job, "the environment", error);
     if (result < 0)
@@ -162,6 +168,7 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
     shared_release(sched, job->context);
     job->context = shared_from_context(sched, context);
     job_unset(job, NOTE_WRITER);
+    given_note_environment(job);
     if (job->state != JOB_DRAFT)
         journal_event(job, "edited", "env");
     return 0;

@@ -3,6 +3,7 @@
 #include "conf/size.h"
 #include "conf/text.h"
 #include "sched/edit.h"
+#include "sched/given.h"
 #include "sched/index.h"
 #include "sched/journal.h"
 #include "sched/policy/after.h"
@@ -10,6 +11,7 @@
 #include "sched/policy/request.h"
 #include "sched/state.h"
 #include "sched/user/kinds.h"
+#include "sched/user/rights.h"
 #include "sched/user/value.h"
 
 #define OWN_ATTRIBUTES_MAX 1000
@@ -159,7 +161,7 @@ static int check_built_in(const Job *job, const Attribute *attribute, const Expr
     return result;
 }
 
-int write_expr(Job *job, const char *name, Expr *expr, GError **error)
+int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **error)
 {
     const Attribute *row = attribute_named(job_sched(job), name);
     Attribute attribute = row ? *row : (Attribute){.name = name, .kind = KIND_EXPR};
@@ -171,6 +173,8 @@ int write_expr(Job *job, const char *name, Expr *expr, GError **error)
         return refuse(error, EINVAL, "\"%.100s\" cannot be the name of an attribute", name);
 
     int result = row ? check_built_in(job, &attribute, expr, error) : 0;
+    if (result == 0)
+        result = rights_check(user, job, name, expr, error);
     if (result == 0)
         result = check_size(job, name, text, error);
     if (result < 0)
@@ -185,13 +189,17 @@ int write_expr(Job *job, const char *name, Expr *expr, GError **error)
         journal_event(job, "edited", detail);
         job_touch(job);
     }
+    g_autoptr(Ad) before = given_before_edit(job);
     result = store(job, &attribute, expr, error);
+    if (result == 0)
+        given_keep(job, before);
     if (result < 0)
         g_array_set_size(job_sched(job)->events, events_before);
     return result;
 }
 
-static int write_file(Job *job, const AttributeFile *file, const char *value, GError **error)
+static int write_file(uid_t user, Job *job, const AttributeFile *file, const char *value,
+                      GError **error)
 {
     const Attribute *row = file->custom ? NULL : attribute_named(job_sched(job), file->name);
     g_autoptr(Expr) expr = row ? NULL : value_of_custom(value);
@@ -204,10 +212,10 @@ static int write_file(Job *job, const AttributeFile *file, const char *value, GE
         if (result < 0)
             return result;
     }
-    return write_expr(job, file->name + file->custom, expr, error);
+    return write_expr(user, job, file->name + file->custom, expr, error);
 }
 
-int write_text(Job *job, const char *name, const char *text, GError **error)
+int write_text(uid_t user, Job *job, const char *name, const char *text, GError **error)
 {
     g_autofree char *value = NULL;
     AttributeFile file;
@@ -219,7 +227,7 @@ int write_text(Job *job, const char *name, const char *text, GError **error)
     }
 
     int result = value_tidy(file.name, text, strcmp(file.name, "Arguments") == 0, &value, error);
-    return result < 0 ? result : write_file(job, &file, value, error);
+    return result < 0 ? result : write_file(user, job, &file, value, error);
 }
 
 void write_unchanged(Job *job, const char *name)
@@ -254,7 +262,7 @@ int job_attribute_write(Sched *sched, uid_t user, Job *job, const char *name, co
         write_unchanged(job, file.name);
         return 0;
     }
-    return write_text(job, name, text, error);
+    return write_text(user, job, name, text, error);
 }
 
 int job_attribute_unlink(Sched *sched, uid_t user, Job *job, const char *name, GError **error)
@@ -266,5 +274,5 @@ int job_attribute_unlink(Sched *sched, uid_t user, Job *job, const char *name, G
         result = job_attribute_find(job, name, &file, error);
     if (result != 0 || !file.custom || !file.exists)
         return result;
-    return write_expr(job, file.name + 1, NULL, error);
+    return write_expr(user, job, file.name + 1, NULL, error);
 }
