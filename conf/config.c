@@ -110,6 +110,7 @@ static const Key retention_keys[] = {
 static const Key limits_keys[] = {
     {"jobs_per_user", setting_read_count, FIELD(jobs_per_user), .least = 1},
     {"drafts_per_user", setting_read_count, FIELD(drafts_per_user), .least = 1},
+    {"bytes_per_user", setting_read_mib, FIELD(bytes_per_user_mib), .least = 1},
     {"handles_per_user", setting_read_count, FIELD(handles_per_user), .least = 1},
     {"waiters_per_user", setting_read_count, FIELD(waiters_per_user), .least = 1},
     {0},

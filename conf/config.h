@@ -100,10 +100,11 @@ typedef struct {
     gint64 job_output_mib; /* 10240, on that of one running job; 0 is no limit */
 
     /* limits, for each user who is not an administrator */
-    gint64 jobs_per_user;    /* 1000000 */
-    gint64 drafts_per_user;  /* 10000 */
-    gint64 handles_per_user; /* 4096 */
-    gint64 waiters_per_user; /* 2048 */
+    gint64 jobs_per_user;      /* 1000000 */
+    gint64 drafts_per_user;    /* 10000 */
+    gint64 bytes_per_user_mib; /* 0, for a share of the memory */
+    gint64 handles_per_user;   /* 4096 */
+    gint64 waiters_per_user;   /* 2048 */
 
     PoolConfig pool;
 

@@ -28,6 +28,7 @@ void job_free(Job *job)
     ad_unref(job->ad);
     shared_release(job_sched(job), job->common);
     shared_release(job_sched(job), job->context);
+    shared_forget_unused(job_sched(job));
     g_free(job->indexed_name);
     g_free(job);
 }

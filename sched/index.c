@@ -6,6 +6,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/group.h"
 #include "sched/policy/after.h"
+#include "sched/quota.h"
 #include "sched/retention.h"
 #include "sched/roll.h"
 #include "sched/run.h"
@@ -128,6 +129,7 @@ void job_reindex(Job *job)
     reindex_name(job_sched(job), job);
     claim_reindex(job);
     after_reindex(job);
+    quota_count(job);
 }
 
 Job *queue_find(Sched *sched, JobId id)

@@ -5,6 +5,7 @@
  * work: put the ad back, and derive again. */
 #pragma once
 
+#include "conf/budget.h"
 #include "conf/refusal.h"
 #include "sched/estimator.h"
 #include "sched/job.h"
@@ -78,6 +79,8 @@ typedef struct {
     guint jobs; /* listed ones */
     guint unfinished;
     guint drafts;
+    Budget budget;
+    gssize allowed_bytes;  /* whatever the limit, during a step of an order that was accepted */
     guint pauses;          /* tasks that keep its jobs from starting */
     gint64 rests_until_us; /* after a shortage, none starts for `rest_us` */
     gint64 rest_us;
@@ -141,6 +144,8 @@ struct Job {
     bool indexed_staged : 1;
     JobState indexed_state : 8;
     gint32 priority; /* JobPrio, as its group has it sorted */
+    guint32 bytes;   /* as charged to its owner, with the next */
+    guint32 log_bytes;
     char *indexed_name;
     Group *group;
     GSequenceIter *place; /* among the finished */
@@ -164,6 +169,7 @@ struct Sched {
     GHashTable *shared; /* by content */
     GPtrArray *shared_changed;
     gint64 last_shared_row;
+    Shared *last_context; /* while it has users */
     struct {
         Ad *parent;
         Shared *common;

@@ -5,6 +5,7 @@
 #include "sched/journal.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
+#include "sched/quota.h"
 #include "sched/retention.h"
 #include "sched/run.h"
 #include "sched/samples.h"
@@ -212,6 +213,9 @@ static void publish(Sched *sched)
     for (guint i = 0; i < changed->len; i++) {
         Job *job = changed->pdata[i];
         g_ptr_array_add(snapshots, g_steal_pointer(&job->before));
+        if (!job->claim)
+            ad_compact(job->ad, i > 0 ? ((Job *)changed->pdata[i - 1])->ad : NULL);
+        quota_count(job);
         run_reconcile(job);
     }
     run_send_signals(sched);

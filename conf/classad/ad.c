@@ -74,8 +74,14 @@ static inline Entry *find(const Ad *ad, const char *name, guint8 tag)
 
 static void reserve(Ad *ad, guint capacity)
 {
-    ad->entries = g_realloc_n(ad->entries, capacity, sizeof(Entry) + 1);
-    memmove(ad->entries + capacity, tags_of(ad), ad->count);
+    Entry *entries = g_malloc_n(capacity, sizeof(Entry) + 1);
+
+    if (ad->count > 0) {
+        memcpy(entries, ad->entries, ad->count * sizeof(Entry));
+        memcpy(entries + capacity, tags_of(ad), ad->count);
+    }
+    g_free(ad->entries);
+    ad->entries = entries;
     ad->capacity = capacity & G_MAXINT32;
 }
 
@@ -227,6 +233,39 @@ bool ad_remove(Ad *ad, const char *name)
 guint ad_own_count(const Ad *ad)
 {
     return ad->count;
+}
+
+gsize ad_bytes(const Ad *ad)
+{
+    gsize bytes = sizeof *ad;
+
+    for (guint i = 0; i < ad->count; i++)
+        bytes += sizeof(Entry) + strlen(ad->entries[i].name) + expr_bytes(ad->entries[i].expr);
+    return bytes;
+}
+
+/* Equal expressions may spell a name differently. */
+static bool reads_the_same(const Expr *a, const Expr *b)
+{
+    g_autofree char *first = expr_is_literal(a) ? NULL : expr_text(a);
+    g_autofree char *second = expr_is_literal(a) ? NULL : expr_text(b);
+
+    return g_strcmp0(first, second) == 0;
+}
+
+void ad_compact(Ad *ad, const Ad *similar)
+{
+    for (guint i = 0; similar && i < ad->count; i++) {
+        Expr **own = &ad->entries[i].expr;
+        const Entry *other = find(similar, ad->entries[i].name, tags_of(ad)[i]);
+        if (other && other->expr != *own && expr_equal(*own, other->expr) &&
+            reads_the_same(*own, other->expr)) {
+            expr_unref(*own);
+            *own = expr_ref(other->expr);
+        }
+    }
+    if (ad->count > 0 && ad->count < ad->capacity)
+        reserve(ad, ad->count);
 }
 
 const char *ad_name_at(const Ad *ad, guint index)

@@ -62,6 +62,8 @@ void expr_print(const Expr *expr, GString *out);
 char *expr_text(const Expr *expr);
 /* Either may be NULL. */
 bool expr_equal(const Expr *a, const Expr *b);
+/* About the memory that it would take if it shared nothing; 0 for NULL. */
+gsize expr_bytes(const Expr *expr);
 /* A number (with its sign), string, boolean, `undefined` or `error`. */
 bool expr_is_literal(const Expr *expr);
 /* The string of a string literal, else NULL. It lasts as long as the expression. */
@@ -130,6 +132,10 @@ void ad_each_own(const Ad *ad, AttributeVisitor visit, void *data);
 /* Inherited ones too, each name once. */
 void ad_each(const Ad *ad, AttributeVisitor visit, void *data);
 guint ad_own_count(const Ad *ad);
+/* As expr_bytes(), of its own attributes. */
+gsize ad_bytes(const Ad *ad);
+/* Gives up spare room, and takes each value that `similar` has too from there. That may be NULL. */
+void ad_compact(Ad *ad, const Ad *similar);
 
 /* `[a = 1; 'any name' = "x"]`: the own attributes, on one line. */
 void ad_print(const Ad *ad, GString *out);

@@ -138,6 +138,20 @@ void expr_unref(Expr *expr)
     g_free(expr);
 }
 
+gsize expr_bytes(const Expr *expr)
+{
+    if (!expr || !g_atomic_int_get(&expr->refs))
+        return 0;
+    if (expr_is_literal(expr))
+        return sizeof(Number) + strlen(expr_string(expr) ?: "");
+
+    const Branch *branch = as_branch(expr);
+    gsize bytes = sizeof *branch + strlen(branch->name ?: "");
+    for (guint i = 0; i < branch->count; i++)
+        bytes += sizeof(Operand) + expr_bytes(operand(expr, i));
+    return bytes + (expr->kind == NODE_AD ? ad_bytes(branch->ad) : 0);
+}
+
 bool expr_is_literal(const Expr *expr)
 {
     return expr && expr->kind <= NODE_STRING;

@@ -9,15 +9,19 @@
 #include "sched/task.h"
 #include "sched/user/bulk.h"
 
+#define LARGE_VALUE_BYTES 4096
+
 typedef struct {
     Sched *sched;
     GHashTable *shared_by_row;
+    GHashTable *large_values; /* by the checksum of their text */
+    Ad *last_ad;
 } Loading;
 
 static bool load_shared(void *data, gint64 row, SharedKind kind, GBytes *bytes)
 {
     Loading *loading = data;
-    Shared *shared = shared_restore(loading->sched, row, kind, bytes);
+    Shared *shared = shared_restore(loading->sched, row, kind, bytes, loading->shared_by_row);
 
     if (shared)
         g_hash_table_insert(loading->shared_by_row, memory_dup(&row, sizeof row), shared);
@@ -39,13 +43,30 @@ static bool load_record(void *data, const char *key, const char *value)
     return true;
 }
 
+/* One order can give many jobs the same large value, and each row has its own copy. */
+static void share_if_large(const char *name, Expr *expr, void *data)
+{
+    Loading *loading = data;
+
+    if (expr_bytes(expr) < LARGE_VALUE_BYTES)
+        return;
+
+    g_autofree char *text = expr_text(expr);
+    g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    Expr *known = g_hash_table_lookup(loading->large_values, sum);
+    if (known)
+        ad_set(loading->last_ad, name, expr_ref(known));
+    else
+        g_hash_table_insert(loading->large_values, g_steal_pointer(&sum), expr);
+}
+
 static bool load_job(void *data, const JobRow *row)
 {
     Loading *loading = data;
     Shared *common = g_hash_table_lookup(loading->shared_by_row, &row->common_row);
     Shared *context = g_hash_table_lookup(loading->shared_by_row, &row->context_row);
 
-    if (!common || !shared_ad(common) || !context || !shared_context(context))
+    if (!common || !shared_ad(common) || !context || !shared_identity(context))
         return false;
 
     Job *job = g_new0(Job, 1);
@@ -56,8 +77,11 @@ static bool load_job(void *data, const JobRow *row)
     job->common = shared_retain(common);
     job->context = shared_retain(context);
     job->ad = ad_ref(row->ad);
+    ad_compact(job->ad, loading->last_ad);
+    loading->last_ad = job->ad;
+    ad_each_own(job->ad, share_if_large, loading);
     ad_set_parent(job->ad, shared_ad(common));
-    job->owner = owner_get(loading->sched, shared_context(context)->uid);
+    job->owner = owner_get(loading->sched, shared_identity(context)->uid);
     job_reindex(job);
     job_unsettle(job);
     return true;
@@ -72,11 +96,12 @@ int sched_load(Sched *sched, GError **error)
 {
     static const StoreLoader loader = {load_shared, load_record, load_job};
     g_autoptr(GHashTable) by_row = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) large = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     sched->last_cluster = sched->stored_cluster = store_last_cluster(sched->store);
     sched->last_event = store_last_event(sched->store);
 
-    int result = store_load(sched->store, &loader, &(Loading){sched, by_row}, error);
+    int result = store_load(sched->store, &loader, &(Loading){sched, by_row, large, NULL}, error);
     tasks_pause_all_owners(sched);
     g_hash_table_foreach(by_row, release_loaded, sched);
     return result;

@@ -6,7 +6,8 @@
 
 static bool load_shared(Store *store, const StoreLoader *loader, void *data)
 {
-    sqlite3_stmt *query = database_query(store, "SELECT id, kind, content FROM shared", "");
+    sqlite3_stmt *query =
+        database_query(store, "SELECT id, kind, content FROM shared ORDER BY id", "");
     bool sound = true;
 
     while (sound && database_next(store, query)) {

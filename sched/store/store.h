@@ -23,6 +23,7 @@ typedef struct {
 typedef enum {
     SHARED_AD,
     SHARED_CONTEXT,
+    SHARED_VARIANT,
 } SharedKind;
 
 /* Each returns false for what it cannot make sense of. */
