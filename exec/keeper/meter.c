@@ -200,7 +200,7 @@ static void take_census(Meter *meter, int64_t now_us)
         note_memory(meter, memory_by_census(meter, &census, now_us));
     infer_peak(meter, &totals, cgroup_peak);
     meter->census_cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
-    meter->census_us = now_us;
+    meter->census_us = meter->cpu_read_us = now_us;
     meter->has_run = meter->has_changed = false;
 
     /* Not while it grows fast, when the keeper has no time to lose. */
@@ -209,6 +209,20 @@ static void take_census(Meter *meter, int64_t now_us)
         meter->resident_at_shares_kib = census.resident_kib;
         read_shares(meter, now_us);
     }
+}
+
+void meter_refresh_cpu(Meter *meter, int64_t age_max_us, int64_t now_us)
+{
+    Totals totals = meter->reaped;
+
+    if (!meter->has_run ||
+        now_us - meter->cpu_read_us < MAX(age_max_us, meter->census_cost_us * THRIFT / 4))
+        return;
+    family_list(&meter->family);
+    family_census(&meter->family, &totals);
+    raise_to(&meter->usage.user_cpu_us, totals.user_us);
+    raise_to(&meter->usage.system_cpu_us, totals.system_us);
+    meter->cpu_read_us = now_us;
 }
 
 static bool census_is_due(const Meter *meter, Look look, int64_t now_us)

@@ -28,6 +28,7 @@ typedef struct {
     int64_t started_us;
     int64_t sampled_us;
     int64_t census_us;
+    int64_t cpu_read_us;
     int64_t next_shares_us;
     /* Since the last census. */
     bool has_run;
@@ -56,6 +57,8 @@ void meter_add_reaped(Meter *meter, pid_t pid, const struct rusage *usage);
 void meter_alert(Meter *meter);
 /* Returns false, at almost no cost, if nothing has changed. */
 bool meter_sample(Meter *meter, Look look, int64_t now_us);
+/* A steady job's census is too rare for a rate. This reads its CPU time, if that is older. */
+void meter_refresh_cpu(Meter *meter, int64_t age_max_us, int64_t now_us);
 /* Whether a sample would now learn nothing unless the cgroup's total had moved. */
 bool meter_is_calm(const Meter *meter);
 /* Once no process is left. */

@@ -223,8 +223,16 @@ static void send_news(Job *job, int64_t now_us)
 {
     bool is_urgent = job->owes_report && job->keeper->daemon >= 0;
 
-    if (job->kill_us == 0 || !(is_urgent || has_news(job, now_us)))
+    if (job->kill_us == 0)
         return;
+    if (!is_urgent) {
+        if (now_us - job->reported_us >= REPORT_DRIFT_US)
+            meter_refresh_cpu(&job->meter, REPORT_DRIFT_US, now_us);
+        if (!has_news(job, now_us))
+            return;
+        /* The daemon takes the figures to be of the moment when they come. */
+        meter_refresh_cpu(&job->meter, REPORT_RISE_US, now_us);
+    }
     job_save(job);
     Report report = *job_report(job);
     report.kind =

@@ -6,6 +6,11 @@
 #define NAME_CELLS 14
 #define OWNER_CELLS 8
 #define WIDE_COLUMNS 110
+/* CPU time is counted in ticks, so a rate wants the longer span, and is noise below the shorter. */
+#define CPU_SPAN_S 1.5
+#define CPU_SPAN_MIN_S 0.25
+/* A job on this machine that uses CPU is measured more often than this. */
+#define CPU_SILENCE_S 7
 
 static const struct {
     const char *name;
@@ -146,12 +151,51 @@ static void append_cell(GString *line, const char *text, guint cells)
     g_string_append_printf(line, "%*s", (int)(cells - taken) + 1, "");
 }
 
-/* The time since this attempt began, and its average use of CPU. */
-static void append_times(GString *line, const Row *row)
+typedef struct {
+    double time, attempt, cpu_seconds;
+} Reading;
+
+static Reading reading_of(const char *usage_row)
+{
+    g_auto(GStrv) cells = g_strsplit(usage_row, "\t", -1);
+
+    if (g_strv_length(cells) < 6)
+        return (Reading){0};
+    return (Reading){g_ascii_strtod(cells[0], NULL), g_ascii_strtod(cells[1], NULL),
+                     g_ascii_strtod(cells[5], NULL)};
+}
+
+/* From the last rows of `usage`, since the ad does not tell when its CPU time was measured.
+ * Negative if it is not known yet. */
+static double recent_cpus(const Frame *frame, const Row *row, double now)
+{
+    g_autofree char *file = g_build_filename("jobs", row->name, "usage", NULL);
+    g_autofree char *usage = NULL;
+
+    if (row->state == SUSPENDED)
+        return 0;
+    if (client_read_value(frame->tree, file, &usage, NULL) < 0 || !strchr(usage, '\n'))
+        return -1;
+
+    Reading last = reading_of(strrchr(usage, '\n') + 1), first = last;
+    if (last.attempt != ad_real(row->ad, "NumJobStarts", 0))
+        return -1;
+    if (now - last.time > CPU_SILENCE_S && !ad_get(row->ad, "EngineJobId"))
+        return 0;
+    for (char *end; last.time - first.time < CPU_SPAN_S && (end = strrchr(usage, '\n')); *end = 0) {
+        Reading earlier = reading_of(end + 1);
+        first = earlier.attempt == last.attempt ? earlier : first;
+    }
+    if (last.time - first.time < CPU_SPAN_MIN_S)
+        return -1;
+    return (last.cpu_seconds - first.cpu_seconds) / (last.time - first.time);
+}
+
+/* The time since this attempt began, and its present use of CPU. */
+static void append_times(const Frame *frame, GString *line, const Row *row)
 {
     double now = (double)g_get_real_time() / G_USEC_PER_SEC;
     double elapsed = MAX(now - ad_real(row->ad, "JobCurrentStartDate", now), 0);
-    double cpu = ad_real(row->ad, "RemoteUserCpu", 0) + ad_real(row->ad, "RemoteSysCpu", 0);
     guint seconds = (guint)elapsed;
 
     if (row->state == HELD) {
@@ -164,7 +208,12 @@ static void append_times(GString *line, const Row *row)
         g_string_append_printf(line, "%2uh%02um", seconds / 3600, seconds / 60 % 60);
     else
         g_string_append_printf(line, "%2ud%02uh", seconds / 86400, seconds / 3600 % 24);
-    g_string_append_printf(line, " %4.0f ", 100 * cpu / MAX(elapsed, 1));
+
+    double cpus = recent_cpus(frame, row, now);
+    if (cpus < 0)
+        g_string_append_printf(line, " %4s ", "-");
+    else
+        g_string_append_printf(line, " %4.0f ", 100 * cpus);
 }
 
 static char *describe(const Frame *frame, const Row *row)
@@ -193,7 +242,7 @@ static void print_row(const Frame *frame, const Row *row)
     if (frame->size.columns >= WIDE_COLUMNS)
         append_cell(line, ad_string(row->ad, "Owner"), OWNER_CELLS);
     append_cell(line, states[row->state].name, 9);
-    append_times(line, row);
+    append_times(frame, line, row);
     append_size(line, current_mib(row));
     append_size(g_string_append_c(line, ' '), peak);
     append_size(g_string_append_c(line, ' '), limit);
