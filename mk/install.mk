@@ -19,9 +19,11 @@ $(MANUAL_FILES) &: $(wildcard packaging/man/* docs/*.md) Makefile
 	@for page in $(MANUALS); do echo "  man $$page"; \
 		packaging/man/make-page $$page $(VERSION) $(BUILD)/man || exit; done
 
-# install_unit KIND FOLDER
-install_unit = sed 's|@PREFIX@|$(PREFIX)|g' packaging/systemd/$(1).service | \
-	install -D -m 644 /dev/stdin "$(INSTALL_ROOT)/$(2)/jobfs.service"
+# install_filled FILE PATH
+install_filled = sed 's|@PREFIX@|$(PREFIX)|g' $(1) | install -D -m 644 /dev/stdin "$(INSTALL_ROOT)/$(2)"
+# What examples/pool/ runs to get its engines.
+POOL_SCRIPTS := $(addprefix scripts/,install-packages install-unpacked install-htcondor-daemons \
+	dnf-names packages)
 
 install: all man
 	@echo "  install into $(INSTALL_ROOT)"
@@ -30,15 +32,17 @@ install: all man
 	@ln -sfn ../../bin/jobfs "$(INSTALL_ROOT)/lib/jobfs/jobfs"
 	@install -d "$(INSTALL_ROOT)/lib/jobfs/compat"
 	@cp -Pf $(BUILD)/compat/* "$(INSTALL_ROOT)/lib/jobfs/compat"
-	@$(call install_unit,system,lib/systemd/system)
-	@$(call install_unit,user,$(USER_UNITS))
+	@$(call install_filled,packaging/systemd/system.service,lib/systemd/system/jobfs.service)
+	@$(call install_filled,packaging/systemd/user.service,$(USER_UNITS)/jobfs.service)
 	@install -D -m 644 packaging/completion.bash \
 		"$(INSTALL_ROOT)/share/bash-completion/completions/jobfs"
 	@for page in $(MANUAL_FILES); do \
-		install -D -m 644 -t "$(INSTALL_ROOT)/share/man/man$${page##*.}" $$page || exit; done
+		$(call install_filled,$$page,share/man/man$${page##*.}/$$(basename $$page)) || exit; done
 	@install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/jobfs" README.md LICENSE
 	@install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/jobfs/docs" docs/*.*
 	@cp -r examples "$(INSTALL_ROOT)/share/doc/jobfs/"
+	@install -d "$(INSTALL_ROOT)/share/doc/jobfs/examples/pool/scripts"
+	@cp -r $(POOL_SCRIPTS) "$(INSTALL_ROOT)/share/doc/jobfs/examples/pool/scripts"
 	@chmod -R u=rwX,go=rX "$(INSTALL_ROOT)/share/doc/jobfs"
 
 uninstall:

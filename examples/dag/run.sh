@@ -5,7 +5,8 @@ set -eu
 JOBFS=$(realpath "$1")
 export JOBFS
 here=$(dirname "$(realpath "$0")")
-PATH=$PATH:${BUILD:-$here/../../build}/compat
+# set_memory is in one of these: the first in a checkout, the second once jobfs is installed.
+PATH=$PATH:${BUILD:-$here/../../build}/compat:$here/../../../../../lib/jobfs/compat
 
 mkdir dag-example
 cp -r "$here/work.dag" "$here/sort" dag-example

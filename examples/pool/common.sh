@@ -11,7 +11,8 @@
 set -euo pipefail
 
 EXAMPLES=$(cd "$(dirname "$0")" && pwd)
-SCRIPTS=$EXAMPLES/../../scripts
+SCRIPTS=$EXAMPLES/scripts
+[ -d "$SCRIPTS" ] || SCRIPTS=$EXAMPLES/../../scripts # in a checkout
 export POOL_DIR=/run/jobfs-pool
 POOL_SLOTS=${POOL_SLOTS:-4}
 POOL_MEMORY=${POOL_MEMORY:-2048}

@@ -6,14 +6,20 @@ BEGIN {
     manual["configuration.md"] = "jobfs.conf(5)"
     manual["tree.md"] = manual["jobs.md"] = manual["memory.md"] = "jobfs(7)"
     manual["scheduling.md"] = "jobfs(7)"
+    home = "@PREFIX@/share/doc/jobfs/"
     this_manual = substr(page, 1, length(page) - 2) "(" substr(page, length(page)) ")"
+}
+
+# `make install` fills in the prefix.
+function installed(target) {
+    return sub(/^\.\.\//, "", target) ? home target : home "docs/" target
 }
 
 function reference(target) {
     sub(/#.*/, "", target)
     if (target == "" || (target in manual && manual[target] == this_manual))
         return ""
-    return target in manual ? " in " manual[target] : " (" target ")"
+    return target in manual ? " in " manual[target] : " (" installed(target) ")"
 }
 
 function without_links(text,    done, link, middle) {
@@ -47,6 +53,11 @@ function print_row(    cells, count, i, body, label) {
     printf "%s\n: %s\n\n", cells[1], body
 }
 
+{
+    sub(/^examples\//, home "&")
+    gsub(/ examples\//, " " home "examples/")
+    gsub(/`examples\//, "`" home "examples/")
+}
 /^ *```/ { in_code = !in_code }
 in_code { print; next }
 

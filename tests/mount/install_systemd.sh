@@ -14,6 +14,10 @@ need_guest() {
 prepare_guest() {
     local units=/run/systemd/system target
     mount --bind "$BUILD/installed/usr/local" /usr/local
+    systemctl daemon-reload
+    touch /run/guest-ready
+    # The machine of make check-logout lacks none of what follows.
+    [ ! -w /srv ] || return 0
     mount -t tmpfs -o mode=755 srv /srv
     mount -t tmpfs -o mode=755 lib /var/lib
     for target in sysinit basic; do
@@ -23,7 +27,6 @@ prepare_guest() {
         ExecStart=/lib/systemd/systemd-journald >"$units/journal.service"
     systemctl daemon-reload
     systemctl start journal.service
-    touch /run/guest-ready
 }
 
 as_nobody() {
@@ -104,8 +107,9 @@ an_oom_kill_stops_one_job() {
     finish_bystander neighbour
     assert_eq "$(field status pid)" "$daemon"
     cgroup=${cgroup%/*}
-    assert_eq "$("$1" show -p Delegate -p OOMPolicy -p ActiveState "${cgroup##*/}" | sort | xargs)" \
-        'ActiveState=active Delegate=yes OOMPolicy=continue'
+    "$1" show -p Delegate -p OOMPolicy -p ActiveState "${cgroup##*/}" | sort | xargs >scope
+    # Before systemd 252.5 a scope has no policy, and is never stopped for an OOM kill.
+    assert_has scope '^ActiveState=active Delegate=yes( OOMPolicy=continue)?$'
 }
 
 # As at a shutdown, every process gets SIGTERM.
