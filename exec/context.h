@@ -29,7 +29,8 @@ typedef struct {
 } Origin;
 
 /* Reads the thread `pid`, which acts as `uid` and `gid`. Where /proc hides it, or shows another
- * user's secrets (as of a setuid program), the result has a login's plain environment instead. */
+ * user's secrets (as of a setuid program), the result has a login's plain environment instead.
+ * Its group is the user's real one, whatever `gid` is. */
 void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin);
 void origin_clear(Origin *origin);
 

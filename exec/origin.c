@@ -1,10 +1,9 @@
 /* Reading a caller's context from /proc. */
 #include <fcntl.h>
-#include <grp.h>
-#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "exec/account.h"
 #include "exec/context.h"
 #include "exec/environment.h"
 #include "exec/keeper/system.h"
@@ -12,6 +11,7 @@
 #define LOGIN_PATH "/usr/local/bin:/usr/bin:/bin"
 /* Where the figures start in a line of /proc/PID/limits. */
 #define LIMITS_NAME_WIDTH 26
+#define NO_GROUP 65534
 #define FIRST_READ 16384
 
 /* Its folder in /proc and three of the files there, each -1 if it is not open. */
@@ -105,6 +105,27 @@ static bool may_inspect(int process, uid_t uid)
     return fstatat(process, "environ", &status, 0) == 0 && status.st_uid == uid;
 }
 
+/* The group that a request comes with is the effective one, which a setgid program has borrowed.
+ * Such a program can make that its real group too, but it cannot then be inspected. */
+static gid_t real_group(const char *status, const Context *user, gid_t effective, bool is_plain)
+{
+    g_autoptr(GArray) uids = status_numbers(status, "\nUid:");
+    g_autoptr(GArray) gids = status_numbers(status, "\nGid:");
+    const Account *account = account_of(user->uid);
+    bool has_account = account && account->exists;
+
+    if (uids->len > 0 && gids->len > 0 && g_array_index(uids, guint32, 0) == user->uid) {
+        gid_t real = g_array_index(gids, guint32, 0);
+        bool is_members = is_plain || !has_account;
+
+        for (guint i = 0; i < user->group_count; i++)
+            is_members |= user->groups[i] == real;
+        if (is_members)
+            return real;
+    }
+    return has_account ? account->gid : user->uid == geteuid() ? effective : NO_GROUP;
+}
+
 /* The variables point into `text`. */
 static GPtrArray *split_environment(char *text, gsize length)
 {
@@ -121,13 +142,13 @@ static GPtrArray *split_environment(char *text, gsize length)
 static char **login_environment(uid_t uid)
 {
     char **variables = g_environ_setenv(NULL, "PATH", LOGIN_PATH, TRUE);
-    const struct passwd *user = getpwuid(uid);
+    const Account *user = account_of(uid);
 
-    if (user) {
-        variables = g_environ_setenv(variables, "HOME", user->pw_dir, TRUE);
-        variables = g_environ_setenv(variables, "USER", user->pw_name, TRUE);
-        variables = g_environ_setenv(variables, "LOGNAME", user->pw_name, TRUE);
-        variables = g_environ_setenv(variables, "SHELL", user->pw_shell, TRUE);
+    if (user && user->exists) {
+        variables = g_environ_setenv(variables, "HOME", user->home, TRUE);
+        variables = g_environ_setenv(variables, "USER", user->name, TRUE);
+        variables = g_environ_setenv(variables, "LOGNAME", user->name, TRUE);
+        variables = g_environ_setenv(variables, "SHELL", user->shell, TRUE);
     }
     return variables;
 }
@@ -221,7 +242,6 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
     char *program = read_program(process.folder, status);
     Context fields = {
         .uid = uid,
-        .gid = gid,
         .groups = (gid_t *)groups->data,
         .group_count = groups->len,
         .umask = is_the_users && mask ? (mode_t)strtoul(mask, NULL, 8) : 022,
@@ -235,6 +255,7 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
     G_GNUC_UNUSED g_autofree char *added = own ? environment_correct(own, program) : NULL;
     g_auto(GStrv) plain = own ? NULL : login_environment(uid);
 
+    fields.gid = real_group(status, &fields, gid, own != NULL);
     fields.environment = own ? (char **)own->pdata : plain;
     read_rlimits(&process, fields.rlimits);
     *origin = (Origin){

@@ -201,7 +201,9 @@ bool job_holds(const Job *job, const Expr *expr)
 
 char *job_label(const Job *job)
 {
-    return g_strdup(job_name(job) ? job_name(job) : job_id_text(job->id).text);
+    const char *name = job_name_for(job, ANY_OWNER);
+
+    return g_strdup(name ? name : job_id_text(job->id).text);
 }
 
 static char *job_path(const Job *job, const char *file)

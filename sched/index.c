@@ -1,10 +1,10 @@
 #include "sched/index.h"
 
-#include <pwd.h>
-
+#include "exec/account.h"
 #include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/group.h"
+#include "sched/names.h"
 #include "sched/policy/after.h"
 #include "sched/quota.h"
 #include "sched/retention.h"
@@ -45,7 +45,7 @@ static void free_job(gpointer value)
 void index_clear(Sched *sched)
 {
     roll_free(sched->roll, free_job);
-    g_hash_table_destroy(sched->by_name);
+    names_clear(sched);
     g_hash_table_destroy(sched->owners);
     g_sequence_free(sched->timers);
 }
@@ -53,17 +53,20 @@ void index_clear(Sched *sched)
 Owner *owner_get(Sched *sched, uid_t uid)
 {
     Owner *owner = g_hash_table_lookup(sched->owners, GUINT_TO_POINTER(uid));
+    const Account *account = account_of(uid);
 
-    if (owner)
-        return owner;
-
-    const struct passwd *entry = getpwuid(uid);
-    owner = g_new0(Owner, 1);
-    owner->sched = sched;
-    owner->uid = uid;
-    owner->name = entry ? g_strdup(entry->pw_name) : g_strdup_printf("%u", uid);
-    owner->finished = g_sequence_new(g_free);
-    g_hash_table_insert(sched->owners, GUINT_TO_POINTER(uid), owner);
+    if (!owner) {
+        owner = g_new0(Owner, 1);
+        owner->sched = sched;
+        owner->uid = uid;
+        owner->name = g_strdup_printf("%u", uid);
+        owner->finished = g_sequence_new(g_free);
+        g_hash_table_insert(sched->owners, GUINT_TO_POINTER(uid), owner);
+    }
+    if (account && account->exists && strcmp(owner->name, account->name) != 0) {
+        g_free(owner->name);
+        owner->name = g_strdup(account->name);
+    }
     return owner;
 }
 
@@ -108,25 +111,10 @@ static void reindex_state(Sched *sched, Job *job)
         count_job(job, 1);
 }
 
-static void reindex_name(Sched *sched, Job *job)
-{
-    const char *name = job->dropped ? NULL : job_name(job);
-
-    if (g_strcmp0(name, job->indexed_name) == 0)
-        return;
-    /* While a change is being undone, the name's earlier bearer may have it back already. */
-    if (job->indexed_name && g_hash_table_lookup(sched->by_name, job->indexed_name) == job)
-        g_hash_table_remove(sched->by_name, job->indexed_name);
-    g_free(job->indexed_name);
-    job->indexed_name = g_strdup(name);
-    if (name)
-        g_hash_table_insert(sched->by_name, g_strdup(name), job);
-}
-
 void job_reindex(Job *job)
 {
     reindex_state(job_sched(job), job);
-    reindex_name(job_sched(job), job);
+    names_reindex(job);
     claim_reindex(job);
     after_reindex(job);
     quota_count(job);
@@ -135,15 +123,6 @@ void job_reindex(Job *job)
 Job *queue_find(Sched *sched, JobId id)
 {
     return roll_find(sched->roll, id);
-}
-
-Job *queue_lookup(Sched *sched, const char *id_or_name)
-{
-    JobId id;
-
-    if (job_id_parse(id_or_name, &id))
-        return queue_find(sched, id);
-    return g_hash_table_lookup(sched->by_name, id_or_name);
 }
 
 Job *index_next(Sched *sched, JobId after)

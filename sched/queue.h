@@ -5,19 +5,25 @@
 
 #define ANY_STATE JOB_STATE_COUNT
 #define ANY_OWNER ((uid_t)-1)
+#define NO_OWNER ((uid_t)-2)
 
 /* Unlisted clones too. */
 Job *queue_find(Sched *sched, JobId id);
-/* By id or by name. */
-Job *queue_lookup(Sched *sched, const char *id_or_name);
+Job *queue_find_named(Sched *sched, uid_t owner, const char *name);
+/* The job's name if, for that user, the name means this job; else NULL. */
+const char *job_name_for(const Job *job, uid_t user);
+/* By id or by name. A name means the user's own job, or else the only one that bears it. */
+Job *queue_lookup(Sched *sched, uid_t user, const char *id_or_name);
 /* The first listed job whose id is above `after`, so that a walk survives removals. */
 Job *queue_next(Sched *sched, JobId after, JobState state, uid_t owner);
 guint queue_count(const Sched *sched, JobState state);
 
 /* The names of those who have jobs, sorted. The array owns them. */
 GPtrArray *queue_owners(Sched *sched);
-/* Also finds a user who has no jobs. */
+/* Also finds a user who has no jobs, after account_await_named(). */
 bool queue_find_owner(Sched *sched, const char *name, uid_t *owner);
+/* The same, but true too while the name service has yet to answer. */
+bool queue_may_be_owner(Sched *sched, const char *name);
 
 /* The ids, in order, that an id, name, cluster number, @USER or `all` stands for. ENOENT if it
  * names no job, cluster or user; `all` and @USER may give none. */

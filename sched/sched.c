@@ -2,6 +2,7 @@
 #include "sched/sched.h"
 
 #include "conf/jobad.h"
+#include "exec/account.h"
 #include "sched/dag/hooks.h"
 #include "sched/edit.h"
 #include "sched/index.h"
@@ -85,6 +86,8 @@ static void sched_free(Sched *sched)
 
 int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
 {
+    account_load(setup->daemon_owner);
+
     Sched *opened = sched_new(setup);
     Executor *executor = setup->executor;
     int result = machine_new(opened->config, executor, &opened->machine, error);
@@ -150,11 +153,13 @@ bool sched_is_administrator(const Sched *sched, uid_t user)
 {
     if (user == 0 || user == sched->daemon_owner)
         return true;
-    if (!sched->config->administrators[0])
-        return false;
 
-    const Owner *owner = owner_get((Sched *)sched, user);
-    return g_strv_contains((const char *const *)sched->config->administrators, owner->name);
+    const Account *account = account_of(user);
+    for (char **name = sched->config->administrators; account && *name; name++)
+        if (**name == '@' ? g_strv_contains((const char *const *)account->groups, *name)
+                          : strcmp(*name, account->name) == 0)
+            return true;
+    return false;
 }
 
 int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)

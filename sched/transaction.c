@@ -1,6 +1,7 @@
 #include "sched/transaction.h"
 
 #include "sched/edit.h"
+#include "sched/given.h"
 #include "sched/index.h"
 #include "sched/journal.h"
 #include "sched/match/group.h"
@@ -119,7 +120,8 @@ static void save_job(Sched *sched, const Job *job)
     if (job->dropped) {
         store_delete_job(sched->store, job->id);
         if (job->state != JOB_DRAFT) {
-            g_autoptr(Ad) ad = ad_without_notes(job->ad);
+            g_autoptr(Ad) given = given_ad(job);
+            g_autoptr(Ad) ad = ad_without_notes(given);
             store_add_departed(sched->store, job->id, job->state, ad, sched->config->history_jobs);
         }
     } else if (job->before->unsaved) {

@@ -1,9 +1,9 @@
 /* Blocking work for one owner: a thread, a file helper with the owner's rights, and a time limit.
  */
-#include <pwd.h>
 #include <unistd.h>
 
 #include "conf/backport.h"
+#include "exec/account.h"
 #include "exec/pool/core.h"
 #include "exec/worker.h"
 
@@ -52,7 +52,7 @@ static char **command_environment(const Engine *engine, uid_t owner)
 {
     static const char *const common[] = {"PATH=", "LD_LIBRARY_PATH=", NULL};
     static const char *const personal[] = {"HOME=", "USER=", "LOGNAME=", "KRB5CCNAME=", NULL};
-    const struct passwd *account = owner == geteuid() ? NULL : getpwuid(owner);
+    const Account *account = owner == geteuid() ? NULL : account_of(owner);
     g_autoptr(GPtrArray) builder = strv_new();
 
     for (char **variable = environ; *variable; variable++)
@@ -61,10 +61,10 @@ static char **command_environment(const Engine *engine, uid_t owner)
             strv_add(builder, *variable);
 
     char **environment = strv_end(builder);
-    if (account) {
-        environment = g_environ_setenv(environment, "HOME", account->pw_dir, TRUE);
-        environment = g_environ_setenv(environment, "USER", account->pw_name, TRUE);
-        environment = g_environ_setenv(environment, "LOGNAME", account->pw_name, TRUE);
+    if (account && account->exists) {
+        environment = g_environ_setenv(environment, "HOME", account->home, TRUE);
+        environment = g_environ_setenv(environment, "USER", account->name, TRUE);
+        environment = g_environ_setenv(environment, "LOGNAME", account->name, TRUE);
     }
     return environment;
 }

@@ -6,6 +6,7 @@
 
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/account.h"
 #include "exec/logout.h"
 #include "exec/pool/pool.h"
 #include "fs/cli/command.h"
@@ -115,8 +116,10 @@ static int reload(void *data, uid_t user, GError **error)
     }
     if (result == 0)
         result = sched_reload(daemon->sched, user, config, error);
-    if (result == 0)
+    if (result == 0) {
+        accounts_reconfigure(sched_config(daemon->sched)->administrators);
         g_message("reloaded %s", daemon->options->config_path);
+    }
 
     User *writer = tree_user(daemon->tree, user);
     g_clear_pointer(&writer->warning, g_free);
@@ -224,6 +227,11 @@ static int start(Daemon *daemon, Config *config, GError **error)
     if (result < 0) {
         config_free(config);
         return result;
+    }
+    accounts_start(config->administrators);
+    if (accounts_warning() && !daemon->options->foreground) {
+        g_autofree char *warning = text_safe(accounts_warning());
+        dprintf(daemon->starter, "jobfs: warning: %s\n", warning);
     }
     result = open_scheduler(daemon, config, error);
     if (result < 0)

@@ -43,10 +43,12 @@ static void add_names(Page *page, Handle *handle, const Call *call, off_t offset
     }
 }
 
-static bool add_job(Page *page, const Node *directory, const Job *job)
+static bool add_job(Page *page, const Call *call, const Job *job)
 {
+    const Node *directory = call->node;
+    const char *known_as = job_name_for(job, call->caller.user);
     JobIdText id = job_id_text(job_id(job));
-    const char *name = job_name(job) ? job_name(job) : id.text;
+    const char *name = known_as ? known_as : id.text;
     bool is_link = directory->entry->directory != &jobs_directory;
 
     return add_name(page, name, node_inode(directory, job_id(job), is_link ? name : NULL),
@@ -62,7 +64,7 @@ static JobId add_jobs(Page *page, const Call *call, JobId after, GError **error)
     do {
         const Job *job = queue_next(call->sched, after, filter.state, filter.owner);
         int passes = job ? jobs_filter_test(call, &filter, job, error) : -ENOENT;
-        if (passes < 0 || (passes && !add_job(page, call->node, job)))
+        if (passes < 0 || (passes && !add_job(page, call, job)))
             return JOB_ID_NONE;
         after = job_id(job);
     } while (g_get_monotonic_time() < until_us);

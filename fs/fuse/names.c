@@ -2,9 +2,11 @@
 #include <unistd.h>
 
 #include "fs/fuse/cache.h"
+#include "fs/fuse/intent.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/orders.h"
+#include "fs/tree/root.h"
 #include "fs/tree/scratch.h"
 #include "fs/tree/tree.h"
 
@@ -35,6 +37,53 @@ static void reuse_stream(Call *call)
     tree->last_streamer = call->caller.pid;
 }
 
+/* ENOENT if the job is another's and the caller is about to make one of that name; EAGAIN if that
+ * cannot be told yet. rename() looks up its source first. */
+static int check_namesake(const Call *found, const char *name)
+{
+    const Caller *caller = &found->caller;
+    User *user = tree_user(found->tree, caller->user);
+    bool is_own = job_owner(found->job) == caller->user;
+    Intent intent = is_own || g_ascii_isdigit(*name) ? INTENT_OTHER : intent_of(caller->pid);
+
+    if (intent == INTENT_NOT_YET)
+        return -EAGAIN;
+    if (intent == INTENT_MKDIR || (intent == INTENT_RENAME && user->found_own == caller->pid)) {
+        user->not_shown_to = caller->pid;
+        return -ENOENT;
+    }
+    if (is_own)
+        user->found_own = caller->pid;
+    if (user->not_shown_to == caller->pid)
+        user->not_shown_to = -1;
+    return 0;
+}
+
+typedef struct {
+    fuse_req_t request;
+    fuse_ino_t parent;
+    char name[];
+} Lookup;
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name);
+
+static gboolean look_up_again(gpointer data)
+{
+    const Lookup *lookup = data;
+
+    on_lookup(lookup->request, lookup->parent, lookup->name);
+    return G_SOURCE_REMOVE;
+}
+
+static void look_up_later(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    Lookup *lookup = g_malloc(sizeof *lookup + strlen(name) + 1);
+
+    *lookup = (Lookup){request, parent};
+    memcpy(lookup->name, name, strlen(name) + 1);
+    g_timeout_add_full(G_PRIORITY_DEFAULT, 1, look_up_again, lookup, g_free);
+}
+
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     g_autoptr(GError) error = NULL;
@@ -52,6 +101,12 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 
     /* Tools try many names, so one that is merely missing is no refusal. */
     int result = directory_lookup(&directory, name, &node, &found, &error);
+    if (result == 0 && node->entry == &job_entry)
+        result = check_namesake(&found, name);
+    if (result == -EAGAIN) {
+        look_up_later(request, parent, name);
+        return;
+    }
     if (result < 0) {
         request_end(request, &directory, name, result, result == -ENOENT ? NULL : error);
         return;

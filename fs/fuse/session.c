@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "conf/refusal.h"
+#include "fs/fuse/deferral.h"
 #include "fs/fuse/fusermount.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
@@ -18,6 +19,7 @@ struct Session {
     struct fuse_session *fuse;
     struct fuse_buf buffer;
     guint source;
+    GQueue deferred;
 };
 
 static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
@@ -66,7 +68,7 @@ static gboolean on_readable(int descriptor G_GNUC_UNUSED, GIOCondition condition
             break;
         }
         lingers = lingers || was_users_request(session);
-        fuse_session_process_buf(session->fuse, &session->buffer);
+        deferral_process(session->tree, &session->deferred, &session->buffer);
     }
     return G_SOURCE_CONTINUE;
 }
@@ -130,6 +132,7 @@ int session_open(Tree *tree, Session **session, GError **error)
 void session_close(Session *session)
 {
     g_source_remove(session->source);
+    deferral_clear(&session->deferred);
     fuse_session_unmount(session->fuse);
     fuse_session_destroy(session->fuse);
     free(session->buffer.mem);

@@ -18,7 +18,7 @@ int jobs_print_link(const Call *call, const Job *job, GString *out)
     if (!job)
         return -ENOENT;
 
-    g_autofree char *name = jobs_entry_name(job_id(job), job_name(job));
+    g_autofree char *name = jobs_entry_name(job_id(job), job_name_for(job, call->caller.user));
     if (call->node->parent->entry->directory == &jobs_directory)
         g_string_append(out, name);
     else
@@ -41,11 +41,11 @@ static int refuse_unknown_job(const char *name, GError **error)
 
 static int find_job(const Call *call, const char *name, Node **node, GError **error)
 {
-    const Job *job = queue_lookup(call->sched, name);
+    const Job *job = queue_lookup(call->sched, call->caller.user, name);
 
     if (!job)
         return refuse_unknown_job(name, error);
-    if (job_name(job) && strcmp(job_name(job), name) != 0)
+    if (job_name_for(job, call->caller.user) && strcmp(job_name(job), name) != 0)
         *node = node_get(call->node, &job_link_entry, job_id(job), name);
     else
         *node = node_get(call->node, &job_entry, job_id(job), NULL);
@@ -76,7 +76,7 @@ int jobs_filter_test(const Call *directory, const JobFilter *filter, const Job *
 
 static int find_link(const Call *call, const char *name, Node **node, GError **error)
 {
-    const Job *job = queue_lookup(call->sched, name);
+    const Job *job = queue_lookup(call->sched, call->caller.user, name);
     JobFilter filter = jobs_filter_of(call);
 
     if (!job || jobs_filter_test(call, &filter, job, NULL) <= 0)
@@ -112,21 +112,24 @@ const Directory by_state_directory = {.find = find_state, .list = list_states};
 
 static void filter_by_owner(const Call *call, JobFilter *filter)
 {
-    filter->owner = *(const uid_t *)call->node->data;
+    filter->owner = NO_OWNER;
+    queue_find_owner(call->sched, call->node->name, &filter->owner);
+}
+
+static bool owner_may_exist(const Call *call)
+{
+    return queue_may_be_owner(call->sched, call->node->name);
 }
 
 static int find_owner(const Call *call, const char *name, Node **node, GError **error)
 {
     static const Directory links = {.find = find_link, .filter = filter_by_owner};
-    static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .directory = &links,
-                                .free_data = g_free};
-    uid_t owner;
+    static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .present = owner_may_exist,
+                                .directory = &links};
 
-    if (!queue_find_owner(call->sched, name, &owner))
+    if (!queue_may_be_owner(call->sched, name))
         return refuse(error, ENOENT, "there is no user \"%s\"", name);
     *node = node_get(call->node, &entry, JOB_ID_NONE, name);
-    if (!(*node)->data)
-        (*node)->data = memory_dup(&owner, sizeof owner);
     return 0;
 }
 
@@ -214,7 +217,11 @@ int jobs_drop(const Call *call, GError **error)
 
 int jobs_rename(const Call *call, const char *name, GError **error)
 {
-    if (queue_lookup(call->sched, name))
+    const Job *namesake = queue_lookup(call->sched, call->caller.user, name);
+
+    /* If the kernel has found another's job there, it would take that one for replaced. */
+    if (namesake && (job_owner(namesake) == job_owner(call->job) ||
+                     tree_user(call->tree, call->caller.user)->not_shown_to != call->caller.pid))
         return refuse(error, EEXIST, "there is a job \"%s\" already", name);
 
     int result = call_begin(call, error);

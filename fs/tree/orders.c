@@ -3,6 +3,7 @@
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/account.h"
 #include "exec/keeper/command.h"
 #include "fs/tree/tree.h"
 #include "sched/large.h"
@@ -153,8 +154,7 @@ static void end_bulk(void *input, int result, const GError *error, const char *l
     input_resume(input, result, error);
 }
 
-static int write_control(Input *input, const Call *call, const char *text, gsize size G_GNUC_UNUSED,
-                         GError **error)
+static int give_orders(Input *input, const Call *call, const char *text, GError **error)
 {
     g_autofree char *order = text_trimmed(text);
     g_auto(GStrv) orders = NULL;
@@ -171,7 +171,72 @@ static int write_control(Input *input, const Call *call, const char *text, gsize
     return INPUT_PARKED;
 }
 
-const InputOps control_input = {.write = write_control};
+/* A write that waits for the name service to tell of each @USER. */
+typedef struct {
+    char *text;
+    const char *rest;
+    GSource *source;
+} Pending;
+
+static void pending_free(gpointer data)
+{
+    g_autofree Pending *pending = data;
+
+    if (pending->source)
+        g_source_destroy(pending->source);
+    g_free(pending->text);
+}
+
+static gboolean resume_control(gpointer data);
+
+static int order_once_users_are_known(Input *input, const Call *call, GError **error)
+{
+    static const char breaks[] = " \t\r\n'\"";
+    Pending *pending = input->state;
+
+    for (const char *at; *(at = pending->rest += strspn(pending->rest, breaks));) {
+        size_t length = strcspn(at, breaks);
+        g_autofree char *name = *at == '@' ? g_strndup(at + 1, length - 1) : NULL;
+
+        pending->rest += length;
+        if (name && !queue_find_owner(call->sched, name, &(uid_t){0}) &&
+            (pending->source = account_await_named(name, AWAIT_ANSWER))) {
+            g_source_set_callback(pending->source, resume_control, input, NULL);
+            return INPUT_PARKED;
+        }
+    }
+    input->state = NULL;
+
+    int result = give_orders(input, call, pending->text, error);
+    pending_free(pending);
+    return result;
+}
+
+static gboolean resume_control(gpointer data)
+{
+    g_autoptr(GError) error = NULL;
+    Input *input = data;
+    Call call;
+
+    ((Pending *)input->state)->source = NULL;
+    handle_call(input->handle, &call);
+
+    int result = order_once_users_are_known(input, &call, &error);
+    if (result != INPUT_PARKED)
+        input_resume(input, result, error);
+    return G_SOURCE_REMOVE;
+}
+
+static int write_control(Input *input, const Call *call, const char *text, gsize size,
+                         GError **error)
+{
+    Pending *pending = input->state = g_new0(Pending, 1);
+
+    pending->rest = pending->text = g_strndup(text, size);
+    return order_once_users_are_known(input, call, error);
+}
+
+const InputOps control_input = {.write = write_control, .free_state = pending_free};
 
 static int ad_line(Input *input G_GNUC_UNUSED, const Call *call, const char *line, GError **error)
 {

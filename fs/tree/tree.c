@@ -1,10 +1,10 @@
 #include "fs/tree/tree.h"
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/account.h"
 #include "fs/notify/changes.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/handle.h"
@@ -161,9 +161,10 @@ void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin)
     if (origin->directory && !path_is_within(origin->directory, mount))
         return;
 
-    const struct passwd *account = getpwuid(caller.user);
-    const char *home =
-        account ? account->pw_dir : g_environ_getenv(origin->context->environment, "HOME");
+    const Account *account = account_of(caller.user);
+    const char *home = account && account->exists
+                           ? account->home
+                           : g_environ_getenv(origin->context->environment, "HOME");
     home = home && *home == '/' && !path_is_within(home, mount) ? home : "/";
     origin->warning =
         g_strdup_printf("its writer's directory %s, so %s took its place",

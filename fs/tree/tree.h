@@ -18,9 +18,11 @@ typedef struct {
     guint handles;
     guint waiters;
     guint scratch_files;
-    char *error;   /* what the `error` file reads */
-    char *warning; /* of the last `reload` */
-    JobId never;   /* the job last submitted that could never start */
+    pid_t found_own;    /* the last thread to find a job of its own in jobs/ */
+    pid_t not_shown_to; /* a thread whose last lookup there was not shown another's job */
+    char *error;        /* what the `error` file reads */
+    char *warning;      /* of the last `reload` */
+    JobId never;        /* the job last submitted that could never start */
 } User;
 
 struct Tree {

@@ -168,7 +168,7 @@ static bool find_cluster(Sched *sched, const char *name, Span *span)
 
 static int find_span(const Call *call, const char *name, Span *span, GError **error)
 {
-    const Job *job = queue_lookup(call->sched, name);
+    const Job *job = queue_lookup(call->sched, call->caller.user, name);
     uid_t owner = call->caller.user;
 
     if (job)
@@ -267,7 +267,9 @@ static int find_selector(const Call *call, const char *name, Node **node, GError
     guint64 after;
     Span span;
     bool is_events = events_parse_name(name, &after);
-    int result = is_events ? 0 : find_span(call, name, &span, error);
+    /* A lookup cannot wait for the name service, but the open does. */
+    bool is_user = *name == '@' && queue_may_be_owner(call->sched, name + 1);
+    int result = is_events || is_user ? 0 : find_span(call, name, &span, error);
 
     if (result == 0)
         *node = node_get(call->node, is_events ? &events_entry : &entry, JOB_ID_NONE, name);

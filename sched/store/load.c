@@ -1,6 +1,7 @@
 #include "sched/store/load.h"
 
 #include "conf/backport.h"
+#include "exec/account.h"
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/match/machine.h"
@@ -81,6 +82,7 @@ static bool load_job(void *data, const JobRow *row)
     loading->last_ad = job->ad;
     ad_each_own(job->ad, share_if_large, loading);
     ad_set_parent(job->ad, shared_ad(common));
+    account_load(shared_context(context)->uid);
     job->owner = owner_get(loading->sched, shared_identity(context)->uid);
     job_reindex(job);
     job_unsettle(job);

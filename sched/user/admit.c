@@ -76,7 +76,7 @@ int queue_add_clone(Sched *sched, const Origin *origin, Job **job, GError **erro
 
 int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **job, GError **error)
 {
-    if (name && queue_lookup(sched, name))
+    if (name && queue_find_named(sched, origin->context->uid, name))
         return refuse(error, EEXIST, "there is a job called %.200s already", name);
 
     int result = add_job(sched, origin, NULL, job, error);

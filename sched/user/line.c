@@ -34,7 +34,7 @@ static int read_word(Line *line, const char *word, GHashTable *selectors, GError
     }
     if (!g_hash_table_add(selectors, g_strdup(word)))
         return 0;
-    line->names_one_job = line->ranges->len == 0 && queue_lookup(line->sched, word);
+    line->names_one_job = line->ranges->len == 0 && queue_lookup(line->sched, line->user, word);
 
     int result = range_parse(line->sched, line->user, word, &range, error);
     if (result < 0)

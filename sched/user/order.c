@@ -185,6 +185,9 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
 
     g_autofree char *by_whom =
         g_strdup_printf("requested by %s", owner_get(job_sched(job), user)->name);
+    /* `mkdir` does not wait for a slow name service, so a draft may bear a mere number. */
+    if (job->state == JOB_DRAFT)
+        job_set_string(job, "Owner", owner_get(job_sched(job), job->owner->uid)->name);
     if (submits_held)
         job_apply(job, EVENT_SUBMIT, (Cause){0});
     job_apply(job, verb->event,

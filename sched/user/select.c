@@ -1,7 +1,7 @@
 #include "sched/user/select.h"
 
-#include <pwd.h>
-
+#include "exec/account.h"
+#include "sched/names.h"
 #include "sched/user/batch.h"
 #include "sched/user/value.h"
 
@@ -30,11 +30,17 @@ static gboolean is_called(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer n
 bool queue_find_owner(Sched *sched, const char *name, uid_t *owner)
 {
     const Owner *known = g_hash_table_find(sched->owners, is_called, (gpointer)name);
-    const struct passwd *entry = known ? NULL : getpwnam(name);
+    const Account *account = account_named(name);
 
-    if (known || entry)
-        *owner = known ? known->uid : entry->pw_uid;
-    return known || entry;
+    if (!known && !(account && account->exists))
+        return false;
+    *owner = known ? known->uid : account->uid;
+    return true;
+}
+
+bool queue_may_be_owner(Sched *sched, const char *name)
+{
+    return !account_named(name) || queue_find_owner(sched, name, &(uid_t){0});
 }
 
 /* A batch sees its own earlier jobs, as a smaller write does. */
@@ -64,11 +70,15 @@ Job *range_take(Sched *sched, Range *range)
 
 int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GError **error)
 {
-    const Job *job = queue_lookup(sched, selector);
+    const Job *job = queue_lookup(sched, user, selector);
     guint64 cluster;
 
+    if (!job && name_is_shared(sched, selector))
+        return refuse_with_cure(error, ENOENT, "give its id, which `queue` and `history` show",
+                                "several other users have a job called %s", selector);
     if (*selector == '@' && !queue_find_owner(sched, selector + 1, &user))
-        return refuse(error, ENOENT, "there is no user \"%.100s\"", selector + 1);
+        return refuse(error, ENOENT, "there is no user \"%.100s\"%s", selector + 1,
+                      account_named(selector + 1) ? "" : " with jobs");
     if (*selector == '@' || strcmp(selector, "all") == 0) {
         *range = (Range){JOB_ID_NONE, G_MAXUINT64, user};
         return 0;

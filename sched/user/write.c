@@ -51,10 +51,11 @@ static void set_or_unset(Job *job, const char *name, Expr *expr)
 
 static int store_name(Job *job, Expr *expr, GError **error)
 {
-    Job *bearer = expr ? queue_lookup(job_sched(job), expr_string(expr)) : NULL;
+    Job *bearer =
+        expr ? queue_find_named(job_sched(job), job->owner->uid, expr_string(expr)) : NULL;
 
     if (bearer && bearer != job) {
-        if (bearer->owner != job->owner || !job_state_is_finished(bearer->state))
+        if (!job_state_is_finished(bearer->state))
             return refuse_with_cure(error, EEXIST, "choose another name, or remove that job",
                                     "Name: job %s, which is %s, is called %s already",
                                     job_id_text(bearer->id).text, job_state_name(bearer->state),

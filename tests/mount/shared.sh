@@ -26,7 +26,6 @@ test_others_can_neither_change_a_job_nor_read_its_secrets() {
     as 61002 'echo "rerun where true" > $Q/ctl; echo "set JobPrio=1 @61001" > $Q/ctl'
     assert_reads "$Q/jobs/a/NumJobStarts" 1
     assert_eq "$(as 61002 'grep -rs "of 61001" $Q || true')" ""
-    assert_fails as 61002 'echo "Name=a true" > $Q/run'
     assert_reads "$Q/jobs/a/Owner" 61001
 }
 

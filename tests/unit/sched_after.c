@@ -10,7 +10,7 @@
 
 static Job *find(Simulation *sim, const char *name)
 {
-    return queue_lookup(sim->sched, name);
+    return queue_lookup(sim->sched, ANY_OWNER, name);
 }
 
 static void assert_held(Simulation *sim, const char *name, const char *reason)

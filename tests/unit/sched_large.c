@@ -85,7 +85,7 @@ START_TEST(a_rerun_keeps_an_order_that_goes_against_the_ids)
     if (restarts)
         sim_restart(sim);
     sim_settle(sim);
-    ck_assert_int_eq(job_state(queue_lookup(sim->sched, "child")),
+    ck_assert_int_eq(job_state(queue_lookup(sim->sched, ANY_OWNER, "child")),
                      drops_parent ? JOB_RUNNING : JOB_IDLE);
 }
 END_TEST
@@ -121,7 +121,7 @@ START_TEST(a_past_fault_of_the_store_does_not_slow_an_order)
     sqlite3_exec(db,
                  "CREATE TRIGGER fault BEFORE INSERT ON jobs BEGIN SELECT RAISE(FAIL, 'x'); END",
                  NULL, NULL, NULL);
-    ck_assert_int_lt(sim_order(sim, queue_lookup(sim->sched, "9.0"), "hold"), 0);
+    ck_assert_int_lt(sim_order(sim, queue_lookup(sim->sched, ANY_OWNER, "9.0"), "hold"), 0);
     sqlite3_exec(db, "DROP TRIGGER fault", NULL, NULL, NULL);
     sqlite3_close(db);
 

@@ -1,0 +1,118 @@
+#include "fs/fuse/deferral.h"
+
+#include <linux/fuse.h>
+#include <unistd.h>
+
+#include "conf/backport.h"
+#include "exec/account.h"
+#include "fs/tree/jobs.h"
+#include "fs/tree/tree.h"
+#include "fs/tree/wait.h"
+#include "sched/queue.h"
+
+typedef struct {
+    Tree *tree;
+    GQueue *waiting;
+    GSource *source;
+    struct fuse_buf buffer;
+} Deferred;
+
+static GSource *await_user_named(Tree *tree, const Node *directory, const char *name, Await how)
+{
+    const Directory *table = directory ? directory->entry->directory : NULL;
+
+    if (table == &wait_directory ? *name++ != '@' : table != &by_owner_directory)
+        return NULL;
+    return queue_find_owner(tree->sched, name, &(uid_t){0}) ? NULL : account_await_named(name, how);
+}
+
+static GSource *await_accounts(Tree *tree, const struct fuse_in_header *header)
+{
+    const Node *node =
+        header->nodeid == FUSE_ROOT_ID ? tree->root : (Node *)(uintptr_t)header->nodeid;
+    GSource *source = NULL;
+
+    switch (header->opcode) {
+    case FUSE_LOOKUP:
+        return await_user_named(tree, node, (const char *)(header + 1), AWAIT_BRIEFLY);
+    case FUSE_OPEN:
+    case FUSE_OPENDIR:
+    case FUSE_READLINK:
+    case FUSE_ACCESS:
+        if (header->uid != tree->owner)
+            source = account_await(header->uid, AWAIT_ANSWER);
+        return source ? source : await_user_named(tree, node->parent, node->name, AWAIT_ANSWER);
+    case FUSE_MKDIR:
+    case FUSE_RMDIR:
+    case FUSE_CREATE:
+    case FUSE_UNLINK:
+    case FUSE_RENAME:
+    case FUSE_RENAME2:
+    case FUSE_SETATTR:
+        return header->uid == tree->owner ? NULL : account_await(header->uid, AWAIT_BRIEFLY);
+    default:
+        return NULL;
+    }
+}
+
+static void deferred_free(Deferred *deferred)
+{
+    g_queue_remove(deferred->waiting, deferred);
+    g_source_destroy(deferred->source);
+    g_free(deferred->buffer.mem);
+    g_free(deferred);
+}
+
+static gboolean resume(gpointer data)
+{
+    Deferred *deferred = data;
+
+    deferral_process(deferred->tree, deferred->waiting, &deferred->buffer);
+    deferred_free(deferred);
+    return G_SOURCE_REMOVE;
+}
+
+/* libfuse has not seen the request, so it cannot end it. */
+static bool interrupt(Tree *tree, GQueue *waiting, const struct fuse_interrupt_in *wanted)
+{
+    for (GList *each = waiting->head; each; each = each->next) {
+        const struct fuse_in_header *header = ((Deferred *)each->data)->buffer.mem;
+        struct fuse_out_header reply = {sizeof reply, -EINTR, header->unique};
+
+        if (header->unique != wanted->unique)
+            continue;
+        /* The others wait only a moment, and their callers may not expect EINTR. */
+        if ((header->opcode == FUSE_OPEN || header->opcode == FUSE_OPENDIR ||
+             header->opcode == FUSE_READLINK || header->opcode == FUSE_ACCESS) &&
+            write(fuse_session_fd(tree->fuse), &reply, sizeof reply) > 0)
+            deferred_free(each->data);
+        return true;
+    }
+    return false;
+}
+
+void deferral_process(Tree *tree, GQueue *waiting, const struct fuse_buf *buffer)
+{
+    const struct fuse_in_header *header = buffer->mem;
+
+    if (header->opcode == FUSE_INTERRUPT && interrupt(tree, waiting, (const void *)(header + 1)))
+        return;
+
+    GSource *source = await_accounts(tree, header);
+    if (!source) {
+        fuse_session_process_buf(tree->fuse, buffer);
+        return;
+    }
+
+    Deferred *deferred = g_new(Deferred, 1);
+    *deferred = (Deferred){
+        tree, waiting, source, {.size = header->len, .mem = memory_dup(header, header->len)}};
+    g_queue_push_tail(waiting, deferred);
+    g_source_set_callback(source, resume, deferred, NULL);
+}
+
+void deferral_clear(GQueue *waiting)
+{
+    while (waiting->head)
+        deferred_free(waiting->head->data);
+}
