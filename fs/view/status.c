@@ -4,6 +4,7 @@
 
 #include "conf/size.h"
 #include "conf/text.h"
+#include "exec/account.h"
 #include "exec/logout.h"
 #include "exec/pool/pool.h"
 #include "fs/notify/notices.h"
@@ -84,6 +85,8 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_number(out, "pending_notices", notices_pending(tree->notices));
     if (sched_store_problem(call->sched))
         print_text(out, "store_problem", sched_store_problem(call->sched));
+    if (accounts_warning())
+        print_text(out, "administrators_problem", accounts_warning());
     if (logout_problem())
         print_text(out, "logout_problem", logout_problem());
     if (pool_of(tree->setup.executor))
