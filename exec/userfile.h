@@ -6,6 +6,7 @@
  * directories are absolute. A refusal has the errno of the call that failed, and names the path. */
 #pragma once
 
+#include "conf/budget.h"
 #include "conf/submit/submit.h"
 #include "exec/context.h"
 
@@ -14,11 +15,13 @@
 
 typedef struct UserFiles UserFiles;
 
-/* These three never block, so the main loop may call them. */
+/* These never block, so the main loop may call them. */
 UserFiles *user_files_new(Context *context);
 /* From any thread: the call under way, and every later one, fails with ECANCELED. */
 void user_files_cancel(UserFiles *files);
-/* No call may be under way. */
+/* No call may be under way, for these two. From now on what is read is charged to `budget`, which
+ * may be NULL, and fails with EDQUOT if it has no room. What was charged before is given back. */
+void user_files_charge(UserFiles *files, Budget *budget);
 void user_files_free(UserFiles *files);
 
 /* `*text` ends in a NUL that `*length` does not count; `length` may be NULL. EFBIG past `most`. */

@@ -6,6 +6,7 @@
 #include "exec/worker.h"
 #include "sched/dag/dag.h"
 #include "sched/queue.h"
+#include "sched/quota.h"
 
 #define INTERRUPTION_CHECK_MS 50
 /* Nobody waits for a close, so the next command would overtake it. */
@@ -20,6 +21,8 @@ typedef struct {
     guint watch;
     GArray *wanted; /* DagDescription */
     GError *failure;
+    Budget *budget;
+    gsize charged; /* for the plans */
 } Loading;
 
 static void loading_free(void *data)
@@ -30,6 +33,7 @@ static void loading_free(void *data)
     user_files_cancel(loading->files);
     worker_free(loading->worker);
     user_files_free(loading->files);
+    budget_charge(loading->budget, &loading->charged, 0);
     g_array_unref(loading->wanted);
     g_clear_error(&loading->failure);
     g_free(loading);
@@ -39,9 +43,16 @@ static void read_files(void *data)
 {
     Loading *loading = data;
 
-    for (guint i = 0; !loading->failure && i < loading->wanted->len; i++)
-        dag_load(loading->files, &g_array_index(loading->wanted, DagDescription, i),
-                 &loading->failure);
+    for (guint i = 0; !loading->failure && i < loading->wanted->len; i++) {
+        DagDescription *wanted = &g_array_index(loading->wanted, DagDescription, i);
+
+        user_files_charge(loading->files, loading->budget);
+        if (dag_load(loading->files, wanted, &loading->failure) < 0)
+            return;
+        user_files_charge(loading->files, NULL);
+        budget_charge(loading->budget, &loading->charged, loading->charged + wanted->plan->bytes);
+        budget_check(loading->budget, 0, &loading->failure);
+    }
 }
 
 static int add_dags(const Loading *loading, GError **error)
@@ -64,9 +75,10 @@ static int add_dags(const Loading *loading, GError **error)
 /* A missing file's ENOENT would read as if `dag` itself were missing. */
 static int pass_on_failure(GError *failure, GError **error)
 {
-    int code = failure->code == ECANCELED                          ? EINTR
-               : failure->code == EFBIG || failure->code == EACCES ? failure->code
-                                                                   : EINVAL;
+    int code = failure->code == ECANCELED ? EINTR
+               : failure->code == EFBIG || failure->code == EDQUOT || failure->code == EACCES
+                   ? failure->code
+                   : EINVAL;
 
     failure->code = code;
     g_propagate_error(error, failure);
@@ -76,6 +88,9 @@ static int pass_on_failure(GError *failure, GError **error)
 static int conclude(Input *input, GError **error)
 {
     Loading *loading = input->state;
+
+    budget_charge(loading->budget, &loading->charged, 0);
+
     int result = loading->failure ? pass_on_failure(g_steal_pointer(&loading->failure), error)
                                   : add_dags(loading, error);
 
@@ -141,6 +156,7 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
     Loading *loading = input->state = g_new(Loading, 1);
     *loading = (Loading){.input = input,
                          .sched = call->sched,
+                         .budget = quota_budget(call->sched, call->caller.user),
                          .files = user_files_new(input_origin(input)->context),
                          .worker = worker_new(read_files, resume, loading),
                          .wanted = g_steal_pointer(&wanted)};

@@ -9,6 +9,7 @@
 #include "fs/submit_work.h"
 #include "fs/tree/tree.h"
 #include "sched/large.h"
+#include "sched/quota.h"
 
 #define INTERRUPTION_CHECK_MS 50
 /* Nobody waits for a close, so the next command would overtake it. Most take far less than this. */
@@ -200,8 +201,10 @@ static int begin(Submission *submission, const char **text, gsize *size, GError 
     }
     parcel.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
     submission->cluster = queue_reserve_cluster(submission->sched);
-    submission->work = submit_work_new(&parcel, input_origin(submission->input),
-                                       submission->cluster, resume, submission);
+    submission->work =
+        submit_work_new(&parcel, input_origin(submission->input), submission->cluster,
+                        quota_budget(submission->sched, submission->input->handle->opener.user),
+                        resume, submission);
     return 0;
 }
 
@@ -254,6 +257,7 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
 
     if (size == 0)
         return 0;
+    input->state_bytes = input->received;
     if (!submission) {
         submission = input->state = g_new(Submission, 1);
         *submission =

@@ -1,10 +1,11 @@
-/* During a run, the reader, `context`, `jobs` and `failure` are its thread's alone. */
+/* During a run, the reader, `context`, `jobs`, `bytes` and `failure` are its thread's alone. */
 #include "fs/submit_work.h"
 
 #include "conf/refusal.h"
 #include "exec/worker.h"
 
 #define JOBS_PER_RUN 4096
+#define BYTES_PER_RUN (4 << 20)
 #define JOBS_ON_THE_LOOP 4
 
 struct SubmitWork {
@@ -15,6 +16,7 @@ struct SubmitWork {
 
     Context *context; /* of the latest job */
     GArray *jobs;     /* NULL between runs */
+    gsize bytes;      /* of those */
     GError *failure;
 
     Worker *worker;
@@ -33,13 +35,14 @@ static void tell_done(void *data)
 }
 
 SubmitWork *submit_work_new(const Parcel *parcel, const Origin *origin, guint32 cluster,
-                            GSourceFunc done, void *data)
+                            Budget *budget, GSourceFunc done, void *data)
 {
     SubmitWork *work = g_new0(SubmitWork, 1);
 
     work->cluster = cluster;
     work->submitter = context_ref(origin->context);
     work->files = user_files_new(origin->context);
+    user_files_charge(work->files, budget);
     work->worker = worker_new(make_jobs, tell_done, work);
     work->done = done;
     work->data = data;
@@ -82,7 +85,10 @@ static void keep_job(SubmitWork *work, const SubmitJob *job)
     if (!job->same_environment) {
         g_clear_pointer(&work->context, context_unref);
         work->context = context_with_environment(work->submitter, job->environment);
+        for (const char *const *each = job->environment; *each; each++)
+            work->bytes += strlen(*each);
     }
+    work->bytes += ad_bytes(job->ad);
     Description description = {.id = job_id_make(work->cluster, job->proc),
                                .ad = ad_ref(job->ad),
                                .context = context_ref(work->context)};
@@ -93,7 +99,8 @@ static void make_up_to(SubmitWork *work, guint most)
 {
     SubmitJob job;
 
-    while (work->jobs->len < most && !g_atomic_int_get(&work->interrupted) &&
+    while (work->jobs->len < most && work->bytes < BYTES_PER_RUN &&
+           !g_atomic_int_get(&work->interrupted) &&
            submit_reader_next(work->reader, &job, &work->failure) > 0)
         keep_job(work, &job);
 }
@@ -107,6 +114,7 @@ static void begin_run(SubmitWork *work)
 {
     if (work->jobs)
         return;
+    work->bytes = 0;
     work->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
     g_array_set_clear_func(work->jobs, description_clear);
 }
@@ -145,10 +153,12 @@ int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error)
     if (work->interrupted)
         return refuse(error, EINTR, "the writer was interrupted, and its jobs were not submitted");
     if (!failure)
-        return (*jobs)->len == JOBS_PER_RUN;
+        return (*jobs)->len == JOBS_PER_RUN || work->bytes >= BYTES_PER_RUN;
 
     /* An include's ENOENT would read as if `submit` itself were missing. */
-    int code = failure->code == EFBIG || failure->code == EACCES ? failure->code : EINVAL;
+    int code = failure->code == EFBIG || failure->code == EDQUOT || failure->code == EACCES
+                   ? failure->code
+                   : EINVAL;
     failure->code = code;
     g_propagate_error(error, g_steal_pointer(&failure));
     return -code;

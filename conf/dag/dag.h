@@ -114,6 +114,7 @@ typedef struct {
     GString *warnings;    /* lines; users' text in them is not escaped */
     /* A stored format: the files as they were read, so that later edits to them change nothing. */
     GBytes *encoded;
+    gsize bytes; /* of memory, by estimate */
 
     GPtrArray *scripts;
     GStringChunk *strings;

@@ -115,6 +115,7 @@ static int read_plan(const DagSource *source, const SubmitFiles *files, bool is_
     if (result != 0)
         return result;
     made->encoded = encode(source, texts);
+    made->bytes = reading.memory_bytes + g_bytes_get_size(made->encoded);
     *plan = g_steal_pointer(&made);
     return 0;
 }

@@ -23,6 +23,8 @@ struct UserFiles {
     int socket;  /* -1 while there is no helper */
     pid_t helper;
     bool cancelled;
+    Budget *budget;
+    gsize charged;
 };
 
 UserFiles *user_files_new(Context *context)
@@ -61,10 +63,17 @@ static void stop_helper(UserFiles *files)
     g_mutex_unlock(&files->lock);
 }
 
+void user_files_charge(UserFiles *files, Budget *budget)
+{
+    budget_charge(files->budget, &files->charged, 0);
+    files->budget = budget;
+}
+
 void user_files_free(UserFiles *files)
 {
     if (!files)
         return;
+    user_files_charge(files, NULL);
     stop_helper(files);
     context_unref(files->context);
     g_mutex_clear(&files->lock);
@@ -195,10 +204,19 @@ static int ask_for_text(UserFiles *files, WireMessage request, char **text, gsiz
                         GError **error)
 {
     g_auto(WireMessage) reply = {0};
-    int result = ask(files, request, &reply, error);
+    gsize room = files->budget ? budget_room(files->budget) : G_MAXSIZE;
+    bool is_tight = room < request.most;
 
+    request.most = MIN(request.most, room);
+    int result = ask(files, request, &reply, error);
+    if (result == -EFBIG && is_tight) {
+        g_clear_error(error);
+        return budget_refuse(files->budget, error);
+    }
     if (result < 0)
         return result;
+    if (files->budget)
+        budget_charge(files->budget, &files->charged, files->charged + reply.length);
     *text = g_steal_pointer(&reply.data);
     if (length)
         *length = reply.length;

@@ -36,8 +36,9 @@ struct InputOps {
 };
 
 struct Input {
-    void *state;      /* the file's own */
-    guint64 received; /* bytes, with those of the write in hand */
+    void *state;       /* the file's own */
+    gsize state_bytes; /* what that holds, for the opener's budget */
+    guint64 received;  /* bytes, with those of the write in hand */
     /* Set it to refuse all later writes, for input that makes no sense after a gap. The first
      * refusal stays in `error`, and `close` is not called. */
     bool broken;

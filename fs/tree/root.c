@@ -11,6 +11,7 @@
 #include "fs/tree/wait.h"
 #include "fs/view/status.h"
 #include "fs/view/tables.h"
+#include "sched/quota.h"
 
 #define MODE_OPEN_TO_ALL (S_IFREG | 0666)
 
@@ -22,6 +23,7 @@ static const char help[] =
     "  mkdir jobs/x; echo date > jobs/x/command; echo submit > jobs/x/ctl\n"
     "\n"
     "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
+    "  cat budget                     the bytes that each user has in the queue\n"
     "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
     "  cat wait/events                follows all that happens\n"
     "  cat stuck/all                  names the jobs that need a person, as they do\n"
@@ -42,6 +44,12 @@ static const char help[] =
 static int show_help(const Call *call G_GNUC_UNUSED, GString *out, GError **error G_GNUC_UNUSED)
 {
     g_string_append(out, help);
+    return 0;
+}
+
+static int show_budget(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    quota_print(call->sched, out);
     return 0;
 }
 
@@ -84,6 +92,7 @@ static const Entry rows[] = {
     {"history", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_table},
     {"history.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_json},
     {"status", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = status_show},
+    {"budget", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = show_budget},
     {"metrics", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = metrics_show},
     {0},
 };

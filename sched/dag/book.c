@@ -45,6 +45,7 @@ static void dag_free(void *data)
 {
     Dag *dag = data;
 
+    budget_charge(dag->budget, &dag->bytes, 0);
     dag_forget_derived(dag);
     g_array_unref(dag->edits);
     for (guint i = 0; i < dag_size(dag); i++)
@@ -70,6 +71,8 @@ static Dag *add(const Job *job, DagPlan *plan)
     dag->sched = job_sched(job);
     dag->plan = dag_plan_ref(plan);
     dag->version = job_int(job, NOTE_DAG_VERSION);
+    dag->budget = &job->owner->budget;
+    budget_charge(dag->budget, &dag->bytes, plan->bytes + dag_size(dag) * sizeof(Node));
     dag->nodes = g_new(Node, dag_size(dag));
     for (guint i = 0; i < dag_size(dag); i++)
         dag->nodes[i] = (Node){.dag = dag,

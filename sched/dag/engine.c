@@ -1,6 +1,7 @@
 /* A DAG's own job: starting, going through the stages, stopping for held nodes, and ending. */
 #include "sched/dag/model.h"
 #include "sched/index.h"
+#include "sched/quota.h"
 
 /* Past so many in one commit, nodes that are due wait for the next turn of the loop. */
 #define EDITS_AT_ONCE 256
@@ -233,5 +234,5 @@ int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GE
     job_set_int(*job, "DAGMan_MaxIdle", request->max_idle);
     job_set_bool(*job, NOTE_DAG_FORCE, request->force);
     dag_new(*job, description->plan);
-    return 0;
+    return quota_check(*job, 0, error);
 }

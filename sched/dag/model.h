@@ -150,6 +150,8 @@ struct Dag {
     Sched *sched;
     DagPlan *plan;
     Node *nodes;
+    Budget *budget;
+    gsize bytes;
 
     gint64 version;
     bool is_stored;

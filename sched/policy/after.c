@@ -33,6 +33,7 @@ typedef struct {
     Expr *list;
     gint64 epoch;
     GQueue members;
+    Budget *budget; /* of its first member's owner */
     Link *links;
     guint count;
     guint first_left; /* those before it have completed */
@@ -191,6 +192,11 @@ static Member *member_of(const Job *job)
     return g_hash_table_lookup(job_sched(job)->afters->members, &job->id);
 }
 
+static gssize bytes_of(const Wait *wait)
+{
+    return (gssize)(sizeof *wait + wait->count * (sizeof(Link) + sizeof(Parent)));
+}
+
 static void leave(Afters *afters, Member *member)
 {
     Wait *wait = member->wait;
@@ -200,6 +206,7 @@ static void leave(Afters *afters, Member *member)
     g_hash_table_remove(afters->members, member);
     if (wait->members.length > 0)
         return;
+    budget_add(wait->budget, -bytes_of(wait));
     if (afters->spare)
         wait_remove(afters, afters->spare);
     afters->spare = wait;
@@ -214,6 +221,10 @@ static Member *join(Job *job, const Wait *key)
     *member = (Member){job->id, {.data = member}, wait};
     if (afters->spare == wait)
         afters->spare = NULL;
+    if (wait->members.length == 0) {
+        wait->budget = &job->owner->budget;
+        budget_add(wait->budget, bytes_of(wait));
+    }
     g_queue_push_tail_link(&wait->members, &member->in_wait);
     g_hash_table_add(afters->members, member);
     return member;

@@ -36,7 +36,7 @@ static bool is_concerned(const AfterList *last, const Job *job)
 
 void after_list_note_change(AfterList *last, const Job *job)
 {
-    if (last->ranges && is_concerned(last, job))
+    if (last->ranges && (is_concerned(last, job) || (job->dropped && job->common == last->with)))
         after_list_clear(last);
 }
 

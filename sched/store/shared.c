@@ -144,7 +144,7 @@ Shared *shared_retain(Shared *shared)
     return shared;
 }
 
-static gssize bytes_of(const Shared *shared)
+gssize shared_bytes(const Shared *shared)
 {
     gsize bytes = sizeof *shared * 2 + g_bytes_get_size(shared->bytes);
 
@@ -160,7 +160,7 @@ void shared_release(Sched *sched, Shared *shared)
         return;
     mark_changed(sched, shared);
     if (shared->budget)
-        budget_add(g_steal_pointer(&shared->budget), -bytes_of(shared));
+        budget_add(g_steal_pointer(&shared->budget), -shared_bytes(shared));
     if (sched->last_context == shared)
         sched->last_context = shared->base;
     shared_release(sched, shared->base);
@@ -170,7 +170,7 @@ void shared_charge(Shared *shared, Budget *budget)
 {
     for (; shared && !shared->budget; shared = shared->base) {
         shared->budget = budget;
-        budget_add(budget, bytes_of(shared));
+        budget_add(budget, shared_bytes(shared));
     }
 }
 

@@ -15,6 +15,7 @@ Shared *shared_restore(Sched *sched, gint64 row, SharedKind kind, GBytes *bytes,
 Shared *shared_retain(Shared *shared);
 /* Accepts NULL. */
 void shared_release(Sched *sched, Shared *shared);
+gssize shared_bytes(const Shared *shared);
 /* Charges it to the budget, once, for as long as it has users. */
 void shared_charge(Shared *shared, Budget *budget);
 /* Lets go of the last description's, if no job has them. */

@@ -1,9 +1,11 @@
 /* A bulk order goes through its lines twice. The first time, each step is undone, and a refusal
  * ends it. Then it is stored, and carried out with a record of how far it has come; a job that
- * would refuse by then has changed meanwhile, and is skipped. */
+ * would refuse by then has changed meanwhile, and is skipped. After a restart no room is set aside
+ * for it, so a job that has none is skipped too. */
 #include "sched/user/bulk.h"
 
 #include "sched/large.h"
+#include "sched/quota.h"
 #include "sched/task.h"
 #include "sched/transaction.h"
 #include "sched/user/line.h"
@@ -27,6 +29,7 @@ typedef struct {
     guint64 visits;
     char *key;
     JobId newest; /* a job that is submitted after the order is not meant */
+    Allowance *allowance;
     Progress at;
     Line *line; /* the one in hand */
 } Bulk;
@@ -127,7 +130,9 @@ static bool apply_some(Task *task)
     int result = sched_begin(task->sched, NULL);
 
     if (result == 0) {
+        allowance_begin(bulk->allowance, false);
         apply_lines(bulk);
+        allowance_end(bulk->allowance, false);
         store_progress(bulk);
         result = transaction_finish(task->sched, 0, SYNC_SOON, NULL);
     }
@@ -192,7 +197,9 @@ static bool check_some(Task *task)
     int result = sched_begin(task->sched, &error);
 
     if (result == 0) {
+        allowance_begin(bulk->allowance, true);
         result = check_lines(bulk, &error);
+        allowance_end(bulk->allowance, true);
         sched_finish(task->sched, -ECANCELED, NULL);
     }
     if (result == 0)
@@ -208,6 +215,7 @@ static void bulk_free(Task *task)
     Bulk *bulk = (Bulk *)task;
 
     line_free(bulk->line);
+    allowance_free(bulk->allowance);
     g_strfreev(bulk->lines);
     g_free(bulk->key);
     g_free(bulk);
@@ -218,6 +226,7 @@ static Bulk *bulk_new(Sched *sched, bool (*step)(Task *task), uid_t user, char *
     Bulk *bulk = g_new(Bulk, 1);
 
     *bulk = (Bulk){{.sched = sched, .step = step, .free = bulk_free}, .user = user, .lines = lines};
+    bulk->allowance = allowance_new(sched);
     task_start(&bulk->task);
     return bulk;
 }

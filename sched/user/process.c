@@ -6,6 +6,7 @@
 #include "sched/edit.h"
 #include "sched/given.h"
 #include "sched/journal.h"
+#include "sched/quota.h"
 #include "sched/run.h"
 #include "sched/store/shared.h"
 #include "sched/user/rights.h"
@@ -164,6 +165,7 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
     g_autoptr(GPtrArray) kept = without_additions(job, environment);
     g_autoptr(Context) context =
         context_with_environment(job_context(job), (const char *const *)kept->pdata);
+    gssize old_bytes = shared_bytes(job->context);
     job_touch(job);
     shared_release(sched, job->context);
     job->context = shared_from_context(sched, context);
@@ -171,7 +173,7 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
     given_note_environment(job);
     if (job->state != JOB_DRAFT)
         journal_event(job, "edited", "env");
-    return 0;
+    return shared_bytes(job->context) > old_bytes ? quota_check(job, 0, error) : 0;
 }
 
 void job_print_limits(Sched *sched, const Job *job, GString *out)
