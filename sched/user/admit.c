@@ -4,6 +4,7 @@
 #include "sched/edit.h"
 #include "sched/index.h"
 #include "sched/policy/request.h"
+#include "sched/quota.h"
 #include "sched/state.h"
 #include "sched/store/shared.h"
 #include "sched/user/batch.h"
@@ -66,7 +67,7 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
     job_set_int(*job, "ClusterId", sched->last_cluster);
     job_set(*job, "JobStatus", expr_new_undefined());
     job_reindex(*job);
-    return 0;
+    return quota_check(*job, 0, error);
 }
 
 int queue_add_clone(Sched *sched, const Origin *origin, Job **job, GError **error)
@@ -168,6 +169,34 @@ static const char *const written_singly[] = {"Name", "After"};
 static const char *const about_holding[] = {"JobStatus", "HoldReason", "HoldReasonCode",
                                             "HoldReasonSubCode"};
 
+static bool is_submitted_held(const Ad *ad)
+{
+    return ad_int(ad, "JobStatus", 0) == 5;
+}
+
+static void describe_hold(const Ad *ad, Ad *hold)
+{
+    ad_set_string(hold, "HoldReason", ad_string(ad, "HoldReason") ?: "submitted on hold");
+    ad_set_int(hold, "HoldReasonCode", ad_int(ad, "HoldReasonCode", HOLD_SUBMITTED));
+    ad_set_int(hold, "HoldReasonSubCode", ad_int(ad, "HoldReasonSubCode", 0));
+}
+
+static void set_hold(Job *job, const Ad *ad)
+{
+    static const char *const names[] = {"HoldReason", "HoldReasonCode", "HoldReasonSubCode",
+                                        "LastJobStatus"};
+    g_autoptr(Ad) hold = ad_new(NULL);
+
+    if (is_submitted_held(ad))
+        describe_hold(ad, hold);
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (ad_get(hold, names[i]))
+            job_set(job, names[i], expr_ref(ad_get(hold, names[i])));
+        else
+            job_unset(job, names[i]);
+    }
+}
+
 static Ad *make_common(const Owner *owner, const Description *description)
 {
     const Sched *sched = owner->sched;
@@ -178,6 +207,12 @@ static Ad *make_common(const Owner *owner, const Description *description)
         ad_remove(common, written_singly[i]);
     for (guint i = 0; i < G_N_ELEMENTS(about_holding); i++)
         ad_remove(common, about_holding[i]);
+    /* What the hold will set, so that a long held queue has it once. */
+    if (parent && is_submitted_held(parent)) {
+        describe_hold(parent, common);
+        ad_set_int(common, "JobStatus", 5);
+        ad_set_int(common, "LastJobStatus", 1);
+    }
     if (ad_real(common, "RequestMemory", 1) == 0)
         ad_remove(common, "RequestMemory");
 
@@ -292,17 +327,14 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
                    shared_retain(sched->last_description.context));
     job_reindex(*job);
     result = fill_in(*job, ad, is_new, error);
+    if (result == 0)
+        result = quota_check(*job, 0, error);
     if (result < 0)
         return result;
     if (is_new && ad_parent(ad))
         sched->last_description.parent = ad_ref(ad_parent(ad));
 
-    if (ad_int(ad, "JobStatus", 0) == 5) {
-        const char *reason = ad_string(ad, "HoldReason");
-        job_set_string(*job, "HoldReason", reason ? reason : "submitted on hold");
-        job_set_int(*job, "HoldReasonCode", ad_int(ad, "HoldReasonCode", HOLD_SUBMITTED));
-        job_set_int(*job, "HoldReasonSubCode", ad_int(ad, "HoldReasonSubCode", 0));
-    }
+    set_hold(*job, ad);
     submit_or_stage(*job);
     return 0;
 }

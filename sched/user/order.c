@@ -9,12 +9,14 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
+#include "sched/quota.h"
 #include "sched/run.h"
 #include "sched/state.h"
 #include "sched/user/admit.h"
 #include "sched/user/signals.h"
 
 #define REASON_MAX 1000
+#define FREE_LOG_BYTES 4096
 
 typedef enum {
     TAKES_NOTHING,
@@ -162,6 +164,11 @@ static void follow_up(Job *job, JobEvent event)
     dag_after_order(job, event);
 }
 
+static bool starts_again(JobEvent event)
+{
+    return event == EVENT_RELEASE || event == EVENT_CONTINUE || event == EVENT_RERUN;
+}
+
 int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GError **error)
 {
     bool submits_held = verb->event == EVENT_HOLD && job->state == JOB_DRAFT;
@@ -180,6 +187,9 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
         return step == STEP_ALREADY ? 0 : refuse_in_state(job, verb->done, error);
 
     result = verb->check ? verb->check(job, error) : 0;
+    /* Stopping a job is never refused, and cannot be repeated without one of these. */
+    if (result == 0 && starts_again(verb->event) && job->log_bytes > FREE_LOG_BYTES)
+        result = quota_check(job, 0, error);
     if (result < 0)
         return result;
 

@@ -9,6 +9,7 @@
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
+#include "sched/quota.h"
 #include "sched/state.h"
 #include "sched/user/kinds.h"
 #include "sched/user/rights.h"
@@ -141,6 +142,15 @@ static int check_size(const Job *job, const char *name, const char *text, GError
     return 0;
 }
 
+/* A write that takes no more room is never refused. */
+static int check_room(Job *job, const char *name, const Expr *expr, GError **error)
+{
+    const Expr *old = ad_get_own(job->ad, name);
+    gsize bytes = expr_bytes(expr) + (old ? 0 : strlen(name));
+
+    return bytes > expr_bytes(old) ? quota_check(job, bytes - expr_bytes(old), error) : 0;
+}
+
 static int refuse_read_only(const Job *job, const char *name, GError **error)
 {
     g_autofree char *state = job_file(job, "state");
@@ -178,6 +188,8 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
         result = rights_check(user, job, name, expr, error);
     if (result == 0)
         result = check_size(job, name, text, error);
+    if (result == 0 && expr)
+        result = check_room(job, name, expr, error);
     if (result < 0)
         return result;
 
@@ -196,6 +208,7 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
         given_keep(job, before);
     if (result < 0)
         g_array_set_size(job_sched(job)->events, events_before);
+    quota_count(job);
     return result;
 }
 
