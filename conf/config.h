@@ -28,6 +28,7 @@ bool on_exceeded_parse(const char *text, OnExceeded *action);
 typedef struct {
     char *name;
     char **ids;
+    bool is_counted;
 } ResourceConfig;
 
 /* One entry of `slots`. */
@@ -87,6 +88,7 @@ typedef struct {
     Expr *system_periodic_remove;
     Expr *system_periodic_remove_reason;
     gint64 grace_time_s;  /* 10: from SIGTERM to SIGKILL */
+    gint64 linger_time_s; /* 5: for what a main process leaves running */
     gint64 max_evictions; /* 5 */
     gint64 max_processes; /* of one job; 0 is no limit, and -1 the default for this machine */
     gint64 fair_share_half_life_s; /* 86400 */

@@ -33,6 +33,9 @@ typedef enum {
     STREAM_ERR,
 } Stream;
 
+/* Besides that of the first attempt, the output of this many is set aside: the latest. */
+#define EARLIER_ATTEMPTS 4
+
 /* Borrowed for the length of the call. */
 typedef struct {
     RunId run;
@@ -46,6 +49,16 @@ typedef struct {
     const char *err;
     Limits limits;
 } Launch;
+
+/* The command line that `argv` stands for, if that is for bash; else NULL. */
+static inline const char *bash_line(const Ad *ad, const char *const *argv)
+{
+    return ad && ad_bool(ad, "UsesBash", false) && g_strv_length((char **)argv) == 3 &&
+                   strcmp(argv[0], "/bin/sh") == 0 && strcmp(argv[1], "-c") == 0 &&
+                   !g_str_has_prefix(argv[2], "#!")
+               ? argv[2]
+               : NULL;
+}
 
 /* Over the whole process tree, for one run. A figure that is not known is -1. */
 typedef struct {
@@ -78,9 +91,11 @@ typedef struct {
     int exit_signal; /* 0 if no signal ended it */
     int hold_code;   /* HTCondor's: 6 exec, 7 output, 8 input, 12 and 13 transfer, 14 directory */
     int error_number;
-    const char *message; /* a sentence for people, or NULL */
-    gint64 ended_us;     /* since 1970, by the wall clock as it is set now */
-    Usage usage;         /* with END_MEMORY, the peak is above the limit */
+    /* A sentence for people, or NULL. With END_EXITED, NAME=text lines for these attributes:
+     * RunWarning and KilledProcesses. */
+    const char *message;
+    gint64 ended_us; /* since 1970, by the wall clock as it is set now */
+    Usage usage;     /* with END_MEMORY, the peak is above the limit */
 } Outcome;
 
 typedef struct {
@@ -128,7 +143,7 @@ typedef struct {
     void (*set_limits)(Executor *executor, RunId run, const Limits *limits);
     /* Independent of a pause at the limit: the job runs when neither holds. */
     void (*set_suspended)(Executor *executor, RunId run, bool suspended);
-    /* To the main process, or to a shell's whole process group. */
+    /* To the main process, or through a shell to the programs that it runs. */
     void (*signal)(Executor *executor, RunId run, int signal);
     /* Sends every process `signal`, and SIGKILL after the grace time, with or without a daemon. */
     void (*stop)(Executor *executor, RunId run, int signal, gint64 grace_us);
@@ -145,6 +160,10 @@ typedef struct {
 
     /* The path of a job's kept output, which is created, empty and the owner's, if missing. */
     char *(*kept_output)(Executor *executor, JobId job, Stream stream, uid_t owner);
+    /* Before a `start` that is not the job's first. These two may be NULL. */
+    void (*set_output_aside)(Executor *executor, const Launch *launch);
+    /* The path of what was set aside of that run's output; NULL if nothing was. */
+    char *(*earlier_output)(Executor *executor, RunId run, Stream stream);
     gint64 (*kept_output_bytes)(Executor *executor, JobId job);
     void (*discard_output)(Executor *executor, JobId job);
 

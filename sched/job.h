@@ -78,6 +78,10 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
 void job_print_limits(Sched *sched, const Job *job, GString *out);
 /* The absolute path of the real file. */
 char *job_output_path(Sched *sched, const Job *job, Stream stream);
+/* The numbers, as guint32, of the attempts whose output may have been set aside; and its path, or
+ * NULL. */
+GArray *job_earlier_attempts(const Job *job);
+char *job_earlier_output(Sched *sched, const Job *job, Stream stream, guint32 attempt);
 
 /* What is written to a job's `ctl` or `state`: a verb with its argument, or the state wanted. */
 int job_order(Sched *sched, uid_t user, Job *job, const char *line, GError **error);

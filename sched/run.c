@@ -116,16 +116,20 @@ static void start(Job *job)
 
     job->run = run_new(job, current_id(job).attempt > 1);
     job->run->limits = wanted_limits(job);
-    executor->ops->start(executor, &(Launch){.run = job->run->id,
-                                             .ad = job->ad,
-                                             .context = job_context(job),
-                                             .argv = (const char *const *)argv->pdata,
-                                             .environment = (const char *const *)environment,
-                                             .directory = ad_string(job->ad, "Iwd"),
-                                             .in = ad_string(job->ad, "In"),
-                                             .out = ad_string(job->ad, "Out"),
-                                             .err = ad_string(job->ad, "Err"),
-                                             .limits = job->run->limits});
+
+    Launch launch = {.run = job->run->id,
+                     .ad = job->ad,
+                     .context = job_context(job),
+                     .argv = (const char *const *)argv->pdata,
+                     .environment = (const char *const *)environment,
+                     .directory = ad_string(job->ad, "Iwd"),
+                     .in = ad_string(job->ad, "In"),
+                     .out = ad_string(job->ad, "Out"),
+                     .err = ad_string(job->ad, "Err"),
+                     .limits = job->run->limits};
+    if (launch.run.attempt > 1 && executor->ops->set_output_aside)
+        executor->ops->set_output_aside(executor, &launch);
+    executor->ops->start(executor, &launch);
 }
 
 static void set_deadline(Job *job)

@@ -60,6 +60,8 @@ static void forget_exit(Job *job)
     job_unset(job, "ExitCode");
     job_unset(job, "ExitSignal");
     job_unset(job, "ExitBySignal");
+    job_unset(job, "KilledProcesses");
+    job_unset(job, "RunWarning");
     job_unset(job, "CompletionDate");
 }
 

@@ -137,7 +137,8 @@ static int read_resource(Reading *reading, const Key *key, void *field, GError *
         read_resource_ids(reading, &ids, error) < 0)
         return -EINVAL;
 
-    ResourceConfig resource = {g_strdup(key->attribute), g_steal_pointer(&ids)};
+    ResourceConfig resource = {g_strdup(key->attribute), g_steal_pointer(&ids),
+                               !config_setting_is_aggregate(reading->at)};
     g_array_append_val(*(GArray **)field, resource);
     return check_id_count(*(GArray **)field, error);
 }

@@ -111,6 +111,7 @@ void job_bury(Keeper *keeper, const Order *order)
         for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
             output_publish(&(Output){AT_FDCWD, order->run.job, order->berth, stream});
     }
+    scratch_unlink(order->run);
     scratch_remove(run_path(SCRATCH_FOLDER, order->run));
     unlink(record.keeper);
 

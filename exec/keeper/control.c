@@ -1,4 +1,4 @@
-/* Pausing, signalling and ending a job's processes. Every step is safe to repeat. */
+/* Pausing and ending a job's processes. Every step is safe to repeat. */
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
@@ -26,26 +26,6 @@ void job_apply_pause(Job *job)
         if (job->pause == PAUSE_STOPPED)
             family_stop();
     }
-}
-
-static bool is_shell(pid_t pid)
-{
-    static const char *const shells[] = {"sh", "dash", "bash", "zsh", "ksh", "busybox"};
-    char program[PATH_MAX] = "";
-
-    if (readlink(proc_path(pid, "exe").text, program, sizeof program - 1) < 0)
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(shells); i++) {
-        if (strcmp(basename(program), shells[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
-void job_signal(const Job *job, int signal)
-{
-    if (job->main_pid)
-        kill(is_shell(job->main_pid) ? -job->main_pid : job->main_pid, signal);
 }
 
 void job_stop(Job *job, int signal, int64_t grace_us)

@@ -9,6 +9,7 @@
 #include "exec/keeper/scratch.h"
 
 #define SHUTDOWN_GRACE_US (10000 * MS)
+#define WARNING_MAX 240 /* of a report's message, for what the job's process says of its script */
 
 /* What lasts from one run to the next. */
 typedef struct {
@@ -71,8 +72,9 @@ typedef struct {
 
     bool suspended;
     bool stopping;
-    Order deadline;  /* the last ORDER_DEADLINE */
-    int64_t kill_us; /* when whatever is left gets SIGKILL */
+    Order deadline;          /* the last ORDER_DEADLINE */
+    int64_t kill_us;         /* when whatever is left gets SIGKILL */
+    int64_t linger_until_us; /* 0 until the main process has left others running */
     Pause pause;
     bool has_used_freezer;
 
@@ -135,9 +137,11 @@ void job_supervise(Job *job);
 
 /* control.c */
 void job_apply_pause(Job *job);
-void job_signal(const Job *job, int signal);
 void job_stop(Job *job, int signal, int64_t grace_us);
 void job_kill(Job *job);
+
+/* signals.c */
+void job_signal(const Job *job, int signal);
 
 /* guard.c */
 int64_t guard_hard_limit_kib(const Job *job);

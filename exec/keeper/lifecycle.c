@@ -63,6 +63,8 @@ static bool set_up(Job *job, const Plan *plan)
 {
     if (job->record.has_scratch && !make_scratch(job, plan->head))
         return setup_failed(job, "cannot make the job's scratch directory");
+    if (job->record.has_scratch)
+        scratch_link(job->run, plan->environment);
     if (plan->transfer.rules.is_wanted) {
         if (!job_fetch_inputs(job, plan))
             return false;
@@ -95,8 +97,10 @@ static void tear_down(Job *job, const Plan *plan)
         job_return_outputs(job, plan);
     if (job->catalog >= 0)
         close(job->catalog);
-    if (job->record.has_scratch)
+    if (job->record.has_scratch) {
+        scratch_unlink(job->run);
         scratch_remove(run_path(SCRATCH_FOLDER, job->run));
+    }
 }
 
 static void report(Job *job)

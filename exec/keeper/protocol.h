@@ -95,6 +95,8 @@ typedef struct {
     Confinement confinement;
     PidsLimit pids;
     int64_t output_mib; /* the most that may be kept; 0 is no limit */
+    int64_t linger_us;  /* for what the main process leaves running */
+    bool is_line;       /* argv[2] is a command line for bash */
     uid_t uid;
     gid_t gid;
     mode_t umask;

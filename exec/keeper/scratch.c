@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,43 @@
 bool scratch_create(RunPath path, uid_t uid, gid_t gid)
 {
     return mkdir(path.text, 0700) == 0 && (uid == geteuid() || lchown(path.text, uid, gid) == 0);
+}
+
+RunPath scratch_link_path(int state, RunId run)
+{
+    struct stat status = {0};
+    RunPath path;
+
+    fstatat(state, SCRATCH_FOLDER, &status, 0);
+    snprintf(path.text, sizeof path.text, "/tmp/jobfs-%x-%x-%.32s", (unsigned)status.st_dev,
+             (unsigned)(status.st_ino ^ status.st_ino >> 16 >> 16), run_path(NULL, run).text);
+    return path;
+}
+
+void scratch_link(RunId run, char **environment)
+{
+    static char variable[sizeof "TMPDIR=" + PATH_MAX] = "TMPDIR=";
+    char *target = variable + strlen("TMPDIR=");
+    RunPath link = scratch_link_path(AT_FDCWD, run);
+
+    for (; *environment; environment++) {
+        if (strncmp(*environment, "TMPDIR=", strlen("TMPDIR=")) != 0 ||
+            strcmp(*environment + strlen("TMPDIR="), link.text) != 0)
+            continue;
+        unlink(link.text);
+        if (realpath(run_path(SCRATCH_FOLDER, run).text, target) && symlink(target, link.text) != 0)
+            *environment = variable;
+    }
+}
+
+void scratch_refresh_link(RunId run)
+{
+    utimensat(AT_FDCWD, scratch_link_path(AT_FDCWD, run).text, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
+void scratch_unlink(RunId run)
+{
+    unlink(scratch_link_path(AT_FDCWD, run).text);
 }
 
 /* NULL for a link, and for another filesystem mounted there. */

@@ -22,3 +22,11 @@ bool scratch_create(RunPath path, uid_t uid, gid_t gid);
 int64_t scratch_measure(ScratchWalk *walk, RunId run);
 void scratch_abandon(ScratchWalk *walk);
 void scratch_remove(RunPath path);
+
+/* A short name for a run's scratch directory, in /tmp, since a socket's path has only 107 bytes. */
+RunPath scratch_link_path(int state, RunId run);
+/* Makes that link if TMPDIR names it. If it cannot, TMPDIR gets the long name. */
+void scratch_link(RunId run, char **environment);
+/* So that it is not cleaned away as old. */
+void scratch_refresh_link(RunId run);
+void scratch_unlink(RunId run);

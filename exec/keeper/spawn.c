@@ -2,11 +2,14 @@
  * it is the user, and may block on them for as long as it likes: the keeper is not waiting. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "conf/backport.h"
+#include "exec/keeper/command.h"
+#include "exec/keeper/earlier.h"
 #include "exec/keeper/job.h"
 #include "exec/privileges.h"
 
@@ -65,7 +68,7 @@ static bool is_same_file(const char *path, int fd)
            named.st_ino == opened.st_ino;
 }
 
-static void open_stream(const Job *job, const char *path, int target)
+static void open_stream(const Job *job, const char *state, const char *path, int target)
 {
     bool is_input = target == STDIN_FILENO;
 
@@ -75,6 +78,10 @@ static void open_stream(const Job *job, const char *path, int target)
         dup2(STDOUT_FILENO, STDERR_FILENO);
         return;
     }
+    if (!is_input)
+        earlier_copy_named(state, job->run, target == STDOUT_FILENO ? STREAM_OUT : STREAM_ERR,
+                           path);
+
     int fd = open(path, O_NOCTTY | (is_input ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC), 0666);
     if (fd < 0 && is_input)
         fail(job, HOLD_INPUT, "read the input file", path);
@@ -94,14 +101,35 @@ static void limit_address_space(const Job *job)
     setrlimit(RLIMIT_AS, &limit);
 }
 
+/* A PWD that is true stays, with the links in it. */
+static void correct_pwd(const Plan *plan)
+{
+    const char *pwd = getenv("PWD");
+    int here = open(".", O_PATH | O_CLOEXEC);
+
+    if (pwd ? *pwd == '/' && is_same_file(pwd, here) : !plan->head->is_line)
+        return;
+    if ((pwd = getcwd(NULL, 0)))
+        setenv("PWD", pwd, true);
+    unsetenv("OLDPWD");
+}
+
 /* execvp() searches the job's own PATH, and gives a script with no #! line to sh. */
 static _Noreturn void execute(const Job *job, const Plan *plan, const char *program)
 {
     char here[NAME_MAX + 3];
     struct stat status;
     int cause_here = 0;
+    char *warning = job->keeper->setup->message;
 
     environ = plan->environment;
+    correct_pwd(plan);
+    if (plan->head->is_line) {
+        command_check_line(plan->argv[2], warning, WARNING_MAX);
+        command_execute_line(plan->argv[2]);
+        fail(job, HOLD_EXEC, "run", "a shell");
+    }
+    command_check_script(plan->argv, warning, WARNING_MAX);
     if (!strchr(program, '/') && stat(program, &status) == 0 && S_ISREG(status.st_mode)) {
         snprintf(here, sizeof here, "./%s", program);
         execvp(here, plan->argv);
@@ -111,6 +139,8 @@ static _Noreturn void execute(const Job *job, const Plan *plan, const char *prog
     if (cause_here)
         errno = cause_here;
     bool lacks_interpreter = errno == ENOENT && access(program, F_OK) == 0;
+    if (lacks_interpreter && strstr(warning, "carriage return"))
+        fail(job, HOLD_EXEC, "run it, because", strdup(warning));
     fail(job, HOLD_EXEC, lacks_interpreter ? "find the interpreter (the #! line) of" : "run",
          program);
 }
@@ -139,7 +169,7 @@ static void open_input(const Job *job, const Plan *plan)
 
     if (has_copy)
         snprintf(copy, sizeof copy, "%s/%s", plan->transfer.scratch, basename(plan->in));
-    open_stream(job, has_copy ? copy : plan->in, STDIN_FILENO);
+    open_stream(job, NULL, has_copy ? copy : plan->in, STDIN_FILENO);
 }
 
 /* Returns the program as it is to be found from there: among the inputs, or else where it was. */
@@ -174,6 +204,7 @@ static _Noreturn void become_job(const Job *job, bool is_in_cgroup)
         dup2(job->kept[STREAM_ERR], STDERR_FILENO);
     leave_keeper(job);
 
+    char *state = getcwd(NULL, 0);
     /* A relative directory must not start from the state directory. */
     if (plan->directory[0] != '/' && chdir("/") != 0)
         fail(job, HOLD_DIRECTORY, "enter the directory", "/");
@@ -183,8 +214,8 @@ static _Noreturn void become_job(const Job *job, bool is_in_cgroup)
     if (chdir(plan->directory) != 0)
         fail(job, HOLD_DIRECTORY, "enter the directory", plan->directory);
     open_input(job, plan);
-    open_stream(job, plan->out, STDOUT_FILENO);
-    open_stream(job, plan->err, STDERR_FILENO);
+    open_stream(job, state, plan->out, STDOUT_FILENO);
+    open_stream(job, state, plan->err, STDERR_FILENO);
     limit_address_space(job);
     execute(job, plan, plan->transfer.rules.is_wanted ? enter_scratch(job, plan) : plan->argv[0]);
 }

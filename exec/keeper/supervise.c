@@ -1,6 +1,7 @@
 /* The keeper's loop while a job has processes. */
 #include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +23,19 @@ static bool is_undecided(Job *job)
     return job_report(job)->outcome.cause == END_EXITED;
 }
 
+/* See Outcome.message. */
+static void add_attribute(Job *job, const char *name, char *text)
+{
+    char *message = job_report(job)->message;
+    size_t length = strlen(message);
+
+    for (char *at = text; (at = strchr(at, '\n'));)
+        *at = '?';
+    if (*text && is_undecided(job))
+        snprintf(message + length, sizeof job_report(job)->message - length, "%s=%.*s\n", name,
+                 WARNING_MAX, text);
+}
+
 static void note_main_exit(Job *job, int status)
 {
     Report *report = job_report(job);
@@ -34,11 +48,13 @@ static void note_main_exit(Job *job, int status)
         /* The other two come of the job's own rlimits, and would come again. */
         if (report->outcome.error_number != EMFILE && report->outcome.error_number != ENOMEM)
             report_note_shortage(report);
-    } else if (WIFEXITED(status)) {
-        report->outcome.exit_code = WEXITSTATUS(status);
-    } else {
-        report->outcome.exit_signal = WTERMSIG(status);
+        return;
     }
+    if (WIFEXITED(status))
+        report->outcome.exit_code = WEXITSTATUS(status);
+    else
+        report->outcome.exit_signal = WTERMSIG(status);
+    add_attribute(job, "RunWarning", job->keeper->setup->message);
 }
 
 /* Returns whether any process is left. */
@@ -144,6 +160,7 @@ static bool check_disk(Job *job)
         return false;
     job->next_walk_us = began_us + MAX(DISK_PERIOD_US, job->walk_cost_us * 50);
     job->walk_cost_us = 0;
+    scratch_refresh_link(job->run);
     job->meter.usage.peak_disk_kib = MAX(job->meter.usage.peak_disk_kib, kib);
     if (allowed_kib > 0 && kib > allowed_kib && is_undecided(job)) {
         report_explain(job_report(job), END_DISK, 0,
@@ -243,6 +260,38 @@ static void send_news(Job *job, int64_t now_us)
     job->reported_us = now_us;
 }
 
+static void add_name(pid_t pid, void *names)
+{
+    char name[32];
+    size_t length = strlen(names);
+    ProcStat stat;
+
+    if (!proc_stat(pid, &stat) || stat.is_zombie ||
+        !sysfile_read(AT_FDCWD, proc_path(pid, "comm").text, name, sizeof name))
+        return;
+    if (length + sizeof name + 16 < WARNING_MAX)
+        sprintf((char *)names + length, "%s%.*s", length ? ", " : "", (int)strlen(name) - 1, name);
+    else if (!strstr(names, " and more"))
+        strcpy((char *)names + length, " and more");
+}
+
+/* What the main process leaves running may be writing its results, so it gets a moment, which
+ * starts again after a pause. A stop gives it the grace time instead. */
+static void linger(Job *job, int64_t now_us)
+{
+    char names[WARNING_MAX] = "";
+
+    if (!job->linger_until_us || job->pause != PAUSE_NONE)
+        job->linger_until_us = now_us + MAX(job->plan->head->linger_us, job->pause ? 1000 * MS : 0);
+    job->next_sample_us = MIN(job->next_sample_us, job->linger_until_us);
+    if (now_us < job->linger_until_us)
+        return;
+    guard_check(job, LOOK_AT_ALL);
+    family_each(add_name, names);
+    add_attribute(job, "KilledProcesses", names);
+    job->kill_us = 0;
+}
+
 static void do_what_is_due(Job *job)
 {
     int64_t now_us = clock_us(CLOCK_MONOTONIC);
@@ -263,6 +312,8 @@ static void do_what_is_due(Job *job)
         if (!job->stopping)
             stop_for(job, END_TIME, &job->deadline);
     }
+    if (!job->main_pid && !job->stopping)
+        linger(job, now_us);
     send_news(job, now_us);
     if (now_us >= job->kill_us)
         job_kill(job);
@@ -303,11 +354,6 @@ static bool take_turn(Job *job)
             job_stop(job, SIGTERM, SHUTDOWN_GRACE_US);
         if (!reap(job))
             return false;
-    }
-    /* The job ends with its main process, but a stop gives the others their grace time too. */
-    if (!job->main_pid && !job->stopping) {
-        guard_check(job, LOOK_AT_ALL);
-        job->kill_us = 0;
     }
     if (sources[ALARM].revents) {
         cgroup_silence(&job->cgroup);

@@ -5,6 +5,7 @@
 
 #include "conf/refusal.h"
 #include "exec/keeper/cgroup.h"
+#include "exec/keeper/earlier.h"
 #include "exec/keeper/output.h"
 #include "exec/keeper/system.h"
 #include "exec/local/local.h"
@@ -55,6 +56,7 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     local->max_processes =
         home_process_limit(&local->home, enforcement == ENFORCE_CGROUP, config->max_processes);
     local->output_mib = config->job_output_mib;
+    local->linger_us = config->linger_time_s * G_USEC_PER_SEC;
     local->machine_kib =
         (config->memory_mib ? config->memory_mib : ad_int(local->machine, "TotalMemory", 0)) * 1024;
     return 0;
@@ -188,9 +190,28 @@ static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid
     return g_build_filename(local->state_directory, path.text, NULL);
 }
 
+static void local_set_output_aside(Executor *executor, const Launch *launch)
+{
+    int state = local_of(executor)->state;
+
+    earlier_set_aside(state, launch->run, STREAM_OUT, launch->context->uid, launch->out != NULL);
+    earlier_set_aside(state, launch->run, STREAM_ERR, launch->context->uid, launch->err != NULL);
+}
+
+static char *local_earlier_output(Executor *executor, RunId id, Stream stream)
+{
+    const Local *local = local_of(executor);
+    RunPath path = earlier_path(id, stream);
+    struct stat status;
+
+    if (fstatat(local->state, path.text, &status, 0) != 0 || status.st_size == 0)
+        return NULL;
+    return g_build_filename(local->state_directory, path.text, NULL);
+}
+
 static gint64 local_kept_output_bytes(Executor *executor, JobId job)
 {
-    gint64 bytes = 0;
+    gint64 bytes = earlier_measure(local_of(executor)->state, job);
     struct stat status;
 
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
@@ -222,6 +243,7 @@ static bool lacks_scratch_folders(const Local *local)
 
 static void local_discard_output(Executor *executor, JobId job)
 {
+    earlier_discard(local_of(executor)->state, job);
     if (!lacks_scratch_folders(local_of(executor))) {
         discard_folder(local_of(executor), job_folder_path(job, KEPT_SUFFIX));
         discard_folder(local_of(executor), job_folder_path(job, SAVED_SUFFIX));
@@ -265,6 +287,8 @@ static const ExecOps local_ops = {
     .print_limits = local_print_limits,
     .own_environment = local_own_environment,
     .kept_output = local_kept_output,
+    .set_output_aside = local_set_output_aside,
+    .earlier_output = local_earlier_output,
     .kept_output_bytes = local_kept_output_bytes,
     .discard_output = local_discard_output,
     .free = local_free,

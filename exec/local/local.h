@@ -21,6 +21,7 @@ typedef struct {
     char *reason;
     gint64 machine_kib;
     gint64 output_mib;
+    gint64 linger_us;
     gint64 max_processes; /* 0 if jobs get no bound */
 } Local;
 

@@ -1,5 +1,9 @@
 /* Turning a launch into what a keeper needs to know. */
+#include "exec/keeper/scratch.h"
 #include "exec/local/local.h"
+
+/* Of the 107 bytes of a socket's path, this leaves programs 55. */
+#define TMPDIR_MAX 52
 
 Confinement plan_confinement(const Local *local, RunId id)
 {
@@ -27,8 +31,9 @@ char **plan_scratch_environment(const Local *local, RunId id)
 {
     g_autofree char *path = absolute(local, run_path(SCRATCH_FOLDER, id));
 
-    return g_environ_setenv(g_environ_setenv(NULL, "_CONDOR_SCRATCH_DIR", path, TRUE), "TMPDIR",
-                            path, TRUE);
+    return g_environ_setenv(
+        g_environ_setenv(NULL, "_CONDOR_SCRATCH_DIR", path, TRUE), "TMPDIR",
+        strlen(path) > TMPDIR_MAX ? scratch_link_path(local->state, id).text : path, TRUE);
 }
 
 static void append_string(GByteArray *bytes, const char *string)
@@ -96,6 +101,8 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
         .kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits, .berth = berth};
     PlanHead head = {.confinement = *confinement,
                      .output_mib = local->output_mib,
+                     .linger_us = local->linger_us,
+                     .is_line = bash_line(launch->ad, launch->argv) != NULL,
                      .uid = context->uid,
                      .gid = context->gid,
                      .umask = context->umask,

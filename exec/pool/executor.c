@@ -109,6 +109,16 @@ static char *kept_output(Executor *executor, JobId job, Stream stream, uid_t own
     return local_of(executor)->ops->kept_output(local_of(executor), job, stream, owner);
 }
 
+static void set_output_aside(Executor *executor, const Launch *launch)
+{
+    local_of(executor)->ops->set_output_aside(local_of(executor), launch);
+}
+
+static char *earlier_output(Executor *executor, RunId id, Stream stream)
+{
+    return local_of(executor)->ops->earlier_output(local_of(executor), id, stream);
+}
+
 static gint64 kept_output_bytes(Executor *executor, JobId job)
 {
     return local_of(executor)->ops->kept_output_bytes(local_of(executor), job);
@@ -153,6 +163,8 @@ static const ExecOps pool_ops = {
     .print_limits = pool_print_limits,
     .own_environment = own_environment,
     .kept_output = kept_output,
+    .set_output_aside = set_output_aside,
+    .earlier_output = earlier_output,
     .kept_output_bytes = kept_output_bytes,
     .discard_output = discard_output,
     .free = pool_free,

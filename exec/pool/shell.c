@@ -7,7 +7,13 @@ void shell_append_word(GString *out, const char *before, const char *word)
     g_string_append(g_string_append(out, before), quoted);
 }
 
-void shell_append_command(GString *out, const EngineJob *job)
+static const char bash_on_node[] =
+    "if [ -x /bin/bash ]; then program=/bin/bash; set -- --norc \"$@\"; fi\n";
+/* Only for containers, because sh drops exported functions. */
+static const char bash_in_container[] =
+    "set -- -c '[ ! -x /bin/bash ] || exec /bin/bash --norc -c \"$0\"; eval \"$0\"' \"$2\"\n";
+
+void shell_append_command(GString *out, const EngineJob *job, bool is_contained)
 {
     g_string_append_printf(out, "umask %03o", job->umask);
     shell_append_word(out, "\nprogram=", job->argv[0]);
@@ -15,6 +21,8 @@ void shell_append_command(GString *out, const EngineJob *job)
     for (const char *const *word = job->argv + 1; *word; word++)
         shell_append_word(out, " ", *word);
     g_string_append_c(out, '\n');
+    if (bash_line(job->ad, job->argv))
+        g_string_append(out, is_contained ? bash_in_container : bash_on_node);
 }
 
 static bool has_shell_name(const char *variable)
@@ -31,9 +39,9 @@ void shell_append_environment(GString *out, const EngineJob *job,
 {
     g_autoptr(GString) odd = g_string_new(NULL);
 
-    g_string_append(out, "take_environment() {\n    :");
+    g_string_append(out, "take_environment() {\n    export PWD");
     for (const char *const *variable = job->environment; *variable; variable++) {
-        if (is_the_nodes(job, *variable))
+        if (is_the_nodes(job, *variable) || g_str_has_prefix(*variable, "PWD="))
             continue;
         if (has_shell_name(*variable)) {
             shell_append_word(out, "\n    command export ", *variable);

@@ -6,7 +6,7 @@
 void shell_append_word(GString *out, const char *before, const char *word);
 
 /* Sets the umask, $program, and the arguments as "$@". */
-void shell_append_command(GString *out, const EngineJob *job);
+void shell_append_command(GString *out, const EngineJob *job, bool is_contained);
 
 /* Defines take_environment(), and execute(), which replaces the shell with its arguments. Between
  * them they give it the job's variables, except those that `is_the_nodes` is true of. */

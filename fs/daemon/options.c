@@ -96,6 +96,34 @@ static void override(gint64 *setting, gint64 flag, const char *name, const char 
         *setting = flag;
 }
 
+/* A count of GPUs means the first of those that the daemon itself may use. */
+static int take_visible_gpus(Config *config, GError **error)
+{
+    const char *mask = g_getenv("CUDA_VISIBLE_DEVICES");
+    g_auto(GStrv) visible = g_strsplit(mask ? mask : "", ",", -1);
+
+    for (guint i = 0; mask && i < config->resources->len; i++) {
+        const ResourceConfig *gpus = &g_array_index(config->resources, ResourceConfig, i);
+
+        if (!gpus->is_counted || g_ascii_strcasecmp(gpus->name, "GPUs") != 0)
+            continue;
+        for (guint at = 0; gpus->ids[at]; at++) {
+            /* CUDA reads up to the first entry that names no device, such as -1. */
+            if (!visible[at] ||
+                !(g_ascii_isdigit(*g_strstrip(visible[at])) ||
+                  g_str_has_prefix(visible[at], "GPU-") || g_str_has_prefix(visible[at], "MIG-")))
+                return refuse_with_cure(error, EINVAL,
+                                        "lower machine.gpus, list the GPUs' ids there, or unset "
+                                        "the variable",
+                                        "machine.gpus is %u, but CUDA_VISIBLE_DEVICES=%s allows %u",
+                                        g_strv_length(gpus->ids), mask, at);
+            g_free(gpus->ids[at]);
+            gpus->ids[at] = g_strdup(visible[at]);
+        }
+    }
+    return 0;
+}
+
 int options_load_config(const Options *options, Config **config, GString *overridden,
                         GError **error)
 {
@@ -104,6 +132,8 @@ int options_load_config(const Options *options, Config **config, GString *overri
 
     if (result == 0)
         result = config_parse(text, options->config_path, config, error);
+    if (result == 0 && (result = take_visible_gpus(*config, error)) < 0)
+        g_clear_pointer(config, config_free);
     if (result < 0)
         return result;
     override(&(*config)->cpus, options->cpus, "cpus", "", overridden);

@@ -62,6 +62,36 @@ static int show_output(const Call *call, GString *out, GError **error)
     return 0;
 }
 
+/* For the names stdout.ATTEMPT and stderr.ATTEMPT; else NULL. */
+static char *earlier_output(const Call *call, const char *name)
+{
+    bool is_out = g_str_has_prefix(name, "stdout.");
+    guint64 attempt;
+
+    if (!(is_out || g_str_has_prefix(name, "stderr.")) ||
+        !g_ascii_string_to_unsigned(strchr(name, '.') + 1, 10, 1, G_MAXUINT32, &attempt, NULL))
+        return NULL;
+    return job_earlier_output(call->sched, call->job, is_out ? STREAM_OUT : STREAM_ERR,
+                              (guint32)attempt);
+}
+
+static bool has_earlier_output(const Call *call)
+{
+    g_autofree char *path = earlier_output(call, call->node->name);
+
+    return path != NULL;
+}
+
+static int show_earlier_output(const Call *call, GString *out, GError **error)
+{
+    g_autofree char *path = earlier_output(call, call->node->name);
+
+    if (!path)
+        return refuse(error, ENOENT, "the output of that attempt is no longer kept");
+    g_string_append(out, path);
+    return 0;
+}
+
 static int show_log(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GArray) log = job_log(call->sched, call->job);
@@ -207,9 +237,17 @@ static int find_attribute(const Call *call, const char *name, Node **node, GErro
                                  .present = attribute_exists,
                                  .show = show_attribute,
                                  .store = store_attribute};
+    static const Entry earlier = {NULL, MODE_LINK, ENTRY_PRIVATE | ENTRY_UNSIZED,
+                                  .present = has_earlier_output, .show = show_earlier_output};
+    g_autofree char *path = earlier_output(call, name);
     AttributeFile file;
-    int result = job_attribute_find(call->job, name, &file, error);
 
+    if (path) {
+        *node = node_get(call->node, &earlier, call->node->job, name);
+        return 0;
+    }
+
+    int result = job_attribute_find(call->job, name, &file, error);
     if (result < 0)
         return result;
 
@@ -220,6 +258,16 @@ static int find_attribute(const Call *call, const char *name, Node **node, GErro
 
 static void list_attributes(const Call *call, GPtrArray *names)
 {
+    g_autoptr(GArray) attempts = job_earlier_attempts(call->job);
+
+    for (guint i = 0; i < attempts->len * 2; i++) {
+        g_autofree char *name = g_strdup_printf("%s.%u", i % 2 ? "stderr" : "stdout",
+                                                g_array_index(attempts, guint32, i / 2));
+        g_autofree char *path = earlier_output(call, name);
+
+        if (path)
+            g_ptr_array_add(names, g_steal_pointer(&name));
+    }
     for (guint i = 0; job_attribute_name(i); i++)
         g_ptr_array_add(names, g_strdup(job_attribute_name(i)));
     g_ptr_array_extend_and_steal(names, job_custom_attributes(call->job));

@@ -1,6 +1,7 @@
 #include "sched/policy/exit.h"
 
 #include "sched/edit.h"
+#include "sched/journal.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/state.h"
@@ -35,12 +36,33 @@ static bool runs_again(const Job *job, bool succeeded)
     return value_as_real(&value, &verdict) && !value_is_true(&value);
 }
 
+static void take_warnings(Job *job, const char *message)
+{
+    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
+
+    for (char **line = lines; *line; line++) {
+        g_autofree char *text =
+            g_utf8_make_valid(strchr(*line, '=') ? strchr(*line, '=') + 1 : "", -1);
+
+        if (g_str_has_prefix(*line, "RunWarning=")) {
+            job_set_string(job, "RunWarning", text);
+        } else if (g_str_has_prefix(*line, "KilledProcesses=")) {
+            g_autofree char *entry =
+                g_strconcat("Killed after the main process ended: ", text, NULL);
+            job_set_string(job, "KilledProcesses", text);
+            journal_log(job, LOG_GENERIC, entry);
+        }
+    }
+}
+
 void exit_apply(Job *job, const Outcome *outcome)
 {
     bool signalled = outcome->exit_signal != 0;
     bool succeeded = !signalled && outcome->exit_code == job_int(job, "JobSuccessExitCode");
     const Expr *holds = job_expr(job, "OnExitHold");
 
+    if (outcome->message)
+        take_warnings(job, outcome->message);
     job_set_bool(job, "ExitBySignal", signalled);
     job_set_int(job, signalled ? "ExitSignal" : "ExitCode",
                 signalled ? outcome->exit_signal : outcome->exit_code);

@@ -90,6 +90,8 @@ int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GErr
         result = write_expr(user, job, "Arguments", arguments_expr, error);
     if (result == 0 && !expr_equal(program_expr, ad_get(job->ad, "Cmd")))
         result = write_expr(user, job, "Cmd", program_expr, error);
+    if (result == 0 && !g_str_has_prefix(script->str, "#!") && !job_expr(job, "UsesBash"))
+        job_set_bool(job, "UsesBash", true);
     return result;
 }
 
@@ -169,7 +171,8 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
     job_touch(job);
     shared_release(sched, job->context);
     job->context = shared_from_context(sched, context);
-    job_unset(job, NOTE_WRITER);
+    if (job_expr(job, NOTE_WRITER))
+        job_set_string(job, NOTE_WRITER, "");
     given_note_environment(job);
     if (job->state != JOB_DRAFT)
         journal_event(job, "edited", "env");
@@ -193,4 +196,24 @@ char *job_output_path(Sched *sched, const Job *job, Stream stream)
     if (!named)
         return sched->executor->ops->kept_output(sched->executor, job->id, stream, job->owner->uid);
     return g_build_filename(*named == '/' ? "" : ad_string(job->ad, "Iwd"), named, NULL);
+}
+
+char *job_earlier_output(Sched *sched, const Job *job, Stream stream, guint32 attempt)
+{
+    const ExecOps *ops = sched->executor->ops;
+
+    return ops->earlier_output
+               ? ops->earlier_output(sched->executor, (RunId){job->id, attempt}, stream)
+               : NULL;
+}
+
+GArray *job_earlier_attempts(const Job *job)
+{
+    GArray *attempts = g_array_new(FALSE, FALSE, sizeof(guint32));
+    guint32 latest = (guint32)job_int(job, "NumJobMatches");
+
+    for (guint32 attempt = 1; attempt < latest;
+         attempt = MAX(attempt + 1, latest - MIN(latest, EARLIER_ATTEMPTS)))
+        g_array_append_val(attempts, attempt);
+    return attempts;
 }

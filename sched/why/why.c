@@ -11,6 +11,7 @@
 #include "sched/run.h"
 #include "sched/why/clauses.h"
 #include "sched/why/idle.h"
+#include "sched/why/process.h"
 #include "sched/why/say.h"
 
 #define BRIEF_REASON_LETTERS 40
@@ -167,15 +168,6 @@ static void say_peak(const Job *job, GString *out)
             job_int(job, "SuggestedMemory"));
 }
 
-static bool was_written_by_shell(const Job *job)
-{
-    static const char *const shells[] = {"sh",   "bash", "dash", "ash",  "zsh",     "ksh",
-                                         "mksh", "fish", "csh",  "tcsh", "busybox", NULL};
-    const char *writer = text_of(job, NOTE_WRITER);
-
-    return g_strv_contains(shells, writer + (*writer == '-'));
-}
-
 /* A node is run again through its DAG. */
 static void say_rerun(const Job *job, GString *out)
 {
@@ -200,12 +192,7 @@ static void explain_failed(const Job *job, GString *out)
         say(out, "Its memory limit was not the cause.");
     say_peak(job, out);
     say_command(out, "To see its errors:", g_strconcat("cat ", errors, NULL));
-    if (was_written_by_shell(job)) {
-        say(out,
-            "A shell's built-in command wrote this job, so it got the environment that the shell");
-        say(out, "was started with, and missed any later export or conda activate.");
-        say(out, "/bin/echo, cat and jobfs run pass on the current one.");
-    }
+    process_explain_environment(job, out);
     say_command(out, "If it works by hand, to see what differs from your shell:",
                 g_strconcat("jobfs diff ", label, NULL));
     say_rerun(job, out);
@@ -268,10 +255,12 @@ static void say_history(const Job *job, GString *out)
     if (job_expr(job, NOTE_LOG_PROBLEM))
         say(out, "Its log file misses events: %s", text_of(job, NOTE_LOG_PROBLEM));
     clauses_warn_of_memory(job, out);
+    process_warn(job, out);
     warn_of_unkept(job, out);
     for (char **warning = warnings; *warning; warning++)
         if (**warning)
-            say(out, "Warning from its submit file: %s", *warning);
+            say(out, "Warning%s: %s", job_expr(job, NOTE_WRITER) ? "" : " from its submit file",
+                *warning);
 }
 
 void job_why_alone(const Job *job, GString *out)

@@ -42,8 +42,7 @@ static const char running[] =
 static bool is_set_by_htcondor(const EngineJob *job, const char *variable)
 {
     static const char *const prefixes[] = {
-        "_CONDOR_",
-        "CUDA_VISIBLE_DEVICES=", "NVIDIA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", "PWD="};
+        "_CONDOR_", "CUDA_VISIBLE_DEVICES=", "NVIDIA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL="};
 
     for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(variable, prefixes[i]))
@@ -78,7 +77,7 @@ char *htcondor_script(const EngineJob *job, const char *complaint)
 
     shell_append_word(out, "jobfs_complaint=", complaint);
     g_string_append(g_string_append_c(out, '\n'), giving_up);
-    shell_append_command(out, job);
+    shell_append_command(out, job, false);
     shell_append_environment(out, job, is_set_by_htcondor);
     if (htcondor_hides_paths(job))
         append_opening(out, job);
