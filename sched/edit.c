@@ -54,7 +54,7 @@ void job_touch(Job *job)
                                   .state = job->state,
                                   .listed = job->listed};
         job->ad = job->ad ? ad_copy(job->ad) : NULL;
-        job->modified_us = sched_now_us(sched);
+        job->modified_us = sched_date_us(sched);
         g_ptr_array_add(sched->changed, job);
     }
     job->before->unsaved |= !sched->measuring;

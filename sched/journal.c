@@ -40,7 +40,7 @@ void journal_clear(Sched *sched)
 void journal_event(const Job *job, const char *name, const char *detail)
 {
     Sched *sched = job_sched(job);
-    Event event = {sched->last_event + sched->events->len + 1, sched_now_us(sched), job->id, name,
+    Event event = {sched->last_event + sched->events->len + 1, sched_date_us(sched), job->id, name,
                    g_strndup(detail, MIN(strlen(detail), EVENT_DETAIL_MAX))};
 
     g_array_append_val(sched->events, event);
@@ -126,7 +126,7 @@ void journal_log(Job *job, LogKind kind, const char *reason)
     /* What follows from a run's end has that date, however late the daemon hears of it. */
     gint64 ended_us = run_is_current(job) ? job->run->ended_us : 0;
     PendingEntry pending = {job->id,
-                            {kind, ended_us ?: sched_now_us(sched), gather_facts(job, kind)}};
+                            {kind, ended_us ?: sched_date_us(sched), gather_facts(job, kind)}};
 
     if (reason && *reason)
         ad_set_string(pending.entry.facts, "Reason", reason);

@@ -82,7 +82,7 @@ static void on_usage(void *data, RunId id, const Usage *usage)
     if (!job)
         return;
     sched->measuring = true;
-    record_usage(job, usage, now_us);
+    record_usage(job, usage, sched_date_us(sched));
     sched->measuring = false;
     if (job_is_active(job) && now_us - job->run->logged_us >= LOGGED_PEAK_INTERVAL_US &&
         (double)usage->peak_memory_kib > (double)job->run->logged_peak_kib * LOGGED_PEAK_RATIO)
@@ -98,7 +98,7 @@ static void on_exceeded(void *data, RunId id, const Usage *usage)
 
     if (!job)
         return;
-    record_usage(job, usage, sched_now_us(sched));
+    record_usage(job, usage, sched_date_us(sched));
     memory_run_paused(job);
     transaction_flush_soon(sched);
 }
@@ -106,7 +106,7 @@ static void on_exceeded(void *data, RunId id, const Usage *usage)
 static void record_end(Job *job, const Outcome *outcome)
 {
     Sched *sched = job_sched(job);
-    gint64 ended_us = outcome->ended_us > 0 ? outcome->ended_us : sched_now_us(sched);
+    gint64 ended_us = outcome->ended_us > 0 ? outcome->ended_us : sched_date_us(sched);
 
     if (outcome->cause == END_NEVER_STARTED || outcome->cause == END_SHORTAGE) {
         job_set_int(job, "NumJobStarts", job_int(job, "NumJobStarts") - 1);
@@ -117,7 +117,8 @@ static void record_end(Job *job, const Outcome *outcome)
     job->run->samples_due = true;
     /* An engine's clock could put it before the start that is in the log. */
     job->run->ended_us = pool_takes(job) ? 0 : ended_us;
-    runtime_add_run(job, &outcome->usage, ended_us - job_int(job, NOTE_STARTED_US),
+    runtime_add_run(job, &outcome->usage,
+                    clock_time_of(sched, ended_us) - job_int(job, NOTE_STARTED_US),
                     job_is_active(job) && outcome->cause == END_EXITED);
     if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
         log_peak(job);

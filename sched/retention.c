@@ -55,7 +55,9 @@ void retention_settle(Job *job)
     Sched *sched = job_sched(job);
 
     if (!job->listed) {
-        gint64 expiry_us = job->modified_us + CLONE_LIFETIME_US;
+        if (!job_expr(job, NOTE_ENTERED_US))
+            job_set_int(job, NOTE_ENTERED_US, sched_now_us(sched));
+        gint64 expiry_us = job_int(job, NOTE_ENTERED_US) + CLONE_LIFETIME_US;
         if (sched_now_us(sched) >= expiry_us)
             retention_drop(job);
         else
@@ -68,7 +70,9 @@ void retention_settle(Job *job)
 
     Finished *entry = g_new0(Finished, 1);
     entry->job = job;
-    entry->finished_s = job_int(job, "EnteredCurrentStatus");
+    /* The first release kept only the date. */
+    entry->finished_s =
+        (job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC) ?: job_int(job, "EnteredCurrentStatus");
     if (sched->config->output_mib > 0)
         entry->output_bytes = sched->executor->ops->kept_output_bytes(sched->executor, job->id);
     count_finished(entry, 1);
@@ -136,7 +140,7 @@ void retention_apply(Sched *sched)
 {
     gint64 now_us = sched_now_us(sched);
 
-    if (now_us < sched->drops_due_us && sched->drops_due_us <= now_us + DROP_INTERVAL_US)
+    if (now_us < sched->drops_due_us)
         return;
     for (guint i = 0; i < DROPS_AT_ONCE; i++) {
         gint64 due_us;

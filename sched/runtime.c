@@ -26,7 +26,8 @@ static double plus(const Job *job, const char *name, gint64 time_us)
 
 static gint64 suspended_s(const Job *job)
 {
-    gint64 seconds = sched_now_s(job_sched(job)) - job_int(job, "LastSuspensionTime");
+    gint64 seconds = sched_now_us(job_sched(job)) / G_USEC_PER_SEC -
+                     job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC;
 
     return job_int(job, "CumulativeSuspensionTime") +
            (job->state == JOB_SUSPENDED ? MAX(seconds, 0) : 0);

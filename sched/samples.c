@@ -52,8 +52,9 @@ void samples_add(Job *job, gint64 time_us, gint64 memory_kib)
 
     job_touch(job);
     job->before->sampled = true;
-    if (time_us - run->samples_saved_us > SAVE_INTERVAL_US) {
-        run->samples_saved_us = time_us;
+    gint64 now_us = sched_now_us(job_sched(job));
+    if (now_us - run->samples_saved_us > SAVE_INTERVAL_US) {
+        run->samples_saved_us = now_us;
         run->samples_due = true;
         job->before->unsaved = true;
     }

@@ -43,7 +43,7 @@ static Sched *sched_new(const SchedSetup *setup)
 
     sched->config = setup->config;
     sched->executor = setup->executor;
-    sched->clock = setup->clock;
+    sched->clock = clock_new(setup->clock);
     sched->mount_path = g_strdup(setup->mount_path);
     sched->daemon_owner = setup->daemon_owner;
     sched->estimator = estimator_new(save_estimate, sched);
@@ -122,7 +122,7 @@ void sched_close(Sched *sched)
     if (!sched)
         return;
     /* What is pending came from the executor or the clock, and will come again. */
-    sched->clock.wake_at(sched->clock.data, SCHED_NEVER);
+    clock_wake_at(sched, SCHED_NEVER);
     transaction_save_extras(sched);
     sched_free(sched);
 }
@@ -137,11 +137,6 @@ void sched_tick(Sched *sched)
     retention_apply(sched);
     tasks_step(sched);
     transaction_flush(sched, NULL);
-}
-
-gint64 sched_now_us(const Sched *sched)
-{
-    return sched->clock.now_us(sched->clock.data);
 }
 
 const Config *sched_config(const Sched *sched)

@@ -27,11 +27,13 @@ typedef enum {
 #define SCHED_NEVER G_MAXINT64
 
 typedef struct {
-    gint64 (*now_us)(void *data); /* since 1970 */
-    /* Asks for one call of sched_tick() at that time, in place of any asked for before. The time
+    gint64 (*date_us)(void *data); /* since 1970, by a clock that may be stepped */
+    gint64 (*uptime_us)(void *data);
+    /* Asks for one call of sched_tick() at that uptime, in place of any asked for before. The time
      * may be past, or SCHED_NEVER. */
     void (*wake_at)(void *data, gint64 time_us);
     void *data;
+    const char *boot; /* a word that tells this boot from any other */
 } Clock;
 
 typedef struct {
@@ -46,7 +48,10 @@ typedef struct {
 int sched_open(const SchedSetup *setup, Sched **sched, GError **error);
 void sched_close(Sched *sched);
 void sched_tick(Sched *sched);
+/* For durations and timers: it follows no step of the wall clock, and is not to be shown. */
 gint64 sched_now_us(const Sched *sched);
+/* For what people and expressions see. */
+gint64 sched_date_us(const Sched *sched);
 const Config *sched_config(const Sched *sched);
 bool sched_is_administrator(const Sched *sched, uid_t user);
 

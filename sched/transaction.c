@@ -92,10 +92,20 @@ static void put_record(gpointer key, gpointer value, gpointer store)
     store_put_record(store, key, value);
 }
 
+static bool save_clock(Sched *sched)
+{
+    g_autofree char *record = clock_record(sched);
+
+    if (record)
+        store_put_record(sched->store, RECORD_CLOCK, record);
+    return record != NULL;
+}
+
 void transaction_save_extras(Sched *sched)
 {
     store_begin(sched->store, SYNC_NOW);
     run_save_samples(sched);
+    save_clock(sched);
     g_hash_table_foreach(sched->statistics, put_record, sched->store);
     store_commit(sched->store, NULL);
 }
@@ -147,8 +157,11 @@ static int save(Sched *sched, Sync sync, GError **error)
     if (records_cluster)
         store_put_last_cluster(sched->store, sched->last_cluster);
 
+    bool records_clock = save_clock(sched);
     int result = store_commit(sched->store, error);
     if (result == 0) {
+        if (records_clock)
+            clock_saved(sched);
         sched->stored_cluster = sched->last_cluster;
         if (records_cluster)
             sched->recorded_cluster = sched->last_cluster;
@@ -327,7 +340,7 @@ static int commit(Sched *sched, Sync sync, GError **error)
     next_us = MIN(next_us, MIN(sched->match_again_us, sched->statistics_due_us));
     if (tasks_are_due(sched))
         next_us = MIN(next_us, soonest_us(sched));
-    sched->clock.wake_at(sched->clock.data, next_us);
+    clock_wake_at(sched, next_us);
     return 0;
 }
 
@@ -343,7 +356,7 @@ void sched_sync(Sched *sched)
 
 void transaction_flush_soon(Sched *sched)
 {
-    sched->clock.wake_at(sched->clock.data, soonest_us(sched));
+    clock_wake_at(sched, soonest_us(sched));
 }
 
 int sched_begin(Sched *sched, GError **error)

@@ -7,6 +7,8 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/account.h"
+#include "exec/keeper/protocol.h"
+#include "exec/keeper/system.h"
 #include "exec/logout.h"
 #include "exec/pool/pool.h"
 #include "fs/cli/command.h"
@@ -31,6 +33,7 @@ typedef struct {
     int log;
     int mount_lock;
     GMainLoop *loop;
+    BootId boot;
     Alarm *alarm;
     Executor *executor;
     Sched *sched;
@@ -52,15 +55,20 @@ static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, co
     fprintf(stderr, "%s jobfs: %s%s\n", time, is_fault ? "CRITICAL: " : "", text);
 }
 
-static gint64 now_us(void *data G_GNUC_UNUSED)
+static gint64 date_us(void *data G_GNUC_UNUSED)
 {
     return g_get_real_time();
+}
+
+static gint64 uptime_us(void *data G_GNUC_UNUSED)
+{
+    return clock_us(CLOCK_BOOTTIME);
 }
 
 static void wake_at(void *data, gint64 time_us)
 {
     const Daemon *daemon = data;
-    gint64 now = g_get_real_time();
+    gint64 now = uptime_us(NULL);
 
     if (time_us == SCHED_NEVER)
         daemon->alarm->due_us = -1;
@@ -191,7 +199,7 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
                         .daemon_owner = getuid(),
                         .config = config,
                         .executor = daemon->executor,
-                        .clock = {now_us, wake_at, daemon}};
+                        .clock = {date_us, uptime_us, wake_at, daemon, daemon->boot.text}};
     return sched_open(&setup, &daemon->sched, error);
 }
 
@@ -284,6 +292,7 @@ int daemon_run(const Options *options, Config *config)
                      .starter = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0),
                      .loop = g_main_loop_new(NULL, FALSE)};
 
+    daemon.boot = boot_id();
     daemon.alarm = new_alarm(&daemon);
     for (guint i = 0; i < G_N_ELEMENTS(ending_signals); i++)
         g_unix_signal_add(ending_signals[i], on_signal, &daemon);

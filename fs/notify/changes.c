@@ -121,7 +121,7 @@ static void move_entries(Tree *tree, const JobChange *change, Node *deleted)
 
 static void note_change(Tree *tree)
 {
-    tree->changed_us = sched_now_us(tree->sched);
+    tree->changed_us = sched_date_us(tree->sched);
     tree->root->version++;
 }
 

@@ -62,7 +62,7 @@ static int more_events(Handle *handle, const Call *call, GString *out G_GNUC_UNU
         return -EAGAIN;
     queue_each_event(call->sched, before, EVENTS_AT_ONCE, print_event, handle);
     if (handle->cursor == before)
-        print_gap(handle, queue_last_event(call->sched), sched_now_us(call->sched));
+        print_gap(handle, queue_last_event(call->sched), sched_date_us(call->sched));
     return 0;
 }
 

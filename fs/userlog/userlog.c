@@ -98,7 +98,7 @@ static void print_deletion(UserLogs *logs, const JobChange *change)
         return;
 
     g_autoptr(Ad) facts = ad_new(NULL);
-    LogEntry entry = {LOG_ABORTED, sched_now_us(logs->sched), facts};
+    LogEntry entry = {LOG_ABORTED, sched_date_us(logs->sched), facts};
     ad_set_string(facts, "Reason", "its directory was deleted");
     print(logs, &entry, (Printed){.time_us = entry.time_us, .job = change->id, .user = user},
           change->old_ad);

@@ -170,7 +170,7 @@ static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
 {
     Sched *sched = slice->call->sched;
 
-    slice->now_s = sched_now_us(sched) / G_USEC_PER_SEC;
+    slice->now_s = sched_date_us(sched) / G_USEC_PER_SEC;
     if (listing->is_history && (handle->cursor == 0 || (handle->cursor & AMONG_DEPARTED))) {
         guint64 last = queue_each_departed(sched, handle->cursor & ~AMONG_DEPARTED, JOBS_AT_ONCE,
                                            add_departed, slice);

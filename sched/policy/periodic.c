@@ -280,7 +280,8 @@ void periodic_settle(Job *job)
         return;
     if (references.is_volatile || references.is_opaque || runtime_is_read_by(job, &references)) {
         gint64 crowding = job->claim ? 0 : g_sequence_get_length(sched->timers) / CHECKS_PER_SECOND;
-        job_wake_at(job, (sched_now_s(sched) + 1 + crowding) * G_USEC_PER_SEC);
+        job_wake_at(job,
+                    clock_time_of(sched, (sched_now_s(sched) + 1 + crowding) * G_USEC_PER_SEC));
     }
 }
 

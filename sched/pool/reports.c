@@ -36,8 +36,8 @@ static void start(Job *job, const Placement *placement)
 static void date_start(Job *job, const Placement *placement)
 {
     if (job_is_active(job) && placement->started_us > 0 &&
-        placement->started_us < sched_now_us(job_sched(job))) {
-        job_set_int(job, NOTE_STARTED_US, placement->started_us);
+        placement->started_us < sched_date_us(job_sched(job))) {
+        job_set_int(job, NOTE_STARTED_US, clock_time_of(job_sched(job), placement->started_us));
         job_set_int(job, "JobCurrentStartDate", placement->started_us / G_USEC_PER_SEC);
     }
 }
@@ -169,7 +169,8 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
             mend_memory_kill(job, &mended);
         /* The two clocks are different machines'. */
         if (mended.ended_us > 0)
-            mended.ended_us = MAX(mended.ended_us, job_int(job, NOTE_STARTED_US));
+            mended.ended_us =
+                MAX(mended.ended_us, job_int(job, NOTE_STARTED_US) - clock_time_of(data, 0));
         ((Sched *)data)->pool->inner->ended(data, id, &mended);
     }
 }

@@ -35,6 +35,8 @@ static bool load_record(void *data, const char *key, const char *value)
 
     if (g_str_has_prefix(key, RECORD_ESTIMATE))
         estimator_restore(sched->estimator, key + strlen(RECORD_ESTIMATE), value);
+    else if (strcmp(key, RECORD_CLOCK) == 0)
+        return clock_restore(sched, value);
     else if (g_str_has_prefix(key, RECORD_SHARE))
         return share_restore(sched, key + strlen(RECORD_SHARE), value);
     else if (g_str_has_prefix(key, RECORD_BULK))

@@ -14,6 +14,11 @@ static gint64 now_us(void *sim)
     return ((Simulation *)sim)->now_us;
 }
 
+static gint64 date_us(void *sim)
+{
+    return now_us(sim) + ((Simulation *)sim)->step_us;
+}
+
 static void wake_at(void *sim, gint64 time_us)
 {
     ((Simulation *)sim)->wake_us = time_us;
@@ -39,7 +44,7 @@ static void open_scheduler(Simulation *sim)
                         .daemon_owner = SIM_ADMINISTRATOR,
                         .config = parse(sim->config),
                         .executor = &sim->executor,
-                        .clock = {now_us, wake_at, sim}};
+                        .clock = {date_us, now_us, wake_at, sim, sim->boot ?: "first"}};
 
     if (sched_open(&setup, &sim->sched, &error) < 0)
         ck_abort_msg("%s", error->message);

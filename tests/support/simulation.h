@@ -41,6 +41,8 @@ typedef struct {
     char *config;
     char *directory; /* of the store; NULL if nothing is kept */
     gint64 now_us;
+    gint64 step_us; /* how far the wall clock has been set ahead of that */
+    const char *boot;
     gint64 wake_us;
     GPtrArray *runs;     /* SimRun, until forgotten */
     GHashTable *started; /* every run there has been */

@@ -68,7 +68,7 @@ static void end(const Simulation *sim, SimRun *run, EndCause cause)
         .cause = cause,
         .exit_code = cause == END_EXITED ? (int)ad_int(run->ad, "Status", 0) : -1,
         .exit_signal = cause == END_EXITED ? 0 : SIGKILL,
-        .ended_us = sim->now_us,
+        .ended_us = sim->now_us + sim->step_us,
         .usage = usage_of(run),
     };
 }
