@@ -123,8 +123,11 @@ static void finish(Dag *dag)
 
     job_set_int(job, "ExitCode", code);
     job_set_bool(job, "ExitBySignal", false);
-    job_set_real(job, "RemoteWallClockTime",
-                 (double)(sched_now_s(dag->sched) - job_int(job, "JobStartDate")));
+    /* The first release kept only the date. */
+    gint64 started_s =
+        (job_int(job, NOTE_FIRST_STARTED_US) / G_USEC_PER_SEC) ?: job_int(job, "JobStartDate");
+    gint64 now_s = sched_now_us(dag->sched) / G_USEC_PER_SEC;
+    job_set_real(job, "RemoteWallClockTime", (double)(now_s - started_s));
     job_apply(job, code == 0 ? EVENT_COMPLETE : EVENT_FAIL, (Cause){0});
     job_set_int(job, NOTE_DAG_MODE, MODE_ENDED);
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # The bound on a job's processes, and a daemon that is short of pids or descriptors.
 . tests/lib.sh
 
