@@ -55,8 +55,10 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
     g_autoptr(Ad) common = ad_new(NULL);
     ad_set_string(common, "Owner", owner->name);
     ad_set_string(common, "Iwd", origin->directory);
-    if (program)
+    if (program) {
         ad_set_string(common, "Cmd", program);
+        ad_set_bool(common, "UsesBash", true);
+    }
     if (origin->warning)
         ad_set_string(common, "SubmitWarnings", origin->warning);
     if (origin->program)
