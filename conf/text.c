@@ -84,6 +84,22 @@ void text_append_shell_word(GString *out, const char *word)
     g_string_append(out, quoted);
 }
 
+char *text_shell_word(const char *word)
+{
+    g_autofree char *shown = text_safe(word);
+    GString *out = g_string_new(NULL);
+
+    if (strcmp(shown, word) == 0) {
+        text_append_shell_word(out, word);
+        return g_string_free(out, FALSE);
+    }
+    g_string_append(out, "\"$(printf '");
+    for (; *word; word++)
+        g_string_append_printf(
+            out, g_ascii_isalnum(*word) || strchr("/._", *word) ? "%c" : "\\%03o", (guchar)*word);
+    return g_string_free(g_string_append(out, "')\""), FALSE);
+}
+
 bool text_same_name(const char *a, const char *b)
 {
     for (;; a++, b++) {

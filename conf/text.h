@@ -20,6 +20,8 @@ char *text_safe(const char *text);
 
 /* Appends `word` so that a shell reads it back, in quotes only if it needs them. */
 void text_append_shell_word(GString *out, const char *word);
+/* The same for a person to paste: text_safe() leaves it as it is. It must not end in a newline. */
+char *text_shell_word(const char *word);
 
 /* Whether two names are equal, ignoring case and underscores. */
 bool text_same_name(const char *a, const char *b);

@@ -22,5 +22,3 @@ bool job_never_starts(const Job *job);
 bool job_stands_for_others(const Job *job);
 /* What to tell whoever submitted such a job. */
 char *job_never_warning(const Job *job);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(StuckSearch, stuck_search_free)

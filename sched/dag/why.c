@@ -2,6 +2,7 @@
 #include "conf/text.h"
 #include "sched/dag/model.h"
 #include "sched/stuck.h"
+#include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"
 
@@ -177,7 +178,7 @@ static void say_way_on(const Job *job, GString *out)
     if (dag_is_stuck(job))
         say(out, "The DAG carries on by itself as soon as a node is released.");
     else if (job->state == JOB_HELD)
-        say_command(out, "To release it and its nodes:", job_echo(job, "release", "ctl"));
+        held_say_cures(job, out);
     else if (job->state == JOB_SUSPENDED)
         say_command(out, "To let it carry on:", job_echo(job, "continue", "ctl"));
     else if (job->state == JOB_REMOVED && job_has_processes(job))

@@ -44,6 +44,10 @@ static bool offer_other_requirements(Job *job, const Analysis *analysis, GString
     g_autofree char *corrected = condition_corrected(condition);
     g_autofree char *relaxed = condition_relaxed(condition);
 
+    g_autofree char *written = expr_text(condition.expr);
+    if (!corrected && strstr(written, "TARGET.Has") && !strstr(relaxed, "TARGET.Has"))
+        say(out,
+            "Without that part, it runs directly here and lacks what it asks the slot to have.");
     if (corrected)
         say_command(out, "If that is what you meant:", job_echo(job, corrected, "Requirements"));
     else

@@ -122,11 +122,14 @@ static void start_over(StuckSearch *search, bool is_unfinished)
 
 int stuck_search(StuckSearch *search, const Job *job, const Job **culprit)
 {
+    *culprit = NULL;
+    /* Nearly all of a long queue waits only for room. */
+    if (job->state == JOB_IDLE && group_can_start(job->group))
+        return 0;
     if (search->ahead->len == 0 || g_array_index(search->ahead, JobId, 0) != job->id) {
         start_over(search, true);
         g_array_append_val(search->ahead, job->id);
     }
-    *culprit = NULL;
     for (guint i = 0; !*culprit && search->done < search->ahead->len; i++) {
         if (i == JOBS_AT_ONCE)
             return -EAGAIN;
@@ -144,12 +147,13 @@ int stuck_search(StuckSearch *search, const Job *job, const Job **culprit)
 
 const Job *job_culprit(const Job *job)
 {
-    g_autoptr(StuckSearch) search = stuck_search_new();
+    StuckSearch *search = stuck_search_new();
     const Job *culprit = NULL;
 
     for (guint round = 0; round < ROUNDS_AT_ONCE; round++)
         if (stuck_search(search, job, &culprit) == 0)
             break;
+    stuck_search_free(search);
     return culprit;
 }
 

@@ -10,6 +10,7 @@
 #include "sched/pool/hooks.h"
 #include "sched/run.h"
 #include "sched/why/clauses.h"
+#include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/process.h"
 #include "sched/why/say.h"
@@ -33,10 +34,16 @@ static void explain_draft(const Job *job, GString *out)
 
 static void explain_idle(const Job *job, GString *out)
 {
-    if (dag_holds_back(job))
-        say(out, "idle: it does not start while its DAG is suspended.");
-    else
+    if (!dag_holds_back(job)) {
         (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
+        return;
+    }
+
+    const Job *dag =
+        queue_find(job_sched(job), job_id_make((guint32)job_int(job, "DAGManJobId"), 0));
+    say(out, "idle: it does not start while its DAG is suspended.");
+    if (dag)
+        say_command(out, "To let that carry on:", job_echo(dag, "continue", "ctl"));
 }
 
 static void explain_running(const Job *job, GString *out)
@@ -95,69 +102,6 @@ static void explain_suspended(const Job *job, GString *out)
                 memory_cure(job));
 }
 
-static void explain_memory_hold(const Job *job, GString *out)
-{
-    gint64 machine_mib = memory_of_machine_mib(job);
-
-    if (job_flag(job, NOTE_LOWER_BOUND))
-        say(out, "It was stopped there, so %" N " MiB is only a lower bound on what it needs.",
-            job_int(job, "MemoryUsage"));
-    if (memory_check_release(job, NULL) == 0) {
-        say_command(out,
-                    "It can have more now. To start it afresh:", job_echo(job, "release", "ctl"));
-    } else if (job_int(job, "MemoryUsage") > machine_mib) {
-        say(out, "%s has %" N " MiB for jobs, so it cannot run here as it is.",
-            pool_takes(job) ? "The pool's largest machine" : "This machine", machine_mib);
-        say_command(out, "Once you have made it smaller:", job_echo(job, "rerun", "ctl"));
-    } else {
-        say_command(out,
-                    "To start it afresh with more (this alone releases it):", memory_cure(job));
-    }
-}
-
-/* Released as it is, the job would only be held again. */
-static void say_policy_cure(const Job *job, gint64 code, GString *out)
-{
-    const char *limit = code == HOLD_JOB_DURATION ? "AllowedJobDuration" : "AllowedExecuteDuration";
-
-    if ((code == HOLD_JOB_DURATION || code == HOLD_EXECUTE_DURATION) && job_expr(job, limit)) {
-        g_autofree char *more = g_strdup_printf("%" N, job_number(job, limit, NULL, 0) * 2);
-        say_command(out, "To give it more time:", job_echo(job, more, limit));
-    } else if (code == HOLD_OUTPUT_SIZE) {
-        say(out, "All that it wrote is in its stdout and stderr, until it starts afresh.");
-        say_command(out, "Files that you name in Out and Err have no such bound:",
-                    job_echo(job, "out.txt", "Out"));
-    } else if (code == HOLD_JOB_POLICY && job_holds(job, job_expr(job, "PeriodicHold"))) {
-        say_command(out,
-                    "That is still true. To turn it off:", job_echo(job, "false", "PeriodicHold"));
-    }
-}
-
-static void explain_held(const Job *job, GString *out)
-{
-    gint64 code = job_int(job, "HoldReasonCode");
-
-    say(out, "held: %s", text_of(job, "HoldReason"));
-    if (code == HOLD_MEMORY) {
-        explain_memory_hold(job, out);
-    } else if (code == HOLD_SLOT_POLICY) {
-        g_autofree char *more = g_strdup_printf("%" N, job_int(job, "DiskUsage") * 2);
-        say_command(out, "To start it afresh with more (this alone releases it):",
-                    job_echo(job, more, "RequestDisk"));
-    } else if (code == HOLD_AFTER) {
-        say_command(out, "Rerun that job and this one follows; or, to start it anyway:",
-                    job_echo(job, "undefined", "After"));
-    } else {
-        bool by_person = code == HOLD_BY_USER || code == HOLD_SUBMITTED;
-        say_policy_cure(job, code, out);
-        if (memory_check_release(job, NULL) < 0)
-            say_command(out,
-                        "It has also used more memory than it requests. First:", memory_cure(job));
-        say_command(out, by_person ? "To release it:" : "Once that is put right:",
-                    job_echo(job, "release", "ctl"));
-    }
-}
-
 static void say_peak(const Job *job, GString *out)
 {
     if (job_expr(job, "MemoryUsage"))
@@ -168,18 +112,11 @@ static void say_peak(const Job *job, GString *out)
             job_int(job, "SuggestedMemory"));
 }
 
-/* A node is run again through its DAG. */
-static void say_rerun(const Job *job, GString *out)
-{
-    if (!job_expr(job, "DAGManJobId"))
-        say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
-}
-
 static void explain_failed(const Job *job, GString *out)
 {
     g_autofree char *description = exit_describe(job);
     g_autofree char *errors = job_file(job, "stderr");
-    g_autofree char *label = job_label(job);
+    g_autofree char *label = job_label(job), *tree = text_shell_word(job_sched(job)->mount_path);
     gint64 code = job_int(job, "ExitCode");
 
     say(out, "failed: %s%s.", description,
@@ -194,7 +131,7 @@ static void explain_failed(const Job *job, GString *out)
     say_command(out, "To see its errors:", g_strconcat("cat ", errors, NULL));
     process_explain_environment(job, out);
     say_command(out, "If it works by hand, to see what differs from your shell:",
-                g_strconcat("jobfs diff ", label, NULL));
+                g_strconcat("JOBFS=", tree, " jobfs diff ", label, NULL));
     say_rerun(job, out);
 }
 
@@ -268,7 +205,7 @@ void job_why_alone(const Job *job, GString *out)
     static void (*const explain[JOB_STATE_COUNT])(const Job *, GString *) = {
         [JOB_DRAFT] = explain_draft,     [JOB_IDLE] = explain_idle,
         [JOB_RUNNING] = explain_running, [JOB_SUSPENDED] = explain_suspended,
-        [JOB_HELD] = explain_held,       [JOB_COMPLETED] = explain_completed,
+        [JOB_HELD] = held_explain,       [JOB_COMPLETED] = explain_completed,
         [JOB_FAILED] = explain_failed,   [JOB_REMOVED] = explain_removed,
     };
 
