@@ -65,6 +65,11 @@ const Ad *job_ad(const Job *job)
     return job->ad;
 }
 
+const Context *job_identity(const Job *job)
+{
+    return shared_identity(job->context);
+}
+
 const Context *job_context(const Job *job)
 {
     return shared_context(job->context);

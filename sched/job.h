@@ -70,6 +70,8 @@ char *job_command(const Job *job);
 int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GError **error);
 
 const Context *job_context(const Job *job);
+/* Cheaper, but its environment may be that of another of the owner's jobs. */
+const Context *job_identity(const Job *job);
 /* What the job gets: its context's, and what its slot and the executor add. */
 char **job_environment(Sched *sched, const Job *job);
 int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const *environment,
@@ -97,6 +99,9 @@ void job_why_alone(const Job *job, GString *out);
 
 /* LogEntry, oldest first. Entries are only ever added. The array owns their facts. */
 GArray *job_log(Sched *sched, const Job *job);
+/* How many entries it has had. A long log loses old ones, and has a generic one in their place. */
+guint64 job_log_length(const Job *job);
+GArray *job_log_from(const Job *job, guint64 from);
 
 /* How many of the newest entries have yet to reach the file that UserLog names. Until none has,
  * the job is not at rest and stays in the queue. */

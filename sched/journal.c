@@ -1,12 +1,15 @@
 #include "sched/journal.h"
 
 #include "sched/edit.h"
+#include "sched/quota.h"
 #include "sched/run.h"
 #include "sched/store/store.h"
 #include "sched/transaction.h"
 
 #define EVENT_DETAIL_MAX 1000
 #define EVENTS_BETWEEN_TRIMS 64
+/* Past this, a log loses its older half. */
+#define LOG_BYTES_MAX ((gsize)256 * 1024)
 
 typedef struct {
     JobId job;
@@ -155,6 +158,38 @@ void job_log_written(Job *job, guint count, const char *problem)
     transaction_flush_soon(job_sched(job));
 }
 
+static void load_log(void *sched, JobId id, gsize bytes)
+{
+    Job *job = queue_find(sched, id);
+
+    if (!job)
+        return;
+    job->log_bytes = (guint32)MIN(bytes, G_MAXINT32);
+    quota_count(job);
+    if (bytes > LOG_BYTES_MAX) {
+        job_touch(job);
+        job->before->logged = true;
+    }
+}
+
+void journal_load(Sched *sched)
+{
+    store_each_log(sched->store, load_log, sched);
+}
+
+/* Entries that have yet to reach UserLog are kept. */
+static void bound_log(Job *job)
+{
+    Store *store = job_sched(job)->store;
+    gsize bytes = store_log_bytes(store, job->id);
+
+    if (bytes > LOG_BYTES_MAX) {
+        store_trim_log(store, job->id, LOG_BYTES_MAX / 2, MAX(job_log_unwritten(job), 1));
+        bytes = store_log_bytes(store, job->id);
+    }
+    job->log_bytes = (guint32)MIN(bytes, G_MAXINT32);
+}
+
 void journal_save(Sched *sched)
 {
     guint64 newest = sched->last_event + sched->events->len;
@@ -170,6 +205,11 @@ void journal_save(Sched *sched)
     for (guint i = 0; i < sched->log_entries->len; i++) {
         const PendingEntry *pending = &g_array_index(sched->log_entries, PendingEntry, i);
         store_add_log_entry(sched->store, pending->job, &pending->entry);
+    }
+    for (guint i = 0; i < sched->changed->len; i++) {
+        Job *job = sched->changed->pdata[i];
+        if (job->before->logged && (sched->log_entries->len > 0 || job->log_bytes > 0))
+            bound_log(job);
     }
 }
 
@@ -197,19 +237,44 @@ static void clear_entry(gpointer data)
     ad_unref(((LogEntry *)data)->facts);
 }
 
-GArray *job_log(Sched *sched, const Job *job)
+guint64 job_log_length(const Job *job)
+{
+    /* Every entry but the first comes with a change of state, or after one. */
+    bool has_rows = job_expr(job, "LastJobStatus") || job->state != JOB_IDLE;
+
+    if (job->state == JOB_DRAFT)
+        return 0;
+    return 1 + (has_rows ? store_last_log_entry(job_sched(job)->store, job->id) : 0);
+}
+
+GArray *job_log(Sched *sched G_GNUC_UNUSED, const Job *job)
+{
+    return job_log_from(job, 0);
+}
+
+GArray *job_log_from(const Job *job, guint64 from)
 {
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(LogEntry));
 
     g_array_set_clear_func(entries, clear_entry);
     /* The first entry follows from the ad, which saves a row for each queued job. */
-    if (job_expr(job, "QDate")) {
+    if (from == 0 && job_expr(job, "QDate")) {
         LogEntry submitted = {LOG_SUBMITTED, job_int(job, "QDate") * G_USEC_PER_SEC, ad_new(NULL)};
         copy_facts(job, (const char *const[]){"DAGNodeName", NULL}, submitted.facts);
         g_array_append_val(entries, submitted);
     }
-    /* Every other entry comes with a change of state, or after one. */
-    if (job_expr(job, "LastJobStatus") || job->state != JOB_IDLE)
-        store_read_log(sched->store, job->id, entries);
+
+    guint place = entries->len;
+    guint64 length = job_log_length(job);
+    from = MAX(from, 1);
+    if (from < length)
+        store_read_log(job_sched(job)->store, job->id, from, entries);
+    if (entries->len > place && from + entries->len - place < length) {
+        g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT " older entries were dropped",
+                                                length - from - (entries->len - place));
+        LogEntry gap = {LOG_GENERIC, g_array_index(entries, LogEntry, place).time_us, ad_new(NULL)};
+        ad_set_string(gap.facts, "Reason", text);
+        g_array_insert_val(entries, place, gap);
+    }
     return entries;
 }

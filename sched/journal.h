@@ -13,6 +13,8 @@ void journal_log(Job *job, LogKind kind, const char *reason);
 /* For the entry that follows from the ad. */
 void journal_log_submitted(Job *job);
 
+/* After the jobs are loaded: charges their logs. */
+void journal_load(Sched *sched);
 void journal_save(Sched *sched);
 /* After a commit, or its undoing. */
 void journal_reset(Sched *sched, bool committed);

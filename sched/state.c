@@ -87,7 +87,10 @@ static void on_hold(Job *job, const Cause *cause)
     job_set_string(job, "HoldReason", cause->reason);
     job_set_int(job, "HoldReasonCode", cause->hold_code);
     job_set_int(job, "HoldReasonSubCode", cause->hold_subcode);
-    job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
+    /* For the policies that release jobs, which leave these alone. */
+    if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED &&
+        cause->hold_code != HOLD_AFTER)
+        job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_count(job, "NumHolds");
     if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
         job_count(job, "NumSystemHolds");

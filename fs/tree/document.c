@@ -19,6 +19,7 @@ struct Document {
     GString *shown; /* before the first write, as are `context` and `environment` */
     Context *context;
     char **environment;
+    gsize environment_bytes;
     GString *typed;
     gsize stored;
     char separator; /* NUL once one has been seen, as `env -0` writes */
@@ -35,6 +36,8 @@ static Document *document_new(const DocumentKind *kind, const Input *input, cons
                            .environment = job_environment(call->sched, call->job),
                            .typed = g_string_new(NULL),
                            .separator = '\n'};
+    for (char **each = document->environment; *each; each++)
+        document->environment_bytes += strlen(*each);
     call->node->entry->show(call, document->shown, NULL);
     return document;
 }
@@ -91,6 +94,8 @@ static int write_document(const DocumentKind *kind, Input *input, const Call *ca
         result = refuse(error, EFBIG, "%s is at most %zu bytes", call->node->name, kind->size_max);
     else if (!only_repeats(document, whole_size(document)))
         result = store(document, call, whole_size(document), error);
+    input->state_bytes =
+        document->typed->allocated_len + document->shown->len + document->environment_bytes;
     input->broken = result < 0;
     return result;
 }

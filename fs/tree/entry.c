@@ -125,36 +125,49 @@ bool entry_has_size(const Entry *entry)
     return entry->show && !(entry->flags & ENTRY_UNSIZED);
 }
 
-/* NULL unless the file has a size that the caller may know. */
-static GString *sized_text(const Call *call)
+/* False unless the file has a size that the caller may know. `hash` tells its texts apart. */
+static bool measure(const Call *call, off_t *size, guint *hash)
 {
-    const Entry *entry = call->node->entry;
+    Node *node = call->node;
+    guint64 end = 0;
 
-    if (!entry_has_size(entry) || entry_check_read(call, NULL) < 0)
-        return NULL;
-
-    g_autoptr(GString) text = g_string_new(NULL);
-    return entry->show(call, text, NULL) == 0 ? g_steal_pointer(&text) : NULL;
+    *size = 0;
+    if (!entry_has_size(node->entry) || entry_check_read(call, NULL) < 0)
+        return false;
+    if (node->entry->grow)
+        node->entry->grow(call, &end, NULL);
+    if (end == 0 || end != node->grown_to) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        if (node->entry->show(call, text, NULL) < 0)
+            return false;
+        node->grown_to = end;
+        node->grown_size = (off_t)text->len;
+        *hash = g_string_hash(text);
+    }
+    *hash = end > 0 ? (guint)end : *hash;
+    *size = node->grown_size;
+    return true;
 }
 
 off_t entry_size(const Call *call)
 {
-    g_autoptr(GString) text = sized_text(call);
+    off_t size;
 
-    return text ? (off_t)text->len : 0;
+    measure(call, &size, &(guint){0});
+    return size;
 }
 
 /* A running job changes all the time, and editors do not save over a file whose time has moved. */
-static gint64 text_changed_us(const Call *call, const GString *text)
+static gint64 text_changed_us(const Call *call, bool is_sized, guint hash)
 {
     Node *node = call->node;
     gint64 changed_us = call->job ? job_modified_us(call->job) : call->tree->changed_us;
 
-    if (!text)
+    if (!is_sized)
         return changed_us;
-    if (node->changed_us == 0 || node->text_hash != g_string_hash(text)) {
+    if (node->changed_us == 0 || node->text_hash != hash) {
         node->changed_us = changed_us;
-        node->text_hash = g_string_hash(text);
+        node->text_hash = hash;
     }
     return node->changed_us;
 }
@@ -163,18 +176,20 @@ void entry_stat_owner(const Call *call, struct stat *status)
 {
     if (call->job) {
         status->st_uid = job_owner(call->job);
-        status->st_gid = job_context(call->job)->gid;
+        status->st_gid = job_identity(call->job)->gid;
     }
 }
 
 void entry_stat(const Call *call, struct stat *status)
 {
-    g_autoptr(GString) text = sized_text(call);
-    gint64 changed_us = text_changed_us(call, text);
+    off_t size;
+    guint hash = 0;
+    bool is_sized = measure(call, &size, &hash);
+    gint64 changed_us = text_changed_us(call, is_sized, hash);
 
     node_stat(call->node, status);
     entry_stat_owner(call, status);
-    status->st_size = text ? (off_t)text->len : 0;
+    status->st_size = size;
     /* Tools take a file with fewer blocks than bytes for a sparse one. */
     status->st_blocks = (status->st_size + 511) / 512;
     status->st_mtim.tv_sec = changed_us / G_USEC_PER_SEC;

@@ -46,10 +46,9 @@ typedef enum {
     ENTRY_PRIVATE = 1 << 3,   /* read only by the job's owner and administrators */
     ENTRY_UNSIZED = 1 << 4,   /* stat says 0, as in /proc, and does not call `show` */
     ENTRY_READ_ONCE = 1 << 5, /* one open calls `show` once, even after a seek to the start */
-    ENTRY_GROWS = 1 << 6,     /* text is only added, and a reader at the end gets what is new */
-    ENTRY_ORDERS = 1 << 7,    /* a write may stop the job, and then waits a moment for that */
-    ENTRY_CUSTOM = 1 << 8,    /* can be created and unlinked */
-    ENTRY_SLOT = 1 << 9,      /* the directory of the slot that it is named after */
+    ENTRY_ORDERS = 1 << 6,    /* a write may stop the job, and then waits a moment for that */
+    ENTRY_CUSTOM = 1 << 7,    /* can be created and unlinked */
+    ENTRY_SLOT = 1 << 8,      /* the directory of the slot that it is named after */
 } EntryFlag;
 
 /* The changes to a job after which one of its files reads differently. */
@@ -103,6 +102,10 @@ struct Entry {
 
     /* A file's text, or a link's target. A file with neither of these two reads empty. */
     int (*show)(const Call *call, GString *out, GError **error);
+    /* With `show`, for a reader at the end to get what is new: adds the text that follows
+     * `*cursor`, which starts at 0, and moves that on. With a NULL `out` it does only the latter.
+     */
+    void (*grow)(const Call *call, guint64 *cursor, GString *out);
     const Source *source;
 
     /* Takes one whole write, less its final newline, inside a transaction. */

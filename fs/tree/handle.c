@@ -4,6 +4,11 @@
 #include "conf/refusal.h"
 #include "fs/tree/input.h"
 #include "fs/tree/tree.h"
+#include "sched/quota.h"
+
+/* However full their budget, users can read and give orders. */
+#define FREE_BUFFER_BYTES (1 << 20)
+#define FREE_HANDLE_BYTES 4096
 
 static bool blocks(const Entry *entry)
 {
@@ -66,6 +71,33 @@ int handle_open(const Call *call, int flags, Handle **handle, GError **error)
     return result;
 }
 
+static void charge(Handle *handle, gsize bytes)
+{
+    if (bytes == handle->charged)
+        return;
+    tree_user(handle->tree, handle->opener.user)->buffered += bytes - handle->charged;
+    budget_charge(quota_budget(handle->tree->sched, handle->opener.user), &handle->charged, bytes);
+}
+
+void handle_count(Handle *handle)
+{
+    gsize bytes = handle->text->allocated_len + (handle->block ? handle->block->allocated_len : 0) +
+                  (handle->input ? input_bytes(handle->input) : 0);
+
+    charge(handle, bytes > FREE_HANDLE_BYTES ? bytes : 0);
+}
+
+int handle_check_room(Handle *handle, gsize more, GError **error)
+{
+    uid_t user = handle->opener.user;
+
+    handle_count(handle);
+    if ((handle->charged == 0 && more <= FREE_HANDLE_BYTES) ||
+        tree_user(handle->tree, user)->buffered + more <= FREE_BUFFER_BYTES)
+        return 0;
+    return budget_check(quota_budget(handle->tree->sched, user), more, error);
+}
+
 void handle_free(Handle *handle)
 {
     Tree *tree = handle->tree;
@@ -76,6 +108,7 @@ void handle_free(Handle *handle)
         fuse_reply_err(handle_unpark(handle), ENOTCONN);
     if (source && source->close)
         source->close(handle);
+    charge(handle, 0);
     user->handles--;
     user->waiters -= handle->is_waiter;
     handle->node->creators -= handle->created;

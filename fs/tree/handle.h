@@ -18,7 +18,8 @@ struct Handle {
     Caller opener;
     int flags;
     bool is_waiter;
-    bool created; /* this open made the file */
+    gsize charged; /* to the opener's budget */
+    bool created;  /* this open made the file */
 
     /* Reading. Text is made once, so that reads are not torn. */
     GString *text;
@@ -35,6 +36,7 @@ struct Handle {
 
     /* Writing */
     bool written;
+    bool is_cut;
     GString *block; /* a value that stdio may have split */
     Input *input;
 
@@ -55,6 +57,10 @@ void handle_free(Handle *handle);
 /* A call with the opener's authority. */
 int handle_call(const Handle *handle, Call *call);
 bool handle_reads_ids(const Handle *handle);
+/* Charges the text that it holds to the opener's budget. */
+void handle_count(Handle *handle);
+/* That, and then EDQUOT unless there is room for `more`. */
+int handle_check_room(Handle *handle, gsize more, GError **error);
 
 /* `size` and `offset` are kept for the answer. */
 void handle_park(Handle *handle, fuse_req_t request, size_t size, off_t offset);

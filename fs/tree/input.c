@@ -62,6 +62,16 @@ void input_free(Input *input)
     g_free(input);
 }
 
+gsize input_bytes(const Input *input)
+{
+    gsize bytes = input->state_bytes + input->partial->allocated_len + input->added->allocated_len;
+
+    for (char **each = input->origin.context ? input->origin.context->environment : NULL;
+         each && *each; each++)
+        bytes += strlen(*each);
+    return bytes + (input->handle->parked.request ? input->handle->parked.size : 0);
+}
+
 const Origin *input_origin(const Input *input)
 {
     return &input->origin;
@@ -198,8 +208,13 @@ int input_write(Input *input, const Call *call, const char *text, gsize size)
         return -EINVAL;
     input->received += size;
 
-    int result = ops_of(input)->raw ? ops_of(input)->write(input, call, text, size, &error)
-                                    : write_lines(input, call, text, size, &error);
+    int result = handle_check_room(input->handle, size, &error);
+    if (result < 0)
+        input->broken = true;
+    else if (ops_of(input)->raw)
+        result = ops_of(input)->write(input, call, text, size, &error);
+    else
+        result = write_lines(input, call, text, size, &error);
     return conclude(input, result, text, size, error);
 }
 

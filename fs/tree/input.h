@@ -96,4 +96,5 @@ Input *input_new(Handle *handle, pid_t writer);
 void input_follow_writer(Input *input, pid_t writer);
 int input_write(Input *input, const Call *call, const char *text, gsize size);
 int input_close(Input *input);
+gsize input_bytes(const Input *input);
 void input_free(Input *input);

@@ -92,12 +92,18 @@ static int show_earlier_output(const Call *call, GString *out, GError **error)
     return 0;
 }
 
+static void grow_log(const Call *call, guint64 *cursor, GString *out)
+{
+    g_autoptr(GArray) log = out ? job_log_from(call->job, *cursor) : NULL;
+
+    for (guint i = 0; log && i < log->len; i++)
+        log_entry_print(&g_array_index(log, LogEntry, i), call->node->job, out);
+    *cursor = job_log_length(call->job);
+}
+
 static int show_log(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(GArray) log = job_log(call->sched, call->job);
-
-    for (guint i = 0; i < log->len; i++)
-        log_entry_print(&g_array_index(log, LogEntry, i), call->node->job, out);
+    grow_log(call, &(guint64){0}, out);
     return 0;
 }
 
@@ -168,7 +174,7 @@ static const Entry rows[] = {
     {"limits", S_IFREG | 0400, ENTRY_CACHED | ENTRY_PRIVATE, ON_STATE, .show = show_limits},
     {"stdout", MODE_LINK, OUTPUT_FLAGS, .show = show_output},
     {"stderr", MODE_LINK, OUTPUT_FLAGS, .show = show_output},
-    {"log", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_GROWS, ON_LOG, .show = show_log},
+    {"log", MODE_READ_ONLY, ENTRY_CACHED, ON_LOG, .show = show_log, .grow = grow_log},
     {"usage", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE, .show = show_usage},
     {"usage.svg", MODE_READ_ONLY, ENTRY_CACHED, ON_SAMPLE | ON_LOG, .show = show_plot},
     {"attempts", MODE_READ_ONLY, ENTRY_CACHED, ON_STATE, .show = show_attempts},

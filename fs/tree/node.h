@@ -16,6 +16,8 @@ struct Node {
     GList age;          /* its place in tree->evictable, while `data` of the link is set */
     off_t kernels_size; /* what it was last told; 0 if it may think otherwise */
     gint64 changed_us;  /* its modification time while its text has `text_hash`; or 0 */
+    guint64 grown_to;   /* for a file that grows: the cursor at which it had `grown_size` */
+    off_t grown_size;
     guint text_hash;
     int writers;
     pid_t streamer; /* the thread that keeps opening this fresh node, else 0 */

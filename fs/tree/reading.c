@@ -31,6 +31,12 @@ static void start_over(Handle *handle)
     handle->version = version_of(handle->node);
 }
 
+static void drop_text(Handle *handle)
+{
+    g_string_free(handle->text, TRUE);
+    handle->text = g_string_new(NULL);
+}
+
 static bool needs_rendering(const Handle *handle, off_t offset)
 {
     guint flags = handle->node->entry->flags;
@@ -39,12 +45,14 @@ static bool needs_rendering(const Handle *handle, off_t offset)
         return true;
     if (flags & ENTRY_READ_ONCE)
         return false;
-    return offset == 0 || ((flags & ENTRY_GROWS) && offset >= text_end(handle) &&
-                           handle->version != version_of(handle->node));
+    return offset == 0 || offset < handle->start ||
+           (handle->node->entry->grow && offset >= text_end(handle) &&
+            handle->version != version_of(handle->node));
 }
 
-static int render(Handle *handle, pid_t reader)
+static int render(Handle *handle, pid_t reader, off_t offset)
 {
+    const Entry *entry = handle->node->entry;
     g_autoptr(GError) error = NULL;
     Call call;
     int result = handle_call(handle, &call);
@@ -52,8 +60,22 @@ static int render(Handle *handle, pid_t reader)
     if (result < 0)
         return result;
     call.caller.pid = reader;
-    start_over(handle);
-    result = handle->node->entry->show(&call, handle->text, &error);
+    /* A reader at the end carries on from there, even if the file has lost its start. */
+    if (entry->grow && handle->rendered && offset > 0 && offset >= text_end(handle)) {
+        handle->start = text_end(handle);
+        handle->version = version_of(handle->node);
+        g_string_truncate(handle->text, 0);
+    } else {
+        start_over(handle);
+    }
+    if (entry->grow)
+        entry->grow(&call, &handle->cursor, handle->text);
+    else
+        result = entry->show(&call, handle->text, &error);
+    if (result == 0)
+        result = handle_check_room(handle, 0, &error);
+    if (result < 0)
+        drop_text(handle);
     handle->rendered = result == 0;
     if (error)
         tree_report(handle->node, NULL, handle->opener.user, NULL, 0, error);
@@ -84,7 +106,7 @@ static int make_text(Handle *handle, pid_t reader, off_t offset, size_t size)
     const Entry *entry = handle->node->entry;
 
     if (entry->show)
-        return needs_rendering(handle, offset) ? render(handle, reader) : 0;
+        return needs_rendering(handle, offset) ? render(handle, reader, offset) : 0;
     if (!entry->source)
         return 0;
     if (entry->source->blocks)
@@ -160,6 +182,7 @@ void handle_read(Handle *handle, fuse_req_t request, size_t size, off_t offset)
     }
 
     int result = make_text(handle, fuse_req_ctx(request)->pid, offset, size);
+    handle_count(handle);
     if (result == -EINPROGRESS) {
         handle_go_on_later(handle, request, size, offset, read_on);
     } else if (result == -EAGAIN && !(handle->flags & O_NONBLOCK)) {

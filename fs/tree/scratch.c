@@ -2,6 +2,7 @@
 
 #include "conf/refusal.h"
 #include "fs/tree/tree.h"
+#include "sched/quota.h"
 
 #define SCRATCH_FILES_PER_USER 64
 #define SCRATCH_SIZE_MAX JOB_ENVIRONMENT_MAX
@@ -9,6 +10,8 @@
 typedef struct {
     GString *text;
     User *creator;
+    Budget *budget;
+    gsize charged;
 } Scratch;
 
 static void scratch_free(gpointer data)
@@ -45,7 +48,8 @@ int scratch_add(const Call *directory, const char *name, Node **node, GError **e
                                 "you have %d scratch files in the tree", SCRATCH_FILES_PER_USER);
 
     Scratch *scratch = g_new(Scratch, 1);
-    *scratch = (Scratch){g_string_new(NULL), creator};
+    *scratch = (Scratch){g_string_new(NULL), creator,
+                         quota_budget(directory->sched, directory->caller.user), 0};
     creator->scratch_files++;
     *node = node_get(directory->node, &scratch_entry, directory->node->job, name);
     (*node)->data = scratch;
@@ -73,6 +77,10 @@ void scratch_list(const Node *directory, GPtrArray *names)
 
 void scratch_discard(Node *node)
 {
+    Scratch *scratch = node->data;
+
+    /* Now, since the node may outlast the scheduler. */
+    budget_charge(scratch->budget, &scratch->charged, 0);
     g_queue_remove(&node->tree->scratch, node);
     node_delete(node);
     node_unref(node);
@@ -101,11 +109,20 @@ bool scratch_is_anothers(const Call *call)
 
 int scratch_resize(Node *node, off_t size, GError **error)
 {
-    GString *text = ((Scratch *)node->data)->text;
+    Scratch *scratch = node->data;
+    GString *text = scratch->text;
     gsize old_size = text->len;
 
     if (size > SCRATCH_SIZE_MAX)
         return refuse(error, EFBIG, "a scratch file is at most %d bytes", SCRATCH_SIZE_MAX);
+    if (node->gone && (gsize)size > old_size)
+        return refuse(error, ENOENT, "the scratch file has been deleted");
+    if (!node->gone && (gsize)size > scratch->charged) {
+        int result = budget_check(scratch->budget, (gsize)size - scratch->charged, error);
+        if (result < 0)
+            return result;
+        budget_charge(scratch->budget, &scratch->charged, (gsize)size);
+    }
     g_string_set_size(text, (gsize)size);
     if (text->len > old_size)
         memset(text->str + old_size, 0, text->len - old_size);

@@ -18,6 +18,7 @@ typedef struct {
     guint handles;
     guint waiters;
     guint scratch_files;
+    gsize buffered;     /* bytes, in open files */
     pid_t found_own;    /* the last thread to find a job of its own in jobs/ */
     pid_t not_shown_to; /* a thread whose last lookup there was not shown another's job */
     char *error;        /* what the `error` file reads */

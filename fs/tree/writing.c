@@ -4,6 +4,7 @@
 #include "fs/tree/input.h"
 #include "fs/tree/scratch.h"
 #include "fs/tree/tree.h"
+#include "sched/quota.h"
 
 #define SETTLE_TIME_MS 1000
 #define STDIO_BLOCK 1024
@@ -14,12 +15,19 @@ static int store_value(Handle *handle, const Call *call, const char *text, size_
 {
     g_autoptr(GString) value = g_steal_pointer(&handle->block);
 
+    if (handle->is_cut)
+        return budget_refuse(quota_budget(call->sched, call->caller.user), error);
     if (!value)
         value = g_string_new(NULL);
     g_string_append_len(value, text, (gssize)size);
 
-    int result = entry_store(call, value->str, value->len, error);
-    if (size > 0 && size % STDIO_BLOCK == 0 && text[size - 1] != '\n' && result != -EFBIG)
+    int result = handle_check_room(handle, value->len, error);
+    if (result == 0)
+        result = entry_store(call, value->str, value->len, error);
+    /* The rest of a value that had no room must not be taken for a whole one. */
+    handle->is_cut = result == -EDQUOT && size % STDIO_BLOCK == 0;
+    if (size > 0 && size % STDIO_BLOCK == 0 && text[size - 1] != '\n' && result != -EFBIG &&
+        result != -EDQUOT)
         handle->block = g_steal_pointer(&value);
     return result;
 }
@@ -112,6 +120,7 @@ void handle_write(Handle *handle, fuse_req_t request, Caller writer, const char 
     } else {
         fuse_reply_write(request, size);
     }
+    handle_count(handle);
 }
 
 void handle_release(Handle *handle)

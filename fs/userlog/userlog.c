@@ -55,7 +55,7 @@ static void print(UserLogs *logs, const LogEntry *entry, Printed printed, const 
 
 static void print_new_entries(UserLogs *logs, const Job *job, guint unwritten)
 {
-    Printed printed = {.job = job_id(job), .user = (Context *)job_context(job)};
+    Printed printed = {.job = job_id(job), .user = (Context *)job_identity(job)};
     InHand *in_hand = g_hash_table_lookup(logs->in_hand, &printed.job);
 
     if (!in_hand) {
@@ -65,7 +65,8 @@ static void print_new_entries(UserLogs *logs, const Job *job, guint unwritten)
     if (unwritten <= in_hand->count)
         return;
 
-    g_autoptr(GArray) entries = job_log(logs->sched, job);
+    guint64 length = job_log_length(job);
+    g_autoptr(GArray) entries = job_log_from(job, length - MIN(unwritten - in_hand->count, length));
     guint count = MIN(unwritten - in_hand->count, entries->len);
     for (guint i = entries->len - count; i < entries->len; i++) {
         const LogEntry *entry = &g_array_index(entries, LogEntry, i);
@@ -83,7 +84,7 @@ static void examine(UserLogs *logs, const Job *job)
 
     if (ad_string(job_ad(job), "UserLog"))
         g_hash_table_insert(logs->contexts, GUINT_TO_POINTER(job_owner(job)),
-                            context_ref((Context *)job_context(job)));
+                            context_ref((Context *)job_identity(job)));
     if (unwritten > 0)
         print_new_entries(logs, job, unwritten);
 }

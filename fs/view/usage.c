@@ -96,7 +96,12 @@ void usage_print_attempts(const GArray *log, GString *out)
 
     g_string_append(out, "attempt\tstarted\tseconds\tcpu_seconds\tpeak_mib\trequest_mib\tlimit_mib"
                          "\tslot\toutcome\treason\n");
-    for (guint i = 0; i < log->len; i++)
-        if (log_entry_at(log, i)->kind == LOG_EXECUTING)
-            print_attempt(out, log, i, ++number);
+    for (guint i = 0; i < log->len; i++) {
+        const LogEntry *entry = log_entry_at(log, i);
+        if (entry->kind != LOG_EXECUTING)
+            continue;
+        /* The log may have lost its first attempts. */
+        number = number ? number + 1 : (guint)MAX(ad_int(entry->facts, "NumJobStarts", 1), 1);
+        print_attempt(out, log, i, number);
+    }
 }

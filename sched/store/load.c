@@ -4,6 +4,7 @@
 #include "exec/account.h"
 #include "sched/edit.h"
 #include "sched/index.h"
+#include "sched/journal.h"
 #include "sched/match/machine.h"
 #include "sched/match/share.h"
 #include "sched/store/shared.h"
@@ -106,6 +107,8 @@ int sched_load(Sched *sched, GError **error)
     sched->last_event = store_last_event(sched->store);
 
     int result = store_load(sched->store, &loader, &(Loading){sched, by_row, large, NULL}, error);
+    if (result == 0)
+        journal_load(sched);
     tasks_pause_all_owners(sched);
     g_hash_table_foreach(by_row, release_loaded, sched);
     return result;

@@ -3,6 +3,9 @@
 
 #define LAST_CLUSTER "last-cluster"
 #define SAMPLE_FIELDS 6
+#define LOG_ENTRY_BYTES "length(CAST(facts AS BLOB)) + 64"
+/* A larger ad counts as several jobs, which bounds the history's bytes. */
+#define HISTORY_JOB_BYTES "16384"
 
 static bool load_shared(Store *store, const StoreLoader *loader, void *data)
 {
@@ -206,10 +209,53 @@ void store_add_log_entry(Store *store, JobId job, const LogEntry *entry)
                  "iiia", job, entry->time_us, (gint64)entry->kind, entry->facts);
 }
 
-void store_read_log(Store *store, JobId job, GArray *entries)
+static gint64 sole_number(Store *store, sqlite3_stmt *query)
+{
+    gint64 number = 0;
+
+    while (database_next(store, query))
+        number = sqlite3_column_int64(query, 0);
+    return number;
+}
+
+guint64 store_last_log_entry(Store *store, JobId job)
+{
+    return (guint64)sole_number(
+        store, database_query(store, "SELECT max(number) FROM log WHERE job = ?", "i", job));
+}
+
+gsize store_log_bytes(Store *store, JobId job)
+{
+    return (gsize)sole_number(
+        store,
+        database_query(store, "SELECT sum(" LOG_ENTRY_BYTES ") FROM log WHERE job = ?", "i", job));
+}
+
+void store_each_log(Store *store, void (*visit)(void *data, JobId job, gsize bytes), void *data)
+{
+    sqlite3_stmt *query =
+        database_query(store, "SELECT job, sum(" LOG_ENTRY_BYTES ") FROM log GROUP BY job", "");
+
+    while (database_next(store, query))
+        visit(data, (JobId)sqlite3_column_int64(query, 0), (gsize)sqlite3_column_int64(query, 1));
+}
+
+void store_trim_log(Store *store, JobId job, gsize bytes, guint count)
+{
+    database_run(store,
+                 "DELETE FROM log WHERE job = ?1 AND number <= (SELECT number FROM"
+                 " (SELECT number, count(*) OVER newer AS kept, sum(" LOG_ENTRY_BYTES
+                 ") OVER newer AS bytes"
+                 " FROM log WHERE job = ?1 WINDOW newer AS (ORDER BY number DESC))"
+                 " WHERE bytes > ?2 AND kept > ?3 LIMIT 1)",
+                 "iii", job, (gint64)bytes, (gint64)count);
+}
+
+void store_read_log(Store *store, JobId job, guint64 from, GArray *entries)
 {
     sqlite3_stmt *query = database_query(
-        store, "SELECT kind, time, facts FROM log WHERE job = ? ORDER BY number", "i", job);
+        store, "SELECT kind, time, facts FROM log WHERE job = ? AND number >= ? ORDER BY number",
+        "ii", job, from);
 
     while (database_next(store, query)) {
         LogEntry entry = {(LogKind)sqlite3_column_int(query, 0), sqlite3_column_int64(query, 1),
@@ -259,8 +305,10 @@ GArray *store_read_samples(Store *store, JobId job)
 
 void store_add_departed(Store *store, JobId job, JobState state, const Ad *ad, gint64 most_kept)
 {
-    database_run(store, "INSERT INTO history (job, state, ad) VALUES (?, ?, ?)", "isa", job,
-                 job_state_name(state), ad);
+    database_run(store,
+                 "INSERT INTO history VALUES ((SELECT ifnull(max(number), 0) FROM history) + 1"
+                 " + length(CAST(?3 AS BLOB)) / " HISTORY_JOB_BYTES ", ?1, ?2, ?3)",
+                 "isa", job, job_state_name(state), ad);
     database_run(store, "DELETE FROM history WHERE number <= last_insert_rowid() - ?", "i",
                  most_kept);
 }

@@ -61,6 +61,8 @@ void store_put_last_cluster(Store *store, guint32 cluster);
 void store_add_event(Store *store, const Event *event);
 void store_trim_events(Store *store, guint64 up_to);
 void store_add_log_entry(Store *store, JobId job, const LogEntry *entry);
+/* Keeps the newest: as many as fit in `bytes`, and at least `count`. */
+void store_trim_log(Store *store, JobId job, gsize bytes, guint count);
 void store_put_samples(Store *store, JobId job, const GArray *samples);
 void store_add_departed(Store *store, JobId job, JobState state, const Ad *ad, gint64 most_kept);
 
@@ -79,7 +81,11 @@ void store_put_dag(Store *store, JobId job, GBytes *plan);
 void store_put_dag_node(Store *store, JobId job, const char *name, const Ad *record);
 
 void store_each_event(Store *store, guint64 after, guint most, EventVisitor visit, void *data);
-void store_read_log(Store *store, JobId job, GArray *entries);
+/* A job's entries are numbered from 1, and keep their numbers when earlier ones go. */
+void store_read_log(Store *store, JobId job, guint64 from, GArray *entries);
+guint64 store_last_log_entry(Store *store, JobId job);
+gsize store_log_bytes(Store *store, JobId job);
+void store_each_log(Store *store, void (*visit)(void *data, JobId job, gsize bytes), void *data);
 GArray *store_read_samples(Store *store, JobId job);
 guint64 store_each_departed(Store *store, guint64 after, guint most, HistoryVisitor visit,
                             void *data);
