@@ -216,20 +216,16 @@ static char *job_path(const Job *job, const char *file)
 char *job_file(const Job *job, const char *file)
 {
     g_autofree char *path = job_path(job, file);
-    GString *out = g_string_new(NULL);
 
-    text_append_shell_word(out, path);
-    return g_string_free(out, FALSE);
+    return text_shell_word(path);
 }
 
 char *shell_echo(const char *text, const char *path)
 {
-    /* The echo of some shells expands backslashes. */
-    GString *out = g_string_new(strchr(text, '\\') ? "printf '%s\\n' " : "echo ");
+    g_autofree char *word = text_shell_word(text), *file = text_shell_word(path);
 
-    text_append_shell_word(out, text);
-    text_append_shell_word(g_string_append(out, " > "), path);
-    return g_string_free(out, FALSE);
+    /* The echo of some shells expands backslashes. */
+    return g_strconcat(strchr(text, '\\') ? "printf '%s\\n' " : "echo ", word, " > ", file, NULL);
 }
 
 char *job_echo(const Job *job, const char *text, const char *file)

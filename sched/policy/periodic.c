@@ -206,7 +206,7 @@ static bool apply_preempt(Job *job, References *references)
 }
 
 /* These are evaluated again and again, on the loop that every user shares. */
-static const char *find_costly(const Job *job)
+const char *periodic_find_costly(const Job *job)
 {
     static const char *const repeated[] = {"Requirements",    "Rank",           "RequestCpus",
                                            "RequestMemory",   "RequestDisk",    "PeriodicHold",
@@ -232,7 +232,7 @@ static const char *find_costly(const Job *job)
 
 static bool hold_if_costly(Job *job)
 {
-    const char *costly = find_costly(job);
+    const char *costly = periodic_find_costly(job);
 
     if (!costly)
         return false;

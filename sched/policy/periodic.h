@@ -14,3 +14,5 @@ void periodic_evict(Job *job, const char *reason);
 char *periodic_reason(const Job *job, const char *policy, const Expr *expr, const Expr *reason);
 /* The attributes of HTCondor's that its policies read, and that jobfs does not keep. */
 GPtrArray *periodic_unkept_attributes(const Job *job);
+/* The attribute that takes too many steps to evaluate, or NULL. */
+const char *periodic_find_costly(const Job *job);

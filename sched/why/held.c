@@ -44,9 +44,15 @@ static bool say_obstacles(const Job *job, GString *out)
 {
     const Config *config = job_sched(job)->config;
     const char *reason = ad_string(job->ad, job->state == JOB_HELD ? "HoldReason" : "RemoveReason");
-    bool by_own_policy = job_int(job, "HoldReasonCode") == HOLD_JOB_POLICY;
+    const char *costly = periodic_find_costly(job);
+    bool by_own_policy = job_int(job, "HoldReasonCode") == HOLD_JOB_POLICY && !costly;
     bool has_exited = job_expr(job, "ExitBySignal") != NULL;
 
+    if (costly) {
+        say_command(out, "Write a simpler expression, or drop the one that is too costly:",
+                    job_echo(job, "undefined", costly));
+        return true;
+    }
     say_policy_cure(job, "PeriodicHold", by_own_policy && !has_exited, out);
     say_policy_cure(job, "PeriodicRemove", reason && g_str_has_prefix(reason, "PeriodicRemove"),
                     out);
