@@ -86,8 +86,13 @@ static void store_progress(Bulk *bulk)
         transaction_put_record(bulk->task.sched, bulk->key, NULL);
 }
 
-static bool any_refusal(int code G_GNUC_UNUSED)
+static bool any_refusal(int code)
 {
+    static bool has_told;
+
+    if (code == EDQUOT && !has_told)
+        g_message("a large order skips the jobs whose owner is past limits.bytes_per_user");
+    has_told |= code == EDQUOT;
     return true;
 }
 

@@ -164,9 +164,13 @@ static void follow_up(Job *job, JobEvent event)
     dag_after_order(job, event);
 }
 
-static bool starts_again(JobEvent event)
+/* Stopping a job is never refused, and cannot be repeated without one of these. */
+static bool takes_room(const Job *job, JobEvent event)
 {
-    return event == EVENT_RELEASE || event == EVENT_CONTINUE || event == EVENT_RERUN;
+    if (event == EVENT_RERUN && job_expr(job, "After"))
+        return true;
+    return job->log_bytes > FREE_LOG_BYTES &&
+           (event == EVENT_RELEASE || event == EVENT_CONTINUE || event == EVENT_RERUN);
 }
 
 int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GError **error)
@@ -187,8 +191,7 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
         return step == STEP_ALREADY ? 0 : refuse_in_state(job, verb->done, error);
 
     result = verb->check ? verb->check(job, error) : 0;
-    /* Stopping a job is never refused, and cannot be repeated without one of these. */
-    if (result == 0 && starts_again(verb->event) && job->log_bytes > FREE_LOG_BYTES)
+    if (result == 0 && takes_room(job, verb->event))
         result = quota_check(job, 0, error);
     if (result < 0)
         return result;

@@ -77,8 +77,8 @@ test_text_in_open_files_counts() {
 test_a_log_cannot_be_grown_past_the_budget() {
     mount_with_budget
     held_jobs 30
-    as 61001 'echo "set +A=$(head -c 67000 ../large) all" | cat >$Q/ctl'
-    over_budget 'for _ in $(seq 200); do
+    as 61001 'echo "set +A=$(head -c 61000 ../large) all" | cat >$Q/ctl'
+    over_budget 'for _ in $(seq 400); do
         echo release >$Q/jobs/1.0/ctl; printf "hold %0900d\n" 0 >$Q/jobs/1.0/ctl; done'
     assert_between "$(used)" 2097152 2110000
 }
