@@ -67,7 +67,7 @@ static Account *find_user(const char *name, uid_t uid, bool *has_failed)
 {
     Account *account = g_new0(Account, 1);
     struct passwd user, *found = NULL;
-    g_autofree char *buffer = NULL;
+    char *buffer = NULL;
     int code = ERANGE;
 
     for (size_t size = 4096; code == ERANGE && size <= BUFFER_MAX; size *= 4) {
@@ -86,6 +86,7 @@ static Account *find_user(const char *name, uid_t uid, bool *has_failed)
                              NULL};
     else
         account->name = name ? g_strdup(name) : g_strdup_printf("%u", uid);
+    g_free(buffer);
     return account;
 }
 
@@ -97,7 +98,7 @@ static bool read_number(const char *text, guint64 *number)
 static bool find_group(const char *name, gid_t *gid)
 {
     struct group group, *found = NULL;
-    g_autofree char *buffer = NULL;
+    char *buffer = NULL;
     guint64 number = 0;
     int code = ERANGE;
 
@@ -106,13 +107,14 @@ static bool find_group(const char *name, gid_t *gid)
 
     bool exists = found || read_number(name, &number);
     *gid = found ? group.gr_gid : (gid_t)number;
+    g_free(buffer);
     return exists;
 }
 
 static char **find_memberships(const Account *account, char **administrators)
 {
     char **memberships = g_new0(char *, (administrators ? g_strv_length(administrators) : 0) + 1);
-    g_autofree gid_t *groups = NULL;
+    gid_t *groups = NULL;
     int count = NGROUPS_MAX + 1;
     gid_t gid;
 
@@ -126,6 +128,7 @@ static char **find_memberships(const Account *account, char **administrators)
             *next = groups[i] == gid ? g_strdup(*name) : NULL;
         next += *next != NULL;
     }
+    g_free(groups);
     return memberships;
 }
 
@@ -166,7 +169,7 @@ static void wake(gpointer waiter)
 
 static gboolean take_answer(gpointer data)
 {
-    g_autofree Question *question = data;
+    Question *question = data;
     Entry *entry = question->entry;
 
     if (entry) {
@@ -188,6 +191,7 @@ static gboolean take_answer(gpointer data)
     account_free(question->account);
     g_strfreev(question->administrators);
     g_free(question->warning);
+    g_free(question);
     return G_SOURCE_REMOVE;
 }
 

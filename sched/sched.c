@@ -103,6 +103,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
         return result;
     }
 
+    opened->last_cluster = MAX(opened->last_cluster, setup->last_cluster);
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
     batches_resume(opened);

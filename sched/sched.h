@@ -40,8 +40,9 @@ typedef struct {
     const char *store_path; /* NULL keeps nothing, for simulations */
     const char *mount_path; /* for the commands that `why` and refusals suggest */
     uid_t daemon_owner;
-    Config *config;     /* taken over, also on failure */
-    Executor *executor; /* outlives the scheduler */
+    guint32 last_cluster; /* new jobs come after it, whatever the store says */
+    Config *config;       /* taken over, also on failure */
+    Executor *executor;   /* outlives the scheduler */
     Clock clock;
 } SchedSetup;
 

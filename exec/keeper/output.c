@@ -2,6 +2,7 @@
 #include "exec/keeper/output.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,8 +32,11 @@ static RunPath berthed(const Output *output)
 
 int output_create(int state, RunPath path, uid_t owner, int flags)
 {
-    int fd = openat(state, path.text, flags | O_CREAT | O_NOFOLLOW | O_CLOEXEC, PRIVATE);
+    int fd = openat(state, path.text, flags | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
 
+    /* Only a new file is given away. */
+    if (fd < 0 && errno == EEXIST)
+        return openat(state, path.text, flags | O_NOFOLLOW | O_CLOEXEC);
     if (fd >= 0 && owner != geteuid() && fchown(fd, owner, (gid_t)-1) != 0) {
         close(fd);
         return -1;
@@ -40,8 +44,23 @@ int output_create(int state, RunPath path, uid_t owner, int flags)
     return fd;
 }
 
+void output_set_aside(int state, RunPath path, uid_t owner)
+{
+    char aside[sizeof path.text + 16];
+    struct stat status;
+
+    if (geteuid() != 0 || fstatat(state, path.text, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        status.st_uid == owner)
+        return;
+    snprintf(aside, sizeof aside, "%s.%u", path.text, status.st_uid);
+    if (renameat(state, path.text, state, aside) != 0)
+        unlinkat(state, path.text, 0);
+}
+
 int output_open(const Output *output, uid_t owner)
 {
+    output_set_aside(output->state, named(output), owner);
+
     int fd = openat(output->state, named(output).text, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
 
     return fd < 0 && errno == ENOENT

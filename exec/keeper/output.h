@@ -18,6 +18,9 @@ RunPath output_path(JobId job, Stream stream);
 RunPath output_berth_path(Berth berth, Stream stream);
 /* Creates the file if need be, as `owner`'s alone. */
 int output_create(int state, RunPath path, uid_t owner, int flags);
+/* Under another store the id may have been another user's. Their file then gets their uid added to
+ * its name. */
+void output_set_aside(int state, RunPath path, uid_t owner);
 
 /* Empty, for a run to write to. */
 int output_open(const Output *output, uid_t owner);

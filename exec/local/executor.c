@@ -64,6 +64,8 @@ static int local_configure(Executor *executor, const Config *config, GError **er
 
 static void local_start(Executor *executor, const Launch *launch)
 {
+    output_set_aside(local_of(executor)->state, job_folder_path(launch->run.job, SAVED_SUFFIX),
+                     launch->context->uid);
     run_start(local_of(executor), launch);
 }
 
@@ -177,6 +179,8 @@ static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid
     const Run *run = run_of_job(local, job);
     const Berth *berth = run ? berths_find(local->berths, run->id) : NULL;
     RunPath path = output_path(job, stream);
+
+    output_set_aside(local->state, path, owner);
     int fd = output_create(local->state, berth ? output_berth_path(*berth, stream) : path, owner,
                            O_RDONLY | O_NONBLOCK);
 

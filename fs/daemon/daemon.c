@@ -9,6 +9,7 @@
 #include "exec/account.h"
 #include "exec/keeper/protocol.h"
 #include "exec/keeper/system.h"
+#include "exec/local/leftovers.h"
 #include "exec/logout.h"
 #include "exec/pool/pool.h"
 #include "fs/cli/command.h"
@@ -197,6 +198,7 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
     SchedSetup setup = {.store_path = store,
                         .mount_path = options->mount_path,
                         .daemon_owner = getuid(),
+                        .last_cluster = leftovers_last_cluster(options->state_directory),
                         .config = config,
                         .executor = daemon->executor,
                         .clock = {date_us, uptime_us, wake_at, daemon, daemon->boot.text}};

@@ -113,6 +113,6 @@ void deferral_process(Tree *tree, GQueue *waiting, const struct fuse_buf *buffer
 
 void deferral_clear(GQueue *waiting)
 {
-    while (waiting->head)
-        deferred_free(waiting->head->data);
+    for (Deferred *deferred; (deferred = g_queue_pop_head(waiting));)
+        deferred_free(deferred);
 }

@@ -11,13 +11,23 @@
  * ones never are: pools, transfers and the job itself give them meanings. */
 static bool is_administered(const Sched *sched, const char *name)
 {
-    static const char *const beginnings[] = {"Request", "RetryRequest", "Periodic", "OnExit",
-                                             "Allowed"};
-    static const char *const names[] = {
-        "After",         "DAGMan_MaxJobs", "HoldKillSig",          "JobBatchName",
-        "JobMaxRetries", "JobPrio",        "JobSuccessExitCode",   "KillSig",
-        "MaxMemory",     "Name",           "OnMemoryExceeded",     "Rank",
-        "RemoveKillSig", "Requirements",   "RequiresWholeMachine", NULL};
+    static const char *const beginnings[] = {"Request", "RetryRequest", "Periodic",
+                                             "OnExit",  "Allowed",      "DAGMan_Max"};
+    static const char *const names[] = {"After",
+                                        "HoldKillSig",
+                                        "JobBatchName",
+                                        "JobMaxRetries",
+                                        "JobPrio",
+                                        "JobSuccessExitCode",
+                                        "KillSig",
+                                        "MaxMemory",
+                                        "Name",
+                                        "OnMemoryExceeded",
+                                        "Rank",
+                                        "RemoveKillSig",
+                                        "Requirements",
+                                        "RequiresWholeMachine",
+                                        NULL};
     const Attribute *row = attribute_named(sched, name);
 
     for (guint i = 0; row && i < G_N_ELEMENTS(beginnings); i++)

@@ -27,6 +27,7 @@ static void stall(const char *function)
         return ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))(__VA_ARGS__);                \
     }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved */
 /* clang-format off */
 STALLED(struct passwd *, getpwuid, (uid_t uid), uid)
 STALLED(struct passwd *, getpwnam, (const char *name), name)
@@ -43,3 +44,4 @@ STALLED(int, getpwnam_r,
 STALLED(int, getgrnam_r,
         (const char *name, struct group *entry, char *buffer, size_t size, struct group **found),
         name, entry, buffer, size, found)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
