@@ -20,5 +20,7 @@ char *job_why_line(const Job *job);
 bool job_never_starts(const Job *job);
 /* Whether job_never_starts() is worth asking of a new job. Most of a large cluster are alike. */
 bool job_stands_for_others(const Job *job);
+/* Whether that is only because a slot's Start is plain `false`, as when a queue is paused. */
+bool job_meets_closed_slot(const Job *job);
 /* What to tell whoever submitted such a job. */
 char *job_never_warning(const Job *job);

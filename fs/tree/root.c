@@ -11,7 +11,9 @@
 #include "fs/tree/wait.h"
 #include "fs/view/status.h"
 #include "fs/view/tables.h"
+#include "sched/queue.h"
 #include "sched/quota.h"
+#include "sched/stuck.h"
 
 #define MODE_OPEN_TO_ALL (S_IFREG | 0666)
 
@@ -60,7 +62,11 @@ static int show_error(const Call *call, GString *out, GError **error G_GNUC_UNUS
     if (user->error)
         g_string_append(out, user->error);
 
-    g_autofree char *never = tree_never_warning(call->tree, call->caller.user);
+    /* Scripts fill a paused queue, and take an empty `error` for success. */
+    const Job *job = queue_find(call->sched, user->never);
+    g_autofree char *never = job && !job_meets_closed_slot(job)
+                                 ? tree_never_warning(call->tree, call->caller.user)
+                                 : NULL;
     const char *warnings[] = {user->warning, never};
     for (guint i = 0; i < G_N_ELEMENTS(warnings); i++) {
         if (!warnings[i])

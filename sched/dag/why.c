@@ -164,11 +164,10 @@ static void say_files(const Dag *dag, GString *out)
 static void say_halt(const Job *job, GString *out)
 {
     g_autofree char *path = dag_halt_file(job_dag_plan(job));
-    GString *command = g_string_new("rm -f ");
+    g_autofree char *word = text_shell_word(path);
 
-    text_append_shell_word(command, path);
     say(out, "The file %s halted it: no other node starts.", path);
-    say_command(out, "Delete that before it is rerun:", g_string_free(command, FALSE));
+    say_command(out, "Delete that before it is rerun:", g_strconcat("rm -f ", word, NULL));
 }
 
 static void say_way_on(const Job *job, GString *out)

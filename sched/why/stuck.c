@@ -195,6 +195,16 @@ bool job_never_starts(const Job *job)
     return pool_takes(job) ? pool_never_starts(job) : analysis_of(job).verdict <= NEVER_AFTER;
 }
 
+bool job_meets_closed_slot(const Job *job)
+{
+    if (pool_takes(job) || job_is_dag(job))
+        return false;
+
+    Analysis analysis = analysis_of(job);
+    return analysis.verdict == NEVER_START &&
+           expr_is_literal(condition_start(job, analysis.slot, analysis.view).expr);
+}
+
 char *job_never_warning(const Job *job)
 {
     g_autofree char *label = job_label(job), *why = job_file(job, "why");
