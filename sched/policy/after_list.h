@@ -21,4 +21,4 @@ void after_list_clear(AfterList *last);
 void after_list_note_change(AfterList *last, const Job *job);
 int after_list_write(AfterList *last, Job *job, const char *text, GError **error);
 /* Of a value that may be NULL. */
-GArray *after_list_ids(const Expr *ids);
+GArray *after_list_ids(const Expr *list);

@@ -96,10 +96,11 @@ static GBytes *as_variant(Context *context, gsize whole, const Shared *last)
     return g_steal_pointer(&variant);
 }
 
-Shared *shared_from_context(Sched *sched, Context *given)
+Shared *shared_from_context(Sched *sched, Context *context)
 {
-    g_autoptr(Context) context = context_ref(given);
-    g_autoptr(GBytes) bytes = context_encode(context);
+    /* It may be a decoded one, which the next decoding lets go. */
+    g_autoptr(Context) kept = context_ref(context);
+    g_autoptr(GBytes) bytes = context_encode(kept);
     Shared *last = sched->last_context;
     g_autoptr(GBytes) variant = last && !g_hash_table_contains(sched->shared, bytes)
                                     ? as_variant(context, g_bytes_get_size(bytes), last)
