@@ -26,12 +26,15 @@ typedef struct {
     char *directory; /* NULL if it cannot be told; it ends in DELETED_SUFFIX if it is gone */
     char *program;   /* its short name, such as "bash"; NULL if it cannot be told */
     char *warning;   /* for each job that it makes, or NULL */
+    int shortage;    /* an errno if the rest may be wrong for want of descriptors or memory */
 } Origin;
 
 /* Reads the thread `pid`, which acts as `uid` and `gid`. Where /proc hides it, or shows another
  * user's secrets (as of a setuid program), the result has a login's plain environment instead.
  * Its group is the user's real one, whatever `gid` is. */
 void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin);
+/* Refuses one that a shortage has spoilt. No job may be made of that. */
+int origin_check(const Origin *origin, GError **error);
 void origin_clear(Origin *origin);
 
 Context *context_with_environment(const Context *context, const char *const *environment);

@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/refusal.h"
 #include "exec/account.h"
 #include "exec/context.h"
 #include "exec/environment.h"
 #include "exec/keeper/system.h"
+#include "exec/shortage.h"
 
 #define LOGIN_PATH "/usr/local/bin:/usr/bin:/bin"
 /* Where the figures start in a line of /proc/PID/limits. */
@@ -23,6 +25,18 @@ typedef struct {
     int environment;
     int limits;
 } Process;
+
+/* The errno of an open() that a shortage has failed during this capture, else 0. */
+static int shortage;
+
+static int open_in(int folder, const char *path, int flags)
+{
+    int fd = openat(folder, path, flags | O_CLOEXEC);
+
+    if (fd < 0 && is_shortage(errno))
+        shortage = errno;
+    return fd;
+}
 
 static void close_if_open(int *fd)
 {
@@ -61,7 +75,7 @@ static char *read_proc(int folder, const char *file, int *fd, gsize *length)
         return text;
     g_free(text);
     close_if_open(fd);
-    *fd = openat(folder, file, O_RDONLY | O_CLOEXEC);
+    *fd = open_in(folder, file, O_RDONLY);
     return *fd < 0 ? NULL : read_whole(*fd, length);
 }
 
@@ -228,7 +242,7 @@ static char *read_status(Process *process, pid_t pid, uid_t uid)
     close_if_open(&process->status);
     close_if_open(&process->environment);
     close_if_open(&process->limits);
-    *process = (Process){pid, uid, open(proc_path(pid, "").text, O_PATH | O_CLOEXEC), -1, -1, -1};
+    *process = (Process){pid, uid, open_in(AT_FDCWD, proc_path(pid, "").text, O_PATH), -1, -1, -1};
     return read_proc(process->folder, "status", &process->status, &length);
 }
 
@@ -262,7 +276,18 @@ void origin_capture(pid_t pid, uid_t uid, gid_t gid, Origin *origin)
         .context = make_context(&fields),
         .directory = is_the_users ? read_directory(process.folder) : NULL,
         .program = program,
+        .shortage = shortage,
     };
+    shortage = 0;
+}
+
+int origin_check(const Origin *origin, GError **error)
+{
+    if (!origin->shortage)
+        return 0;
+    return refuse_with_cure(error, EAGAIN, "try again",
+                            "the daemon cannot read the writer's environment just now: %s",
+                            g_strerror(origin->shortage));
 }
 
 void origin_clear(Origin *origin)

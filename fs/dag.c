@@ -143,7 +143,8 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
 
     g_array_set_clear_func(wanted, dag_description_clear);
 
-    int result = parse_lines(input, text, wanted, error);
+    int result =
+        origin_check(input_origin(input), error) ?: parse_lines(input, text, wanted, error);
     if (result < 0 || wanted->len == 0)
         return result;
 

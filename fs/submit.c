@@ -262,7 +262,7 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
         submission = input->state = g_new(Submission, 1);
         *submission =
             (Submission){.input = input, .sched = call->sched, .tail = g_string_new(NULL)};
-        result = begin(submission, &text, &size, error);
+        result = origin_check(input_origin(input), error) ?: begin(submission, &text, &size, error);
     }
     if (result == 0)
         result = submission->is_parcel ? feed_parcel(submission, text, size, error)

@@ -47,7 +47,7 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
                    GError **error)
 {
     Owner *owner = owner_get(sched, origin->context->uid);
-    int result = admit_check_quota(owner, !program, error);
+    int result = origin_check(origin, error) ?: admit_check_quota(owner, !program, error);
 
     if (result != 0)
         return result;

@@ -100,3 +100,20 @@ test_a_shortage_of_descriptors_leaves_jobs_idle() {
     prlimit -p "$daemon" --nofile="${most// /}":
     assert_ends job completed
 }
+
+test_no_job_is_made_of_an_environment_that_could_not_be_read() {
+    mount_tree
+    local daemon most file
+    daemon=$(status_of pid)
+    most=$(prlimit -p "$daemon" --nofile --noheadings -o SOFT)
+    put one.dag 'JOB a { executable = /bin/true }'
+    prlimit -p "$daemon" --nofile=12:
+    for file in run:true submit:$'executable = /bin/true\nqueue' dag:one.dag; do
+        assert_fails put "$Q/${file%%:*}" "${file#*:}"
+        assert_has "$SCRATCH/output" 'temporarily unavailable'
+    done
+    assert_has "$Q/error" "writer's environment just now: Too many open files"
+    prlimit -p "$daemon" --nofile="${most// /}":
+    assert_eq "$(ls "$Q/jobs")" ""
+    assert_ends "$(submit true)" completed
+}
