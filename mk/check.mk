@@ -48,7 +48,8 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.a $(ARCHIVE)
 $(TEST_PROGRAMS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	@echo "  cc $<"
-	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O1 -pthread -o $@ $<
+	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O1 -pthread $(PRELOADED) -o $@ $<
+$(BUILD)/tests/programs/lib%: PRELOADED := -shared -fPIC -Wl,--no-as-needed -ldl
 
 # The analyzer's default depth would take most of CI's time.
 lint:

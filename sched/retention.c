@@ -73,7 +73,7 @@ void retention_settle(Job *job)
     /* The first release kept only the date. */
     entry->finished_s =
         (job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC) ?: job_int(job, "EnteredCurrentStatus");
-    if (sched->config->output_mib > 0)
+    if (sched->config->output_mib > 0 || job->owner->uid != sched->daemon_owner)
         entry->output_bytes = sched->executor->ops->kept_output_bytes(sched->executor, job->id);
     count_finished(entry, 1);
     job->place = g_sequence_insert_sorted(job->owner->finished, entry, compare_finished, NULL);
@@ -95,6 +95,10 @@ static gint64 readiness_to_go(const Owner *owner, const Finished *oldest)
     const Config *config = sched->config;
     gint64 count = g_sequence_get_length(owner->finished);
 
+    /* Or one user's output would keep everybody from submitting until an administrator came. */
+    if (store_is_full(sched->store) && owner->uid != sched->daemon_owner &&
+        owner->finished_output_bytes > store_disk_bytes(sched->store) / 2)
+        return G_MAXINT64;
     if (sched->finished_count > config->finished_jobs)
         return count;
     /* The newest job keeps its output however large: nobody has had the chance to read it. */

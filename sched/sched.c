@@ -84,6 +84,12 @@ static void sched_free(Sched *sched)
     g_free(sched);
 }
 
+static gboolean on_store_failure(void *sched)
+{
+    transaction_flush_soon(sched);
+    return G_SOURCE_REMOVE;
+}
+
 int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
 {
     account_load(setup->daemon_owner);
@@ -91,9 +97,11 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     Sched *opened = sched_new(setup);
     Executor *executor = setup->executor;
     int result = machine_new(opened->config, executor, &opened->machine, error);
+    StoreSetup store = {setup->store_path, setup->store_was_used, setup->claim_path,
+                        on_store_failure, opened};
 
     if (result == 0)
-        result = store_open(setup->store_path, &opened->store, error);
+        result = store_open(&store, &opened->store, error);
     if (result == 0)
         result = sched_load(opened, error);
     if (result == 0)

@@ -38,6 +38,8 @@ typedef struct {
 
 typedef struct {
     const char *store_path; /* NULL keeps nothing, for simulations */
+    bool store_was_used;    /* so it must not be missing or empty */
+    const char *claim_path; /* if any: nothing is stored once this file is gone */
     const char *mount_path; /* for the commands that `why` and refusals suggest */
     uid_t daemon_owner;
     guint32 last_cluster; /* new jobs come after it, whatever the store says */
@@ -66,8 +68,9 @@ int sched_begin(Sched *sched, GError **error);
 int sched_finish(Sched *sched, int result, GError **error);
 
 /* What the daemon changes by itself, such as a job's end, is synced within a moment. This syncs it
- * now, before someone is told of it who will build on it. */
-void sched_sync(Sched *sched);
+ * now, before someone is told of it who will build on it. If that fails, observers hear of a
+ * commit once all is on disk after all. */
+int sched_sync(Sched *sched);
 
 /* Why changes cannot be stored just now, or NULL. */
 const char *sched_store_problem(const Sched *sched);

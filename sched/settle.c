@@ -14,6 +14,7 @@
 #include "sched/retention.h"
 #include "sched/run.h"
 #include "sched/state.h"
+#include "sched/store/store.h"
 #include "sched/task.h"
 
 #define SWEPT_AT_ONCE 4096
@@ -105,7 +106,8 @@ void settle_jobs(Sched *sched)
 void sched_settle(Sched *sched)
 {
     settle_jobs(sched);
-    while (sched->match_due && !sched->sweep) {
+    /* On a full disk, every job that started would fail. */
+    while (sched->match_due && !sched->sweep && !store_is_full(sched->store)) {
         /* Room goes to jobs that are paused for it before it goes to new ones. */
         memory_unsettle_paused(sched);
         settle_jobs(sched);

@@ -6,12 +6,14 @@
 #include "sched/journal.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
+#include "sched/pool/hooks.h"
 #include "sched/quota.h"
 #include "sched/retention.h"
 #include "sched/run.h"
 #include "sched/samples.h"
 #include "sched/settle.h"
 #include "sched/slot.h"
+#include "sched/store/room.h"
 #include "sched/store/shared.h"
 #include "sched/store/store.h"
 #include "sched/task.h"
@@ -171,6 +173,21 @@ static int save(Sched *sched, Sync sync, GError **error)
     return result;
 }
 
+static int save_in_room(Sched *sched, Sync sync, GError **error)
+{
+    int result = store_check_room(sched->store, error);
+
+    if (result == 0)
+        result = save(sched, sync, error);
+    if (result != -ENOSPC || !room_is_deserved(sched))
+        return result;
+    do {
+        g_clear_error(error);
+        result = save(sched, sync, error);
+    } while (result == -ENOSPC && store_spend_reserve(sched->store));
+    return result;
+}
+
 static void announce_job(Sched *sched, Job *job, const Snapshot *before)
 {
     JobChange change = {
@@ -316,14 +333,20 @@ static gint64 soonest_us(const Sched *sched)
 
 static int commit(Sched *sched, Sync sync, GError **error)
 {
+    bool was_failing = store_needs_commit(sched->store);
+
+    if (sched->changed->len > 0 || sched->match_due || store_is_full(sched->store))
+        store_look_for_room(sched->store);
     sched_settle(sched);
     if (!sched->in_transaction && sched->statistics_due_us <= sched_now_us(sched)) {
         g_hash_table_foreach_steal(sched->statistics, make_record, sched->records);
         sched->statistics_due_us = SCHED_NEVER;
     }
-    if (has_anything_to_save(sched)) {
+    /* A write that changes nothing may rest on what the daemon has just changed. */
+    if (has_anything_to_save(sched) || was_failing ||
+        (sync == SYNC_NOW && store_sync(sched->store, NULL) < 0)) {
         GError *problem = NULL;
-        int result = save(sched, sync, &problem);
+        int result = save_in_room(sched, pool_needs_sync(sched) ? SYNC_NOW : sync, &problem);
         note_store_problem(sched, problem);
         if (result < 0) {
             g_propagate_error(error, problem);
@@ -332,7 +355,7 @@ static int commit(Sched *sched, Sync sync, GError **error)
             return result;
         }
     }
-    if (sched->changed->len > 0 || sched->signals->len > 0 ||
+    if (was_failing || sched->changed->len > 0 || sched->signals->len > 0 ||
         g_hash_table_size(sched->changed_slots) > 0)
         publish(sched);
 
@@ -340,6 +363,8 @@ static int commit(Sched *sched, Sync sync, GError **error)
     next_us = MIN(next_us, MIN(sched->match_again_us, sched->statistics_due_us));
     if (tasks_are_due(sched))
         next_us = MIN(next_us, soonest_us(sched));
+    if (store_is_full(sched->store))
+        next_us = MIN(next_us, next_retry_us(sched));
     clock_wake_at(sched, next_us);
     return 0;
 }
@@ -349,9 +374,9 @@ int transaction_flush(Sched *sched, GError **error)
     return commit(sched, SYNC_SOON, error);
 }
 
-void sched_sync(Sched *sched)
+int sched_sync(Sched *sched)
 {
-    store_sync(sched->store);
+    return store_sync(sched->store, NULL);
 }
 
 void transaction_flush_soon(Sched *sched)
@@ -383,14 +408,10 @@ int transaction_finish(Sched *sched, int result, Sync sync, GError **error)
 
 int sched_finish(Sched *sched, int result, GError **error)
 {
-    result = transaction_finish(sched, result, SYNC_NOW, error);
-    /* A write that changed nothing may rest on what the daemon had just changed. */
-    if (result == 0)
-        sched_sync(sched);
-    return result;
+    return transaction_finish(sched, result, SYNC_NOW, error);
 }
 
 const char *sched_store_problem(const Sched *sched)
 {
-    return sched->store_problem;
+    return store_problem(sched->store) ?: sched->store_problem;
 }

@@ -7,7 +7,6 @@
 
 #include "exec/pool/core.h"
 
-#define SUFFIX ".batch"
 #define GROUP "batch"
 /* A run is three numbers: cluster, process and attempt. */
 #define RUN_NUMBERS 3
@@ -49,7 +48,7 @@ int batch_save(const Batch *batch, PoolEngine engine, bool is_accepted, GError *
     g_autoptr(GBytes) identity = context_encode(batch->identity);
     g_autofree char *encoded =
         g_base64_encode(g_bytes_get_data(identity, NULL), g_bytes_get_size(identity));
-    g_autofree char *path = g_strconcat(batch->spool, SUFFIX, NULL);
+    g_autofree char *path = g_strconcat(batch->spool, BATCH_SUFFIX, NULL);
     g_autoptr(GError) problem = NULL;
 
     for (guint i = 0; i < batch->runs->len; i++) {
@@ -82,7 +81,7 @@ int batch_make_spool(const Batch *batch, GError **error)
 
 void batch_erase(const Batch *batch)
 {
-    g_autofree char *record = g_strconcat(batch->spool, SUFFIX, NULL);
+    g_autofree char *record = g_strconcat(batch->spool, BATCH_SUFFIX, NULL);
     char *argv[] = {"/bin/rm", "-rf", "--one-file-system", batch->spool, NULL};
 
     g_spawn_sync(NULL, argv, NULL, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, NULL, NULL, NULL,
@@ -115,7 +114,7 @@ static int load(const char *directory, const char *name, PoolEngine engine, GPtr
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     g_autoptr(GKeyFile) file = g_key_file_new();
-    Batch *batch = batch_named(directory, g_strndup(name, strlen(name) - strlen(SUFFIX)));
+    Batch *batch = batch_named(directory, g_strndup(name, strlen(name) - strlen(BATCH_SUFFIX)));
 
     g_ptr_array_add(batches, batch);
     if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL) || !read_record(file, batch))
@@ -138,9 +137,9 @@ int batches_load(const char *directory, PoolEngine engine, GPtrArray *batches, G
 
     for (const char *name; result == 0 && entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(directory, name, NULL);
-        if (g_str_has_suffix(name, SUFFIX))
+        if (g_str_has_suffix(name, BATCH_SUFFIX))
             result = load(directory, name, engine, batches, error);
-        else if (strstr(name, SUFFIX "."))
+        else if (strstr(name, BATCH_SUFFIX "."))
             unlink(path); /* a record that was being written at a crash */
     }
     return result;

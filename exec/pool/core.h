@@ -5,6 +5,9 @@
 #include "exec/pool/engine.h"
 #include "exec/pool/pool.h"
 
+#define POOL_FOLDER "pool"
+#define BATCH_SUFFIX ".batch"
+
 typedef struct Errand Errand;
 typedef struct Lane Lane;
 

@@ -4,6 +4,7 @@
 #include "conf/refusal.h"
 #include "fs/cli/client.h"
 #include "fs/cli/command.h"
+#include "fs/daemon/host.h"
 #include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
 #include "fs/tree/tree.h"
@@ -27,7 +28,10 @@ static int back_up(const char *state_directory, const char *file, GError **error
                                 "%s lies in the state directory", copy);
     if (g_file_test(copy, G_FILE_TEST_EXISTS) && !g_file_test(copy, G_FILE_TEST_IS_REGULAR))
         return refuse(error, EINVAL, "%s is not a regular file", copy);
-    return store_backup(store, copy, error);
+
+    /* Another host's view of a live store may be torn. */
+    int result = access(store, F_OK) == 0 ? host_check(state, error) : 0;
+    return result < 0 ? result : store_backup(store, copy, error);
 }
 
 static int run_backup(int argc, char **argv)

@@ -20,6 +20,7 @@ typedef struct {
     char *memory;
     gboolean shared;
     gboolean foreground;
+    gboolean take_over;
     gboolean wrapped;       /* this is the daemon, started again under a wrapper */
     gboolean holds_session; /* and logout_hold_session() has worked */
 } Flags;
@@ -44,6 +45,8 @@ static bool parse_flags(Flags *flags, int *argc, char ***argv)
         {"shared", 0, 0, G_OPTION_ARG_NONE, &flags->shared, "Open it to every user", NULL},
         {"foreground", 'f', 0, G_OPTION_ARG_NONE, &flags->foreground,
          "Stay in the foreground, and log to stderr", NULL},
+        {"take-over", 0, 0, G_OPTION_ARG_NONE, &flags->take_over,
+         "Take the state from a host that is gone or was renamed", NULL},
         {"wrapped", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags->wrapped, NULL, NULL},
         {"holds-session", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags->holds_session, NULL,
          NULL},
@@ -57,6 +60,7 @@ static int read_options(const Flags *flags, const char *directory, Options *opti
 {
     options->shared = flags->shared;
     options->foreground = flags->foreground;
+    options->take_over = flags->take_over;
     if (flags->shared && geteuid() != 0)
         return refuse(error, EACCES, "--shared runs jobs as their owners, which needs root");
     if (flags->cpus && !g_ascii_string_to_signed(flags->cpus, 10, 1, 1000000, &options->cpus, NULL))
@@ -179,5 +183,5 @@ static int run_mount(int argc, char **argv)
 }
 
 COMMAND(run_mount, "mount",
-        "DIR [-c FILE] [--state DIR] [--cpus N] [--memory SIZE] [--shared] [-f]",
+        "DIR [-c FILE] [--state DIR] [--cpus N] [--memory SIZE] [--shared] [--take-over] [-f]",
         "Starts a daemon and mounts its tree at DIR.")

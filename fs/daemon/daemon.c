@@ -11,8 +11,10 @@
 #include "exec/keeper/system.h"
 #include "exec/local/leftovers.h"
 #include "exec/logout.h"
+#include "exec/ownership.h"
 #include "exec/pool/pool.h"
 #include "fs/cli/command.h"
+#include "fs/daemon/host.h"
 #include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
 #include "fs/fuse/session.h"
@@ -33,6 +35,7 @@ typedef struct {
     int starter; /* stderr as it was at first */
     int log;
     int mount_lock;
+    char *claim; /* of the state directory, for this host */
     GMainLoop *loop;
     BootId boot;
     Alarm *alarm;
@@ -196,6 +199,8 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
     }
 
     SchedSetup setup = {.store_path = store,
+                        .store_was_used = ownership_was_used(options->state_directory),
+                        .claim_path = daemon->claim,
                         .mount_path = options->mount_path,
                         .daemon_owner = getuid(),
                         .last_cluster = leftovers_last_cluster(options->state_directory),
@@ -229,7 +234,7 @@ static int start(Daemon *daemon, Config *config, GError **error)
     int result = prepare_process(error);
 
     if (result == 0)
-        result = state_claim(daemon->options, error);
+        result = state_claim(daemon->options, &daemon->claim, error);
     if (result == 0)
         result = mountpoint_claim(daemon->options->mount_path, &daemon->mount_lock, error);
     if (result == 0)
@@ -282,6 +287,9 @@ static void stop(Daemon *daemon)
     g_clear_pointer(&daemon->tree, tree_free);
     if (daemon->executor)
         daemon->executor->ops->free(daemon->executor);
+    if (daemon->claim)
+        host_release(daemon->claim);
+    g_free(daemon->claim);
     g_source_destroy(&daemon->alarm->source);
     g_source_unref(&daemon->alarm->source);
     g_main_loop_unref(daemon->loop);

@@ -12,6 +12,7 @@ typedef struct {
     gint64 memory_mib;
     bool shared;
     bool foreground;
+    bool take_over; /* the state, from another host */
 } Options;
 
 /* `state_directory` and `config_path` may be NULL for the defaults; `shared` must be set. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "fs/daemon/host.h"
 #include "fs/daemon/mountpoint.h"
 
 #define LOCK_WAIT_US (10 * G_USEC_PER_SEC)
@@ -59,16 +60,15 @@ static int take_lock(const Options *options, int file, GError **error)
     return 0;
 }
 
-int state_claim(const Options *options, GError **error)
+int state_claim(const Options *options, char **claim, GError **error)
 {
     int result = make_directory(options, error);
+
+    /* First, since a lock that another host holds would not say which. */
+    if (result == 0 && !options->take_over)
+        result = host_check(options->state_directory, error);
+
     int lock = result < 0 ? result : state_open_file(options, "lock", error);
-
     result = lock < 0 ? lock : take_lock(options, lock, error);
-    if (result < 0)
-        return result;
-
-    /* SQLite would make it readable by all, and gives its other files the same mode. */
-    int store = state_open_file(options, STATE_STORE, error);
-    return store < 0 ? store : close(store);
+    return result < 0 ? result : host_claim(options, claim, error);
 }

@@ -23,6 +23,7 @@ struct Waiters {
     Sched *sched;
     GHashTable *rosters;
     GHashTable *behind; /* those that have changed, or have more of the queue to read */
+    bool has_more;      /* one of them need not wait for a commit */
     guint catching_up;
     Watches *watches;
 };
@@ -66,12 +67,16 @@ static void finish_watch(const Waiter *waiter)
                                               memchr(states, JOB_SUSPENDED, count)));
 }
 
-/* Waiters that joined one after another with nothing changed in between share an answer. */
-static void answer_due(Roster *roster, Sched *sched)
+/* Waiters that joined one after another with nothing changed in between share an answer. False if
+ * the answers must wait for the disk. */
+static bool answer_due(Roster *roster, Sched *sched)
 {
     const Waiter *previous = NULL;
 
     for (Ticket *ticket; (ticket = roster_due(roster));) {
+        if (sched_sync(sched) < 0)
+            return false;
+
         Handle *handle = ticket->link.data;
         Waiter *waiter = handle->state;
         bool is_alike = previous && previous->ticket.last == ticket->last &&
@@ -81,10 +86,10 @@ static void answer_due(Roster *roster, Sched *sched)
         roster_leave(g_steal_pointer(&waiter->roster), ticket);
         if (waiter->watch)
             finish_watch(waiter);
-        sched_sync(sched);
         handle_wake(handle);
         previous = waiter;
     }
+    return true;
 }
 
 /* True if it is no longer behind, and then it may have been freed. */
@@ -94,7 +99,9 @@ static gboolean catch_up(gpointer key, gpointer value G_GNUC_UNUSED, gpointer da
     Roster *roster = key;
     bool is_current = roster_catch_up(roster, waiters->sched);
 
-    answer_due(roster, waiters->sched);
+    if (!answer_due(roster, waiters->sched))
+        return FALSE;
+    waiters->has_more |= !is_current && roster->tickets.length > 0;
     return roster->tickets.length == 0 ? g_hash_table_remove(waiters->rosters, roster) : is_current;
 }
 
@@ -102,9 +109,10 @@ static gboolean catch_up_all(gpointer data)
 {
     Waiters *waiters = data;
 
+    waiters->has_more = false;
     g_hash_table_foreach_remove(waiters->behind, catch_up, waiters);
     g_clear_handle_id(&waiters->catching_up, g_source_remove);
-    if (g_hash_table_size(waiters->behind) > 0)
+    if (waiters->has_more)
         waiters->catching_up = g_idle_add_full(G_PRIORITY_DEFAULT, catch_up_all, waiters, NULL);
     return G_SOURCE_REMOVE;
 }

@@ -26,6 +26,10 @@ bool pool_settle(Job *job, bool may_start);
 /* Hands over as many jobs as may go. */
 void pool_pass(Sched *sched);
 
+/* The engine outlasts a power cut here. So a hand-over must be on disk before the engine hears of
+ * it, and an end before its traces are cleared away. True if the coming commit has either. */
+bool pool_needs_sync(const Sched *sched);
+
 /* The rest are for jobs that the pool takes. */
 gint64 pool_largest_mib(const Job *job);
 /* Refuses what the engine cannot do. EVENT_COUNT stands for a signal. */

@@ -1,5 +1,6 @@
 /* The scheduler's link to a pool, and the orders that follow a commit. */
 #include "sched/match/claim.h"
+#include "sched/pool/hooks.h"
 #include "sched/pool/model.h"
 #include "sched/run.h"
 
@@ -20,31 +21,26 @@ static gint64 attempt_with_engine(const Ad *ad)
     return ad && ad_string(ad, NOTE_POOL_CUSTOM) ? ad_int(ad, "NumJobMatches", 0) : 0;
 }
 
-static void on_job_changed(void *data, const JobChange *change)
+static void on_job_changed(void *data G_GNUC_UNUSED, const JobChange *change)
 {
-    Sched *sched = data;
-
-    sched->pool->must_sync |= attempt_with_engine(change->old_ad) !=
-                              attempt_with_engine(change->job ? change->job->ad : NULL);
     if (change->job)
         give_orders(change->job, change->old_ad);
 }
 
-/* The engine outlasts a power cut here. So a hand-over must be on disk before the engine hears of
- * it, and an end before its traces are cleared away. Both happen at a later turn of the loop. */
-static void on_committed(void *data)
+bool pool_needs_sync(const Sched *sched)
 {
-    Sched *sched = data;
-
-    if (sched->pool->must_sync)
-        sched_sync(sched);
-    sched->pool->must_sync = false;
+    for (guint i = 0; sched->pool && i < sched->changed->len; i++) {
+        const Job *job = sched->changed->pdata[i];
+        if (attempt_with_engine(job->before->ad) !=
+            attempt_with_engine(job->dropped ? NULL : job->ad))
+            return true;
+    }
+    return false;
 }
 
 void pool_open(Sched *sched)
 {
-    static const SchedObserver observer = {.job_changed = on_job_changed,
-                                           .committed = on_committed};
+    static const SchedObserver observer = {.job_changed = on_job_changed};
     Pool *pool = pool_of(sched->executor);
 
     if (!pool)

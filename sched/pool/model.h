@@ -46,7 +46,6 @@ struct PoolLink {
     GHashTable *hopeless;      /* JobId: those kept back because no machine fits them */
     GHashTable *machines;      /* a slot's name to its Ad */
     gint64 most[NEED_COUNT];   /* that any machine has; G_MAXINT64 if that is not known */
-    bool must_sync;
 };
 
 static inline PoolFacts pool_facts_of(const Job *job)

@@ -1,10 +1,14 @@
 #include "sched/store/database.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "sched/store/reserve.h"
 
 #define APPLICATION_ID 0x6a6f6266
 #define SCHEMA_VERSION 1
+#define BUSY_TIMEOUT_MS 1000
 
 /* clang-format off */
 static const char schema[] =
@@ -32,19 +36,23 @@ static const char schema[] =
 int database_damaged(const Store *store, const char *detail, GError **error)
 {
     return refuse_with_cure(error, EIO,
-                            "it has not been changed; put a backup in its place, or move it aside",
+                            "it has not been changed; put a backup in its place, or move the whole "
+                            "state directory aside",
                             "the store %s is damaged: %s", store->path, detail);
+}
+
+bool database_is_full(int system_code)
+{
+    return system_code == ENOSPC || system_code == EDQUOT || system_code == EFBIG;
 }
 
 static void note_problem(Store *store, int code, int system_code, const char *message)
 {
-    bool is_full = system_code == ENOSPC || system_code == EDQUOT || system_code == EFBIG;
-
     if (store->failure)
         return;
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         database_damaged(store, message, &store->failure);
-    else if (is_full)
+    else if (database_is_full(system_code))
         refuse_with_cure(&store->failure, ENOSPC, "make room on that disk, then try again",
                          "the store %s cannot be written: %s", store->path,
                          g_strerror(system_code));
@@ -56,6 +64,8 @@ static void note_failure(Store *store)
 {
     int code = sqlite3_errcode(store->db) & 0xff;
 
+    if (!store->failure)
+        store->failure_code = sqlite3_extended_errcode(store->db);
     note_problem(store, code, code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(store->db),
                  sqlite3_errmsg(store->db));
 }
@@ -184,16 +194,19 @@ void database_await_audit(Store *store)
         note_problem(store, code, 0, problem);
 }
 
-/* This pragma acts when it is compiled, so it cannot be kept as a statement. */
-static void set_sync(Store *store, Sync sync)
+void database_execute(Store *store, const char *sql)
 {
-    const char *sql =
-        sync == SYNC_NOW ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL";
-
-    if (sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK)
-        store->sync = sync;
-    else
+    if (!store->failure && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
         note_failure(store);
+}
+
+static int refuse_emptied(const Store *store, GError **error)
+{
+    return refuse_with_cure(
+        error, EIO,
+        "put a backup in its place; or, for a new queue, move the whole state "
+        "directory aside",
+        "the store %s is missing or empty, though its directory has held a queue", store->path);
 }
 
 static int check_or_create(Store *store, GError **error)
@@ -204,13 +217,13 @@ static int check_or_create(Store *store, GError **error)
 
     if (store->failure)
         return database_result(store, error);
-    set_sync(store, SYNC_NOW);
     if (application == 0 && version == 0 && tables == 0) {
+        if (store->setup.was_used)
+            return refuse_emptied(store, error);
         /* Each commit writes whole pages. On smaller ones, a log entry would overflow. */
-        database_run(store, "PRAGMA page_size = 2048", "");
+        database_run(store, "PRAGMA page_size = " G_STRINGIFY(PAGE_BYTES), "");
         database_run(store, "PRAGMA journal_mode = WAL", "");
-        if (!store->failure && sqlite3_exec(store->db, schema, NULL, NULL, NULL) != SQLITE_OK)
-            note_failure(store);
+        database_execute(store, schema);
     } else if (version > SCHEMA_VERSION) {
         return refuse_with_cure(error, EINVAL, "it has not been changed; use a newer jobfs",
                                 "the store %s has format %" G_GINT64_FORMAT
@@ -224,29 +237,60 @@ static int check_or_create(Store *store, GError **error)
     return database_result(store, error);
 }
 
-int store_open(const char *path, Store **store, GError **error)
+/* Until database_trust(), SQLite leaves the files as they are. */
+static void connect_store(Store *store)
+{
+    store->sync_level = NULL;
+    if (sqlite3_open_v2(store->path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK) {
+        note_failure(store);
+        return;
+    }
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+}
+
+static void disconnect_store(Store *store)
+{
+    if (store->flusher)
+        flusher_stop(store->flusher);
+    g_hash_table_remove_all(store->statements);
+    g_clear_pointer(&store->db, sqlite3_close);
+    g_clear_pointer(&store->flusher, flusher_free);
+}
+
+static int make_file(Store *store, bool was_used, GError **error)
+{
+    struct stat status;
+
+    /* Before SQLite sees it, which would delete the log of an empty database. */
+    if (was_used && (stat(store->path, &status) < 0 ? errno == ENOENT : status.st_size == 0))
+        return refuse_emptied(store, error);
+
+    g_autofree char *directory = g_path_get_dirname(store->path);
+    store->reserve_path = g_build_filename(directory, "reserve", NULL);
+    /* Even reading takes a little room. */
+    reserve_spend(store->reserve_path);
+
+    /* It holds users' environments. SQLite gives its other files the same mode. */
+    int file = open(store->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return file < 0 ? refuse_errno(error, "cannot open the store %s", store->path) : close(file);
+}
+
+int store_open(const StoreSetup *setup, Store **store, GError **error)
 {
     Store *opened = g_new0(Store, 1);
-    int result = 0;
 
     /* Counting its memory takes a lock for each allocation. Only the first call has an effect. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
-    opened->path = g_strdup(path ? path : ":memory:");
+    opened->setup = *setup;
+    opened->path = g_strdup(setup->path ? setup->path : ":memory:");
     opened->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    /* It holds users' environments. SQLite gives its other files the same mode. */
-    if (path) {
-        int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        result = file < 0 ? refuse_errno(error, "cannot open the store %s", path) : close(file);
-    }
-    if (result == 0 && sqlite3_open_v2(opened->path, &opened->db,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
-        note_failure(opened);
-        result = database_result(opened, error);
-    }
+
+    int result = setup->path ? make_file(opened, setup->was_used, error) : 0;
     if (result == 0) {
-        sqlite3_db_config(opened->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-        sqlite3_busy_timeout(opened->db, 1000);
-        result = check_or_create(opened, error);
+        connect_store(opened);
+        result = opened->failure ? database_result(opened, error) : check_or_create(opened, error);
     }
     if (result < 0)
         store_close(opened);
@@ -255,14 +299,52 @@ int store_open(const char *path, Store **store, GError **error)
     return result;
 }
 
+static void start_flusher(Store *store)
+{
+    /* A restored backup is not in WAL mode. Reading then makes the log. */
+    database_execute(store, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432;"
+                            "PRAGMA user_version");
+    if (store->failure)
+        return;
+    if (!store->tamper)
+        store->tamper = tamper_new(store->path, store->setup.claim_path);
+    if (store->tamper)
+        store->flusher = flusher_new(store->db, store->path, store->tamper, store->setup.on_failure,
+                                     store->setup.data);
+    if (!store->flusher)
+        note_problem(store, SQLITE_CANTOPEN, errno, g_strerror(errno));
+}
+
+void database_reconnect(Store *store)
+{
+    disconnect_store(store);
+    connect_store(store);
+    start_flusher(store);
+}
+
+bool database_empty_log(Store *store)
+{
+    /* A backup may read for longer than the loop can wait. */
+    sqlite3_busy_timeout(store->db, 0);
+
+    int status = flusher_empty_log(store->flusher);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    if (status == SQLITE_FULL)
+        note_problem(store, status, ENOSPC, "");
+    return status == SQLITE_OK;
+}
+
 void database_trust(Store *store)
 {
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    /* A restored backup is not in WAL mode. */
-    database_run(store, "PRAGMA journal_mode = WAL", "");
-    database_run(store, "PRAGMA journal_size_limit = 33554432", "");
-    if (!store->failure && *sqlite3_db_filename(store->db, "main"))
-        store->flusher = flusher_new(store->db, store->path);
+    if (!store->reserve_path)
+        return;
+    start_flusher(store);
+    if (store->failure)
+        return;
+    /* The last daemon may have left a log that it could not sync. A full disk can wait. */
+    database_empty_log(store);
+    g_clear_error(&store->failure);
+    store->is_full = !reserve_refill(store->reserve_path);
 }
 
 void store_close(Store *store)
@@ -270,47 +352,14 @@ void store_close(Store *store)
     if (!store)
         return;
     database_await_audit(store);
-    flusher_free(store->flusher);
+    if (database_is_sound(store))
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    disconnect_store(store);
+    tamper_free(store->tamper);
     g_hash_table_destroy(store->statements);
-    sqlite3_close(store->db);
     g_clear_error(&store->failure);
+    g_clear_error(&store->problem);
+    g_free(store->reserve_path);
     g_free(store->path);
     g_free(store);
-}
-
-void store_begin(Store *store, Sync sync)
-{
-    g_clear_error(&store->failure);
-    if (sync != store->sync && store->flusher)
-        set_sync(store, sync);
-    database_run(store, "BEGIN IMMEDIATE", "");
-}
-
-/* Since it was last asked. */
-static int pages_written(Store *store)
-{
-    int pages = 0;
-    int most;
-
-    sqlite3_db_status(store->db, SQLITE_DBSTATUS_CACHE_WRITE, &pages, &most, true);
-    return pages;
-}
-
-int store_commit(Store *store, GError **error)
-{
-    database_run(store, "COMMIT", "");
-    if (!sqlite3_get_autocommit(store->db))
-        sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-    /* Emptying the log lets it be written from its start, without growing the file. */
-    if (store->failure)
-        sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-    else if (store->flusher) /* a commit that changes no page syncs nothing */
-        flusher_note_commit(store->flusher, pages_written(store) > 0 && store->sync == SYNC_NOW);
-    return database_result(store, error);
-}
-
-void store_sync(Store *store)
-{
-    if (store->flusher)
-        flusher_sync_now(store->flusher);
 }

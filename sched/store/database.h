@@ -7,14 +7,30 @@
 #include "sched/store/flusher.h"
 #include "sched/store/store.h"
 
+#define PAGE_BYTES 2048
+
 struct Store {
+    StoreSetup setup;
     sqlite3 *db;
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;        /* the first since store_begin() */
+    int failure_code;       /* SQLite's, of that */
     Audit *audit;           /* until the store has been loaded */
-    Flusher *flusher;       /* without one, every commit is synced */
-    Sync sync;
+    Sync sync;              /* of the open transaction */
+    const char *sync_level; /* the connection's */
+
+    /* A store in memory has none of these. */
+    Flusher *flusher;
+    TamperCheck *tamper;
+    char *reserve_path;
+    bool is_full;    /* the reserve is not whole */
+    int failed_sync; /* its errno, until the log has been written again */
+    gint64 mark;     /* the number in the commit that followed the last failure */
+    bool needs_mark;
+    bool has_lost_commits;
+    GError *problem; /* what store_problem() last gave */
+
     StoreFollower follower;
     void *follower_data;
 };
@@ -25,6 +41,8 @@ sqlite3_stmt *database_query(Store *store, const char *sql, const char *types, .
 /* Steps to the next row; false at the end, or on a failure. */
 bool database_next(Store *store, sqlite3_stmt *query);
 void database_run(Store *store, const char *sql, const char *types, ...);
+/* For statements that are not kept. */
+void database_execute(Store *store, const char *sql);
 gint64 database_number(Store *store, const char *sql);
 
 /* Never NULL. */
@@ -34,7 +52,14 @@ GBytes *column_bytes(sqlite3_stmt *query, int column);
 /* Hands over the first failure, if any. */
 int database_result(Store *store, GError **error);
 int database_damaged(const Store *store, const char *detail, GError **error);
+bool database_is_full(int system_code);
 /* Waits for the check that opening began. What it finds is a failure. */
 void database_await_audit(Store *store);
 /* The store has been read and found sound, so SQLite may write to it. */
 void database_trust(Store *store);
+/* Closes the store with no checkpoint, and opens it again. */
+void database_reconnect(Store *store);
+/* Copies all of the log into the database, and syncs both. */
+bool database_empty_log(Store *store);
+/* Syncs, and tells whether the files may be written to. */
+bool database_is_sound(Store *store);

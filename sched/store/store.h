@@ -33,8 +33,16 @@ typedef struct {
     bool (*job)(void *data, const JobRow *row);
 } StoreLoader;
 
-/* Leaves a damaged or newer store as it is. A NULL path keeps everything in memory. */
-int store_open(const char *path, Store **store, GError **error);
+typedef struct {
+    const char *path;       /* NULL keeps everything in memory */
+    bool was_used;          /* so a store that is missing or empty has been lost */
+    const char *claim_path; /* nothing is stored once this file is gone; outlives the store */
+    GSourceFunc on_failure; /* called once from the main loop, after a sync has failed */
+    void *data;
+} StoreSetup;
+
+/* Leaves a damaged or newer store as it is. */
+int store_open(const StoreSetup *setup, Store **store, GError **error);
 void store_close(Store *store);
 /* Visits in the order of StoreLoader's members. */
 int store_load(Store *store, const StoreLoader *loader, void *data, GError **error);
@@ -49,8 +57,21 @@ typedef enum {
 
 void store_begin(Store *store, Sync sync);
 int store_commit(Store *store, GError **error);
-/* Syncs the commits that have not been yet. */
-void store_sync(Store *store);
+/* Syncs the commits that have not been yet. Fails unless all are sure to be on disk. */
+int store_sync(Store *store, GError **error);
+/* After a failed sync: a commit, even an empty one, tries to set things right. */
+bool store_needs_commit(Store *store);
+/* What it can see to be wrong without trying a commit, or NULL. Lasts until the next call. */
+const char *store_problem(Store *store);
+
+/* Gives a little of the reserve back to a full disk. False if none is left. */
+bool store_spend_reserve(Store *store);
+/* Once the disk is found full, it counts as full until there is room for all of the reserve. */
+void store_look_for_room(Store *store);
+bool store_is_full(const Store *store);
+/* Fails if it is. */
+int store_check_room(const Store *store, GError **error);
+gint64 store_disk_bytes(const Store *store);
 
 void store_put_job(Store *store, const JobRow *row);
 void store_delete_job(Store *store, JobId job);
