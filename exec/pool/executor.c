@@ -4,7 +4,6 @@
 #include "conf/text.h"
 #include "exec/pool/runs.h"
 
-#define POOL_FOLDER "pool"
 /* So that slots/ is full from the first look, unless the engine is down. */
 #define FIRST_SURVEY_US (2 * G_USEC_PER_SEC)
 
