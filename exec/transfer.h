@@ -5,6 +5,8 @@
 
 /* A note in the job's ad that counts its reruns. What was saved before one is not used after it. */
 #define NOTE_RERUNS ".Reruns"
+/* And one that is true if the job came from a submit file. */
+#define NOTE_DESCRIBED ".Described"
 
 typedef enum {
     RETURN_ON_EXIT,
@@ -20,11 +22,17 @@ typedef struct {
     bool preserves_paths;
     ReturnWhen when;
     int success_code;
+    int checkpoint_code; /* -1 if it has none */
     int reruns;
 } TransferRules;
 
 /* `ad` may be NULL. */
 TransferRules transfer_rules(const Ad *ad);
+/* Where Out or Err is written, once remaps and OutputDestination have moved it; NULL if unset. */
+char *transfer_stream_path(const Ad *ad, const char *attribute);
+/* Whether it is an http or https URL, and the name that such a file arrives under. */
+bool transfer_is_web_url(const char *entry);
+char *transfer_url_name(const char *url);
 
 /* The first four are the job's attributes. A string that has no value is empty. */
 typedef struct {
@@ -39,6 +47,7 @@ typedef struct {
     const char *in;
     const char *out;
     const char *err;
+    char **environment;
     TransferRules rules;
     int catalog; /* a file in which the first step notes the inputs for the others */
 } Transfer;

@@ -86,3 +86,6 @@ typedef void (*HistoryVisitor)(JobId id, JobState state, const Ad *ad, void *dat
  * call gave; that is 0 once there are no more. */
 guint64 queue_each_departed(Sched *sched, guint64 after, guint most, HistoryVisitor visit,
                             void *data);
+
+/* Whether its LeaveJobInQueue is true. Once finished, it is then listed still, and not dropped. */
+bool job_is_left_in_queue(const Job *job);

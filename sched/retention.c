@@ -10,6 +10,7 @@
 #include "sched/store/store.h"
 
 #define CLONE_LIFETIME_US (600 * G_USEC_PER_SEC)
+#define LEFT_CHECK_US (300 * G_USEC_PER_SEC)
 /* Jobs leave in groups: large enough to share the cost of a commit, and too small to stall it. */
 #define DROPS_AT_ONCE 32
 #define DROP_INTERVAL_US 20000
@@ -50,6 +51,21 @@ static void count_finished(const Finished *entry, int step)
     owner->finished_output_bytes += step * entry->output_bytes;
 }
 
+bool job_is_left_in_queue(const Job *job)
+{
+    return job_holds(job, ad_get(job->ad, "LeaveJobInQueue"));
+}
+
+/* The condition often ends with the time. */
+static bool is_left_for_now(Job *job)
+{
+    if (!job_is_left_in_queue(job))
+        return false;
+    if (!expr_is_literal(ad_get(job->ad, "LeaveJobInQueue")))
+        job_wake_at(job, sched_now_us(job_sched(job)) + LEFT_CHECK_US);
+    return true;
+}
+
 void retention_settle(Job *job)
 {
     Sched *sched = job_sched(job);
@@ -65,7 +81,7 @@ void retention_settle(Job *job)
     }
     retention_leave(job);
     if (!job_state_is_finished(job->state) || job_has_processes(job) ||
-        job_log_unwritten(job) > 0 || dag_needs(job))
+        job_log_unwritten(job) > 0 || dag_needs(job) || is_left_for_now(job))
         return;
 
     Finished *entry = g_new0(Finished, 1);

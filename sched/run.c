@@ -4,7 +4,9 @@
 
 #include "conf/arguments.h"
 #include "conf/matchtime.h"
+#include "exec/transfer.h"
 #include "sched/edit.h"
+#include "sched/environment.h"
 #include "sched/match/claim.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
@@ -81,7 +83,7 @@ char **run_environment(const Job *job)
         if (kind == RESOURCE_GPUS && machine->total.of[kind] > 0)
             added = g_environ_setenv(added, "CUDA_VISIBLE_DEVICES", assigned ? assigned : "", TRUE);
     }
-    return added;
+    return environment_add_htcondors(job, added);
 }
 
 int run_arguments(const Job *job, char ***words, GError **error)
@@ -104,6 +106,8 @@ static void start(Job *job)
 {
     Executor *executor = job_sched(job)->executor;
     g_auto(GStrv) environment = run_environment(job);
+    g_autofree char *out = transfer_stream_path(job->ad, "Out");
+    g_autofree char *err = transfer_stream_path(job->ad, "Err");
     g_auto(GStrv) words = NULL;
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
 
@@ -124,8 +128,8 @@ static void start(Job *job)
                      .environment = (const char *const *)environment,
                      .directory = ad_string(job->ad, "Iwd"),
                      .in = ad_string(job->ad, "In"),
-                     .out = ad_string(job->ad, "Out"),
-                     .err = ad_string(job->ad, "Err"),
+                     .out = out,
+                     .err = err,
                      .limits = job->run->limits};
     if (launch.run.attempt > 1 && executor->ops->set_output_aside)
         executor->ops->set_output_aside(executor, &launch);
@@ -170,7 +174,10 @@ static void steer(Job *job)
     bool suspended = job->state == JOB_SUSPENDED;
 
     if (stop_signal && stop_signal != run->stop_signal) {
-        gint64 grace_s = stop_signal == SIGKILL ? 0 : sched->config->grace_time_s;
+        gint64 most_s = stop_signal == SIGKILL ? 0 : sched->config->grace_time_s;
+        gint64 own_s = job_number(job, "JobMaxVacateTime", NULL,
+                                  job_number(job, "KillSigTimeout", NULL, most_s));
+        gint64 grace_s = CLAMP(own_s, 0, most_s);
         run->stop_signal = stop_signal;
         executor->ops->stop(executor, run->id, stop_signal, grace_s * G_USEC_PER_SEC);
     }

@@ -10,6 +10,7 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/policy/start.h"
 #include "sched/pool/hooks.h"
 #include "sched/retention.h"
 #include "sched/run.h"
@@ -31,7 +32,7 @@ static bool may_start(Job *job)
         job_wake_at(job, not_before_us);
         return false;
     }
-    return true;
+    return start_is_due(job);
 }
 
 static void check_arguments(Job *job)

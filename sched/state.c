@@ -10,6 +10,7 @@
 #include "sched/journal.h"
 #include "sched/match/claim.h"
 #include "sched/policy/after.h"
+#include "sched/policy/start.h"
 #include "sched/run.h"
 #include "sched/runtime.h"
 #include "sched/user/signals.h"
@@ -155,6 +156,7 @@ static void on_rerun(Job *job, const Cause *cause)
     forget_exit(job);
     job_forget_usage(job);
     job_count(job, NOTE_RERUNS);
+    job_unset(job, "NumCkpts");
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
         job_unset(job, forgotten[i]);
     job_rename_attribute(job, NOTE_REQUEST_GIVEN, "RequestMemory");
@@ -181,8 +183,8 @@ static const struct {
     [EVENT_EVICT]    = {"evicted",   ".=>>....", on_evict,   JOB_IDLE,      NOT_LOGGED},
     [EVENT_SUSPEND]  = {"suspended", "..>=....", on_suspend, JOB_SUSPENDED, LOG_SUSPENDED},
     [EVENT_CONTINUE] = {"continued", "..=>....", NULL,       JOB_RUNNING,   LOG_UNSUSPENDED},
-    [EVENT_COMPLETE] = {"completed", "..>>....", on_finish,  JOB_COMPLETED, LOG_TERMINATED},
-    [EVENT_FAIL]     = {"failed",    "..>>....", on_finish,  JOB_FAILED,    LOG_TERMINATED},
+    [EVENT_COMPLETE] = {"completed", ".>>>....", on_finish,  JOB_COMPLETED, LOG_TERMINATED},
+    [EVENT_FAIL]     = {"failed",    ".>>>....", on_finish,  JOB_FAILED,    LOG_TERMINATED},
     [EVENT_RETRY]    = {"retried",   "..>>....", NULL,       JOB_IDLE,      NOT_LOGGED},
     [EVENT_RERUN]    = {"rerun",     ".>..>>>>", on_rerun,   JOB_IDLE,      LOG_GENERIC},
     /* clang-format on */
@@ -219,6 +221,8 @@ static void leave_state(Job *job)
         job_unset(job, NOTE_MEMORY_SUSPENDED);
     }
     job_unset(job, NOTE_ENTERED_US);
+    job_unset(job, NOTE_DEFERRED_BY);
+    job_unset(job, NOTE_DEFERRED_TO);
     if (job->state != JOB_DRAFT)
         job_set_int(job, "LastJobStatus", states[job->state].status);
 }

@@ -247,3 +247,30 @@ int rule_bool(Build *build, const SubmitCommand *command, const char *value, GEr
         ad_set_bool(build->ad, command->attribute, flag);
     return result;
 }
+
+int rule_refuse(G_GNUC_UNUSED Build *build, G_GNUC_UNUSED const SubmitCommand *command,
+                G_GNUC_UNUSED const char *value, GError **error)
+{
+    return refuse_with_cure(error, EINVAL, "take the line out, if the job can do without it",
+                            "jobfs cannot carry this out");
+}
+
+static int refuse_unless(Build *build, const char *value, bool usual, GError **error)
+{
+    bool flag = usual;
+    int result = build_bool(build, value, &flag, error);
+
+    return result < 0 || flag == usual ? result : rule_refuse(build, NULL, value, error);
+}
+
+int rule_only_true(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const char *value,
+                   GError **error)
+{
+    return refuse_unless(build, value, true, error);
+}
+
+int rule_only_false(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const char *value,
+                    GError **error)
+{
+    return refuse_unless(build, value, false, error);
+}

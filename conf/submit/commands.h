@@ -66,15 +66,16 @@ void build_warn(Build *build, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *without_quotes(const char *text);
 
 /* build.c */
-CommandRule rule_none, rule_string, rule_label, rule_expr, rule_int, rule_bool;
+CommandRule rule_none, rule_string, rule_label, rule_expr, rule_int, rule_bool, rule_refuse,
+    rule_only_true, rule_only_false;
 /* process.c */
 CommandRule rule_executable, rule_arguments, rule_environment, rule_directory, rule_log,
-    rule_signal;
+    rule_signal, rule_remote_directory, rule_default_proxy;
 /* resources.c */
 CommandRule rule_count, rule_mib, rule_kib, rule_memory, rule_memory_steps, rule_on_memory_exceeded;
 /* policy.c */
-CommandRule rule_universe, rule_hold, rule_requirements, rule_retries, rule_notification;
+CommandRule rule_universe, rule_hold, rule_requirements, rule_retries, rule_notification, rule_cron;
 /* transfer.c */
-CommandRule rule_transfer, rule_file_list, rule_output_place;
-/* The first URL in the transfer commands whose scheme is not file://, or NULL. */
+CommandRule rule_transfer, rule_file_list;
+/* The first URL in the transfer commands that cannot be used here, or NULL. */
 int transfer_foreign_url(Build *build, char **url, GError **error);

@@ -2,9 +2,9 @@
 #include "conf/submit/macros.h"
 
 #include <string.h>
-#include <sys/utsname.h>
 #include <time.h>
 
+#include "conf/host.h"
 #include "conf/refusal.h"
 #include "conf/submit/functions.h"
 
@@ -213,15 +213,19 @@ static char *date_macro(const Macros *macros, const char *name)
 static char *cluster_macro(const Macros *macros, const char *name)
 {
     static const char *const constants[][2] = {
-        {"DOLLAR", "$"}, {"OPSYS", "LINUX"}, {"IsLinux", "1"}, {"IsWindows", "0"}};
-    struct utsname system;
+        {"DOLLAR", "$"}, {"IsLinux", "1"}, {"IsWindows", "0"}};
+    static const char *const of_host[] = {"Arch", "OpSys", "OpSysAndVer", "OpSysMajorVer",
+                                          "OpSysVer"};
 
     if (same_name(name, "Cluster") || same_name(name, "ClusterId"))
         return g_strdup_printf("%u", macros->cluster);
     if (same_name(name, "SUBMIT_FILE") && macros->file_name)
         return g_strdup(macros->file_name);
-    if (same_name(name, "ARCH") && uname(&system) == 0)
-        return g_strdup(strcmp(system.machine, "x86_64") == 0 ? "X86_64" : system.machine);
+    for (gsize i = 0; i < G_N_ELEMENTS(of_host); i++) {
+        const Expr *fact = same_name(name, of_host[i]) ? ad_get(host_ad(), name) : NULL;
+        if (fact)
+            return expr_string(fact) ? g_strdup(expr_string(fact)) : expr_text(fact);
+    }
     for (gsize i = 0; i < G_N_ELEMENTS(constants); i++)
         if (same_name(name, constants[i][0]))
             return g_strdup(constants[i][1]);
@@ -230,12 +234,19 @@ static char *cluster_macro(const Macros *macros, const char *name)
 
 int macros_lookup(Macros *macros, const char *name, char **value, GError **error)
 {
+    static const char *const synonyms[][2] = {{"request_cpus", "RequestCpus"},
+                                              {"request_memory", "RequestMemory"},
+                                              {"VM_VCPUS", "request_cpus"},
+                                              {"VM_MEMORY", "request_memory"}};
     Macro *macro = macros_find(macros, name);
 
     if (macro && (macro->item || macro->definition)) {
         macro->referenced = true;
         return macros_expand(macros, macros_value(macros, macro), value, error);
     }
+    for (gsize i = 0; i < G_N_ELEMENTS(synonyms); i++)
+        if (same_name(name, synonyms[i][0]))
+            return macros_lookup(macros, synonyms[i][1], value, error);
     *value = job_macro(macros, name);
     if (*value)
         macros->varied = true;

@@ -1,12 +1,15 @@
 /* The rules for whether a job may run here at all, and for running it again. */
 #include <string.h>
 
+#include "conf/cron.h"
+#include "conf/host.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
 #define JOB_STATUS_HELD 5
 #define HOLD_SUBMITTED_HELD 15
 #define DEFAULT_RETRIES 2
+#define NOT_HERE "which jobfs does not provide here"
 
 static const char *const universes[] = {"vanilla", "local", "scheduler", "docker", "container",
                                         "grid",    "java",  "parallel",  "vm",     NULL};
@@ -39,50 +42,79 @@ static int find_image(Build *build, char **image, GError **error)
     return result;
 }
 
-/* `*need` stays NULL if this machine has all that the job needs. `*feature` is the attribute that
- * a slot would have to offer. */
-static int find_unmet_need(Build *build, char **need, const char **feature, GError **error)
+/* What a job needs beside a slot. */
+typedef struct {
+    bool has_image;
+    char *unmet; /* NULL if this machine has all of it */
+    const char
+        *feature; /* the attribute that a slot would have to offer, unless it is the runtime */
+} Needs;
+
+static void needs_clear(Needs *needs)
+{
+    g_free(needs->unmet);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Needs, needs_clear)
+
+static bool is_foreign_image(const char *image)
+{
+    static const char *const known[] = {"file", "docker", "oras",  "library",
+                                        "shub", "http",   "https", NULL};
+    const char *scheme = strstr(image, "://") ? g_uri_peek_scheme(image) : NULL;
+
+    return scheme && !g_strv_contains(known, scheme);
+}
+
+static int find_needs(Build *build, Needs *needs, GError **error)
 {
     g_autofree char *name = NULL;
-    g_autofree char *image = NULL;
+    g_autofree char *written = NULL;
     g_autofree char *url = NULL;
     int result = build_value(build, "universe", &name, error);
     int universe = name ? build_choice(name, universes, NULL) : 0;
 
     if (result == 0)
-        result = find_image(build, &image, error);
+        result = find_image(build, &written, error);
     if (result < 0)
         return result;
-    if (build->reading->for_pool && universe < (image ? FIRST_FOREIGN : FIRST_WITH_IMAGE))
+    if (build->reading->for_pool && universe < (written ? FIRST_FOREIGN : FIRST_WITH_IMAGE))
         return 0;
-    *feature = image ? "HasContainer" : universe >= FIRST_FOREIGN ? "HasUniverse" : "HasUrlScheme";
-    if (image)
-        *need = g_strdup_printf("a container (%.200s)", image);
-    else if (universe >= FIRST_FOREIGN)
-        *need = g_strdup_printf("the %s universe", universes[universe]);
-    else if (universe >= FIRST_WITH_IMAGE)
+    if (!written && universe >= FIRST_WITH_IMAGE && universe < FIRST_FOREIGN)
         return refuse(error, EINVAL, "this universe needs container_image or docker_image");
-    else if ((result = transfer_foreign_url(build, &url, error)) == 0 && url)
-        *need = g_strdup_printf("a transfer by the URL scheme %s (%.200s)", g_uri_peek_scheme(url),
-                                url);
+
+    g_autofree char *image = written ? without_quotes(written) : NULL;
+    if (image && is_foreign_image(image))
+        url = g_strdup(image);
+    result = transfer_foreign_url(build, &url, error);
+    needs->has_image = image;
+    needs->feature = universe >= FIRST_FOREIGN ? "HasUniverse" : url ? "HasUrlScheme" : NULL;
+    if (universe >= FIRST_FOREIGN)
+        needs->unmet = g_strdup_printf("the %s universe, " NOT_HERE, universes[universe]);
+    else if (url)
+        needs->unmet = g_strdup_printf("a transfer by the URL scheme %s (%.200s), " NOT_HERE,
+                                       g_uri_peek_scheme(url), url);
+    else if (image && !host_container_runtime())
+        needs->unmet = g_strdup_printf(
+            "a container (%.200s), and jobfs had no apptainer in its PATH when it was mounted",
+            image);
     return result;
 }
 
 int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const char *value,
               GError **error)
 {
-    g_autofree char *need = NULL;
+    g_auto(Needs) needs = {0};
     g_autofree char *reason = NULL;
-    const char *feature;
     bool asked = false;
     int result = value ? build_bool(build, value, &asked, error) : 0;
 
     if (result == 0)
-        result = find_unmet_need(build, &need, &feature, error);
-    if (result < 0 || (!asked && !need))
+        result = find_needs(build, &needs, error);
+    if (result < 0 || (!asked && !needs.unmet))
         return result;
-    if (need) {
-        reason = g_strdup_printf("the job needs %s, which jobfs does not provide here", need);
+    if (needs.unmet) {
+        reason = g_strdup_printf("the job needs %s", needs.unmet);
         build_warn(build, "submitted held: %s", reason);
     }
     ad_set_int(build->ad, "JobStatus", JOB_STATUS_HELD);
@@ -94,16 +126,17 @@ int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const ch
 /* A hold alone would not do: periodic_release and `condor_release -all` lift it unasked. */
 int rule_requirements(Build *build, const SubmitCommand *command, const char *value, GError **error)
 {
-    g_autofree char *need = NULL;
-    const char *feature;
+    g_auto(Needs) needs = {0};
     int result = value ? rule_expr(build, command, value, error) : 0;
 
     if (result == 0)
-        result = find_unmet_need(build, &need, &feature, error);
-    if (result < 0 || !need)
+        result = find_needs(build, &needs, error);
+    if (result == 0 && needs.has_image)
+        result = build_require(build, "TARGET.HasContainer", error);
+    if (result < 0 || !needs.feature)
         return result;
 
-    g_autofree char *clause = g_strconcat("TARGET.", feature, NULL);
+    g_autofree char *clause = g_strconcat("TARGET.", needs.feature, NULL);
     return build_require(build, clause, error);
 }
 
@@ -192,4 +225,12 @@ int rule_notification(Build *build, const SubmitCommand *command, const char *va
     if (when >= 0)
         ad_set_int(build->ad, command->attribute, when);
     return MIN(when, 0);
+}
+
+int rule_cron(Build *build, const SubmitCommand *command, const char *value, GError **error)
+{
+    gint64 next;
+
+    rule_label(build, command, value, error);
+    return cron_next(build->ad, build->reading->macros.now, &next, error);
 }

@@ -230,6 +230,34 @@ int rule_log(Build *build, const SubmitCommand *command, const char *value, GErr
     return rule_string(build, command, path, error);
 }
 
+int rule_remote_directory(Build *build, G_GNUC_UNUSED const SubmitCommand *command,
+                          const char *value, GError **error)
+{
+    const Macro *written = build->blamed;
+    g_autofree char *initial = NULL;
+    int result = build_value(build, "initialdir", &initial, error);
+    g_autofree char *directory = working_directory(build, initial);
+    g_autofree char *here = g_canonicalize_filename(".", directory);
+    g_autofree char *remote = g_canonicalize_filename(value, directory);
+
+    if (result < 0 || strcmp(here, remote) == 0)
+        return result;
+    build->blamed = written;
+    return refuse_with_cure(error, EINVAL, "write `initialdir` instead",
+                            "jobfs cannot start a job in one directory with its files in another");
+}
+
+/* Without the variable, the job's tools look in the usual place themselves. */
+int rule_default_proxy(Build *build, const SubmitCommand *command, const char *value,
+                       GError **error)
+{
+    const char *proxy = g_environ_getenv(build->reading->macros.environment, "X509_USER_PROXY");
+    bool is_wanted = false;
+    int result = build_bool(build, value, &is_wanted, error);
+
+    return is_wanted && proxy ? rule_log(build, command, proxy, error) : result;
+}
+
 int rule_signal(Build *build, const SubmitCommand *command, const char *value, GError **error)
 {
     const char *bare = g_ascii_strncasecmp(value, "SIG", 3) == 0 ? value + 3 : value;

@@ -33,38 +33,6 @@ int rule_file_list(Build *build, const SubmitCommand *command, const char *value
     return rule_string(build, command, list->str, error);
 }
 
-static int warn_of_stream(Build *build, const char *remaps, const char *stream, GError **error)
-{
-    const Macro *written = build->blamed;
-    g_autofree char *path = NULL;
-    int result = build_value(build, stream, &path, error);
-
-    if (result < 0 || !path || strcmp(path, "/dev/null") == 0)
-        return result;
-    build->blamed = written;
-
-    g_autofree char *base = g_path_get_basename(path);
-    g_autofree char *name = g_regex_escape_string(base, -1);
-    g_autofree char *pattern = g_strdup_printf("(^|[\";/])\\s*%s\\s*=", name);
-    if (!remaps || g_regex_match_simple(pattern, remaps, G_REGEX_RAW, 0))
-        build_warn(build, "this does not move the `%s` file here: give `%s` the path itself",
-                   stream, stream);
-    return 0;
-}
-
-/* Remaps, or a destination. Neither applies to `output` and `error`, which are written in place. */
-int rule_output_place(Build *build, const SubmitCommand *command, const char *value, GError **error)
-{
-    const char *remaps = strcmp(command->name, "transfer_output_remaps") == 0 ? value : NULL;
-    int result = (remaps ? rule_label : rule_string)(build, command, value, error);
-
-    if (result == 0 && build->warns)
-        result = warn_of_stream(build, remaps, "output", error);
-    if (result == 0 && build->warns)
-        result = warn_of_stream(build, remaps, "error", error);
-    return result;
-}
-
 static int names_files(Build *build, bool *found, GError **error)
 {
     g_autofree char *files = NULL;
@@ -81,7 +49,10 @@ int rule_transfer(Build *build, const SubmitCommand *command, const char *value,
 {
     g_autofree char *when = NULL;
     bool has_files = false;
-    int mode = value ? build_choice(value, modes, error) : TRANSFER_IF_NEEDED;
+    int mode = !value                                 ? TRANSFER_IF_NEEDED
+               : !g_ascii_strcasecmp(value, "ALWAYS") ? TRANSFER_YES
+               : !g_ascii_strcasecmp(value, "NEVER")  ? TRANSFER_NO
+                                                      : build_choice(value, modes, error);
     int result = mode < 0 ? mode : names_files(build, &has_files, error);
 
     if (result == 0)
@@ -102,7 +73,7 @@ int rule_transfer(Build *build, const SubmitCommand *command, const char *value,
     return rule_string(build, command, modes[mode], error);
 }
 
-static char *foreign_url(const char *text)
+static char *foreign_url(const char *text, bool is_input)
 {
     for (const char *mark = text; (mark = strstr(mark, "://")); mark++) {
         const char *start = mark;
@@ -110,7 +81,8 @@ static char *foreign_url(const char *text)
         while (start > text && !strchr(",;=\" \t\n", start[-1]) && start[-1] != '/')
             start--;
         const char *scheme = g_uri_peek_scheme(start);
-        if (scheme && strcmp(scheme, "file") != 0)
+        bool is_web = !g_strcmp0(scheme, "http") || !g_strcmp0(scheme, "https");
+        if (scheme && strcmp(scheme, "file") != 0 && !(is_input && is_web))
             return g_strndup(start, strcspn(start, ",;\" \t\n"));
     }
     return NULL;
@@ -126,7 +98,7 @@ int transfer_foreign_url(Build *build, char **url, GError **error)
         g_autofree char *value = NULL;
 
         result = build_value(build, commands[i], &value, error);
-        *url = value ? foreign_url(value) : NULL;
+        *url = value ? foreign_url(value, !strstr(commands[i], "output")) : NULL;
     }
     return result;
 }

@@ -35,6 +35,8 @@ typedef struct {
     char **argv;
     char **environment;
     Transfer transfer;
+    char **container; /* empty unless it runs in one */
+    char **needed;
 } Plan;
 
 typedef enum {

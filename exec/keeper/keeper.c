@@ -129,6 +129,7 @@ static Transfer take_transfer(char **at, const Plan *plan)
                          .in = plan->in,
                          .out = plan->out,
                          .err = plan->err,
+                         .environment = plan->environment,
                          .rules = plan->head->transfer};
 
     transfer.inputs = take_string(at);
@@ -156,7 +157,11 @@ static void launch(Keeper *keeper, const Order *order)
         plan.environment = take_strings(&at, head->variable_count);
         if (head->transfer.is_wanted)
             plan.transfer = take_transfer(&at, &plan);
+        plan.container = take_strings(&at, head->container_count);
+        plan.needed = take_strings(&at, head->needed_count);
         job_run(keeper, order, &plan);
+        free(plan.container);
+        free(plan.needed);
         free(plan.argv);
         free(plan.environment);
     }

@@ -138,7 +138,7 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
         .berth = order->berth,
         .record = {.magic = RECORD_MAGIC,
                    .run = order->run,
-                   .has_scratch = order->limits.disk_kib > 0 || plan->transfer.rules.is_wanted,
+                   .has_scratch = plan->head->has_scratch,
                    .boot = boot_id(),
                    .confinement = plan->head->confinement,
                    .pids = plan->head->pids,

@@ -200,6 +200,21 @@ static void save_outputs(Job *job, const Plan *plan)
         carry(&porter, plan, transfer_save);
 }
 
+/* The next run carries on in a copy of the whole directory. */
+static void save_checkpoint(Job *job, const Plan *plan)
+{
+    RunPath saved = job_folder_path(job->run.job, SAVED_SUFFIX);
+    char folder[sizeof saved.text + 16];
+
+    snprintf(folder, sizeof folder, "%s/%d", saved.text, plan->transfer.rules.reruns);
+    scratch_remove(saved);
+    if (scratch_create(saved, plan->head->uid, plan->head->gid) &&
+        rename(run_path(SCRATCH_FOLDER, job->run).text, folder) == 0)
+        return;
+    report_explain(job->keeper->setup, END_SETUP_FAILED, errno, "cannot keep its checkpoint");
+    keep_scratch(job, plan);
+}
+
 void job_return_outputs(Job *job, const Plan *plan)
 {
     const TransferRules *rules = &plan->transfer.rules;
@@ -211,8 +226,11 @@ void job_return_outputs(Job *job, const Plan *plan)
     if (outcome->exit_code < 0 && !outcome->exit_signal)
         return;
     job_save(job);
-    if (outcome->cause == END_EXITED &&
-        (rules->when != RETURN_ON_SUCCESS || outcome->exit_code == rules->success_code))
+    if (outcome->cause == END_EXITED && !outcome->exit_signal &&
+        outcome->exit_code == rules->checkpoint_code)
+        save_checkpoint(job, plan);
+    else if (outcome->cause == END_EXITED &&
+             (rules->when != RETURN_ON_SUCCESS || outcome->exit_code == rules->success_code))
         return_outputs(job, plan);
     /* One that had to be killed may have been halfway through a file. */
     else if (was_evicted && rules->when == RETURN_ON_EXIT_OR_EVICT &&

@@ -105,6 +105,10 @@ typedef struct {
     uint32_t variable_count;
     struct rlimit rlimits[RLIM_NLIMITS];
     TransferRules transfer;
+    uint32_t container_count; /* the two lists of a Container, which come last */
+    uint32_t needed_count;
+    bool has_scratch;
+    bool appends; /* to its output and error files */
 } PlanHead;
 
 typedef enum {

@@ -82,7 +82,8 @@ static void open_stream(const Job *job, const char *state, const char *path, int
         earlier_copy_named(state, job->run, target == STDOUT_FILENO ? STREAM_OUT : STREAM_ERR,
                            path);
 
-    int fd = open(path, O_NOCTTY | (is_input ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC), 0666);
+    int writing = O_WRONLY | O_CREAT | (job->plan->head->appends ? O_APPEND : O_TRUNC);
+    int fd = open(path, O_NOCTTY | (is_input ? O_RDONLY : writing), 0666);
     if (fd < 0 && is_input)
         fail(job, HOLD_INPUT, "read the input file", path);
     if (fd < 0)
@@ -114,6 +115,31 @@ static void correct_pwd(const Plan *plan)
     unsetenv("OLDPWD");
 }
 
+/* With no program, the image's own is run. */
+static _Noreturn void execute_in_container(const Job *job, const Plan *plan, const char *program)
+{
+    const PlanHead *head = plan->head;
+    const char **words = g_new0(const char *, head->container_count + head->argument_count + 2);
+    const char **next = mempcpy(words, plan->container, head->container_count * sizeof *words);
+
+    for (char **path = plan->needed; *path; path++)
+        if (access(*path, R_OK) != 0)
+            fail(job, HOLD_EXEC, "read, for its container,", *path);
+    if (*program)
+        *next++ = !strchr(program, '/') && g_file_test(program, G_FILE_TEST_IS_REGULAR)
+                      ? g_strconcat("./", program, NULL)
+                      : program;
+    memcpy(next, plan->argv + 1, head->argument_count * sizeof *words);
+    /* The line, which is the last word, becomes $0 of a shell that looks for the image's bash. */
+    if (head->is_line) {
+        next[2] = next[1];
+        next[1] =
+            "command -v bash >/dev/null && exec bash --norc -c \"$0\"; exec /bin/sh -c \"$0\"";
+    }
+    execvpe(words[0], (char **)words, plan->environment);
+    fail(job, HOLD_EXEC, "start its container with", words[0]);
+}
+
 /* execvp() searches the job's own PATH, and gives a script with no #! line to sh. */
 static _Noreturn void execute(const Job *job, const Plan *plan, const char *program)
 {
@@ -122,6 +148,8 @@ static _Noreturn void execute(const Job *job, const Plan *plan, const char *prog
     int cause_here = 0;
     char *warning = job->keeper->setup->message;
 
+    if (plan->container[0])
+        execute_in_container(job, plan, program);
     environ = plan->environment;
     correct_pwd(plan);
     if (plan->head->is_line) {
@@ -164,8 +192,9 @@ static void open_input(const Job *job, const Plan *plan)
 {
     char copy[PATH_MAX];
     struct stat status;
-    bool has_copy =
-        plan->transfer.rules.is_wanted && stat(plan->in, &status) == 0 && S_ISREG(status.st_mode);
+    bool has_copy = plan->transfer.rules.is_wanted &&
+                    (transfer_is_web_url(plan->in) ||
+                     (stat(plan->in, &status) == 0 && S_ISREG(status.st_mode)));
 
     if (has_copy)
         snprintf(copy, sizeof copy, "%s/%s", plan->transfer.scratch, basename(plan->in));

@@ -148,6 +148,13 @@ static void hear_daemon(Job *job)
         obey(job, &order);
 }
 
+/* Any other has one only in case it wants it. */
+static bool measures_scratch(const Job *job)
+{
+    return job->record.has_scratch &&
+           (job->record.report.limits.disk_kib > 0 || job->plan->transfer.rules.is_wanted);
+}
+
 /* Returns whether the measurement is complete. */
 static bool check_disk(Job *job)
 {
@@ -301,11 +308,11 @@ static void do_what_is_due(Job *job)
         witness(job);
         if (now_us >= job->next_output_us)
             check_output(job, now_us);
-        if (job->record.has_scratch && now_us >= job->next_walk_us && !check_disk(job))
+        if (measures_scratch(job) && now_us >= job->next_walk_us && !check_disk(job))
             job->next_sample_us = now_us;
     }
     /* The sentry does not watch the scratch directory. */
-    if (job->guard.bell >= 0 && job->record.has_scratch)
+    if (job->guard.bell >= 0 && measures_scratch(job))
         job->next_sample_us = MIN(job->next_sample_us, job->next_walk_us);
     if (job_time_left_us(job) <= 0) {
         job->deadline.deadline_us = NEVER;
@@ -375,6 +382,6 @@ void job_supervise(Job *job)
     guard_finish(job);
     await_shutdown(job);
     scratch_abandon(&job->walk);
-    while (job->record.has_scratch && !check_disk(job))
+    while (measures_scratch(job) && !check_disk(job))
         ;
 }

@@ -169,8 +169,7 @@ static char **local_own_environment(Executor *executor, RunId id, const Ad *ad)
     const Run *run = run_find(local, id);
     bool has_scratch = run ? run->has_scratch : ad && ad_int(ad, "RequestDisk", 0) > 0;
 
-    return has_scratch || transfer_rules(ad).is_wanted ? plan_scratch_environment(local, id)
-                                                       : g_new0(char *, 1);
+    return plan_own_environment(local, id, ad, has_scratch);
 }
 
 static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid_t owner)

@@ -68,7 +68,8 @@ Confinement plan_confinement(const Local *local, RunId id);
 /* An ORDER_LAUNCH with its plan. */
 GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
                         Berth berth);
-char **plan_scratch_environment(const Local *local, RunId id);
+/* They name the scratch directory, if the run has one. */
+char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has_disk);
 
 /* state.c */
 int state_open(Local *local, GError **error);

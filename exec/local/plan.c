@@ -1,4 +1,5 @@
 /* Turning a launch into what a keeper needs to know. */
+#include "exec/container.h"
 #include "exec/keeper/scratch.h"
 #include "exec/local/local.h"
 
@@ -27,13 +28,22 @@ static char *absolute(const Local *local, RunPath path)
     return g_build_filename(local->state_directory, path.text, NULL);
 }
 
-char **plan_scratch_environment(const Local *local, RunId id)
+static char **scratch_environment(const Local *local, RunId id)
 {
     g_autofree char *path = absolute(local, run_path(SCRATCH_FOLDER, id));
 
     return g_environ_setenv(
         g_environ_setenv(NULL, "_CONDOR_SCRATCH_DIR", path, TRUE), "TMPDIR",
         strlen(path) > TMPDIR_MAX ? scratch_link_path(local->state, id).text : path, TRUE);
+}
+
+char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has_disk)
+{
+    if (has_disk || transfer_rules(ad).is_wanted)
+        return scratch_environment(local, id);
+    if (ad && ad_bool(ad, NOTE_DESCRIBED, false))
+        return g_environ_unsetenv(scratch_environment(local, id), "TMPDIR");
+    return g_new0(char *, 1);
 }
 
 static void append_string(GByteArray *bytes, const char *string)
@@ -74,6 +84,30 @@ static guint32 append_environment(GByteArray *bytes, const char *const *const *l
     return count;
 }
 
+static guint32 append_strings(GByteArray *bytes, char **strings)
+{
+    guint32 count = 0;
+
+    for (; strings && strings[count]; count++)
+        append_string(bytes, strings[count]);
+    return count;
+}
+
+/* The soft limit, as far as the hard one allows. */
+static void take_rlimit(struct rlimit *limit, const Ad *ad, const char *attribute)
+{
+    if (ad && ad_int(ad, attribute, G_MININT64) != G_MININT64)
+        limit->rlim_cur = MIN((rlim_t)ad_int(ad, attribute, 0), limit->rlim_max);
+}
+
+static bool carries_on(const Ad *ad)
+{
+    return ad &&
+           (ad_int(ad, "NumCkpts", 0) > 0 ||
+            (!ad_bool(ad, "EraseOutputAndErrorOnRestart", true) && ad_string(ad, "VacateReason") &&
+             transfer_rules(ad).when == RETURN_ON_EXIT_OR_EVICT));
+}
+
 static void append_transfer(GByteArray *bytes, const Local *local, const Launch *launch)
 {
     g_autofree char *scratch = absolute(local, run_path(SCRATCH_FOLDER, launch->run));
@@ -92,11 +126,13 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
 {
     const Context *context = launch->context;
     TransferRules transfer = transfer_rules(launch->ad);
-    g_auto(GStrv) own = launch->limits.disk_kib > 0 || transfer.is_wanted
-                            ? plan_scratch_environment(local, launch->run)
-                            : NULL;
+    g_auto(GStrv) own =
+        plan_own_environment(local, launch->run, launch->ad, launch->limits.disk_kib > 0);
+    const char *scratch = g_environ_getenv(own, "_CONDOR_SCRATCH_DIR");
+    g_auto(Container) container = container_plan(launch, scratch);
     const char *const *layers[] = {(const char *const *)context->environment,
-                                   (const char *const *)own, launch->environment};
+                                   (const char *const *)own, launch->environment,
+                                   (const char *const *)container.environment};
     Order order = {
         .kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits, .berth = berth};
     PlanHead head = {.confinement = *confinement,
@@ -107,7 +143,9 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
                      .gid = context->gid,
                      .umask = context->umask,
                      .group_count = context->group_count,
-                     .transfer = transfer};
+                     .transfer = transfer,
+                     .has_scratch = scratch,
+                     .appends = carries_on(launch->ad)};
     GByteArray *bytes = g_byte_array_sized_new(8192);
 
     g_byte_array_set_size(bytes, sizeof order + sizeof head);
@@ -123,12 +161,16 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
     head.variable_count = append_environment(bytes, layers, G_N_ELEMENTS(layers));
     if (transfer.is_wanted)
         append_transfer(bytes, local, launch);
+    head.container_count = append_strings(bytes, container.command);
+    head.needed_count = append_strings(bytes, container.needed);
 
     if ((head.pids.most = local->max_processes) > 0)
         g_snprintf(head.pids.cgroup, sizeof head.pids.cgroup, "%s/%s%s",
                    local->home.pids ?: local->home.path, local->cgroup_prefix,
                    run_path(NULL, launch->run).text);
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
+    take_rlimit(&head.rlimits[RLIMIT_STACK], launch->ad, "StackSize");
+    take_rlimit(&head.rlimits[RLIMIT_CORE], launch->ad, "CoreSize");
     order.plan_bytes = bytes->len - sizeof order;
     memcpy(bytes->data, &order, sizeof order);
     memcpy(bytes->data + sizeof order, &head, sizeof head);

@@ -1,11 +1,25 @@
 /* What a job's ad asks of file transfer. */
 #include "exec/transfer.h"
+#include "exec/transfer/names.h"
 
 static bool says(const Ad *ad, const char *name, const char *word)
 {
     const char *value = ad_string(ad, name);
 
     return value && g_ascii_strcasecmp(value, word) == 0;
+}
+
+bool transfer_is_web_url(const char *entry)
+{
+    return entry && (!g_ascii_strncasecmp(entry, "http://", 7) ||
+                     !g_ascii_strncasecmp(entry, "https://", 8));
+}
+
+char *transfer_url_name(const char *url)
+{
+    g_autofree char *path = g_strndup(url, strcspn(url, "?#"));
+
+    return g_strdup(strrchr(path, '/') + 1);
 }
 
 static bool names_files(const Ad *ad)
@@ -19,7 +33,7 @@ static bool names_files(const Ad *ad)
         if (value && *value)
             return true;
     }
-    return false;
+    return transfer_is_web_url(ad_string(ad, "Cmd")) || transfer_is_web_url(ad_string(ad, "In"));
 }
 
 /* IF_NEEDED with a list transfers too: such a job looks for its inputs under their base names. */
@@ -42,6 +56,41 @@ TransferRules transfer_rules(const Ad *ad)
                 : says(ad, "WhenToTransferOutput", "ON_EXIT_OR_EVICT") ? RETURN_ON_EXIT_OR_EVICT
                                                                        : RETURN_ON_EXIT,
         .success_code = (int)ad_int(ad, "JobSuccessExitCode", 0),
+        .checkpoint_code = (int)ad_int(ad, "SuccessCheckpointExitCode", -1),
         .reruns = (int)ad_int(ad, NOTE_RERUNS, 0),
     };
+}
+
+/* NULL for the URL of anything but a local file. */
+static char *local_path(const char *directory, const char *entry)
+{
+    if (strstr(entry, "://"))
+        return g_filename_from_uri(entry, NULL, NULL);
+    return directory ? transfer_path_in(directory, entry) : g_strdup(entry);
+}
+
+char *transfer_stream_path(const Ad *ad, const char *attribute)
+{
+    const char *path = ad_string(ad, attribute);
+
+    if (!path || !*path || g_str_has_prefix(path, "/dev/") || !transfer_rules(ad).is_wanted)
+        return g_strdup(path);
+
+    const char *destination = ad_string(ad, "OutputDestination");
+    g_autofree char *directory = destination && *destination ? local_path(NULL, destination) : NULL;
+    g_autofree char *name = g_path_get_basename(path);
+    char *moved = directory ? transfer_path_in(directory, name) : NULL;
+
+    for (const char *text = ad_string(ad, "TransferOutputRemaps"); text && *text;) {
+        g_autofree char *from = NULL;
+        g_autofree char *to = NULL;
+
+        transfer_take_remap(&text, &from, &to);
+        g_autofree char *target = *to ? local_path(directory, to) : NULL;
+        if (target && (strcmp(from, name) == 0 || strcmp(from, path) == 0)) {
+            g_free(moved);
+            moved = g_build_filename(target, g_str_has_suffix(to, "/") ? name : NULL, NULL);
+        }
+    }
+    return moved ? moved : g_strdup(path);
 }

@@ -10,6 +10,7 @@
 #include "exec/transfer.h"
 #include "exec/transfer/copy.h"
 #include "exec/transfer/names.h"
+#include "exec/transfer/url.h"
 #include "exec/userfile.h"
 
 /* The path that an entry stands for. NULL, and a failure, for a URL of anything but a local file.
@@ -26,8 +27,10 @@ static char *locate(Copier *copier, const char *directory, const char *entry)
     g_autofree char *path = g_filename_from_uri(entry, &host, NULL);
     if (path && (!host || strcmp(host, "localhost") == 0))
         return g_steal_pointer(&path);
-    refuse(&failure, EPROTONOSUPPORT, "cannot transfer %.280s: only file:///PATH URLs work here",
-           entry);
+    refuse(
+        &failure, EPROTONOSUPPORT,
+        "cannot transfer %.280s: only file:///PATH URLs work here, and http and https for inputs",
+        entry);
     copier_fail(copier, failure);
     return NULL;
 }
@@ -59,8 +62,12 @@ static void write_catalog(Copier *copier, int catalog)
 
 static void fetch(Copier *copier, const Transfer *transfer, const char *entry, bool preserves_paths)
 {
-    g_autofree char *source = locate(copier, transfer->directory, entry);
+    if (transfer_is_web_url(entry)) {
+        url_fetch(copier, entry, transfer->environment);
+        return;
+    }
 
+    g_autofree char *source = locate(copier, transfer->directory, entry);
     if (!source)
         return;
     g_autofree char *name = transfer_arrival_name(entry, source, preserves_paths);
@@ -121,6 +128,17 @@ static char *saved_folder(const Transfer *transfer)
     return g_strdup_printf("%s/%d", transfer->saved, transfer->rules.reruns);
 }
 
+/* Remaps make the directories that they lead to, and these two files are opened before the run. */
+static void make_room_for(const Transfer *transfer, const char *stream)
+{
+    g_autofree char *path = transfer_path_in(transfer->directory, stream);
+    g_autofree char *directory = g_path_get_dirname(path);
+
+    if (*stream && (*transfer->remaps || *transfer->destination) &&
+        access(transfer->directory, F_OK) == 0)
+        g_mkdir_with_parents(directory, 0777);
+}
+
 int transfer_inputs(const Transfer *transfer, GError **error)
 {
     g_autofree char *saved = saved_folder(transfer);
@@ -135,8 +153,11 @@ int transfer_inputs(const Transfer *transfer, GError **error)
     if (transfer->rules.takes_program)
         fetch_program(&copier, transfer);
     write_catalog(&copier, transfer->catalog);
+    make_room_for(transfer, transfer->out);
+    make_room_for(transfer, transfer->err);
     /* After the catalog, since these are outputs. */
-    if (transfer->rules.when == RETURN_ON_EXIT_OR_EVICT && access(saved, F_OK) == 0)
+    if ((transfer->rules.when == RETURN_ON_EXIT_OR_EVICT || transfer->rules.checkpoint_code >= 0) &&
+        access(saved, F_OK) == 0)
         copier_copy(&copier, saved, "", copier.scratch);
     return copier_finish(&copier, error);
 }
@@ -220,7 +241,7 @@ static void deliver(Copier *copier, const Transfer *transfer, const char *entry,
 
     if (!target)
         target = g_hash_table_lookup(copier->remaps, name);
-    if (!is_stream(transfer, source) || access(source, F_OK) == 0)
+    if (!is_stream(transfer, target ? target : source) || access(source, F_OK) == 0)
         copier_copy(copier, source, name, target ? target : usual);
 }
 

@@ -109,7 +109,7 @@ static void count_job(Batch *batch, const Ad *job, GHashTable *finished)
         batch->running++;
     else if (queued_status(job) == STATUS_HELD)
         batch->held++;
-    else
+    else if (queued_status(job) != STATUS_COMPLETED && queued_status(job) != STATUS_REMOVED)
         batch->idle++;
 }
 

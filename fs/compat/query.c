@@ -189,9 +189,12 @@ static bool is_named(const Search *search, const Ad *job)
            g_hash_table_contains(search->dags, GINT_TO_POINTER(ad_int(job, "DAGManJobId", 0)));
 }
 
-static bool is_finished(JobStatus status)
+static bool has_left_queue(const Ad *job)
 {
-    return status == STATUS_COMPLETED || status == STATUS_REMOVED;
+    JobStatus status = queued_status(job);
+
+    return (status == STATUS_COMPLETED || status == STATUS_REMOVED) &&
+           !expr_holds(ad_get(job, "LeaveJobInQueue"), job, NULL, time(NULL));
 }
 
 static void consider(Ad *job, void *data)
@@ -199,7 +202,7 @@ static void consider(Ad *job, void *data)
     Search *search = data;
     JobStatus status = queued_status(job);
 
-    if (status == STATUS_DRAFT || is_finished(status) != search->wants_finished ||
+    if (status == STATUS_DRAFT || has_left_queue(job) != search->wants_finished ||
         !is_named(search, job))
         return;
     if (search->query->with_nodes && queued_is_dag(job))

@@ -147,7 +147,7 @@ static void add_queued(Slice *slice, const Listing *listing, Handle *handle)
     const Job *heads[JOB_STATE_COUNT] = {0};
 
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
-        if (job_state_is_finished(state) == listing->is_history)
+        if (job_state_is_finished(state) || !listing->is_history)
             heads[state] = queue_next(sched, handle->cursor, state, ANY_OWNER);
     for (guint done = 1;; done++) {
         const Job *job = take_first(sched, heads);
@@ -155,7 +155,9 @@ static void add_queued(Slice *slice, const Listing *listing, Handle *handle)
         if (!job)
             return;
         handle->cursor = job_id(job);
-        add_job(slice, listing, job);
+        if (listing->is_history || !job_state_is_finished(job_state(job)) ||
+            job_is_left_in_queue(job))
+            add_job(slice, listing, job);
         if (done % JOBS_AT_ONCE > 0)
             continue;
         /* At fixed rows, so that the padding does not depend on where the time ran out. */

@@ -1,9 +1,11 @@
 #include "sched/policy/exit.h"
 
+#include "exec/transfer.h"
 #include "sched/edit.h"
 #include "sched/journal.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/state.h"
 #include "sched/user/signals.h"
 
@@ -55,6 +57,21 @@ static void take_warnings(Job *job, const char *message)
     }
 }
 
+/* A pool's scratch directory goes with the run, and the checkpoint in it. */
+static bool took_checkpoint(const Job *job, const Outcome *outcome)
+{
+    return !outcome->exit_signal &&
+           outcome->exit_code == ad_int(job->ad, "SuccessCheckpointExitCode", -1) &&
+           !(pool_takes(job) && transfer_rules(job->ad).is_wanted);
+}
+
+static void retry(Job *job, const char *reason, const char *count)
+{
+    job_apply(job, EVENT_RETRY, (Cause){.reason = reason});
+    if (job_int(job, count) > PROMPT_RETRIES)
+        job_set_int(job, NOTE_NOT_BEFORE_US, job_int(job, NOTE_STARTED_US) + G_USEC_PER_SEC);
+}
+
 void exit_apply(Job *job, const Outcome *outcome)
 {
     bool signalled = outcome->exit_signal != 0;
@@ -63,6 +80,11 @@ void exit_apply(Job *job, const Outcome *outcome)
 
     if (outcome->message)
         take_warnings(job, outcome->message);
+    if (took_checkpoint(job, outcome)) {
+        job_count(job, "NumCkpts");
+        retry(job, "it took a checkpoint", "NumCkpts");
+        return;
+    }
     job_set_bool(job, "ExitBySignal", signalled);
     job_set_int(job, signalled ? "ExitSignal" : "ExitCode",
                 signalled ? outcome->exit_signal : outcome->exit_code);
@@ -78,9 +100,7 @@ void exit_apply(Job *job, const Outcome *outcome)
                   (Cause){reason, HOLD_JOB_POLICY,
                           (int)job_number(job, "OnExitHoldSubCode", NULL, 0), false});
     } else if (runs_again(job, succeeded)) {
-        job_apply(job, EVENT_RETRY, (Cause){.reason = description});
-        if (job_int(job, "NumJobCompletions") > PROMPT_RETRIES)
-            job_set_int(job, NOTE_NOT_BEFORE_US, job_int(job, NOTE_STARTED_US) + G_USEC_PER_SEC);
+        retry(job, description, "NumJobCompletions");
     } else {
         job_apply(job, succeeded ? EVENT_COMPLETE : EVENT_FAIL, (Cause){.reason = description});
         /* It may have ended while no daemon ran. */

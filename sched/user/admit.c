@@ -1,7 +1,9 @@
 /* New jobs: drafts, lines of `run`, and jobs from submit descriptions. */
 #include "sched/user/admit.h"
 #include "conf/runline.h"
+#include "exec/transfer.h"
 #include "sched/edit.h"
+#include "sched/environment.h"
 #include "sched/index.h"
 #include "sched/policy/request.h"
 #include "sched/quota.h"
@@ -224,6 +226,8 @@ static Ad *make_common(const Owner *owner, const Description *description)
     else
         ad_set_string(common, "OnMemoryExceeded",
                       on_exceeded_name(request_default_action(sched, common)));
+    ad_set_bool(common, NOTE_DESCRIBED, true);
+    environment_note_home(owner, common);
     ad_set_string(common, "Owner", owner->name);
     ad_set_int(common, "ClusterId", job_id_cluster(description->id));
     ad_set_int(common, "QDate", sched_now_s(sched));

@@ -2,6 +2,7 @@
 #include "conf/arguments.h"
 #include "conf/backport.h"
 #include "conf/text.h"
+#include "exec/transfer.h"
 #include "sched/command.h"
 #include "sched/edit.h"
 #include "sched/given.h"
@@ -191,7 +192,7 @@ void job_print_limits(Sched *sched, const Job *job, GString *out)
 
 char *job_output_path(Sched *sched, const Job *job, Stream stream)
 {
-    const char *named = ad_string(job->ad, stream == STREAM_OUT ? "Out" : "Err");
+    g_autofree char *named = transfer_stream_path(job->ad, stream == STREAM_OUT ? "Out" : "Err");
 
     if (!named)
         return sched->executor->ops->kept_output(sched->executor, job->id, stream, job->owner->uid);

@@ -7,6 +7,7 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/policy/start.h"
 #include "sched/pool/hooks.h"
 #include "sched/run.h"
 #include "sched/why/clauses.h"
@@ -35,7 +36,8 @@ static void explain_draft(const Job *job, GString *out)
 static void explain_idle(const Job *job, GString *out)
 {
     if (!dag_holds_back(job)) {
-        (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
+        if (!start_explain_wait(job, out))
+            (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
         return;
     }
 
@@ -209,7 +211,12 @@ void job_why_alone(const Job *job, GString *out)
         [JOB_FAILED] = explain_failed,   [JOB_REMOVED] = explain_removed,
     };
 
-    (job_is_dag(job) ? dag_explain : explain[job->state])(job, out);
+    if (job_expr(job, "CompletionDate") && job_int(job, "NumJobCompletions") == 0 &&
+        job_expr(job, "IsNoopJob"))
+        say(out, "%s: it never ran, because its IsNoopJob (noop_job) is true.",
+            job_state_name(job->state));
+    else
+        (job_is_dag(job) ? dag_explain : explain[job->state])(job, out);
     say_history(job, out);
 }
 
@@ -234,6 +241,8 @@ void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
         dag_explain_briefly(job, out);
     else if (job->state == JOB_IDLE && dag_holds_back(job))
         g_string_append(out, "its DAG is suspended");
+    else if (start_is_deferred(job))
+        g_string_append(out, "not yet: deferred");
     else if (job->state == JOB_IDLE)
         (pool_takes(job) ? pool_explain_idle_briefly : idle_explain_briefly)(job, out);
     else if (job->state == JOB_RUNNING)

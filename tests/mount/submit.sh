@@ -195,7 +195,10 @@ test_a_stuck_include_ends_with_a_killed_daemon() {
     eventually is_gone "$command"
 }
 
+need_no_container_runtime() { ! type -P apptainer singularity | grep -q . || skip "apptainer is in PATH"; }
+
 test_warnings_and_unmet_needs_reach_the_submitter_and_why() {
+    need_no_container_runtime
     mount_tree
     describe 'request_memroy = 4G' 'container_image = docker://debian' queue >job.sub
     assert_eq "$(jobfs submit job.sub 2>warnings)" 1.0
@@ -206,6 +209,7 @@ test_warnings_and_unmet_needs_reach_the_submitter_and_why() {
 }
 
 test_a_release_does_not_run_a_job_without_its_container() {
+    need_no_container_runtime
     mount_tree
     describe 'requirements = Cpus > 0' 'queue container_image from (' a.sif b.sif ')' >"$Q/submit"
     put "$Q/ctl" 'release all'

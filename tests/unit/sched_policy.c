@@ -22,8 +22,8 @@ static const struct {
     [EVENT_EVICT] = {"evict", "- idle idle idle - - - -"},
     [EVENT_SUSPEND] = {"suspend", "- - suspended suspended - - - -"},
     [EVENT_CONTINUE] = {"continue", "- - running running - - - -"},
-    [EVENT_COMPLETE] = {NULL, "- - completed completed - - - -"},
-    [EVENT_FAIL] = {NULL, "- - failed failed - - - -"},
+    [EVENT_COMPLETE] = {NULL, "- completed completed completed - - - -"},
+    [EVENT_FAIL] = {NULL, "- failed failed failed - - - -"},
     [EVENT_RETRY] = {NULL, "- - idle idle - - - -"},
     [EVENT_RERUN] = {"rerun", "- idle - - idle idle idle idle"},
 };

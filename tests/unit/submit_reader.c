@@ -115,12 +115,12 @@ static const char *const value_cases[][3] = {
     {"after = 3.0 build\nqueue", "After", "3.0 build|"},
     {"after = 2020\narguments = --after $(after)\nqueue", "After", "|"},
     {"+MemoryUsage = 500\nqueue", "MemoryUsage", "|"},
-    {"universe = docker\ndocker_image = debian\nqueue", "JobStatus", "5|"},
-    {"input = https://c/d\nqueue", "JobStatus", "5|"},
+    {"universe = container\ncontainer_image = osdf:///a.sif\nqueue", "JobStatus", "5|"},
+    {"input = osdf://c/d\nqueue", "JobStatus", "5|"},
     {"universe = parallel\nqueue", "JobStatus", "5|"},
     {"+SingularityImage = \"a.sif\"\nqueue", "JobStatus", "5|"},
     {"transfer_output_remaps = \"a=osdf:///b\"\nqueue", "JobStatus", "5|"},
-    {"queue transfer_input_files in (a file:///b https://c/d e)", "JobStatus", "||5||"},
+    {"queue transfer_input_files in (a file:///b s3://c/d https://e/f)", "JobStatus", "||5||"},
 };
 
 START_TEST(commands_give_their_attributes)
@@ -227,11 +227,6 @@ static const char *const warning_cases[][2] = {
     {"banana = 1\nqueue", "line 2: banana is not a command, and nothing uses it"},
     {"nice_user = true\nqueue\nqueue", "line 2: nice_user has no effect here"},
     {"output = $$(Cpus)\nqueue", "line 2: $$(...) in output is not replaced here"},
-    {"output = a.out\ntransfer_output_remaps = \"x = y; a.out = b\"\nqueue",
-     "line 3: this does not move the `output` file here: give `output` the path itself"},
-    {"output = a.out\ntransfer_output_remaps = \"data.out = a.out\"\nqueue", NULL},
-    {"error = e\noutput_destination = d\nqueue",
-     "line 3: this does not move the `error` file here: give `error` the path itself"},
     {"rank = nosuch(1)\nqueue", "line 2: there is no function nosuch()"},
     {"warning : mind $(Cluster)\nqueue", "line 2: mind 7"},
     {"later = 1\nnotification = never\nqueue\narguments = $(later)\nqueue", NULL},

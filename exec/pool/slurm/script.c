@@ -1,4 +1,5 @@
 /* The shell text that a node runs. Every word of a user's goes through shell_append_word(). */
+#include "exec/container.h"
 #include "exec/pool/shell.h"
 #include "exec/pool/slurm/slurm.h"
 #include "exec/transfer.h"
@@ -20,16 +21,6 @@ static bool is_the_nodes(const EngineJob *job, const char *variable)
            g_str_has_prefix(variable, "CUDA_VISIBLE_DEVICES=");
 }
 
-static char *container_image(const Ad *ad)
-{
-    const char *image = ad_string(ad, "ContainerImage");
-
-    if (!image && ad_string(ad, "DockerImage"))
-        return g_strconcat("docker://", ad_string(ad, "DockerImage"), NULL);
-    image = image ? image : ad_string(ad, "SingularityImage");
-    return g_strdup(image ? image : "");
-}
-
 char *slurm_job_file(const EngineJob *job)
 {
     g_autofree char *image = container_image(job->ad);
@@ -40,7 +31,7 @@ char *slurm_job_file(const EngineJob *job)
     shell_append_word(out, "\ninput=", job->in ? job->in : "/dev/null");
     shell_append_word(out, "\noutput=", job->out);
     shell_append_word(out, "\nerrors=", job->err);
-    shell_append_word(out, "\nimage_name=", image);
+    shell_append_word(out, "\nimage_name=", image ? image : "");
     g_string_append_c(out, '\n');
     slurm_append_transfer(job, out);
     shell_append_environment(out, job, is_the_nodes);
