@@ -69,6 +69,7 @@ static void forget_exit(Job *job)
 static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
     gint64 now_us = sched_now_us(job_sched(job));
+    gint64 date_s = sched_now_s(job_sched(job));
 
     forget_exit(job);
     job_count(job, "NumJobStarts");
@@ -77,10 +78,12 @@ static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
     job_unset(job, NOTE_LOWER_BOUND);
     job_set_int(job, NOTE_STARTED_US, now_us);
     job_rename_attribute(job, "JobCurrentStartDate", "JobLastStartDate");
-    job_set_int(job, "JobCurrentStartDate", now_us / G_USEC_PER_SEC);
-    job_set_int(job, "JobCurrentStartExecutingDate", now_us / G_USEC_PER_SEC);
+    job_set_int(job, "JobCurrentStartDate", date_s);
+    job_set_int(job, "JobCurrentStartExecutingDate", date_s);
+    if (job_is_dag(job) && !job_expr(job, "JobStartDate"))
+        job_set_int(job, NOTE_FIRST_STARTED_US, now_us);
     if (!job_expr(job, "JobStartDate"))
-        job_set_int(job, "JobStartDate", now_us / G_USEC_PER_SEC);
+        job_set_int(job, "JobStartDate", date_s);
 }
 
 static void on_hold(Job *job, const Cause *cause)
@@ -255,6 +258,8 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     job_set_int(job, "JobStatus", states[next].status);
     if (events[event].record)
         events[event].record(job, &cause);
+    if (job_state_is_finished(next))
+        job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_set_int(job, "EnteredCurrentStatus",
                 event == EVENT_SUBMIT ? job_int(job, "QDate") : sched_now_s(job_sched(job)));
 
