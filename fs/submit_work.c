@@ -5,7 +5,7 @@
 #include "exec/worker.h"
 
 #define JOBS_PER_RUN 4096
-#define BYTES_PER_RUN (4 << 20)
+#define BYTES_PER_RUN (1 << 20)
 #define JOBS_ON_THE_LOOP 4
 
 struct SubmitWork {
