@@ -20,7 +20,13 @@ static const char *const of_the_process[] = {"_=",
                                              "WATCHDOG_USEC=",
                                              NULL};
 /* If it is a job itself: what goes when its run ends. */
-static const char *const of_its_run[] = {"_CONDOR_SCRATCH_DIR=", "_CONDOR_Assigned", NULL};
+static const char *const of_its_run[] = {"_CONDOR_SCRATCH_DIR=",
+                                         "_CONDOR_Assigned",
+                                         "_CONDOR_JOB_AD=",
+                                         "_CONDOR_JOB_IWD=",
+                                         "_CONDOR_MACHINE_AD=",
+                                         "_CONDOR_SLOT=",
+                                         NULL};
 
 static bool starts_with_any(const char *variable, const char *const *prefixes)
 {

@@ -56,9 +56,11 @@ static void act_on_one(Act *act, const Ad *job)
     const char *owner = queued_text(job, "Owner");
     JobIdText id = job_id_text(queued_id(job));
     g_autoptr(GError) refusal = NULL;
-    int result = g_hash_table_contains(act->closed_owners, owner)
-                     ? -EACCES
-                     : queued_write(act->tree, job, "ctl", order, &refusal);
+    /* Only its LeaveJobInQueue can have kept such a job in the queue. */
+    bool lets_go = act->action == &forced_removal || queued_status(job) == STATUS_COMPLETED;
+    int result = g_hash_table_contains(act->closed_owners, owner) ? -EACCES
+                 : lets_go ? queued_write(act->tree, job, "ad", "LeaveJobInQueue = false", &refusal)
+                           : queued_write(act->tree, job, "ctl", order, &refusal);
 
     if (result == 0) {
         record(act, job, NULL);

@@ -93,6 +93,17 @@ test_a_job_is_left_in_the_queue_while_it_says_so() {
     eventually test ! -e "$Q/jobs/1.0"
 }
 
+test_condor_rm_lets_go_of_jobs_that_were_left_in_the_queue() {
+    mount_tree
+    describe 'executable = /bin/true' 'leave_in_queue = true' 'queue 3' 'hold = true'
+    jobfs submit job.sub
+    for job in 1.0 1.1 1.2; do assert_ends $job completed; done
+    condor_rm 1.0 1.3
+    assert_prints $'1.1 4\n1.2 4\n1.3 3' condor_q -af:j JobStatus
+    condor_rm -forcex 1
+    assert_prints '' condor_q -af:j JobStatus
+}
+
 test_periodic_vacate_evicts_within_the_jobs_own_grace_time() {
     echo 'policy = { grace_time = 600; };' | configure
     mount_tree
