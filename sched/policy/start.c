@@ -85,7 +85,9 @@ static bool has_come(Job *job, const char *schedule)
             window_s);
         return hold(job, reason);
     }
-    job_wake_at(job, (now_s < due_s ? due_s : missed_s) * G_USEC_PER_SEC);
+    /* These are dates, which a step of the wall clock can bring nearer: look each minute. */
+    gint64 next_s = MIN(now_s < due_s ? due_s : missed_s, now_s + 60);
+    job_wake_at(job, clock_time_of(job_sched(job), next_s * G_USEC_PER_SEC));
     return now_s >= due_s;
 }
 
