@@ -25,10 +25,6 @@ bool queue_find_owner(Sched *sched, const char *name, uid_t *owner);
 /* The same, but true too while the name service has yet to answer. */
 bool queue_may_be_owner(Sched *sched, const char *name);
 
-/* The ids, in order, that an id, name, cluster number, @USER or `all` stands for. ENOENT if it
- * names no job, cluster or user; `all` and @USER may give none. */
-int queue_select(Sched *sched, uid_t user, const char *selector, GArray **ids, GError **error);
-
 /* The work that one write may do at once. */
 #define ORDER_BUDGET 4096
 

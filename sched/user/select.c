@@ -95,16 +95,3 @@ int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GE
     return refuse_with_cure(error, ENOENT, "give an id, a name, a cluster number, @USER or all",
                             "there is no job \"%.100s\"", selector);
 }
-
-int queue_select(Sched *sched, uid_t user, const char *selector, GArray **ids, GError **error)
-{
-    Range range = RANGE_EMPTY;
-    int result = range_parse(sched, user, selector, &range, error);
-
-    if (result < 0)
-        return result;
-    *ids = g_array_new(FALSE, FALSE, sizeof(JobId));
-    for (const Job *job; (job = range_take(sched, &range));)
-        g_array_append_val(*ids, job->id);
-    return 0;
-}

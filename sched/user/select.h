@@ -12,7 +12,7 @@ typedef struct {
 
 #define RANGE_EMPTY ((Range){JOB_ID_NONE, JOB_ID_NONE, ANY_OWNER})
 
-/* ENOENT as for queue_select(). */
+/* An id, a name, a cluster number, `@USER` or `all`. ENOENT if there is no such job or user. */
 int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GError **error);
 /* Takes the first job off the range; NULL if none is left. */
 Job *range_take(Sched *sched, Range *range);
