@@ -10,6 +10,7 @@
 #include "sched/policy/start.h"
 #include "sched/pool/hooks.h"
 #include "sched/run.h"
+#include "sched/store/store.h"
 #include "sched/why/clauses.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
@@ -35,6 +36,10 @@ static void explain_draft(const Job *job, GString *out)
 
 static void explain_idle(const Job *job, GString *out)
 {
+    if (store_is_full(job_sched(job)->store)) {
+        say(out, "idle: no job starts while the disk of the state directory is full.");
+        return;
+    }
     if (!dag_holds_back(job)) {
         if (!start_explain_wait(job, out))
             (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
@@ -241,6 +246,8 @@ void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
         dag_explain_briefly(job, out);
     else if (job->state == JOB_IDLE && dag_holds_back(job))
         g_string_append(out, "its DAG is suspended");
+    else if (job->state == JOB_IDLE && store_is_full(job_sched(job)->store))
+        g_string_append(out, "not yet: disk full");
     else if (start_is_deferred(job))
         g_string_append(out, "not yet: deferred");
     else if (job->state == JOB_IDLE)

@@ -49,13 +49,6 @@ test_jobs_wait_for_room_and_a_full_disk_can_be_mounted() {
     assert_refused ENOSPC "$Q/run" true
     assert_reads "$Q/jobs/$waiting/state" idle
     assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
-    assert_has "$Q/jobs/$waiting/why" "disk .* is full"
     rmdir "$Q/jobs/$running"
 
     rm "$STATE/filler"
