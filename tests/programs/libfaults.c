@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+#define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 static bool is_the_stores(int fd)
 {
@@ -46,17 +46,17 @@ int fsync(int fd)
     return fails("sync", fd) ? -1 : NEXT(fsync)(fd);
 }
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
-    return fails("sync", fd) ? -1 : NEXT(fdatasync)(fd);
+    return fails("sync", fildes) ? -1 : NEXT(fdatasync)(fildes);
 }
 
-ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset)
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
-    return fails("write", fd) ? -1 : NEXT(pwrite64)(fd, data, size, offset);
+    return fails("write", fd) ? -1 : NEXT(pwrite64)(fd, buf, n, offset);
 }
 
-ssize_t pread64(int fd, void *data, size_t size, off64_t offset)
+ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 {
-    return fails("read", fd) ? -1 : NEXT(pread64)(fd, data, size, offset);
+    return fails("read", fd) ? -1 : NEXT(pread64)(fd, buf, nbytes, offset);
 }
