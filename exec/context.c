@@ -20,8 +20,12 @@ static const char *const rlimit_names[RLIM_NLIMITS] = {
     [RLIMIT_RTPRIO] = "rtprio",     [RLIMIT_RTTIME] = "rttime",
 };
 
+/* For `encoded`, the one member that changes while threads share a context. */
+static GMutex encoding;
+
 Context *context_with_environment(const Context *context, const char *const *environment)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&encoding);
     Context *copy = g_atomic_rc_box_dup(sizeof *context, (Context *)context);
 
     copy->groups = memory_dup(context->groups, context->group_count * sizeof(gid_t));
@@ -86,6 +90,8 @@ static GBytes *encode(const Context *context)
 
 GBytes *context_encode(Context *context)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&encoding);
+
     if (!context->encoded)
         context->encoded = encode(context);
     return g_bytes_ref(context->encoded);
