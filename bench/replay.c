@@ -7,7 +7,7 @@
 #include "conf/config.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
-#include "sched/estimator.h"
+#include "sched/learn/estimator.h"
 
 #define FIGURE_MAX 1e12
 

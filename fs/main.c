@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 
 #include "conf/text.h"
-#include "fs/cli/command.h"
+#include "fs/clients/cli/command.h"
 
 #define LINKS_MAX 40
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
-#include "exec/keeper/syscalls.h"
+#include "exec/keeper/pause_fixup.h"
 
 #define KILL_AGAIN_US (20 * MS)
 

@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "exec/keeper/idle_watcher.h"
 #include "exec/keeper/job.h"
-#include "exec/keeper/sentry.h"
 
 #define FASTEST_US (2 * MS)
 #define YOUNG_US (10 * MS)

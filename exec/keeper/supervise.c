@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/job.h"
-#include "exec/keeper/syscalls.h"
+#include "exec/keeper/pause_fixup.h"
 
 #define REPORT_RISE_US (100 * MS)
 #define REPORT_DRIFT_US (2000 * MS)

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "conf/backport.h"
+#include "exec/keeper/fd_message.h"
+#include "exec/keeper/idle_watcher.h"
 #include "exec/keeper/job.h"
-#include "exec/keeper/parcel.h"
-#include "exec/keeper/sentry.h"
 #include "exec/keeper/zygote.h"
 
 const char zygote_name[] = ZYGOTE_NAME;

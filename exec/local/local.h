@@ -1,9 +1,9 @@
 /* The inside of the executor for this machine. */
 #pragma once
 
-#include "exec/local/berths.h"
-#include "exec/local/home.h"
-#include "exec/local/links.h"
+#include "exec/local/base_cgroup.h"
+#include "exec/local/keeper_connection.h"
+#include "exec/local/run_files.h"
 
 typedef struct {
     Executor base;

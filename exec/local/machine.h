@@ -1,6 +1,6 @@
 /* This machine as an ad. */
 #pragma once
 
-#include "exec/local/home.h"
+#include "exec/local/base_cgroup.h"
 
 Ad *machine_describe(const Home *home, const char *state_directory);

@@ -13,13 +13,13 @@
 #include "exec/logout.h"
 #include "exec/ownership.h"
 #include "exec/pool/pool.h"
-#include "fs/cli/command.h"
+#include "fs/clients/cli/command.h"
 #include "fs/daemon/host.h"
 #include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
 #include "fs/fuse/session.h"
 #include "fs/notify/notices.h"
-#include "fs/userlog.h"
+#include "fs/userlog/userlog.h"
 
 static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
 

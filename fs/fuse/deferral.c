@@ -5,9 +5,9 @@
 
 #include "conf/backport.h"
 #include "exec/account.h"
-#include "fs/tree/jobs.h"
+#include "fs/files/jobs.h"
+#include "fs/files/wait.h"
 #include "fs/tree/tree.h"
-#include "fs/tree/wait.h"
 #include "sched/queue.h"
 
 typedef struct {

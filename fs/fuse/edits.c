@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "conf/refusal.h"
+#include "fs/files/jobs.h"
+#include "fs/files/root.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
-#include "fs/tree/jobs.h"
-#include "fs/tree/root.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
 
 static bool is_jobs(const Call *call)

@@ -3,7 +3,7 @@
 #include "conf/refusal.h"
 #include "fs/fuse/cache.h"
 #include "fs/fuse/request.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 
 static void attach(struct fuse_file_info *file, Handle *handle)
 {

@@ -1,7 +1,7 @@
 /* readdir. An offset survives removals: it is a job's id, or else a place among the names that the
  * directory had when the listing began. */
+#include "fs/files/jobs.h"
 #include "fs/fuse/request.h"
-#include "fs/tree/jobs.h"
 #include "sched/queue.h"
 
 #define DOTS 2

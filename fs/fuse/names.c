@@ -1,13 +1,13 @@
 /* Requests that find and describe nodes. */
 #include <unistd.h>
 
+#include "fs/files/orders.h"
+#include "fs/files/root.h"
 #include "fs/fuse/cache.h"
 #include "fs/fuse/intent.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
-#include "fs/tree/orders.h"
-#include "fs/tree/root.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
 
 /* Others who find a cached name are sent back at their open. But unlink() cannot be, and would wait

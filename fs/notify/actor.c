@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fs/cli/command.h"
+#include "fs/clients/cli/command.h"
 #include "fs/notify/notifier.h"
 
 #define COPIER_STACK_BYTES 65536

@@ -1,12 +1,12 @@
 #include "fs/notify/changes.h"
 
+#include "fs/files/jobs.h"
+#include "fs/files/root.h"
+#include "fs/files/wait.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/handle.h"
-#include "fs/tree/jobs.h"
-#include "fs/tree/root.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
-#include "fs/tree/wait.h"
 
 static Node *folder(Tree *tree, const char *name)
 {

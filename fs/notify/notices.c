@@ -1,7 +1,7 @@
 #include "fs/notify/notices.h"
 
-#include "fs/tree/jobs.h"
-#include "fs/tree/root.h"
+#include "fs/files/jobs.h"
+#include "fs/files/root.h"
 #include "fs/tree/tree.h"
 
 #define PENDING_PER_DIRECTORY_MAX 10000

@@ -3,7 +3,7 @@
 
 #include "conf/refusal.h"
 #include "conf/text.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 #include "sched/slot.h"

@@ -5,7 +5,7 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/environment.h"
-#include "fs/tree/last.h"
+#include "fs/files/last.h"
 #include "fs/tree/tree.h"
 
 static const InputOps *ops_of(const Input *input)

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "fs/tree/jobs.h"
+#include "fs/files/jobs.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 

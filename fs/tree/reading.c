@@ -2,7 +2,7 @@
 #include <poll.h>
 
 #include "fs/tree/handle.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
 
 #define SMALL_READ_MAX 8192

@@ -2,7 +2,7 @@
 #include "conf/refusal.h"
 #include "fs/tree/handle.h"
 #include "fs/tree/input.h"
-#include "fs/tree/scratch.h"
+#include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
 #include "sched/quota.h"
 

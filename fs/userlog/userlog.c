@@ -1,7 +1,7 @@
 /* Entries are printed as they are committed, so they outlast a job that is deleted. The scheduler
  * hears of each only once it is in the file: a crash may repeat an entry, and never loses one of a
  * job that is still in the queue. */
-#include "fs/userlog.h"
+#include "fs/userlog/userlog.h"
 
 #include "conf/backport.h"
 #include "fs/userlog/appender.h"

@@ -8,7 +8,7 @@
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
 #include "sched/command.h"
-#include "sched/given.h"
+#include "sched/core/given.h"
 #include "sched/queue.h"
 #include "sched/secrets.h"
 

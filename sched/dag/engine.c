@@ -1,6 +1,6 @@
 /* A DAG's own job: starting, going through the stages, stopping for held nodes, and ending. */
+#include "sched/core/index.h"
 #include "sched/dag/model.h"
-#include "sched/index.h"
 #include "sched/quota.h"
 
 /* Past so many in one commit, nodes that are due wait for the next turn of the loop. */

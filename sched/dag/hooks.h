@@ -2,8 +2,8 @@
  * is named for a DAG's. */
 #pragma once
 
+#include "sched/core/state.h"
 #include "sched/dag/dag.h"
-#include "sched/state.h"
 
 #define NOTE_DAG_BUSY ".DagBusy" /* what a claim is to other jobs: it has work under way */
 

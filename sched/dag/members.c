@@ -1,9 +1,9 @@
 /* The jobs of a node's step. Each is counted under one state, so a job's change costs the same
  * however many the step has. */
+#include "sched/core/index.h"
+#include "sched/core/task.h"
 #include "sched/dag/model.h"
-#include "sched/index.h"
 #include "sched/policy/request.h"
-#include "sched/task.h"
 
 #define CLUSTERS_AT_ONCE 256
 /* A job takes several times the memory of its node. */

@@ -5,8 +5,8 @@
  * a restart, an undoing or a verb. */
 #pragma once
 
+#include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
-#include "sched/edit.h"
 
 /* Notes of the DAG's job. The values of their enums are a stored format, as are a record's. */
 #define NOTE_DAG_VERSION ".DagVersion" /* counts the commits that changed the DAG */

@@ -1,8 +1,8 @@
 /* Verbs on a DAG. Whoever changes its job's state, a person or a policy, the nodes follow when the
  * job is settled; a sub-DAG then passes it on in the same way. */
 #include "sched/dag/model.h"
+#include "sched/edit/order.h"
 #include "sched/policy/memory.h"
-#include "sched/user/order.h"
 
 #define HELD_WITH_DAG "its DAG was held"
 

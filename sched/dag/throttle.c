@@ -1,7 +1,7 @@
 /* Which ready steps may go, and in what order. A node whose category is full steps aside into the
  * category's line, and comes back when there is room, so no node is passed over again and again. */
+#include "sched/core/index.h"
 #include "sched/dag/model.h"
-#include "sched/index.h"
 
 /* DAGMan's own bounds: they keep a wide DAG from flooding the queue. */
 #define IDLE_NODES_MAX 1000

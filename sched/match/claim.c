@@ -1,15 +1,15 @@
 #include "sched/match/claim.h"
 
 #include "conf/backport.h"
-#include "sched/edit.h"
-#include "sched/index.h"
-#include "sched/journal.h"
+#include "sched/commit/transaction.h"
+#include "sched/core/edit.h"
+#include "sched/core/events.h"
+#include "sched/core/index.h"
 #include "sched/match/fit.h"
 #include "sched/match/share.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
 #include "sched/slot.h"
-#include "sched/transaction.h"
 
 /* As many as there can be processes, so only a damaged store has a higher number. */
 #define DYNAMIC_SLOTS_MAX (1 << 22)

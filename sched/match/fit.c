@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
 

@@ -1,9 +1,9 @@
 #include "sched/match/group.h"
 
-#include "sched/edit.h"
-#include "sched/index.h"
-#include "sched/match/appraisal.h"
-#include "sched/match/line.h"
+#include "sched/core/edit.h"
+#include "sched/core/index.h"
+#include "sched/match/group_needs.h"
+#include "sched/match/group_queue.h"
 #include "sched/match/reserve.h"
 #include "sched/match/signature.h"
 

@@ -2,8 +2,8 @@
  * first job of each. */
 #pragma once
 
+#include "sched/match/job_list.h"
 #include "sched/match/machine.h"
-#include "sched/match/roster.h"
 
 #define SLOT_BITS 64
 

@@ -1,8 +1,8 @@
 /* The machine and its configured slots. */
 #pragma once
 
-#include "sched/model.h"
-#include "sched/policy/references.h"
+#include "sched/core/model.h"
+#include "sched/core/references.h"
 
 #define NOTE_DRAINING ".Draining"
 

@@ -1,14 +1,14 @@
 #include "sched/match/match.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
+#include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
-#include "sched/match/line.h"
+#include "sched/match/group_queue.h"
 #include "sched/match/preempt.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
 #include "sched/policy/request.h"
-#include "sched/state.h"
 
 typedef struct {
     Sched *sched;

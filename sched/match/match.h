@@ -2,6 +2,6 @@
  * firm reservations first, then by the slots' Rank, fair share, JobPrio and age. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void match_pass(Sched *sched);

@@ -1,10 +1,10 @@
 #include "sched/match/preempt.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
+#include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/reserve.h"
-#include "sched/state.h"
 
 typedef struct {
     Job *job;

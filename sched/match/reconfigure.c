@@ -1,11 +1,11 @@
 /* Changes to a live machine: edits to its slots, and a new configuration. */
-#include "sched/edit.h"
-#include "sched/index.h"
+#include "sched/commit/transaction.h"
+#include "sched/core/edit.h"
+#include "sched/core/index.h"
 #include "sched/match/claim.h"
 #include "sched/match/group.h"
 #include "sched/slot.h"
 #include "sched/store/store.h"
-#include "sched/transaction.h"
 
 /* Beside each edit, what the configuration said when it was made. */
 #define CONFIGURED_PREFIX ".Configured."

@@ -1,9 +1,9 @@
 #include "sched/match/reserve.h"
 
-#include "sched/edit.h"
-#include "sched/match/appraisal.h"
+#include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/group_needs.h"
 
 void reserve_all_of(Slot *slot, const Job *job)
 {

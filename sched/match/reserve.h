@@ -2,7 +2,7 @@
  * They are worked out afresh in each pass of the matchmaker, firm ones first. */
 #pragma once
 
-#include "sched/match/line.h"
+#include "sched/match/group_queue.h"
 
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
 #define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "sched/index.h"
+#include "sched/commit/transaction.h"
+#include "sched/core/index.h"
 #include "sched/store/store.h"
-#include "sched/transaction.h"
 
 /* An owner who has used nothing still counts for this much, so that newcomers are ahead of heavy
  * users by a bounded ratio and cannot shut them out of a large machine. */

@@ -2,13 +2,13 @@
 #include "sched/slot.h"
 
 #include "conf/text.h"
-#include "sched/edit.h"
+#include "sched/core/edit.h"
+#include "sched/core/state.h"
+#include "sched/core/value.h"
+#include "sched/edit/rights.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/pool/hooks.h"
-#include "sched/state.h"
-#include "sched/user/rights.h"
-#include "sched/user/value.h"
 
 static const char *const policy_files[] = {"Start", "Rank", "Preempt", NULL};
 static const char *const fact_files[] = {

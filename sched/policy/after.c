@@ -9,9 +9,9 @@
 #include "sched/policy/after.h"
 
 #include "conf/backport.h"
-#include "sched/edit.h"
+#include "sched/core/edit.h"
+#include "sched/core/state.h"
 #include "sched/policy/after_list.h"
-#include "sched/state.h"
 
 #define NOTE_COMPLETED_BEFORE ".CompletedBefore" /* an epoch */
 #define NOTE_LOST ".Lost"                        /* a parent that left without completing */

@@ -1,7 +1,7 @@
 /* The After attribute: jobs that must complete before this one starts. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void after_init(Sched *sched);
 void after_clear(Sched *sched);

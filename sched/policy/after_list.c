@@ -1,8 +1,8 @@
 #include "sched/policy/after_list.h"
 
-#include "sched/edit.h"
-#include "sched/store/shared.h"
-#include "sched/user/select.h"
+#include "sched/core/edit.h"
+#include "sched/core/shared.h"
+#include "sched/edit/select.h"
 
 /* A longer list goes into the job's parent ad, which is kept once for all the jobs that have it. */
 #define OWN_LIST_BYTES 64

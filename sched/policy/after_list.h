@@ -1,7 +1,7 @@
 /* The value of After: selectors when it is written, and ids from then on. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 #define AFTER_JOBS_MAX 10000
 

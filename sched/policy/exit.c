@@ -1,13 +1,13 @@
 #include "sched/policy/exit.h"
 
 #include "exec/transfer.h"
-#include "sched/edit.h"
-#include "sched/journal.h"
+#include "sched/core/edit.h"
+#include "sched/core/events.h"
+#include "sched/core/signals.h"
+#include "sched/core/state.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
-#include "sched/state.h"
-#include "sched/user/signals.h"
 
 /* After this many, a job that OnExitRemove keeps is started at most once a second. */
 #define PROMPT_RETRIES 20

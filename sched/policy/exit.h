@@ -1,7 +1,7 @@
 /* What becomes of a job whose program has ended by itself. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void exit_apply(Job *job, const Outcome *outcome);
 /* "it exited with status 3", or the signal that ended it. */

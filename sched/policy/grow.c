@@ -1,6 +1,6 @@
 #include "sched/policy/grow.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"

@@ -1,7 +1,7 @@
 /* Giving a job more memory: in place if possible, else at its next start. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 /* False if its slot has no room now. */
 bool grow_in_place(Job *job, gint64 used_mib);

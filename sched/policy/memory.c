@@ -1,9 +1,10 @@
 #include "sched/policy/memory.h"
 
 #include "conf/size.h"
-#include "sched/edit.h"
-#include "sched/index.h"
-#include "sched/journal.h"
+#include "sched/core/edit.h"
+#include "sched/core/events.h"
+#include "sched/core/index.h"
+#include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/grow.h"
@@ -11,8 +12,7 @@
 #include "sched/policy/request.h"
 #include "sched/policy/resize.h"
 #include "sched/pool/hooks.h"
-#include "sched/run.h"
-#include "sched/state.h"
+#include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT
 

@@ -1,7 +1,7 @@
 /* What happens to a job that outgrows its memory, and when its request is changed. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 /* Of this machine, or of the largest of the pool that runs the job. */
 gint64 memory_of_machine_mib(const Job *job);

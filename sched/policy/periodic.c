@@ -1,15 +1,15 @@
 #include "sched/policy/periodic.h"
 
 #include "conf/jobad.h"
-#include "sched/edit.h"
-#include "sched/index.h"
+#include "sched/core/edit.h"
+#include "sched/core/index.h"
+#include "sched/core/references.h"
+#include "sched/core/runtime.h"
+#include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
-#include "sched/policy/references.h"
-#include "sched/run.h"
-#include "sched/runtime.h"
-#include "sched/state.h"
+#include "sched/run/run.h"
 #include "sched/where.h"
 
 /* With more timers than this, each job is looked at less often than once a second. */

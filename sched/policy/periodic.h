@@ -2,7 +2,7 @@
  * They are looked at when a job changes, and on a timer only if they depend on the time. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void periodic_settle(Job *job);
 /* When its run reaches a time limit; 0 if it has none. */

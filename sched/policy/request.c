@@ -1,10 +1,10 @@
 #include "sched/policy/request.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
+#include "sched/core/references.h"
 #include "sched/match/fit.h"
-#include "sched/policy/references.h"
 #include "sched/pool/hooks.h"
-#include "sched/run.h"
+#include "sched/run/run.h"
 
 #define LAST_RESORT_MIB 256
 /* A smaller change is not worth regrouping the job for. */

@@ -1,7 +1,7 @@
 /* A job's memory request: given, guessed or raised, and what is to happen past it. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 /* Today's number, always positive. `slot` may be NULL. */
 gint64 request_memory_mib(const Job *job, const Ad *slot);

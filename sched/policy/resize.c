@@ -1,11 +1,11 @@
 #include "sched/policy/resize.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
-#include "sched/run.h"
+#include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT
 

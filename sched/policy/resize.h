@@ -1,7 +1,7 @@
 /* Changes what a running job has to what it requests. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 /* EBUSY, with nothing changed, if that cannot be done in place. */
 int resize_to_request(Job *job, GError **error);

@@ -1,7 +1,7 @@
 #include "sched/policy/shortage.h"
 
-#include "sched/edit.h"
-#include "sched/state.h"
+#include "sched/core/edit.h"
+#include "sched/core/state.h"
 
 #define FIRST_PAUSE_US 250000
 #define LONGEST_PAUSE_US (4 * G_USEC_PER_SEC)

@@ -3,7 +3,7 @@
  * on, since the shortage may be that owner's alone. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void shortage_retry(Job *job, const char *reason);
 /* Whether that is why the owner's jobs are not starting. */

@@ -1,10 +1,10 @@
 #include "sched/policy/start.h"
 
 #include "conf/cron.h"
-#include "sched/edit.h"
-#include "sched/index.h"
+#include "sched/core/edit.h"
+#include "sched/core/index.h"
+#include "sched/core/state.h"
 #include "sched/pool/hooks.h"
-#include "sched/state.h"
 #include "sched/why/say.h"
 
 /* Added to the window, which is 0 unless given, so that a busy daemon does not miss it. */

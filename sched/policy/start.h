@@ -1,7 +1,7 @@
 /* What a job's own attributes say of its start: IsNoopJob, DeferralTime and the Cron ones. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 #define NOTE_DEFERRED_TO ".DeferredTo" /* when it is next to start, in seconds since 1970 */
 #define NOTE_DEFERRED_BY ".DeferredBy" /* the attributes which that was worked out from */

@@ -1,11 +1,11 @@
 /* Giving a job to the engine, and keeping what the engine has in step with later edits. */
 #include <signal.h>
 
+#include "sched/core/index.h"
 #include "sched/dag/hooks.h"
-#include "sched/index.h"
 #include "sched/match/claim.h"
 #include "sched/pool/model.h"
-#include "sched/run.h"
+#include "sched/run/run.h"
 
 static char *digest(const GString *text)
 {

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "exec/pool/pool.h"
-#include "sched/model.h"
-#include "sched/state.h"
+#include "sched/core/model.h"
+#include "sched/core/state.h"
 
 #define POOL_WAITING_MARK '@'
 

@@ -2,7 +2,7 @@
 #include "sched/match/claim.h"
 #include "sched/pool/hooks.h"
 #include "sched/pool/model.h"
-#include "sched/run.h"
+#include "sched/run/run.h"
 
 static void give_orders(const Job *job, const Ad *before)
 {

@@ -1,9 +1,9 @@
 /* The pool's machines: which could fit a job, and how they show in slots/. */
+#include "sched/commit/transaction.h"
+#include "sched/core/value.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
-#include "sched/transaction.h"
-#include "sched/user/value.h"
 
 #define SLOT_NAME_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-@"
 #define SLOT_NAME_MAX 200

@@ -1,7 +1,7 @@
 /* The inside of sched/pool/. */
 #pragma once
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/pool/hooks.h"
 
 /* Like NOTE_POOL_CUSTOM, these last while the engine has the job. */

@@ -1,12 +1,12 @@
 /* What the engine reports of a job. Once it runs, it is a job like any other. */
-#include "sched/index.h"
-#include "sched/journal.h"
+#include "sched/commit/transaction.h"
+#include "sched/core/events.h"
+#include "sched/core/index.h"
 #include "sched/match/claim.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
-#include "sched/run.h"
-#include "sched/transaction.h"
+#include "sched/run/run.h"
 
 static Job *job_of_run(Sched *sched, RunId run)
 {

@@ -3,8 +3,8 @@
 
 #include <sqlite3.h>
 
-#include "sched/store/audit.h"
 #include "sched/store/flusher.h"
+#include "sched/store/integrity_check.h"
 #include "sched/store/store.h"
 
 #define PAGE_BYTES 2048

@@ -2,7 +2,7 @@
  * that failed. docs/architecture.md describes the format. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 /* The keys of records start with one of these. */
 #define RECORD_BULK "bulk:"

@@ -1,6 +1,6 @@
 #include "sched/why/analysis.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/policy/after.h"
 #include "sched/policy/shortage.h"
 #include "sched/why/clauses.h"

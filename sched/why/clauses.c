@@ -1,12 +1,12 @@
 #include "sched/why/clauses.h"
 
 #include "conf/size.h"
-#include "sched/edit.h"
+#include "sched/core/edit.h"
+#include "sched/edit/attributes.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
 #include "sched/secrets.h"
-#include "sched/user/attributes.h"
 #include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 

@@ -1,8 +1,8 @@
 #include "sched/why/clauses_spelling.h"
 
 #include "conf/text.h"
-#include "sched/edit.h"
-#include "sched/user/attributes.h"
+#include "sched/core/edit.h"
+#include "sched/edit/attributes.h"
 
 #define CORRECTIONS_MAX 8
 

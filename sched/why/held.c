@@ -1,7 +1,7 @@
 #include "sched/why/held.h"
 
+#include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
-#include "sched/edit.h"
 #include "sched/match/machine.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"

@@ -1,7 +1,7 @@
 /* The way on for a job that has stopped. The commands come in the order in which to type them. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void held_explain(const Job *job, GString *out);
 /* All but the first line of that. It takes a DAG too. */

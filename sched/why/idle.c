@@ -1,8 +1,8 @@
 #include "sched/why/idle.h"
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/match/claim.h"
-#include "sched/match/line.h"
+#include "sched/match/group_queue.h"
 #include "sched/match/reserve.h"
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"

@@ -1,7 +1,7 @@
 /* Why an idle job is not running: never, or not yet. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 void idle_explain(const Job *job, GString *out);
 void idle_explain_briefly(const Job *job, GString *out);

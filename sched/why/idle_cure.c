@@ -1,7 +1,7 @@
 #include "sched/why/idle_cure.h"
 
 #include "conf/size.h"
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 

@@ -2,7 +2,7 @@
 
 #include "exec/environment.h"
 #include "exec/keeper/command.h"
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/why/say.h"
 
 void process_explain_environment(const Job *job, GString *out)

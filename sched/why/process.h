@@ -1,7 +1,7 @@
 /* What `why` says of a job's command and its processes. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 /* For a job that has failed: the environment that a shell's builtin gave it, if that can matter. */
 void process_explain_environment(const Job *job, GString *out);

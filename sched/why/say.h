@@ -1,7 +1,7 @@
 /* Writing the lines of `why`. */
 #pragma once
 
-#include "sched/model.h"
+#include "sched/core/model.h"
 
 #define N G_GINT64_FORMAT
 

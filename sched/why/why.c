@@ -1,7 +1,7 @@
 /* The `why` file: the job's state in plain words, with the figures and the command to change it. */
 #include "conf/text.h"
+#include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
-#include "sched/edit.h"
 #include "sched/match/claim.h"
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
@@ -9,7 +9,7 @@
 #include "sched/policy/request.h"
 #include "sched/policy/start.h"
 #include "sched/pool/hooks.h"
-#include "sched/run.h"
+#include "sched/run/run.h"
 #include "sched/store/store.h"
 #include "sched/why/clauses.h"
 #include "sched/why/held.h"

@@ -4,8 +4,8 @@
 #include "conf/runline.h"
 #include "conf/size.h"
 #include "conf/text.h"
-#include "fs/submit_parcel.h"
-#include "sched/likeness.h"
+#include "fs/tree/submit_header.h"
+#include "sched/learn/command_key.h"
 #include "tests/fuzz/support/fuzz.h"
 
 static void check_run_line(const char *text)

@@ -2,7 +2,7 @@
 
 #include <check.h>
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/match/machine.h"
 #include "sched/slot.h"
 

@@ -1,8 +1,8 @@
-#include "sched/estimator.h"
+#include "sched/learn/estimator.h"
 
 #include <math.h>
 
-#include "sched/likeness.h"
+#include "sched/learn/command_key.h"
 #include "tests/support/unit.h"
 
 #define UNLIKE LIKE_COUNT

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "exec/keeper/cgroup.h"
-#include "exec/keeper/sentry.h"
+#include "exec/keeper/idle_watcher.h"
 #include "exec/keeper/system.h"
-#include "exec/local/home.h"
+#include "exec/local/base_cgroup.h"
 #include "tests/support/execrig.h"
 
 static const Enforcement modes[] = {ENFORCE_CGROUP, ENFORCE_POLL, ENFORCE_NONE};

@@ -1,5 +1,5 @@
 /* After on chains and on whole clusters. */
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/policy/after.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"

@@ -2,7 +2,7 @@
  * A failure names its seed as the test's iteration. SEEDS=N tries more of them. */
 #include <errno.h>
 
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/slot.h"
 #include "tests/support/unit.h"
 #include "tests/support/world.h"

@@ -1,6 +1,6 @@
 /* Durations across a step of the wall clock. Each test steps it both ways, with the daemon running
  * and while it is not. */
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"
 

@@ -1,8 +1,8 @@
 /* Bulk orders, with things happening between their steps. */
 #include <sqlite3.h>
 
+#include "sched/core/model.h"
 #include "sched/large.h"
-#include "sched/model.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"
 

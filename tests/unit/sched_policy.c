@@ -1,8 +1,8 @@
 /* Every state with every event, and the bounds on the loops that policies can make. */
 #include <errno.h>
 
-#include "sched/edit.h"
-#include "sched/state.h"
+#include "sched/core/edit.h"
+#include "sched/core/state.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"
 

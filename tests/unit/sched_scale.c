@@ -1,7 +1,7 @@
 /* Long queues: the work that the matchmaker does is counted, and must not grow with them. */
 #include "conf/backport.h"
-#include "sched/edit.h"
-#include "sched/match/line.h"
+#include "sched/core/edit.h"
+#include "sched/match/group_queue.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"
 

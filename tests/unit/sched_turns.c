@@ -1,5 +1,5 @@
 /* Whose turn it is: reservations, starvation, fair share and preemption. */
-#include "sched/edit.h"
+#include "sched/core/edit.h"
 #include "sched/match/reserve.h"
 #include "tests/support/unit.h"
 #include "tests/support/world.h"

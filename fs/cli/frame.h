@@ -1,7 +1,0 @@
-/* One screen of `jobfs top`. */
-#pragma once
-
-#include "fs/cli/terminal.h"
-
-/* A size of G_MAXUINT leaves that direction unbounded. */
-int frame_print(const char *tree, TerminalSize size, GString *out, GError **error);

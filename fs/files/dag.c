@@ -1,0 +1,176 @@
+/* The root's `dag` file. Each line names a DAG, and those of one write go in together or not at
+ * all. The write is parked while their files are read. */
+#include "fs/files/dag.h"
+
+#include "conf/refusal.h"
+#include "exec/worker.h"
+#include "sched/dag/dag.h"
+#include "sched/queue.h"
+#include "sched/quota.h"
+
+#define INTERRUPTION_CHECK_MS 50
+/* Nobody waits for a close, so the next command would overtake it. */
+#define CLOSE_PATIENCE_US 50000
+
+/* While the worker works, `wanted` and `failure` are its alone. */
+typedef struct {
+    Input *input;
+    Sched *sched;
+    UserFiles *files;
+    Worker *worker;
+    guint watch;
+    GArray *wanted; /* DagDescription */
+    GError *failure;
+    Budget *budget;
+    gsize charged; /* for the plans */
+} Loading;
+
+static void loading_free(void *data)
+{
+    Loading *loading = data;
+
+    g_clear_handle_id(&loading->watch, g_source_remove);
+    user_files_cancel(loading->files);
+    worker_free(loading->worker);
+    user_files_free(loading->files);
+    budget_charge(loading->budget, &loading->charged, 0);
+    g_array_unref(loading->wanted);
+    g_clear_error(&loading->failure);
+    g_free(loading);
+}
+
+static void read_files(void *data)
+{
+    Loading *loading = data;
+
+    for (guint i = 0; !loading->failure && i < loading->wanted->len; i++) {
+        DagDescription *wanted = &g_array_index(loading->wanted, DagDescription, i);
+
+        user_files_charge(loading->files, loading->budget);
+        if (dag_load(loading->files, wanted, &loading->failure) < 0)
+            return;
+        user_files_charge(loading->files, NULL);
+        budget_charge(loading->budget, &loading->charged, loading->charged + wanted->plan->bytes);
+        budget_check(loading->budget, 0, &loading->failure);
+    }
+}
+
+static int add_dags(const Loading *loading, GError **error)
+{
+    Sched *sched = loading->sched;
+    int result = sched_begin(sched, error);
+
+    if (result < 0)
+        return result;
+    for (guint i = 0; result == 0 && i < loading->wanted->len; i++) {
+        const DagDescription *description = &g_array_index(loading->wanted, DagDescription, i);
+        Job *job;
+
+        result = queue_add_dag(sched, description, &job, error);
+        input_add_job(loading->input, job_id_make(description->cluster, 0));
+    }
+    return sched_finish(sched, result, error);
+}
+
+/* A missing file's ENOENT would read as if `dag` itself were missing. */
+static int pass_on_failure(GError *failure, GError **error)
+{
+    int code = failure->code == ECANCELED ? EINTR
+               : failure->code == EFBIG || failure->code == EDQUOT || failure->code == EACCES
+                   ? failure->code
+                   : EINVAL;
+
+    failure->code = code;
+    g_propagate_error(error, failure);
+    return -code;
+}
+
+static int conclude(Input *input, GError **error)
+{
+    Loading *loading = input->state;
+
+    budget_charge(loading->budget, &loading->charged, 0);
+
+    int result = loading->failure ? pass_on_failure(g_steal_pointer(&loading->failure), error)
+                                  : add_dags(loading, error);
+
+    for (guint i = loading->wanted->len; result < 0 && i-- > 0;)
+        queue_return_cluster(loading->sched,
+                             g_array_index(loading->wanted, DagDescription, i).cluster);
+    g_clear_pointer(&input->state, loading_free);
+    return result;
+}
+
+static void resume(void *data)
+{
+    Input *input = ((Loading *)data)->input;
+    g_autoptr(GError) error = NULL;
+    int result = conclude(input, &error);
+
+    input_resume(input, result, error);
+}
+
+/* Even a killed writer waits for its answer, and a FIFO may never give one. */
+static gboolean check_interruption(void *data)
+{
+    Loading *loading = data;
+
+    if (fuse_req_interrupted(loading->input->handle->parked.request))
+        user_files_cancel(loading->files);
+    return G_SOURCE_CONTINUE;
+}
+
+static int parse_lines(Input *input, const char *text, GArray *all, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    for (char **line = lines; *line; line++) {
+        DagDescription wanted = {0};
+        int result =
+            dag_request_parse(*line, input_origin(input)->directory, &wanted.request, error);
+        if (result < 0)
+            return result;
+        if (wanted.request.path)
+            g_array_append_val(all, wanted);
+    }
+    return 0;
+}
+
+static int write_dag(Input *input, const Call *call, const char *text, gsize size G_GNUC_UNUSED,
+                     GError **error)
+{
+    g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(DagDescription));
+
+    g_array_set_clear_func(wanted, dag_description_clear);
+
+    int result =
+        origin_check(input_origin(input), error) ?: parse_lines(input, text, wanted, error);
+    if (result < 0 || wanted->len == 0)
+        return result;
+
+    for (guint i = 0; i < wanted->len; i++) {
+        DagDescription *description = &g_array_index(wanted, DagDescription, i);
+        description->cluster = queue_reserve_cluster(call->sched);
+        description->context = context_ref(input_origin(input)->context);
+    }
+
+    Loading *loading = input->state = g_new(Loading, 1);
+    *loading = (Loading){.input = input,
+                         .sched = call->sched,
+                         .budget = quota_budget(call->sched, call->caller.user),
+                         .files = user_files_new(input_origin(input)->context),
+                         .worker = worker_new(read_files, resume, loading),
+                         .wanted = g_steal_pointer(&wanted)};
+    input_blame(input, text);
+    if (!worker_try_start(loading->worker)) {
+        g_clear_pointer(&input->state, loading_free);
+        return refuse(error, EAGAIN, "the daemon cannot start a thread to read the DAG");
+    }
+    if (input->stage != INPUT_OPEN)
+        return worker_wait(loading->worker, CLOSE_PATIENCE_US) ? conclude(input, error)
+                                                               : INPUT_PARKED;
+    loading->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, loading);
+    return INPUT_PARKED;
+}
+
+const InputOps dag_input = {.reads_ids = true, .write = write_dag, .free_state = loading_free};

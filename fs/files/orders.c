@@ -1,0 +1,252 @@
+#include "fs/files/orders.h"
+
+#include "conf/backport.h"
+#include "conf/refusal.h"
+#include "conf/text.h"
+#include "exec/account.h"
+#include "exec/keeper/command.h"
+#include "fs/tree/tree.h"
+#include "sched/large.h"
+#include "sched/queue.h"
+
+/* The lines of a write that go in as a batch. */
+typedef struct {
+    Call call;
+    const char *rest;
+    char text[];
+} Lines;
+
+#define SCRIPT_WARNING "a script was written to run, and each of its lines became a job of its own"
+#define SCRIPT_CURE "to run it as one job, write its path, as in: echo ./job.sh > run"
+
+/* Such lines are skipped as comments, though their writer meant more by them. */
+static void notice_script(Input *input, const char *line)
+{
+    const char *directive = command_find_directive(line);
+    bool is_script = g_str_has_prefix(line, "#!") && input->lines == 0;
+    g_autoptr(GError) warning = NULL;
+
+    input->lines++;
+    if (!is_script && !(directive && !(input->warning && strchr(input->warning, '#'))))
+        return;
+    g_free(input->warning);
+    input->warning =
+        directive
+            ? g_strdup_printf(SCRIPT_WARNING "; " DIRECTIVE_WARNING "; " SCRIPT_CURE, directive)
+            : g_strdup(SCRIPT_WARNING "; " SCRIPT_CURE);
+    refuse(&warning, EINVAL, "warning: %s", input->warning);
+    tree_report(input->handle->node, NULL, input->handle->opener.user, line, strlen(line), warning);
+}
+
+static int run_line(Input *input, const Call *call, const char *line, GError **error)
+{
+    Origin origin = *input_origin(input);
+    Job *job = NULL;
+
+    notice_script(input, line);
+    if (input->warning)
+        origin.warning = input->warning;
+
+    int result = queue_add_line(call->sched, &origin, line, &job, error);
+    if (result == 0 && job)
+        input_add_job(input, job_id(job));
+    return result;
+}
+
+static int add_next_line(void *data, GError **error)
+{
+    Input *input = data;
+    Lines *lines = input->state;
+    g_autofree char *line = input_next_line(&lines->rest);
+    int result = line ? run_line(input, &lines->call, line, error) : 0;
+
+    if (result < 0)
+        input_blame(input, line);
+    return result < 0 ? result : line ? BATCH_MORE : BATCH_END;
+}
+
+static void end_run(void *data, int result, const GError *error)
+{
+    Input *input = data;
+
+    g_clear_pointer(&input->state, g_free);
+    input_resume(input, result, error);
+}
+
+static bool has_many_lines(const char *text)
+{
+    for (guint count = 0; (text = strchr(text, '\n')); text++)
+        if (++count > BATCH_JOBS_MIN)
+            return true;
+    return false;
+}
+
+static int write_run(Input *input, const Call *call, const char *text, gsize size, GError **error)
+{
+    static const BatchSource source = {add_next_line, end_run};
+
+    if (!has_many_lines(text))
+        return input_each_line(input, call, text, run_line, error);
+
+    Lines *lines = input->state = g_malloc(sizeof *lines + size + 1);
+    lines->call = *call;
+    lines->rest = memcpy(lines->text, text, size + 1);
+    batch_start(call->sched, &source, input);
+    return INPUT_PARKED;
+}
+
+const InputOps run_input = {
+    .reads_ids = true, .follows_writer = true, .write = write_run, .free_state = g_free};
+
+/* These are for the daemon rather than the queue, and cannot be undone with a transaction. */
+static bool is_daemon_order(const char *order)
+{
+    return g_ascii_strcasecmp(order, "reload") == 0 || g_ascii_strcasecmp(order, "unmount") == 0;
+}
+
+static int order_daemon(const Call *call, const char *order, GError **error)
+{
+    const TreeSetup *setup = &call->tree->setup;
+
+    if (!sched_is_administrator(call->sched, call->caller.user))
+        return refuse(error, EACCES, "only an administrator may %s", order);
+    if (g_ascii_strcasecmp(order, "reload") == 0)
+        return setup->reload(setup->data, call->caller.user, error);
+    setup->quit(setup->data);
+    return 0;
+}
+
+static int read_orders(Input *input, const char *text, char ***orders, GError **error)
+{
+    g_autoptr(GPtrArray) found = strv_new();
+
+    while (*text) {
+        g_autofree char *line = input_next_line(&text);
+        g_autofree char *order = text_trimmed(line);
+        if (is_daemon_order(order)) {
+            input_blame(input, line);
+            return refuse_with_cure(error, EINVAL, "write it by itself",
+                                    "%s cannot share a write with other lines", order);
+        }
+        strv_add(found, order);
+    }
+    *orders = strv_end(found);
+    return 0;
+}
+
+static int order_at_once(Input *input, const Call *call, char **orders, GError **error)
+{
+    gint budget = ORDER_BUDGET;
+    int result = call_begin(call, error);
+
+    if (result < 0)
+        return result;
+    for (; result == 0 && *orders; orders++) {
+        result = queue_order(call->sched, call->caller.user, *orders, &budget, error);
+        input_blame(input, result < 0 && result != -EAGAIN ? *orders : NULL);
+    }
+    return sched_finish(call->sched, result, error);
+}
+
+static void end_bulk(void *input, int result, const GError *error, const char *line)
+{
+    input_blame(input, line);
+    input_resume(input, result, error);
+}
+
+static int give_orders(Input *input, const Call *call, const char *text, GError **error)
+{
+    g_autofree char *order = text_trimmed(text);
+    g_auto(GStrv) orders = NULL;
+
+    if (is_daemon_order(order))
+        return order_daemon(call, order, error);
+
+    int result = read_orders(input, text, &orders, error);
+    if (orders)
+        result = order_at_once(input, call, orders, error);
+    if (result != -EAGAIN)
+        return result;
+    bulk_start(call->sched, call->caller.user, g_steal_pointer(&orders), end_bulk, input);
+    return INPUT_PARKED;
+}
+
+/* A write that waits for the name service to tell of each @USER. */
+typedef struct {
+    char *text;
+    const char *rest;
+    GSource *source;
+} Pending;
+
+static void pending_free(gpointer data)
+{
+    g_autofree Pending *pending = data;
+
+    if (pending->source)
+        g_source_destroy(pending->source);
+    g_free(pending->text);
+}
+
+static gboolean resume_control(gpointer data);
+
+static int order_once_users_are_known(Input *input, const Call *call, GError **error)
+{
+    static const char breaks[] = " \t\r\n'\"";
+    Pending *pending = input->state;
+
+    for (const char *at; *(at = pending->rest += strspn(pending->rest, breaks));) {
+        size_t length = strcspn(at, breaks);
+        g_autofree char *name = *at == '@' ? g_strndup(at + 1, length - 1) : NULL;
+
+        pending->rest += length;
+        if (name && !queue_find_owner(call->sched, name, &(uid_t){0}) &&
+            (pending->source = account_await_named(name, AWAIT_ANSWER))) {
+            g_source_set_callback(pending->source, resume_control, input, NULL);
+            return INPUT_PARKED;
+        }
+    }
+    input->state = NULL;
+
+    int result = give_orders(input, call, pending->text, error);
+    pending_free(pending);
+    return result;
+}
+
+static gboolean resume_control(gpointer data)
+{
+    g_autoptr(GError) error = NULL;
+    Input *input = data;
+    Call call;
+
+    ((Pending *)input->state)->source = NULL;
+    handle_call(input->handle, &call);
+
+    int result = order_once_users_are_known(input, &call, &error);
+    if (result != INPUT_PARKED)
+        input_resume(input, result, error);
+    return G_SOURCE_REMOVE;
+}
+
+static int write_control(Input *input, const Call *call, const char *text, gsize size,
+                         GError **error)
+{
+    Pending *pending = input->state = g_new0(Pending, 1);
+
+    pending->rest = pending->text = g_strndup(text, size);
+    return order_once_users_are_known(input, call, error);
+}
+
+const InputOps control_input = {.write = write_control, .free_state = pending_free};
+
+static int ad_line(Input *input G_GNUC_UNUSED, const Call *call, const char *line, GError **error)
+{
+    return job_ad_write_line(call->sched, call->caller.user, call->job, line, error);
+}
+
+static int write_ad(Input *input, const Call *call, const char *text, gsize size G_GNUC_UNUSED,
+                    GError **error)
+{
+    return input_each_line(input, call, text, ad_line, error);
+}
+
+const InputOps ad_input = {.write = write_ad};

@@ -1,0 +1,106 @@
+/* The root directory. */
+#include "fs/files/root.h"
+
+#include "conf/text.h"
+#include "fs/files/dag.h"
+#include "fs/files/jobs.h"
+#include "fs/files/last.h"
+#include "fs/files/orders.h"
+#include "fs/files/submit.h"
+#include "fs/files/wait.h"
+#include "fs/tree/tree.h"
+#include "fs/view/status.h"
+#include "fs/view/tables.h"
+#include "sched/queue.h"
+#include "sched/quota.h"
+#include "sched/stuck.h"
+
+#define MODE_OPEN_TO_ALL (S_IFREG | 0666)
+
+static const char help[] =
+    "jobfs: a job scheduler that is a filesystem. In this directory:\n"
+    "\n"
+    "  echo 'RequestMemory=2G Name=big sort big.txt' > run    a job for each line\n"
+    "  cat job.sub > submit; echo work.dag > dag              HTCondor's files\n"
+    "  mkdir jobs/x; echo date > jobs/x/command; echo submit > jobs/x/ctl\n"
+    "\n"
+    "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
+    "  cat budget                     the bytes that each user has in the queue\n"
+    "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
+    "  cat wait/events                follows all that happens\n"
+    "  cat stuck/all                  names the jobs that need a person, as they do\n"
+    "  cat jobs/big/why               why it is in its state, and what to type\n"
+    "  cat jobs/big/stdout            also: stderr state log usage MemoryUsage ad\n"
+    "  echo 4G > jobs/big/RequestMemory     every attribute is a file\n"
+    "  echo hold > jobs/big/ctl       release remove evict suspend continue rerun\n"
+    "  echo 'remove all' > ctl        id, name, cluster, @USER, all, where EXPR\n"
+    "  rm -r jobs/big                 drops a job that is not running\n"
+    "  ls by-state/held 'where/MemoryUsage > 1000' slots\n"
+    "  ls last/                       the newest job from this terminal\n"
+    "\n"
+    "  cat error                      why your last write failed, and the cure\n"
+    "\n"
+    "A job gets the directory of its writer, and the environment that the writer was\n"
+    "started with. So that echo sees a later `export`: eval \"$(jobfs shell-init)\"\n";
+
+static int show_help(const Call *call G_GNUC_UNUSED, GString *out, GError **error G_GNUC_UNUSED)
+{
+    g_string_append(out, help);
+    return 0;
+}
+
+static int show_budget(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    quota_print(call->sched, out);
+    return 0;
+}
+
+static int show_error(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    const User *user = tree_user(call->tree, call->caller.user);
+
+    if (user->error)
+        g_string_append(out, user->error);
+
+    /* Scripts fill a paused queue, and take an empty `error` for success. */
+    const Job *job = queue_find(call->sched, user->never);
+    g_autofree char *never = job && !job_meets_closed_slot(job)
+                                 ? tree_never_warning(call->tree, call->caller.user)
+                                 : NULL;
+    const char *warnings[] = {user->warning, never};
+    for (guint i = 0; i < G_N_ELEMENTS(warnings); i++) {
+        if (!warnings[i])
+            continue;
+        text_append_safe(g_string_append(out, "warning "), warnings[i]);
+        g_string_append_c(out, '\n');
+    }
+    return 0;
+}
+
+static const Entry rows[] = {
+    {"help", MODE_READ_ONLY, ENTRY_CACHED, .show = show_help},
+    {"run", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &run_input},
+    {"submit", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &submit_input},
+    {"dag", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &dag_input},
+    {"ctl", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &control_input},
+    {"clone", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED | ENTRY_READ_ONCE, .show = clone_show},
+    {"last", MODE_LINK, ENTRY_FRESH, .present = last_is_present, .show = last_show},
+    {"error", MODE_READ_ONLY, ENTRY_FRESH, .show = show_error},
+    {"jobs", S_IFDIR | 0777, ENTRY_CACHED, .directory = &jobs_directory},
+    {"slots", MODE_DIRECTORY, ENTRY_CACHED, .directory = &slots_directory},
+    {"by-state", MODE_DIRECTORY, ENTRY_CACHED, .directory = &by_state_directory},
+    {"by-owner", MODE_DIRECTORY, ENTRY_CACHED, .directory = &by_owner_directory},
+    {"where", MODE_DIRECTORY, ENTRY_CACHED, .directory = &where_directory},
+    {"wait", MODE_DIRECTORY, ENTRY_CACHED, .directory = &wait_directory},
+    {"stuck", MODE_DIRECTORY, ENTRY_CACHED, .directory = &stuck_directory},
+    {"queue", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_table},
+    {"queue.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_json},
+    {"history", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_table},
+    {"history.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_json},
+    {"status", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = status_show},
+    {"budget", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = show_budget},
+    {"metrics", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = metrics_show},
+    {0},
+};
+
+const Entry root_entry = {NULL, MODE_DIRECTORY, .directory = &(const Directory){.rows = rows}};

@@ -1,0 +1,314 @@
+/* One open is one cluster. The jobs that a write completes go in together or not at all, and after
+ * a refusal the open takes nothing more: a later `queue` would make a job without the bad line. */
+#include "fs/files/submit.h"
+
+#include <string.h>
+
+#include "conf/refusal.h"
+#include "conf/text.h"
+#include "fs/files/submit_work.h"
+#include "fs/tree/tree.h"
+#include "sched/large.h"
+#include "sched/quota.h"
+
+#define INTERRUPTION_CHECK_MS 50
+/* Nobody waits for a close, so the next command would overtake it. Most take far less than this. */
+#define CLOSE_PATIENCE_US 50000
+
+typedef struct {
+    Input *input;
+    Sched *sched;
+    guint32 cluster; /* 0 once it has jobs or has been given back */
+    SubmitWork *work;
+    guint watch;  /* for an interruption of the parked write */
+    GArray *jobs; /* Description, from the last run of `work` */
+    guint taken;
+    bool has_more;   /* than those */
+    GError *failure; /* of that run */
+    Task *batch;
+    bool is_parcel;
+    bool needs_thread; /* since some text that was not plain */
+    gsize awaited;     /* the bytes of a parcel that are still to come */
+    GString *tail;     /* the start of an unended last line */
+} Submission;
+
+static void return_cluster(Submission *submission)
+{
+    if (submission->cluster)
+        queue_return_cluster(submission->sched, submission->cluster);
+    submission->cluster = 0;
+}
+
+static void submission_free(void *data)
+{
+    Submission *submission = data;
+
+    g_clear_handle_id(&submission->watch, g_source_remove);
+    submit_work_free(submission->work);
+    g_clear_pointer(&submission->jobs, g_array_unref);
+    g_clear_error(&submission->failure);
+    return_cluster(submission);
+    g_string_free(submission->tail, TRUE);
+    g_free(submission);
+}
+
+static int conclude(Submission *submission, int result)
+{
+    g_clear_handle_id(&submission->watch, g_source_remove);
+    g_clear_pointer(&submission->jobs, g_array_unref);
+    if (result < 0) {
+        submission->input->broken = true;
+        /* It may be reading ahead for a batch, and would bring more jobs. */
+        g_clear_pointer(&submission->work, submit_work_free);
+        return_cluster(submission);
+    }
+    return result;
+}
+
+static void warn_if_never(const Input *input)
+{
+    Handle *handle = input->handle;
+    JobId never = tree_user(handle->tree, handle->opener.user)->never;
+
+    if (job_id_cluster(never) != job_id_cluster(input->newest))
+        return;
+
+    g_autofree char *warning = tree_never_warning(handle->tree, handle->opener.user);
+    if (warning) {
+        text_append_safe(g_string_append(handle->text, PARCEL_WARNING), warning);
+        g_string_append_c(handle->text, '\n');
+    }
+}
+
+static int conclude_jobs(Submission *submission, int result)
+{
+    if (result == 0 && submission->input->newest != JOB_ID_NONE)
+        submission->cluster = 0;
+    if (result == 0 && submission->is_parcel)
+        parcel_append_warnings(submission->input->handle->text, PARCEL_WARNING,
+                               submit_work_reader(submission->work));
+    if (result == 0 && submission->is_parcel)
+        warn_if_never(submission->input);
+    return conclude(submission, result);
+}
+
+static int add_next_job(void *data, GError **error)
+{
+    Submission *submission = data;
+    Job *job;
+
+    if (submission->failure) {
+        int code = submission->failure->code;
+        g_propagate_error(error, g_steal_pointer(&submission->failure));
+        return -code;
+    }
+    if (submission->taken == submission->jobs->len && !submission->has_more)
+        return BATCH_END;
+    if (submission->taken == submission->jobs->len) {
+        int result = submit_work_start(submission->work, error);
+        return result < 0 ? result : BATCH_WAIT;
+    }
+
+    const Description *description =
+        &g_array_index(submission->jobs, Description, submission->taken++);
+    int result = queue_add_description(submission->sched, description, &job, error);
+    input_add_job(submission->input, description->id);
+    return result < 0 ? result : BATCH_MORE;
+}
+
+static int add_at_once(Submission *submission, GError **error)
+{
+    int result = sched_begin(submission->sched, error);
+
+    if (result < 0)
+        return result;
+    do
+        result = add_next_job(submission, error);
+    while (result == BATCH_MORE);
+    return sched_finish(submission->sched, result, error);
+}
+
+static void end_batch(void *data, int result, const GError *error)
+{
+    Submission *submission = data;
+
+    submission->batch = NULL;
+    input_resume(submission->input, conclude_jobs(submission, result), error);
+}
+
+/* When a run has ended. More than `most_at_once` jobs go in as a batch. */
+static int take_jobs(Submission *submission, guint most_at_once, GError **error)
+{
+    static const BatchSource source = {add_next_job, end_batch};
+
+    g_clear_pointer(&submission->jobs, g_array_unref);
+    submission->taken = 0;
+    submission->has_more =
+        submit_work_finish(submission->work, &submission->jobs, &submission->failure) > 0;
+    if (!submission->has_more)
+        g_clear_handle_id(&submission->watch, g_source_remove);
+
+    if (submission->batch)
+        task_wake(submission->batch);
+    else if (submission->failure)
+        return conclude(submission, add_next_job(submission, error));
+    else if (submission->has_more || submission->jobs->len > most_at_once)
+        submission->batch = batch_start(submission->sched, &source, submission);
+    else
+        return conclude_jobs(submission,
+                             submission->jobs->len > 0 ? add_at_once(submission, error) : 0);
+    return INPUT_PARKED;
+}
+
+static gboolean resume(void *data)
+{
+    Submission *submission = data;
+    g_autoptr(GError) error = NULL;
+    int result = take_jobs(submission, BATCH_JOBS_MIN, &error);
+
+    if (result != INPUT_PARKED)
+        input_resume(submission->input, result, error);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Even a killed writer waits for its answer, and an include may never give one. */
+static gboolean check_interruption(void *data)
+{
+    Submission *submission = data;
+
+    if (fuse_req_interrupted(submission->input->handle->parked.request))
+        submit_work_interrupt(submission->work);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Takes a parcel's label off the front of the first write. */
+static int begin(Submission *submission, const char **text, gsize *size, GError **error)
+{
+    g_auto(Parcel) parcel = {0};
+    const char *newline = memchr(*text, '\n', *size);
+
+    submission->is_parcel =
+        *size > strlen(PARCEL_MARK) && memcmp(*text, PARCEL_MARK, strlen(PARCEL_MARK)) == 0;
+    if (submission->is_parcel) {
+        if (!newline)
+            return refuse(error, EFBIG, "what the command line adds does not fit in one write");
+        g_autofree char *label = g_strndup(*text, (gsize)(newline - *text));
+        int result = parcel_parse(label, &parcel, &submission->awaited, error);
+        if (result < 0)
+            return result;
+        *size -= (gsize)(newline + 1 - *text);
+        *text = newline + 1;
+    }
+    parcel.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
+    submission->cluster = queue_reserve_cluster(submission->sched);
+    submission->work =
+        submit_work_new(&parcel, input_origin(submission->input), submission->cluster,
+                        quota_budget(submission->sched, submission->input->handle->opener.user),
+                        resume, submission);
+    return 0;
+}
+
+/* Each of these two returns 1 if there may be new jobs. */
+static int feed_parcel(Submission *submission, const char *text, gsize size, GError **error)
+{
+    SubmitReader *reader = submit_work_reader(submission->work);
+
+    if (size > submission->awaited)
+        return refuse(error, EINVAL, "the parcel is longer than its label says");
+    submit_reader_feed(reader, text, size);
+    submission->awaited -= size;
+    if (submission->awaited == 0)
+        submit_reader_end(reader);
+    return submission->awaited == 0;
+}
+
+static int feed_stream(Submission *submission, const char *text, gsize size)
+{
+    SubmitReader *reader = submit_work_reader(submission->work);
+    const char *newline = memrchr(text, '\n', size);
+    bool is_whole = submission->input->received == size && size < INPUT_BLOCK &&
+                    text[size - 1] != '\n' && submit_text_ends_in_queue(text, size);
+    const char *tail = is_whole ? text + size : newline ? newline + 1 : text;
+
+    submit_reader_feed(reader, text, size);
+    if (is_whole)
+        submit_reader_feed(reader, "\n", 1);
+    if (newline)
+        g_string_truncate(submission->tail, 0);
+    g_string_append_len(submission->tail, tail, text + size - tail);
+    g_string_truncate(submission->tail, INPUT_BLOCK);
+    submission->needs_thread |=
+        submission->input->received > INPUT_BLOCK || !submit_text_is_plain(text, size);
+    return 1;
+}
+
+/* A short, plain description costs less than handing it to a thread. */
+static bool runs_at_once(const Submission *submission)
+{
+    return !submission->is_parcel && !submission->needs_thread &&
+           submit_work_try_here(submission->work);
+}
+
+static int write_submit(Input *input, const Call *call, const char *text, gsize size,
+                        GError **error)
+{
+    Submission *submission = input->state;
+    int result = 0;
+
+    if (size == 0)
+        return 0;
+    input->state_bytes = input->received;
+    if (!submission) {
+        submission = input->state = g_new(Submission, 1);
+        *submission =
+            (Submission){.input = input, .sched = call->sched, .tail = g_string_new(NULL)};
+        result = origin_check(input_origin(input), error) ?: begin(submission, &text, &size, error);
+    }
+    if (result == 0)
+        result = submission->is_parcel ? feed_parcel(submission, text, size, error)
+                                       : feed_stream(submission, text, size);
+    if (result <= 0)
+        return conclude(submission, result);
+
+    g_autofree char *start = g_strndup(text, MIN(size, INPUT_BLOCK));
+    input_blame(input, start);
+    if (runs_at_once(submission))
+        return take_jobs(submission, BATCH_JOBS_MIN, error);
+    result = submit_work_start(submission->work, error);
+    if (result < 0)
+        return conclude(submission, result);
+    submission->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, submission);
+    return INPUT_PARKED;
+}
+
+static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **error)
+{
+    Submission *submission = input->state;
+
+    if (!submission || (submission->is_parcel && submission->awaited == 0))
+        return 0;
+    if (submission->is_parcel)
+        return refuse(error, EINVAL, "the writer was cut off, so nothing was submitted");
+    if (submission->tail->len > 0 && input_was_cut(input))
+        return input_refuse_tail(input, submission->tail->str, error);
+
+    input_blame(input, submission->tail->str);
+    submit_reader_end(submit_work_reader(submission->work));
+    if (runs_at_once(submission))
+        return take_jobs(submission, G_MAXUINT, error);
+
+    int result = submit_work_start(submission->work, error);
+    if (result < 0)
+        return result;
+    return submit_work_wait(submission->work, CLOSE_PATIENCE_US)
+               ? take_jobs(submission, G_MAXUINT, error)
+               : INPUT_PARKED;
+}
+
+const InputOps submit_input = {
+    .raw = true,
+    .reads_ids = true,
+    .write = write_submit,
+    .close = close_submit,
+    .free_state = submission_free,
+};

@@ -1,0 +1,302 @@
+/* wait/SELECTOR. An answer is fixed at the moment when all its jobs are at rest, so that it is true
+ * of one moment however late it is read. stuck/SELECTOR waits for the same moment, and until
+ * then names the jobs that need a person. */
+#include "fs/files/wait.h"
+
+#include "conf/refusal.h"
+#include "fs/files/stuck.h"
+#include "fs/files/wait_set.h"
+#include "fs/tree/handle.h"
+#include "fs/tree/tree.h"
+#include "sched/queue.h"
+
+#define LINES_AT_ONCE 8192
+
+typedef struct {
+    Ticket ticket;
+    Roster *roster; /* until there is an answer */
+    GBytes *answer;
+    Watch *watch; /* for a file of stuck/ */
+} Waiter;
+
+struct Waiters {
+    Sched *sched;
+    GHashTable *rosters;
+    GHashTable *behind; /* those that have changed, or have more of the queue to read */
+    bool has_more;      /* one of them need not wait for a commit */
+    guint catching_up;
+    Watches *watches;
+};
+
+static Span span_of_job(JobId id)
+{
+    return (Span){ANY_OWNER, id, id};
+}
+
+static Span span_of_cluster(guint32 cluster)
+{
+    return (Span){ANY_OWNER, job_id_make(cluster, 0), job_id_make(cluster, G_MAXUINT32)};
+}
+
+static Span span_of_owner(uid_t owner)
+{
+    return (Span){owner, job_id_make(1, 0), G_MAXUINT64};
+}
+
+static guint hash_span(gconstpointer key)
+{
+    const Span *span = key;
+
+    return span->owner + job_id_cluster(span->last) * 1000003 + job_id_proc(span->last);
+}
+
+static gboolean same_span(gconstpointer first, gconstpointer second)
+{
+    const Span *a = first;
+    const Span *b = second;
+
+    return a->owner == b->owner && a->first == b->first && a->last == b->last;
+}
+
+static void finish_watch(const Waiter *waiter)
+{
+    gsize count;
+    const guint8 *states = g_bytes_get_data(waiter->answer, &count);
+
+    watch_finish(waiter->watch, count > 0 && (memchr(states, JOB_HELD, count) ||
+                                              memchr(states, JOB_SUSPENDED, count)));
+}
+
+/* Waiters that joined one after another with nothing changed in between share an answer. False if
+ * the answers must wait for the disk. */
+static bool answer_due(Roster *roster, Sched *sched)
+{
+    const Waiter *previous = NULL;
+
+    for (Ticket *ticket; (ticket = roster_due(roster));) {
+        if (sched_sync(sched) < 0)
+            return false;
+
+        Handle *handle = ticket->link.data;
+        Waiter *waiter = handle->state;
+        bool is_alike = previous && previous->ticket.last == ticket->last &&
+                        previous->ticket.departures == ticket->departures;
+
+        waiter->answer = is_alike ? g_bytes_ref(previous->answer) : roster_states(roster, ticket);
+        roster_leave(g_steal_pointer(&waiter->roster), ticket);
+        if (waiter->watch)
+            finish_watch(waiter);
+        handle_wake(handle);
+        previous = waiter;
+    }
+    return true;
+}
+
+/* True if it is no longer behind, and then it may have been freed. */
+static gboolean catch_up(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
+{
+    Waiters *waiters = data;
+    Roster *roster = key;
+    bool is_current = roster_catch_up(roster, waiters->sched);
+
+    if (!answer_due(roster, waiters->sched))
+        return FALSE;
+    waiters->has_more |= !is_current && roster->tickets.length > 0;
+    return roster->tickets.length == 0 ? g_hash_table_remove(waiters->rosters, roster) : is_current;
+}
+
+static gboolean catch_up_all(gpointer data)
+{
+    Waiters *waiters = data;
+
+    waiters->has_more = false;
+    g_hash_table_foreach_remove(waiters->behind, catch_up, waiters);
+    g_clear_handle_id(&waiters->catching_up, g_source_remove);
+    if (waiters->has_more)
+        waiters->catching_up = g_idle_add_full(G_PRIORITY_DEFAULT, catch_up_all, waiters, NULL);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_job_changed(void *data, const JobChange *change)
+{
+    Waiters *waiters = data;
+    Span spans[] = {span_of_job(change->id), span_of_cluster(job_id_cluster(change->id)),
+                    span_of_owner(change->owner)};
+
+    for (guint i = 0; i < G_N_ELEMENTS(spans); i++) {
+        Roster *roster = g_hash_table_lookup(waiters->rosters, &spans[i]);
+        if (roster) {
+            roster_note(roster, change);
+            g_hash_table_add(waiters->behind, roster);
+        }
+    }
+}
+
+static void on_committed(void *data)
+{
+    catch_up_all(data);
+}
+
+Waiters *waiters_new(Sched *sched)
+{
+    static const SchedObserver observer = {.job_changed = on_job_changed,
+                                           .committed = on_committed};
+    Waiters *waiters = g_new(Waiters, 1);
+
+    *waiters = (Waiters){
+        .sched = sched,
+        .rosters = g_hash_table_new_full(hash_span, same_span, (GDestroyNotify)roster_free, NULL),
+        .behind = g_hash_table_new(NULL, NULL),
+        .watches = watches_new(sched)};
+    sched_observe(sched, &observer, waiters);
+    return waiters;
+}
+
+void waiters_free(Waiters *waiters)
+{
+    g_clear_handle_id(&waiters->catching_up, g_source_remove);
+    g_hash_table_unref(waiters->behind);
+    g_hash_table_unref(waiters->rosters);
+    watches_free(waiters->watches);
+    g_free(waiters);
+}
+
+static bool find_cluster(Sched *sched, const char *name, Span *span)
+{
+    JobId first;
+    g_autofree char *id = g_strconcat(name, ".0", NULL);
+
+    if (!job_id_parse(id, &first))
+        return false;
+
+    const Job *job = queue_next(sched, first - 1, ANY_STATE, ANY_OWNER);
+    *span = span_of_cluster(job_id_cluster(first));
+    return job && job_id(job) <= span->last;
+}
+
+static int find_span(const Call *call, const char *name, Span *span, GError **error)
+{
+    const Job *job = queue_lookup(call->sched, call->caller.user, name);
+    uid_t owner = call->caller.user;
+
+    if (job)
+        *span = span_of_job(job_id(job));
+    else if (*name == '@' ? queue_find_owner(call->sched, name + 1, &owner) : !strcmp(name, "all"))
+        *span = span_of_owner(owner);
+    else if (!find_cluster(call->sched, name, span))
+        return refuse_with_cure(error, ENOENT, "give an id, a name, a cluster number, @USER or all",
+                                "there is no job or user \"%.100s\"", name);
+    return 0;
+}
+
+static int open_waiter(Handle *handle, const Call *call, GError **error)
+{
+    Waiters *waiters = call->tree->waiters;
+    Span span = {0};
+    int result = find_span(call, call->node->name, &span, error);
+
+    if (result < 0)
+        return result;
+
+    Roster *roster = g_hash_table_lookup(waiters->rosters, &span);
+    if (!roster) {
+        roster = roster_new(span);
+        g_hash_table_add(waiters->rosters, roster);
+    }
+
+    Waiter *waiter = g_new(Waiter, 1);
+    *waiter = (Waiter){.ticket.link.data = handle, .roster = roster};
+    handle->state = waiter;
+    roster_join(roster, &waiter->ticket, span_of_cluster(queue_last_cluster(call->sched)).last);
+    if (g_hash_table_add(waiters->behind, roster))
+        catch_up_all(waiters);
+    return 0;
+}
+
+static int open_stuck(Handle *handle, const Call *call, GError **error)
+{
+    Span span = {0};
+    int result = find_span(call, call->node->name, &span, error);
+
+    if (result < 0 || (result = open_waiter(handle, call, error)) < 0)
+        return result;
+
+    Waiter *waiter = handle->state;
+    span.last = waiter->ticket.last;
+    waiter->watch = watch_new(call->tree->waiters->watches, handle, span);
+    if (waiter->answer)
+        finish_watch(waiter);
+    return 0;
+}
+
+static int more_stuck(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
+{
+    return watch_take(((Waiter *)handle->state)->watch, out);
+}
+
+static int more_states(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
+{
+    const Waiter *waiter = handle->state;
+    gsize count;
+
+    if (!waiter->answer)
+        return -EAGAIN;
+
+    const guint8 *states = g_bytes_get_data(waiter->answer, &count);
+    for (guint i = 0; i < LINES_AT_ONCE && handle->cursor < count; i++)
+        g_string_append_c(g_string_append(out, job_state_name(states[handle->cursor++])), '\n');
+    handle->exhausted = handle->cursor == count;
+    return 0;
+}
+
+static void close_waiter(Handle *handle)
+{
+    Waiters *waiters = handle->tree->waiters;
+    g_autofree Waiter *waiter = handle->state;
+
+    if (!waiter)
+        return;
+    g_bytes_unref(waiter->answer);
+    g_clear_pointer(&waiter->watch, watch_free);
+    if (!waiter->roster)
+        return;
+    roster_leave(waiter->roster, &waiter->ticket);
+    if (waiter->roster->tickets.length == 0) {
+        g_hash_table_remove(waiters->behind, waiter->roster);
+        g_hash_table_remove(waiters->rosters, waiter->roster);
+    }
+}
+
+static int find_selector(const Call *call, const char *name, Node **node, GError **error)
+{
+    static const Source source = {
+        .blocks = true, .open = open_waiter, .more = more_states, .close = close_waiter};
+    static const Entry entry = {NULL, MODE_READ_ONLY, ENTRY_EVICTABLE, .source = &source};
+    guint64 after;
+    Span span;
+    bool is_events = events_parse_name(name, &after);
+    /* A lookup cannot wait for the name service, but the open does. */
+    bool is_user = *name == '@' && queue_may_be_owner(call->sched, name + 1);
+    int result = is_events || is_user ? 0 : find_span(call, name, &span, error);
+
+    if (result == 0)
+        *node = node_get(call->node, is_events ? &events_entry : &entry, JOB_ID_NONE, name);
+    return result;
+}
+
+const Directory wait_directory = {.find = find_selector};
+
+static int find_stuck(const Call *call, const char *name, Node **node, GError **error)
+{
+    static const Source source = {
+        .blocks = true, .open = open_stuck, .more = more_stuck, .close = close_waiter};
+    static const Entry entry = {NULL, MODE_READ_ONLY, ENTRY_EVICTABLE, .source = &source};
+    Span span;
+    int result = find_span(call, name, &span, error);
+
+    if (result == 0)
+        *node = node_get(call->node, &entry, JOB_ID_NONE, name);
+    return result;
+}
+
+const Directory stuck_directory = {.find = find_stuck};

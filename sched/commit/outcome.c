@@ -1,0 +1,198 @@
+#include "sched/commit/outcome.h"
+
+#include <math.h>
+
+#include "sched/commit/transaction.h"
+#include "sched/core/edit.h"
+#include "sched/core/events.h"
+#include "sched/core/runtime.h"
+#include "sched/core/state.h"
+#include "sched/match/claim.h"
+#include "sched/policy/exit.h"
+#include "sched/policy/memory.h"
+#include "sched/policy/periodic.h"
+#include "sched/policy/request.h"
+#include "sched/policy/shortage.h"
+#include "sched/pool/hooks.h"
+#include "sched/run/run.h"
+#include "sched/run/samples.h"
+
+/* The log gets a new peak when it is this much above the last one there, and no sooner than
+ * this, so that a log grows with the logarithm of the job's size. */
+#define LOGGED_PEAK_RATIO 1.1
+#define LOGGED_PEAK_INTERVAL_US G_USEC_PER_SEC
+
+static Job *job_of_run(Sched *sched, RunId run)
+{
+    Job *job = queue_find(sched, run.job);
+
+    return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
+}
+
+static void raise_peak(Job *job, const char *name, gint64 value)
+{
+    if (value >= 0 && value > ad_int(job->ad, name, -1))
+        job_set_int(job, name, value);
+}
+
+static void set_seconds(Job *job, const char *name, gint64 time_us)
+{
+    if (time_us >= 0)
+        job_set_real(job, name, round((double)time_us / 1000) / 1000);
+}
+
+static void record_usage(Job *job, const Usage *usage, gint64 time_us)
+{
+    const Usage *before = &job->run->usage;
+    /* A job is reported when it changes, so it stayed at its last figure until now. */
+    gint64 most_kib = usage->peak_memory_kib > before->peak_memory_kib
+                          ? usage->peak_memory_kib
+                          : MAX(usage->memory_kib, before->memory_kib);
+
+    if (usage->peak_memory_kib >= 0)
+        raise_peak(job, "MemoryUsage", kib_to_mib(usage->peak_memory_kib));
+    raise_peak(job, "ImageSize", usage->peak_image_kib);
+    raise_peak(job, "ResidentSetSize", usage->peak_resident_kib);
+    raise_peak(job, "ProportionalSetSizeKb", usage->peak_proportional_kib);
+    raise_peak(job, "DiskUsage", usage->peak_disk_kib);
+    if (usage->memory_kib >= 0)
+        job_set_int(job, "CurrentMemoryUsage", kib_to_mib(usage->memory_kib));
+    set_seconds(job, "RemoteUserCpu", usage->user_cpu_us);
+    set_seconds(job, "RemoteSysCpu", usage->system_cpu_us);
+
+    job->run->usage = *usage;
+    samples_add(job, time_us, most_kib);
+}
+
+static void log_peak(Job *job)
+{
+    Run *run = job->run;
+
+    run->logged_peak_kib = run->usage.peak_memory_kib;
+    run->logged_us = sched_now_us(job_sched(job));
+    journal_log(job, LOG_IMAGE_SIZE, NULL);
+}
+
+static void on_usage(void *data, RunId id, const Usage *usage)
+{
+    Sched *sched = data;
+    Job *job = job_of_run(sched, id);
+    gint64 now_us = sched_now_us(sched);
+
+    if (!job)
+        return;
+    sched->measuring = true;
+    record_usage(job, usage, sched_date_us(sched));
+    sched->measuring = false;
+    if (job_is_active(job) && now_us - job->run->logged_us >= LOGGED_PEAK_INTERVAL_US &&
+        (double)usage->peak_memory_kib > (double)job->run->logged_peak_kib * LOGGED_PEAK_RATIO)
+        log_peak(job);
+    memory_usage_changed(job);
+    transaction_flush_soon(sched);
+}
+
+static void on_exceeded(void *data, RunId id, const Usage *usage)
+{
+    Sched *sched = data;
+    Job *job = job_of_run(sched, id);
+
+    if (!job)
+        return;
+    record_usage(job, usage, sched_date_us(sched));
+    memory_run_paused(job);
+    transaction_flush_soon(sched);
+}
+
+static void record_end(Job *job, const Outcome *outcome)
+{
+    Sched *sched = job_sched(job);
+    gint64 ended_us = outcome->ended_us > 0 ? outcome->ended_us : sched_date_us(sched);
+
+    if (outcome->cause == END_NEVER_STARTED || outcome->cause == END_SHORTAGE) {
+        job_set_int(job, "NumJobStarts", job_int(job, "NumJobStarts") - 1);
+        return;
+    }
+    if (outcome->usage.peak_memory_kib >= 0)
+        record_usage(job, &outcome->usage, ended_us);
+    job->run->samples_due = true;
+    /* An engine's clock could put it before the start that is in the log. */
+    job->run->ended_us = pool_takes(job) ? 0 : ended_us;
+    runtime_add_run(job, &outcome->usage,
+                    clock_time_of(sched, ended_us) - job_int(job, NOTE_STARTED_US),
+                    job_is_active(job) && outcome->cause == END_EXITED);
+    if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
+        log_peak(job);
+
+    gint64 process_limit = run_status(job).hit_process_limit;
+    if (process_limit > 0)
+        job_set_int(job, NOTE_PROCESS_LIMIT, process_limit);
+    else
+        job_unset(job, NOTE_PROCESS_LIMIT);
+    if (run_enforcement(sched) == ENFORCE_RLIMIT)
+        job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, "MemoryProvisioned"));
+    else
+        job_unset(job, NOTE_ADDRESS_LIMIT);
+}
+
+static void hold_for_disk(Job *job)
+{
+    g_autofree char *reason =
+        g_strdup_printf("its scratch directory reached %" G_GINT64_FORMAT
+                        " KiB, more than the %" G_GINT64_FORMAT " KiB of RequestDisk",
+                        job_int(job, "DiskUsage"), job_int(job, "DiskProvisioned"));
+
+    job_apply(job, EVENT_HOLD, (Cause){reason, HOLD_SLOT_POLICY, HOLD_SUBCODE_DISK, false});
+}
+
+static void decide_fate(Job *job, const Outcome *outcome)
+{
+    switch (outcome->cause) {
+    case END_EXITED:
+        exit_apply(job, outcome);
+        break;
+    case END_MEMORY:
+        memory_run_killed(job);
+        break;
+    case END_DISK:
+        hold_for_disk(job);
+        break;
+    case END_OUTPUT:
+        job_apply(job, EVENT_HOLD, (Cause){outcome->message, HOLD_OUTPUT_SIZE, 0, false});
+        break;
+    case END_SETUP_FAILED:
+        job_apply(job, EVENT_HOLD,
+                  (Cause){outcome->message, outcome->hold_code, outcome->error_number, false});
+        break;
+    case END_NEVER_STARTED:
+        job_apply(job, EVENT_RETRY, (Cause){.reason = "jobfs stopped just before starting it"});
+        break;
+    case END_SHORTAGE:
+        shortage_retry(job, outcome->message);
+        break;
+    case END_TIME:
+        periodic_hold_for_time(job);
+        break;
+    case END_STOPPED:
+    case END_LOST:
+        periodic_evict(job, outcome->message ? outcome->message : "its processes were lost");
+        break;
+    }
+}
+
+static void on_ended(void *data, RunId id, const Outcome *outcome)
+{
+    Sched *sched = data;
+    Job *job = job_of_run(sched, id);
+
+    if (!job)
+        return;
+    record_end(job, outcome);
+    /* Otherwise it was told to stop, and its state already says why. */
+    if (job_is_active(job))
+        decide_fate(job, outcome);
+    request_suggest(job);
+    claim_give_up(job);
+    transaction_flush_soon(sched);
+}
+
+const ExecListener outcome_listener = {on_usage, on_exceeded, on_ended};

@@ -1,0 +1,280 @@
+#include "sched/core/events.h"
+
+#include "sched/commit/transaction.h"
+#include "sched/core/edit.h"
+#include "sched/quota.h"
+#include "sched/run/run.h"
+#include "sched/store/store.h"
+
+#define EVENT_DETAIL_MAX 1000
+#define EVENTS_BETWEEN_TRIMS 64
+/* Past this, a log loses its older half. */
+#define LOG_BYTES_MAX ((gsize)256 * 1024)
+
+typedef struct {
+    JobId job;
+    LogEntry entry;
+} PendingEntry;
+
+static void clear_event(gpointer data)
+{
+    g_free((char *)((Event *)data)->detail);
+}
+
+static void clear_pending_entry(gpointer data)
+{
+    ad_unref(((PendingEntry *)data)->entry.facts);
+}
+
+void journal_init(Sched *sched)
+{
+    sched->events = g_array_new(FALSE, FALSE, sizeof(Event));
+    g_array_set_clear_func(sched->events, clear_event);
+    sched->log_entries = g_array_new(FALSE, FALSE, sizeof(PendingEntry));
+    g_array_set_clear_func(sched->log_entries, clear_pending_entry);
+}
+
+void journal_clear(Sched *sched)
+{
+    g_array_unref(sched->events);
+    g_array_unref(sched->log_entries);
+}
+
+void journal_event(const Job *job, const char *name, const char *detail)
+{
+    Sched *sched = job_sched(job);
+    Event event = {sched->last_event + sched->events->len + 1, sched_date_us(sched), job->id, name,
+                   g_strndup(detail, MIN(strlen(detail), EVENT_DETAIL_MAX))};
+
+    g_array_append_val(sched->events, event);
+}
+
+static void copy_facts(const Job *job, const char *const *names, Ad *facts)
+{
+    for (; *names; names++) {
+        Expr *expr = job_expr(job, *names);
+        if (expr && expr_is_literal(expr))
+            ad_set(facts, *names, expr_ref(expr));
+        else if (expr)
+            ad_set_int(facts, *names, job_number(job, *names, NULL, 0));
+    }
+}
+
+/* The job's own attributes are peaks over all of its runs; a log entry is about one. */
+static void add_run_usage(const Job *job, Ad *facts)
+{
+    if (!run_is_current(job))
+        return;
+
+    const Usage *usage = &job->run->usage;
+    const struct {
+        const char *name;
+        gint64 value;
+    } peaks[] = {
+        {"MemoryUsage", usage->peak_memory_kib < 0 ? -1 : kib_to_mib(usage->peak_memory_kib)},
+        {"ImageSize", usage->peak_image_kib},
+        {"ResidentSetSize", usage->peak_resident_kib},
+        {"ProportionalSetSizeKb", usage->peak_proportional_kib},
+        {"DiskUsage", usage->peak_disk_kib},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(peaks); i++)
+        if (peaks[i].value >= 0)
+            ad_set_int(facts, peaks[i].name, peaks[i].value);
+}
+
+static Ad *gather_facts(const Job *job, LogKind kind)
+{
+    static const char *const of_hold[] = {"HoldReasonCode", "HoldReasonSubCode", NULL};
+    static const char *const of_slot[] = {"NumJobStarts",      "RequestCpus",     "RequestMemory",
+                                          "RequestDisk",       "CpusProvisioned", "DiskProvisioned",
+                                          "MemoryProvisioned", "RemoteHost",      NULL};
+    static const char *const of_end[] = {"ExitCode",
+                                         "ExitSignal",
+                                         "RemoteUserCpu",
+                                         "RemoteSysCpu",
+                                         "CumulativeRemoteUserCpu",
+                                         "CumulativeRemoteSysCpu",
+                                         NULL};
+    bool ends_run = kind == LOG_EVICTED || kind == LOG_TERMINATED;
+    Ad *facts = ad_new(NULL);
+
+    if (kind == LOG_HELD)
+        copy_facts(job, of_hold, facts);
+    if (ends_run || kind == LOG_EXECUTING)
+        copy_facts(job, of_slot, facts);
+    if (ends_run)
+        copy_facts(job, of_end, facts);
+    if (ends_run && run_is_current(job))
+        ad_set_real(facts, LOG_RUN_SECONDS,
+                    job->run->has_ended
+                        ? ad_real(job->ad, "LastRemoteWallClockTime", 0)
+                        : (double)(sched_now_us(job_sched(job)) - job_int(job, NOTE_STARTED_US)) /
+                              G_USEC_PER_SEC);
+    if (ends_run || kind == LOG_IMAGE_SIZE)
+        add_run_usage(job, facts);
+    return facts;
+}
+
+static void note_entry(Job *job)
+{
+    job_touch(job);
+    job->before->logged = true;
+    if (ad_string(job->ad, "UserLog"))
+        job_count(job, NOTE_UNWRITTEN);
+}
+
+void journal_log(Job *job, LogKind kind, const char *reason)
+{
+    Sched *sched = job_sched(job);
+    /* What follows from a run's end has that date, however late the daemon hears of it. */
+    gint64 ended_us = run_is_current(job) ? job->run->ended_us : 0;
+    PendingEntry pending = {job->id,
+                            {kind, ended_us ?: sched_date_us(sched), gather_facts(job, kind)}};
+
+    if (reason && *reason)
+        ad_set_string(pending.entry.facts, "Reason", reason);
+    g_array_append_val(sched->log_entries, pending);
+    note_entry(job);
+}
+
+void journal_log_submitted(Job *job)
+{
+    note_entry(job);
+}
+
+guint job_log_unwritten(const Job *job)
+{
+    return (guint)job_int(job, NOTE_UNWRITTEN);
+}
+
+void job_log_written(Job *job, guint count, const char *problem)
+{
+    if (count < job_log_unwritten(job))
+        job_set_int(job, NOTE_UNWRITTEN, job_log_unwritten(job) - count);
+    else
+        job_unset(job, NOTE_UNWRITTEN);
+    if (problem)
+        job_set_string(job, NOTE_LOG_PROBLEM, problem);
+    transaction_flush_soon(job_sched(job));
+}
+
+static void load_log(void *sched, JobId id, gsize bytes)
+{
+    Job *job = queue_find(sched, id);
+
+    if (!job)
+        return;
+    job->log_bytes = (guint32)MIN(bytes, G_MAXINT32);
+    quota_count(job);
+    if (bytes > LOG_BYTES_MAX) {
+        job_touch(job);
+        job->before->logged = true;
+    }
+}
+
+void journal_load(Sched *sched)
+{
+    store_each_log(sched->store, load_log, sched);
+}
+
+/* Entries that have yet to reach UserLog are kept. */
+static void bound_log(Job *job)
+{
+    Store *store = job_sched(job)->store;
+    gsize bytes = store_log_bytes(store, job->id);
+
+    if (bytes > LOG_BYTES_MAX) {
+        store_trim_log(store, job->id, LOG_BYTES_MAX / 2, MAX(job_log_unwritten(job), 1));
+        bytes = store_log_bytes(store, job->id);
+    }
+    job->log_bytes = (guint32)MIN(bytes, G_MAXINT32);
+}
+
+void journal_save(Sched *sched)
+{
+    guint64 newest = sched->last_event + sched->events->len;
+    guint64 kept = (guint64)MAX(sched->config->events, 1);
+
+    for (guint i = 0; i < sched->events->len; i++)
+        store_add_event(sched->store, &g_array_index(sched->events, Event, i));
+    if (newest > kept &&
+        (kept < EVENTS_BETWEEN_TRIMS * 16 ||
+         newest / EVENTS_BETWEEN_TRIMS != sched->last_event / EVENTS_BETWEEN_TRIMS))
+        store_trim_events(sched->store, newest - kept);
+
+    for (guint i = 0; i < sched->log_entries->len; i++) {
+        const PendingEntry *pending = &g_array_index(sched->log_entries, PendingEntry, i);
+        store_add_log_entry(sched->store, pending->job, &pending->entry);
+    }
+    for (guint i = 0; i < sched->changed->len; i++) {
+        Job *job = sched->changed->pdata[i];
+        if (job->before->logged && (sched->log_entries->len > 0 || job->log_bytes > 0))
+            bound_log(job);
+    }
+}
+
+void journal_reset(Sched *sched, bool committed)
+{
+    if (committed)
+        sched->last_event += sched->events->len;
+    /* Fresh arrays, so that one huge commit does not keep its memory. */
+    journal_clear(sched);
+    journal_init(sched);
+}
+
+guint64 queue_last_event(const Sched *sched)
+{
+    return sched->last_event;
+}
+
+void queue_each_event(Sched *sched, guint64 after, guint most, EventVisitor visit, void *data)
+{
+    store_each_event(sched->store, after, most, visit, data);
+}
+
+static void clear_entry(gpointer data)
+{
+    ad_unref(((LogEntry *)data)->facts);
+}
+
+guint64 job_log_length(const Job *job)
+{
+    /* Every entry but the first comes with a change of state, or after one. */
+    bool has_rows = job_expr(job, "LastJobStatus") || job->state != JOB_IDLE;
+
+    if (job->state == JOB_DRAFT)
+        return 0;
+    return 1 + (has_rows ? store_last_log_entry(job_sched(job)->store, job->id) : 0);
+}
+
+GArray *job_log(Sched *sched G_GNUC_UNUSED, const Job *job)
+{
+    return job_log_from(job, 0);
+}
+
+GArray *job_log_from(const Job *job, guint64 from)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(LogEntry));
+
+    g_array_set_clear_func(entries, clear_entry);
+    /* The first entry follows from the ad, which saves a row for each queued job. */
+    if (from == 0 && job_expr(job, "QDate")) {
+        LogEntry submitted = {LOG_SUBMITTED, job_int(job, "QDate") * G_USEC_PER_SEC, ad_new(NULL)};
+        copy_facts(job, (const char *const[]){"DAGNodeName", NULL}, submitted.facts);
+        g_array_append_val(entries, submitted);
+    }
+
+    guint place = entries->len;
+    guint64 length = job_log_length(job);
+    from = MAX(from, 1);
+    if (from < length)
+        store_read_log(job_sched(job)->store, job->id, from, entries);
+    if (entries->len > place && from + entries->len - place < length) {
+        g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT " older entries were dropped",
+                                                length - from - (entries->len - place));
+        LogEntry gap = {LOG_GENERIC, g_array_index(entries, LogEntry, place).time_us, ad_new(NULL)};
+        ad_set_string(gap.facts, "Reason", text);
+        g_array_insert_val(entries, place, gap);
+    }
+    return entries;
+}

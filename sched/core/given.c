@@ -1,0 +1,142 @@
+#include "sched/core/given.h"
+
+#include "sched/core/edit.h"
+#include "sched/edit/attributes.h"
+#include "sched/secrets.h"
+
+/* Followed by NumJobStarts, a dot and the attribute's name. A stored format. */
+#define NOTE_GIVEN ".Given."
+#define RUNS_KEPT 10
+
+typedef struct {
+    gint64 run;
+    const char *name;
+    const char *note;
+    Expr *expr;
+} Given;
+
+static void collect(const char *note, Expr *expr, void *list)
+{
+    Given given = {.note = note, .expr = expr};
+    char *dot;
+
+    if (!g_str_has_prefix(note, NOTE_GIVEN))
+        return;
+    given.run = g_ascii_strtoll(note + strlen(NOTE_GIVEN), &dot, 10);
+    given.name = dot + (*dot == '.');
+    g_array_append_val((GArray *)list, given);
+}
+
+static int compare(gconstpointer first, gconstpointer second)
+{
+    const Given *a = first;
+    const Given *b = second;
+
+    return a->run == b->run ? g_ascii_strcasecmp(a->name, b->name) : a->run < b->run ? -1 : 1;
+}
+
+static GArray *list_given(const Ad *ad)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(Given));
+
+    ad_each_own(ad, collect, list);
+    g_array_sort(list, compare);
+    return list;
+}
+
+static bool follows_a_run(const Job *job)
+{
+    return job_int(job, "NumJobStarts") > 0 && !job_is_active(job);
+}
+
+Ad *given_before_edit(const Job *job)
+{
+    return follows_a_run(job) ? ad_copy(job->ad) : NULL;
+}
+
+static void keep(Job *job, const char *name, Expr *value)
+{
+    gint64 run = job_int(job, "NumJobStarts");
+    g_autofree char *note = g_strdup_printf(NOTE_GIVEN "%" G_GINT64_FORMAT ".%s", run, name);
+    g_autoptr(Ad) ad = ad_copy(job->ad);
+    g_autoptr(GArray) list = list_given(ad);
+
+    for (guint i = 0; i < list->len && g_array_index(list, Given, i).run <= run - RUNS_KEPT; i++)
+        job_unset(job, g_array_index(list, Given, i).note);
+    if (!ad_get(ad, note))
+        job_set(job, note,
+                secrets_include(name) ? expr_new_string("(private)")
+                : value               ? expr_ref(value)
+                                      : expr_new_undefined());
+}
+
+typedef struct {
+    Job *job;
+    const Ad *before;
+} Keeping;
+
+/* A label, or a custom attribute that the run did not have, is no part of what it was given. */
+static void keep_if_changed(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
+{
+    const Keeping *keeping = data;
+    Expr *old = ad_defined(keeping->before, name);
+
+    if (*name == '.' || expr_equal(old, job_expr(keeping->job, name)))
+        return;
+
+    const Attribute *row = attribute_named(job_sched(keeping->job), name);
+    if (row ? row->kind != KIND_MEASURED && row->kind != KIND_NAME &&
+                  strcmp(row->name, "JobBatchName") != 0
+            : old != NULL)
+        keep(keeping->job, name, old);
+}
+
+void given_keep(Job *job, const Ad *before)
+{
+    if (!before)
+        return;
+
+    g_autoptr(Ad) after = ad_copy(job->ad);
+    ad_each_own(before, keep_if_changed, &(Keeping){job, before});
+    ad_each_own(after, keep_if_changed, &(Keeping){job, before});
+}
+
+void given_note_environment(Job *job)
+{
+    if (follows_a_run(job))
+        keep(job, "env", NULL);
+}
+
+Ad *given_ad(const Job *job)
+{
+    g_autoptr(GArray) list = list_given(job->ad);
+    Ad *ad = list->len > 0 ? ad_copy(job->ad) : ad_ref(job->ad);
+
+    for (guint i = 0; i < list->len; i++) {
+        const Given *given = &g_array_index(list, Given, i);
+        if (given->run == job_int(job, "NumJobStarts") &&
+            attribute_named(job_sched(job), given->name))
+            ad_set(ad, given->name, expr_ref(given->expr));
+    }
+    return ad;
+}
+
+bool given_is_recorded(const Job *job)
+{
+    g_autoptr(GArray) list = list_given(job->ad);
+
+    return list->len > 0;
+}
+
+void given_print(const Job *job, GString *out)
+{
+    g_autoptr(GArray) list = list_given(job->ad);
+
+    g_string_append(out, "attempt\tattribute\tvalue\n");
+    for (guint i = 0; i < list->len; i++) {
+        const Given *given = &g_array_index(list, Given, i);
+        g_string_append_printf(out, "%" G_GINT64_FORMAT "\t%s\t", given->run, given->name);
+        expr_print(given->expr, out);
+        g_string_append_c(out, '\n');
+    }
+}

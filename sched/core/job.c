@@ -1,0 +1,104 @@
+/* What anyone may ask about a job. */
+#include "sched/job.h"
+
+#include "conf/jobad.h"
+#include "sched/core/edit.h"
+#include "sched/core/shared.h"
+#include "sched/dag/hooks.h"
+#include "sched/pool/hooks.h"
+
+JobId job_id(const Job *job)
+{
+    return job->id;
+}
+
+JobState job_state(const Job *job)
+{
+    return job->state;
+}
+
+uid_t job_owner(const Job *job)
+{
+    return job->owner->uid;
+}
+
+const char *job_name(const Job *job)
+{
+    return ad_string(job->ad, "Name");
+}
+
+bool job_is_listed(const Job *job)
+{
+    return job->listed;
+}
+
+gint64 job_modified_us(const Job *job)
+{
+    return job->modified_us;
+}
+
+bool job_has_processes(const Job *job)
+{
+    if (job->claim && job_sched(job)->pool && !job_slot(job))
+        return job->state != JOB_IDLE && job_int(job, NOTE_STOPPING);
+    return job->claim || job_flag(job, NOTE_DAG_BUSY);
+}
+
+bool job_is_at_rest(const Job *job)
+{
+    bool has_stopped = job->state == JOB_HELD || job_state_is_finished(job->state);
+
+    if (job->state != JOB_SUSPENDED && (!has_stopped || job_has_processes(job)))
+        return false;
+    return !(job->before && job->before->unsaved) && job_log_unwritten(job) == 0;
+}
+
+const char *job_slot(const Job *job)
+{
+    const char *slot = ad_string(job->ad, NOTE_SLOT);
+
+    return slot && *slot != POOL_WAITING_MARK ? slot : NULL;
+}
+
+const Ad *job_ad(const Job *job)
+{
+    return job->ad;
+}
+
+const Context *job_identity(const Job *job)
+{
+    return shared_identity(job->context);
+}
+
+const Context *job_context(const Job *job)
+{
+    return shared_context(job->context);
+}
+
+Ad *job_public_ad(const Job *job)
+{
+    g_autoptr(Ad) current = job_current_ad(job);
+    Ad *ad = ad_without_notes(current);
+
+    if (jobad_has_started(ad))
+        jobad_imply(ad);
+    return ad;
+}
+
+bool job_shows_attribute(const char *name, const Expr *expr)
+{
+    g_autoptr(Expr) undefined = expr_new_undefined();
+
+    return name[0] != '.' && !expr_equal(expr, undefined) &&
+           (expr_is_literal(expr) || expr != ad_get_own(jobad_implied(), name));
+}
+
+int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error)
+{
+    if (job_is_staged(job))
+        return refuse(error, EBUSY, "job %s is still being submitted", job_id_text(job->id).text);
+    if (user == job->owner->uid || sched_is_administrator(sched, user))
+        return 0;
+    return refuse_with_cure(error, EACCES, "ask its owner or an administrator",
+                            "job %s belongs to %s", job_id_text(job->id).text, job->owner->name);
+}

@@ -1,0 +1,254 @@
+/* The scheduler's data. Private to sched/.
+ *
+ * A job's truth is its state and its ad, which are what the store keeps. Everything else here is
+ * derived from those two, so that undoing a change and recovering after a restart are the same
+ * work: put the ad back, and derive again. */
+#pragma once
+
+#include "conf/budget.h"
+#include "conf/refusal.h"
+#include "sched/core/clock.h"
+#include "sched/job.h"
+#include "sched/learn/estimator.h"
+#include "sched/queue.h"
+
+/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
+#define NOTE_SLOT ".Slot"                       /* set while the job has processes */
+#define NOTE_PARENT_SLOT ".ParentSlot"          /* the configured slot that it is part of */
+#define NOTE_WHOLE ".Whole"                     /* it holds every slot */
+#define NOTE_STARTED_US ".StartedUs"            /* of the current run */
+#define NOTE_FIRST_STARTED_US ".FirstStartedUs" /* of a DAG */
+#define NOTE_ENTERED_US ".EnteredUs"            /* of a hold, a suspension, an end or a clone */
+#define NOTE_STOPPING ".Stopping"               /* the signal that its processes are to get */
+#define NOTE_PAUSED_AT ".PausedAt"              /* MiB used when it was paused at its limit */
+#define NOTE_MEMORY_SUSPENDED ".ForMemory"      /* suspended by OnMemoryExceeded, not by a person */
+#define NOTE_GUESSED ".Guessed"                 /* no RequestMemory was given */
+#define NOTE_PINNED ".Pinned"                   /* a draft's guess was written back, so is meant */
+#define NOTE_ACTION_CHOSEN ".ActionChosen"      /* OnMemoryExceeded was given */
+#define NOTE_REQUEST_GIVEN ".RequestGiven"      /* RequestMemory before growth raised it */
+#define NOTE_LOWER_BOUND ".LowerBound"          /* its last run was cut short for memory */
+#define NOTE_FORGETTING ".Forgetting"           /* rerun while its last run was still stopping */
+#define NOTE_ADDRESS_LIMIT ".AddressLimit"      /* its last run had RLIMIT_AS */
+#define NOTE_WAITING ".Waiting"                 /* for the jobs of After: since which epoch */
+#define NOTE_NOT_BEFORE_US ".NotBeforeUs"       /* a pause between starts */
+#define NOTE_EVICTIONS ".Evictions"             /* by policy, since a person last released it */
+#define NOTE_PREEMPTIONS ".Preemptions"         /* by a slot's Rank */
+#define NOTE_AUTO_RELEASES ".AutoReleases"      /* by policy */
+#define NOTE_RELEASED_START ".ReleasedStart"    /* NumJobStarts at the last of those */
+#define NOTE_UNWRITTEN ".Unwritten"             /* how many log entries have yet to reach UserLog */
+#define NOTE_LOG_PROBLEM ".LogProblem"          /* why the last of them did not */
+#define NOTE_BATCH ".Batch"                     /* while it is staged: its batch's first job */
+#define NOTE_NAME_FROM ".NameFrom"              /* and the finished job whose name it took */
+#define NOTE_LOST_SUSPENSION ".LostSuspension"  /* seconds, in runs that were cut short */
+#define NOTE_PROCESS_LIMIT ".ProcessLimit"      /* the bound on processes that its last run hit */
+#define NOTE_WRITER ".Writer"                   /* the program that submitted it */
+
+/* HTCondor's numbers, and two of our own. */
+typedef enum {
+    HOLD_BY_USER = 1,
+    HOLD_JOB_POLICY = 3,
+    HOLD_CANNOT_RUN = 6,
+    HOLD_SUBMITTED = 15,
+    HOLD_SLOT_POLICY = 21,
+    HOLD_SYSTEM_POLICY = 26,
+    HOLD_OUTPUT_SIZE = 33,
+    HOLD_MEMORY = 34,
+    HOLD_JOB_DURATION = 46,
+    HOLD_EXECUTE_DURATION = 47,
+    HOLD_AFTER = 1100,
+    HOLD_DAG_NODES = 1101,
+} HoldCode;
+
+#define HOLD_SUBCODE_MEMORY 102
+#define HOLD_SUBCODE_DISK 104
+
+typedef struct Store Store;
+typedef struct Task Task;
+typedef struct Roll Roll;
+typedef struct Shared Shared;
+typedef struct Machine Machine;
+typedef struct Claim Claim;
+typedef struct Group Group;
+typedef struct Groups Groups;
+typedef struct Dags Dags;
+typedef struct PoolLink PoolLink;
+typedef struct Afters Afters;
+
+typedef struct {
+    Sched *sched;
+    uid_t uid;
+    char *name;
+    guint jobs; /* listed ones */
+    guint unfinished;
+    guint drafts;
+    Budget budget;
+    gssize allowed_bytes;  /* whatever the limit, during a step of an order that was accepted */
+    guint pauses;          /* tasks that keep its jobs from starting */
+    gint64 rests_until_us; /* after a shortage, none starts for `rest_us` */
+    gint64 rest_us;
+
+    GSequence *finished; /* those that retention may drop, oldest first */
+    gint64 finished_output_bytes;
+
+    Group *line; /* those of its groups that might start */
+    const Group *last_blocked;
+    double share_held; /* CPUs, or their worth in memory, that its jobs hold now */
+    double share_used; /* the decayed average of that */
+    gint64 share_updated_us;
+    double share_saved; /* what it holds, by the store */
+} Owner;
+
+/* A job as it was at the last commit. */
+typedef struct {
+    Ad *ad; /* NULL if the job is new */
+    Shared *common;
+    Shared *context;
+    gint64 modified_us;
+    JobState state;
+    bool listed;
+    bool unsaved; /* false if only measurements changed: the executor keeps those */
+    bool logged;
+    bool sampled;
+} Snapshot;
+
+/* What the executor has been told about a run, and what it has reported. */
+typedef struct {
+    RunId id;
+    Limits limits;
+    bool suspended;
+    bool has_ended;  /* and its time is in the job's totals */
+    gint64 ended_us; /* the date of that, if it ran here */
+    int stop_signal;
+    gint64 deadline_us; /* 0 for none */
+    int deadline_signal;
+    Usage usage;
+    gint64 logged_peak_kib;
+    gint64 logged_us;
+    GArray *samples;
+    gint64 samples_saved_us;
+    bool samples_due;
+} Run;
+
+struct Job {
+    JobId id;
+    Ad *ad;
+    Shared *common; /* the ad's parent */
+    Shared *context;
+    Owner *owner;
+    gint64 modified_us;
+    JobState state : 8;
+    bool listed : 1;
+    bool dropped : 1;
+
+    bool unsettled : 1;
+    bool is_indexed : 1;
+    bool indexed_listed : 1;
+    bool indexed_staged : 1;
+    JobState indexed_state : 8;
+    gint32 priority; /* JobPrio, as its group has it sorted */
+    guint32 bytes;   /* as charged to its owner, with the next */
+    guint32 log_bytes;
+    char *indexed_name;
+    Group *group;
+    GSequenceIter *place; /* among the finished */
+    GSequenceIter *timer;
+    Claim *claim;
+    Run *run;
+    Snapshot *before; /* NULL unless changed since the last commit */
+};
+
+struct Sched {
+    Config *config;
+    Executor *executor;
+    SteadyClock clock;
+    Store *store;
+    Estimator *estimator;
+    char *mount_path;
+    uid_t daemon_owner;
+    GArray *observers;
+
+    Ad *defaults;
+    GHashTable *shared; /* by content */
+    GPtrArray *shared_changed;
+    gint64 last_shared_row;
+    Shared *last_context; /* while it has users */
+    struct {
+        Ad *parent;
+        Shared *common;
+        Context *given_context;
+        Shared *context;
+    } last_description;
+
+    guint32 last_cluster;
+    Roll *roll;
+    GHashTable *by_name;
+    GHashTable *owners;
+    Afters *afters;
+    GSequence *timers;
+    gint64 drops_due_us;
+    guint finished_count;
+    gint64 finished_output_bytes;
+
+    Dags *dags;
+    PoolLink *pool; /* NULL unless an engine runs the jobs */
+    Machine *machine;
+    Groups *groups;
+    guint64 match_passes;
+    GArray *firm_reservations; /* JobId */
+    bool match_due;
+    gint64 match_again_us;
+
+    bool is_opening;
+    GQueue tasks;
+    Task *sweep; /* settles every job, and has come as far as `swept` */
+    JobId swept;
+    struct Batch *staging; /* takes the jobs that are added */
+
+    /* Since the last commit. */
+    bool in_transaction;
+    bool measuring;
+    GPtrArray *changed;
+    GArray *unsettled; /* JobId */
+    GArray *events;
+    GArray *log_entries;
+    GArray *signals;
+    GHashTable *records;       /* to store: key to value, or to NULL to delete */
+    GHashTable *changed_slots; /* name to whether it existed */
+    guint32 cluster_before;
+    guint32 stored_cluster;
+    guint32 recorded_cluster; /* the last that this daemon gave a record of its own */
+    guint64 last_event;
+    char *store_problem;
+    gint64 store_retry_us; /* after the last commit that failed */
+
+    GHashTable *statistics; /* records that may wait until `statistics_due_us` */
+    gint64 statistics_due_us;
+};
+
+static inline Sched *job_sched(const Job *job)
+{
+    return job->owner->sched;
+}
+
+/* A date, unlike sched_now_us(). */
+static inline gint64 sched_now_s(const Sched *sched)
+{
+    return sched_date_us(sched) / G_USEC_PER_SEC;
+}
+
+static inline gint64 kib_to_mib(gint64 kib)
+{
+    return (kib + 1023) / 1024;
+}
+
+/* Part of a submission that has yet to be accepted whole. */
+static inline bool job_is_staged(const Job *job)
+{
+    return !job->listed && ad_get_own(job->ad, NOTE_BATCH);
+}
+
+/* Running or suspended, as opposed to on its way out of a slot. */
+static inline bool job_is_active(const Job *job)
+{
+    return job->claim && (job->state == JOB_RUNNING || job->state == JOB_SUSPENDED);
+}

@@ -1,0 +1,80 @@
+#include "sched/core/runtime.h"
+
+#include <math.h>
+
+#include "sched/core/edit.h"
+
+static bool is_under_way(const Job *job)
+{
+    if (!job->claim)
+        return job->state == JOB_RUNNING || job->state == JOB_SUSPENDED; /* a DAG */
+    return job_slot(job) && job_expr(job, NOTE_STARTED_US) && !(job->run && job->run->has_ended);
+}
+
+bool runtime_is_read_by(const Job *job, const References *references)
+{
+    return is_under_way(job) && (references_contain(references, "RemoteWallClockTime") ||
+                                 references_contain(references, "CumulativeSuspensionTime") ||
+                                 references_contain(references, "CpusUsage"));
+}
+
+/* To the millisecond. */
+static double plus(const Job *job, const char *name, gint64 time_us)
+{
+    return round(ad_real(job->ad, name, 0) * 1000 + (double)MAX(time_us, 0) / 1000) / 1000;
+}
+
+static gint64 suspended_s(const Job *job)
+{
+    gint64 seconds = sched_now_us(job_sched(job)) / G_USEC_PER_SEC -
+                     job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC;
+
+    return job_int(job, "CumulativeSuspensionTime") +
+           (job->state == JOB_SUSPENDED ? MAX(seconds, 0) : 0);
+}
+
+Ad *job_current_ad(const Job *job)
+{
+    if (!is_under_way(job))
+        return ad_ref(job->ad);
+
+    Ad *ad = ad_copy(job->ad);
+    gint64 wall_us = sched_now_us(job_sched(job)) - job_int(job, NOTE_STARTED_US);
+    gint64 user_us = job->run ? MAX(job->run->usage.user_cpu_us, 0) : 0;
+    gint64 system_us = job->run ? MAX(job->run->usage.system_cpu_us, 0) : 0;
+
+    ad_set_real(ad, "RemoteWallClockTime", plus(job, "RemoteWallClockTime", wall_us));
+    ad_set_int(ad, "CumulativeSuspensionTime", suspended_s(job));
+    ad_set_real(ad, "CumulativeRemoteUserCpu", plus(job, "CumulativeRemoteUserCpu", user_us));
+    ad_set_real(ad, "CumulativeRemoteSysCpu", plus(job, "CumulativeRemoteSysCpu", system_us));
+    ad_set_real(ad, "CpusUsage",
+                round((double)(user_us + system_us) * 100 / (double)MAX(wall_us, 1)) / 100);
+    return ad;
+}
+
+static void add(Job *job, const char *name, gint64 time_us)
+{
+    job_set_real(job, name, plus(job, name, time_us));
+}
+
+void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_committed)
+{
+    const char *share = is_committed ? "CommittedSuspensionTime" : NOTE_LOST_SUSPENSION;
+    const char *other = is_committed ? NOTE_LOST_SUSPENSION : "CommittedSuspensionTime";
+    gint64 suspension_s = suspended_s(job) - job_int(job, other);
+
+    job->run->has_ended = true;
+    add(job, "RemoteWallClockTime", wall_us);
+    add(job, "CumulativeRemoteUserCpu", usage->user_cpu_us);
+    add(job, "CumulativeRemoteSysCpu", usage->system_cpu_us);
+    job_set_real(job, "LastRemoteWallClockTime", round((double)MAX(wall_us, 0) / 1000) / 1000);
+    if (!is_committed)
+        add(job, "UncommittedTime", wall_us);
+    if (suspension_s > 0)
+        job_set_int(job, share, suspension_s);
+}
+
+void runtime_add_suspension(Job *job)
+{
+    job_set_int(job, "CumulativeSuspensionTime", suspended_s(job));
+}

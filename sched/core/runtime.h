@@ -1,0 +1,13 @@
+/* The time that a job has run. Its ad holds the totals of the runs that have ended, so that nothing
+ * has to be written while one goes on; the present run is added for whoever looks. */
+#pragma once
+
+#include "sched/core/model.h"
+#include "sched/core/references.h"
+
+/* Whether the clock alone changes any of these attributes of the job. */
+bool runtime_is_read_by(const Job *job, const References *references);
+/* Adds a run that has ended to the totals. The time of one that was cut short is not committed. */
+void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_committed);
+/* Adds the present suspension to the total, as it ends. */
+void runtime_add_suspension(Job *job);

@@ -1,0 +1,273 @@
+#include "sched/core/state.h"
+
+#include "exec/transfer.h"
+#include <signal.h>
+
+#include "conf/text.h"
+#include "sched/core/edit.h"
+#include "sched/core/events.h"
+#include "sched/core/index.h"
+#include "sched/core/runtime.h"
+#include "sched/core/signals.h"
+#include "sched/dag/hooks.h"
+#include "sched/match/claim.h"
+#include "sched/policy/after.h"
+#include "sched/policy/start.h"
+#include "sched/run/run.h"
+
+static const struct {
+    const char *name;
+    int status; /* HTCondor's JobStatus; it has no drafts */
+} states[JOB_STATE_COUNT] = {
+    [JOB_DRAFT] = {"draft", 0},     [JOB_IDLE] = {"idle", 1},
+    [JOB_RUNNING] = {"running", 2}, [JOB_SUSPENDED] = {"suspended", 7},
+    [JOB_HELD] = {"held", 5},       [JOB_COMPLETED] = {"completed", 4},
+    [JOB_FAILED] = {"failed", 4},   [JOB_REMOVED] = {"removed", 3},
+};
+
+const char *job_state_name(JobState state)
+{
+    return states[state].name;
+}
+
+bool job_state_parse(const char *text, JobState *state)
+{
+    for (JobState each = 0; each < JOB_STATE_COUNT; each++) {
+        if (g_ascii_strcasecmp(text, states[each].name) == 0) {
+            *state = each;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool job_state_is_finished(JobState state)
+{
+    return state == JOB_COMPLETED || state == JOB_FAILED || state == JOB_REMOVED;
+}
+
+static void on_submit(Job *job, const Cause *cause G_GNUC_UNUSED)
+{
+    if (!job_expr(job, "QDate"))
+        job_set_int(job, "QDate", sched_now_s(job_sched(job)));
+    if (job_flag(job, NOTE_PINNED)) {
+        job_set_bool(job, NOTE_GUESSED, false);
+        job_unset(job, NOTE_PINNED);
+    }
+}
+
+static void forget_exit(Job *job)
+{
+    job_unset(job, "ExitCode");
+    job_unset(job, "ExitSignal");
+    job_unset(job, "ExitBySignal");
+    job_unset(job, "KilledProcesses");
+    job_unset(job, "RunWarning");
+    job_unset(job, "CompletionDate");
+}
+
+static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
+{
+    gint64 now_us = sched_now_us(job_sched(job));
+    gint64 date_s = sched_now_s(job_sched(job));
+
+    forget_exit(job);
+    job_count(job, "NumJobStarts");
+    job_count(job, "NumJobMatches");
+    job_unset(job, NOTE_NOT_BEFORE_US);
+    job_unset(job, NOTE_LOWER_BOUND);
+    job_set_int(job, NOTE_STARTED_US, now_us);
+    job_rename_attribute(job, "JobCurrentStartDate", "JobLastStartDate");
+    job_set_int(job, "JobCurrentStartDate", date_s);
+    job_set_int(job, "JobCurrentStartExecutingDate", date_s);
+    if (job_is_dag(job) && !job_expr(job, "JobStartDate"))
+        job_set_int(job, NOTE_FIRST_STARTED_US, now_us);
+    if (!job_expr(job, "JobStartDate"))
+        job_set_int(job, "JobStartDate", date_s);
+}
+
+static void on_hold(Job *job, const Cause *cause)
+{
+    job_set_string(job, "HoldReason", cause->reason);
+    job_set_int(job, "HoldReasonCode", cause->hold_code);
+    job_set_int(job, "HoldReasonSubCode", cause->hold_subcode);
+    /* For the policies that release jobs, which leave these alone. */
+    if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED &&
+        cause->hold_code != HOLD_AFTER)
+        job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
+    job_count(job, "NumHolds");
+    if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
+        job_count(job, "NumSystemHolds");
+}
+
+static void on_release(Job *job, const Cause *cause)
+{
+    job_set_string(job, "ReleaseReason", cause->reason);
+    job_unset(job, NOTE_NOT_BEFORE_US);
+}
+
+static void on_remove(Job *job, const Cause *cause)
+{
+    job_set_string(job, "RemoveReason", cause->reason);
+}
+
+static void on_evict(Job *job, const Cause *cause)
+{
+    job_set_string(job, "VacateReason", cause->reason);
+    job_set_int(job, "LastVacateTime", sched_now_s(job_sched(job)));
+    job_count(job, "NumVacates");
+}
+
+static void on_suspend(Job *job, const Cause *cause G_GNUC_UNUSED)
+{
+    job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
+    job_set_int(job, "LastSuspensionTime", sched_now_s(job_sched(job)));
+    job_count(job, "TotalSuspensions");
+}
+
+static void on_finish(Job *job, const Cause *cause G_GNUC_UNUSED)
+{
+    job_set_int(job, "CompletionDate", sched_now_s(job_sched(job)));
+}
+
+void job_forget_usage(Job *job)
+{
+    static const char *const forgotten[] = {
+        "MemoryUsage", "ImageSize",       "ResidentSetSize", "ProportionalSetSizeKb",
+        "DiskUsage",   "SuggestedMemory", NOTE_LOWER_BOUND,
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
+        job_unset(job, forgotten[i]);
+    /* A run that is still stopping keeps its memory, and will report again. */
+    if (job->claim) {
+        job_set_bool(job, NOTE_FORGETTING, true);
+    } else {
+        job_unset(job, NOTE_FORGETTING);
+        job_unset(job, "MemoryProvisioned");
+    }
+}
+
+static void on_rerun(Job *job, const Cause *cause)
+{
+    static const char *const forgotten[] = {
+        "NumJobCompletions", "RemoveReason",   "VacateReason",     NOTE_NOT_BEFORE_US,
+        NOTE_EVICTIONS,      NOTE_PREEMPTIONS, NOTE_AUTO_RELEASES,
+    };
+
+    on_submit(job, cause);
+    forget_exit(job);
+    job_forget_usage(job);
+    job_count(job, NOTE_RERUNS);
+    job_unset(job, "NumCkpts");
+    for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
+        job_unset(job, forgotten[i]);
+    job_rename_attribute(job, NOTE_REQUEST_GIVEN, "RequestMemory");
+}
+
+#define NOT_LOGGED (-1)
+
+/* A row has a letter for each state, in JobState's order: draft, idle, running, suspended, held,
+ * completed, failed, removed. `>` goes to `next`, `=` holds already, and `.` is refused. */
+static const struct {
+    const char *name;
+    const char *from;
+    void (*record)(Job *job, const Cause *cause);
+    JobState next;
+    int log_kind;
+} events[EVENT_COUNT] = {
+    /* clang-format off */
+    /*                                 dirshcfx */
+    [EVENT_SUBMIT]   = {"submitted", ">====...", on_submit,  JOB_IDLE,      NOT_LOGGED},
+    [EVENT_START]    = {"started",   ".>......", on_start,   JOB_RUNNING,   LOG_EXECUTING},
+    [EVENT_HOLD]     = {"held",      ".>>>=...", on_hold,    JOB_HELD,      LOG_HELD},
+    [EVENT_RELEASE]  = {"released",  ".==.>...", on_release, JOB_IDLE,      LOG_RELEASED},
+    [EVENT_REMOVE]   = {"removed",   ">>>>>..=", on_remove,  JOB_REMOVED,   LOG_ABORTED},
+    [EVENT_EVICT]    = {"evicted",   ".=>>....", on_evict,   JOB_IDLE,      NOT_LOGGED},
+    [EVENT_SUSPEND]  = {"suspended", "..>=....", on_suspend, JOB_SUSPENDED, LOG_SUSPENDED},
+    [EVENT_CONTINUE] = {"continued", "..=>....", NULL,       JOB_RUNNING,   LOG_UNSUSPENDED},
+    [EVENT_COMPLETE] = {"completed", ".>>>....", on_finish,  JOB_COMPLETED, LOG_TERMINATED},
+    [EVENT_FAIL]     = {"failed",    ".>>>....", on_finish,  JOB_FAILED,    LOG_TERMINATED},
+    [EVENT_RETRY]    = {"retried",   "..>>....", NULL,       JOB_IDLE,      NOT_LOGGED},
+    [EVENT_RERUN]    = {"rerun",     ".>..>>>>", on_rerun,   JOB_IDLE,      LOG_GENERIC},
+    /* clang-format on */
+};
+
+Step state_step(JobState state, JobEvent event, JobState *next)
+{
+    char letter = events[event].from[state];
+
+    *next = letter == '>' ? events[event].next : state;
+    if (letter == '>')
+        return STEP_TAKEN;
+    return letter == '=' ? STEP_ALREADY : STEP_REFUSED;
+}
+
+/* The job stops running for any reason but its own last exit. */
+static void cut_run_short(Job *job, JobState next, const Cause *cause)
+{
+    journal_log(job, LOG_EVICTED, cause->reason);
+    if (run_is_current(job))
+        job_set_int(job, NOTE_STOPPING, cause->kill ? SIGKILL : job_stop_signal(job, next));
+    else if (job->claim)
+        claim_give_up(job); /* matched since the last commit, so nothing was started */
+}
+
+static void leave_state(Job *job)
+{
+    if (job->state == JOB_HELD) {
+        job_rename_attribute(job, "HoldReason", "LastHoldReason");
+        job_rename_attribute(job, "HoldReasonCode", "LastHoldReasonCode");
+        job_rename_attribute(job, "HoldReasonSubCode", "LastHoldReasonSubCode");
+    } else if (job->state == JOB_SUSPENDED) {
+        runtime_add_suspension(job);
+        job_unset(job, NOTE_MEMORY_SUSPENDED);
+    }
+    job_unset(job, NOTE_ENTERED_US);
+    job_unset(job, NOTE_DEFERRED_BY);
+    job_unset(job, NOTE_DEFERRED_TO);
+    if (job->state != JOB_DRAFT)
+        job_set_int(job, "LastJobStatus", states[job->state].status);
+}
+
+static bool is_active_state(JobState state)
+{
+    return state == JOB_RUNNING || state == JOB_SUSPENDED;
+}
+
+Step job_apply(Job *job, JobEvent event, Cause cause)
+{
+    JobState next;
+    Step step = state_step(job->state, event, &next);
+
+    if (step != STEP_TAKEN)
+        return step;
+
+    /* Reasons are read with `cat`, and may quote a user's text. */
+    g_autofree char *reason = text_safe(cause.reason ? cause.reason : "");
+    cause.reason = reason;
+
+    job_touch(job);
+    if (is_active_state(job->state) && !is_active_state(next) && !job_is_dag(job) &&
+        events[event].log_kind != LOG_TERMINATED)
+        cut_run_short(job, next, &cause);
+    after_note_rerun(job);
+    leave_state(job);
+    job->state = next;
+    job->listed = true;
+    job_set_int(job, "JobStatus", states[next].status);
+    if (events[event].record)
+        events[event].record(job, &cause);
+    if (job_state_is_finished(next))
+        job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
+    job_set_int(job, "EnteredCurrentStatus",
+                event == EVENT_SUBMIT ? job_int(job, "QDate") : sched_now_s(job_sched(job)));
+
+    job_reindex(job);
+    journal_event(job, events[event].name, reason);
+    if (event == EVENT_SUBMIT)
+        journal_log_submitted(job);
+    else if (events[event].log_kind != NOT_LOGGED)
+        journal_log(job, (LogKind)events[event].log_kind, reason);
+    return STEP_TAKEN;
+}

@@ -1,0 +1,346 @@
+/* New jobs: drafts, lines of `run`, and jobs from submit descriptions. */
+#include "sched/edit/admit.h"
+#include "conf/runline.h"
+#include "exec/transfer.h"
+#include "sched/commit/large_submit.h"
+#include "sched/core/edit.h"
+#include "sched/core/index.h"
+#include "sched/core/shared.h"
+#include "sched/core/state.h"
+#include "sched/edit/kinds.h"
+#include "sched/edit/write.h"
+#include "sched/policy/request.h"
+#include "sched/quota.h"
+#include "sched/run/environment.h"
+
+int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
+{
+    const Config *config = owner->sched->config;
+
+    if (owner->sched->last_cluster >= JOB_ID_PART_MAX)
+        return refuse(error, EDQUOT, "every cluster number has been used");
+    if (sched_is_administrator(owner->sched, owner->uid))
+        return 0;
+    if (stays_draft && owner->drafts >= config->drafts_per_user)
+        return refuse_with_cure(error, EDQUOT, "submit or delete some",
+                                "you have %u drafts, the most allowed", owner->drafts);
+    if (owner->unfinished >= config->jobs_per_user)
+        return refuse_with_cure(error, EDQUOT, "wait for some to finish, or remove them",
+                                "you have %u jobs in the queue, the most allowed",
+                                owner->unfinished);
+    return 0;
+}
+
+int admit_check_directory(const Job *job, GError **error)
+{
+    const char *directory = ad_string(job->ad, "Iwd");
+
+    if (!directory || !g_str_has_suffix(directory, DELETED_SUFFIX))
+        return 0;
+    return refuse_with_cure(error, ENOENT,
+                            "if it has been made again, enter it anew with: cd \"$PWD\"; else cd "
+                            "elsewhere, or set Iwd to an absolute path",
+                            "the directory %.*s, where the job would run, has been deleted",
+                            (int)(strlen(directory) - strlen(DELETED_SUFFIX)), directory);
+}
+
+/* Each such job is a cluster of its own, so what is shared is what one shell's jobs have alike. */
+static int add_job(Sched *sched, const Origin *origin, const char *program, Job **job,
+                   GError **error)
+{
+    Owner *owner = owner_get(sched, origin->context->uid);
+    int result = origin_check(origin, error) ?: admit_check_quota(owner, !program, error);
+
+    if (result != 0)
+        return result;
+
+    g_autoptr(Ad) common = ad_new(NULL);
+    ad_set_string(common, "Owner", owner->name);
+    ad_set_string(common, "Iwd", origin->directory);
+    if (program) {
+        ad_set_string(common, "Cmd", program);
+        ad_set_bool(common, "UsesBash", true);
+    }
+    if (origin->warning)
+        ad_set_string(common, "SubmitWarnings", origin->warning);
+    if (origin->program)
+        ad_set_string(common, NOTE_WRITER, origin->program);
+
+    *job = job_new(owner, job_id_make(++sched->last_cluster, 0), shared_from_ad(sched, common),
+                   shared_from_context(sched, origin->context));
+    job_set_int(*job, "ClusterId", sched->last_cluster);
+    job_set(*job, "JobStatus", expr_new_undefined());
+    job_reindex(*job);
+    return quota_check(*job, 0, error);
+}
+
+int queue_add_clone(Sched *sched, const Origin *origin, Job **job, GError **error)
+{
+    return add_job(sched, origin, NULL, job, error);
+}
+
+int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **job, GError **error)
+{
+    if (name && queue_find_named(sched, origin->context->uid, name))
+        return refuse(error, EEXIST, "there is a job called %.200s already", name);
+
+    int result = add_job(sched, origin, NULL, job, error);
+    if (result == 0)
+        result = write_begin(sched, origin->context->uid, *job, error);
+    if (result != 0 || !name)
+        return result;
+
+    g_autoptr(Expr) expr = expr_new_string(name);
+    return write_expr(job_owner(*job), *job, "Name", expr, error);
+}
+
+void admit_submit(Job *job)
+{
+    const char *hold_reason = ad_string(job->ad, "HoldReason");
+
+    if (job_is_staged(job)) {
+        job_unset(job, NOTE_BATCH);
+        job_unset(job, NOTE_NAME_FROM);
+    }
+    job_apply(job, EVENT_SUBMIT, (Cause){0});
+    if (hold_reason)
+        job_apply(job, EVENT_HOLD,
+                  (Cause){hold_reason, (int)job_int(job, "HoldReasonCode"),
+                          (int)job_int(job, "HoldReasonSubCode"), false});
+}
+
+static void submit_or_stage(Job *job)
+{
+    if (job_sched(job)->staging)
+        batch_stage(job_sched(job)->staging, job);
+    else
+        admit_submit(job);
+}
+
+/* Custom attributes go first, since a request may refer to one that is written after it. */
+static int set_words(Job *job, const RunLine *line, GError **error)
+{
+    int result = 0;
+
+    for (int custom = 1; custom >= 0; custom--) {
+        for (guint i = 0; result == 0 && i < line->names->len; i++) {
+            const char *name = line->names->pdata[i];
+            if ((*name == '+') == custom)
+                result = write_text(job_owner(job), job, name, line->values->pdata[i], error);
+        }
+    }
+    return result;
+}
+
+int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **job, GError **error)
+{
+    g_auto(RunLine) parsed = {0};
+    int result = run_line_parse(line, &parsed, error);
+
+    *job = NULL;
+    if (result < 0 || !parsed.command)
+        return result;
+    result = add_job(sched, origin, "/bin/sh", job, error);
+    if (result == 0)
+        result = job_command_write(sched, origin->context->uid, *job, parsed.command, error);
+    if (result == 0)
+        result = set_words(*job, &parsed, error);
+    if (result == 0)
+        result = admit_check_directory(*job, error);
+    if (result == 0)
+        submit_or_stage(*job);
+    return result;
+}
+
+guint32 queue_reserve_cluster(Sched *sched)
+{
+    return ++sched->last_cluster;
+}
+
+guint32 queue_last_cluster(const Sched *sched)
+{
+    return sched->last_cluster;
+}
+
+void queue_return_cluster(Sched *sched, guint32 cluster)
+{
+    if (cluster == sched->last_cluster && cluster > sched->stored_cluster)
+        sched->last_cluster--;
+}
+
+/* Writing these does more than set them, so each job has them written for itself. */
+static const char *const written_singly[] = {"Name", "After"};
+static const char *const about_holding[] = {"JobStatus", "HoldReason", "HoldReasonCode",
+                                            "HoldReasonSubCode"};
+
+static bool is_submitted_held(const Ad *ad)
+{
+    return ad_int(ad, "JobStatus", 0) == 5;
+}
+
+static void describe_hold(const Ad *ad, Ad *hold)
+{
+    ad_set_string(hold, "HoldReason", ad_string(ad, "HoldReason") ?: "submitted on hold");
+    ad_set_int(hold, "HoldReasonCode", ad_int(ad, "HoldReasonCode", HOLD_SUBMITTED));
+    ad_set_int(hold, "HoldReasonSubCode", ad_int(ad, "HoldReasonSubCode", 0));
+}
+
+static void set_hold(Job *job, const Ad *ad)
+{
+    static const char *const names[] = {"HoldReason", "HoldReasonCode", "HoldReasonSubCode",
+                                        "LastJobStatus"};
+    g_autoptr(Ad) hold = ad_new(NULL);
+
+    if (is_submitted_held(ad))
+        describe_hold(ad, hold);
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (ad_get(hold, names[i]))
+            job_set(job, names[i], expr_ref(ad_get(hold, names[i])));
+        else
+            job_unset(job, names[i]);
+    }
+}
+
+static Ad *make_common(const Owner *owner, const Description *description)
+{
+    const Sched *sched = owner->sched;
+    const Ad *parent = ad_parent(description->ad);
+    Ad *common = parent ? ad_without_notes(parent) : ad_new(NULL);
+
+    for (guint i = 0; i < G_N_ELEMENTS(written_singly); i++)
+        ad_remove(common, written_singly[i]);
+    for (guint i = 0; i < G_N_ELEMENTS(about_holding); i++)
+        ad_remove(common, about_holding[i]);
+    /* What the hold will set, so that a long held queue has it once. */
+    if (parent && is_submitted_held(parent)) {
+        describe_hold(parent, common);
+        ad_set_int(common, "JobStatus", 5);
+        ad_set_int(common, "LastJobStatus", 1);
+    }
+    if (ad_real(common, "RequestMemory", 1) == 0)
+        ad_remove(common, "RequestMemory");
+
+    ad_set_bool(common, NOTE_GUESSED, !ad_get(common, "RequestMemory"));
+    if (ad_get(common, "OnMemoryExceeded"))
+        ad_set_bool(common, NOTE_ACTION_CHOSEN, true);
+    else
+        ad_set_string(common, "OnMemoryExceeded",
+                      on_exceeded_name(request_default_action(sched, common)));
+    ad_set_bool(common, NOTE_DESCRIBED, true);
+    environment_note_home(owner, common);
+    ad_set_string(common, "Owner", owner->name);
+    ad_set_int(common, "ClusterId", job_id_cluster(description->id));
+    ad_set_int(common, "QDate", sched_now_s(sched));
+    ad_set_int(common, "EnteredCurrentStatus", sched_now_s(sched));
+    return common;
+}
+
+typedef struct {
+    Job *job;
+    GError **error;
+    int result;
+    bool built_in; /* which of the two sorts this round takes */
+} Admitting;
+
+static bool is_about_holding(const char *name)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(about_holding); i++)
+        if (g_ascii_strcasecmp(name, about_holding[i]) == 0)
+            return true;
+    return false;
+}
+
+static void check_inherited(const char *name, Expr *expr, void *data)
+{
+    Admitting *admitting = data;
+    const Attribute *found = attribute_named(job_sched(admitting->job), name);
+
+    if (admitting->result < 0 || !found || is_about_holding(name))
+        return;
+
+    Attribute row = *found;
+    if (row.kind == KIND_MEASURED)
+        admitting->result =
+            refuse(admitting->error, EACCES, "%s is read-only: jobfs sets it", name);
+    else if (ad_defined(admitting->job->ad, name))
+        admitting->result = kind_check(admitting->job, &row, expr, admitting->error);
+}
+
+static void write_own(const char *name, Expr *expr, void *data)
+{
+    Admitting *admitting = data;
+    bool built_in = attribute_named(job_sched(admitting->job), name) != NULL;
+
+    if (admitting->result == 0 && built_in == admitting->built_in && !is_about_holding(name))
+        admitting->result =
+            write_expr(job_owner(admitting->job), admitting->job, name, expr, admitting->error);
+}
+
+static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)
+{
+    Admitting admitting = {job, error, 0, false};
+
+    job_set_int(job, "ProcId", job_id_proc(job->id));
+    ad_each_own(ad, write_own, &admitting);
+    admitting.built_in = true;
+    ad_each_own(ad, write_own, &admitting);
+    for (guint i = 0; i < G_N_ELEMENTS(written_singly); i++)
+        if (!ad_get_own(ad, written_singly[i]) && ad_get(ad, written_singly[i]))
+            write_own(written_singly[i], ad_get(ad, written_singly[i]), &admitting);
+    if (check_parent && ad_parent(ad))
+        ad_each(ad_parent(ad), check_inherited, &admitting);
+    if (admitting.result == 0 && (!ad_string(job->ad, "Cmd") || !ad_string(job->ad, "Iwd")))
+        return refuse(error, EINVAL, "the job has no executable, or no directory");
+    return admitting.result < 0 ? admitting.result : admit_check_directory(job, error);
+}
+
+/* True if the parent is one that has not been seen before. */
+static bool share_with_last(Owner *owner, const Description *description)
+{
+    Sched *sched = owner->sched;
+    Ad *parent = ad_parent(description->ad);
+    bool is_new = !parent || parent != sched->last_description.parent;
+
+    if (is_new) {
+        g_autoptr(Ad) common = make_common(owner, description);
+        g_clear_pointer(&sched->last_description.parent, ad_unref);
+        shared_release(sched, sched->last_description.common);
+        sched->last_description.common = shared_from_ad(sched, common);
+    }
+    if (description->context != sched->last_description.given_context) {
+        g_clear_pointer(&sched->last_description.given_context, context_unref);
+        shared_release(sched, sched->last_description.context);
+        sched->last_description.given_context = context_ref(description->context);
+        sched->last_description.context = shared_from_context(sched, description->context);
+    }
+    return is_new;
+}
+
+int queue_add_description(Sched *sched, const Description *description, Job **job, GError **error)
+{
+    const Ad *ad = description->ad;
+    Owner *owner = owner_get(sched, description->context->uid);
+    int result = admit_check_quota(owner, false, error);
+
+    if (result < 0)
+        return result;
+    if (queue_find(sched, description->id))
+        return refuse(error, EEXIST, "there is a job %s already",
+                      job_id_text(description->id).text);
+
+    bool is_new = share_with_last(owner, description);
+    *job = job_new(owner, description->id, shared_retain(sched->last_description.common),
+                   shared_retain(sched->last_description.context));
+    job_reindex(*job);
+    result = fill_in(*job, ad, is_new, error);
+    if (result == 0)
+        result = quota_check(*job, 0, error);
+    if (result < 0)
+        return result;
+    if (is_new && ad_parent(ad))
+        sched->last_description.parent = ad_ref(ad_parent(ad));
+
+    set_hold(*job, ad);
+    submit_or_stage(*job);
+    return 0;
+}

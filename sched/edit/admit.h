@@ -1,0 +1,11 @@
+/* The limits on what one user may queue. */
+#pragma once
+
+#include "sched/core/model.h"
+
+/* EDQUOT if the owner may not have one more unfinished job. */
+/* Refuses a job that would run in a directory that was deleted from under its writer. */
+int admit_check_directory(const Job *job, GError **error);
+int admit_check_quota(const Owner *owner, bool stays_draft, GError **error);
+/* Submits a new job, which is then held if it has been given a HoldReason. */
+void admit_submit(Job *job);

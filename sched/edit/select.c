@@ -1,0 +1,97 @@
+#include "sched/edit/select.h"
+
+#include "exec/account.h"
+#include "sched/commit/large_submit.h"
+#include "sched/core/names.h"
+#include "sched/core/value.h"
+
+static void add_if_present(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer names)
+{
+    const Owner *owner = data;
+
+    if (owner->jobs > 0)
+        g_ptr_array_add(names, g_strdup(owner->name));
+}
+
+GPtrArray *queue_owners(Sched *sched)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+    g_hash_table_foreach(sched->owners, add_if_present, names);
+    g_ptr_array_sort(names, value_compare_names);
+    return names;
+}
+
+static gboolean is_called(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer name)
+{
+    return strcmp(((Owner *)owner)->name, name) == 0;
+}
+
+bool queue_find_owner(Sched *sched, const char *name, uid_t *owner)
+{
+    const Owner *known = g_hash_table_find(sched->owners, is_called, (gpointer)name);
+    const Account *account = account_named(name);
+
+    if (!known && !(account && account->exists))
+        return false;
+    *owner = known ? known->uid : account->uid;
+    return true;
+}
+
+bool queue_may_be_owner(Sched *sched, const char *name)
+{
+    return !account_named(name) || queue_find_owner(sched, name, &(uid_t){0});
+}
+
+/* A batch sees its own earlier jobs, as a smaller write does. */
+static Job *first_in(Sched *sched, const Range *range)
+{
+    Job *listed = queue_next(sched, range->after, ANY_STATE, range->owner);
+    Job *staged = sched->staging ? batch_next(sched->staging, range->after) : NULL;
+
+    if (!staged || (range->owner != ANY_OWNER && range->owner != staged->owner->uid))
+        return listed;
+    return listed && listed->id < staged->id ? listed : staged;
+}
+
+Job *range_take(Sched *sched, Range *range)
+{
+    Job *job =
+        range->after == range->last ? queue_find(sched, range->last) : first_in(sched, range);
+
+    if (job && job->id > range->last)
+        job = NULL;
+    if (job && job->id < range->last)
+        range->after = job->id;
+    else
+        *range = RANGE_EMPTY;
+    return job;
+}
+
+int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GError **error)
+{
+    const Job *job = queue_lookup(sched, user, selector);
+    guint64 cluster;
+
+    if (!job && name_is_shared(sched, selector))
+        return refuse_with_cure(error, ENOENT, "give its id, which `queue` and `history` show",
+                                "several other users have a job called %s", selector);
+    if (*selector == '@' && !queue_find_owner(sched, selector + 1, &user))
+        return refuse(error, ENOENT, "there is no user \"%.100s\"%s", selector + 1,
+                      account_named(selector + 1) ? "" : " with jobs");
+    if (*selector == '@' || strcmp(selector, "all") == 0) {
+        *range = (Range){JOB_ID_NONE, G_MAXUINT64, user};
+        return 0;
+    }
+    *range = job ? (Range){job->id, job->id, ANY_OWNER} : RANGE_EMPTY;
+    if (!job && *selector != '0' &&
+        g_ascii_string_to_unsigned(selector, 10, 1, JOB_ID_PART_MAX, &cluster, NULL))
+        *range = (Range){job_id_make((guint32)cluster, 0) - 1,
+                         job_id_make((guint32)cluster, G_MAXUINT32), ANY_OWNER};
+
+    Range trial = *range;
+    if (range_take(sched, &trial))
+        return 0;
+    return refuse_with_cure(error, ENOENT, "give an id, a name, a cluster number, @USER or all",
+                            "there is no job \"%.100s\"", selector);
+}

@@ -1,0 +1,151 @@
+/* Keeps a history of peaks for each owner and each way in which commands are alike, and answers
+ * from the closest one there is. */
+#include "sched/learn/estimator.h"
+
+#include "conf/decimal.h"
+#include "sched/learn/command_key.h"
+#include "sched/learn/peaks.h"
+
+/* For each likeness, so that a sweep of one-off commands cannot push out what programs need. */
+#define HISTORIES_MAX 8192
+#define DIGEST_LENGTH 20
+
+/* "LIKENESS:UID:DIGEST". The digest bounds its length, and keeps commands out of the record. */
+typedef struct {
+    char text[40];
+} HistoryKey;
+
+typedef struct {
+    HistoryKey key;
+    GList link;
+    Peaks peaks;
+} History;
+
+/* The last key of a likeness: most jobs are like the one before. */
+typedef struct {
+    uid_t owner;
+    GString *text;
+    HistoryKey key;
+} Recent;
+
+struct Estimator {
+    Recent recent[LIKE_COUNT];
+    GChecksum *checksum;
+    GHashTable *histories;
+    GQueue by_age[LIKE_COUNT]; /* the longest unobserved first */
+    EstimatorSave save;
+    void *data;
+};
+
+Estimator *estimator_new(EstimatorSave save, void *data)
+{
+    Estimator *estimator = g_new0(Estimator, 1);
+
+    estimator->histories = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    estimator->checksum = g_checksum_new(G_CHECKSUM_MD5);
+    for (Likeness like = 0; like < LIKE_COUNT; like++)
+        estimator->recent[like].text = g_string_new(NULL);
+    estimator->save = save;
+    estimator->data = data;
+    return estimator;
+}
+
+void estimator_free(Estimator *estimator)
+{
+    if (!estimator)
+        return;
+    g_hash_table_unref(estimator->histories);
+    g_checksum_free(estimator->checksum);
+    for (Likeness like = 0; like < LIKE_COUNT; like++)
+        g_string_free(estimator->recent[like].text, TRUE);
+    g_free(estimator);
+}
+
+/* It lasts until the next call. */
+static const char *history_key(Estimator *estimator, uid_t owner, const Traits *traits,
+                               Likeness like)
+{
+    const GString *text = traits->text[like];
+    Recent *recent = &estimator->recent[like];
+    char *at = recent->key.text;
+
+    if (*at && recent->owner == owner && g_string_equal(recent->text, text))
+        return at;
+    recent->owner = owner;
+    g_string_assign(recent->text, text->str);
+    g_checksum_reset(estimator->checksum);
+    g_checksum_update(estimator->checksum, (const guchar *)text->str, (gssize)text->len);
+
+    *(at = decimal_write(at, like)) = ':';
+    *(at = decimal_write(at + 1, owner)) = ':';
+    g_strlcpy(at + 1, g_checksum_get_string(estimator->checksum), DIGEST_LENGTH + 1);
+    return recent->key.text;
+}
+
+static void drop_oldest(Estimator *estimator, GQueue *by_age)
+{
+    History *oldest = g_queue_pop_head_link(by_age)->data;
+
+    if (estimator->save)
+        estimator->save(oldest->key.text, NULL, estimator->data);
+    g_hash_table_remove(estimator->histories, oldest->key.text);
+}
+
+/* Finds or adds it, and makes it the newest. */
+static History *touch_history(Estimator *estimator, const char *key, Likeness like)
+{
+    History *history = g_hash_table_lookup(estimator->histories, key);
+    GQueue *by_age = &estimator->by_age[like];
+
+    if (history) {
+        g_queue_unlink(by_age, &history->link);
+    } else {
+        if (by_age->length == HISTORIES_MAX)
+            drop_oldest(estimator, by_age);
+        history = g_new0(History, 1);
+        history->link.data = history;
+        g_strlcpy(history->key.text, key, sizeof history->key.text);
+        g_hash_table_insert(estimator->histories, history->key.text, history);
+    }
+    g_queue_push_tail_link(by_age, &history->link);
+    return history;
+}
+
+void estimator_restore(Estimator *estimator, const char *key, const char *record)
+{
+    int like = g_ascii_digit_value(*key);
+    Peaks peaks;
+
+    if (like >= 0 && like < LIKE_COUNT && strlen(key) < sizeof(HistoryKey) &&
+        peaks_decode(record, &peaks))
+        touch_history(estimator, key, (Likeness)like)->peaks = peaks;
+}
+
+gint64 estimator_predict(Estimator *estimator, uid_t owner, const char *command)
+{
+    g_auto(Traits) traits;
+
+    traits_of_command(command, &traits);
+    for (Likeness like = 0; like < LIKE_COUNT; like++) {
+        const History *history =
+            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &traits, like));
+        if (history)
+            return history->peaks.request_mib;
+    }
+    return 0;
+}
+
+void estimator_observe(Estimator *estimator, uid_t owner, const char *command, gint64 peak_mib)
+{
+    g_auto(Traits) traits;
+
+    traits_of_command(command, &traits);
+    for (Likeness like = 0; like < LIKE_COUNT; like++) {
+        History *history =
+            touch_history(estimator, history_key(estimator, owner, &traits, like), like);
+        if (peaks_add(&history->peaks, peak_mib) && estimator->save) {
+            g_autofree char *record = peaks_encode(&history->peaks);
+            estimator->save(history->key.text, record, estimator->data);
+        }
+    }
+}

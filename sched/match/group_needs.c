@@ -1,0 +1,78 @@
+#include "sched/match/group_needs.h"
+
+#include "sched/core/edit.h"
+#include "sched/match/fit.h"
+#include "sched/match/share.h"
+
+static double best_rank(const Job *job)
+{
+    const Sched *sched = job_sched(job);
+    const Machine *machine = sched->machine;
+    double best = 0;
+
+    for (guint i = 0; machine->is_ranked && i < machine->slots->len; i++) {
+        double rank =
+            fit_rank(sched, slot_view(machine, machine->slots->pdata[i], VIEW_EMPTY), job->ad);
+        best = i == 0 ? rank : MAX(best, rank);
+    }
+    return best;
+}
+
+/* Without a slot's ad, only requests that are plain numbers count. */
+static void allow_for(Wants *wants, const Job *job, const Ad *slot_ad)
+{
+    const Machine *machine = job_sched(job)->machine;
+
+    for (guint kind = 0; kind < RESOURCE_MAX; kind++) {
+        const char *request = machine->kinds[kind].request;
+        bool counts = request && (slot_ad || expr_is_literal(ad_get(job->ad, request)));
+        guint32 amount = counts ? wants_amount(job_number(job, request, slot_ad, 0)) : 0;
+        wants->least[kind] = MIN(wants->least[kind], amount);
+    }
+}
+
+static bool fits_as_things_are(const Job *job)
+{
+    const GPtrArray *slots = job_sched(job)->machine->slots;
+
+    for (guint i = 0; i < slots->len; i++)
+        if (!slot_is_draining(slots->pdata[i]) &&
+            fit_judge(job, slots->pdata[i], VIEW_FREE, NULL) == FIT_YES)
+            return true;
+    return false;
+}
+
+bool appraise(Group *group)
+{
+    const Job *job = group_head(group);
+    const Machine *machine = job_sched(job)->machine;
+    bool may_change = group->is_volatile || group->depends_on_load;
+    Wants *wants = &group->wants;
+
+    group->rank = best_rank(job);
+    group->share = 0;
+    wants->slots = may_change ? G_MAXUINT64 : 0;
+    /* More than any opening has, which stays so for a job that takes the whole machine. */
+    memset(wants->least, 0xff, sizeof wants->least);
+    if (job_flag(job, "RequiresWholeMachine")) {
+        if (machine_is_draining(machine) || !fit_whole_machine(job, NULL))
+            return false;
+        group->share = share_of(machine, &machine->total);
+        wants->slots = G_MAXUINT64;
+        return true;
+    }
+
+    if (may_change)
+        allow_for(wants, job, NULL);
+    for (guint i = 0; i < machine->slots->len; i++) {
+        Slot *slot = machine->slots->pdata[i];
+        Resources need;
+        if (slot_is_draining(slot) || fit_judge(job, slot, VIEW_EMPTY, &need) != FIT_YES)
+            continue;
+        if (group->share == 0)
+            group->share = share_of(machine, &need);
+        wants->slots |= (guint64)1 << (i % SLOT_BITS);
+        allow_for(wants, job, slot_view(machine, slot, VIEW_EMPTY));
+    }
+    return group->share > 0 || (group->depends_on_load && fits_as_things_are(job));
+}

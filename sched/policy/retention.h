@@ -1,0 +1,12 @@
+/* How jobs leave the queue: dropped by hand, or once finished and past the configured bounds. */
+#pragma once
+
+#include "sched/core/model.h"
+
+/* Called as a job is settled. */
+void retention_settle(Job *job);
+void retention_leave(Job *job);
+void retention_apply(Sched *sched);
+gint64 retention_next_us(const Sched *sched);
+/* Takes it out of the queue, whatever its state. */
+void retention_drop(Job *job);

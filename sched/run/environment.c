@@ -1,0 +1,83 @@
+#include "sched/run/environment.h"
+
+#include "exec/account.h"
+#include "exec/transfer.h"
+#include "sched/core/edit.h"
+#include "sched/pool/hooks.h"
+
+#define NOTE_HOME ".Home"
+
+static const char *const thread_counts[] = {"CUBACORES",
+                                            "GOMAXPROCS",
+                                            "JULIA_NUM_THREADS",
+                                            "MKL_NUM_THREADS",
+                                            "NUMEXPR_NUM_THREADS",
+                                            "OMP_NUM_THREADS",
+                                            "OMP_THREAD_LIMIT",
+                                            "OPENBLAS_NUM_THREADS",
+                                            "PYTHON_CPU_COUNT",
+                                            "ROOT_MAX_THREADS",
+                                            "TF_LOOP_PARALLEL_ITERATIONS",
+                                            "TF_NUM_THREADS"};
+
+static const char *home_of(const Owner *owner)
+{
+    const Account *account = account_of(owner->uid);
+
+    return account && account->exists ? account->home : NULL;
+}
+
+void environment_note_home(const Owner *owner, Ad *common)
+{
+    if (home_of(owner))
+        ad_set_string(common, NOTE_HOME, home_of(owner));
+}
+
+static void set(char ***added, const char *name, const char *value)
+{
+    if (value)
+        *added = g_environ_setenv(*added, name, value, TRUE);
+}
+
+static void offer(const Job *job, char ***added, const char *name, const char *value)
+{
+    if (!g_environ_getenv(job_context(job)->environment, name))
+        set(added, name, value);
+}
+
+/* A pool's machines do not have the tree. */
+static void add_ads(const Job *job, char ***added)
+{
+    const char *tree = job_sched(job)->mount_path;
+    g_autofree char *job_ad = g_build_filename(tree, "jobs", job_id_text(job->id).text, "ad", NULL);
+    g_autofree char *slot_ad = g_build_filename(tree, "slots", job_slot(job), "ad", NULL);
+
+    set(added, "_CONDOR_JOB_AD", job_ad);
+    set(added, "_CONDOR_MACHINE_AD", job_slot(job) ? slot_ad : NULL);
+    set(added, "_CONDOR_SLOT", job_slot(job));
+}
+
+char **environment_add_htcondors(const Job *job, char **added)
+{
+    bool is_pooled = pool_takes(job);
+
+    if (!job_flag(job, NOTE_DESCRIBED) ||
+        (is_pooled && job_sched(job)->config->pool.engine == POOL_HTCONDOR))
+        return added;
+
+    gint64 requested = MAX(job_number(job, "RequestCpus", NULL, 1), 1);
+    g_autofree char *cpus =
+        g_strdup_printf("%" G_GINT64_FORMAT, ad_int(job->ad, "CpusProvisioned", requested));
+    for (gsize i = 0; i < G_N_ELEMENTS(thread_counts); i++)
+        offer(job, &added, thread_counts[i], cpus);
+    offer(job, &added, "HOME", home_of(job->owner) ?: ad_string(job->ad, NOTE_HOME));
+    set(&added, "BATCH_SYSTEM", "HTCondor");
+    set(&added, "_CONDOR_JOB_IWD", ad_string(job->ad, "Iwd"));
+    set(&added, "X509_USER_PROXY", ad_string(job->ad, "x509userproxy"));
+    set(&added, "BEARER_TOKEN_FILE", ad_string(job->ad, "ScitokensFile"));
+    if (!is_pooled) {
+        set(&added, "NVIDIA_VISIBLE_DEVICES", ad_string(job->ad, "AssignedGPUs"));
+        add_ads(job, &added);
+    }
+    return added;
+}

@@ -1,0 +1,261 @@
+#include "sched/run/run.h"
+
+#include <signal.h>
+
+#include "conf/arguments.h"
+#include "conf/matchtime.h"
+#include "exec/transfer.h"
+#include "sched/core/edit.h"
+#include "sched/core/signals.h"
+#include "sched/edit/rights.h"
+#include "sched/match/claim.h"
+#include "sched/policy/periodic.h"
+#include "sched/policy/request.h"
+#include "sched/run/environment.h"
+#include "sched/store/store.h"
+
+typedef struct {
+    RunId run;
+    int signal;
+} PendingSignal;
+
+void run_init(Sched *sched)
+{
+    sched->signals = g_array_new(FALSE, FALSE, sizeof(PendingSignal));
+}
+
+void run_free(Run *run)
+{
+    if (!run)
+        return;
+    g_array_unref(run->samples);
+    g_free(run);
+}
+
+Enforcement run_enforcement(const Sched *sched)
+{
+    return sched->executor->ops->facts(sched->executor)->enforcement;
+}
+
+static RunId current_id(const Job *job)
+{
+    return (RunId){job->id, (guint32)job_int(job, "NumJobMatches")};
+}
+
+bool run_is_current(const Job *job)
+{
+    return job->claim && job->run && job->run->id.attempt == current_id(job).attempt;
+}
+
+static Run *run_new(const Job *job, bool has_run)
+{
+    Sched *sched = job_sched(job);
+    Run *run = g_new0(Run, 1);
+
+    run->id = current_id(job);
+    run->usage = (Usage){-1, -1, -1, -1, -1, -1, -1, -1};
+    run->samples = has_run ? store_read_samples(sched->store, job->id)
+                           : g_array_new(FALSE, FALSE, sizeof(Sample));
+    run->samples_saved_us = run->logged_us = sched_now_us(sched);
+    return run;
+}
+
+static Limits wanted_limits(const Job *job)
+{
+    OnExceeded action = request_action(job);
+    bool keeps_work = action == ON_EXCEEDED_GROW || action == ON_EXCEEDED_SUSPEND;
+
+    return (Limits){job_int(job, "MemoryProvisioned"), keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
+                    job_int(job, "DiskProvisioned")};
+}
+
+char **run_environment(const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+    char **added = g_environ_setenv(NULL, "JOBFS_JOB", job_id_text(job->id).text, TRUE);
+
+    for (guint kind = RESOURCE_GPUS; kind < machine->kind_count; kind++) {
+        const char *assigned = ad_string(job->ad, machine->kinds[kind].assigned);
+        g_autofree char *name = g_strconcat("_CONDOR_", machine->kinds[kind].assigned, NULL);
+        if (assigned)
+            added = g_environ_setenv(added, name, assigned, TRUE);
+        /* Empty for a job that asked for none, so that it cannot take another job's. */
+        if (kind == RESOURCE_GPUS && machine->total.of[kind] > 0)
+            added = g_environ_setenv(added, "CUDA_VISIBLE_DEVICES", assigned ? assigned : "", TRUE);
+    }
+    return environment_add_htcondors(job, added);
+}
+
+int run_arguments(const Job *job, char ***words, GError **error)
+{
+    const char *arguments = ad_string(job->ad, "Arguments");
+
+    if (!arguments || !job_flag(job, "ExpandArguments"))
+        return arguments_split(arguments ? arguments : "", words, error);
+
+    g_autoptr(Ad) slot = claim_slot_ad(job);
+    g_autoptr(GString) expanded = g_string_new(NULL);
+    rights_hide_slot_edits(job, slot);
+
+    int result =
+        match_time_expand(arguments, job->ad, slot, sched_now_s(job_sched(job)), expanded, error);
+    return result < 0 ? result : arguments_split(expanded->str, words, error);
+}
+
+static void start(Job *job)
+{
+    Executor *executor = job_sched(job)->executor;
+    g_auto(GStrv) environment = run_environment(job);
+    g_autofree char *out = transfer_stream_path(job->ad, "Out");
+    g_autofree char *err = transfer_stream_path(job->ad, "Err");
+    g_auto(GStrv) words = NULL;
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+
+    /* They were checked when they were written, and as the job was settled. */
+    run_arguments(job, &words, NULL);
+    g_ptr_array_add(argv, (gpointer)ad_string(job->ad, "Cmd"));
+    for (char **word = words; word && *word; word++)
+        g_ptr_array_add(argv, *word);
+    g_ptr_array_add(argv, NULL);
+
+    job->run = run_new(job, current_id(job).attempt > 1);
+    job->run->limits = wanted_limits(job);
+
+    Launch launch = {.run = job->run->id,
+                     .ad = job->ad,
+                     .context = job_context(job),
+                     .argv = (const char *const *)argv->pdata,
+                     .environment = (const char *const *)environment,
+                     .directory = ad_string(job->ad, "Iwd"),
+                     .in = ad_string(job->ad, "In"),
+                     .out = out,
+                     .err = err,
+                     .limits = job->run->limits};
+    if (launch.run.attempt > 1 && executor->ops->set_output_aside)
+        executor->ops->set_output_aside(executor, &launch);
+    executor->ops->start(executor, &launch);
+}
+
+static void set_deadline(Job *job)
+{
+    const Sched *sched = job_sched(job);
+    Run *run = job->run;
+    gint64 deadline_us = periodic_deadline_us(job);
+    int signal = deadline_us ? job_stop_signal(job, JOB_HELD) : 0;
+
+    if (!sched->executor->ops->set_deadline ||
+        (deadline_us == run->deadline_us && signal == run->deadline_signal))
+        return;
+    run->deadline_us = deadline_us;
+    run->deadline_signal = signal;
+    sched->executor->ops->set_deadline(
+        sched->executor, run->id,
+        deadline_us ? &(Deadline){deadline_us - sched_now_us(sched), signal,
+                                  sched->config->grace_time_s * G_USEC_PER_SEC}
+                    : NULL);
+}
+
+RunStatus run_status(const Job *job)
+{
+    Executor *executor = job_sched(job)->executor;
+
+    return run_is_current(job) && executor->ops->status
+               ? executor->ops->status(executor, job->run->id)
+               : (RunStatus){0};
+}
+
+static void steer(Job *job)
+{
+    const Sched *sched = job_sched(job);
+    Executor *executor = sched->executor;
+    Run *run = job->run;
+    Limits limits = wanted_limits(job);
+    int stop_signal = (int)job_int(job, NOTE_STOPPING);
+    bool suspended = job->state == JOB_SUSPENDED;
+
+    if (stop_signal && stop_signal != run->stop_signal) {
+        gint64 most_s = stop_signal == SIGKILL ? 0 : sched->config->grace_time_s;
+        gint64 own_s = job_number(job, "JobMaxVacateTime", NULL,
+                                  job_number(job, "KillSigTimeout", NULL, most_s));
+        gint64 grace_s = CLAMP(own_s, 0, most_s);
+        run->stop_signal = stop_signal;
+        executor->ops->stop(executor, run->id, stop_signal, grace_s * G_USEC_PER_SEC);
+    }
+    set_deadline(job);
+    if (suspended != run->suspended) {
+        run->suspended = suspended;
+        executor->ops->set_suspended(executor, run->id, suspended);
+    }
+    if (limits.memory_mib != run->limits.memory_mib || limits.at_limit != run->limits.at_limit ||
+        limits.disk_kib != run->limits.disk_kib) {
+        run->limits = limits;
+        executor->ops->set_limits(executor, run->id, &limits);
+    }
+}
+
+void run_reconcile(Job *job)
+{
+    Executor *executor = job_sched(job)->executor;
+
+    if (job->run && !run_is_current(job)) {
+        executor->ops->forget(executor, job->run->id);
+        g_clear_pointer(&job->run, run_free);
+    }
+    if (!job->claim)
+        return;
+    if (!job->run)
+        start(job);
+    job->run->samples_due = false;
+    steer(job);
+}
+
+void run_adopt_all(Sched *sched)
+{
+    g_autoptr(GPtrArray) jobs = claim_holders(sched);
+
+    for (guint i = 0; i < jobs->len; i++) {
+        Job *job = jobs->pdata[i];
+        job->run = run_new(job, true);
+        sched->executor->ops->adopt(sched->executor, job->run->id);
+        /* The last daemon may have died between a commit and its orders: give them all again. */
+        sched->executor->ops->set_suspended(sched->executor, job->run->id,
+                                            job->state == JOB_SUSPENDED);
+        job->run->suspended = job->state == JOB_SUSPENDED;
+        job->run->deadline_us = -1;
+        steer(job);
+    }
+}
+
+void run_save_samples(Sched *sched)
+{
+    g_autoptr(GPtrArray) jobs = claim_holders(sched);
+
+    for (guint i = 0; i < jobs->len; i++) {
+        const Job *job = jobs->pdata[i];
+        if (job->run)
+            store_put_samples(sched->store, job->id, job->run->samples);
+    }
+}
+
+void run_queue_signal(Job *job, int signal)
+{
+    PendingSignal pending = {current_id(job), signal};
+
+    g_array_append_val(job_sched(job)->signals, pending);
+}
+
+void run_send_signals(Sched *sched)
+{
+    for (guint i = 0; i < sched->signals->len; i++) {
+        const PendingSignal *pending = &g_array_index(sched->signals, PendingSignal, i);
+        sched->executor->ops->signal(sched->executor, pending->run, pending->signal);
+    }
+    g_array_set_size(sched->signals, 0);
+}
+
+gint64 run_peak_mib(const Job *job)
+{
+    const Usage *usage = &job->run->usage;
+
+    return kib_to_mib(MAX(MAX(usage->peak_memory_kib, usage->memory_kib), 0));
+}

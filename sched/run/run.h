@@ -1,0 +1,30 @@
+/* Orders to the executor. They follow a commit, and bring each run into line with its job, so
+ * giving them again after a crash is safe. */
+#pragma once
+
+#include "sched/core/model.h"
+
+void run_init(Sched *sched);
+void run_free(Run *run);
+
+Enforcement run_enforcement(const Sched *sched);
+
+/* Whether the executor has been given the run that the job's slot is held for. */
+bool run_is_current(const Job *job);
+/* All zeros unless it has a current run. It reads a file. */
+RunStatus run_status(const Job *job);
+/* The most that its current run is known to have used. */
+gint64 run_peak_mib(const Job *job);
+void run_reconcile(Job *job);
+void run_adopt_all(Sched *sched);
+/* Before the daemon ends, within store_begin() and store_commit(). */
+void run_save_samples(Sched *sched);
+
+/* Sent once the transaction has succeeded. */
+void run_queue_signal(Job *job, int signal);
+void run_send_signals(Sched *sched);
+
+/* For a job that has a slot. */
+int run_arguments(const Job *job, char ***words, GError **error);
+/* What the scheduler adds to the job's environment. */
+char **run_environment(const Job *job);
