@@ -30,10 +30,10 @@ Task *batch_start(Sched *sched, const BatchSource *source, void *data);
 void task_wake(Task *task);
 
 /* With a refusal, `line` is the one at fault. */
-typedef void (*BulkDone)(void *data, int result, const GError *error, const char *line);
+typedef void (*LargeOrderDone)(void *data, int result, const GError *error, const char *line);
 
 /* Lines of the root `ctl` that queue_order() found to be too much. Takes over `lines`. */
-void bulk_start(Sched *sched, uid_t user, char **lines, BulkDone done, void *data);
+void large_order_start(Sched *sched, uid_t user, char **lines, LargeOrderDone done, void *data);
 
 /* Before the close: calls `done` of each that is past its point of no return. A writer who was told
  * of a failure would submit the same jobs again. */

@@ -29,7 +29,8 @@ bool queue_may_be_owner(Sched *sched, const char *name);
 #define ORDER_BUDGET 4096
 
 /* A line of the root `ctl`: `VERB SELECTOR...` or `set ATTRIBUTE=VALUE SELECTOR...`. EAGAIN, with
- * no `error`, if it takes more than is left of `*budget`: undo the write, and use bulk_start(). */
+ * no `error`, if it takes more than is left of `*budget`: undo the write, and use
+ * large_order_start(). */
 int queue_order(Sched *sched, uid_t user, const char *text, gint *budget, GError **error);
 
 /* The job belongs to `origin->context->uid`, and `origin->directory` must be set. `name` may be

@@ -55,7 +55,7 @@ static Sched *sched_new(const SchedSetup *setup)
     index_init(sched);
     groups_init(sched);
     after_init(sched);
-    journal_init(sched);
+    events_init(sched);
     run_init(sched);
     transaction_init(sched);
     dags_init(sched);
@@ -69,7 +69,7 @@ static void sched_free(Sched *sched)
     dags_clear(sched);
     transaction_clear(sched);
     g_array_unref(sched->signals);
-    journal_clear(sched);
+    events_clear(sched);
     after_clear(sched);
     groups_clear(sched);
     index_clear(sched);

@@ -8,14 +8,14 @@
 
 typedef struct {
     struct iovec data;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(PARCEL_FDS_MAX * sizeof(int))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(FD_MESSAGE_FDS_MAX * sizeof(int))];
     struct msghdr header;
 } Envelope;
 
-static struct cmsghdr *envelope_init(Envelope *envelope, Parcel *parcel)
+static struct cmsghdr *envelope_init(Envelope *envelope, FdMessage *fd_message)
 {
     *envelope = (Envelope){
-        .data = {&parcel->number, sizeof parcel->number},
+        .data = {&fd_message->number, sizeof fd_message->number},
         .header = {.msg_iov = &envelope->data,
                    .msg_iovlen = 1,
                    .msg_control = envelope->control,
@@ -24,29 +24,29 @@ static struct cmsghdr *envelope_init(Envelope *envelope, Parcel *parcel)
     return (struct cmsghdr *)envelope->control;
 }
 
-bool parcel_send(int socket, Parcel parcel)
+bool fd_message_send(int socket, FdMessage fd_message)
 {
     Envelope envelope;
-    struct cmsghdr *control = envelope_init(&envelope, &parcel);
-    size_t size = parcel.fd_count * sizeof(int);
+    struct cmsghdr *control = envelope_init(&envelope, &fd_message);
+    size_t size = fd_message.fd_count * sizeof(int);
 
     envelope.header.msg_controllen = CMSG_SPACE(size);
     control->cmsg_len = CMSG_LEN(size);
     control->cmsg_level = SOL_SOCKET;
     control->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(control), parcel.fds, size);
+    memcpy(CMSG_DATA(control), fd_message.fds, size);
     return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT)) > 0;
 }
 
-bool parcel_receive(int socket, Parcel *parcel)
+bool fd_message_receive(int socket, FdMessage *fd_message)
 {
     Envelope envelope;
-    const struct cmsghdr *control = envelope_init(&envelope, parcel);
+    const struct cmsghdr *control = envelope_init(&envelope, fd_message);
 
     if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.header, 0)) <= 0)
         return false;
     size_t size = control->cmsg_type == SCM_RIGHTS ? control->cmsg_len - CMSG_LEN(0) : 0;
-    memcpy(parcel->fds, CMSG_DATA(control), size);
-    parcel->fd_count = (unsigned)(size / sizeof(int));
+    memcpy(fd_message->fds, CMSG_DATA(control), size);
+    fd_message->fd_count = (unsigned)(size / sizeof(int));
     return true;
 }

@@ -4,15 +4,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define PARCEL_FDS_MAX 2
+#define FD_MESSAGE_FDS_MAX 2
 
 typedef struct {
     int64_t number;
-    int fds[PARCEL_FDS_MAX];
+    int fds[FD_MESSAGE_FDS_MAX];
     unsigned fd_count;
-} Parcel;
+} FdMessage;
 
 /* Never blocks. False with errno set. */
-bool parcel_send(int socket, Parcel parcel);
+bool fd_message_send(int socket, FdMessage fd_message);
 /* False once every sender is gone. Descriptors for which there was no room are missing. */
-bool parcel_receive(int socket, Parcel *parcel);
+bool fd_message_receive(int socket, FdMessage *fd_message);

@@ -13,7 +13,7 @@
 #define YOUNG_US (10 * MS)
 #define NEAR_US (50 * MS)
 #define CGROUP_PERIOD_US (190 * MS)   /* so that a peak of 200 ms is seen */
-#define WATCHED_PERIOD_US (4000 * MS) /* while the sentry sees to that */
+#define WATCHED_PERIOD_US (4000 * MS) /* while the idle watcher sees to that */
 #define WATCH_AGAIN_US (2000 * MS)
 #define POLL_PERIOD_US (500 * MS)
 /* A job can notice a pause, so the scheduler gets this long to raise the limit first, unless the
@@ -77,7 +77,7 @@ static void set_kernel_limits(Job *job)
 void guard_start(Job *job)
 {
     job->guard.highest_limit_kib = limit_kib(job);
-    job->guard.bell = -1;
+    job->guard.wake_fd = -1;
     job->next_sample_us = job->meter.started_us + YOUNG_US;
     if (job_has_cgroup(job))
         set_kernel_limits(job);
@@ -204,33 +204,33 @@ static int64_t resting_period_us(const Job *job)
                is_near_limit(job) || !job->guard.alarm_works ? NEAR_US : CGROUP_PERIOD_US);
 }
 
-/* Returns whether the sentry is watching. */
-static bool call_sentry(Job *job)
+/* Returns whether the idle watcher is watching. */
+static bool call_idle_watcher(Job *job)
 {
     Guard *guard = &job->guard;
 
-    if (guard->bell < 0 && job->meter.sampled_us >= guard->next_watch_us) {
-        guard->bell = sentry_watch(job->keeper->sentry, cgroup_total_file(&job->cgroup),
-                                   job->meter.total_kib);
+    if (guard->wake_fd < 0 && job->meter.sampled_us >= guard->next_watch_us) {
+        guard->wake_fd = idle_watcher_watch(job->keeper->idle_watcher,
+                                            cgroup_total_file(&job->cgroup), job->meter.total_kib);
         guard->next_watch_us = job->meter.sampled_us + WATCH_AGAIN_US;
     }
-    return guard->bell >= 0;
+    return guard->wake_fd >= 0;
 }
 
 static void end_watch(Job *job)
 {
-    if (job->guard.bell >= 0)
-        close(job->guard.bell);
-    job->guard.bell = -1;
+    if (job->guard.wake_fd >= 0)
+        close(job->guard.wake_fd);
+    job->guard.wake_fd = -1;
 }
 
-void guard_hear_bell(Job *job)
+void guard_hear_wake_fd(Job *job)
 {
     Meter *meter = &job->meter;
 
     end_watch(job);
     meter_alert(meter);
-    /* Whatever it has grown by, it did so since the sentry's last round. */
+    /* Whatever it has grown by, it did so since the idle watcher's last round. */
     meter->sampled_us = MAX(meter->sampled_us, clock_us(CLOCK_MONOTONIC) - CGROUP_PERIOD_US);
     job->next_sample_us = 0;
 }
@@ -249,7 +249,7 @@ static void plan_next_sample(Job *job)
         period_us = MIN(period_us, MAX(left_ms * MS / 2, fastest_us));
     }
     if (period_us == CGROUP_PERIOD_US && job_has_cgroup(job) && meter_is_calm(meter) &&
-        call_sentry(job))
+        call_idle_watcher(job))
         period_us = MIN(WATCHED_PERIOD_US, (meter->sampled_us - meter->started_us) / 2);
     /* On a common beat, because waking an idle CPU costs more than the sample. */
     job->next_sample_us = (meter->sampled_us / period_us + 1) * period_us;

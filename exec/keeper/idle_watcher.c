@@ -1,5 +1,5 @@
-/* The sentry. It holds the far end of a pipe for each watch, and closes that to wake the keeper,
- * so its death wakes them all. */
+/* The idle watcher. It holds the far end of a pipe for each watch, and closes that to wake the
+ * keeper, so its death wakes them all. */
 #include "exec/keeper/idle_watcher.h"
 
 #include <fcntl.h>
@@ -18,22 +18,22 @@
 
 enum {
     TOTAL,
-    BELL,
+    WAKE_FD,
 };
 
 typedef struct {
-    Parcel *all; /* the number is the total, in KiB */
+    FdMessage *all; /* the number is the total, in KiB */
     size_t count;
 } Watches;
 
-static void close_watch(const Parcel *watch)
+static void close_watch(const FdMessage *watch)
 {
     for (unsigned i = 0; i < watch->fd_count; i++)
         close(watch->fds[i]);
 }
 
 /* The file of a cgroup that has been removed cannot be read. */
-static bool is_calm(const Parcel *watch)
+static bool is_calm(const FdMessage *watch)
 {
     int64_t kib = cgroup_read_total_kib(watch->fds[TOTAL]);
 
@@ -55,11 +55,11 @@ static void make_round(Watches *watches)
 
 static void take_watch(Watches *watches, int socket)
 {
-    Parcel watch;
+    FdMessage watch;
 
-    if (!parcel_receive(socket, &watch))
+    if (!fd_message_receive(socket, &watch))
         _exit(0);
-    if (watch.fd_count <= BELL) {
+    if (watch.fd_count <= WAKE_FD) {
         close_watch(&watch);
         return;
     }
@@ -89,7 +89,7 @@ static _Noreturn void serve(int socket)
     }
 }
 
-int sentry_start(void)
+int idle_watcher_start(void)
 {
     int ends[2];
 
@@ -104,16 +104,17 @@ int sentry_start(void)
     return ends[0];
 }
 
-int sentry_watch(int sentry, int total, int64_t kib)
+int idle_watcher_watch(int idle_watcher, int total, int64_t kib)
 {
-    int bell[2];
+    int wake_fd[2];
 
-    if (pipe(bell) != 0)
+    if (pipe(wake_fd) != 0)
         return -1;
-    bool is_sent = parcel_send(sentry, (Parcel){kib, {[TOTAL] = total, [BELL] = bell[1]}, 2});
-    close(bell[1]);
+    bool is_sent = fd_message_send(idle_watcher,
+                                   (FdMessage){kib, {[TOTAL] = total, [WAKE_FD] = wake_fd[1]}, 2});
+    close(wake_fd[1]);
     if (is_sent)
-        return bell[0];
-    close(bell[0]);
+        return wake_fd[0];
+    close(wake_fd[0]);
     return -1;
 }

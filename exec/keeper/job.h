@@ -16,11 +16,11 @@ typedef struct {
     int daemon; /* -1 while there is none */
     int listener;
     int signals;
-    int sentry;
+    int idle_watcher;
     char socket_path[sizeof((Record *)0)->keeper];
     bool is_spent;          /* its first daemon is gone, or it was told to end */
     bool has_oom_advantage; /* which jobs must not inherit */
-    Report *setup;          /* why a porter failed, or the job's process before its exec() */
+    Report *setup; /* why a transfer child failed, or the job's process before its exec() */
     struct rlimit rlimits[RLIM_NLIMITS];
 } Keeper;
 
@@ -55,7 +55,7 @@ typedef struct {
     int64_t exceeded_us;
     int64_t exceeded_kib;
     int64_t stop_ceiling_kib;
-    int bell; /* of the sentry's watch, or -1 */
+    int wake_fd; /* of the idle watcher's watch, or -1 */
     int64_t next_watch_us;
 } Guard;
 
@@ -128,9 +128,9 @@ void job_bury(Keeper *keeper, const Order *order);
 /* spawn.c: false, with the reason in the report, if there is no process */
 bool job_spawn(Job *job);
 /* As fork() returns to a parent. The child exits with 0 if the step succeeds. */
-pid_t job_spawn_porter(Job *job, const Plan *plan, TransferStep *step);
+pid_t job_spawn_transfer_child(Job *job, const Plan *plan, TransferStep *step);
 
-/* porter.c: each puts a failure in the report */
+/* transfer child.c: each puts a failure in the report */
 bool job_fetch_inputs(Job *job, const Plan *plan);
 void job_return_outputs(Job *job, const Plan *plan);
 
@@ -151,12 +151,12 @@ void guard_start(Job *job);
 void guard_set_limits(Job *job, const Limits *limits);
 /* Samples, acts on the result and sets the time of the next sample. */
 void guard_check(Job *job, Look look);
-/* The sentry has hung up. */
-void guard_hear_bell(Job *job);
+/* The idle watcher has hung up. */
+void guard_hear_wake_fd(Job *job);
 void guard_finish(Job *job);
 
 /* keeper.c */
-_Noreturn void keeper_serve(int daemon, int sentry);
+_Noreturn void keeper_serve(int daemon, int idle_watcher);
 /* False if the daemon is gone. */
 bool keeper_receive(Keeper *keeper, void *buffer, size_t size);
 /* What to poll for keeper_hear(). */

@@ -180,9 +180,9 @@ static bool await_order(Keeper *keeper, Order *order)
     return keeper_receive(keeper, order, sizeof *order);
 }
 
-void keeper_serve(int daemon, int sentry)
+void keeper_serve(int daemon, int idle_watcher)
 {
-    Keeper keeper = {.daemon = daemon, .sentry = sentry};
+    Keeper keeper = {.daemon = daemon, .idle_watcher = idle_watcher};
     int failure = set_up(&keeper) ? 0 : errno;
     Order order;
 

@@ -1,5 +1,5 @@
-/* The job's first process, up to its exec(), and a porter. Each opens the user's paths only once
- * it is the user, and may block on them for as long as it likes: the keeper is not waiting. */
+/* The job's first process, up to its exec(), and a transfer child. Each opens the user's paths only
+ * once it is the user, and may block on them for as long as it likes: the keeper is not waiting. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -293,7 +293,7 @@ bool job_spawn(Job *job)
     return has_started;
 }
 
-static _Noreturn void become_porter(const Job *job, const Plan *plan, TransferStep *step)
+static _Noreturn void become_transfer_child(const Job *job, const Plan *plan, TransferStep *step)
 {
     Report *result = job->keeper->setup;
     Transfer transfer = plan->transfer;
@@ -313,11 +313,11 @@ static _Noreturn void become_porter(const Job *job, const Plan *plan, TransferSt
     _exit(1);
 }
 
-pid_t job_spawn_porter(Job *job, const Plan *plan, TransferStep *step)
+pid_t job_spawn_transfer_child(Job *job, const Plan *plan, TransferStep *step)
 {
     *job->keeper->setup = report_new();
     pid_t pid = fork();
     if (pid == 0)
-        become_porter(job, plan, step);
+        become_transfer_child(job, plan, step);
     return pid;
 }

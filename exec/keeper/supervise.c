@@ -311,8 +311,8 @@ static void do_what_is_due(Job *job)
         if (measures_scratch(job) && now_us >= job->next_walk_us && !check_disk(job))
             job->next_sample_us = now_us;
     }
-    /* The sentry does not watch the scratch directory. */
-    if (job->guard.bell >= 0 && measures_scratch(job))
+    /* The idle watcher does not watch the scratch directory. */
+    if (job->guard.wake_fd >= 0 && measures_scratch(job))
         job->next_sample_us = MIN(job->next_sample_us, job->next_walk_us);
     if (job_time_left_us(job) <= 0) {
         job->deadline.deadline_us = NEVER;
@@ -330,7 +330,7 @@ enum {
     SIGNALS,
     DAEMON,
     ALARM,
-    BELL,
+    WAKE_FD,
     SOURCE_COUNT,
 };
 
@@ -346,7 +346,7 @@ static void await_events(const Job *job, struct pollfd *sources)
     sources[DAEMON] =
         (struct pollfd){keeper_line(keeper), job->owes_report ? POLLIN | POLLOUT : POLLIN, 0};
     sources[ALARM] = (struct pollfd){job->cgroup.alarm, job->cgroup.alarm_events, 0};
-    sources[BELL] = (struct pollfd){job->guard.bell, 0, 0};
+    sources[WAKE_FD] = (struct pollfd){job->guard.wake_fd, 0, 0};
     ppoll(sources, SOURCE_COUNT, &timeout, NULL);
 }
 
@@ -367,8 +367,8 @@ static bool take_turn(Job *job)
         meter_alert(&job->meter);
         job->next_sample_us = MIN(job->next_sample_us, job->meter.sampled_us + MS);
     }
-    if (sources[BELL].revents)
-        guard_hear_bell(job);
+    if (sources[WAKE_FD].revents)
+        guard_hear_wake_fd(job);
     if (sources[DAEMON].revents & ~POLLOUT)
         hear_daemon(job);
     do_what_is_due(job);

@@ -1,5 +1,6 @@
-/* File transfer, before a job's processes and after them. A porter does the copying: a child that
- * has the owner's rights and stays outside the job's cgroup, while the keeper takes orders. */
+/* File transfer, before a job's processes and after them. A transfer child does the copying: a
+ * child that has the owner's rights and stays outside the job's cgroup, while the keeper takes
+ * orders. */
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -23,28 +24,29 @@ typedef struct {
     bool is_overdue;
     int signal; /* the next that it gets, at `signal_us` */
     int64_t signal_us;
-} Porter;
+} TransferChild;
 
-static void dismiss(Porter *porter, int64_t grace_us)
+static void dismiss(TransferChild *transfer_child, int64_t grace_us)
 {
-    porter->signal_us = MIN(porter->signal_us, clock_us(CLOCK_MONOTONIC) + grace_us);
+    transfer_child->signal_us =
+        MIN(transfer_child->signal_us, clock_us(CLOCK_MONOTONIC) + grace_us);
 }
 
-static void signal_if_due(Porter *porter)
+static void signal_if_due(TransferChild *transfer_child)
 {
     int64_t now_us = clock_us(CLOCK_MONOTONIC);
 
-    if (now_us < porter->signal_us)
+    if (now_us < transfer_child->signal_us)
         return;
-    kill(porter->pid, porter->signal);
-    kill(porter->pid, SIGCONT);
-    porter->signal = SIGKILL;
-    porter->signal_us = now_us + TIDYING_US;
+    kill(transfer_child->pid, transfer_child->signal);
+    kill(transfer_child->pid, SIGCONT);
+    transfer_child->signal = SIGKILL;
+    transfer_child->signal_us = now_us + TIDYING_US;
 }
 
-static void obey(Porter *porter, const Order *order)
+static void obey(TransferChild *transfer_child, const Order *order)
 {
-    Job *job = porter->job;
+    Job *job = transfer_child->job;
     bool kills = order->kind == ORDER_SIGNAL && order->signal == SIGKILL;
 
     if (order->kind == ORDER_LIMITS) {
@@ -53,71 +55,75 @@ static void obey(Porter *porter, const Order *order)
         job->deadline = *order;
     } else if (order->kind == ORDER_SUSPEND || order->kind == ORDER_CONTINUE) {
         job->suspended = order->kind == ORDER_SUSPEND;
-        kill(porter->pid, job->suspended ? SIGSTOP : SIGCONT);
+        kill(transfer_child->pid, job->suspended ? SIGSTOP : SIGCONT);
     } else if (order->kind == ORDER_STOP || kills) {
-        porter->was_stopped |= !kills;
-        if (porter->signal == SIGTERM)
-            dismiss(porter, porter->is_saving ? order->grace_us : 0);
+        transfer_child->was_stopped |= !kills;
+        if (transfer_child->signal == SIGTERM)
+            dismiss(transfer_child, transfer_child->is_saving ? order->grace_us : 0);
     }
 }
 
 /* Returns its wait status. */
-static int await_porter(Porter *porter, int64_t shutdown_grace_us)
+static int await_transfer_child(TransferChild *transfer_child, int64_t shutdown_grace_us)
 {
-    Keeper *keeper = porter->job->keeper;
+    Keeper *keeper = transfer_child->job->keeper;
     Order order;
     int status;
 
-    while (waitpid(porter->pid, &status, WNOHANG) == 0) {
+    while (waitpid(transfer_child->pid, &status, WNOHANG) == 0) {
         struct pollfd sources[] = {{keeper->signals, POLLIN, 0}, {keeper_line(keeper), POLLIN, 0}};
-        int64_t due_us = porter->signal_us - clock_us(CLOCK_MONOTONIC);
-        int64_t left_us = job_time_left_us(porter->job);
+        int64_t due_us = transfer_child->signal_us - clock_us(CLOCK_MONOTONIC);
+        int64_t left_us = job_time_left_us(transfer_child->job);
         int64_t wait_ms = MIN(due_us, left_us) / MS + 1;
 
         poll(sources, 2, (int)CLAMP(wait_ms, 0, INT_MAX));
         if (sources[0].revents && keeper_take_signals(keeper)) {
-            porter->was_stopped = true;
-            dismiss(porter, shutdown_grace_us);
+            transfer_child->was_stopped = true;
+            dismiss(transfer_child, shutdown_grace_us);
         }
         if (sources[1].revents && keeper_hear(keeper, &order))
-            obey(porter, &order);
-        if (job_time_left_us(porter->job) <= 0) {
-            porter->job->deadline.deadline_us = NEVER;
-            porter->is_overdue = !porter->was_stopped;
-            obey(porter, &(Order){.kind = ORDER_STOP, .grace_us = porter->job->deadline.grace_us});
+            obey(transfer_child, &order);
+        if (job_time_left_us(transfer_child->job) <= 0) {
+            transfer_child->job->deadline.deadline_us = NEVER;
+            transfer_child->is_overdue = !transfer_child->was_stopped;
+            obey(transfer_child,
+                 &(Order){.kind = ORDER_STOP, .grace_us = transfer_child->job->deadline.grace_us});
         }
-        signal_if_due(porter);
+        signal_if_due(transfer_child);
     }
     return status;
 }
 
 /* A failure is explained in `keeper->setup`. */
-static bool carry(Porter *porter, const Plan *plan, TransferStep *step)
+static bool carry(TransferChild *transfer_child, const Plan *plan, TransferStep *step)
 {
-    Job *job = porter->job;
+    Job *job = transfer_child->job;
     Report *result = job->keeper->setup;
 
-    porter->signal = SIGTERM;
-    porter->signal_us = NEVER;
+    transfer_child->signal = SIGTERM;
+    transfer_child->signal_us = NEVER;
     /* A job that has run is not run again for a shortage, so its outputs wait for that to pass. */
     for (int retries = step == transfer_inputs ? 0 : RETRIES_MAX;
-         (porter->pid = job_spawn_porter(job, plan, step)) < 0 && is_shortage(errno) && retries > 0;
+         (transfer_child->pid = job_spawn_transfer_child(job, plan, step)) < 0 &&
+         is_shortage(errno) && retries > 0;
          retries--)
         usleep(RETRY_US);
-    if (porter->pid < 0) {
+    if (transfer_child->pid < 0) {
         report_explain(result, END_SETUP_FAILED, errno, "cannot start a process to transfer files");
         return false;
     }
-    int status = await_porter(porter, step == transfer_inputs ? 0 : SHUTDOWN_GRACE_US);
+    int status =
+        await_transfer_child(transfer_child, step == transfer_inputs ? 0 : SHUTDOWN_GRACE_US);
     if (status != 0 && result->outcome.cause != END_SETUP_FAILED)
         report_explain(result, END_SETUP_FAILED, 0, "the transfer of its files was killed");
     result->message[sizeof result->message - 1] = '\0';
     return status == 0;
 }
 
-static void report_stop(const Porter *porter)
+static void report_stop(const TransferChild *transfer_child)
 {
-    report_explain(job_report(porter->job), porter->is_overdue ? END_TIME : END_STOPPED, 0,
+    report_explain(job_report(transfer_child->job),
+                   transfer_child->is_overdue ? END_TIME : END_STOPPED, 0,
                    "it was stopped during file transfer");
 }
 
@@ -136,7 +142,7 @@ static void report_failure(Job *job, int hold_code, const char *before, const ch
 
 bool job_fetch_inputs(Job *job, const Plan *plan)
 {
-    Porter porter = {.job = job};
+    TransferChild transfer_child = {.job = job};
 
     job->catalog = memfd_create("catalog", MFD_CLOEXEC);
     if (job->catalog < 0) {
@@ -144,12 +150,12 @@ bool job_fetch_inputs(Job *job, const Plan *plan)
                        "cannot prepare the transfer of files");
         return false;
     }
-    bool has_all = carry(&porter, plan, transfer_inputs);
-    if (porter.was_stopped)
-        report_stop(&porter);
+    bool has_all = carry(&transfer_child, plan, transfer_inputs);
+    if (transfer_child.was_stopped)
+        report_stop(&transfer_child);
     else if (!has_all)
         report_failure(job, HOLD_TRANSFER_INPUT, "", "");
-    return has_all && !porter.was_stopped;
+    return has_all && !transfer_child.was_stopped;
 }
 
 /* A missing output is often only the sign of this. */
@@ -178,26 +184,26 @@ static void keep_scratch(Job *job, const Plan *plan)
 
 static void return_outputs(Job *job, const Plan *plan)
 {
-    Porter porter = {.job = job};
+    TransferChild transfer_child = {.job = job};
 
     scratch_remove(job_folder_path(job->run.job, KEPT_SUFFIX));
-    if (carry(&porter, plan, transfer_outputs)) {
+    if (carry(&transfer_child, plan, transfer_outputs)) {
         scratch_remove(job_folder_path(job->run.job, SAVED_SUFFIX));
         return;
     }
     keep_scratch(job, plan);
-    if (porter.was_stopped)
-        report_stop(&porter);
+    if (transfer_child.was_stopped)
+        report_stop(&transfer_child);
 }
 
 static void save_outputs(Job *job, const Plan *plan)
 {
-    Porter porter = {.job = job, .is_saving = true};
+    TransferChild transfer_child = {.job = job, .is_saving = true};
 
     if (scratch_create(job_folder_path(job->run.job, SAVED_SUFFIX), plan->head->uid,
                        plan->head->gid) ||
         errno == EEXIST)
-        carry(&porter, plan, transfer_save);
+        carry(&transfer_child, plan, transfer_save);
 }
 
 /* The next run carries on in a copy of the whole directory. */

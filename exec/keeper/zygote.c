@@ -22,11 +22,12 @@ static _Noreturn void serve(const char *state_directory)
     if (chdir(state_directory) != 0)
         _exit(1);
 
-    int sentry = sentry_start();
-    for (Parcel order; parcel_receive(ZYGOTE_FD, &order) && order.fd_count; close(order.fds[0])) {
+    int idle_watcher = idle_watcher_start();
+    for (FdMessage order; fd_message_receive(ZYGOTE_FD, &order) && order.fd_count;
+         close(order.fds[0])) {
         if (fork() == 0) {
             close(ZYGOTE_FD);
-            keeper_serve(order.fds[0], sentry);
+            keeper_serve(order.fds[0], idle_watcher);
         }
     }
     _exit(0);

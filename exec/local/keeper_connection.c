@@ -119,17 +119,17 @@ static gboolean on_zygote_ready(int zygote, GIOCondition condition, void *data);
 static void request_keepers(Links *links)
 {
     while (!links->zygote_source && links->unserved.length > 0) {
-        Parcel order = {.fds = {GPOINTER_TO_INT(g_queue_peek_head(&links->unserved))},
-                        .fd_count = 1};
+        FdMessage order = {.fds = {GPOINTER_TO_INT(g_queue_peek_head(&links->unserved))},
+                           .fd_count = 1};
 
-        if (!parcel_send(links->zygote, order)) {
+        if (!fd_message_send(links->zygote, order)) {
             if (errno == EAGAIN) {
                 links->zygote_source =
                     g_unix_fd_add(links->zygote, G_IO_OUT, on_zygote_ready, links);
                 return;
             }
             if (replace_zygote(links))
-                parcel_send(links->zygote, order);
+                fd_message_send(links->zygote, order);
         }
         close(GPOINTER_TO_INT(g_queue_pop_head(&links->unserved)));
     }

@@ -8,15 +8,15 @@
 #define POOL_FOLDER "pool"
 #define BATCH_SUFFIX ".batch"
 
-typedef struct Errand Errand;
-typedef struct Lane Lane;
+typedef struct OwnerWorker OwnerWorker;
+typedef struct OwnerSession OwnerSession;
 
 /* All that is needed to submit a run. Immutable, so a worker may read it. */
 typedef struct {
     EngineJob job;
     Context *identity; /* the job's context without its environment */
     GBytes *identity_bytes;
-} Parcel;
+} JobSpec;
 
 /* One submission, from before it is made until the last of its runs is done with. */
 typedef struct {
@@ -30,11 +30,11 @@ typedef struct {
 
 typedef struct {
     RunId id;
-    Lane *lane;
-    Parcel *parcel;  /* until the engine may have it */
-    char *refusal;   /* why it cannot be submitted */
-    bool goes_alone; /* a batch with it was refused */
-    Batch *batch;    /* from then on */
+    OwnerSession *owner_session;
+    JobSpec *job_spec; /* until the engine may have it */
+    char *refusal;     /* why it cannot be submitted */
+    bool goes_alone;   /* a batch with it was refused */
+    Batch *batch;      /* from then on */
     guint index;
     char *engine_id;
 
@@ -63,14 +63,14 @@ typedef struct {
 } Backoff;
 
 /* One owner's dealings with the engine, one at a time, so no answer is older than an order. */
-struct Lane {
+struct OwnerSession {
     Pool *pool;
     Context *identity;
     GPtrArray *unsent; /* PoolRun, oldest first */
     GPtrArray *sent;
     GPtrArray *spent; /* Batch: those to clear away */
-    Errand *errand;
-    GPtrArray *involved; /* the runs that the errand is about */
+    OwnerWorker *owner_worker;
+    GPtrArray *involved; /* the runs that the worker is about */
     guint timer;
     gint64 query_us;
     gint64 query_delay_us;
@@ -86,39 +86,40 @@ struct Pool {
     const PoolListener *listener;
     PoolConfig config;
     char *directory;
-    GHashTable *runs;  /* RunId to PoolRun, until it is forgotten */
-    GHashTable *lanes; /* by uid */
+    GHashTable *runs;           /* RunId to PoolRun, until it is forgotten */
+    GHashTable *owner_sessions; /* by uid */
     GPtrArray *batches;
 
     GPtrArray *machines;
-    Errand *survey;
-    bool survey_again; /* something has happened while it is under way */
-    guint survey_timer;
+    OwnerWorker *machine_poll;
+    bool machine_poll_again; /* something has happened while it is under way */
+    guint machine_poll_timer;
     gint64 surveyed_us;
-    gint64 survey_took_us;
-    char *survey_problem;
+    gint64 machine_poll_took_us;
+    char *machine_poll_problem;
 
     ExecFacts facts;
     char *reason;
 };
 
-/* errand.c: blocking work for one owner, on a thread of its own. */
+/* worker.c: blocking work for one owner, on a thread of its own. */
 typedef struct {
     int (*work)(EngineCall *call, void *data, GError **error);
     void (*done)(void *data, const GError *error); /* on the main loop */
     GDestroyNotify free;                           /* may be NULL */
     bool keeps_limits; /* its commands get the identity's rlimits, which an engine may pass on */
-} ErrandKind;
+} OwnerWorkerKind;
 
-Errand *errand_start(const Pool *pool, const Context *identity, const ErrandKind *kind, void *data);
+OwnerWorker *owner_worker_start(const Pool *pool, const Context *identity,
+                                const OwnerWorkerKind *kind, void *data);
 /* Calls `done` at once if the work ends within that time. */
-void errand_await(Errand *errand, gint64 most_us);
+void owner_worker_await(OwnerWorker *owner_worker, gint64 most_us);
 /* Without `done`. Takes NULL. */
-void errand_abandon(Errand *errand);
+void owner_worker_abandon(OwnerWorker *owner_worker);
 
-/* parcel.c */
-int parcel_new(Pool *pool, const Launch *launch, Parcel **parcel, GError **error);
-void parcel_free(Parcel *parcel);
+/* job spec.c */
+int job_spec_new(Pool *pool, const Launch *launch, JobSpec **job_spec, GError **error);
+void job_spec_free(JobSpec *job_spec);
 
 /* batch.c: the record on disk that outlasts a crash. */
 Batch *batch_new(const char *directory, Context *identity, const RunId *runs, guint count);
@@ -130,26 +131,27 @@ void batch_erase(const Batch *batch);
 /* Refuses if one belongs to another engine. */
 int batches_load(const char *directory, PoolEngine engine, GPtrArray *batches, GError **error);
 
-/* lane.c */
-Lane *lane_get(Pool *pool, Context *identity);
-void lane_free(Lane *lane);
+/* session.c */
+OwnerSession *owner_session_get(Pool *pool, Context *identity);
+void owner_session_free(OwnerSession *owner_session);
 /* Has it look for work, from the main loop. */
-void lane_wake(Lane *lane);
+void owner_session_wake(OwnerSession *owner_session);
 /* Something has happened, so more may: the next query comes soon. */
-void lane_hurry(Lane *lane);
-void lane_errand_done(Lane *lane, Backoff *backoff, const GError *error);
-PoolRun *pool_run_new(Lane *lane, RunId id);
+void owner_session_hurry(OwnerSession *owner_session);
+void owner_session_owner_worker_done(OwnerSession *owner_session, Backoff *backoff,
+                                     const GError *error);
+PoolRun *pool_run_new(OwnerSession *owner_session, RunId id);
 void pool_run_end(PoolRun *run, Outcome outcome);
 Outcome outcome_unknown(EndCause cause, const char *message);
 
-/* Each of these starts an errand if it has work to do, and says whether it did. */
-bool lane_submit(Lane *lane);
-bool lane_give_orders(Lane *lane);
-bool lane_query(Lane *lane);
+/* Each of these starts an worker if it has work to do, and says whether it did. */
+bool owner_session_submit(OwnerSession *owner_session);
+bool owner_session_give_orders(OwnerSession *owner_session);
+bool owner_session_query(OwnerSession *owner_session);
 
-/* survey.c: the pool's machines. */
-void survey_start(Pool *pool);
-void survey_hurry(Pool *pool);
+/* poll.c: the pool's machines. */
+void machine_poll_start(Pool *pool);
+void machine_poll_hurry(Pool *pool);
 
 static inline guint order_bit(EngineOrder order)
 {

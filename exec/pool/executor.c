@@ -5,36 +5,38 @@
 #include "exec/pool/runs.h"
 
 /* So that slots/ is full from the first look, unless the engine is down. */
-#define FIRST_SURVEY_US (2 * G_USEC_PER_SEC)
+#define FIRST_MACHINE_POLL_US (2 * G_USEC_PER_SEC)
 
 static Executor *local_of(Executor *executor)
 {
     return ((Pool *)executor)->local;
 }
 
-static const char *lane_problem(const Lane *lane)
+static const char *owner_session_problem(const OwnerSession *owner_session)
 {
-    if (lane->asking.problem && lane->sent->len > 0)
-        return lane->asking.problem;
-    return lane->unsent->len > 0 ? lane->submitting.problem : NULL;
+    if (owner_session->asking.problem && owner_session->sent->len > 0)
+        return owner_session->asking.problem;
+    return owner_session->unsent->len > 0 ? owner_session->submitting.problem : NULL;
 }
 
 const char *pool_problem(const Pool *pool, uid_t owner)
 {
-    const Lane *lane = g_hash_table_lookup(pool->lanes, GUINT_TO_POINTER(owner));
+    const OwnerSession *owner_session =
+        g_hash_table_lookup(pool->owner_sessions, GUINT_TO_POINTER(owner));
 
-    return lane ? lane_problem(lane) : NULL;
+    return owner_session ? owner_session_problem(owner_session) : NULL;
 }
 
-static gboolean has_problem(gpointer uid G_GNUC_UNUSED, gpointer lane, gpointer data G_GNUC_UNUSED)
+static gboolean has_problem(gpointer uid G_GNUC_UNUSED, gpointer owner_session,
+                            gpointer data G_GNUC_UNUSED)
 {
-    return lane_problem(lane) != NULL;
+    return owner_session_problem(owner_session) != NULL;
 }
 
 void pool_print_status(const Pool *pool, GString *out)
 {
-    const Lane *troubled = g_hash_table_find(pool->lanes, has_problem, NULL);
-    const char *problem = troubled ? lane_problem(troubled) : pool->survey_problem;
+    const OwnerSession *troubled = g_hash_table_find(pool->owner_sessions, has_problem, NULL);
+    const char *problem = troubled ? owner_session_problem(troubled) : pool->machine_poll_problem;
 
     g_string_append_printf(out,
                            "pool_engine %s\npool_machines %u\npool_jobs %u\npool_max_jobs %d\n"
@@ -132,15 +134,15 @@ static void pool_free(Executor *executor)
 {
     Pool *pool = (Pool *)executor;
 
-    errand_abandon(pool->survey);
-    g_clear_handle_id(&pool->survey_timer, g_source_remove);
+    owner_worker_abandon(pool->machine_poll);
+    g_clear_handle_id(&pool->machine_poll_timer, g_source_remove);
     g_hash_table_unref(pool->runs);
-    g_hash_table_unref(pool->lanes);
+    g_hash_table_unref(pool->owner_sessions);
     g_ptr_array_unref(pool->batches);
     g_ptr_array_unref(pool->machines);
     pool->local->ops->free(pool->local);
     ad_unref(pool->config.attributes);
-    g_free(pool->survey_problem);
+    g_free(pool->machine_poll_problem);
     g_free(pool->reason);
     g_free(pool->directory);
     g_free(pool);
@@ -207,7 +209,8 @@ static Executor *pool_new(const Engine *engine, const Config *config, const char
         .engine = engine,
         .directory = g_strdup(directory),
         .runs = g_hash_table_new(hash_run, is_same_run),
-        .lanes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)lane_free),
+        .owner_sessions =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)owner_session_free),
         .batches = g_ptr_array_ref(batches),
         .machines = g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
         .reason = g_strdup_printf("%s runs the jobs, and enforces their memory as far as the pool "
@@ -217,8 +220,8 @@ static Executor *pool_new(const Engine *engine, const Config *config, const char
     take_config(pool, config);
     for (guint i = 0; i < batches->len; i++)
         pool_restore(pool, batches->pdata[i]);
-    survey_start(pool);
-    errand_await(pool->survey, FIRST_SURVEY_US);
+    machine_poll_start(pool);
+    owner_worker_await(pool->machine_poll, FIRST_MACHINE_POLL_US);
     return &pool->base;
 }
 

@@ -100,7 +100,7 @@ static char **whole_environment(const Launch *launch)
     return environment;
 }
 
-int parcel_new(Pool *pool, const Launch *launch, Parcel **parcel, GError **error)
+int job_spec_new(Pool *pool, const Launch *launch, JobSpec **job_spec, GError **error)
 {
     EngineJob job = request_of(pool, launch->ad);
     GString *description = g_string_new(NULL);
@@ -117,17 +117,17 @@ int parcel_new(Pool *pool, const Launch *launch, Parcel **parcel, GError **error
     job.err = output_path(pool, launch, STREAM_ERR);
 
     Context *identity = context_with_environment(launch->context, NULL);
-    *parcel = g_new(Parcel, 1);
-    **parcel = (Parcel){job, identity, context_encode(identity)};
+    *job_spec = g_new(JobSpec, 1);
+    **job_spec = (JobSpec){job, identity, context_encode(identity)};
     return result;
 }
 
-void parcel_free(Parcel *parcel)
+void job_spec_free(JobSpec *job_spec)
 {
-    if (!parcel)
+    if (!job_spec)
         return;
-    job_clear(&parcel->job);
-    context_unref(parcel->identity);
-    g_bytes_unref(parcel->identity_bytes);
-    g_free(parcel);
+    job_clear(&job_spec->job);
+    context_unref(job_spec->identity);
+    g_bytes_unref(job_spec->identity_bytes);
+    g_free(job_spec);
 }

@@ -7,18 +7,18 @@
 /* In poll intervals, while none of our jobs comes or goes. */
 #define QUIET_INTERVALS 12
 /* A long list is asked for less often. */
-#define REST_PER_SURVEY_TIME 50
+#define REST_PER_MACHINE_POLL_TIME 50
 
 typedef struct {
     Pool *pool;
     const Engine *engine;
     GPtrArray *ads;
     gint64 started_us;
-} Survey;
+} MachinePoll;
 
-static void survey_free(gpointer data)
+static void machine_poll_free(gpointer data)
 {
-    g_ptr_array_unref(((Survey *)data)->ads);
+    g_ptr_array_unref(((MachinePoll *)data)->ads);
     g_free(data);
 }
 
@@ -29,17 +29,17 @@ static int compare_machines(gconstpointer a, gconstpointer b)
 
 static int list(EngineCall *call, void *data, GError **error)
 {
-    const Survey *survey = data;
-    int result = survey->engine->machines(call, survey->ads, error);
+    const MachinePoll *machine_poll = data;
+    int result = machine_poll->engine->machines(call, machine_poll->ads, error);
 
-    g_ptr_array_sort(survey->ads, compare_machines);
+    g_ptr_array_sort(machine_poll->ads, compare_machines);
     return result;
 }
 
 static gboolean on_due(gpointer data)
 {
-    ((Pool *)data)->survey_timer = 0;
-    survey_start(data);
+    ((Pool *)data)->machine_poll_timer = 0;
+    machine_poll_start(data);
     return G_SOURCE_REMOVE;
 }
 
@@ -47,50 +47,52 @@ static void plan(Pool *pool, gint64 intervals)
 {
     gint64 interval_us = pool->config.poll_interval_s * G_USEC_PER_SEC;
     gint64 due_us =
-        pool->surveyed_us + CLAMP(pool->survey_took_us * REST_PER_SURVEY_TIME,
+        pool->surveyed_us + CLAMP(pool->machine_poll_took_us * REST_PER_MACHINE_POLL_TIME,
                                   intervals * interval_us, QUIET_INTERVALS * interval_us);
 
-    g_clear_handle_id(&pool->survey_timer, g_source_remove);
-    pool->survey_timer =
+    g_clear_handle_id(&pool->machine_poll_timer, g_source_remove);
+    pool->machine_poll_timer =
         g_timeout_add((guint)(MAX(due_us - g_get_monotonic_time(), 0) / 1000), on_due, pool);
 }
 
 static void on_listed(void *data, const GError *error)
 {
-    Survey *survey = data;
-    Pool *pool = survey->pool;
+    MachinePoll *machine_poll = data;
+    Pool *pool = machine_poll->pool;
 
-    pool->survey = NULL;
+    pool->machine_poll = NULL;
     pool->surveyed_us = g_get_monotonic_time();
-    pool->survey_took_us = pool->surveyed_us - survey->started_us;
-    g_free(pool->survey_problem);
-    pool->survey_problem = error ? g_strdup(error->message) : NULL;
-    plan(pool, pool->survey_again || error ? 1 : QUIET_INTERVALS);
+    pool->machine_poll_took_us = pool->surveyed_us - machine_poll->started_us;
+    g_free(pool->machine_poll_problem);
+    pool->machine_poll_problem = error ? g_strdup(error->message) : NULL;
+    plan(pool, pool->machine_poll_again || error ? 1 : QUIET_INTERVALS);
     if (error)
         return;
 
     GPtrArray *before = pool->machines;
-    pool->machines = survey->ads;
-    survey->ads = before;
+    pool->machines = machine_poll->ads;
+    machine_poll->ads = before;
     if (pool->listener)
         pool->listener->machines_changed(pool->base.listener_data);
 }
 
-void survey_start(Pool *pool)
+void machine_poll_start(Pool *pool)
 {
-    static const ErrandKind surveying = {list, on_listed, survey_free, false};
-    Survey survey = {pool, pool->engine, g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
-                     g_get_monotonic_time()};
+    static const OwnerWorkerKind surveying = {list, on_listed, machine_poll_free, false};
+    MachinePoll machine_poll = {pool, pool->engine,
+                                g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
+                                g_get_monotonic_time()};
     Context daemon = {.uid = geteuid(), .gid = getegid(), .umask = 022};
 
-    pool->survey_again = false;
-    pool->survey = errand_start(pool, &daemon, &surveying, memory_dup(&survey, sizeof survey));
+    pool->machine_poll_again = false;
+    pool->machine_poll = owner_worker_start(pool, &daemon, &surveying,
+                                            memory_dup(&machine_poll, sizeof machine_poll));
 }
 
-void survey_hurry(Pool *pool)
+void machine_poll_hurry(Pool *pool)
 {
-    if (pool->survey)
-        pool->survey_again = true;
+    if (pool->machine_poll)
+        pool->machine_poll_again = true;
     else
         plan(pool, 1);
 }

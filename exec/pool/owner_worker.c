@@ -9,8 +9,8 @@
 
 #define OUTPUT_BYTES_MAX (256 << 20)
 
-struct Errand {
-    const ErrandKind *kind;
+struct OwnerWorker {
+    const OwnerWorkerKind *kind;
     void *data;
     EngineCall call;
     Worker *worker;
@@ -69,75 +69,77 @@ static char **command_environment(const Engine *engine, uid_t owner)
     return environment;
 }
 
-static void errand_free(Errand *errand)
+static void owner_worker_free(OwnerWorker *owner_worker)
 {
-    worker_free(errand->worker);
-    g_clear_handle_id(&errand->timer, g_source_remove);
-    if (errand->kind->free)
-        errand->kind->free(errand->data);
-    user_files_free(errand->call.files);
-    g_clear_error(&errand->error);
-    g_free(errand);
+    worker_free(owner_worker->worker);
+    g_clear_handle_id(&owner_worker->timer, g_source_remove);
+    if (owner_worker->kind->free)
+        owner_worker->kind->free(owner_worker->data);
+    user_files_free(owner_worker->call.files);
+    g_clear_error(&owner_worker->error);
+    g_free(owner_worker);
 }
 
 static void finish(gpointer data)
 {
-    Errand *errand = data;
+    OwnerWorker *owner_worker = data;
 
-    if (errand->error && !errand->timer) {
-        g_clear_error(&errand->error);
-        refuse(&errand->error, ETIMEDOUT, "no answer in %u s", errand->timeout_s);
+    if (owner_worker->error && !owner_worker->timer) {
+        g_clear_error(&owner_worker->error);
+        refuse(&owner_worker->error, ETIMEDOUT, "no answer in %u s", owner_worker->timeout_s);
     }
-    errand->kind->done(errand->data, errand->error);
-    errand_free(errand);
+    owner_worker->kind->done(owner_worker->data, owner_worker->error);
+    owner_worker_free(owner_worker);
 }
 
 static void work(gpointer data)
 {
-    Errand *errand = data;
+    OwnerWorker *owner_worker = data;
 
-    if (errand->kind->work(&errand->call, errand->data, &errand->error) == 0)
-        g_clear_error(&errand->error);
+    if (owner_worker->kind->work(&owner_worker->call, owner_worker->data, &owner_worker->error) ==
+        0)
+        g_clear_error(&owner_worker->error);
 }
 
 static gboolean give_up(gpointer data)
 {
-    Errand *errand = data;
+    OwnerWorker *owner_worker = data;
 
-    errand->timer = 0;
-    user_files_cancel(errand->call.files);
+    owner_worker->timer = 0;
+    user_files_cancel(owner_worker->call.files);
     return G_SOURCE_REMOVE;
 }
 
-Errand *errand_start(const Pool *pool, const Context *identity, const ErrandKind *kind, void *data)
+OwnerWorker *owner_worker_start(const Pool *pool, const Context *identity,
+                                const OwnerWorkerKind *kind, void *data)
 {
     g_auto(GStrv) environment = command_environment(pool->engine, identity->uid);
     g_autoptr(Context) context =
         context_with_environment(identity, (const char *const *)environment);
-    Errand *errand = g_new(Errand, 1);
+    OwnerWorker *owner_worker = g_new(OwnerWorker, 1);
 
     for (unsigned i = 0; !kind->keeps_limits && i < RLIM_NLIMITS; i++)
         getrlimit(i, &context->rlimits[i]);
-    *errand = (Errand){.kind = kind,
-                       .data = data,
-                       .call = {user_files_new(context), identity->uid},
-                       .worker = worker_new(work, finish, errand),
-                       .timeout_s = (guint)pool->config.timeout_s};
-    errand->timer = g_timeout_add(errand->timeout_s * 1000, give_up, errand);
-    worker_start(errand->worker);
-    return errand;
+    *owner_worker = (OwnerWorker){.kind = kind,
+                                  .data = data,
+                                  .call = {user_files_new(context), identity->uid},
+                                  .worker = worker_new(work, finish, owner_worker),
+                                  .timeout_s = (guint)pool->config.timeout_s};
+    owner_worker->timer = g_timeout_add(owner_worker->timeout_s * 1000, give_up, owner_worker);
+    worker_start(owner_worker->worker);
+    return owner_worker;
 }
 
-void errand_await(Errand *errand, gint64 most_us)
+void owner_worker_await(OwnerWorker *owner_worker, gint64 most_us)
 {
-    if (worker_wait(errand->worker, most_us))
-        finish(errand);
+    if (worker_wait(owner_worker->worker, most_us))
+        finish(owner_worker);
 }
 
-void errand_abandon(Errand *errand)
+void owner_worker_abandon(OwnerWorker *owner_worker)
 {
-    if (!errand)
+    if (!owner_worker)
         return;
-    user_files_cancel(errand->call.files);
-    errand_free(errand);
+    user_files_cancel(owner_worker->call.files);
+    owner_worker_free(owner_worker);
 }

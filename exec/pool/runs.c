@@ -1,4 +1,4 @@
-/* The operations on one run. Each only notes what is wanted; the run's lane does it. */
+/* The operations on one run. Each only notes what is wanted; the run's session does it. */
 #include "exec/pool/runs.h"
 
 #include <signal.h>
@@ -12,35 +12,35 @@ void pool_start(Executor *executor, const Launch *launch)
 {
     Pool *pool = (Pool *)executor;
     g_autoptr(GError) error = NULL;
-    Parcel *parcel;
+    JobSpec *job_spec;
 
     if (!ad_string(launch->ad, NOTE_POOL_CUSTOM)) {
         pool->local->ops->start(pool->local, launch);
         return;
     }
-    parcel_new(pool, launch, &parcel, &error);
+    job_spec_new(pool, launch, &job_spec, &error);
 
-    PoolRun *run = pool_run_new(lane_get(pool, parcel->identity), launch->run);
-    run->parcel = parcel;
+    PoolRun *run = pool_run_new(owner_session_get(pool, job_spec->identity), launch->run);
+    run->job_spec = job_spec;
     run->refusal = error ? g_strdup(error->message) : NULL;
-    g_ptr_array_add(run->lane->unsent, run);
-    lane_wake(run->lane);
+    g_ptr_array_add(run->owner_session->unsent, run);
+    owner_session_wake(run->owner_session);
 }
 
 void pool_restore(Pool *pool, Batch *batch)
 {
-    Lane *lane = lane_get(pool, batch->identity);
+    OwnerSession *owner_session = owner_session_get(pool, batch->identity);
 
     for (guint i = 0; i < batch->runs->len; i++) {
-        PoolRun *run = pool_run_new(lane, g_array_index(batch->runs, RunId, i));
+        PoolRun *run = pool_run_new(owner_session, g_array_index(batch->runs, RunId, i));
         run->batch = batch;
         run->index = i;
         /* Unless it is adopted. */
         run->has_ended = run->is_forgotten = true;
         batch->followed++;
-        g_ptr_array_add(lane->sent, run);
+        g_ptr_array_add(owner_session->sent, run);
     }
-    lane_wake(lane);
+    owner_session_wake(owner_session);
 }
 
 /* A run that is in no record was this machine's, or was never submitted. */
@@ -80,7 +80,7 @@ void pool_set_limits(Executor *executor, RunId id, const Limits *limits)
 static void order(PoolRun *run, EngineOrder what)
 {
     run->orders |= order_bit(what);
-    lane_wake(run->lane);
+    owner_session_wake(run->owner_session);
 }
 
 void pool_set_suspended(Executor *executor, RunId id, bool suspended)
@@ -106,7 +106,7 @@ void pool_signal(Executor *executor, RunId id, int signal)
         pool->local->ops->signal(pool->local, id, signal);
     } else if (pool->engine->can_signal && run->has_started) {
         g_array_append_val(run->signals, signal);
-        lane_wake(run->lane);
+        owner_session_wake(run->owner_session);
     }
 }
 

@@ -5,11 +5,11 @@
 #define SHRINKING 4
 
 typedef struct {
-    Lane *lane;
+    OwnerSession *owner_session;
     const Engine *engine;
     PoolEngine engine_kind;
     Batch *batch;
-    GArray *jobs; /* EngineJob, borrowed from the parcels */
+    GArray *jobs; /* EngineJob, borrowed from the job specs */
     char **ids;
     bool was_not_made; /* certainly */
 } Submission;
@@ -48,8 +48,8 @@ static int submit(EngineCall *call, void *data, GError **error)
 
 static bool go_together(const Engine *engine, const PoolRun *first, const PoolRun *other)
 {
-    const Parcel *a = first->parcel;
-    const Parcel *b = other->parcel;
+    const JobSpec *a = first->job_spec;
+    const JobSpec *b = other->job_spec;
 
     if (first->goes_alone || other->goes_alone ||
         !g_bytes_equal(a->identity_bytes, b->identity_bytes))
@@ -60,53 +60,54 @@ static bool go_together(const Engine *engine, const PoolRun *first, const PoolRu
 }
 
 /* What keeps these out, such as a closed partition, need not keep out the owner's other jobs. */
-static void let_others_go_first(Lane *lane)
+static void let_others_go_first(OwnerSession *owner_session)
 {
-    const PoolRun *first = lane->involved->pdata[0];
+    const PoolRun *first = owner_session->involved->pdata[0];
     GPtrArray *alike = g_ptr_array_new();
     guint kept = 0;
 
-    for (guint i = 0; i < lane->unsent->len; i++) {
-        PoolRun *run = lane->unsent->pdata[i];
-        if (run == first || go_together(lane->pool->engine, first, run))
+    for (guint i = 0; i < owner_session->unsent->len; i++) {
+        PoolRun *run = owner_session->unsent->pdata[i];
+        if (run == first || go_together(owner_session->pool->engine, first, run))
             g_ptr_array_add(alike, run);
         else
-            lane->unsent->pdata[kept++] = run;
+            owner_session->unsent->pdata[kept++] = run;
     }
-    g_ptr_array_set_size(lane->unsent, (gint)kept);
-    g_ptr_array_extend_and_steal(lane->unsent, alike);
+    g_ptr_array_set_size(owner_session->unsent, (gint)kept);
+    g_ptr_array_extend_and_steal(owner_session->unsent, alike);
 }
 
 static void take_back(Submission *submission, const GError *error)
 {
-    Lane *lane = submission->lane;
+    OwnerSession *owner_session = submission->owner_session;
     bool is_refused = error->code == EINVAL;
-    bool may_be_another = submission->engine->mixes_batches && lane->involved->len > 1;
+    bool may_be_another = submission->engine->mixes_batches && owner_session->involved->len > 1;
 
-    for (guint i = 0; is_refused && i < lane->involved->len; i++) {
-        PoolRun *run = lane->involved->pdata[i];
+    for (guint i = 0; is_refused && i < owner_session->involved->len; i++) {
+        PoolRun *run = owner_session->involved->pdata[i];
         run->goes_alone = true;
         if (!may_be_another)
             run->refusal =
                 g_strdup_printf("%s refused it: %s", submission->engine->title, error->message);
     }
     if (!is_refused) {
-        lane->batch_limit = MAX(lane->involved->len / SHRINKING, 1);
-        let_others_go_first(lane);
+        owner_session->batch_limit = MAX(owner_session->involved->len / SHRINKING, 1);
+        let_others_go_first(owner_session);
     }
-    g_ptr_array_remove_fast(lane->pool->batches, submission->batch);
-    lane_errand_done(lane, &lane->submitting, is_refused ? NULL : error);
+    g_ptr_array_remove_fast(owner_session->pool->batches, submission->batch);
+    owner_session_owner_worker_done(owner_session, &owner_session->submitting,
+                                    is_refused ? NULL : error);
 }
 
 static void follow(Submission *submission, guint index)
 {
-    Lane *lane = submission->lane;
-    const Pool *pool = lane->pool;
-    PoolRun *run = lane->involved->pdata[index];
+    OwnerSession *owner_session = submission->owner_session;
+    const Pool *pool = owner_session->pool;
+    PoolRun *run = owner_session->involved->pdata[index];
 
-    g_ptr_array_remove(lane->unsent, run);
-    g_ptr_array_add(lane->sent, run);
-    g_clear_pointer(&run->parcel, parcel_free);
+    g_ptr_array_remove(owner_session->unsent, run);
+    g_ptr_array_add(owner_session->sent, run);
+    g_clear_pointer(&run->job_spec, job_spec_free);
     run->batch = submission->batch;
     run->batch->followed++;
     run->index = index;
@@ -122,61 +123,62 @@ static void follow(Submission *submission, guint index)
 static void on_submitted(void *data, const GError *error)
 {
     Submission *submission = data;
-    Lane *lane = submission->lane;
+    OwnerSession *owner_session = submission->owner_session;
 
     if (error && submission->was_not_made) {
         take_back(submission, error);
         return;
     }
     submission->batch->is_accepted = !error;
-    lane->batch_limit =
-        lane->batch_limit < lane->pool->config.batch_jobs ? lane->batch_limit * 2 : 0;
-    for (guint i = 0; i < lane->involved->len; i++)
+    owner_session->batch_limit = owner_session->batch_limit < owner_session->pool->config.batch_jobs
+                                     ? owner_session->batch_limit * 2
+                                     : 0;
+    for (guint i = 0; i < owner_session->involved->len; i++)
         follow(submission, i);
-    lane_hurry(lane);
-    lane_errand_done(lane, &lane->submitting, error);
+    owner_session_hurry(owner_session);
+    owner_session_owner_worker_done(owner_session, &owner_session->submitting, error);
 }
 
-static void choose(Lane *lane)
+static void choose(OwnerSession *owner_session)
 {
-    GPtrArray *chosen = lane->involved;
-    gint64 most =
-        MIN(lane->pool->config.batch_jobs, lane->batch_limit ? lane->batch_limit : G_MAXUINT);
+    GPtrArray *chosen = owner_session->involved;
+    gint64 most = MIN(owner_session->pool->config.batch_jobs,
+                      owner_session->batch_limit ? owner_session->batch_limit : G_MAXUINT);
 
-    for (guint i = 0; i < lane->unsent->len && chosen->len < most; i++) {
-        PoolRun *run = lane->unsent->pdata[i];
+    for (guint i = 0; i < owner_session->unsent->len && chosen->len < most; i++) {
+        PoolRun *run = owner_session->unsent->pdata[i];
         if (!run->is_gone &&
-            (chosen->len == 0 || go_together(lane->pool->engine, chosen->pdata[0], run)))
+            (chosen->len == 0 || go_together(owner_session->pool->engine, chosen->pdata[0], run)))
             g_ptr_array_add(chosen, run);
     }
 }
 
-bool lane_submit(Lane *lane)
+bool owner_session_submit(OwnerSession *owner_session)
 {
-    static const ErrandKind submitting = {submit, on_submitted, submission_free, true};
-    Pool *pool = lane->pool;
+    static const OwnerWorkerKind submitting = {submit, on_submitted, submission_free, true};
+    Pool *pool = owner_session->pool;
 
-    if (g_get_monotonic_time() < lane->submitting.until_us)
+    if (g_get_monotonic_time() < owner_session->submitting.until_us)
         return false;
-    choose(lane);
-    if (lane->involved->len == 0)
+    choose(owner_session);
+    if (owner_session->involved->len == 0)
         return false;
 
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(RunId));
-    Context *identity = ((PoolRun *)lane->involved->pdata[0])->parcel->identity;
+    Context *identity = ((PoolRun *)owner_session->involved->pdata[0])->job_spec->identity;
     Submission *submission = g_new(Submission, 1);
-    *submission = (Submission){.lane = lane,
+    *submission = (Submission){.owner_session = owner_session,
                                .engine = pool->engine,
                                .engine_kind = pool->config.engine,
                                .jobs = g_array_new(FALSE, FALSE, sizeof(EngineJob)),
-                               .ids = g_new0(char *, lane->involved->len + 1)};
-    for (guint i = 0; i < lane->involved->len; i++) {
-        const PoolRun *run = lane->involved->pdata[i];
+                               .ids = g_new0(char *, owner_session->involved->len + 1)};
+    for (guint i = 0; i < owner_session->involved->len; i++) {
+        const PoolRun *run = owner_session->involved->pdata[i];
         g_array_append_val(ids, run->id);
-        g_array_append_val(submission->jobs, run->parcel->job);
+        g_array_append_val(submission->jobs, run->job_spec->job);
     }
     submission->batch = batch_new(pool->directory, identity, (RunId *)ids->data, ids->len);
     g_ptr_array_add(pool->batches, submission->batch);
-    lane->errand = errand_start(pool, identity, &submitting, submission);
+    owner_session->owner_worker = owner_worker_start(pool, identity, &submitting, submission);
     return true;
 }

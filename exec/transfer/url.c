@@ -7,7 +7,7 @@
 #include "conf/refusal.h"
 #include "exec/transfer.h"
 
-static void end_with_porter(gpointer unused G_GNUC_UNUSED)
+static void end_with_transfer_child(gpointer unused G_GNUC_UNUSED)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
@@ -41,8 +41,8 @@ static int run_curl(const char *url, const char *target, char **environment, GEr
 
     if (!curl)
         return refuse(error, ENOENT, "cannot fetch %.200s: curl is not installed", url);
-    if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL, end_with_porter,
-                      NULL, NULL, &complaint, &status, &failure))
+    if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL,
+                      end_with_transfer_child, NULL, NULL, &complaint, &status, &failure))
         return refuse(error, EIO, "cannot fetch %.200s: %s", url, failure->message);
     if (status == 0)
         return 0;

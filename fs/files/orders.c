@@ -148,7 +148,7 @@ static int order_at_once(Input *input, const Call *call, char **orders, GError *
     return sched_finish(call->sched, result, error);
 }
 
-static void end_bulk(void *input, int result, const GError *error, const char *line)
+static void end_large_order(void *input, int result, const GError *error, const char *line)
 {
     input_blame(input, line);
     input_resume(input, result, error);
@@ -167,7 +167,8 @@ static int give_orders(Input *input, const Call *call, const char *text, GError 
         result = order_at_once(input, call, orders, error);
     if (result != -EAGAIN)
         return result;
-    bulk_start(call->sched, call->caller.user, g_steal_pointer(&orders), end_bulk, input);
+    large_order_start(call->sched, call->caller.user, g_steal_pointer(&orders), end_large_order,
+                      input);
     return INPUT_PARKED;
 }
 

@@ -14,14 +14,14 @@
 
 typedef struct {
     Ticket ticket;
-    Roster *roster; /* until there is an answer */
+    WaitSet *wait_set; /* until there is an answer */
     GBytes *answer;
     Watch *watch; /* for a file of stuck/ */
 } Waiter;
 
 struct Waiters {
     Sched *sched;
-    GHashTable *rosters;
+    GHashTable *wait_sets;
     GHashTable *behind; /* those that have changed, or have more of the queue to read */
     bool has_more;      /* one of them need not wait for a commit */
     guint catching_up;
@@ -69,11 +69,11 @@ static void finish_watch(const Waiter *waiter)
 
 /* Waiters that joined one after another with nothing changed in between share an answer. False if
  * the answers must wait for the disk. */
-static bool answer_due(Roster *roster, Sched *sched)
+static bool answer_due(WaitSet *wait_set, Sched *sched)
 {
     const Waiter *previous = NULL;
 
-    for (Ticket *ticket; (ticket = roster_due(roster));) {
+    for (Ticket *ticket; (ticket = wait_set_due(wait_set));) {
         if (sched_sync(sched) < 0)
             return false;
 
@@ -82,8 +82,9 @@ static bool answer_due(Roster *roster, Sched *sched)
         bool is_alike = previous && previous->ticket.last == ticket->last &&
                         previous->ticket.departures == ticket->departures;
 
-        waiter->answer = is_alike ? g_bytes_ref(previous->answer) : roster_states(roster, ticket);
-        roster_leave(g_steal_pointer(&waiter->roster), ticket);
+        waiter->answer =
+            is_alike ? g_bytes_ref(previous->answer) : wait_set_states(wait_set, ticket);
+        wait_set_leave(g_steal_pointer(&waiter->wait_set), ticket);
         if (waiter->watch)
             finish_watch(waiter);
         handle_wake(handle);
@@ -96,13 +97,14 @@ static bool answer_due(Roster *roster, Sched *sched)
 static gboolean catch_up(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
 {
     Waiters *waiters = data;
-    Roster *roster = key;
-    bool is_current = roster_catch_up(roster, waiters->sched);
+    WaitSet *wait_set = key;
+    bool is_current = wait_set_catch_up(wait_set, waiters->sched);
 
-    if (!answer_due(roster, waiters->sched))
+    if (!answer_due(wait_set, waiters->sched))
         return FALSE;
-    waiters->has_more |= !is_current && roster->tickets.length > 0;
-    return roster->tickets.length == 0 ? g_hash_table_remove(waiters->rosters, roster) : is_current;
+    waiters->has_more |= !is_current && wait_set->tickets.length > 0;
+    return wait_set->tickets.length == 0 ? g_hash_table_remove(waiters->wait_sets, wait_set)
+                                         : is_current;
 }
 
 static gboolean catch_up_all(gpointer data)
@@ -124,10 +126,10 @@ static void on_job_changed(void *data, const JobChange *change)
                     span_of_owner(change->owner)};
 
     for (guint i = 0; i < G_N_ELEMENTS(spans); i++) {
-        Roster *roster = g_hash_table_lookup(waiters->rosters, &spans[i]);
-        if (roster) {
-            roster_note(roster, change);
-            g_hash_table_add(waiters->behind, roster);
+        WaitSet *wait_set = g_hash_table_lookup(waiters->wait_sets, &spans[i]);
+        if (wait_set) {
+            wait_set_note(wait_set, change);
+            g_hash_table_add(waiters->behind, wait_set);
         }
     }
 }
@@ -143,11 +145,11 @@ Waiters *waiters_new(Sched *sched)
                                            .committed = on_committed};
     Waiters *waiters = g_new(Waiters, 1);
 
-    *waiters = (Waiters){
-        .sched = sched,
-        .rosters = g_hash_table_new_full(hash_span, same_span, (GDestroyNotify)roster_free, NULL),
-        .behind = g_hash_table_new(NULL, NULL),
-        .watches = watches_new(sched)};
+    *waiters = (Waiters){.sched = sched,
+                         .wait_sets = g_hash_table_new_full(hash_span, same_span,
+                                                            (GDestroyNotify)wait_set_free, NULL),
+                         .behind = g_hash_table_new(NULL, NULL),
+                         .watches = watches_new(sched)};
     sched_observe(sched, &observer, waiters);
     return waiters;
 }
@@ -156,7 +158,7 @@ void waiters_free(Waiters *waiters)
 {
     g_clear_handle_id(&waiters->catching_up, g_source_remove);
     g_hash_table_unref(waiters->behind);
-    g_hash_table_unref(waiters->rosters);
+    g_hash_table_unref(waiters->wait_sets);
     watches_free(waiters->watches);
     g_free(waiters);
 }
@@ -198,17 +200,17 @@ static int open_waiter(Handle *handle, const Call *call, GError **error)
     if (result < 0)
         return result;
 
-    Roster *roster = g_hash_table_lookup(waiters->rosters, &span);
-    if (!roster) {
-        roster = roster_new(span);
-        g_hash_table_add(waiters->rosters, roster);
+    WaitSet *wait_set = g_hash_table_lookup(waiters->wait_sets, &span);
+    if (!wait_set) {
+        wait_set = wait_set_new(span);
+        g_hash_table_add(waiters->wait_sets, wait_set);
     }
 
     Waiter *waiter = g_new(Waiter, 1);
-    *waiter = (Waiter){.ticket.link.data = handle, .roster = roster};
+    *waiter = (Waiter){.ticket.link.data = handle, .wait_set = wait_set};
     handle->state = waiter;
-    roster_join(roster, &waiter->ticket, span_of_cluster(queue_last_cluster(call->sched)).last);
-    if (g_hash_table_add(waiters->behind, roster))
+    wait_set_join(wait_set, &waiter->ticket, span_of_cluster(queue_last_cluster(call->sched)).last);
+    if (g_hash_table_add(waiters->behind, wait_set))
         catch_up_all(waiters);
     return 0;
 }
@@ -258,12 +260,12 @@ static void close_waiter(Handle *handle)
         return;
     g_bytes_unref(waiter->answer);
     g_clear_pointer(&waiter->watch, watch_free);
-    if (!waiter->roster)
+    if (!waiter->wait_set)
         return;
-    roster_leave(waiter->roster, &waiter->ticket);
-    if (waiter->roster->tickets.length == 0) {
-        g_hash_table_remove(waiters->behind, waiter->roster);
-        g_hash_table_remove(waiters->rosters, waiter->roster);
+    wait_set_leave(waiter->wait_set, &waiter->ticket);
+    if (waiter->wait_set->tickets.length == 0) {
+        g_hash_table_remove(waiters->behind, waiter->wait_set);
+        g_hash_table_remove(waiters->wait_sets, waiter->wait_set);
     }
 }
 

@@ -6,15 +6,15 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 
-typedef struct Document Document;
+typedef struct WholeValue WholeValue;
 
 typedef struct {
     gsize size_max;
-    int (*store)(const Document *document, const Call *call, gsize size, GError **error);
-} DocumentKind;
+    int (*store)(const WholeValue *whole_value, const Call *call, gsize size, GError **error);
+} WholeValueKind;
 
-struct Document {
-    const DocumentKind *kind;
+struct WholeValue {
+    const WholeValueKind *kind;
     bool appends;
     GString *shown; /* before the first write, as are `context` and `environment` */
     Context *context;
@@ -25,97 +25,99 @@ struct Document {
     char separator; /* NUL once one has been seen, as `env -0` writes */
 };
 
-static Document *document_new(const DocumentKind *kind, const Input *input, const Call *call)
+static WholeValue *whole_value_new(const WholeValueKind *kind, const Input *input, const Call *call)
 {
-    Document *document = g_new(Document, 1);
+    WholeValue *whole_value = g_new(WholeValue, 1);
 
-    *document = (Document){.kind = kind,
-                           .appends = input->handle->flags & O_APPEND,
-                           .shown = g_string_new(NULL),
-                           .context = context_ref((Context *)job_context(call->job)),
-                           .environment = job_environment(call->sched, call->job),
-                           .typed = g_string_new(NULL),
-                           .separator = '\n'};
-    for (char **each = document->environment; *each; each++)
-        document->environment_bytes += strlen(*each);
-    call->node->entry->show(call, document->shown, NULL);
-    return document;
+    *whole_value = (WholeValue){.kind = kind,
+                                .appends = input->handle->flags & O_APPEND,
+                                .shown = g_string_new(NULL),
+                                .context = context_ref((Context *)job_context(call->job)),
+                                .environment = job_environment(call->sched, call->job),
+                                .typed = g_string_new(NULL),
+                                .separator = '\n'};
+    for (char **each = whole_value->environment; *each; each++)
+        whole_value->environment_bytes += strlen(*each);
+    call->node->entry->show(call, whole_value->shown, NULL);
+    return whole_value;
 }
 
-static void document_free(gpointer data)
+static void whole_value_free(gpointer data)
 {
-    Document *document = data;
+    WholeValue *whole_value = data;
 
-    g_string_free(document->shown, TRUE);
-    g_string_free(document->typed, TRUE);
-    context_unref(document->context);
-    g_strfreev(document->environment);
-    g_free(document);
+    g_string_free(whole_value->shown, TRUE);
+    g_string_free(whole_value->typed, TRUE);
+    context_unref(whole_value->context);
+    g_strfreev(whole_value->environment);
+    g_free(whole_value);
 }
 
-static gsize whole_size(const Document *document)
+static gsize whole_size(const WholeValue *whole_value)
 {
-    const char *last = memrchr(document->typed->str, document->separator, document->typed->len);
+    const char *last =
+        memrchr(whole_value->typed->str, whole_value->separator, whole_value->typed->len);
 
-    return last ? (gsize)(last + 1 - document->typed->str) : 0;
+    return last ? (gsize)(last + 1 - whole_value->typed->str) : 0;
 }
 
-static bool only_repeats(const Document *document, gsize size)
+static bool only_repeats(const WholeValue *whole_value, gsize size)
 {
-    return !document->appends && size <= document->shown->len &&
-           memcmp(document->typed->str, document->shown->str, size) == 0;
+    return !whole_value->appends && size <= whole_value->shown->len &&
+           memcmp(whole_value->typed->str, whole_value->shown->str, size) == 0;
 }
 
-static int store(Document *document, const Call *call, gsize size, GError **error)
+static int store(WholeValue *whole_value, const Call *call, gsize size, GError **error)
 {
-    if (size <= document->stored)
+    if (size <= whole_value->stored)
         return 0;
 
     int result = call_begin(call, error);
     if (result < 0)
         return result;
-    document->stored = size;
-    return sched_finish(call->sched, document->kind->store(document, call, size, error), error);
+    whole_value->stored = size;
+    return sched_finish(call->sched, whole_value->kind->store(whole_value, call, size, error),
+                        error);
 }
 
-static int write_document(const DocumentKind *kind, Input *input, const Call *call,
-                          const char *text, gsize size, GError **error)
+static int write_whole_value(const WholeValueKind *kind, Input *input, const Call *call,
+                             const char *text, gsize size, GError **error)
 {
     if (!input->state)
-        input->state = document_new(kind, input, call);
+        input->state = whole_value_new(kind, input, call);
 
-    Document *document = input->state;
+    WholeValue *whole_value = input->state;
     int result = 0;
 
-    g_string_append_len(document->typed, text, (gssize)size);
+    g_string_append_len(whole_value->typed, text, (gssize)size);
     if (memchr(text, '\0', size))
-        document->separator = '\0';
-    if (document->typed->len > kind->size_max)
+        whole_value->separator = '\0';
+    if (whole_value->typed->len > kind->size_max)
         result = refuse(error, EFBIG, "%s is at most %zu bytes", call->node->name, kind->size_max);
-    else if (!only_repeats(document, whole_size(document)))
-        result = store(document, call, whole_size(document), error);
-    input->state_bytes =
-        document->typed->allocated_len + document->shown->len + document->environment_bytes;
+    else if (!only_repeats(whole_value, whole_size(whole_value)))
+        result = store(whole_value, call, whole_size(whole_value), error);
+    input->state_bytes = whole_value->typed->allocated_len + whole_value->shown->len +
+                         whole_value->environment_bytes;
     input->broken = result < 0;
     return result;
 }
 
-static int close_document(Input *input, const Call *call, GError **error)
+static int close_whole_value(Input *input, const Call *call, GError **error)
 {
-    Document *document = input->state;
-    gsize size = document->typed->len;
+    WholeValue *whole_value = input->state;
+    gsize size = whole_value->typed->len;
 
-    if (whole_size(document) < size && input_was_cut(input))
-        return input_refuse_tail(input, document->typed->str + whole_size(document), error);
-    if (size + 1 >= document->shown->len && only_repeats(document, size))
+    if (whole_size(whole_value) < size && input_was_cut(input))
+        return input_refuse_tail(input, whole_value->typed->str + whole_size(whole_value), error);
+    if (size + 1 >= whole_value->shown->len && only_repeats(whole_value, size))
         return 0;
-    return store(document, call, size, error);
+    return store(whole_value, call, size, error);
 }
 
 /* The first `size` bytes, without the marks of another system's editor. */
-static GString *plain_lines(const Document *document, gsize size)
+static GString *plain_lines(const WholeValue *whole_value, gsize size)
 {
-    g_autofree char *typed = g_strndup(document->typed->str, size);
+    g_autofree char *typed = g_strndup(whole_value->typed->str, size);
     GString *lines = g_string_new(text_after_mark(typed));
 
     string_replace(lines, "\r\n", "\n");
@@ -142,14 +144,15 @@ int command_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     return 0;
 }
 
-static int store_command(const Document *document, const Call *call, gsize size, GError **error)
+static int store_command(const WholeValue *whole_value, const Call *call, gsize size,
+                         GError **error)
 {
-    if (document->separator == '\0')
+    if (whole_value->separator == '\0')
         return refuse(error, EINVAL, "a command cannot hold a NUL byte");
 
-    g_autoptr(GString) command = plain_lines(document, size);
-    if (document->appends)
-        g_string_prepend(command, document->shown->str);
+    g_autoptr(GString) command = plain_lines(whole_value, size);
+    if (whole_value->appends)
+        g_string_prepend(command, whole_value->shown->str);
     if (g_str_has_suffix(command->str, "\n"))
         g_string_truncate(command, command->len - 1);
     return job_command_write(call->sched, call->caller.user, call->job, command->str, error);
@@ -158,13 +161,15 @@ static int store_command(const Document *document, const Call *call, gsize size,
 static int write_command(Input *input, const Call *call, const char *text, gsize size,
                          GError **error)
 {
-    static const DocumentKind kind = {JOB_VALUE_MAX, store_command};
+    static const WholeValueKind kind = {JOB_VALUE_MAX, store_command};
 
-    return write_document(&kind, input, call, text, size, error);
+    return write_whole_value(&kind, input, call, text, size, error);
 }
 
-const InputOps command_input = {
-    .raw = true, .write = write_command, .close = close_document, .free_state = document_free};
+const InputOps command_input = {.raw = true,
+                                .write = write_command,
+                                .close = close_whole_value,
+                                .free_state = whole_value_free};
 
 int environment_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
@@ -179,29 +184,29 @@ int environment_show(const Call *call, GString *out, GError **error G_GNUC_UNUSE
 
 /* What each line of the file stood for. For a variable that the slot or the executor adds, that is
  * nothing: it is not the job's own, and stays free to change. */
-static GHashTable *meanings_of_lines(const Document *document)
+static GHashTable *meanings_of_lines(const WholeValue *whole_value)
 {
     GHashTable *meanings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (char **each = document->environment; *each; each++)
+    for (char **each = whole_value->environment; *each; each++)
         g_hash_table_insert(meanings, text_safe(*each), "");
-    for (char **each = document->context->environment; *each; each++)
+    for (char **each = whole_value->context->environment; *each; each++)
         g_hash_table_insert(meanings, text_safe(*each), *each);
     return meanings;
 }
 
-static void add_typed_variables(const Document *document, gsize size, GPtrArray *variables)
+static void add_typed_variables(const WholeValue *whole_value, gsize size, GPtrArray *variables)
 {
-    const char *typed = document->typed->str;
+    const char *typed = whole_value->typed->str;
 
-    if (document->separator == '\0') {
+    if (whole_value->separator == '\0') {
         for (const char *each = typed; each < typed + size; each += strlen(each) + 1)
             g_ptr_array_add(variables, g_strdup(each));
         return;
     }
 
-    g_autoptr(GHashTable) meanings = meanings_of_lines(document);
-    g_autoptr(GString) text = plain_lines(document, size);
+    g_autoptr(GHashTable) meanings = meanings_of_lines(whole_value);
+    g_autoptr(GString) text = plain_lines(whole_value, size);
     g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
     for (char **line = lines; *line; line++) {
         const char *meaning = g_hash_table_lookup(meanings, *line);
@@ -236,14 +241,15 @@ static int merge_variables(const GPtrArray *variables, GPtrArray *merged, GError
     return 0;
 }
 
-static int store_environment(const Document *document, const Call *call, gsize size, GError **error)
+static int store_environment(const WholeValue *whole_value, const Call *call, gsize size,
+                             GError **error)
 {
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) merged = g_ptr_array_new();
 
-    for (char **each = document->context->environment; document->appends && *each; each++)
+    for (char **each = whole_value->context->environment; whole_value->appends && *each; each++)
         g_ptr_array_add(variables, g_strdup(*each));
-    add_typed_variables(document, size, variables);
+    add_typed_variables(whole_value, size, variables);
 
     int result = merge_variables(variables, merged, error);
     if (result < 0)
@@ -255,10 +261,12 @@ static int store_environment(const Document *document, const Call *call, gsize s
 static int write_environment(Input *input, const Call *call, const char *text, gsize size,
                              GError **error)
 {
-    static const DocumentKind kind = {(gsize)JOB_ENVIRONMENT_MAX, store_environment};
+    static const WholeValueKind kind = {(gsize)JOB_ENVIRONMENT_MAX, store_environment};
 
-    return write_document(&kind, input, call, text, size, error);
+    return write_whole_value(&kind, input, call, text, size, error);
 }
 
-const InputOps environment_input = {
-    .raw = true, .write = write_environment, .close = close_document, .free_state = document_free};
+const InputOps environment_input = {.raw = true,
+                                    .write = write_environment,
+                                    .close = close_whole_value,
+                                    .free_state = whole_value_free};

@@ -74,8 +74,8 @@ static int remove_name(const Call *directory, const Call *named, GError **error)
     int result = entry_check_change(directory, error);
     if (result < 0)
         return result;
-    if (scratch_text(named->node)) {
-        scratch_discard(named->node);
+    if (tempfile_text(named->node)) {
+        tempfile_discard(named->node);
         return 0;
     }
     if (directory->job && job_has_processes(directory->job))
@@ -107,30 +107,30 @@ static void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
     request_end(request, &directory, name, result, error);
 }
 
-/* The kernel then has the scratch file under the new name, uncached, and its next lookup finds the
- * real file with its watchers. */
-static int rename_scratch(const Call *directory, Node *scratch, const char *name, GError **error)
+/* The kernel then has the temporary file file under the new name, uncached, and its next lookup
+ * finds the real file with its watchers. */
+static int rename_tempfile(const Call *directory, Node *tempfile, const char *name, GError **error)
 {
     g_autoptr(GError) unknown = NULL;
     g_autoptr(Node) target = NULL;
     Call call;
     int result = directory_find(directory, name, &target, &unknown);
 
-    if (result < 0 && !scratch_is_name(name)) {
+    if (result < 0 && !tempfile_is_name(name)) {
         g_propagate_error(error, g_steal_pointer(&unknown));
         return result;
     }
-    if (!target || scratch_text(target)) {
+    if (!target || tempfile_text(target)) {
         if (target)
-            scratch_discard(target);
-        node_rename(scratch, name);
+            tempfile_discard(target);
+        node_rename(tempfile, name);
         return 0;
     }
     result = call_prepare(&call, directory->tree, target, directory->caller);
     if (result == 0)
-        result = handle_write_whole(&call, scratch_text(scratch));
+        result = handle_write_whole(&call, tempfile_text(tempfile));
     if (result == 0)
-        scratch_discard(scratch);
+        tempfile_discard(tempfile);
     return result;
 }
 
@@ -147,13 +147,13 @@ static int rename_within(const Call *directory, const char *name, const char *ne
         return result;
     if (node->entry == &job_entry)
         return jobs_rename(&named, new_name, error);
-    if (scratch_text(node))
-        return rename_scratch(directory, node, new_name, error);
+    if (tempfile_text(node))
+        return rename_tempfile(directory, node, new_name, error);
     /* This is how sshfs unlinks or replaces a file that is open, or was a moment ago. */
     if (g_str_has_prefix(new_name, ".fuse_hidden") && !(node->entry->flags & ENTRY_CUSTOM))
         return 0;
     /* On EXDEV, `mv` and editors make their backup by copying. */
-    if (scratch_is_name(new_name) || ((node->entry->flags & ENTRY_CUSTOM) && *new_name == '+'))
+    if (tempfile_is_name(new_name) || ((node->entry->flags & ENTRY_CUSTOM) && *new_name == '+'))
         return -EXDEV;
     return refuse_with_cure(error, EACCES, "edit it without a backup, or copy it out of the tree",
                             "%s cannot be renamed", name);

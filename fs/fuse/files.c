@@ -16,10 +16,10 @@ static int open_file(const Call *call, struct fuse_file_info *file, GError **err
     Handle *handle = NULL;
     int result = 0;
 
-    if ((file->flags & O_TRUNC) && scratch_text(call->node)) {
+    if ((file->flags & O_TRUNC) && tempfile_text(call->node)) {
         result = entry_check_change(call, error);
         if (result == 0)
-            result = scratch_resize(call->node, 0, error);
+            result = tempfile_resize(call->node, 0, error);
     }
     if (result == 0)
         result = handle_open(call, file->flags, &handle, error);
@@ -55,7 +55,7 @@ static int create_node(const Call *directory, const char *name, int flags, Node 
                        GError **error)
 {
     g_autoptr(GError) unknown = NULL;
-    bool takes_scratch = directory->node->entry->directory->unlink != NULL;
+    bool takes_tempfile = directory->node->entry->directory->unlink != NULL;
     int result = entry_check_change(directory, error);
 
     if (result < 0)
@@ -65,8 +65,8 @@ static int create_node(const Call *directory, const char *name, int flags, Node 
         return refuse(error, EACCES, "%s cannot be made by hand", name);
     if (result == 0)
         return 0;
-    if (takes_scratch && ((flags & O_EXCL) || scratch_is_name(name)))
-        return scratch_add(directory, name, node, error);
+    if (takes_tempfile && ((flags & O_EXCL) || tempfile_is_name(name)))
+        return tempfile_add(directory, name, node, error);
     g_propagate_error(error, g_steal_pointer(&unknown));
     return result;
 }

@@ -139,7 +139,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 }
 
 /* Editors and `cp -p` set sizes, modes and times, and the shell truncates before it writes. Only a
- * scratch file is changed by that. */
+ * temporary file file is changed by that. */
 static void on_setattr(fuse_req_t request, fuse_ino_t inode, struct stat *wanted, int fields,
                        struct fuse_file_info *file)
 {
@@ -151,8 +151,8 @@ static void on_setattr(fuse_req_t request, fuse_ino_t inode, struct stat *wanted
             return;
 
         int result = entry_check_change(&call, &error);
-        if (result == 0 && (fields & FUSE_SET_ATTR_SIZE) && scratch_text(call.node))
-            result = scratch_resize(call.node, wanted->st_size, &error);
+        if (result == 0 && (fields & FUSE_SET_ATTR_SIZE) && tempfile_text(call.node))
+            result = tempfile_resize(call.node, wanted->st_size, &error);
         if (result < 0) {
             request_end(request, &call, NULL, result, error);
             return;

@@ -31,7 +31,7 @@ static void delete_directory(Node *directory)
 {
     if (directory) {
         node_delete(directory);
-        scratch_clear(directory->tree, directory);
+        tempfile_clear(directory->tree, directory);
     }
 }
 

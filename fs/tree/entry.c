@@ -73,7 +73,7 @@ int directory_find(const Call *directory, const char *name, Node **node, GError 
     const Directory *table = parent->entry->directory;
     const Entry *row = directory_row(table, name);
 
-    *node = row ? node_get(parent, row, parent->job, name) : scratch_find(parent, name);
+    *node = row ? node_get(parent, row, parent->job, name) : tempfile_find(parent, name);
     if (*node)
         return 0;
     if (!table->find)
@@ -109,7 +109,7 @@ GPtrArray *directory_names(const Call *directory)
         g_ptr_array_add(names, g_strdup(row->name));
     if (table->list)
         table->list(directory, names);
-    scratch_list(directory->node, names);
+    tempfile_list(directory->node, names);
     return names;
 }
 
@@ -221,7 +221,7 @@ int entry_check_change(const Call *call, GError **error)
     int result = check_access(call, error);
 
     /* Whoever renames it onto a real file lends its text their rights. */
-    if (result == 0 && scratch_is_anothers(call))
+    if (result == 0 && tempfile_is_anothers(call))
         return refuse_with_cure(error, EACCES, "remove it, or choose another name",
                                 "another user made this scratch file");
     return result;

@@ -166,8 +166,8 @@ static void read_on(Handle *handle, fuse_req_t request, size_t size, off_t offse
 
 void handle_read(Handle *handle, fuse_req_t request, size_t size, off_t offset)
 {
-    if (scratch_text(handle->node)) {
-        reply_with_part(request, scratch_text(handle->node), offset, size);
+    if (tempfile_text(handle->node)) {
+        reply_with_part(request, tempfile_text(handle->node), offset, size);
         return;
     }
     /* The kernel's offset also counts what was written. */
@@ -226,7 +226,7 @@ static unsigned ready_events(Handle *handle)
 {
     if (handle->is_waiter)
         return draw_from_source(handle, handle->position, 1) == -EAGAIN ? 0 : POLLIN;
-    if (handle_reads_ids(handle) || scratch_text(handle->node))
+    if (handle_reads_ids(handle) || tempfile_text(handle->node))
         return POLLIN | POLLOUT;
     if (!handle->rendered || has_changed(handle))
         return POLLIN | POLLPRI | POLLOUT;

@@ -4,124 +4,124 @@
 #include "fs/tree/tree.h"
 #include "sched/quota.h"
 
-#define SCRATCH_FILES_PER_USER 64
-#define SCRATCH_SIZE_MAX JOB_ENVIRONMENT_MAX
+#define TEMPFILE_FILES_PER_USER 64
+#define TEMPFILE_SIZE_MAX JOB_ENVIRONMENT_MAX
 
 typedef struct {
     GString *text;
     User *creator;
     Budget *budget;
     gsize charged;
-} Scratch;
+} Tempfile;
 
-static void scratch_free(gpointer data)
+static void tempfile_free(gpointer data)
 {
-    Scratch *scratch = data;
+    Tempfile *tempfile = data;
 
-    scratch->creator->scratch_files--;
-    g_string_free(scratch->text, TRUE);
-    g_free(scratch);
+    tempfile->creator->tempfile_files--;
+    g_string_free(tempfile->text, TRUE);
+    g_free(tempfile);
 }
 
-static int show_scratch(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+static int show_tempfile(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    const GString *text = scratch_text(call->node);
+    const GString *text = tempfile_text(call->node);
 
     g_string_append_len(out, text->str, (gssize)text->len);
     return 0;
 }
 
-static const Entry scratch_entry = {NULL, S_IFREG | 0600, ENTRY_PRIVATE | ENTRY_CUSTOM,
-                                    .show = show_scratch, .free_data = scratch_free};
+static const Entry tempfile_entry = {NULL, S_IFREG | 0600, ENTRY_PRIVATE | ENTRY_CUSTOM,
+                                     .show = show_tempfile, .free_data = tempfile_free};
 
-bool scratch_is_name(const char *name)
+bool tempfile_is_name(const char *name)
 {
     return *name == '.' || g_str_has_suffix(name, "~") || g_str_has_suffix(name, ".tmp");
 }
 
-int scratch_add(const Call *directory, const char *name, Node **node, GError **error)
+int tempfile_add(const Call *directory, const char *name, Node **node, GError **error)
 {
     User *creator = tree_user(directory->tree, directory->caller.user);
 
-    if (creator->scratch_files >= SCRATCH_FILES_PER_USER)
+    if (creator->tempfile_files >= TEMPFILE_FILES_PER_USER)
         return refuse_with_cure(error, EDQUOT, "remove those that editors have left behind",
-                                "you have %d scratch files in the tree", SCRATCH_FILES_PER_USER);
+                                "you have %d scratch files in the tree", TEMPFILE_FILES_PER_USER);
 
-    Scratch *scratch = g_new(Scratch, 1);
-    *scratch = (Scratch){g_string_new(NULL), creator,
-                         quota_budget(directory->sched, directory->caller.user), 0};
-    creator->scratch_files++;
-    *node = node_get(directory->node, &scratch_entry, directory->node->job, name);
-    (*node)->data = scratch;
-    g_queue_push_tail(&directory->tree->scratch, node_ref(*node));
+    Tempfile *tempfile = g_new(Tempfile, 1);
+    *tempfile = (Tempfile){g_string_new(NULL), creator,
+                           quota_budget(directory->sched, directory->caller.user), 0};
+    creator->tempfile_files++;
+    *node = node_get(directory->node, &tempfile_entry, directory->node->job, name);
+    (*node)->data = tempfile;
+    g_queue_push_tail(&directory->tree->tempfile, node_ref(*node));
     return 0;
 }
 
-Node *scratch_find(Node *directory, const char *name)
+Node *tempfile_find(Node *directory, const char *name)
 {
-    if (g_queue_is_empty(&directory->tree->scratch))
+    if (g_queue_is_empty(&directory->tree->tempfile))
         return NULL;
 
     Node *node = node_find(directory, directory->job, name);
-    return node && scratch_text(node) ? node_ref(node) : NULL;
+    return node && tempfile_text(node) ? node_ref(node) : NULL;
 }
 
-void scratch_list(const Node *directory, GPtrArray *names)
+void tempfile_list(const Node *directory, GPtrArray *names)
 {
-    for (GList *each = directory->tree->scratch.head; each; each = each->next) {
+    for (GList *each = directory->tree->tempfile.head; each; each = each->next) {
         const Node *node = each->data;
         if (node->parent == directory)
             g_ptr_array_add(names, g_strdup(node->name));
     }
 }
 
-void scratch_discard(Node *node)
+void tempfile_discard(Node *node)
 {
-    Scratch *scratch = node->data;
+    Tempfile *tempfile = node->data;
 
     /* Now, since the node may outlast the scheduler. */
-    budget_charge(scratch->budget, &scratch->charged, 0);
-    g_queue_remove(&node->tree->scratch, node);
+    budget_charge(tempfile->budget, &tempfile->charged, 0);
+    g_queue_remove(&node->tree->tempfile, node);
     node_delete(node);
     node_unref(node);
 }
 
-void scratch_clear(Tree *tree, const Node *directory)
+void tempfile_clear(Tree *tree, const Node *directory)
 {
-    for (GList *each = tree->scratch.head; each;) {
+    for (GList *each = tree->tempfile.head; each;) {
         Node *node = each->data;
         each = each->next;
         if (!directory || node->parent == directory)
-            scratch_discard(node);
+            tempfile_discard(node);
     }
 }
 
-const GString *scratch_text(const Node *node)
+const GString *tempfile_text(const Node *node)
 {
-    return node->entry == &scratch_entry ? ((Scratch *)node->data)->text : NULL;
+    return node->entry == &tempfile_entry ? ((Tempfile *)node->data)->text : NULL;
 }
 
-bool scratch_is_anothers(const Call *call)
+bool tempfile_is_anothers(const Call *call)
 {
-    return scratch_text(call->node) &&
-           ((Scratch *)call->node->data)->creator != tree_user(call->tree, call->caller.user);
+    return tempfile_text(call->node) &&
+           ((Tempfile *)call->node->data)->creator != tree_user(call->tree, call->caller.user);
 }
 
-int scratch_resize(Node *node, off_t size, GError **error)
+int tempfile_resize(Node *node, off_t size, GError **error)
 {
-    Scratch *scratch = node->data;
-    GString *text = scratch->text;
+    Tempfile *tempfile = node->data;
+    GString *text = tempfile->text;
     gsize old_size = text->len;
 
-    if (size > SCRATCH_SIZE_MAX)
-        return refuse(error, EFBIG, "a scratch file is at most %d bytes", SCRATCH_SIZE_MAX);
+    if (size > TEMPFILE_SIZE_MAX)
+        return refuse(error, EFBIG, "a scratch file is at most %d bytes", TEMPFILE_SIZE_MAX);
     if (node->gone && (gsize)size > old_size)
         return refuse(error, ENOENT, "the scratch file has been deleted");
-    if (!node->gone && (gsize)size > scratch->charged) {
-        int result = budget_check(scratch->budget, (gsize)size - scratch->charged, error);
+    if (!node->gone && (gsize)size > tempfile->charged) {
+        int result = budget_check(tempfile->budget, (gsize)size - tempfile->charged, error);
         if (result < 0)
             return result;
-        budget_charge(scratch->budget, &scratch->charged, (gsize)size);
+        budget_charge(tempfile->budget, &tempfile->charged, (gsize)size);
     }
     g_string_set_size(text, (gsize)size);
     if (text->len > old_size)
@@ -129,10 +129,10 @@ int scratch_resize(Node *node, off_t size, GError **error)
     return 0;
 }
 
-int scratch_write(Node *node, const char *text, size_t size, off_t offset, GError **error)
+int tempfile_write(Node *node, const char *text, size_t size, off_t offset, GError **error)
 {
-    const GString *old = scratch_text(node);
-    int result = scratch_resize(node, MAX((off_t)old->len, offset + (off_t)size), error);
+    const GString *old = tempfile_text(node);
+    int result = tempfile_resize(node, MAX((off_t)old->len, offset + (off_t)size), error);
 
     if (result == 0)
         memcpy(old->str + offset, text, size);

@@ -4,19 +4,19 @@
 
 #include "fs/tree/node.h"
 
-bool scratch_is_name(const char *name);
+bool tempfile_is_name(const char *name);
 
-int scratch_add(const Call *directory, const char *name, Node **node, GError **error);
+int tempfile_add(const Call *directory, const char *name, Node **node, GError **error);
 /* A reference, or NULL. */
-Node *scratch_find(Node *directory, const char *name);
-void scratch_list(const Node *directory, GPtrArray *names);
-void scratch_discard(Node *node);
+Node *tempfile_find(Node *directory, const char *name);
+void tempfile_list(const Node *directory, GPtrArray *names);
+void tempfile_discard(Node *node);
 /* Removes those of one directory, or all if it is NULL. */
-void scratch_clear(Tree *tree, const Node *directory);
+void tempfile_clear(Tree *tree, const Node *directory);
 
 /* NULL for any other node. */
-const GString *scratch_text(const Node *node);
-int scratch_write(Node *node, const char *text, size_t size, off_t offset, GError **error);
-/* Whether the call is on a scratch file that another user made. */
-bool scratch_is_anothers(const Call *call);
-int scratch_resize(Node *node, off_t size, GError **error);
+const GString *tempfile_text(const Node *node);
+int tempfile_write(Node *node, const char *text, size_t size, off_t offset, GError **error);
+/* Whether the call is on a temporary file file that another user made. */
+bool tempfile_is_anothers(const Call *call);
+int tempfile_resize(Node *node, off_t size, GError **error);

@@ -87,7 +87,7 @@ void tree_free(Tree *tree)
     notices_free(tree->notices);
     terminals_free(tree->terminals);
     waiters_free(tree->waiters);
-    scratch_clear(tree, NULL);
+    tempfile_clear(tree, NULL);
     node_unref(tree->last_stream);
     node_forget_all(tree);
     node_unref(tree->root);

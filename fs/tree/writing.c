@@ -57,8 +57,8 @@ static int write_text(Handle *handle, Caller writer, const char *text, size_t si
             input_follow_writer(handle->input, writer.pid);
         return input_write(handle->input, &call, text, size);
     }
-    if (result == 0 && scratch_text(handle->node))
-        result = scratch_write(handle->node, text, size, offset, &error);
+    if (result == 0 && tempfile_text(handle->node))
+        result = tempfile_write(handle->node, text, size, offset, &error);
     else if (result == 0)
         result = store_value(handle, &call, text, size, &error);
     if (result < 0)
@@ -126,7 +126,7 @@ void handle_write(Handle *handle, fuse_req_t request, Caller writer, const char 
 void handle_release(Handle *handle)
 {
     /* Left until now, so that a refused first write leaves no attribute behind. */
-    if (handle->created && !handle->written && !scratch_text(handle->node))
+    if (handle->created && !handle->written && !tempfile_text(handle->node))
         write_text(handle, handle->opener, "", 0, 0);
     if (!handle->input || input_close(handle->input) != INPUT_PARKED)
         handle_free(handle);

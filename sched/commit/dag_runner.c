@@ -7,7 +7,7 @@
 #include "sched/commit/transaction.h"
 #include "sched/dag/node_submit.h"
 
-#define ERRANDS_AT_ONCE 32
+#define NODE_SUBMITS_AT_ONCE 32
 /* Keeps the helper process for the next node. */
 #define LINGER_MS 1000
 #define RETRY_MS 1000
@@ -15,7 +15,7 @@
 typedef struct {
     DagPlan *plan;
     Context *context;
-    GPtrArray *errands;
+    GPtrArray *node_submits;
     char *rescue_text; /* NULL unless that is the work */
     char *rescue_path;
     GError *rescue_failure;
@@ -29,14 +29,14 @@ typedef struct {
     JobId dag;
     Worker *worker;
     guint timer;
-    ErrandMeans means; /* all NULL, or for the context of the last batch */
+    NodeSubmitMeans means; /* all NULL, or for the context of the last batch */
     Batch *batch;
     bool lingers;
 } Runner;
 
 static void batch_free(Batch *batch)
 {
-    g_ptr_array_unref(batch->errands);
+    g_ptr_array_unref(batch->node_submits);
     dag_plan_unref(batch->plan);
     context_unref(batch->context);
     g_free(batch->rescue_text);
@@ -56,19 +56,19 @@ static Batch *batch_take(Dag *dag)
     Batch *batch = g_new0(Batch, 1);
     batch->plan = dag_plan_ref(dag->plan);
     batch->context = context_ref((Context *)job_context(dag_job(dag)));
-    batch->errands = g_ptr_array_new_with_free_func(errand_free);
+    batch->node_submits = g_ptr_array_new_with_free_func(node_submit_free);
     batch->rescue_text = rescues ? rescue_text(dag) : NULL;
     batch->heeds_halt_file = dag_note(dag, NOTE_DAG_STAGE) == STAGE_NODES;
     batch->is_halted = dag_is_winding_down(dag);
-    while (dag->launches.length > 0 && batch->errands->len < ERRANDS_AT_ONCE)
-        g_ptr_array_add(batch->errands, errand_new(g_queue_pop_head(&dag->launches)));
+    while (dag->launches.length > 0 && batch->node_submits->len < NODE_SUBMITS_AT_ONCE)
+        g_ptr_array_add(batch->node_submits, node_submit_new(g_queue_pop_head(&dag->launches)));
     return batch;
 }
 
 /* A halt lets nodes that have run their jobs finish. */
-static bool is_wanted(const Batch *batch, const Errand *errand)
+static bool is_wanted(const Batch *batch, const NodeSubmit *node_submit)
 {
-    return !batch->is_halted || errand->is_post;
+    return !batch->is_halted || node_submit->is_post;
 }
 
 static void work(void *data)
@@ -78,9 +78,9 @@ static void work(void *data)
 
     if (batch->heeds_halt_file && dag_halt_file_exists(runner->means.files, batch->plan))
         batch->is_halted = true;
-    for (guint i = 0; i < batch->errands->len; i++)
-        if (is_wanted(batch, batch->errands->pdata[i]))
-            errand_read(batch->errands->pdata[i], &runner->means);
+    for (guint i = 0; i < batch->node_submits->len; i++)
+        if (is_wanted(batch, batch->node_submits->pdata[i]))
+            node_submit_read(batch->node_submits->pdata[i], &runner->means);
     if (batch->rescue_text)
         rescue_write(runner->means.files, batch->plan->source.path, batch->rescue_text,
                      &batch->rescue_path, &batch->rescue_failure);
@@ -99,22 +99,23 @@ static void report_rescue(const Batch *batch, Dag *dag)
 
 static int apply(const Batch *batch, Dag *dag)
 {
-    for (guint i = 0; i < batch->errands->len; i++)
-        if (errand_add_jobs(batch->errands->pdata[i], dag) < 0)
+    for (guint i = 0; i < batch->node_submits->len; i++)
+        if (node_submit_add_jobs(batch->node_submits->pdata[i], dag) < 0)
             return -EAGAIN;
-    for (guint i = 0; i < batch->errands->len; i++) {
-        const Errand *errand = batch->errands->pdata[i];
-        if (is_wanted(batch, errand))
-            errand_report(errand, dag);
+    for (guint i = 0; i < batch->node_submits->len; i++) {
+        const NodeSubmit *node_submit = batch->node_submits->pdata[i];
+        if (is_wanted(batch, node_submit))
+            node_submit_report(node_submit, dag);
         else
-            node_halted(&dag->nodes[errand->node->index]);
+            node_halted(&dag->nodes[node_submit->node->index]);
     }
     if (batch->rescue_text)
         report_rescue(batch, dag);
     return 0;
 }
 
-/* False if the store cannot be written. A refused errand is a failed one the next time round. */
+/* False if the store cannot be written. A refused submission is a failed one the next time round.
+ */
 static bool deliver(const Runner *runner)
 {
     int result = -EAGAIN;
@@ -128,7 +129,7 @@ static bool deliver(const Runner *runner)
     return result == 0;
 }
 
-static void means_clear(ErrandMeans *means)
+static void means_clear(NodeSubmitMeans *means)
 {
     g_clear_pointer(&means->files, user_files_free);
     g_clear_pointer(&means->submitter, context_unref);
@@ -141,7 +142,8 @@ static void start(Runner *runner)
 
     if (runner->means.submitter != context) {
         means_clear(&runner->means);
-        runner->means = (ErrandMeans){user_files_new(context), .submitter = context_ref(context)};
+        runner->means =
+            (NodeSubmitMeans){user_files_new(context), .submitter = context_ref(context)};
     }
     runner->lingers = false;
     g_clear_handle_id(&runner->timer, g_source_remove); /* delivering may have woken it */

@@ -1,7 +1,7 @@
-/* The scheduler's side of bulk orders, which sched/large.h starts. */
+/* The scheduler's side of large order orders, which sched/large.h starts. */
 #pragma once
 
 #include "sched/core/model.h"
 
 /* Takes a record of an order that the last daemon left unfinished. False if it makes no sense. */
-bool bulk_restore(Sched *sched, const char *key, const char *value);
+bool large_order_restore(Sched *sched, const char *key, const char *value);

@@ -41,7 +41,7 @@ static bool load_record(void *data, const char *key, const char *value)
     else if (g_str_has_prefix(key, RECORD_SHARE))
         return share_restore(sched, key + strlen(RECORD_SHARE), value);
     else if (g_str_has_prefix(key, RECORD_BULK))
-        return bulk_restore(sched, key, value);
+        return large_order_restore(sched, key, value);
     else if (g_str_has_prefix(key, RECORD_SLOT))
         return machine_restore_edits(sched, key + strlen(RECORD_SLOT), value);
     return true;
@@ -108,7 +108,7 @@ int sched_load(Sched *sched, GError **error)
 
     int result = store_load(sched->store, &loader, &(Loading){sched, by_row, large, NULL}, error);
     if (result == 0)
-        journal_load(sched);
+        events_load(sched);
     tasks_pause_all_owners(sched);
     g_hash_table_foreach(by_row, release_loaded, sched);
     return result;

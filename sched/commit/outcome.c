@@ -70,7 +70,7 @@ static void log_peak(Job *job)
 
     run->logged_peak_kib = run->usage.peak_memory_kib;
     run->logged_us = sched_now_us(job_sched(job));
-    journal_log(job, LOG_IMAGE_SIZE, NULL);
+    job_log_add(job, LOG_IMAGE_SIZE, NULL);
 }
 
 static void on_usage(void *data, RunId id, const Usage *usage)

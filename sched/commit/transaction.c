@@ -148,7 +148,7 @@ static int save(Sched *sched, Sync sync, GError **error)
 {
     store_begin(sched->store, sync);
     shared_save(sched);
-    journal_save(sched);
+    events_save(sched);
     for (guint i = 0; i < sched->changed->len; i++)
         save_job(sched, sched->changed->pdata[i]);
     machine_save_edits(sched);
@@ -239,7 +239,7 @@ static void publish(Sched *sched)
     g_autoptr(GPtrArray) changed = take_changed(sched);
     g_autoptr(GPtrArray) snapshots = g_ptr_array_sized_new(changed->len);
 
-    journal_reset(sched, true);
+    events_reset(sched, true);
     machine_keep_edits(sched->machine);
     /* Observers may look at any job, so all are committed before the first is announced. */
     for (guint i = 0; i < changed->len; i++) {
@@ -302,7 +302,7 @@ static void undo(Sched *sched)
         undo_job(sched, changed->pdata[i]);
     machine_undo_edits(sched);
     shared_drop_unused(sched);
-    journal_reset(sched, false);
+    events_reset(sched, false);
     g_hash_table_remove_all(sched->records);
     g_array_set_size(sched->signals, 0);
     sched->last_cluster = sched->cluster_before;

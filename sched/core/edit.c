@@ -176,7 +176,7 @@ Value job_eval(const Job *job, const Expr *expr, const Ad *target)
         return expr_eval(expr, NULL, NULL, 0);
 
     g_autoptr(Ad) ad = job_current_ad(job);
-    return expr_eval(expr, ad, target, sched_now_s(job_sched(job)));
+    return expr_eval(expr, ad, target, sched_date_s(job_sched(job)));
 }
 
 gint64 job_number(const Job *job, const char *name, const Ad *target, gint64 fallback)

@@ -26,7 +26,7 @@ static void clear_pending_entry(gpointer data)
     ad_unref(((PendingEntry *)data)->entry.facts);
 }
 
-void journal_init(Sched *sched)
+void events_init(Sched *sched)
 {
     sched->events = g_array_new(FALSE, FALSE, sizeof(Event));
     g_array_set_clear_func(sched->events, clear_event);
@@ -34,13 +34,13 @@ void journal_init(Sched *sched)
     g_array_set_clear_func(sched->log_entries, clear_pending_entry);
 }
 
-void journal_clear(Sched *sched)
+void events_clear(Sched *sched)
 {
     g_array_unref(sched->events);
     g_array_unref(sched->log_entries);
 }
 
-void journal_event(const Job *job, const char *name, const char *detail)
+void events_add(const Job *job, const char *name, const char *detail)
 {
     Sched *sched = job_sched(job);
     Event event = {sched->last_event + sched->events->len + 1, sched_date_us(sched), job->id, name,
@@ -123,7 +123,7 @@ static void note_entry(Job *job)
         job_count(job, NOTE_UNWRITTEN);
 }
 
-void journal_log(Job *job, LogKind kind, const char *reason)
+void job_log_add(Job *job, LogKind kind, const char *reason)
 {
     Sched *sched = job_sched(job);
     /* What follows from a run's end has that date, however late the daemon hears of it. */
@@ -137,7 +137,7 @@ void journal_log(Job *job, LogKind kind, const char *reason)
     note_entry(job);
 }
 
-void journal_log_submitted(Job *job)
+void job_log_add_submitted(Job *job)
 {
     note_entry(job);
 }
@@ -172,7 +172,7 @@ static void load_log(void *sched, JobId id, gsize bytes)
     }
 }
 
-void journal_load(Sched *sched)
+void events_load(Sched *sched)
 {
     store_each_log(sched->store, load_log, sched);
 }
@@ -190,7 +190,7 @@ static void bound_log(Job *job)
     job->log_bytes = (guint32)MIN(bytes, G_MAXINT32);
 }
 
-void journal_save(Sched *sched)
+void events_save(Sched *sched)
 {
     guint64 newest = sched->last_event + sched->events->len;
     guint64 kept = (guint64)MAX(sched->config->events, 1);
@@ -213,13 +213,13 @@ void journal_save(Sched *sched)
     }
 }
 
-void journal_reset(Sched *sched, bool committed)
+void events_reset(Sched *sched, bool committed)
 {
     if (committed)
         sched->last_event += sched->events->len;
     /* Fresh arrays, so that one huge commit does not keep its memory. */
-    journal_clear(sched);
-    journal_init(sched);
+    events_clear(sched);
+    events_init(sched);
 }
 
 guint64 queue_last_event(const Sched *sched)

@@ -4,17 +4,17 @@
 
 #include "sched/core/model.h"
 
-void journal_init(Sched *sched);
-void journal_clear(Sched *sched);
+void events_init(Sched *sched);
+void events_clear(Sched *sched);
 
 /* `name` is a literal. */
-void journal_event(const Job *job, const char *name, const char *detail);
-void journal_log(Job *job, LogKind kind, const char *reason);
+void events_add(const Job *job, const char *name, const char *detail);
+void job_log_add(Job *job, LogKind kind, const char *reason);
 /* For the entry that follows from the ad. */
-void journal_log_submitted(Job *job);
+void job_log_add_submitted(Job *job);
 
 /* After the jobs are loaded: charges their logs. */
-void journal_load(Sched *sched);
-void journal_save(Sched *sched);
+void events_load(Sched *sched);
+void events_save(Sched *sched);
 /* After a commit, or its undoing. */
-void journal_reset(Sched *sched, bool committed);
+void events_reset(Sched *sched, bool committed);

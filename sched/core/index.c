@@ -27,7 +27,7 @@ static void owner_free(gpointer data)
 
 void index_init(Sched *sched)
 {
-    sched->roll = roll_new();
+    sched->job_table = job_table_new();
     sched->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sched->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
     sched->timers = g_sequence_new(g_free);
@@ -44,7 +44,7 @@ static void free_job(gpointer value)
 
 void index_clear(Sched *sched)
 {
-    roll_free(sched->roll, free_job);
+    job_table_free(sched->job_table, free_job);
     names_clear(sched);
     g_hash_table_destroy(sched->owners);
     g_sequence_free(sched->timers);
@@ -76,7 +76,7 @@ static void count_job(const Job *job, int step)
 
     if (job->indexed_listed) {
         owner->jobs += (guint)step;
-        roll_count(owner->sched->roll, job, job->indexed_state, step);
+        job_table_count(owner->sched->job_table, job, job->indexed_state, step);
     }
     if (job->indexed_state == JOB_DRAFT && !job->indexed_staged)
         owner->drafts += (guint)step;
@@ -97,9 +97,9 @@ static void reindex_state(Sched *sched, Job *job)
         retention_leave(job);
     }
     if (wanted && !job->is_indexed)
-        roll_add(sched->roll, job);
+        job_table_add(sched->job_table, job);
     if (!wanted && job->is_indexed) {
-        roll_remove(sched->roll, job);
+        job_table_remove(sched->job_table, job);
         job_cancel_wake(job);
     }
 
@@ -122,22 +122,22 @@ void job_reindex(Job *job)
 
 Job *queue_find(Sched *sched, JobId id)
 {
-    return roll_find(sched->roll, id);
+    return job_table_find(sched->job_table, id);
 }
 
 Job *index_next(Sched *sched, JobId after)
 {
-    return roll_next(sched->roll, after);
+    return job_table_next(sched->job_table, after);
 }
 
 Job *queue_next(Sched *sched, JobId after, JobState state, uid_t owner)
 {
-    return roll_next_listed(sched->roll, after, state, owner);
+    return job_table_next_listed(sched->job_table, after, state, owner);
 }
 
 guint queue_count(const Sched *sched, JobState state)
 {
-    return roll_listed(sched->roll, state);
+    return job_table_listed(sched->job_table, state);
 }
 
 static int compare_timers(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)

@@ -17,7 +17,7 @@ typedef struct Page {
     GArray *lines;
 } Page;
 
-struct Roll {
+struct JobTable {
     GTree *pages;
     Page *recent;
     guint listed[ANY_STATE + 1];
@@ -28,7 +28,7 @@ static Line *line_at(const Page *page, guint place)
     return &g_array_index(page->lines, Line, place);
 }
 
-static Page *page_add(Roll *roll, Page *before, JobId floor)
+static Page *page_add(JobTable *job_table, Page *before, JobId floor)
 {
     Page *page = g_new0(Page, 1);
 
@@ -38,7 +38,7 @@ static Page *page_add(Roll *roll, Page *before, JobId floor)
         page->next = before->next;
         before->next = page;
     }
-    g_tree_insert(roll->pages, &page->floor, page);
+    g_tree_insert(job_table->pages, &page->floor, page);
     return page;
 }
 
@@ -53,13 +53,13 @@ static int compare_floors(gconstpointer a, gconstpointer b, gpointer data G_GNUC
     return job_id_compare(a, b);
 }
 
-Roll *roll_new(void)
+JobTable *job_table_new(void)
 {
-    Roll *roll = g_new0(Roll, 1);
+    JobTable *job_table = g_new0(JobTable, 1);
 
-    roll->pages = g_tree_new_full(compare_floors, NULL, NULL, page_free);
-    roll->recent = page_add(roll, NULL, JOB_ID_NONE);
-    return roll;
+    job_table->pages = g_tree_new_full(compare_floors, NULL, NULL, page_free);
+    job_table->recent = page_add(job_table, NULL, JOB_ID_NONE);
+    return job_table;
 }
 
 static bool page_covers(const Page *page, JobId id)
@@ -75,20 +75,20 @@ static int seek_page(gconstpointer page, gconstpointer id)
     return page_covers(page, wanted) ? 0 : wanted < ((const Page *)page)->floor ? -1 : 1;
 }
 
-static Page *page_of(Roll *roll, JobId id)
+static Page *page_of(JobTable *job_table, JobId id)
 {
-    if (!page_covers(roll->recent, id))
-        roll->recent = g_tree_search(roll->pages, seek_page, &id);
-    return roll->recent;
+    if (!page_covers(job_table->recent, id))
+        job_table->recent = g_tree_search(job_table->pages, seek_page, &id);
+    return job_table->recent;
 }
 
-void roll_free(Roll *roll, GDestroyNotify free_job)
+void job_table_free(JobTable *job_table, GDestroyNotify free_job)
 {
-    for (const Page *page = page_of(roll, JOB_ID_NONE); page; page = page->next)
+    for (const Page *page = page_of(job_table, JOB_ID_NONE); page; page = page->next)
         for (guint i = 0; i < page->lines->len; i++)
             free_job(line_at(page, i)->job);
-    g_tree_destroy(roll->pages);
-    g_free(roll);
+    g_tree_destroy(job_table->pages);
+    g_free(job_table);
 }
 
 static guint place_above(const Page *page, JobId id)
@@ -113,9 +113,9 @@ static void count(guint *listed, JobState state, int step)
 }
 
 /* Moves the lines from `place` on to a new page, which starts at `floor`. */
-static void split(Roll *roll, Page *page, guint place, JobId floor)
+static void split(JobTable *job_table, Page *page, guint place, JobId floor)
 {
-    Page *later = page_add(roll, page, floor);
+    Page *later = page_add(job_table, page, floor);
 
     later->owner = page->owner;
     for (guint i = place; i < page->lines->len; i++) {
@@ -129,48 +129,48 @@ static void split(Roll *roll, Page *page, guint place, JobId floor)
     g_array_set_size(page->lines, place);
 }
 
-void roll_add(Roll *roll, Job *job)
+void job_table_add(JobTable *job_table, Job *job)
 {
-    Page *page = page_of(roll, job->id);
+    Page *page = page_of(job_table, job->id);
 
     /* Ids mostly come in order, so splitting where the job goes leaves full pages behind. */
     if (page->lines->len == PAGE_JOBS) {
         guint place = MAX(place_above(page, job->id), PAGE_JOBS / 2);
-        split(roll, page, place, place == PAGE_JOBS ? job->id : line_at(page, place)->id);
-        page = page_of(roll, job->id);
+        split(job_table, page, place, place == PAGE_JOBS ? job->id : line_at(page, place)->id);
+        page = page_of(job_table, job->id);
     }
     page->owner = page->lines->len == 0 || page->owner == job->owner ? job->owner : NULL;
     g_array_insert_vals(page->lines, place_above(page, job->id), &(Line){job->id, job}, 1);
 }
 
-void roll_remove(Roll *roll, const Job *job)
+void job_table_remove(JobTable *job_table, const Job *job)
 {
-    Page *page = page_of(roll, job->id);
+    Page *page = page_of(job_table, job->id);
 
     g_array_remove_index(page->lines, place_above(page, job->id) - 1);
     if (page->lines->len == 0 && page->floor != JOB_ID_NONE) {
-        page_of(roll, page->floor - 1)->next = page->next;
-        g_tree_remove(roll->pages, &page->floor);
+        page_of(job_table, page->floor - 1)->next = page->next;
+        g_tree_remove(job_table->pages, &page->floor);
     }
 }
 
-void roll_count(Roll *roll, const Job *job, JobState state, int step)
+void job_table_count(JobTable *job_table, const Job *job, JobState state, int step)
 {
-    count(page_of(roll, job->id)->listed, state, step);
-    count(roll->listed, state, step);
+    count(page_of(job_table, job->id)->listed, state, step);
+    count(job_table->listed, state, step);
 }
 
-Job *roll_find(Roll *roll, JobId id)
+Job *job_table_find(JobTable *job_table, JobId id)
 {
-    const Page *page = page_of(roll, id);
+    const Page *page = page_of(job_table, id);
     guint place = place_above(page, id);
 
     return place > 0 && line_at(page, place - 1)->id == id ? line_at(page, place - 1)->job : NULL;
 }
 
-Job *roll_next(Roll *roll, JobId after)
+Job *job_table_next(JobTable *job_table, JobId after)
 {
-    const Page *page = page_of(roll, after);
+    const Page *page = page_of(job_table, after);
     guint place = place_above(page, after);
 
     if (place < page->lines->len)
@@ -184,9 +184,9 @@ static bool page_may_have(const Page *page, JobState state, uid_t owner)
            (owner == ANY_OWNER || !page->owner || page->owner->uid == owner);
 }
 
-Job *roll_next_listed(Roll *roll, JobId after, JobState state, uid_t owner)
+Job *job_table_next_listed(JobTable *job_table, JobId after, JobState state, uid_t owner)
 {
-    Page *page = roll->listed[state] > 0 ? page_of(roll, after) : NULL;
+    Page *page = job_table->listed[state] > 0 ? page_of(job_table, after) : NULL;
 
     for (; page; page = page->next) {
         if (!page_may_have(page, state, owner))
@@ -195,7 +195,7 @@ Job *roll_next_listed(Roll *roll, JobId after, JobState state, uid_t owner)
             Job *job = line_at(page, place)->job;
             if (job->indexed_listed && (state == ANY_STATE || job->indexed_state == state) &&
                 (owner == ANY_OWNER || job->owner->uid == owner)) {
-                roll->recent = page;
+                job_table->recent = page;
                 return job;
             }
         }
@@ -203,7 +203,7 @@ Job *roll_next_listed(Roll *roll, JobId after, JobState state, uid_t owner)
     return NULL;
 }
 
-guint roll_listed(const Roll *roll, JobState state)
+guint job_table_listed(const JobTable *job_table, JobState state)
 {
-    return roll->listed[state];
+    return job_table->listed[state];
 }

@@ -3,17 +3,17 @@
 
 #include "sched/core/model.h"
 
-Roll *roll_new(void);
-void roll_free(Roll *roll, GDestroyNotify free_job);
+JobTable *job_table_new(void);
+void job_table_free(JobTable *job_table, GDestroyNotify free_job);
 
-void roll_add(Roll *roll, Job *job);
-void roll_remove(Roll *roll, const Job *job);
-/* Counts a job that is on the roll as listed in a state, or with a `step` of -1 no longer. */
-void roll_count(Roll *roll, const Job *job, JobState state, int step);
+void job_table_add(JobTable *job_table, Job *job);
+void job_table_remove(JobTable *job_table, const Job *job);
+/* Counts a job that is on the job table as listed in a state, or with a `step` of -1 no longer. */
+void job_table_count(JobTable *job_table, const Job *job, JobState state, int step);
 
-Job *roll_find(Roll *roll, JobId id);
+Job *job_table_find(JobTable *job_table, JobId id);
 /* The first job above `after`, listed or not. */
-Job *roll_next(Roll *roll, JobId after);
+Job *job_table_next(JobTable *job_table, JobId after);
 /* As queue_next() and queue_count(). */
-Job *roll_next_listed(Roll *roll, JobId after, JobState state, uid_t owner);
-guint roll_listed(const Roll *roll, JobState state);
+Job *job_table_next_listed(JobTable *job_table, JobId after, JobState state, uid_t owner);
+guint job_table_listed(const JobTable *job_table, JobState state);

@@ -64,7 +64,7 @@ typedef enum {
 
 typedef struct Store Store;
 typedef struct Task Task;
-typedef struct Roll Roll;
+typedef struct JobTable JobTable;
 typedef struct Shared Shared;
 typedef struct Machine Machine;
 typedef struct Claim Claim;
@@ -180,7 +180,7 @@ struct Sched {
     } last_description;
 
     guint32 last_cluster;
-    Roll *roll;
+    JobTable *job_table;
     GHashTable *by_name;
     GHashTable *owners;
     Afters *afters;
@@ -231,7 +231,7 @@ static inline Sched *job_sched(const Job *job)
 }
 
 /* A date, unlike sched_now_us(). */
-static inline gint64 sched_now_s(const Sched *sched)
+static inline gint64 sched_date_s(const Sched *sched)
 {
     return sched_date_us(sched) / G_USEC_PER_SEC;
 }

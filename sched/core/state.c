@@ -49,7 +49,7 @@ bool job_state_is_finished(JobState state)
 static void on_submit(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
     if (!job_expr(job, "QDate"))
-        job_set_int(job, "QDate", sched_now_s(job_sched(job)));
+        job_set_int(job, "QDate", sched_date_s(job_sched(job)));
     if (job_flag(job, NOTE_PINNED)) {
         job_set_bool(job, NOTE_GUESSED, false);
         job_unset(job, NOTE_PINNED);
@@ -69,7 +69,7 @@ static void forget_exit(Job *job)
 static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
     gint64 now_us = sched_now_us(job_sched(job));
-    gint64 date_s = sched_now_s(job_sched(job));
+    gint64 date_s = sched_date_s(job_sched(job));
 
     forget_exit(job);
     job_count(job, "NumJobStarts");
@@ -114,20 +114,20 @@ static void on_remove(Job *job, const Cause *cause)
 static void on_evict(Job *job, const Cause *cause)
 {
     job_set_string(job, "VacateReason", cause->reason);
-    job_set_int(job, "LastVacateTime", sched_now_s(job_sched(job)));
+    job_set_int(job, "LastVacateTime", sched_date_s(job_sched(job)));
     job_count(job, "NumVacates");
 }
 
 static void on_suspend(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
     job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
-    job_set_int(job, "LastSuspensionTime", sched_now_s(job_sched(job)));
+    job_set_int(job, "LastSuspensionTime", sched_date_s(job_sched(job)));
     job_count(job, "TotalSuspensions");
 }
 
 static void on_finish(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
-    job_set_int(job, "CompletionDate", sched_now_s(job_sched(job)));
+    job_set_int(job, "CompletionDate", sched_date_s(job_sched(job)));
 }
 
 void job_forget_usage(Job *job)
@@ -206,7 +206,7 @@ Step state_step(JobState state, JobEvent event, JobState *next)
 /* The job stops running for any reason but its own last exit. */
 static void cut_run_short(Job *job, JobState next, const Cause *cause)
 {
-    journal_log(job, LOG_EVICTED, cause->reason);
+    job_log_add(job, LOG_EVICTED, cause->reason);
     if (run_is_current(job))
         job_set_int(job, NOTE_STOPPING, cause->kill ? SIGKILL : job_stop_signal(job, next));
     else if (job->claim)
@@ -261,13 +261,13 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     if (job_state_is_finished(next))
         job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_set_int(job, "EnteredCurrentStatus",
-                event == EVENT_SUBMIT ? job_int(job, "QDate") : sched_now_s(job_sched(job)));
+                event == EVENT_SUBMIT ? job_int(job, "QDate") : sched_date_s(job_sched(job)));
 
     job_reindex(job);
-    journal_event(job, events[event].name, reason);
+    events_add(job, events[event].name, reason);
     if (event == EVENT_SUBMIT)
-        journal_log_submitted(job);
+        job_log_add_submitted(job);
     else if (events[event].log_kind != NOT_LOGGED)
-        journal_log(job, (LogKind)events[event].log_kind, reason);
+        job_log_add(job, (LogKind)events[event].log_kind, reason);
     return STEP_TAKEN;
 }

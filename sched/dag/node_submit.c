@@ -14,27 +14,28 @@ static void description_clear(void *data)
     context_unref(((Description *)data)->context);
 }
 
-Errand *errand_new(const Node *node)
+NodeSubmit *node_submit_new(const Node *node)
 {
-    Errand *errand = g_new0(Errand, 1);
+    NodeSubmit *node_submit = g_new0(NodeSubmit, 1);
     const Job *job = dag_job(node->dag);
 
-    errand->node = node->plan;
-    errand->for_pool = node->dag->sched->pool != NULL;
-    errand->cluster = queue_reserve_cluster(node->dag->sched);
-    errand->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
-    g_array_set_clear_func(errand->jobs, description_clear);
-    errand->is_post = node->record.step == NODE_POST;
-    errand->macros = (DagMacros){job_id_cluster(job->id), (int)node->record.attempt,
-                                 (int)dag_status(node->dag), node->dag->shown[SHOWN_FAILED].length};
+    node_submit->node = node->plan;
+    node_submit->for_pool = node->dag->sched->pool != NULL;
+    node_submit->cluster = queue_reserve_cluster(node->dag->sched);
+    node_submit->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
+    g_array_set_clear_func(node_submit->jobs, description_clear);
+    node_submit->is_post = node->record.step == NODE_POST;
+    node_submit->macros =
+        (DagMacros){job_id_cluster(job->id), (int)node->record.attempt, (int)dag_status(node->dag),
+                    node->dag->shown[SHOWN_FAILED].length};
     if (node->record.step != NODE_JOB)
-        errand->script =
-            script_describe(node, errand->is_post ? node->plan->post : node->plan->pre);
+        node_submit->script =
+            script_describe(node, node_submit->is_post ? node->plan->post : node->plan->pre);
     else if (node->plan->is_subdag && job_int(job, NOTE_DAG_DEPTH) >= DAG_DEPTH_MAX)
-        refuse(&errand->failure, EFBIG, "DAGs are nested more than %d deep", DAG_DEPTH_MAX);
+        refuse(&node_submit->failure, EFBIG, "DAGs are nested more than %d deep", DAG_DEPTH_MAX);
     else if (node->plan->is_subdag)
-        errand->subdag = (DagDescription){
-            errand->cluster,
+        node_submit->subdag = (DagDescription){
+            node_submit->cluster,
             {.path = g_canonicalize_filename(node->plan->file, node->plan->directory),
              .directory = g_strdup(node->plan->directory),
              .force = job_flag(job, NOTE_DAG_FORCE) && node->record.attempt == 0,
@@ -42,29 +43,29 @@ Errand *errand_new(const Node *node)
              .max_idle = (int)job_int(job, "DAGMan_MaxIdle")},
             .context = context_ref((Context *)job_context(job)),
         };
-    return errand;
+    return node_submit;
 }
 
-void errand_free(void *data)
+void node_submit_free(void *data)
 {
-    Errand *errand = data;
+    NodeSubmit *node_submit = data;
 
-    g_clear_pointer(&errand->script, ad_unref);
-    dag_description_clear(&errand->subdag);
-    g_array_unref(errand->jobs);
-    g_clear_error(&errand->failure);
-    g_free(errand);
+    g_clear_pointer(&node_submit->script, ad_unref);
+    dag_description_clear(&node_submit->subdag);
+    g_array_unref(node_submit->jobs);
+    g_clear_error(&node_submit->failure);
+    g_free(node_submit);
 }
 
-static void keep_job(Errand *errand, Ad *ad, Context *context)
+static void keep_job(NodeSubmit *node_submit, Ad *ad, Context *context)
 {
-    Description job = {job_id_make(errand->cluster, errand->jobs->len), ad_ref(ad),
+    Description job = {job_id_make(node_submit->cluster, node_submit->jobs->len), ad_ref(ad),
                        context_ref(context)};
 
-    g_array_append_val(errand->jobs, job);
+    g_array_append_val(node_submit->jobs, job);
 }
 
-static Context *context_for(ErrandMeans *means, const SubmitJob *job)
+static Context *context_for(NodeSubmitMeans *means, const SubmitJob *job)
 {
     const Context *last = means->last_given;
 
@@ -76,31 +77,32 @@ static Context *context_for(ErrandMeans *means, const SubmitJob *job)
     return means->last_given;
 }
 
-static void read_description(Errand *errand, ErrandMeans *means)
+static void read_description(NodeSubmit *node_submit, NodeSubmitMeans *means)
 {
     g_autoptr(SubmitReader) reader = NULL;
     SubmitSetup setup = {
-        .cluster = errand->cluster,
-        .for_pool = errand->for_pool,
+        .cluster = node_submit->cluster,
+        .for_pool = node_submit->for_pool,
         .environment = (const char *const *)means->submitter->environment,
         .now = g_get_real_time() / G_USEC_PER_SEC,
         .files = user_files_for_submit(means->files),
     };
 
-    if (dag_node_reader(errand->node, errand->macros, setup, &reader, &errand->failure) < 0)
+    if (dag_node_reader(node_submit->node, node_submit->macros, setup, &reader,
+                        &node_submit->failure) < 0)
         return;
-    for (SubmitJob job; submit_reader_next(reader, &job, &errand->failure) > 0;)
-        keep_job(errand, job.ad, context_for(means, &job));
+    for (SubmitJob job; submit_reader_next(reader, &job, &node_submit->failure) > 0;)
+        keep_job(node_submit, job.ad, context_for(means, &job));
 }
 
-void errand_read(Errand *errand, ErrandMeans *means)
+void node_submit_read(NodeSubmit *node_submit, NodeSubmitMeans *means)
 {
-    if (errand->script)
-        keep_job(errand, errand->script, means->submitter);
-    else if (errand->subdag.context)
-        dag_load(means->files, &errand->subdag, &errand->failure);
-    else if (!errand->failure)
-        read_description(errand, means);
+    if (node_submit->script)
+        keep_job(node_submit, node_submit->script, means->submitter);
+    else if (node_submit->subdag.context)
+        dag_load(means->files, &node_submit->subdag, &node_submit->failure);
+    else if (!node_submit->failure)
+        read_description(node_submit, means);
 }
 
 static void adopt(Job *job, const Node *node)
@@ -132,11 +134,11 @@ static void carry_memory_over(Job *job, gint64 grown_mib)
     request_raise(job, grown_mib);
 }
 
-static int add_subdag(Errand *errand, const Node *node)
+static int add_subdag(NodeSubmit *node_submit, const Node *node)
 {
     const Job *parent = dag_job(node->dag);
     Job *job;
-    int result = queue_add_dag(node->dag->sched, &errand->subdag, &job, &errand->failure);
+    int result = queue_add_dag(node->dag->sched, &node_submit->subdag, &job, &node_submit->failure);
 
     if (result < 0)
         return result;
@@ -158,38 +160,40 @@ static void pass_warnings_on(const Job *job, Job *dag)
     job_set_string(dag, NOTE_DAG_WARNINGS, all);
 }
 
-int errand_add_jobs(Errand *errand, const Dag *dag)
+int node_submit_add_jobs(NodeSubmit *node_submit, const Dag *dag)
 {
-    const Node *node = &dag->nodes[errand->node->index];
+    const Node *node = &dag->nodes[node_submit->node->index];
 
-    if (errand->failure)
+    if (node_submit->failure)
         return 0;
-    if (errand->subdag.plan)
-        return add_subdag(errand, node);
-    for (guint i = 0; i < errand->jobs->len; i++) {
+    if (node_submit->subdag.plan)
+        return add_subdag(node_submit, node);
+    for (guint i = 0; i < node_submit->jobs->len; i++) {
         Job *job;
-        int result = queue_add_description(dag->sched, &g_array_index(errand->jobs, Description, i),
-                                           &job, &errand->failure);
+        int result =
+            queue_add_description(dag->sched, &g_array_index(node_submit->jobs, Description, i),
+                                  &job, &node_submit->failure);
         if (result < 0)
             return result;
         adopt(job, node);
         pass_warnings_on(job, dag_job(dag));
-        if (!errand->script)
+        if (!node_submit->script)
             carry_memory_over(job, node->record.grown_mib);
     }
     return 0;
 }
 
-void errand_report(const Errand *errand, Dag *dag)
+void node_submit_report(const NodeSubmit *node_submit, Dag *dag)
 {
-    Node *node = &dag->nodes[errand->node->index];
+    Node *node = &dag->nodes[node_submit->node->index];
 
-    if (!errand->failure) {
-        node_queued(node, errand->cluster, errand->subdag.plan ? 1 : errand->jobs->len);
+    if (!node_submit->failure) {
+        node_queued(node, node_submit->cluster,
+                    node_submit->subdag.plan ? 1 : node_submit->jobs->len);
         return;
     }
 
-    const char *cure = refusal_cure(errand->failure);
-    g_autofree char *problem = g_strjoin("; ", errand->failure->message, cure, NULL);
+    const char *cure = refusal_cure(node_submit->failure);
+    g_autofree char *problem = g_strjoin("; ", node_submit->failure->message, cure, NULL);
     node_not_queued(node, problem);
 }

@@ -15,20 +15,20 @@ typedef struct {
 
     GArray *jobs; /* Description */
     GError *failure;
-} Errand;
+} NodeSubmit;
 
-/* What the errands of one DAG are read with. */
+/* What the submissions of one DAG are read with. */
 typedef struct {
     UserFiles *files;
     Context *submitter;
     Context *last_given; /* to a job; the queue takes the same one again for next to nothing */
-} ErrandMeans;
+} NodeSubmitMeans;
 
 /* Outside a transaction. */
-Errand *errand_new(const Node *node);
-void errand_free(void *data);
+NodeSubmit *node_submit_new(const Node *node);
+void node_submit_free(void *data);
 /* It blocks, and touches nothing of the scheduler's. */
-void errand_read(Errand *errand, ErrandMeans *means);
+void node_submit_read(NodeSubmit *node_submit, NodeSubmitMeans *means);
 /* Leaves the DAG as it is. After a refusal, which it keeps, the transaction must be undone. */
-int errand_add_jobs(Errand *errand, const Dag *dag);
-void errand_report(const Errand *errand, Dag *dag);
+int node_submit_add_jobs(NodeSubmit *node_submit, const Dag *dag);
+void node_submit_report(const NodeSubmit *node_submit, Dag *dag);

@@ -66,7 +66,7 @@ static bool is_full(const Throttle *throttle)
     return throttle && throttle->most > 0 && throttle->used >= throttle->most;
 }
 
-static Throttle *lane_of(const Node *node)
+static Throttle *throttle_of(const Node *node)
 {
     if (node->plan->is_service)
         return &node->dag->services;
@@ -83,7 +83,7 @@ static Throttle *category_of(const Node *node)
 
 static void take_room(Node *node)
 {
-    node->throttles[0] = lane_of(node);
+    node->throttles[0] = throttle_of(node);
     node->throttles[1] = category_of(node);
     for (guint i = 0; i < G_N_ELEMENTS(node->throttles) && node->throttles[i]; i++)
         node->throttles[i]->used++;
@@ -98,7 +98,7 @@ static void give_room_back(Node *node)
         node->throttles[i] = NULL;
     }
     if (next)
-        join(next, lane_of(next)->line);
+        join(next, throttle_of(next)->line);
 }
 
 void throttles_derive(Node *node)
@@ -110,7 +110,7 @@ void throttles_derive(Node *node)
     if (node->record.phase == PHASE_QUEUED)
         take_room(node);
     else if (node->record.phase == PHASE_READY)
-        join(node, node->not_before_us ? node->dag->deferred : lane_of(node)->line);
+        join(node, node->not_before_us ? node->dag->deferred : throttle_of(node)->line);
 }
 
 static void launch(Node *node)
@@ -130,7 +130,7 @@ static void end_deferrals(Dag *dag)
             return;
         }
         node->not_before_us = 0;
-        join(node, lane_of(node)->line);
+        join(node, throttle_of(node)->line);
     }
 }
 

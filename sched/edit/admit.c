@@ -230,8 +230,8 @@ static Ad *make_common(const Owner *owner, const Description *description)
     environment_note_home(owner, common);
     ad_set_string(common, "Owner", owner->name);
     ad_set_int(common, "ClusterId", job_id_cluster(description->id));
-    ad_set_int(common, "QDate", sched_now_s(sched));
-    ad_set_int(common, "EnteredCurrentStatus", sched_now_s(sched));
+    ad_set_int(common, "QDate", sched_date_s(sched));
+    ad_set_int(common, "EnteredCurrentStatus", sched_date_s(sched));
     return common;
 }
 

@@ -164,7 +164,7 @@ static int check_amount(const Job *job, const Attribute *attribute, const Expr *
     double amount;
 
     ad_set(trial, attribute->name, expr_ref((Expr *)expr));
-    g_auto(Value) value = ad_eval(trial, attribute->name, NULL, sched_now_s(job_sched(job)));
+    g_auto(Value) value = ad_eval(trial, attribute->name, NULL, sched_date_s(job_sched(job)));
     if (value.type == VALUE_UNDEFINED) {
         g_autofree char *stranger = find_stranger(job, expr);
         return stranger ? refuse_stranger(attribute, expr, stranger, cure, error) : 0;

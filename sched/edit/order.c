@@ -146,7 +146,7 @@ static int send_signal(Job *job, const char *argument, GError **error)
     if (!job_is_active(job) || !signal_parse(argument, &signal))
         return refuse_in_state(job, "signalled", error);
     job_touch(job);
-    journal_event(job, "signalled", signal_name(signal).text);
+    events_add(job, "signalled", signal_name(signal).text);
     run_queue_signal(job, signal);
     return 0;
 }

@@ -176,7 +176,7 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
         job_set_string(job, NOTE_WRITER, "");
     given_note_environment(job);
     if (job->state != JOB_DRAFT)
-        journal_event(job, "edited", "env");
+        events_add(job, "edited", "env");
     return shared_bytes(job->context) > old_bytes ? quota_check(job, 0, error) : 0;
 }
 

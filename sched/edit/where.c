@@ -48,7 +48,7 @@ int where_test(const Where *where, uid_t user, const Job *job, GError **error)
     g_autoptr(Ad) current = job_ad_seen_by(job, user);
     g_autoptr(Ad) extended = where->reads_extras ? ad_with_extras(job, current) : NULL;
     g_auto(Value) value = expr_eval_counted(where->expr, extended ? extended : current, NULL,
-                                            sched_now_s(job_sched(job)), &steps);
+                                            sched_date_s(job_sched(job)), &steps);
 
     if (steps > STEPS_PER_JOB_MAX)
         return refuse_with_cure(error, EFBIG, "simplify it, or rule that job out first with &&",

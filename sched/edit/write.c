@@ -199,7 +199,7 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
         /* Every user may read events, and some custom attributes are secret. */
         g_autofree char *detail =
             row ? g_strconcat(attribute.name, " = ", text, NULL) : g_strconcat("+", name, NULL);
-        journal_event(job, "edited", detail);
+        events_add(job, "edited", detail);
         job_touch(job);
     }
     g_autoptr(Ad) before = given_before_edit(job);

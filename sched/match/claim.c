@@ -164,7 +164,7 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 
     job_set_int(job, "MemoryProvisioned", memory_mib);
     job_reindex(job);
-    journal_event(job, event, detail);
+    events_add(job, event, detail);
 }
 
 void claim_give_up(Job *job)

@@ -79,7 +79,7 @@ const Ad *fit_asking(const Job *job, View view)
 
 static bool accepts(const Sched *sched, const Ad *my, const char *policy, const Ad *target)
 {
-    g_auto(Value) value = ad_eval(my, policy, target, sched_now_s(sched));
+    g_auto(Value) value = ad_eval(my, policy, target, sched_date_s(sched));
 
     return value_is_true(&value);
 }
@@ -118,7 +118,7 @@ Slot *fit_whole_machine(const Job *job, Resources *need)
 
 double fit_rank(const Sched *sched, const Ad *my, const Ad *target)
 {
-    g_auto(Value) value = ad_eval(my, "Rank", target, sched_now_s(sched));
+    g_auto(Value) value = ad_eval(my, "Rank", target, sched_date_s(sched));
     double rank;
 
     return value_as_real(&value, &rank) && !isnan(rank) ? rank : 0;

@@ -32,7 +32,7 @@ struct Groups {
 
 static void group_free(gpointer group)
 {
-    roster_clear(&((Group *)group)->jobs);
+    job_list_clear(&((Group *)group)->jobs);
     g_free(group);
 }
 
@@ -109,7 +109,7 @@ static void found_group(Groups *groups, Job *job)
     group->number = groups->all->len;
     g_ptr_array_add(groups->all, group);
     g_hash_table_add(groups->by_key, group->key);
-    roster_add(&group->jobs, job);
+    job_list_add(&group->jobs, job);
     line_up(group);
 }
 
@@ -147,10 +147,10 @@ void group_join(Job *job)
     }
 
     Group *group = job->group = (Group *)(key - offsetof(Group, key));
-    bool moves_up = group->is_in_line && roster_compare(job, group_head(group)) < 0;
+    bool moves_up = group->is_in_line && job_list_compare(job, group_head(group)) < 0;
     if (moves_up)
         line_leave(group);
-    roster_add(&group->jobs, job);
+    job_list_add(&group->jobs, job);
     (moves_up ? line_enter : line_update)(group);
     sched->match_due |= moves_up;
 }
@@ -166,7 +166,7 @@ void group_leave(Job *job)
     bool moves_back = group->is_in_line && job == group_head(group);
     if (moves_back)
         line_leave(group);
-    roster_remove(&group->jobs, job);
+    job_list_remove(&group->jobs, job);
     if (group->jobs.count == 0)
         disband(sched->groups, group);
     else
@@ -211,9 +211,9 @@ static void look_at_doubtful(Sched *sched)
     const GPtrArray *doubtful = groups->doubtful;
     guint most = MAX(DOUBTFUL_PER_SECOND / sched->machine->slots->len, 1);
 
-    if (groups->doubtful_looked_s == sched_now_s(sched))
+    if (groups->doubtful_looked_s == sched_date_s(sched))
         return;
-    groups->doubtful_looked_s = sched_now_s(sched);
+    groups->doubtful_looked_s = sched_date_s(sched);
     /* Backwards, since the last takes the place of one that leaves. */
     for (guint left = MIN(doubtful->len, most); left > 0; left--) {
         if (groups->doubtful_next == 0 || groups->doubtful_next > doubtful->len)

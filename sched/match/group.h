@@ -22,7 +22,7 @@ typedef struct {
 
 struct Group {
     Owner *owner;
-    Roster jobs;
+    JobList jobs;
     double rank;  /* the best that any slot gives it */
     double share; /* what one of its jobs costs the owner */
     Wants wants;

@@ -11,7 +11,7 @@ int line_compare(const Group *left, const Group *right)
 {
     if (left->rank != right->rank)
         return left->rank > right->rank ? -1 : 1;
-    return roster_compare(group_head(left), group_head(right));
+    return job_list_compare(group_head(left), group_head(right));
 }
 
 static Group *summed_up(Group *top)
@@ -166,7 +166,7 @@ static guint count_ahead(const Group *top, const Job *job, bool all_begin_ahead)
 
     double rank = job->group->rank;
     guint own = top->rank > rank    ? top->jobs.count
-                : top->rank == rank ? roster_count_before(&top->jobs, job)
+                : top->rank == rank ? job_list_count_before(&top->jobs, job)
                                     : 0;
     return count_ahead(top->sides[EARLIER], job, own > 0) + own +
            (own > 0 ? count_ahead(top->sides[LATER], job, all_begin_ahead) : 0);

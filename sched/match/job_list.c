@@ -2,7 +2,7 @@
 
 #define PAGE_JOBS 128
 
-int roster_compare(const Job *left, const Job *right)
+int job_list_compare(const Job *left, const Job *right)
 {
     if (left->priority != right->priority)
         return left->priority > right->priority ? -1 : 1;
@@ -29,7 +29,7 @@ static guint count_before(const GPtrArray *items, const Job *(*job_of)(const voi
     guint high = items->len;
 
     for (guint tried = high - 1; low < high; tried = (low + high) / 2) {
-        if (roster_compare(job_of(items->pdata[tried]), job) < 0)
+        if (job_list_compare(job_of(items->pdata[tried]), job) < 0)
             low = tried + 1;
         else
             high = tried;
@@ -63,60 +63,60 @@ static void add_to_pages(GPtrArray *pages, Job *job)
     g_ptr_array_insert(page, (gint)count_before(page, job_itself, job), job);
 }
 
-void roster_add(Roster *roster, Job *job)
+void job_list_add(JobList *job_list, Job *job)
 {
     Job *later = job;
 
-    if (!roster->first || roster_compare(job, roster->first) < 0) {
-        later = roster->first;
-        roster->first = job;
+    if (!job_list->first || job_list_compare(job, job_list->first) < 0) {
+        later = job_list->first;
+        job_list->first = job;
     }
-    if (later && !roster->pages)
-        roster->pages = g_ptr_array_new_full(1, (GDestroyNotify)g_ptr_array_unref);
+    if (later && !job_list->pages)
+        job_list->pages = g_ptr_array_new_full(1, (GDestroyNotify)g_ptr_array_unref);
     if (later)
-        add_to_pages(roster->pages, later);
-    roster->count++;
+        add_to_pages(job_list->pages, later);
+    job_list->count++;
 }
 
-void roster_remove(Roster *roster, const Job *job)
+void job_list_remove(JobList *job_list, const Job *job)
 {
-    bool is_first = job == roster->first;
+    bool is_first = job == job_list->first;
 
-    if (--roster->count == 0) {
-        roster_clear(roster);
+    if (--job_list->count == 0) {
+        job_list_clear(job_list);
         return;
     }
 
-    guint number = is_first ? 0 : count_before(roster->pages, last_on, job);
-    GPtrArray *page = roster->pages->pdata[number];
+    guint number = is_first ? 0 : count_before(job_list->pages, last_on, job);
+    GPtrArray *page = job_list->pages->pdata[number];
     Job *taken = g_ptr_array_remove_index(page, is_first ? 0 : count_before(page, job_itself, job));
     if (is_first)
-        roster->first = taken;
+        job_list->first = taken;
     if (page->len == 0)
-        g_ptr_array_remove_index(roster->pages, number);
-    if (roster->count == 1)
-        g_clear_pointer(&roster->pages, g_ptr_array_unref);
+        g_ptr_array_remove_index(job_list->pages, number);
+    if (job_list->count == 1)
+        g_clear_pointer(&job_list->pages, g_ptr_array_unref);
 }
 
-guint roster_count_before(const Roster *roster, const Job *job)
+guint job_list_count_before(const JobList *job_list, const Job *job)
 {
-    if (roster_compare(roster->first, job) >= 0)
+    if (job_list_compare(job_list->first, job) >= 0)
         return 0;
-    if (!roster->pages)
+    if (!job_list->pages)
         return 1;
 
-    guint number = count_before(roster->pages, last_on, job);
-    if (number == roster->pages->len)
-        return roster->count;
+    guint number = count_before(job_list->pages, last_on, job);
+    if (number == job_list->pages->len)
+        return job_list->count;
 
-    guint count = 1 + count_before(roster->pages->pdata[number], job_itself, job);
+    guint count = 1 + count_before(job_list->pages->pdata[number], job_itself, job);
     for (guint i = 0; i < number; i++)
-        count += ((GPtrArray *)roster->pages->pdata[i])->len;
+        count += ((GPtrArray *)job_list->pages->pdata[i])->len;
     return count;
 }
 
-void roster_clear(Roster *roster)
+void job_list_clear(JobList *job_list)
 {
-    g_clear_pointer(&roster->pages, g_ptr_array_unref);
-    *roster = (Roster){0};
+    g_clear_pointer(&job_list->pages, g_ptr_array_unref);
+    *job_list = (JobList){0};
 }

@@ -8,11 +8,11 @@ typedef struct {
     Job *first;
     GPtrArray *pages; /* the others, as GPtrArrays that are never empty; NULL if there are none */
     guint count;
-} Roster;
+} JobList;
 
-int roster_compare(const Job *left, const Job *right);
-void roster_add(Roster *roster, Job *job);
-void roster_remove(Roster *roster, const Job *job);
+int job_list_compare(const Job *left, const Job *right);
+void job_list_add(JobList *job_list, Job *job);
+void job_list_remove(JobList *job_list, const Job *job);
 /* The job need not be on it. */
-guint roster_count_before(const Roster *roster, const Job *job);
-void roster_clear(Roster *roster);
+guint job_list_count_before(const JobList *job_list, const Job *job);
+void job_list_clear(JobList *job_list);

@@ -89,8 +89,8 @@ static void start(Job *job, const Offer *offer, bool whole)
 
 static void match_again_next_second(Sched *sched)
 {
-    sched->match_again_us =
-        MIN(sched->match_again_us, clock_time_of(sched, (sched_now_s(sched) + 1) * G_USEC_PER_SEC));
+    sched->match_again_us = MIN(sched->match_again_us,
+                                clock_time_of(sched, (sched_date_s(sched) + 1) * G_USEC_PER_SEC));
 }
 
 static void make_wait(Pass *pass, Job *job, bool whole)

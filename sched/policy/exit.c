@@ -34,7 +34,7 @@ static bool runs_again(const Job *job, bool succeeded)
         return has_limit;
 
     /* As in HTCondor, only a definite false keeps the job. */
-    g_auto(Value) value = expr_eval(leaves, job->ad, NULL, sched_now_s(job_sched(job)));
+    g_auto(Value) value = expr_eval(leaves, job->ad, NULL, sched_date_s(job_sched(job)));
     return value_as_real(&value, &verdict) && !value_is_true(&value);
 }
 
@@ -52,7 +52,7 @@ static void take_warnings(Job *job, const char *message)
             g_autofree char *entry =
                 g_strconcat("Killed after the main process ended: ", text, NULL);
             job_set_string(job, "KilledProcesses", text);
-            journal_log(job, LOG_GENERIC, entry);
+            job_log_add(job, LOG_GENERIC, entry);
         }
     }
 }

@@ -91,7 +91,7 @@ void grow_paused(Job *job)
 
 static gint64 next_listed(const Job *job, gint64 used_mib)
 {
-    g_auto(Value) list = ad_eval(job->ad, "RetryRequestMemory", NULL, sched_now_s(job_sched(job)));
+    g_auto(Value) list = ad_eval(job->ad, "RetryRequestMemory", NULL, sched_date_s(job_sched(job)));
     double mib;
 
     if (list.type != VALUE_LIST)

@@ -77,7 +77,7 @@ static void raise_or_hold(Job *job)
     if (job_is_active(job))
         job_apply(job, EVENT_EVICT, (Cause){.reason = reason, .kill = true});
     else
-        journal_event(job, "raised", reason);
+        events_add(job, "raised", reason);
     request_raise(job, next);
 }
 

@@ -196,7 +196,7 @@ static bool apply_preempt(Job *job, References *references)
         references_add_name(references, job->ad, of_slot.names->pdata[i]);
 
     g_autoptr(Ad) current = job_current_ad(job);
-    if (!expr_holds(preempt, claimed, current, sched_now_s(job_sched(job))))
+    if (!expr_holds(preempt, claimed, current, sched_date_s(job_sched(job))))
         return false;
 
     g_autofree char *policy = g_strdup_printf("Preempt of %s", slot->name);
@@ -222,7 +222,7 @@ const char *periodic_find_costly(const Job *job)
             continue;
 
         const Ad *slot = slot_view(sched->machine, sched->machine->slots->pdata[0], VIEW_EMPTY);
-        Value value = expr_eval_counted(expr, job->ad, slot, sched_now_s(sched), &steps);
+        Value value = expr_eval_counted(expr, job->ad, slot, sched_date_s(sched), &steps);
         value_clear(&value);
         if (steps > STEPS_PER_JOB_MAX)
             return repeated[i];
@@ -281,7 +281,7 @@ void periodic_settle(Job *job)
     if (references.is_volatile || references.is_opaque || runtime_is_read_by(job, &references)) {
         gint64 crowding = job->claim ? 0 : g_sequence_get_length(sched->timers) / CHECKS_PER_SECOND;
         job_wake_at(job,
-                    clock_time_of(sched, (sched_now_s(sched) + 1 + crowding) * G_USEC_PER_SEC));
+                    clock_time_of(sched, (sched_date_s(sched) + 1 + crowding) * G_USEC_PER_SEC));
     }
 }
 

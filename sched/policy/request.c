@@ -18,7 +18,7 @@ static gint64 default_mib(const Job *job)
 {
     const Sched *sched = job_sched(job);
     g_auto(Value) value =
-        expr_eval(sched->config->default_request, job->ad, NULL, sched_now_s(sched));
+        expr_eval(sched->config->default_request, job->ad, NULL, sched_date_s(sched));
     double mib;
 
     return value_as_real(&value, &mib) && mib >= 1 && mib < 0x1p40 ? (gint64)mib : LAST_RESORT_MIB;

@@ -36,7 +36,7 @@ void retention_drop(Job *job)
     dag_before_drop(job);
     job_touch(job);
     if (job->listed)
-        journal_event(job, "dropped", "");
+        events_add(job, "dropped", "");
     after_note_drop(job);
     job->dropped = true;
     job_reindex(job);

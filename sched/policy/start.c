@@ -42,7 +42,7 @@ static char *schedule_of(const Job *job)
 static int find_time(const Job *job, const char *schedule, gint64 *due_s, GError **error)
 {
     if (g_str_has_prefix(schedule, "Cron"))
-        return cron_next(job->ad, sched_now_s(job_sched(job)), due_s, error);
+        return cron_next(job->ad, sched_date_s(job_sched(job)), due_s, error);
     *due_s = job_number(job, "DeferralTime", NULL, -1);
     if (*due_s < 0 || *due_s > TIME_MAX_S)
         return refuse(error, EINVAL, "its DeferralTime is not a time in seconds since 1970");
@@ -65,7 +65,7 @@ static bool hold(Job *job, const char *reason)
 /* The time is worked out once for each start, or `time() + 60` would never come. */
 static bool has_come(Job *job, const char *schedule)
 {
-    gint64 now_s = sched_now_s(job_sched(job));
+    gint64 now_s = sched_date_s(job_sched(job));
     gint64 due_s = job_int(job, NOTE_DEFERRED_TO);
     g_autoptr(GError) error = NULL;
 
@@ -110,7 +110,7 @@ bool start_is_due(Job *job)
 bool start_is_deferred(const Job *job)
 {
     return job_expr(job, NOTE_DEFERRED_BY) &&
-           job_int(job, NOTE_DEFERRED_TO) > sched_now_s(job_sched(job));
+           job_int(job, NOTE_DEFERRED_TO) > sched_date_s(job_sched(job));
 }
 
 void start_say_cure(const Job *job, GString *out)

@@ -71,7 +71,7 @@ Fitting pool_fit(const Job *job)
             continue;
         if (!is_large_enough(machines->pdata[i], need))
             closest = MAX(closest, FITS_NO_SIZE);
-        else if (pool_machine_meets(machines->pdata[i], job->ad, sched_now_s(sched)))
+        else if (pool_machine_meets(machines->pdata[i], job->ad, sched_date_s(sched)))
             return FITS;
         else
             closest = FITS_NO_REQUIREMENTS;

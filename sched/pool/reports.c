@@ -101,7 +101,7 @@ static void on_placed(void *data, RunId id, const Placement *placement)
         g_autofree char *detail =
             g_strdup_printf("as job %s of %s", placement->id, pool_facts_of(job).title);
         job_set_string(job, ENGINE_JOB_ID, placement->id);
-        journal_event(job, "queued", detail);
+        events_add(job, "queued", detail);
     }
     set_or_unset(job, NOTE_POOL_REASON, placement->reason);
     set_or_unset(job, NOTE_POOL_HOPELESS, placement->is_hopeless ? "yes" : NULL);
@@ -138,7 +138,7 @@ static void end_unstarted(Job *job, const Outcome *outcome)
     else if (is_wanted && outcome->cause == END_LOST && job_expr(job, ENGINE_JOB_ID))
         periodic_evict(job, outcome->message ? outcome->message : "it was lost");
     if (is_wanted && outcome->cause == END_LOST && outcome->message)
-        journal_event(job, "lost", outcome->message);
+        events_add(job, "lost", outcome->message);
     claim_give_up(job);
     transaction_flush_soon(job_sched(job));
 }

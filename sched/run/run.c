@@ -98,7 +98,7 @@ int run_arguments(const Job *job, char ***words, GError **error)
     rights_hide_slot_edits(job, slot);
 
     int result =
-        match_time_expand(arguments, job->ad, slot, sched_now_s(job_sched(job)), expanded, error);
+        match_time_expand(arguments, job->ad, slot, sched_date_s(job_sched(job)), expanded, error);
     return result < 0 ? result : arguments_split(expanded->str, words, error);
 }
 

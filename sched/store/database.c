@@ -185,10 +185,12 @@ static void finalize(gpointer query)
     sqlite3_finalize(query);
 }
 
-void database_await_audit(Store *store)
+void database_await_integrity_check(Store *store)
 {
     g_autofree char *problem = NULL;
-    int code = store->audit ? audit_finish(g_steal_pointer(&store->audit), &problem) : SQLITE_OK;
+    int code = store->integrity_check
+                   ? integrity_check_finish(g_steal_pointer(&store->integrity_check), &problem)
+                   : SQLITE_OK;
 
     if (code != SQLITE_OK)
         note_problem(store, code, 0, problem);
@@ -232,7 +234,7 @@ static int check_or_create(Store *store, GError **error)
     } else if (application != APPLICATION_ID || version < 1) {
         return database_damaged(store, "it is not a jobfs store", error);
     } else {
-        store->audit = audit_start(store->path);
+        store->integrity_check = integrity_check_start(store->path);
     }
     return database_result(store, error);
 }
@@ -351,7 +353,7 @@ void store_close(Store *store)
 {
     if (!store)
         return;
-    database_await_audit(store);
+    database_await_integrity_check(store);
     if (database_is_sound(store))
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     disconnect_store(store);

@@ -13,12 +13,12 @@ struct Store {
     StoreSetup setup;
     sqlite3 *db;
     char *path;
-    GHashTable *statements; /* by the address of their text */
-    GError *failure;        /* the first since store_begin() */
-    int failure_code;       /* SQLite's, of that */
-    Audit *audit;           /* until the store has been loaded */
-    Sync sync;              /* of the open transaction */
-    const char *sync_level; /* the connection's */
+    GHashTable *statements;          /* by the address of their text */
+    GError *failure;                 /* the first since store_begin() */
+    int failure_code;                /* SQLite's, of that */
+    IntegrityCheck *integrity_check; /* until the store has been loaded */
+    Sync sync;                       /* of the open transaction */
+    const char *sync_level;          /* the connection's */
 
     /* A store in memory has none of these. */
     Flusher *flusher;
@@ -54,7 +54,7 @@ int database_result(Store *store, GError **error);
 int database_damaged(const Store *store, const char *detail, GError **error);
 bool database_is_full(int system_code);
 /* Waits for the check that opening began. What it finds is a failure. */
-void database_await_audit(Store *store);
+void database_await_integrity_check(Store *store);
 /* The store has been read and found sound, so SQLite may write to it. */
 void database_trust(Store *store);
 /* Closes the store with no checkpoint, and opens it again. */

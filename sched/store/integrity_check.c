@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <sqlite3.h>
 
-struct Audit {
+struct IntegrityCheck {
     char *path;
     GThread *thread;
     int code;
@@ -12,52 +12,53 @@ struct Audit {
 
 static int note_verdict(void *data, int count G_GNUC_UNUSED, char **row, char **names G_GNUC_UNUSED)
 {
-    Audit *audit = data;
+    IntegrityCheck *integrity_check = data;
 
-    if (!audit->problem && g_strcmp0(row[0], "ok") != 0) {
-        audit->code = SQLITE_CORRUPT;
-        audit->problem = g_strdup(row[0] ? row[0] : "");
+    if (!integrity_check->problem && g_strcmp0(row[0], "ok") != 0) {
+        integrity_check->code = SQLITE_CORRUPT;
+        integrity_check->problem = g_strdup(row[0] ? row[0] : "");
     }
     return 0;
 }
 
 static void *check(void *data)
 {
-    Audit *audit = data;
+    IntegrityCheck *integrity_check = data;
     sqlite3 *db = NULL;
-    int code = sqlite3_open_v2(audit->path, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+    int code = sqlite3_open_v2(integrity_check->path, &db,
+                               SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
 
     if (code == SQLITE_OK) {
         sqlite3_busy_timeout(db, 1000);
-        code = sqlite3_exec(db, "PRAGMA quick_check(1)", note_verdict, audit, NULL);
+        code = sqlite3_exec(db, "PRAGMA quick_check(1)", note_verdict, integrity_check, NULL);
     }
-    if (code != SQLITE_OK && !audit->problem) {
-        audit->code = code;
-        audit->problem = g_strdup(sqlite3_errmsg(db));
+    if (code != SQLITE_OK && !integrity_check->problem) {
+        integrity_check->code = code;
+        integrity_check->problem = g_strdup(sqlite3_errmsg(db));
     }
     sqlite3_close(db);
     return NULL;
 }
 
-Audit *audit_start(const char *path)
+IntegrityCheck *integrity_check_start(const char *path)
 {
-    Audit *audit = g_new0(Audit, 1);
+    IntegrityCheck *integrity_check = g_new0(IntegrityCheck, 1);
 
-    audit->path = g_strdup(path);
-    audit->thread = g_thread_try_new("audit", check, audit, NULL);
-    if (!audit->thread)
-        check(audit);
-    return audit;
+    integrity_check->path = g_strdup(path);
+    integrity_check->thread = g_thread_try_new("audit", check, integrity_check, NULL);
+    if (!integrity_check->thread)
+        check(integrity_check);
+    return integrity_check;
 }
 
-int audit_finish(Audit *audit, char **problem)
+int integrity_check_finish(IntegrityCheck *integrity_check, char **problem)
 {
-    if (audit->thread)
-        g_thread_join(audit->thread);
+    if (integrity_check->thread)
+        g_thread_join(integrity_check->thread);
 
-    int code = audit->code;
-    *problem = audit->problem;
-    g_free(audit->path);
-    g_free(audit);
+    int code = integrity_check->code;
+    *problem = integrity_check->problem;
+    g_free(integrity_check->path);
+    g_free(integrity_check);
     return code;
 }

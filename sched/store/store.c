@@ -52,7 +52,7 @@ static bool load_jobs(Store *store, const StoreLoader *loader, void *data)
 
 static int end_load(Store *store, bool sound, GError **error)
 {
-    database_await_audit(store);
+    database_await_integrity_check(store);
     if (!store->failure && !sound)
         return database_damaged(store, "one of its rows makes no sense", error);
     return database_result(store, error);

@@ -83,7 +83,7 @@ static void probe_name(Scope scope, const char *name, void *data)
     /* Everyone may read `why`. */
     g_autoptr(Ad) my = secrets_hidden(home);
     g_autoptr(Ad) target = secrets_hidden(is_mine ? probe->target : probe->my);
-    g_auto(Value) value = ad_eval(my, name, target, sched_now_s(job_sched(probe->job)));
+    g_auto(Value) value = ad_eval(my, name, target, sched_date_s(job_sched(probe->job)));
     g_autoptr(GString) printed = g_string_new(NULL);
     if (secrets_include(name) && ad_defined(home, name))
         g_string_append(printed, "(private)");
@@ -165,8 +165,8 @@ static void try_policy(Probe probe, const Slot *slot, const char *policy, GPtrAr
     g_autoptr(GPtrArray) clauses = expr_clauses(expr);
     guint passed = 0;
     for (guint i = 0; i < clauses->len && findings->len < CLAUSES_SHOWN_MAX; i++) {
-        g_auto(Value) value =
-            expr_eval(clauses->pdata[i], probe.my, probe.target, sched_now_s(job_sched(probe.job)));
+        g_auto(Value) value = expr_eval(clauses->pdata[i], probe.my, probe.target,
+                                        sched_date_s(job_sched(probe.job)));
         /* In a long list, those that pass must not crowd out the one that does not. */
         if (value_is_true(&value) && ++passed > CLAUSES_SHOWN_MAX / 2)
             continue;

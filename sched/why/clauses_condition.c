@@ -6,7 +6,7 @@ Condition condition_requirements(const Job *job, Slot *slot, View view)
     const Sched *sched = job_sched(job);
 
     return (Condition){job->ad, slot_view(sched->machine, slot, view),
-                       ad_get(job->ad, "Requirements"), sched_now_s(sched)};
+                       ad_get(job->ad, "Requirements"), sched_date_s(sched)};
 }
 
 Condition condition_start(const Job *job, Slot *slot, View view)
@@ -14,7 +14,7 @@ Condition condition_start(const Job *job, Slot *slot, View view)
     const Sched *sched = job_sched(job);
     const Ad *offer = slot_view(sched->machine, slot, view);
 
-    return (Condition){offer, fit_asking(job, view), ad_get(offer, "Start"), sched_now_s(sched)};
+    return (Condition){offer, fit_asking(job, view), ad_get(offer, "Start"), sched_date_s(sched)};
 }
 
 static bool depends_on_time(const Condition *condition, const Expr *clause)

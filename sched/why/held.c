@@ -20,7 +20,7 @@ static bool would_hold_when_idle(const Job *job, const Expr *policy)
 
     trial.ad = ad;
     ad_set_int(ad, "JobStatus", JOB_STATUS_IDLE);
-    ad_set_int(ad, "EnteredCurrentStatus", sched_now_s(job_sched(job)));
+    ad_set_int(ad, "EnteredCurrentStatus", sched_date_s(job_sched(job)));
     ad_remove(ad, "HoldReasonCode");
     ad_remove(ad, "HoldReason");
     return job_holds(&trial, policy);

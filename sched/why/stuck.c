@@ -47,7 +47,7 @@ void stuck_search_free(StuckSearch *search)
 static bool may_come_true(const Job *job, Expr *policy)
 {
     return policy && condition_may_come_true(
-                         (Condition){job->ad, job->ad, policy, sched_now_s(job_sched(job))});
+                         (Condition){job->ad, job->ad, policy, sched_date_s(job_sched(job))});
 }
 
 static bool may_be_released_by_policy(const Job *job)

@@ -118,25 +118,25 @@ START_TEST(a_spike_amid_file_cache_counts)
 }
 END_TEST
 
-static bool hangs_up(int bell, int within_ms)
+static bool hangs_up(int wake_fd, int within_ms)
 {
-    return poll(&(struct pollfd){.fd = bell}, 1, within_ms) == 1;
+    return poll(&(struct pollfd){.fd = wake_fd}, 1, within_ms) == 1;
 }
 
-START_TEST(the_sentry_rings_for_the_total_that_moved)
+START_TEST(the_idle_watcher_rings_for_the_total_that_moved)
 {
-    int sentry = sentry_start();
+    int idle_watcher = idle_watcher_start();
     int total = memfd_create("total", 0);
 
     ck_assert_int_eq(pwrite(total, "10485760", 8, 0), 8);
-    int near = sentry_watch(sentry, total, 10 * MIB + 1000);
-    int far = sentry_watch(sentry, total, 12 * MIB);
+    int near = idle_watcher_watch(idle_watcher, total, 10 * MIB + 1000);
+    int far = idle_watcher_watch(idle_watcher, total, 12 * MIB);
     ck_assert(hangs_up(far, -1) && !hangs_up(near, 0));
     ck_assert_int_eq(pwrite(total, "2", 1, 0), 1);
     ck_assert(hangs_up(near, -1));
 
-    int last = sentry_watch(sentry, total, 20485760 / 1024);
-    close(sentry);
+    int last = idle_watcher_watch(idle_watcher, total, 20485760 / 1024);
+    close(idle_watcher);
     ck_assert(last >= 0 && hangs_up(last, -1));
 }
 END_TEST
@@ -149,13 +149,13 @@ static void note_pipe(pid_t fd, void *keeper)
         *(pid_t *)keeper = 0;
 }
 
-static bool relies_on_sentry(pid_t keeper)
+static bool relies_on_idle_watcher(pid_t keeper)
 {
     proc_each_number(keeper, "fd", note_pipe, &keeper);
     return keeper == 0;
 }
 
-START_TEST(a_job_that_the_sentry_watches_is_still_measured_and_limited)
+START_TEST(a_job_that_the_idle_watcher_watches_is_still_measured_and_limited)
 {
     if (!rig_open(ENFORCE_CGROUP))
         return;
@@ -163,7 +163,7 @@ START_TEST(a_job_that_the_sentry_watches_is_still_measured_and_limited)
     Heard *heard = rig_shell("echo $PPID > keeper; read line < fifo; hog -g g 30; hog 300 999", 200,
                              AT_LIMIT_KILL);
     pid_t keeper = rig_await_pid("keeper");
-    AWAIT(relies_on_sentry(keeper));
+    AWAIT(relies_on_idle_watcher(keeper));
     close(open("fifo", O_WRONLY));
     AWAIT(heard->usage.memory_kib >= 30 * MIB);
     rig_create("g.open");
@@ -324,8 +324,8 @@ END_TEST
 void unit_tests(TCase *tests)
 {
     tcase_add_test(tests, keys_are_matched_whole);
-    tcase_add_test(tests, the_sentry_rings_for_the_total_that_moved);
-    tcase_add_test(tests, a_job_that_the_sentry_watches_is_still_measured_and_limited);
+    tcase_add_test(tests, the_idle_watcher_rings_for_the_total_that_moved);
+    tcase_add_test(tests, a_job_that_the_idle_watcher_watches_is_still_measured_and_limited);
     tcase_add_loop_test(tests, a_spike_before_exit_counts, 0, ENFORCING_MODES);
     tcase_add_test(tests, a_spike_of_several_processes_counts);
     tcase_add_loop_test(tests, the_keepers_memory_is_not_the_jobs, 0, G_N_ELEMENTS(modes));

@@ -1,4 +1,4 @@
-/* Bulk orders, with things happening between their steps. */
+/* LargeOrder orders, with things happening between their steps. */
 #include <sqlite3.h>
 
 #include "sched/core/model.h"
@@ -32,7 +32,7 @@ static void note_answer(void *answer, int result, const GError *error G_GNUC_UNU
 static void start_order(Simulation *sim, const char *text, int *answer)
 {
     *answer = UNANSWERED;
-    bulk_start(sim->sched, ANN, g_strsplit(text, "\n", -1), note_answer, answer);
+    large_order_start(sim->sched, ANN, g_strsplit(text, "\n", -1), note_answer, answer);
 }
 
 static void drop(Simulation *sim, Job *job)

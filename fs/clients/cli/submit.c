@@ -39,8 +39,8 @@ static bool write_all(int fd, const char *text, gsize length)
 static void sort_answer(char *answer, GString *ids, GString *warnings)
 {
     for (char *line; (line = strsep(&answer, "\n")) && *line;) {
-        if (g_str_has_prefix(line, PARCEL_WARNING))
-            g_string_append_printf(warnings, "%s\n", line + strlen(PARCEL_WARNING));
+        if (g_str_has_prefix(line, SUBMIT_HEADER_WARNING))
+            g_string_append_printf(warnings, "%s\n", line + strlen(SUBMIT_HEADER_WARNING));
         else
             g_string_append_printf(ids, "%s\n", line);
     }
@@ -63,10 +63,10 @@ static int exchange(const char *tree, const char *file, const GString *text, GSt
     return result;
 }
 
-int submit_send(const char *tree, const Parcel *parcel, const GString *text, GString *ids,
-                GString *warnings, GError **error)
+int submit_send(const char *tree, const SubmitHeader *submit_header, const GString *text,
+                GString *ids, GString *warnings, GError **error)
 {
-    g_autofree char *label = parcel_label(parcel, text->len);
+    g_autofree char *label = submit_header_label(submit_header, text->len);
     g_autoptr(GString) labelled = g_string_new(label);
 
     g_string_append_len(labelled, text->str, (gssize)text->len);
@@ -132,7 +132,8 @@ void submit_print_warnings(const char *prefix, const GString *warnings)
         fprintf(stderr, "%s%s\n", prefix, *line);
 }
 
-static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GError **error)
+static int submit_file(const char *path, const SubmitHeader *submit_header, bool dry_run,
+                       GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) ids = g_string_new(NULL);
@@ -143,8 +144,8 @@ static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GEr
     if (result == 0)
         result = submit_load(path, text, error);
     if (result == 0)
-        result = dry_run ? submit_dry_run(parcel, text, warnings, error)
-                         : submit_send(tree, parcel, text, ids, warnings, error);
+        result = dry_run ? submit_dry_run(submit_header, text, warnings, error)
+                         : submit_send(tree, submit_header, text, ids, warnings, error);
     if (result == 0 && (fputs(ids->str, stdout) < 0 || fflush(stdout) != 0 || ferror(stdout)))
         result = refuse_errno(error, dry_run ? "standard output"
                                              : "the jobs are submitted, but their ids are lost");
@@ -154,14 +155,14 @@ static int submit_file(const char *path, const Parcel *parcel, bool dry_run, GEr
 
 static int submit_main(int argc, char **argv)
 {
-    g_auto(Parcel) parcel = {0};
+    g_auto(SubmitHeader) submit_header = {0};
     gboolean dry_run = FALSE;
     const GOptionEntry entries[] = {
         {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run,
          "Print the jobs as JSON instead; needs no mount", NULL},
-        {"append", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &parcel.appended,
+        {"append", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &submit_header.appended,
          "Read this line before each `queue`, to override the file; may be repeated", "LINE"},
-        {"queue", 'q', 0, G_OPTION_ARG_FILENAME, &parcel.queue,
+        {"queue", 'q', 0, G_OPTION_ARG_FILENAME, &submit_header.queue,
          "The `queue` statement for a file that has none", "ARGUMENTS"},
         {0},
     };
@@ -175,9 +176,9 @@ static int submit_main(int argc, char **argv)
         if (!strchr(argv[i], '='))
             return command_usage("submit");
 
-    parcel.file_name = strcmp(argv[1], "-") == 0 ? NULL : g_strdup(argv[1]);
-    parcel.prepended = g_strdupv(argv + 2);
-    return submit_file(argv[1], &parcel, dry_run, &error) < 0 ? command_fail(error) : 0;
+    submit_header.file_name = strcmp(argv[1], "-") == 0 ? NULL : g_strdup(argv[1]);
+    submit_header.prepended = g_strdupv(argv + 2);
+    return submit_file(argv[1], &submit_header, dry_run, &error) < 0 ? command_fail(error) : 0;
 }
 
 COMMAND(submit_main, "submit", "[--dry-run] [-a LINE] [-q ARGUMENTS] FILE [NAME=VALUE...]",

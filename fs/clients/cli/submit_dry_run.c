@@ -139,15 +139,15 @@ static void collect_job(const SubmitJob *job, void *data)
     g_array_append_val(jobs, listed);
 }
 
-int submit_read_here(const Parcel *parcel, const GString *text, SubmitVisitor visit, void *data,
-                     GString *warnings, GError **error)
+int submit_read_here(const SubmitHeader *submit_header, const GString *text, SubmitVisitor visit,
+                     void *data, GString *warnings, GError **error)
 {
     g_autofree char *here = g_get_current_dir();
     g_auto(Origin) origin = {0};
 
     origin_capture(getpid(), geteuid(), getegid(), &origin);
     g_autoptr(UserFiles) files = user_files_new(origin.context);
-    SubmitSetup setup = parcel_setup(parcel, &origin, CLUSTER, files);
+    SubmitSetup setup = submit_header_setup(submit_header, &origin, CLUSTER, files);
     setup.directory = origin.directory ? origin.directory : here;
 
     g_autoptr(SubmitReader) reader = submit_reader_new(&setup);
@@ -159,17 +159,18 @@ int submit_read_here(const Parcel *parcel, const GString *text, SubmitVisitor vi
     while ((result = submit_reader_next(reader, &job, error)) > 0)
         visit(&job, data);
     if (result == 0)
-        parcel_append_warnings(warnings, "", reader);
+        submit_header_append_warnings(warnings, "", reader);
     return result;
 }
 
-int submit_dry_run(const Parcel *parcel, const GString *text, GString *warnings, GError **error)
+int submit_dry_run(const SubmitHeader *submit_header, const GString *text, GString *warnings,
+                   GError **error)
 {
     g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Listed));
 
     g_array_set_clear_func(jobs, listed_clear);
 
-    int result = submit_read_here(parcel, text, collect_job, jobs, warnings, error);
+    int result = submit_read_here(submit_header, text, collect_job, jobs, warnings, error);
     if (result == 0)
         print_jobs(jobs);
     return result;

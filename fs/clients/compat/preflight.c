@@ -104,19 +104,19 @@ static bool has_own_queue(SubmitSetup setup, const GString *text)
     return submit_reader_next(reader, &job, NULL) > 0;
 }
 
-int preflight(const Parcel *parcel, const GString *text, bool checks_files, GPtrArray **logs,
-              GError **error)
+int preflight(const SubmitHeader *submit_header, const GString *text, bool checks_files,
+              GPtrArray **logs, GError **error)
 {
     g_autofree char *here = g_get_current_dir();
     g_auto(Origin) origin = {0};
 
     origin_capture(getpid(), geteuid(), getegid(), &origin);
     g_autoptr(UserFiles) files = user_files_new(origin.context);
-    SubmitSetup setup = parcel_setup(parcel, &origin, UNKNOWN_CLUSTER, files);
+    SubmitSetup setup = submit_header_setup(submit_header, &origin, UNKNOWN_CLUSTER, files);
     setup.directory = origin.directory ? origin.directory : here;
     /* A command in the description must run only once, so the survey ends there. */
     setup.files.run = NULL;
-    if (parcel->queue && has_own_queue(setup, text))
+    if (submit_header->queue && has_own_queue(setup, text))
         return refuse(error, EINVAL, "-queue conflicts with the description's own queue statement");
 
     g_autoptr(SubmitReader) reader = read_whole(&setup, text);

@@ -59,14 +59,15 @@ char *batch_name_line(const char *name)
     return g_string_free(line, FALSE);
 }
 
-static char **lines_to_append(const GPtrArray *lines, const Request *request, Parcel *parcel)
+static char **lines_to_append(const GPtrArray *lines, const Request *request,
+                              SubmitHeader *submit_header)
 {
     g_autoptr(GPtrArray) appended = strv_new();
 
     for (guint i = 0; i < lines->len; i++) {
         const char *line = lines->pdata[i];
-        if (!parcel->queue && submit_text_ends_in_queue(line, strlen(line)))
-            parcel->queue = g_strdup(line);
+        if (!submit_header->queue && submit_text_ends_in_queue(line, strlen(line)))
+            submit_header->queue = g_strdup(line);
         else
             strv_add(appended, line);
     }
@@ -77,7 +78,7 @@ static char **lines_to_append(const GPtrArray *lines, const Request *request, Pa
     return strv_end(appended);
 }
 
-static int read_request(char **argv, Request *request, Parcel *parcel, GError **error)
+static int read_request(char **argv, Request *request, SubmitHeader *submit_header, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
@@ -92,7 +93,7 @@ static int read_request(char **argv, Request *request, Parcel *parcel, GError **
         {"dry-run", 3, "FILE", flag_text, &request->dry_run},
         {"verbose", 1, "", flag_switch, &request->is_verbose},
         {"spool", 1, "", flag_switch, &request->spools},
-        {"queue", 1, "ARGUMENT...", flag_queue, &parcel->queue},
+        {"queue", 1, "ARGUMENT...", flag_queue, &submit_header->queue},
         {0},
     };
     int result = flags_parse(argv, SUBMIT_USAGE, flags, words, error);
@@ -109,9 +110,9 @@ static int read_request(char **argv, Request *request, Parcel *parcel, GError **
         else
             request->file = word;
     }
-    parcel->file_name = g_strcmp0(request->file, "-") == 0 ? NULL : g_strdup(request->file);
-    parcel->prepended = strv_end(prepended);
-    parcel->appended = lines_to_append(lines, request, parcel);
+    submit_header->file_name = g_strcmp0(request->file, "-") == 0 ? NULL : g_strdup(request->file);
+    submit_header->prepended = strv_end(prepended);
+    submit_header->appended = lines_to_append(lines, request, submit_header);
     return result;
 }
 
@@ -138,7 +139,7 @@ static void print_ads(const char *tree, Submitted submitted)
     }
 }
 
-static int submit(const Request *request, const Parcel *parcel, const GString *text,
+static int submit(const Request *request, const SubmitHeader *submit_header, const GString *text,
                   GString *warnings, GError **error)
 {
     g_autoptr(GString) ids = g_string_new(NULL);
@@ -148,11 +149,11 @@ static int submit(const Request *request, const Parcel *parcel, const GString *t
     int result = tree_named(request->tree_name, &tree, error);
 
     if (result == 0 && description_runs_dagman(text)) {
-        result = description_submit_dag(tree, text, parcel, &submitted, warnings, error);
+        result = description_submit_dag(tree, text, submit_header, &submitted, warnings, error);
     } else if (result == 0) {
-        result = preflight(parcel, text, !request->skips_checks, &logs, error);
+        result = preflight(submit_header, text, !request->skips_checks, &logs, error);
         if (result == 0)
-            result = submit_send(tree, parcel, text, ids, warnings, error);
+            result = submit_send(tree, submit_header, text, ids, warnings, error);
         if (result == 0)
             result = submitted_parse(ids, &submitted, error);
     }
@@ -213,17 +214,17 @@ static int write_ads(const char *path, const GString *ads, GError **error)
     return is_written ? 0 : refuse_errno(error, "%s", path);
 }
 
-static int dry_run(const Request *request, const Parcel *parcel, const GString *text,
+static int dry_run(const Request *request, const SubmitHeader *submit_header, const GString *text,
                    GString *warnings, GError **error)
 {
     g_autoptr(GString) ads = g_string_new(NULL);
     g_autoptr(GString) verbose = g_string_new(NULL);
     g_autoptr(GPtrArray) logs = NULL;
     DryRun run = {ads, request->is_verbose ? verbose : NULL, 0};
-    int result = preflight(parcel, text, !request->skips_checks, &logs, error);
+    int result = preflight(submit_header, text, !request->skips_checks, &logs, error);
 
     if (result == 0)
-        result = submit_read_here(parcel, text, list_job, &run, warnings, error);
+        result = submit_read_here(submit_header, text, list_job, &run, warnings, error);
     if (result == 0 && !request->is_terse)
         printf("Dry-Run job(s)\n%s", verbose->str);
     if (result == 0)
@@ -235,16 +236,17 @@ static int dry_run(const Request *request, const Parcel *parcel, const GString *
 
 static int condor_submit(char **argv, GError **error)
 {
-    g_auto(Parcel) parcel = {0};
+    g_auto(SubmitHeader) submit_header = {0};
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) warnings = g_string_new(NULL);
     Request request = {0};
-    int result = read_request(argv, &request, &parcel, error);
+    int result = read_request(argv, &request, &submit_header, error);
 
     if (result == 0)
         result = submit_load(request.file ? request.file : "-", text, error);
     if (result == 0)
-        result = (request.dry_run ? dry_run : submit)(&request, &parcel, text, warnings, error);
+        result =
+            (request.dry_run ? dry_run : submit)(&request, &submit_header, text, warnings, error);
     if (result == 0 && request.spools)
         g_string_append(warnings, SPOOL_WARNING);
     submit_print_warnings("WARNING: ", warnings);
