@@ -8,40 +8,10 @@
 #include "conf/budget.h"
 #include "conf/refusal.h"
 #include "sched/core/clock.h"
+#include "sched/core/notes.h"
 #include "sched/job.h"
 #include "sched/learn/estimator.h"
 #include "sched/queue.h"
-
-/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
-#define NOTE_SLOT ".Slot"                       /* set while the job has processes */
-#define NOTE_PARENT_SLOT ".ParentSlot"          /* the configured slot that it is part of */
-#define NOTE_WHOLE ".Whole"                     /* it holds every slot */
-#define NOTE_STARTED_US ".StartedUs"            /* of the current run */
-#define NOTE_FIRST_STARTED_US ".FirstStartedUs" /* of a DAG */
-#define NOTE_ENTERED_US ".EnteredUs"            /* of a hold, a suspension, an end or a clone */
-#define NOTE_STOPPING ".Stopping"               /* the signal that its processes are to get */
-#define NOTE_PAUSED_AT ".PausedAt"              /* MiB used when it was paused at its limit */
-#define NOTE_MEMORY_SUSPENDED ".ForMemory"      /* suspended by OnMemoryExceeded, not by a person */
-#define NOTE_GUESSED ".Guessed"                 /* no RequestMemory was given */
-#define NOTE_PINNED ".Pinned"                   /* a draft's guess was written back, so is meant */
-#define NOTE_ACTION_CHOSEN ".ActionChosen"      /* OnMemoryExceeded was given */
-#define NOTE_REQUEST_GIVEN ".RequestGiven"      /* RequestMemory before growth raised it */
-#define NOTE_LOWER_BOUND ".LowerBound"          /* its last run was cut short for memory */
-#define NOTE_FORGETTING ".Forgetting"           /* rerun while its last run was still stopping */
-#define NOTE_ADDRESS_LIMIT ".AddressLimit"      /* its last run had RLIMIT_AS */
-#define NOTE_WAITING ".Waiting"                 /* for the jobs of After: since which epoch */
-#define NOTE_NOT_BEFORE_US ".NotBeforeUs"       /* a pause between starts */
-#define NOTE_EVICTIONS ".Evictions"             /* by policy, since a person last released it */
-#define NOTE_PREEMPTIONS ".Preemptions"         /* by a slot's Rank */
-#define NOTE_AUTO_RELEASES ".AutoReleases"      /* by policy */
-#define NOTE_RELEASED_START ".ReleasedStart"    /* NumJobStarts at the last of those */
-#define NOTE_UNWRITTEN ".Unwritten"             /* how many log entries have yet to reach UserLog */
-#define NOTE_LOG_PROBLEM ".LogProblem"          /* why the last of them did not */
-#define NOTE_BATCH ".Batch"                     /* while it is staged: its batch's first job */
-#define NOTE_NAME_FROM ".NameFrom"              /* and the finished job whose name it took */
-#define NOTE_LOST_SUSPENSION ".LostSuspension"  /* seconds, in runs that were cut short */
-#define NOTE_PROCESS_LIMIT ".ProcessLimit"      /* the bound on processes that its last run hit */
-#define NOTE_WRITER ".Writer"                   /* the program that submitted it */
 
 /* HTCondor's numbers, and two of our own. */
 typedef enum {

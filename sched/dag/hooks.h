@@ -5,8 +5,6 @@
 #include "sched/core/state.h"
 #include "sched/dag/dag.h"
 
-#define NOTE_DAG_BUSY ".DagBusy" /* what a claim is to other jobs: it has work under way */
-
 void dags_init(Sched *sched);
 /* After the jobs have been loaded. */
 int dags_load(Sched *sched, GError **error);

@@ -8,24 +8,6 @@
 #include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
 
-/* Notes of the DAG's job. The values of their enums are a stored format, as are a record's. */
-#define NOTE_DAG_VERSION ".DagVersion" /* counts the commits that changed the DAG */
-#define NOTE_DAG_MODE ".DagMode"
-#define NOTE_DAG_STAGE ".DagStage"
-#define NOTE_DAG_HALTING ".DagHalting" /* its jobs are being removed, and no more may start */
-#define NOTE_DAG_CUT ".DagCut"         /* the DagStatus of an abort, a removal or a halt */
-#define NOTE_DAG_ABORTER ".DagAborter" /* the node that aborted it */
-#define NOTE_DAG_EXIT ".DagExit"
-#define NOTE_DAG_RERUN ".DagRerun"       /* asked for, and yet to be done */
-#define NOTE_DAG_FORCE ".DagForce"       /* sub-DAGs are to ignore their rescue files */
-#define NOTE_DAG_WARNINGS ".DagWarnings" /* lines, from its nodes' submit files */
-#define NOTE_DAG_DEPTH ".DagDepth"
-#define NOTE_DAG_RESCUE ".DagRescue" /* the file that it wrote */
-#define NOTE_DAG_RESCUE_PROBLEM ".DagRescueProblem"
-/* Of a node's job: the MiB that its description asked for. */
-#define NOTE_DAG_REQUEST ".DagRequest"
-#define NOTE_DAG_HOLDS ".DagHolds" /* NumHolds when its HOLD script last ran */
-
 /* What the engine last saw of the job's state, and passed on to the nodes. */
 typedef enum {
     MODE_WORKING,

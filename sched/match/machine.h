@@ -4,8 +4,6 @@
 #include "sched/core/model.h"
 #include "sched/core/references.h"
 
-#define NOTE_DRAINING ".Draining"
-
 enum {
     RESOURCE_CPUS,
     RESOURCE_MEMORY,

@@ -4,9 +4,6 @@
 
 #include "sched/match/group_queue.h"
 
-#define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
-#define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */
-
 typedef enum {
     RESERVE_HOPELESS, /* no slot would take the job even when empty */
     RESERVE_NONE,     /* those that would are reserved for others */

@@ -13,12 +13,6 @@
 #include "sched/core/state.h"
 #include "sched/policy/after_list.h"
 
-#define NOTE_COMPLETED_BEFORE ".CompletedBefore" /* an epoch */
-#define NOTE_LOST ".Lost"                        /* a parent that left without completing */
-#define NOTE_ROOT ".Root"                        /* the job whose end has it held */
-/* Format 1 began with a list in NOTE_WAITING, which moves here and stands in for After. */
-#define NOTE_WAITING_FOR ".WaitingFor"
-
 /* A rerun job's epoch until the order is over, since that may yet rerun its parents. */
 #define EPOCH_PENDING G_MAXINT64
 

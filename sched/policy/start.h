@@ -3,8 +3,6 @@
 
 #include "sched/core/model.h"
 
-#define NOTE_DEFERRED_TO ".DeferredTo" /* when it is next to start, in seconds since 1970 */
-#define NOTE_DEFERRED_BY ".DeferredBy" /* the attributes which that was worked out from */
 #define HOLD_DEFERRAL 20
 
 /* For a job that nothing else keeps from starting. It may end the job, or hold it. */

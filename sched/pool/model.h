@@ -4,20 +4,6 @@
 #include "sched/core/edit.h"
 #include "sched/pool/hooks.h"
 
-/* Like NOTE_POOL_CUSTOM, these last while the engine has the job. */
-#define NOTE_POOL_PROCESS ".PoolProcess"   /* a digest of what it was to run */
-#define NOTE_POOL_REQUEST ".PoolRequest"   /* and one of what it asked of the engine */
-#define NOTE_POOL_REASON ".PoolReason"     /* the engine's, for where it stands */
-#define NOTE_POOL_HOPELESS ".PoolHopeless" /* the engine says that it will never start */
-#define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
-#define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
-#define NOTE_POOL_WITHDRAW                                                                         \
-    ".PoolWithdraw" /* it is to be submitted afresh, unless it has started                         \
-                     */
-
-/* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */
-#define NOTE_POOL_REFUSED ".PoolRefused"
-
 #define ENGINE_JOB_ID "EngineJobId"
 
 enum {

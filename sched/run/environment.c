@@ -5,8 +5,6 @@
 #include "sched/core/edit.h"
 #include "sched/pool/hooks.h"
 
-#define NOTE_HOME ".Home"
-
 static const char *const thread_counts[] = {"CUBACORES",
                                             "GOMAXPROCS",
                                             "JULIA_NUM_THREADS",

@@ -1,0 +1,90 @@
+/* Every note. */
+#pragma once
+
+/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
+#define NOTE_SLOT ".Slot"                       /* set while the job has processes */
+#define NOTE_PARENT_SLOT ".ParentSlot"          /* the configured slot that it is part of */
+#define NOTE_WHOLE ".Whole"                     /* it holds every slot */
+#define NOTE_STARTED_US ".StartedUs"            /* of the current run */
+#define NOTE_FIRST_STARTED_US ".FirstStartedUs" /* of a DAG */
+#define NOTE_ENTERED_US ".EnteredUs"            /* of a hold, a suspension, an end or a clone */
+#define NOTE_STOPPING ".Stopping"               /* the signal that its processes are to get */
+#define NOTE_PAUSED_AT ".PausedAt"              /* MiB used when it was paused at its limit */
+#define NOTE_MEMORY_SUSPENDED ".ForMemory"      /* suspended by OnMemoryExceeded, not by a person */
+#define NOTE_GUESSED ".Guessed"                 /* no RequestMemory was given */
+#define NOTE_PINNED ".Pinned"                   /* a draft's guess was written back, so is meant */
+#define NOTE_ACTION_CHOSEN ".ActionChosen"      /* OnMemoryExceeded was given */
+#define NOTE_REQUEST_GIVEN ".RequestGiven"      /* RequestMemory before growth raised it */
+#define NOTE_LOWER_BOUND ".LowerBound"          /* its last run was cut short for memory */
+#define NOTE_FORGETTING ".Forgetting"           /* rerun while its last run was still stopping */
+#define NOTE_ADDRESS_LIMIT ".AddressLimit"      /* its last run had RLIMIT_AS */
+#define NOTE_WAITING ".Waiting"                 /* for the jobs of After: since which epoch */
+#define NOTE_NOT_BEFORE_US ".NotBeforeUs"       /* a pause between starts */
+#define NOTE_EVICTIONS ".Evictions"             /* by policy, since a person last released it */
+#define NOTE_PREEMPTIONS ".Preemptions"         /* by a slot's Rank */
+#define NOTE_AUTO_RELEASES ".AutoReleases"      /* by policy */
+#define NOTE_RELEASED_START ".ReleasedStart"    /* NumJobStarts at the last of those */
+#define NOTE_UNWRITTEN ".Unwritten"             /* how many log entries have yet to reach UserLog */
+#define NOTE_LOG_PROBLEM ".LogProblem"          /* why the last of them did not */
+#define NOTE_BATCH ".Batch"                     /* while it is staged: its batch's first job */
+#define NOTE_NAME_FROM ".NameFrom"              /* and the finished job whose name it took */
+#define NOTE_LOST_SUSPENSION ".LostSuspension"  /* seconds, in runs that were cut short */
+#define NOTE_PROCESS_LIMIT ".ProcessLimit"      /* the bound on processes that its last run hit */
+#define NOTE_WRITER ".Writer"                   /* the program that submitted it */
+
+/* dag/hooks */
+#define NOTE_DAG_BUSY ".DagBusy" /* what a claim is to other jobs: it has work under way */
+
+/* dag/model */
+/* Notes of the DAG's job. The values of their enums are a stored format, as are a record's. */
+#define NOTE_DAG_VERSION ".DagVersion" /* counts the commits that changed the DAG */
+#define NOTE_DAG_MODE ".DagMode"
+#define NOTE_DAG_STAGE ".DagStage"
+#define NOTE_DAG_HALTING ".DagHalting" /* its jobs are being removed, and no more may start */
+#define NOTE_DAG_CUT ".DagCut"         /* the DagStatus of an abort, a removal or a halt */
+#define NOTE_DAG_ABORTER ".DagAborter" /* the node that aborted it */
+#define NOTE_DAG_EXIT ".DagExit"
+#define NOTE_DAG_RERUN ".DagRerun"       /* asked for, and yet to be done */
+#define NOTE_DAG_FORCE ".DagForce"       /* sub-DAGs are to ignore their rescue files */
+#define NOTE_DAG_WARNINGS ".DagWarnings" /* lines, from its nodes' submit files */
+#define NOTE_DAG_DEPTH ".DagDepth"
+#define NOTE_DAG_RESCUE ".DagRescue" /* the file that it wrote */
+#define NOTE_DAG_RESCUE_PROBLEM ".DagRescueProblem"
+/* Of a node's job: the MiB that its description asked for. */
+#define NOTE_DAG_REQUEST ".DagRequest"
+#define NOTE_DAG_HOLDS ".DagHolds" /* NumHolds when its HOLD script last ran */
+
+/* match/machine */
+#define NOTE_DRAINING ".Draining"
+
+/* match/reserve */
+#define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
+#define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */
+
+/* policy/after */
+#define NOTE_COMPLETED_BEFORE ".CompletedBefore" /* an epoch */
+#define NOTE_LOST ".Lost"                        /* a parent that left without completing */
+#define NOTE_ROOT ".Root"                        /* the job whose end has it held */
+/* Format 1 began with a list in NOTE_WAITING, which moves here and stands in for After. */
+#define NOTE_WAITING_FOR ".WaitingFor"
+
+/* policy/start */
+#define NOTE_DEFERRED_TO ".DeferredTo" /* when it is next to start, in seconds since 1970 */
+#define NOTE_DEFERRED_BY ".DeferredBy" /* the attributes which that was worked out from */
+
+/* pool/model */
+/* Like NOTE_POOL_CUSTOM, these last while the engine has the job. */
+#define NOTE_POOL_PROCESS ".PoolProcess"   /* a digest of what it was to run */
+#define NOTE_POOL_REQUEST ".PoolRequest"   /* and one of what it asked of the engine */
+#define NOTE_POOL_REASON ".PoolReason"     /* the engine's, for where it stands */
+#define NOTE_POOL_HOPELESS ".PoolHopeless" /* the engine says that it will never start */
+#define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
+#define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
+#define NOTE_POOL_WITHDRAW                                                                         \
+    ".PoolWithdraw" /* it is to be submitted afresh, unless it has started                         \
+                     */
+/* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */
+#define NOTE_POOL_REFUSED ".PoolRefused"
+
+/* run/environment */
+#define NOTE_HOME ".Home"
