@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 
 /* Readers expect a daemon's network address. jobfs listens on none. */
@@ -22,7 +23,7 @@ static void print_text_line(GString *out, const char *prefix, const char *text)
 
 static void print_reason(GString *out, const Ad *facts)
 {
-    print_text_line(out, "\t", ad_string(facts, "Reason"));
+    print_text_line(out, "\t", ad_string(facts, ATTR_Reason));
 }
 
 /* -1 if it is not known. */
@@ -58,9 +59,9 @@ static const struct {
     const char *label;
     const char *columns[3]; /* used, requested, allocated */
 } resources[] = {
-    {"Cpus", "Cpus", {"CpusUsage", "RequestCpus", "CpusProvisioned"}},
-    {"Disk", "Disk (KB)", {"DiskUsage", "RequestDisk", "DiskProvisioned"}},
-    {"Memory", "Memory (MB)", {"MemoryUsage", "RequestMemory", "MemoryProvisioned"}},
+    {"Cpus", "Cpus", {ATTR_CpusUsage, ATTR_RequestCpus, ATTR_CpusProvisioned}},
+    {"Disk", "Disk (KB)", {ATTR_DiskUsage, ATTR_RequestDisk, ATTR_DiskProvisioned}},
+    {ATTR_Memory, "Memory (MB)", {ATTR_MemoryUsage, ATTR_RequestMemory, ATTR_MemoryProvisioned}},
 };
 
 /* Readers find a column by where its heading ends, so all widen together. */
@@ -98,13 +99,13 @@ static void print_resources(GString *out, const Ad *facts)
 static void print_submitted(GString *out, const Ad *facts)
 {
     g_string_append(out, "Job submitted from host: " HOST_ADDRESS "\n");
-    print_text_line(out, "    DAG Node: ", ad_string(facts, "DAGNodeName"));
+    print_text_line(out, "    DAG Node: ", ad_string(facts, ATTR_DAGNodeName));
 }
 
 static void print_executing(GString *out, const Ad *facts)
 {
     g_string_append(out, "Job executing on host: " HOST_ADDRESS "\n");
-    print_text_line(out, "\tSlotName: ", ad_string(facts, "RemoteHost"));
+    print_text_line(out, "\tSlotName: ", ad_string(facts, ATTR_RemoteHost));
     for (guint i = 0; i < G_N_ELEMENTS(resources); i++) {
         double allocated = figure(facts, resources[i].columns[2]);
         if (allocated >= 0)
@@ -115,27 +116,28 @@ static void print_executing(GString *out, const Ad *facts)
 static void print_evicted(GString *out, const Ad *facts)
 {
     g_string_append(out, "Job was evicted.\n\t(0) CPU times\n");
-    print_cpu_usage(out, "Run", figure(facts, "RemoteUserCpu"), figure(facts, "RemoteSysCpu"));
+    print_cpu_usage(out, "Run", figure(facts, ATTR_RemoteUserCpu),
+                    figure(facts, ATTR_RemoteSysCpu));
     print_network_bytes(out, "Run");
-    print_text_line(out, "\tReason: ", ad_string(facts, "Reason"));
+    print_text_line(out, "\tReason: ", ad_string(facts, ATTR_Reason));
     print_resources(out, facts);
 }
 
 static void print_terminated(GString *out, const Ad *facts)
 {
-    double user_s = figure(facts, "RemoteUserCpu"), system_s = figure(facts, "RemoteSysCpu");
+    double user_s = figure(facts, ATTR_RemoteUserCpu), system_s = figure(facts, ATTR_RemoteSysCpu);
 
     g_string_append(out, "Job terminated.\n");
-    if (figure(facts, "ExitSignal") > 0)
+    if (figure(facts, ATTR_ExitSignal) > 0)
         g_string_append_printf(out,
                                "\t(0) Abnormal termination (signal %.0f)\n\t(0) No core file\n",
-                               figure(facts, "ExitSignal"));
+                               figure(facts, ATTR_ExitSignal));
     else
         g_string_append_printf(out, "\t(1) Normal termination (return value %.0f)\n",
-                               figure(facts, "ExitCode"));
+                               figure(facts, ATTR_ExitCode));
     print_cpu_usage(out, "Run", user_s, system_s);
-    print_cpu_usage(out, "Total", ad_real(facts, "CumulativeRemoteUserCpu", user_s),
-                    ad_real(facts, "CumulativeRemoteSysCpu", system_s));
+    print_cpu_usage(out, "Total", ad_real(facts, ATTR_CumulativeRemoteUserCpu, user_s),
+                    ad_real(facts, ATTR_CumulativeRemoteSysCpu, system_s));
     print_network_bytes(out, "Run");
     print_network_bytes(out, "Total");
     print_resources(out, facts);
@@ -144,13 +146,13 @@ static void print_terminated(GString *out, const Ad *facts)
 static void print_image_size(GString *out, const Ad *facts)
 {
     static const char *const lines[][2] = {
-        {"MemoryUsage", "MemoryUsage of job (MB)"},
-        {"ResidentSetSize", "ResidentSetSize of job (KB)"},
-        {"ProportionalSetSizeKb", "ProportionalSetSize of job (KB)"},
+        {ATTR_MemoryUsage, "MemoryUsage of job (MB)"},
+        {ATTR_ResidentSetSize, "ResidentSetSize of job (KB)"},
+        {ATTR_ProportionalSetSizeKb, "ProportionalSetSize of job (KB)"},
     };
 
     g_string_append_printf(out, "Image size of job updated: %.0f\n",
-                           ad_real(facts, "ImageSize", 0));
+                           ad_real(facts, ATTR_ImageSize, 0));
     for (guint i = 0; i < G_N_ELEMENTS(lines); i++)
         if (figure(facts, lines[i][0]) >= 0)
             g_string_append_printf(out, "\t%.0f  -  %s\n", figure(facts, lines[i][0]), lines[i][1]);
@@ -158,7 +160,7 @@ static void print_image_size(GString *out, const Ad *facts)
 
 static void print_generic(GString *out, const Ad *facts)
 {
-    const char *reason = ad_string(facts, "Reason");
+    const char *reason = ad_string(facts, ATTR_Reason);
     g_autofree char *text = text_safe(reason && *reason ? reason : "-");
     const char *end = NULL;
 
@@ -190,12 +192,13 @@ static void print_unsuspended(GString *out, const Ad *facts)
 
 static void print_held(GString *out, const Ad *facts)
 {
-    const char *reason = ad_string(facts, "Reason");
+    const char *reason = ad_string(facts, ATTR_Reason);
 
     g_string_append(out, "Job was held.\n");
     print_text_line(out, "\t", reason && *reason ? reason : "Reason unspecified");
-    g_string_append_printf(out, "\tCode %.0f Subcode %.0f\n", ad_real(facts, "HoldReasonCode", 0),
-                           ad_real(facts, "HoldReasonSubCode", 0));
+    g_string_append_printf(out, "\tCode %.0f Subcode %.0f\n",
+                           ad_real(facts, ATTR_HoldReasonCode, 0),
+                           ad_real(facts, ATTR_HoldReasonSubCode, 0));
 }
 
 static void print_released(GString *out, const Ad *facts)

@@ -1,4 +1,5 @@
 #include "conf/jobad.h"
+#include "conf/attributes.h"
 
 /* None is a literal, so none is taken for a value that was set. */
 static const char implied[] =
@@ -60,7 +61,7 @@ void jobad_inherit(Ad *ad)
 
 bool jobad_has_started(const Ad *ad)
 {
-    return ad_int(ad, "NumJobStarts", 0) > 0;
+    return ad_int(ad, ATTR_NumJobStarts, 0) > 0;
 }
 
 static void imply(const char *name, Expr *expr, void *ad)

@@ -1,5 +1,6 @@
 #include "exec/container.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/host.h"
 #include "exec/transfer.h"
@@ -105,14 +106,14 @@ Container container_plan(const Launch *launch, const char *scratch)
     add(words, !program || !*program || has_entrypoint ? "run" : "exec");
     add(words, "--no-eval");  /* or a shell would expand the arguments and variables */
     add(words, "--no-privs"); /* root's jobs too run without capabilities */
-    if (ad_string(ad, "AssignedGPUs"))
+    if (ad_string(ad, ATTR_AssignedGPUs))
         add(words, "--nv");
     if (g_strcmp0(ad_string(ad, "DockerNetworkType"), "none") == 0) {
         add(words, "--net");
         add(words, "--network=none");
     }
     add_directories(words, launch, scratch);
-    if (is_described && program && *program == '/' && ad_bool(ad, "TransferExecutable", true)) {
+    if (is_described && program && *program == '/' && ad_bool(ad, ATTR_TransferExecutable, true)) {
         add_mount(words, program, program);
         add(needed, program);
     }

@@ -6,6 +6,7 @@
  * has ended are ignored, and repeating one is harmless. */
 #pragma once
 
+#include "conf/attributes.h"
 #include "conf/classad/classad.h"
 #include "conf/config.h"
 #include "conf/jobid.h"
@@ -53,7 +54,7 @@ typedef struct {
 /* The command line that `argv` stands for, if that is for bash; else NULL. */
 static inline const char *bash_line(const Ad *ad, const char *const *argv)
 {
-    return ad && ad_bool(ad, "UsesBash", false) && g_strv_length((char **)argv) == 3 &&
+    return ad && ad_bool(ad, ATTR_UsesBash, false) && g_strv_length((char **)argv) == 3 &&
                    strcmp(argv[0], "/bin/sh") == 0 && strcmp(argv[1], "-c") == 0 &&
                    !g_str_has_prefix(argv[2], "#!")
                ? argv[2]

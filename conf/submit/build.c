@@ -1,6 +1,7 @@
 /* What rules are made of: reading commands, and the rules for plain kinds of value. */
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
@@ -36,7 +37,7 @@ int build_macro_value(Build *build, Macro *macro, char **value, GError **error)
         return result;
     if (macros->match_time &&
         submit_command_named(macro->name) == submit_command_named("arguments"))
-        ad_set_bool(build->ad, "ExpandArguments", true);
+        ad_set_bool(build->ad, ATTR_ExpandArguments, true);
     else if (macros->match_time)
         build_warn(build, "$$(...) in %.80s is not replaced here", macro->name);
     build->bytes += strlen(*value);
@@ -161,11 +162,11 @@ int build_printed_expr(Build *build, const char *attribute, const char *text, GE
 
 int build_require(Build *build, const char *clause, GError **error)
 {
-    const Expr *given = ad_get(build->ad, "Requirements");
+    const Expr *given = ad_get(build->ad, ATTR_Requirements);
     g_autofree char *text = given ? expr_text(given) : NULL;
     g_autofree char *both = text ? g_strdup_printf("(%s) && %s", text, clause) : NULL;
 
-    return build_printed_expr(build, "Requirements", both ? both : clause, error);
+    return build_printed_expr(build, ATTR_Requirements, both ? both : clause, error);
 }
 
 static void note_reference(G_GNUC_UNUSED Scope scope, G_GNUC_UNUSED const char *name, void *found)

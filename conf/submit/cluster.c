@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
 #include "conf/text.h"
@@ -186,7 +187,7 @@ static int make_first(Cluster *cluster, Build *build, guint64 jobs, GError **err
         return result;
     warn_of_unused(cluster);
     if (warnings->len > 0)
-        ad_set_string(constant, "SubmitWarnings", warnings->str);
+        ad_set_string(constant, ATTR_SubmitWarnings, warnings->str);
     share(cluster, constant, jobs);
 
     g_autoptr(Ad) own = cluster->job;

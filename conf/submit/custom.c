@@ -1,6 +1,7 @@
 /* Commands that a description names itself: +Attribute, and request_RESOURCE. */
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
@@ -9,28 +10,28 @@
 
 /* What the scheduler records or measures. Old recipes set some, such as +MemoryUsage, as a seed. */
 static const char *const reserved[] = {
-    "ClusterId",
-    "ProcId",
-    "QDate",
-    "Owner",
-    "JobStatus",
-    "HoldReason",
-    "HoldReasonCode",
-    "ExitCode",
-    "ExitSignal",
-    "ExitBySignal",
-    "NumJobStarts",
-    "NumJobCompletions",
-    "MemoryUsage",
-    "ImageSize",
-    "ResidentSetSize",
-    "DiskUsage",
-    "MemoryProvisioned",
-    "ProportionalSetSizeKb",
-    "RemoteUserCpu",
-    "RemoteSysCpu",
-    "RemoteWallClockTime",
-    "SubmitWarnings",
+    ATTR_ClusterId,
+    ATTR_ProcId,
+    ATTR_QDate,
+    ATTR_Owner,
+    ATTR_JobStatus,
+    ATTR_HoldReason,
+    ATTR_HoldReasonCode,
+    ATTR_ExitCode,
+    ATTR_ExitSignal,
+    ATTR_ExitBySignal,
+    ATTR_NumJobStarts,
+    ATTR_NumJobCompletions,
+    ATTR_MemoryUsage,
+    ATTR_ImageSize,
+    ATTR_ResidentSetSize,
+    ATTR_DiskUsage,
+    ATTR_MemoryProvisioned,
+    ATTR_ProportionalSetSizeKb,
+    ATTR_RemoteUserCpu,
+    ATTR_RemoteSysCpu,
+    ATTR_RemoteWallClockTime,
+    ATTR_SubmitWarnings,
     NULL,
 };
 
@@ -49,7 +50,7 @@ static int set_attribute(Build *build, const char *name, const char *value, GErr
 {
     if (!g_ascii_isalpha(*name) && *name != '_')
         return refuse(error, EINVAL, "the name of an attribute starts with a letter");
-    if (g_ascii_strcasecmp(name, "Owner") == 0 && g_ascii_strcasecmp(value, "undefined") != 0)
+    if (g_ascii_strcasecmp(name, ATTR_Owner) == 0 && g_ascii_strcasecmp(value, "undefined") != 0)
         return refuse(error, EACCES, "a job belongs to whoever submits it");
     if (build_choice(name, reserved, NULL) < 0 && !ad_get(jobad_implied(), name))
         return build_expr(build, name, value, error);

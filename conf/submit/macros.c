@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "conf/attributes.h"
 #include "conf/host.h"
 #include "conf/refusal.h"
 #include "conf/submit/functions.h"
@@ -183,13 +184,13 @@ const char *macros_value(Macros *macros, const Macro *macro)
 
 static char *job_macro(const Macros *macros, const char *name)
 {
-    if (same_name(name, "Process") || same_name(name, "ProcId"))
+    if (same_name(name, "Process") || same_name(name, ATTR_ProcId))
         return g_strdup_printf("%u", macros->proc);
     if (same_name(name, "Step"))
         return g_strdup_printf("%u", macros->step);
     if (same_name(name, "ItemIndex") || same_name(name, "Row"))
         return g_strdup_printf("%u", macros->item_index);
-    if (same_name(name, "JobId"))
+    if (same_name(name, ATTR_JobId))
         return g_strdup_printf("%u.%u", macros->cluster, macros->proc);
     return NULL;
 }
@@ -217,7 +218,7 @@ static char *cluster_macro(const Macros *macros, const char *name)
     static const char *const of_host[] = {"Arch", "OpSys", "OpSysAndVer", "OpSysMajorVer",
                                           "OpSysVer"};
 
-    if (same_name(name, "Cluster") || same_name(name, "ClusterId"))
+    if (same_name(name, "Cluster") || same_name(name, ATTR_ClusterId))
         return g_strdup_printf("%u", macros->cluster);
     if (same_name(name, "SUBMIT_FILE") && macros->file_name)
         return g_strdup(macros->file_name);
@@ -234,8 +235,8 @@ static char *cluster_macro(const Macros *macros, const char *name)
 
 int macros_lookup(Macros *macros, const char *name, char **value, GError **error)
 {
-    static const char *const synonyms[][2] = {{"request_cpus", "RequestCpus"},
-                                              {"request_memory", "RequestMemory"},
+    static const char *const synonyms[][2] = {{"request_cpus", ATTR_RequestCpus},
+                                              {"request_memory", ATTR_RequestMemory},
                                               {"VM_VCPUS", "request_cpus"},
                                               {"VM_MEMORY", "request_memory"}};
     Macro *macro = macros_find(macros, name);

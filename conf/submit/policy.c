@@ -1,6 +1,7 @@
 /* The rules for whether a job may run here at all, and for running it again. */
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/cron.h"
 #include "conf/host.h"
 #include "conf/refusal.h"
@@ -117,9 +118,10 @@ int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const ch
         reason = g_strdup_printf("the job needs %s", needs.unmet);
         build_warn(build, "submitted held: %s", reason);
     }
-    ad_set_int(build->ad, "JobStatus", JOB_STATUS_HELD);
-    ad_set_int(build->ad, "HoldReasonCode", HOLD_SUBMITTED_HELD);
-    ad_set_string(build->ad, "HoldReason", reason ? reason : "submitted on hold at user's request");
+    ad_set_int(build->ad, ATTR_JobStatus, JOB_STATUS_HELD);
+    ad_set_int(build->ad, ATTR_HoldReasonCode, HOLD_SUBMITTED_HELD);
+    ad_set_string(build->ad, ATTR_HoldReason,
+                  reason ? reason : "submitted on hold at user's request");
     return 0;
 }
 
@@ -193,9 +195,9 @@ int rule_retries(Build *build, const SubmitCommand *command, const char *value, 
     int result = value ? rule_int(build, command, value, error) : 0;
 
     if (result == 0)
-        result = set_exit_policy(build, "on_exit_hold", "OnExitHold", error);
+        result = set_exit_policy(build, "on_exit_hold", ATTR_OnExitHold, error);
     if (result == 0)
-        result = set_exit_policy(build, "on_exit_remove", "OnExitRemove", error);
+        result = set_exit_policy(build, "on_exit_remove", ATTR_OnExitRemove, error);
     if (result == 0)
         result = build_value(build, "success_exit_code", &success, error);
     if (result == 0)
@@ -203,21 +205,21 @@ int rule_retries(Build *build, const SubmitCommand *command, const char *value, 
     if (result < 0 || (!value && !success && !until))
         return result;
 
-    g_string_append(done, success ? "JobSuccessExitCode" : "0");
+    g_string_append(done, success ? ATTR_JobSuccessExitCode : "0");
     if (until && (result = append_retry_until(build, done, until, error)) < 0)
         return result;
-    if (ad_get_own(build->ad, "OnExitRemove"))
-        append_alternative(done, ad_get_own(build->ad, "OnExitRemove"));
-    if (!ad_get_own(build->ad, "OnExitHold"))
-        ad_set_bool(build->ad, "OnExitHold", false);
+    if (ad_get_own(build->ad, ATTR_OnExitRemove))
+        append_alternative(done, ad_get_own(build->ad, ATTR_OnExitRemove));
+    if (!ad_get_own(build->ad, ATTR_OnExitHold))
+        ad_set_bool(build->ad, ATTR_OnExitHold, false);
     if (!value)
         ad_set_int(build->ad, command->attribute, DEFAULT_RETRIES);
-    return build_printed_expr(build, "OnExitRemove", done->str, error);
+    return build_printed_expr(build, ATTR_OnExitRemove, done->str, error);
 }
 
 int rule_notification(Build *build, const SubmitCommand *command, const char *value, GError **error)
 {
-    static const char *const times[] = {"Never", "Always", "Complete", "Error", "Start", NULL};
+    static const char *const times[] = {"Never", "Always", "Complete", "Error", ATTR_Start, NULL};
     int when = build_choice(value, times, error);
 
     if (when > 0)

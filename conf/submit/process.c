@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
@@ -43,7 +44,7 @@ int rule_executable(Build *build, const SubmitCommand *command, const char *valu
         return result;
 
     if (shell || !value) {
-        ad_set_bool(build->ad, "TransferExecutable", false);
+        ad_set_bool(build->ad, ATTR_TransferExecutable, false);
         return rule_string(build, command, shell ? SHELL : "", error);
     }
     g_autofree char *path = path_from(build->reading->macros.directory, value);

@@ -1,6 +1,7 @@
 /* The rules for what a job asks for: counts, sizes, and what happens when memory runs out. */
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/size.h"
 #include "conf/submit/commands.h"
@@ -74,7 +75,7 @@ static int set_memory_steps(Build *build, char **steps, GError **error)
         expr_print(expr, list);
         g_string_append_c(list, step[1] ? ',' : '}');
     }
-    return build_printed_expr(build, "RetryRequestMemory", list->str, error);
+    return build_printed_expr(build, ATTR_RetryRequestMemory, list->str, error);
 }
 
 int rule_memory_steps(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const char *value,

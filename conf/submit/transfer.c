@@ -1,6 +1,7 @@
 /* The rules for file transfer: whether, when, and which files. */
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
@@ -69,7 +70,7 @@ int rule_transfer(Build *build, const SubmitCommand *command, const char *value,
         return refuse_with_cure(error, EINVAL, "write `should_transfer_files = YES`",
                                 "this contradicts should_transfer_files = %s", modes[mode]);
     if (mode != TRANSFER_NO)
-        ad_set_string(build->ad, "WhenToTransferOutput", times[time]);
+        ad_set_string(build->ad, ATTR_WhenToTransferOutput, times[time]);
     return rule_string(build, command, modes[mode], error);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "exec/keeper/job.h"
 #include "exec/keeper/pause_fixup.h"
 
@@ -54,7 +55,7 @@ static void note_main_exit(Job *job, int status)
         report->outcome.exit_code = WEXITSTATUS(status);
     else
         report->outcome.exit_signal = WTERMSIG(status);
-    add_attribute(job, "RunWarning", job->keeper->setup->message);
+    add_attribute(job, ATTR_RunWarning, job->keeper->setup->message);
 }
 
 /* Returns whether any process is left. */
@@ -295,7 +296,7 @@ static void linger(Job *job, int64_t now_us)
         return;
     guard_check(job, LOOK_AT_ALL);
     family_each(add_name, names);
-    add_attribute(job, "KilledProcesses", names);
+    add_attribute(job, ATTR_KilledProcesses, names);
     job->kill_us = 0;
 }
 

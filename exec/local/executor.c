@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "exec/keeper/cgroup.h"
 #include "exec/keeper/earlier.h"
@@ -58,7 +59,8 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     local->output_mib = config->job_output_mib;
     local->linger_us = config->linger_time_s * G_USEC_PER_SEC;
     local->machine_kib =
-        (config->memory_mib ? config->memory_mib : ad_int(local->machine, "TotalMemory", 0)) * 1024;
+        (config->memory_mib ? config->memory_mib : ad_int(local->machine, ATTR_TotalMemory, 0)) *
+        1024;
     return 0;
 }
 
@@ -167,7 +169,7 @@ static char **local_own_environment(Executor *executor, RunId id, const Ad *ad)
 {
     const Local *local = local_of(executor);
     const Run *run = run_find(local, id);
-    bool has_scratch = run ? run->has_scratch : ad && ad_int(ad, "RequestDisk", 0) > 0;
+    bool has_scratch = run ? run->has_scratch : ad && ad_int(ad, ATTR_RequestDisk, 0) > 0;
 
     return plan_own_environment(local, id, ad, has_scratch);
 }

@@ -8,6 +8,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "conf/attributes.h"
+
 static gint64 usable_cpus(void)
 {
     cpu_set_t allowed;
@@ -29,11 +31,11 @@ Ad *machine_describe(const Home *home, const char *state_directory)
 
     uname(&system);
     statvfs(state_directory, &disk);
-    ad_set_string(ad, "Machine", system.nodename);
-    ad_set_int(ad, "DetectedCpus", cpus);
-    ad_set_int(ad, "DetectedMemory", memory_kib / 1024);
-    ad_set_int(ad, "TotalCpus", MIN(cpus, cgroup_cpus));
-    ad_set_int(ad, "TotalMemory", MIN(memory_kib, cgroup_memory_kib) / 1024);
-    ad_set_int(ad, "TotalDisk", (gint64)(disk.f_bavail * disk.f_frsize / 1024));
+    ad_set_string(ad, ATTR_Machine, system.nodename);
+    ad_set_int(ad, ATTR_DetectedCpus, cpus);
+    ad_set_int(ad, ATTR_DetectedMemory, memory_kib / 1024);
+    ad_set_int(ad, ATTR_TotalCpus, MIN(cpus, cgroup_cpus));
+    ad_set_int(ad, ATTR_TotalMemory, MIN(memory_kib, cgroup_memory_kib) / 1024);
+    ad_set_int(ad, ATTR_TotalDisk, (gint64)(disk.f_bavail * disk.f_frsize / 1024));
     return ad;
 }

@@ -1,4 +1,5 @@
 /* Turning a launch into what a keeper needs to know. */
+#include "conf/attributes.h"
 #include "exec/container.h"
 #include "exec/keeper/scratch.h"
 #include "exec/local/local.h"
@@ -102,10 +103,10 @@ static void take_rlimit(struct rlimit *limit, const Ad *ad, const char *attribut
 
 static bool carries_on(const Ad *ad)
 {
-    return ad &&
-           (ad_int(ad, "NumCkpts", 0) > 0 ||
-            (!ad_bool(ad, "EraseOutputAndErrorOnRestart", true) && ad_string(ad, "VacateReason") &&
-             transfer_rules(ad).when == RETURN_ON_EXIT_OR_EVICT));
+    return ad && (ad_int(ad, ATTR_NumCkpts, 0) > 0 ||
+                  (!ad_bool(ad, ATTR_EraseOutputAndErrorOnRestart, true) &&
+                   ad_string(ad, ATTR_VacateReason) &&
+                   transfer_rules(ad).when == RETURN_ON_EXIT_OR_EVICT));
 }
 
 static void append_transfer(GByteArray *bytes, const Local *local, const Launch *launch)
@@ -113,10 +114,10 @@ static void append_transfer(GByteArray *bytes, const Local *local, const Launch 
     g_autofree char *scratch = absolute(local, run_path(SCRATCH_FOLDER, launch->run));
     g_autofree char *saved = absolute(local, job_folder_path(launch->run.job, SAVED_SUFFIX));
 
-    append_string(bytes, ad_string(launch->ad, "TransferInput"));
-    append_string(bytes, ad_string(launch->ad, "TransferOutput"));
-    append_string(bytes, ad_string(launch->ad, "TransferOutputRemaps"));
-    append_string(bytes, ad_string(launch->ad, "OutputDestination"));
+    append_string(bytes, ad_string(launch->ad, ATTR_TransferInput));
+    append_string(bytes, ad_string(launch->ad, ATTR_TransferOutput));
+    append_string(bytes, ad_string(launch->ad, ATTR_TransferOutputRemaps));
+    append_string(bytes, ad_string(launch->ad, ATTR_OutputDestination));
     append_string(bytes, scratch);
     append_string(bytes, saved);
 }

@@ -1,4 +1,5 @@
 /* Turning a launch into what an engine needs to know. */
+#include "conf/attributes.h"
 #include "exec/pool/core.h"
 
 static void copy_attribute(const char *name, Expr *expr, void *ad)
@@ -41,14 +42,14 @@ static EngineJob request_of(const Pool *pool, const Ad *ad)
     g_ptr_array_sort(defaulting.custom, compare_names);
     g_ptr_array_add(defaulting.custom, NULL);
     return (EngineJob){
-        .run.job =
-            job_id_make((guint32)ad_int(ad, "ClusterId", 0), (guint32)ad_int(ad, "ProcId", 0)),
+        .run.job = job_id_make((guint32)ad_int(ad, ATTR_ClusterId, 0),
+                               (guint32)ad_int(ad, ATTR_ProcId, 0)),
         .ad = defaulting.ad,
         .custom = (const char *const *)g_ptr_array_free(defaulting.custom, FALSE),
-        .memory_mib = ad_int(ad, "MemoryProvisioned", 1),
-        .cpus = ad_int(ad, "CpusProvisioned", 1),
-        .gpus = ad_int(ad, "GPUsProvisioned", 0),
-        .disk_kib = ad_int(ad, "DiskProvisioned", 0),
+        .memory_mib = ad_int(ad, ATTR_MemoryProvisioned, 1),
+        .cpus = ad_int(ad, ATTR_CpusProvisioned, 1),
+        .gpus = ad_int(ad, ATTR_GPUsProvisioned, 0),
+        .disk_kib = ad_int(ad, ATTR_DiskProvisioned, 0),
     };
 }
 

@@ -1,6 +1,7 @@
 /* Keeping the list of the pool's machines fresh. */
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "exec/pool/core.h"
 
@@ -24,7 +25,7 @@ static void machine_poll_free(gpointer data)
 
 static int compare_machines(gconstpointer a, gconstpointer b)
 {
-    return g_strcmp0(ad_string(*(Ad *const *)a, "Name"), ad_string(*(Ad *const *)b, "Name"));
+    return g_strcmp0(ad_string(*(Ad *const *)a, ATTR_Name), ad_string(*(Ad *const *)b, ATTR_Name));
 }
 
 static int list(EngineCall *call, void *data, GError **error)
@@ -99,11 +100,12 @@ void machine_poll_hurry(Pool *pool)
 
 bool pool_machine_meets(const Ad *machine, const Ad *job, gint64 now_s)
 {
-    static const char *const totals[] = {"TotalCpus", "TotalMemory", "TotalGPUs", "TotalDisk"};
+    static const char *const totals[] = {ATTR_TotalCpus, ATTR_TotalMemory, "TotalGPUs",
+                                         ATTR_TotalDisk};
     g_autoptr(Ad) empty = ad_new((Ad *)machine);
 
     for (guint i = 0; i < G_N_ELEMENTS(totals); i++)
         if (ad_get(machine, totals[i]))
             ad_set(empty, totals[i] + strlen("Total"), expr_ref(ad_get(machine, totals[i])));
-    return expr_holds(ad_get(job, "Requirements"), job, empty, now_s);
+    return expr_holds(ad_get(job, ATTR_Requirements), job, empty, now_s);
 }

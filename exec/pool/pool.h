@@ -4,6 +4,7 @@
  * NOTE_POOL_CUSTOM go to an executor for this machine. */
 #pragma once
 
+#include "conf/attributes.h"
 #include "exec/exec.h"
 
 /* Marks a job as the pool's, and names its +Attributes, with commas between. */
@@ -53,7 +54,7 @@ int executor_new(const Config *config, const char *state_directory, Executor **e
 /* The local and scheduler universes, such as a DAG's scripts, belong on the submit host. */
 static inline bool pool_runs_here(const Ad *job)
 {
-    gint64 universe = ad_int(job, "JobUniverse", 0);
+    gint64 universe = ad_int(job, ATTR_JobUniverse, 0);
 
     return universe == 7 || universe == 12;
 }

@@ -1,4 +1,5 @@
 /* What a job's ad asks of file transfer. */
+#include "conf/attributes.h"
 #include "exec/transfer.h"
 #include "exec/transfer/names.h"
 
@@ -24,8 +25,8 @@ char *transfer_url_name(const char *url)
 
 static bool names_files(const Ad *ad)
 {
-    static const char *const lists[] = {"TransferInput", "TransferOutput", "TransferOutputRemaps",
-                                        "OutputDestination"};
+    static const char *const lists[] = {ATTR_TransferInput, ATTR_TransferOutput,
+                                        ATTR_TransferOutputRemaps, ATTR_OutputDestination};
 
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++) {
         const char *value = ad_string(ad, lists[i]);
@@ -33,30 +34,31 @@ static bool names_files(const Ad *ad)
         if (value && *value)
             return true;
     }
-    return transfer_is_web_url(ad_string(ad, "Cmd")) || transfer_is_web_url(ad_string(ad, "In"));
+    return transfer_is_web_url(ad_string(ad, ATTR_Cmd)) ||
+           transfer_is_web_url(ad_string(ad, ATTR_In));
 }
 
 /* IF_NEEDED with a list transfers too: such a job looks for its inputs under their base names. */
 TransferRules transfer_rules(const Ad *ad)
 {
-    if (!ad || says(ad, "ShouldTransferFiles", "NO") ||
-        !(says(ad, "ShouldTransferFiles", "YES") || names_files(ad)))
+    if (!ad || says(ad, ATTR_ShouldTransferFiles, "NO") ||
+        !(says(ad, ATTR_ShouldTransferFiles, "YES") || names_files(ad)))
         return (TransferRules){0};
 
     /* A line of `run` is a command for the machine's own shell. */
-    bool is_shell = g_strcmp0(ad_string(ad, "Cmd"), "/bin/sh") == 0;
+    bool is_shell = g_strcmp0(ad_string(ad, ATTR_Cmd), "/bin/sh") == 0;
     return (TransferRules){
         .is_wanted = true,
-        .takes_program = ad_bool(ad, "TransferExecutable", !is_shell),
-        .leaves_binary =
-            !says(ad, "ShouldTransferFiles", "YES") && !ad_bool(ad, "TransferExecutable", false),
-        .lists_outputs = ad_string(ad, "TransferOutput") != NULL,
-        .preserves_paths = ad_bool(ad, "PreserveRelativePaths", false),
-        .when = says(ad, "WhenToTransferOutput", "ON_SUCCESS")         ? RETURN_ON_SUCCESS
-                : says(ad, "WhenToTransferOutput", "ON_EXIT_OR_EVICT") ? RETURN_ON_EXIT_OR_EVICT
-                                                                       : RETURN_ON_EXIT,
-        .success_code = (int)ad_int(ad, "JobSuccessExitCode", 0),
-        .checkpoint_code = (int)ad_int(ad, "SuccessCheckpointExitCode", -1),
+        .takes_program = ad_bool(ad, ATTR_TransferExecutable, !is_shell),
+        .leaves_binary = !says(ad, ATTR_ShouldTransferFiles, "YES") &&
+                         !ad_bool(ad, ATTR_TransferExecutable, false),
+        .lists_outputs = ad_string(ad, ATTR_TransferOutput) != NULL,
+        .preserves_paths = ad_bool(ad, ATTR_PreserveRelativePaths, false),
+        .when = says(ad, ATTR_WhenToTransferOutput, "ON_SUCCESS")         ? RETURN_ON_SUCCESS
+                : says(ad, ATTR_WhenToTransferOutput, "ON_EXIT_OR_EVICT") ? RETURN_ON_EXIT_OR_EVICT
+                                                                          : RETURN_ON_EXIT,
+        .success_code = (int)ad_int(ad, ATTR_JobSuccessExitCode, 0),
+        .checkpoint_code = (int)ad_int(ad, ATTR_SuccessCheckpointExitCode, -1),
         .reruns = (int)ad_int(ad, NOTE_RERUNS, 0),
     };
 }
@@ -76,12 +78,12 @@ char *transfer_stream_path(const Ad *ad, const char *attribute)
     if (!path || !*path || g_str_has_prefix(path, "/dev/") || !transfer_rules(ad).is_wanted)
         return g_strdup(path);
 
-    const char *destination = ad_string(ad, "OutputDestination");
+    const char *destination = ad_string(ad, ATTR_OutputDestination);
     g_autofree char *directory = destination && *destination ? local_path(NULL, destination) : NULL;
     g_autofree char *name = g_path_get_basename(path);
     char *moved = directory ? transfer_path_in(directory, name) : NULL;
 
-    for (const char *text = ad_string(ad, "TransferOutputRemaps"); text && *text;) {
+    for (const char *text = ad_string(ad, ATTR_TransferOutputRemaps); text && *text;) {
         g_autofree char *from = NULL;
         g_autofree char *to = NULL;
 

@@ -1,5 +1,6 @@
 #include "fs/files/jobs.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/files/last.h"
@@ -227,6 +228,6 @@ int jobs_rename(const Call *call, const char *name, GError **error)
     int result = call_begin(call, error);
     if (result < 0)
         return result;
-    result = job_attribute_write(call->sched, call->caller.user, call->job, "Name", name, error);
+    result = job_attribute_write(call->sched, call->caller.user, call->job, ATTR_Name, name, error);
     return finish_quietly(call, call->node->job, result, error);
 }

@@ -1,5 +1,6 @@
 #include "fs/notify/changes.h"
 
+#include "conf/attributes.h"
 #include "fs/files/jobs.h"
 #include "fs/files/root.h"
 #include "fs/files/wait.h"
@@ -43,8 +44,8 @@ static guint triggers_of(const JobChange *change, GPtrArray *attributes)
         triggers |= ON_STATE;
     if (attributes->len > 0)
         triggers |= ON_ATTRIBUTE;
-    if (g_ptr_array_find_with_equal_func(attributes, "Cmd", g_str_equal, NULL) ||
-        g_ptr_array_find_with_equal_func(attributes, "Arguments", g_str_equal, NULL))
+    if (g_ptr_array_find_with_equal_func(attributes, ATTR_Cmd, g_str_equal, NULL) ||
+        g_ptr_array_find_with_equal_func(attributes, ATTR_Arguments, g_str_equal, NULL))
         triggers |= ON_COMMAND;
     if (change->logged)
         triggers |= ON_LOG;
@@ -110,7 +111,7 @@ static void move_entries(Tree *tree, const JobChange *change, Node *deleted)
     g_autofree char *name = job && job_is_listed(job) ? jobs_entry_name(id, job_name(job)) : NULL;
     const Ad *ad = job ? job_ad(job) : change->old_ad;
     Node *jobs = folder(tree, "jobs");
-    Node *owner = ad ? subfolder(tree, "by-owner", ad_string(ad, "Owner")) : NULL;
+    Node *owner = ad ? subfolder(tree, "by-owner", ad_string(ad, ATTR_Owner)) : NULL;
     Node *from = old_name ? subfolder(tree, "by-state", job_state_name(change->old_state)) : NULL;
     Node *to = name ? subfolder(tree, "by-state", job_state_name(job_state(job))) : NULL;
 

@@ -3,6 +3,7 @@
  * job that is still in the queue. */
 #include "fs/userlog/userlog.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "fs/userlog/appender.h"
 #include "sched/job.h"
@@ -34,8 +35,8 @@ struct UserLogs {
 
 static char *log_path(const Ad *ad)
 {
-    const char *path = ad_string(ad, "UserLog");
-    const char *directory = ad_string(ad, "Iwd");
+    const char *path = ad_string(ad, ATTR_UserLog);
+    const char *directory = ad_string(ad, ATTR_Iwd);
 
     if (!path || !*path)
         return g_strdup("/dev/null");
@@ -82,7 +83,7 @@ static void examine(UserLogs *logs, const Job *job)
 {
     guint unwritten = job_log_unwritten(job);
 
-    if (ad_string(job_ad(job), "UserLog"))
+    if (ad_string(job_ad(job), ATTR_UserLog))
         g_hash_table_insert(logs->contexts, GUINT_TO_POINTER(job_owner(job)),
                             context_ref((Context *)job_identity(job)));
     if (unwritten > 0)
@@ -94,13 +95,13 @@ static void print_deletion(UserLogs *logs, const JobChange *change)
 {
     Context *user = g_hash_table_lookup(logs->contexts, GUINT_TO_POINTER(change->owner));
 
-    if (!user || !change->old_ad || !ad_string(change->old_ad, "UserLog") ||
+    if (!user || !change->old_ad || !ad_string(change->old_ad, ATTR_UserLog) ||
         change->old_state == JOB_DRAFT || job_state_is_finished(change->old_state))
         return;
 
     g_autoptr(Ad) facts = ad_new(NULL);
     LogEntry entry = {LOG_ABORTED, sched_date_us(logs->sched), facts};
-    ad_set_string(facts, "Reason", "its directory was deleted");
+    ad_set_string(facts, ATTR_Reason, "its directory was deleted");
     print(logs, &entry, (Printed){.time_us = entry.time_us, .job = change->id, .user = user},
           change->old_ad);
 }

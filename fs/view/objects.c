@@ -1,5 +1,6 @@
 #include "fs/view/objects.h"
 
+#include "conf/attributes.h"
 #include "sched/job.h"
 #include "sched/secrets.h"
 
@@ -17,8 +18,8 @@ static void print_member(const char *name, Expr *expr, void *data)
 {
     const Printing *printing = data;
 
-    if (!job_shows_attribute(name, expr) || g_ascii_strcasecmp(name, "State") == 0 ||
-        g_ascii_strcasecmp(name, "JobId") == 0 ||
+    if (!job_shows_attribute(name, expr) || g_ascii_strcasecmp(name, ATTR_State) == 0 ||
+        g_ascii_strcasecmp(name, ATTR_JobId) == 0 ||
         (!printing->objects->shows_secrets && secrets_include(name)))
         return;
     ad_print_json_member(name, expr, g_string_append(printing->out, "\n  "));

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "fs/view/series.h"
 
@@ -183,7 +184,7 @@ static int weight_of(const LogEntry *entry)
 /* `row_ends` has where each row of labels is free. An event with no room keeps only its tick. */
 static void draw_mark(const Plot *plot, const LogEntry *entry, guint others, double *row_ends)
 {
-    const char *reason = ad_string(entry->facts, "Reason"), *colour = marks[entry->kind].colour;
+    const char *reason = ad_string(entry->facts, ATTR_Reason), *colour = marks[entry->kind].colour;
     g_autoptr(GString) label = g_string_new(marks[entry->kind].label);
     double x = x_of(plot, entry->time_us);
     guint row = 0;

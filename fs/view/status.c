@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "conf/text.h"
 #include "exec/account.h"
@@ -27,9 +28,9 @@ static Claimed sum_claimed(Sched *sched)
     for (guint i = 0; i < jobs->len; i++) {
         const Ad *ad = job_ad(jobs->pdata[i]);
 
-        sum.cpus += ad_int(ad, "CpusProvisioned", 0);
-        sum.provisioned_mib += ad_int(ad, "MemoryProvisioned", 0);
-        sum.peak_mib += ad_int(ad, "MemoryUsage", 0);
+        sum.cpus += ad_int(ad, ATTR_CpusProvisioned, 0);
+        sum.provisioned_mib += ad_int(ad, ATTR_MemoryProvisioned, 0);
+        sum.peak_mib += ad_int(ad, ATTR_MemoryUsage, 0);
     }
     return sum;
 }
@@ -73,9 +74,9 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_text(out, "shared", tree->setup.shared ? "yes" : "no");
     print_text(out, "enforce", facts_of(call)->method);
     print_text(out, "enforce_reason", facts_of(call)->reason);
-    print_number(out, "cpus", machine_total(call, config->cpus, "TotalCpus"));
+    print_number(out, "cpus", machine_total(call, config->cpus, ATTR_TotalCpus));
     print_number(out, "cpus_claimed", claimed.cpus);
-    print_number(out, "memory_mib", machine_total(call, config->memory_mib, "TotalMemory"));
+    print_number(out, "memory_mib", machine_total(call, config->memory_mib, ATTR_TotalMemory));
     print_number(out, "memory_claimed_mib", claimed.provisioned_mib);
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         print_number(out, job_state_name(state), queue_count(call->sched, state));
@@ -111,10 +112,10 @@ int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         gint64 value;
     } metrics[] = {
         {"jobfs_slots", "Slots, dynamic ones included.", slots->len},
-        {"jobfs_cpus", "CPUs of the machine.", machine_total(call, config->cpus, "TotalCpus")},
+        {"jobfs_cpus", "CPUs of the machine.", machine_total(call, config->cpus, ATTR_TotalCpus)},
         {"jobfs_cpus_claimed", "CPUs given to jobs.", claimed.cpus},
         {"jobfs_memory_bytes", "Memory of the machine.",
-         machine_total(call, config->memory_mib, "TotalMemory") * MIB},
+         machine_total(call, config->memory_mib, ATTR_TotalMemory) * MIB},
         {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.provisioned_mib * MIB},
         {"jobfs_memory_usage_bytes", "The sum of the peaks of the jobs that have a slot.",
          claimed.peak_mib * MIB},

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "conf/attributes.h"
 #include "conf/decimal.h"
 #include "conf/jobad.h"
 #include "fs/tree/handle.h"
@@ -62,19 +63,19 @@ static void add_row(Slice *slice, JobId id, JobState state, const Ad *ad, const 
                                    : NULL;
 
     grid_add(slice->grid, job_id_text(id).text);
-    grid_add(slice->grid, ad_string(ad, "Name"));
-    grid_add(slice->grid, ad_string(ad, "Owner"));
+    grid_add(slice->grid, ad_string(ad, ATTR_Name));
+    grid_add(slice->grid, ad_string(ad, ATTR_Owner));
     grid_add(slice->grid, job_state_name(state));
-    add_mebibytes(slice, ad, "RequestMemory");
-    add_mebibytes(slice, ad, "MemoryUsage");
+    add_mebibytes(slice, ad, ATTR_RequestMemory);
+    add_mebibytes(slice, ad, ATTR_MemoryUsage);
     grid_add(slice->grid, remark);
     grid_add(slice->grid, clipped ? clipped : command);
 }
 
 static void add_history_row(Slice *slice, JobId id, JobState state, const Ad *ad)
 {
-    gint64 signal = ad_int(ad, "ExitSignal", 0);
-    gint64 code = ad_int(ad, "ExitCode", -1);
+    gint64 signal = ad_int(ad, ATTR_ExitSignal, 0);
+    gint64 code = ad_int(ad, ATTR_ExitCode, -1);
     g_autofree char *end = NULL;
 
     if (signal > 0)

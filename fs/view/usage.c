@@ -1,6 +1,7 @@
 /* The `usage` and `attempts` tables: tab-separated, with a heading. */
 #include "fs/view/usage.h"
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "fs/view/series.h"
 
@@ -53,11 +54,11 @@ static void print_outcome(GString *out, const LogEntry *end)
         g_string_append(out, "\trunning");
     else if (end->kind == LOG_EVICTED)
         g_string_append(out, "\tstopped");
-    else if (ad_int(end->facts, "ExitSignal", 0) > 0)
-        g_string_append_printf(out, "\tsignal %d", (int)ad_int(end->facts, "ExitSignal", 0));
+    else if (ad_int(end->facts, ATTR_ExitSignal, 0) > 0)
+        g_string_append_printf(out, "\tsignal %d", (int)ad_int(end->facts, ATTR_ExitSignal, 0));
     else
-        g_string_append_printf(out, "\texit %d", (int)ad_int(end->facts, "ExitCode", -1));
-    print_text(out, end ? ad_string(end->facts, "Reason") : NULL);
+        g_string_append_printf(out, "\texit %d", (int)ad_int(end->facts, ATTR_ExitCode, -1));
+    print_text(out, end ? ad_string(end->facts, ATTR_Reason) : NULL);
 }
 
 static bool ends_attempt(const LogEntry *entry)
@@ -79,13 +80,14 @@ static void print_attempt(GString *out, const GArray *log, guint first, guint nu
         g_string_append_printf(
             out, "\t%.2f\t%.2f",
             ad_real(last->facts, LOG_RUN_SECONDS, seconds_of(last->time_us - start->time_us)),
-            ad_real(last->facts, "RemoteUserCpu", 0) + ad_real(last->facts, "RemoteSysCpu", 0));
+            ad_real(last->facts, ATTR_RemoteUserCpu, 0) +
+                ad_real(last->facts, ATTR_RemoteSysCpu, 0));
     else
         g_string_append(out, "\t-\t-");
-    print_figure(out, last, last, "MemoryUsage");
-    print_figure(out, start, start, "RequestMemory");
-    print_figure(out, start, last, "MemoryProvisioned");
-    print_text(out, ad_string(start->facts, "RemoteHost"));
+    print_figure(out, last, last, ATTR_MemoryUsage);
+    print_figure(out, start, start, ATTR_RequestMemory);
+    print_figure(out, start, last, ATTR_MemoryProvisioned);
+    print_text(out, ad_string(start->facts, ATTR_RemoteHost));
     print_outcome(out, ends_attempt(last) ? last : NULL);
     g_string_append_c(out, '\n');
 }
@@ -101,7 +103,7 @@ void usage_print_attempts(const GArray *log, GString *out)
         if (entry->kind != LOG_EXECUTING)
             continue;
         /* The log may have lost its first attempts. */
-        number = number ? number + 1 : (guint)MAX(ad_int(entry->facts, "NumJobStarts", 1), 1);
+        number = number ? number + 1 : (guint)MAX(ad_int(entry->facts, ATTR_NumJobStarts, 1), 1);
         print_attempt(out, log, i, number);
     }
 }

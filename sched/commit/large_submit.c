@@ -3,6 +3,7 @@
  * way an unfinished batch was going: it is to be discarded if its first job is still staged. */
 #include "sched/commit/large_submit.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
@@ -45,11 +46,11 @@ static void answer_early(Task *task)
 static void discard(Job *job)
 {
     Job *namesake = queue_find(job_sched(job), (JobId)job_int(job, NOTE_NAME_FROM));
-    g_autoptr(Expr) name = expr_ref(job_expr(job, "Name"));
+    g_autoptr(Expr) name = expr_ref(job_expr(job, ATTR_Name));
 
     retention_drop(job);
     if (namesake && name && !job_name(namesake)) {
-        job_set(namesake, "Name", g_steal_pointer(&name));
+        job_set(namesake, ATTR_Name, g_steal_pointer(&name));
         job_reindex(namesake);
     }
 }

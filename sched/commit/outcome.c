@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "conf/attributes.h"
 #include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -50,15 +51,15 @@ static void record_usage(Job *job, const Usage *usage, gint64 time_us)
                           : MAX(usage->memory_kib, before->memory_kib);
 
     if (usage->peak_memory_kib >= 0)
-        raise_peak(job, "MemoryUsage", kib_to_mib(usage->peak_memory_kib));
-    raise_peak(job, "ImageSize", usage->peak_image_kib);
-    raise_peak(job, "ResidentSetSize", usage->peak_resident_kib);
-    raise_peak(job, "ProportionalSetSizeKb", usage->peak_proportional_kib);
-    raise_peak(job, "DiskUsage", usage->peak_disk_kib);
+        raise_peak(job, ATTR_MemoryUsage, kib_to_mib(usage->peak_memory_kib));
+    raise_peak(job, ATTR_ImageSize, usage->peak_image_kib);
+    raise_peak(job, ATTR_ResidentSetSize, usage->peak_resident_kib);
+    raise_peak(job, ATTR_ProportionalSetSizeKb, usage->peak_proportional_kib);
+    raise_peak(job, ATTR_DiskUsage, usage->peak_disk_kib);
     if (usage->memory_kib >= 0)
-        job_set_int(job, "CurrentMemoryUsage", kib_to_mib(usage->memory_kib));
-    set_seconds(job, "RemoteUserCpu", usage->user_cpu_us);
-    set_seconds(job, "RemoteSysCpu", usage->system_cpu_us);
+        job_set_int(job, ATTR_CurrentMemoryUsage, kib_to_mib(usage->memory_kib));
+    set_seconds(job, ATTR_RemoteUserCpu, usage->user_cpu_us);
+    set_seconds(job, ATTR_RemoteSysCpu, usage->system_cpu_us);
 
     job->run->usage = *usage;
     samples_add(job, time_us, most_kib);
@@ -109,7 +110,7 @@ static void record_end(Job *job, const Outcome *outcome)
     gint64 ended_us = outcome->ended_us > 0 ? outcome->ended_us : sched_date_us(sched);
 
     if (outcome->cause == END_NEVER_STARTED || outcome->cause == END_SHORTAGE) {
-        job_set_int(job, "NumJobStarts", job_int(job, "NumJobStarts") - 1);
+        job_set_int(job, ATTR_NumJobStarts, job_int(job, ATTR_NumJobStarts) - 1);
         return;
     }
     if (outcome->usage.peak_memory_kib >= 0)
@@ -129,7 +130,7 @@ static void record_end(Job *job, const Outcome *outcome)
     else
         job_unset(job, NOTE_PROCESS_LIMIT);
     if (run_enforcement(sched) == ENFORCE_RLIMIT)
-        job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, "MemoryProvisioned"));
+        job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, ATTR_MemoryProvisioned));
     else
         job_unset(job, NOTE_ADDRESS_LIMIT);
 }
@@ -139,7 +140,7 @@ static void hold_for_disk(Job *job)
     g_autofree char *reason =
         g_strdup_printf("its scratch directory reached %" G_GINT64_FORMAT
                         " KiB, more than the %" G_GINT64_FORMAT " KiB of RequestDisk",
-                        job_int(job, "DiskUsage"), job_int(job, "DiskProvisioned"));
+                        job_int(job, ATTR_DiskUsage), job_int(job, ATTR_DiskProvisioned));
 
     job_apply(job, EVENT_HOLD, (Cause){reason, HOLD_SLOT_POLICY, HOLD_SUBCODE_DISK, false});
 }

@@ -1,5 +1,6 @@
 #include "sched/commit/settle.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/state.h"
@@ -40,7 +41,7 @@ static void check_arguments(Job *job)
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = NULL;
 
-    if (job_is_active(job) && !run_is_current(job) && job_flag(job, "ExpandArguments") &&
+    if (job_is_active(job) && !run_is_current(job) && job_flag(job, ATTR_ExpandArguments) &&
         run_arguments(job, &words, &error) < 0)
         job_apply(job, EVENT_HOLD, (Cause){.reason = error->message, .hold_code = HOLD_CANNOT_RUN});
 }

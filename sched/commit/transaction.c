@@ -1,5 +1,6 @@
 #include "sched/commit/transaction.h"
 
+#include "conf/attributes.h"
 #include "sched/commit/settle.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -195,7 +196,7 @@ static void announce_job(Sched *sched, Job *job, const Snapshot *before)
         .owner = job->owner->uid,
         .job = job->dropped ? NULL : job,
         .was_listed = before->listed,
-        .old_name = before->ad ? ad_string(before->ad, "Name") : NULL,
+        .old_name = before->ad ? ad_string(before->ad, ATTR_Name) : NULL,
         .old_state = before->state,
         .old_ad = before->ad,
         .logged = before->logged,

@@ -1,5 +1,6 @@
 #include "sched/core/events.h"
 
+#include "conf/attributes.h"
 #include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
 #include "sched/quota.h"
@@ -71,11 +72,11 @@ static void add_run_usage(const Job *job, Ad *facts)
         const char *name;
         gint64 value;
     } peaks[] = {
-        {"MemoryUsage", usage->peak_memory_kib < 0 ? -1 : kib_to_mib(usage->peak_memory_kib)},
-        {"ImageSize", usage->peak_image_kib},
-        {"ResidentSetSize", usage->peak_resident_kib},
-        {"ProportionalSetSizeKb", usage->peak_proportional_kib},
-        {"DiskUsage", usage->peak_disk_kib},
+        {ATTR_MemoryUsage, usage->peak_memory_kib < 0 ? -1 : kib_to_mib(usage->peak_memory_kib)},
+        {ATTR_ImageSize, usage->peak_image_kib},
+        {ATTR_ResidentSetSize, usage->peak_resident_kib},
+        {ATTR_ProportionalSetSizeKb, usage->peak_proportional_kib},
+        {ATTR_DiskUsage, usage->peak_disk_kib},
     };
     for (guint i = 0; i < G_N_ELEMENTS(peaks); i++)
         if (peaks[i].value >= 0)
@@ -84,16 +85,17 @@ static void add_run_usage(const Job *job, Ad *facts)
 
 static Ad *gather_facts(const Job *job, LogKind kind)
 {
-    static const char *const of_hold[] = {"HoldReasonCode", "HoldReasonSubCode", NULL};
-    static const char *const of_slot[] = {"NumJobStarts",      "RequestCpus",     "RequestMemory",
-                                          "RequestDisk",       "CpusProvisioned", "DiskProvisioned",
-                                          "MemoryProvisioned", "RemoteHost",      NULL};
-    static const char *const of_end[] = {"ExitCode",
-                                         "ExitSignal",
-                                         "RemoteUserCpu",
-                                         "RemoteSysCpu",
-                                         "CumulativeRemoteUserCpu",
-                                         "CumulativeRemoteSysCpu",
+    static const char *const of_hold[] = {ATTR_HoldReasonCode, ATTR_HoldReasonSubCode, NULL};
+    static const char *const of_slot[] = {
+        ATTR_NumJobStarts,      ATTR_RequestCpus,     ATTR_RequestMemory,
+        ATTR_RequestDisk,       ATTR_CpusProvisioned, ATTR_DiskProvisioned,
+        ATTR_MemoryProvisioned, ATTR_RemoteHost,      NULL};
+    static const char *const of_end[] = {ATTR_ExitCode,
+                                         ATTR_ExitSignal,
+                                         ATTR_RemoteUserCpu,
+                                         ATTR_RemoteSysCpu,
+                                         ATTR_CumulativeRemoteUserCpu,
+                                         ATTR_CumulativeRemoteSysCpu,
                                          NULL};
     bool ends_run = kind == LOG_EVICTED || kind == LOG_TERMINATED;
     Ad *facts = ad_new(NULL);
@@ -107,7 +109,7 @@ static Ad *gather_facts(const Job *job, LogKind kind)
     if (ends_run && run_is_current(job))
         ad_set_real(facts, LOG_RUN_SECONDS,
                     job->run->has_ended
-                        ? ad_real(job->ad, "LastRemoteWallClockTime", 0)
+                        ? ad_real(job->ad, ATTR_LastRemoteWallClockTime, 0)
                         : (double)(sched_now_us(job_sched(job)) - job_int(job, NOTE_STARTED_US)) /
                               G_USEC_PER_SEC);
     if (ends_run || kind == LOG_IMAGE_SIZE)
@@ -119,7 +121,7 @@ static void note_entry(Job *job)
 {
     job_touch(job);
     job->before->logged = true;
-    if (ad_string(job->ad, "UserLog"))
+    if (ad_string(job->ad, ATTR_UserLog))
         job_count(job, NOTE_UNWRITTEN);
 }
 
@@ -132,7 +134,7 @@ void job_log_add(Job *job, LogKind kind, const char *reason)
                             {kind, ended_us ?: sched_date_us(sched), gather_facts(job, kind)}};
 
     if (reason && *reason)
-        ad_set_string(pending.entry.facts, "Reason", reason);
+        ad_set_string(pending.entry.facts, ATTR_Reason, reason);
     g_array_append_val(sched->log_entries, pending);
     note_entry(job);
 }
@@ -240,7 +242,7 @@ static void clear_entry(gpointer data)
 guint64 job_log_length(const Job *job)
 {
     /* Every entry but the first comes with a change of state, or after one. */
-    bool has_rows = job_expr(job, "LastJobStatus") || job->state != JOB_IDLE;
+    bool has_rows = job_expr(job, ATTR_LastJobStatus) || job->state != JOB_IDLE;
 
     if (job->state == JOB_DRAFT)
         return 0;
@@ -258,9 +260,10 @@ GArray *job_log_from(const Job *job, guint64 from)
 
     g_array_set_clear_func(entries, clear_entry);
     /* The first entry follows from the ad, which saves a row for each queued job. */
-    if (from == 0 && job_expr(job, "QDate")) {
-        LogEntry submitted = {LOG_SUBMITTED, job_int(job, "QDate") * G_USEC_PER_SEC, ad_new(NULL)};
-        copy_facts(job, (const char *const[]){"DAGNodeName", NULL}, submitted.facts);
+    if (from == 0 && job_expr(job, ATTR_QDate)) {
+        LogEntry submitted = {LOG_SUBMITTED, job_int(job, ATTR_QDate) * G_USEC_PER_SEC,
+                              ad_new(NULL)};
+        copy_facts(job, (const char *const[]){ATTR_DAGNodeName, NULL}, submitted.facts);
         g_array_append_val(entries, submitted);
     }
 
@@ -273,7 +276,7 @@ GArray *job_log_from(const Job *job, guint64 from)
         g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT " older entries were dropped",
                                                 length - from - (entries->len - place));
         LogEntry gap = {LOG_GENERIC, g_array_index(entries, LogEntry, place).time_us, ad_new(NULL)};
-        ad_set_string(gap.facts, "Reason", text);
+        ad_set_string(gap.facts, ATTR_Reason, text);
         g_array_insert_val(entries, place, gap);
     }
     return entries;

@@ -1,5 +1,6 @@
 #include "sched/core/given.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
 #include "sched/secrets.h"
@@ -46,7 +47,7 @@ static GArray *list_given(const Ad *ad)
 
 static bool follows_a_run(const Job *job)
 {
-    return job_int(job, "NumJobStarts") > 0 && !job_is_active(job);
+    return job_int(job, ATTR_NumJobStarts) > 0 && !job_is_active(job);
 }
 
 Ad *given_before_edit(const Job *job)
@@ -56,7 +57,7 @@ Ad *given_before_edit(const Job *job)
 
 static void keep(Job *job, const char *name, Expr *value)
 {
-    gint64 run = job_int(job, "NumJobStarts");
+    gint64 run = job_int(job, ATTR_NumJobStarts);
     g_autofree char *note = g_strdup_printf(NOTE_GIVEN "%" G_GINT64_FORMAT ".%s", run, name);
     g_autoptr(Ad) ad = ad_copy(job->ad);
     g_autoptr(GArray) list = list_given(ad);
@@ -86,7 +87,7 @@ static void keep_if_changed(const char *name, Expr *expr G_GNUC_UNUSED, void *da
 
     const Attribute *row = attribute_named(job_sched(keeping->job), name);
     if (row ? row->kind != KIND_MEASURED && row->kind != KIND_NAME &&
-                  strcmp(row->name, "JobBatchName") != 0
+                  strcmp(row->name, ATTR_JobBatchName) != 0
             : old != NULL)
         keep(keeping->job, name, old);
 }
@@ -114,7 +115,7 @@ Ad *given_ad(const Job *job)
 
     for (guint i = 0; i < list->len; i++) {
         const Given *given = &g_array_index(list, Given, i);
-        if (given->run == job_int(job, "NumJobStarts") &&
+        if (given->run == job_int(job, ATTR_NumJobStarts) &&
             attribute_named(job_sched(job), given->name))
             ad_set(ad, given->name, expr_ref(given->expr));
     }

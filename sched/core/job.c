@@ -1,6 +1,7 @@
 /* What anyone may ask about a job. */
 #include "sched/job.h"
 
+#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/shared.h"
@@ -24,7 +25,7 @@ uid_t job_owner(const Job *job)
 
 const char *job_name(const Job *job)
 {
-    return ad_string(job->ad, "Name");
+    return ad_string(job->ad, ATTR_Name);
 }
 
 bool job_is_listed(const Job *job)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 
 static bool is_under_way(const Job *job)
@@ -13,9 +14,9 @@ static bool is_under_way(const Job *job)
 
 bool runtime_is_read_by(const Job *job, const References *references)
 {
-    return is_under_way(job) && (references_contain(references, "RemoteWallClockTime") ||
-                                 references_contain(references, "CumulativeSuspensionTime") ||
-                                 references_contain(references, "CpusUsage"));
+    return is_under_way(job) && (references_contain(references, ATTR_RemoteWallClockTime) ||
+                                 references_contain(references, ATTR_CumulativeSuspensionTime) ||
+                                 references_contain(references, ATTR_CpusUsage));
 }
 
 /* To the millisecond. */
@@ -29,7 +30,7 @@ static gint64 suspended_s(const Job *job)
     gint64 seconds = sched_now_us(job_sched(job)) / G_USEC_PER_SEC -
                      job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC;
 
-    return job_int(job, "CumulativeSuspensionTime") +
+    return job_int(job, ATTR_CumulativeSuspensionTime) +
            (job->state == JOB_SUSPENDED ? MAX(seconds, 0) : 0);
 }
 
@@ -43,11 +44,11 @@ Ad *job_current_ad(const Job *job)
     gint64 user_us = job->run ? MAX(job->run->usage.user_cpu_us, 0) : 0;
     gint64 system_us = job->run ? MAX(job->run->usage.system_cpu_us, 0) : 0;
 
-    ad_set_real(ad, "RemoteWallClockTime", plus(job, "RemoteWallClockTime", wall_us));
-    ad_set_int(ad, "CumulativeSuspensionTime", suspended_s(job));
-    ad_set_real(ad, "CumulativeRemoteUserCpu", plus(job, "CumulativeRemoteUserCpu", user_us));
-    ad_set_real(ad, "CumulativeRemoteSysCpu", plus(job, "CumulativeRemoteSysCpu", system_us));
-    ad_set_real(ad, "CpusUsage",
+    ad_set_real(ad, ATTR_RemoteWallClockTime, plus(job, ATTR_RemoteWallClockTime, wall_us));
+    ad_set_int(ad, ATTR_CumulativeSuspensionTime, suspended_s(job));
+    ad_set_real(ad, ATTR_CumulativeRemoteUserCpu, plus(job, ATTR_CumulativeRemoteUserCpu, user_us));
+    ad_set_real(ad, ATTR_CumulativeRemoteSysCpu, plus(job, ATTR_CumulativeRemoteSysCpu, system_us));
+    ad_set_real(ad, ATTR_CpusUsage,
                 round((double)(user_us + system_us) * 100 / (double)MAX(wall_us, 1)) / 100);
     return ad;
 }
@@ -59,22 +60,22 @@ static void add(Job *job, const char *name, gint64 time_us)
 
 void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_committed)
 {
-    const char *share = is_committed ? "CommittedSuspensionTime" : NOTE_LOST_SUSPENSION;
-    const char *other = is_committed ? NOTE_LOST_SUSPENSION : "CommittedSuspensionTime";
+    const char *share = is_committed ? ATTR_CommittedSuspensionTime : NOTE_LOST_SUSPENSION;
+    const char *other = is_committed ? NOTE_LOST_SUSPENSION : ATTR_CommittedSuspensionTime;
     gint64 suspension_s = suspended_s(job) - job_int(job, other);
 
     job->run->has_ended = true;
-    add(job, "RemoteWallClockTime", wall_us);
-    add(job, "CumulativeRemoteUserCpu", usage->user_cpu_us);
-    add(job, "CumulativeRemoteSysCpu", usage->system_cpu_us);
-    job_set_real(job, "LastRemoteWallClockTime", round((double)MAX(wall_us, 0) / 1000) / 1000);
+    add(job, ATTR_RemoteWallClockTime, wall_us);
+    add(job, ATTR_CumulativeRemoteUserCpu, usage->user_cpu_us);
+    add(job, ATTR_CumulativeRemoteSysCpu, usage->system_cpu_us);
+    job_set_real(job, ATTR_LastRemoteWallClockTime, round((double)MAX(wall_us, 0) / 1000) / 1000);
     if (!is_committed)
-        add(job, "UncommittedTime", wall_us);
+        add(job, ATTR_UncommittedTime, wall_us);
     if (suspension_s > 0)
         job_set_int(job, share, suspension_s);
 }
 
 void runtime_add_suspension(Job *job)
 {
-    job_set_int(job, "CumulativeSuspensionTime", suspended_s(job));
+    job_set_int(job, ATTR_CumulativeSuspensionTime, suspended_s(job));
 }

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 
@@ -45,9 +46,9 @@ static int signal_in(const Job *job, const char *attribute, int fallback)
 
 int job_stop_signal(const Job *job, JobState next)
 {
-    int usual = signal_in(job, "KillSig", SIGTERM);
+    int usual = signal_in(job, ATTR_KillSig, SIGTERM);
 
     if (next == JOB_HELD)
-        return signal_in(job, "HoldKillSig", usual);
-    return next == JOB_REMOVED ? signal_in(job, "RemoveKillSig", usual) : usual;
+        return signal_in(job, ATTR_HoldKillSig, usual);
+    return next == JOB_REMOVED ? signal_in(job, ATTR_RemoveKillSig, usual) : usual;
 }

@@ -3,6 +3,7 @@
 #include "exec/transfer.h"
 #include <signal.h>
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -48,8 +49,8 @@ bool job_state_is_finished(JobState state)
 
 static void on_submit(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
-    if (!job_expr(job, "QDate"))
-        job_set_int(job, "QDate", sched_date_s(job_sched(job)));
+    if (!job_expr(job, ATTR_QDate))
+        job_set_int(job, ATTR_QDate, sched_date_s(job_sched(job)));
     if (job_flag(job, NOTE_PINNED)) {
         job_set_bool(job, NOTE_GUESSED, false);
         job_unset(job, NOTE_PINNED);
@@ -58,12 +59,12 @@ static void on_submit(Job *job, const Cause *cause G_GNUC_UNUSED)
 
 static void forget_exit(Job *job)
 {
-    job_unset(job, "ExitCode");
-    job_unset(job, "ExitSignal");
-    job_unset(job, "ExitBySignal");
-    job_unset(job, "KilledProcesses");
-    job_unset(job, "RunWarning");
-    job_unset(job, "CompletionDate");
+    job_unset(job, ATTR_ExitCode);
+    job_unset(job, ATTR_ExitSignal);
+    job_unset(job, ATTR_ExitBySignal);
+    job_unset(job, ATTR_KilledProcesses);
+    job_unset(job, ATTR_RunWarning);
+    job_unset(job, ATTR_CompletionDate);
 }
 
 static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
@@ -72,69 +73,69 @@ static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
     gint64 date_s = sched_date_s(job_sched(job));
 
     forget_exit(job);
-    job_count(job, "NumJobStarts");
-    job_count(job, "NumJobMatches");
+    job_count(job, ATTR_NumJobStarts);
+    job_count(job, ATTR_NumJobMatches);
     job_unset(job, NOTE_NOT_BEFORE_US);
     job_unset(job, NOTE_LOWER_BOUND);
     job_set_int(job, NOTE_STARTED_US, now_us);
-    job_rename_attribute(job, "JobCurrentStartDate", "JobLastStartDate");
-    job_set_int(job, "JobCurrentStartDate", date_s);
-    job_set_int(job, "JobCurrentStartExecutingDate", date_s);
-    if (job_is_dag(job) && !job_expr(job, "JobStartDate"))
+    job_rename_attribute(job, ATTR_JobCurrentStartDate, ATTR_JobLastStartDate);
+    job_set_int(job, ATTR_JobCurrentStartDate, date_s);
+    job_set_int(job, ATTR_JobCurrentStartExecutingDate, date_s);
+    if (job_is_dag(job) && !job_expr(job, ATTR_JobStartDate))
         job_set_int(job, NOTE_FIRST_STARTED_US, now_us);
-    if (!job_expr(job, "JobStartDate"))
-        job_set_int(job, "JobStartDate", date_s);
+    if (!job_expr(job, ATTR_JobStartDate))
+        job_set_int(job, ATTR_JobStartDate, date_s);
 }
 
 static void on_hold(Job *job, const Cause *cause)
 {
-    job_set_string(job, "HoldReason", cause->reason);
-    job_set_int(job, "HoldReasonCode", cause->hold_code);
-    job_set_int(job, "HoldReasonSubCode", cause->hold_subcode);
+    job_set_string(job, ATTR_HoldReason, cause->reason);
+    job_set_int(job, ATTR_HoldReasonCode, cause->hold_code);
+    job_set_int(job, ATTR_HoldReasonSubCode, cause->hold_subcode);
     /* For the policies that release jobs, which leave these alone. */
     if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED &&
         cause->hold_code != HOLD_AFTER)
         job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
-    job_count(job, "NumHolds");
+    job_count(job, ATTR_NumHolds);
     if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
-        job_count(job, "NumSystemHolds");
+        job_count(job, ATTR_NumSystemHolds);
 }
 
 static void on_release(Job *job, const Cause *cause)
 {
-    job_set_string(job, "ReleaseReason", cause->reason);
+    job_set_string(job, ATTR_ReleaseReason, cause->reason);
     job_unset(job, NOTE_NOT_BEFORE_US);
 }
 
 static void on_remove(Job *job, const Cause *cause)
 {
-    job_set_string(job, "RemoveReason", cause->reason);
+    job_set_string(job, ATTR_RemoveReason, cause->reason);
 }
 
 static void on_evict(Job *job, const Cause *cause)
 {
-    job_set_string(job, "VacateReason", cause->reason);
-    job_set_int(job, "LastVacateTime", sched_date_s(job_sched(job)));
-    job_count(job, "NumVacates");
+    job_set_string(job, ATTR_VacateReason, cause->reason);
+    job_set_int(job, ATTR_LastVacateTime, sched_date_s(job_sched(job)));
+    job_count(job, ATTR_NumVacates);
 }
 
 static void on_suspend(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
     job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
-    job_set_int(job, "LastSuspensionTime", sched_date_s(job_sched(job)));
-    job_count(job, "TotalSuspensions");
+    job_set_int(job, ATTR_LastSuspensionTime, sched_date_s(job_sched(job)));
+    job_count(job, ATTR_TotalSuspensions);
 }
 
 static void on_finish(Job *job, const Cause *cause G_GNUC_UNUSED)
 {
-    job_set_int(job, "CompletionDate", sched_date_s(job_sched(job)));
+    job_set_int(job, ATTR_CompletionDate, sched_date_s(job_sched(job)));
 }
 
 void job_forget_usage(Job *job)
 {
     static const char *const forgotten[] = {
-        "MemoryUsage", "ImageSize",       "ResidentSetSize", "ProportionalSetSizeKb",
-        "DiskUsage",   "SuggestedMemory", NOTE_LOWER_BOUND,
+        ATTR_MemoryUsage, ATTR_ImageSize,       ATTR_ResidentSetSize, ATTR_ProportionalSetSizeKb,
+        ATTR_DiskUsage,   ATTR_SuggestedMemory, NOTE_LOWER_BOUND,
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
@@ -144,25 +145,25 @@ void job_forget_usage(Job *job)
         job_set_bool(job, NOTE_FORGETTING, true);
     } else {
         job_unset(job, NOTE_FORGETTING);
-        job_unset(job, "MemoryProvisioned");
+        job_unset(job, ATTR_MemoryProvisioned);
     }
 }
 
 static void on_rerun(Job *job, const Cause *cause)
 {
     static const char *const forgotten[] = {
-        "NumJobCompletions", "RemoveReason",   "VacateReason",     NOTE_NOT_BEFORE_US,
-        NOTE_EVICTIONS,      NOTE_PREEMPTIONS, NOTE_AUTO_RELEASES,
+        ATTR_NumJobCompletions, ATTR_RemoveReason, ATTR_VacateReason,  NOTE_NOT_BEFORE_US,
+        NOTE_EVICTIONS,         NOTE_PREEMPTIONS,  NOTE_AUTO_RELEASES,
     };
 
     on_submit(job, cause);
     forget_exit(job);
     job_forget_usage(job);
     job_count(job, NOTE_RERUNS);
-    job_unset(job, "NumCkpts");
+    job_unset(job, ATTR_NumCkpts);
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
         job_unset(job, forgotten[i]);
-    job_rename_attribute(job, NOTE_REQUEST_GIVEN, "RequestMemory");
+    job_rename_attribute(job, NOTE_REQUEST_GIVEN, ATTR_RequestMemory);
 }
 
 #define NOT_LOGGED (-1)
@@ -216,9 +217,9 @@ static void cut_run_short(Job *job, JobState next, const Cause *cause)
 static void leave_state(Job *job)
 {
     if (job->state == JOB_HELD) {
-        job_rename_attribute(job, "HoldReason", "LastHoldReason");
-        job_rename_attribute(job, "HoldReasonCode", "LastHoldReasonCode");
-        job_rename_attribute(job, "HoldReasonSubCode", "LastHoldReasonSubCode");
+        job_rename_attribute(job, ATTR_HoldReason, ATTR_LastHoldReason);
+        job_rename_attribute(job, ATTR_HoldReasonCode, ATTR_LastHoldReasonCode);
+        job_rename_attribute(job, ATTR_HoldReasonSubCode, ATTR_LastHoldReasonSubCode);
     } else if (job->state == JOB_SUSPENDED) {
         runtime_add_suspension(job);
         job_unset(job, NOTE_MEMORY_SUSPENDED);
@@ -227,7 +228,7 @@ static void leave_state(Job *job)
     job_unset(job, NOTE_DEFERRED_BY);
     job_unset(job, NOTE_DEFERRED_TO);
     if (job->state != JOB_DRAFT)
-        job_set_int(job, "LastJobStatus", states[job->state].status);
+        job_set_int(job, ATTR_LastJobStatus, states[job->state].status);
 }
 
 static bool is_active_state(JobState state)
@@ -255,13 +256,13 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     leave_state(job);
     job->state = next;
     job->listed = true;
-    job_set_int(job, "JobStatus", states[next].status);
+    job_set_int(job, ATTR_JobStatus, states[next].status);
     if (events[event].record)
         events[event].record(job, &cause);
     if (job_state_is_finished(next))
         job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
-    job_set_int(job, "EnteredCurrentStatus",
-                event == EVENT_SUBMIT ? job_int(job, "QDate") : sched_date_s(job_sched(job)));
+    job_set_int(job, ATTR_EnteredCurrentStatus,
+                event == EVENT_SUBMIT ? job_int(job, ATTR_QDate) : sched_date_s(job_sched(job)));
 
     job_reindex(job);
     events_add(job, events[event].name, reason);

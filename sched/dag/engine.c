@@ -1,4 +1,5 @@
 /* A DAG's own job: starting, going through the stages, stopping for held nodes, and ending. */
+#include "conf/attributes.h"
 #include "sched/core/index.h"
 #include "sched/dag/model.h"
 #include "sched/quota.h"
@@ -89,7 +90,7 @@ static char *describe_stop(const Dag *dag)
 {
     const Node *node = dag->shown[SHOWN_HELD].head->data;
     const Job *job = members_first_stuck(node);
-    const char *reason = job ? ad_string(job->ad, "HoldReason") : NULL;
+    const char *reason = job ? ad_string(job->ad, ATTR_HoldReason) : NULL;
 
     return g_strdup_printf("node %s is %s%.1000s", node->plan->name,
                            reason ? "held: " : "suspended", reason ? reason : "");
@@ -108,7 +109,7 @@ static void stop_or_go_on(Dag *dag)
         g_autofree char *reason = describe_stop(dag);
         if (job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_DAG_NODES}) ==
             STEP_ALREADY)
-            job_set_string(job, "HoldReason", reason);
+            job_set_string(job, ATTR_HoldReason, reason);
     } else if (dag_is_stuck(job)) {
         job_apply(job, EVENT_RELEASE, (Cause){.reason = "its nodes can go on"});
         job_apply(job, EVENT_START, (Cause){0});
@@ -121,13 +122,13 @@ static void finish(Dag *dag)
     Job *job = dag_job(dag);
     gint64 code = job_int(job, NOTE_DAG_EXIT);
 
-    job_set_int(job, "ExitCode", code);
-    job_set_bool(job, "ExitBySignal", false);
+    job_set_int(job, ATTR_ExitCode, code);
+    job_set_bool(job, ATTR_ExitBySignal, false);
     /* The first release kept only the date. */
     gint64 started_s =
-        (job_int(job, NOTE_FIRST_STARTED_US) / G_USEC_PER_SEC) ?: job_int(job, "JobStartDate");
+        (job_int(job, NOTE_FIRST_STARTED_US) / G_USEC_PER_SEC) ?: job_int(job, ATTR_JobStartDate);
     gint64 now_s = sched_now_us(dag->sched) / G_USEC_PER_SEC;
-    job_set_real(job, "RemoteWallClockTime", (double)(now_s - started_s));
+    job_set_real(job, ATTR_RemoteWallClockTime, (double)(now_s - started_s));
     job_apply(job, code == 0 ? EVENT_COMPLETE : EVENT_FAIL, (Cause){0});
     job_set_int(job, NOTE_DAG_MODE, MODE_ENDED);
 }
@@ -165,20 +166,20 @@ static void publish(const Dag *dag)
     const GQueue *shown = dag->shown;
     Job *job = dag_job(dag);
 
-    job_set_int(job, "DAG_Status", dag_status(dag));
-    job_set_int(job, "DAG_NodesTotal", dag_total(dag));
-    job_set_int(job, "DAG_NodesUnready", shown[SHOWN_WAITING].length);
-    job_set_int(job, "DAG_NodesReady", shown[SHOWN_READY].length);
-    job_set_int(job, "DAG_NodesPrerun", shown[SHOWN_PRE].length);
-    job_set_int(job, "DAG_NodesQueued",
+    job_set_int(job, ATTR_DAG_Status, dag_status(dag));
+    job_set_int(job, ATTR_DAG_NodesTotal, dag_total(dag));
+    job_set_int(job, ATTR_DAG_NodesUnready, shown[SHOWN_WAITING].length);
+    job_set_int(job, ATTR_DAG_NodesReady, shown[SHOWN_READY].length);
+    job_set_int(job, ATTR_DAG_NodesPrerun, shown[SHOWN_PRE].length);
+    job_set_int(job, ATTR_DAG_NodesQueued,
                 shown[SHOWN_IDLE].length + shown[SHOWN_RUNNING].length + shown[SHOWN_HELD].length);
-    job_set_int(job, "DAG_NodesPostrun", shown[SHOWN_POST].length);
-    job_set_int(job, "DAG_NodesDone", shown[SHOWN_DONE].length);
-    job_set_int(job, "DAG_NodesFailed", shown[SHOWN_FAILED].length);
-    job_set_int(job, "DAG_NodesFutile", shown[SHOWN_FUTILE].length);
-    job_set_int(job, "DAG_JobsIdle", shown[SHOWN_IDLE].length);
-    job_set_int(job, "DAG_JobsRunning", shown[SHOWN_RUNNING].length);
-    job_set_int(job, "DAG_JobsHeld", shown[SHOWN_HELD].length);
+    job_set_int(job, ATTR_DAG_NodesPostrun, shown[SHOWN_POST].length);
+    job_set_int(job, ATTR_DAG_NodesDone, shown[SHOWN_DONE].length);
+    job_set_int(job, ATTR_DAG_NodesFailed, shown[SHOWN_FAILED].length);
+    job_set_int(job, ATTR_DAG_NodesFutile, shown[SHOWN_FUTILE].length);
+    job_set_int(job, ATTR_DAG_JobsIdle, shown[SHOWN_IDLE].length);
+    job_set_int(job, ATTR_DAG_JobsRunning, shown[SHOWN_RUNNING].length);
+    job_set_int(job, ATTR_DAG_JobsHeld, shown[SHOWN_HELD].length);
     job_set_bool(job, NOTE_DAG_BUSY, is_busy(dag));
 }
 
@@ -199,7 +200,7 @@ void dag_settle(Job *job)
 
 bool dag_is_stuck(const Job *job)
 {
-    return job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_DAG_NODES;
+    return job->state == JOB_HELD && job_int(job, ATTR_HoldReasonCode) == HOLD_DAG_NODES;
 }
 
 static int check_not_running(Sched *sched, const DagDescription *description, GError **error)
@@ -231,10 +232,10 @@ int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GE
         result = queue_add_description(sched, &own, job, error);
     if (result < 0)
         return result;
-    job_set_int(*job, "RequestCpus", 0);
-    job_set_int(*job, "RequestMemory", 0);
-    job_set_int(*job, "DAGMan_MaxJobs", request->max_jobs);
-    job_set_int(*job, "DAGMan_MaxIdle", request->max_idle);
+    job_set_int(*job, ATTR_RequestCpus, 0);
+    job_set_int(*job, ATTR_RequestMemory, 0);
+    job_set_int(*job, ATTR_DAGMan_MaxJobs, request->max_jobs);
+    job_set_int(*job, ATTR_DAGMan_MaxIdle, request->max_idle);
     job_set_bool(*job, NOTE_DAG_FORCE, request->force);
     dag_new(*job, description->plan);
     return quota_check(*job, 0, error);

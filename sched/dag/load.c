@@ -1,4 +1,5 @@
 /* Reading a DAG, and what its own job is to be like. All of it blocks. */
+#include "conf/attributes.h"
 #include "sched/dag/model.h"
 
 #define JOB_UNIVERSE_SCHEDULER 7
@@ -99,15 +100,15 @@ int dag_load(UserFiles *files, DagDescription *description, GError **error)
     Ad *ad = description->ad = ad_new(NULL);
     int result = rescue_read_plan(files, request, &description->plan, error);
 
-    ad_set_string(ad, "UserLog", log);
-    ad_set_string(ad, "JobBatchName", batch);
+    ad_set_string(ad, ATTR_UserLog, log);
+    ad_set_string(ad, ATTR_JobBatchName, batch);
     if (result == 0)
         result = read_settings(files, description, error);
     if (result != 0)
         return result;
-    ad_set_string(ad, "Cmd", request->path);
-    ad_set_string(ad, "Iwd", request->directory);
-    ad_set_int(ad, "JobUniverse", JOB_UNIVERSE_SCHEDULER);
+    ad_set_string(ad, ATTR_Cmd, request->path);
+    ad_set_string(ad, ATTR_Iwd, request->directory);
+    ad_set_int(ad, ATTR_JobUniverse, JOB_UNIVERSE_SCHEDULER);
     set_variables(description, (const char *const *)description->plan->variables->pdata,
                   description->plan->variables->len);
     result = request->force ? rescue_set_aside(files, request->path, error) : 0;

@@ -1,5 +1,6 @@
 /* The jobs of a node's step. Each is counted under one state, so a job's change costs the same
  * however many the step has. */
+#include "conf/attributes.h"
 #include "sched/core/index.h"
 #include "sched/core/task.h"
 #include "sched/dag/model.h"
@@ -100,9 +101,9 @@ gint64 member_return_value(const Job *job)
 {
     if (job->state != JOB_FAILED)
         return job->state == JOB_REMOVED ? RETURN_REMOVED : 0;
-    if (job_expr(job, "ExitSignal"))
-        return -job_int(job, "ExitSignal");
-    return MAX(job_int(job, "ExitCode"), 1);
+    if (job_expr(job, ATTR_ExitSignal))
+        return -job_int(job, ATTR_ExitSignal);
+    return MAX(job_int(job, ATTR_ExitCode), 1);
 }
 
 /* 0 if it needed no more than its description asked for. */
@@ -110,8 +111,8 @@ static gint64 grown_mib(const Job *job)
 {
     gint64 mib = request_memory_mib(job, NULL);
 
-    if (job_int(job, "MemoryUsage") > mib)
-        mib = MAX(job_int(job, "MemoryUsage"), job_int(job, "MemoryProvisioned"));
+    if (job_int(job, ATTR_MemoryUsage) > mib)
+        mib = MAX(job_int(job, ATTR_MemoryUsage), job_int(job, ATTR_MemoryProvisioned));
     return mib > job_int(job, NOTE_DAG_REQUEST) ? mib : 0;
 }
 
@@ -195,9 +196,9 @@ void dag_member_settle(Job *job)
         return;
     if (node->plan->hold && node->record.step == NODE_JOB) {
         bool is_new_hold =
-            job->state == JOB_HELD && job_int(job, NOTE_DAG_HOLDS) != job_int(job, "NumHolds");
+            job->state == JOB_HELD && job_int(job, NOTE_DAG_HOLDS) != job_int(job, ATTR_NumHolds);
         if (is_new_hold)
-            job_set_int(job, NOTE_DAG_HOLDS, job_int(job, "NumHolds"));
+            job_set_int(job, NOTE_DAG_HOLDS, job_int(job, ATTR_NumHolds));
         if (is_new_hold && dag_note(node->dag, NOTE_DAG_MODE) != MODE_HELD)
             script_queue_for_hold(node);
     }

@@ -1,5 +1,6 @@
 #include "sched/dag/node_submit.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/policy/request.h"
 
@@ -39,8 +40,8 @@ NodeSubmit *node_submit_new(const Node *node)
             {.path = g_canonicalize_filename(node->plan->file, node->plan->directory),
              .directory = g_strdup(node->plan->directory),
              .force = job_flag(job, NOTE_DAG_FORCE) && node->record.attempt == 0,
-             .max_jobs = (int)job_int(job, "DAGMan_MaxJobs"),
-             .max_idle = (int)job_int(job, "DAGMan_MaxIdle")},
+             .max_jobs = (int)job_int(job, ATTR_DAGMan_MaxJobs),
+             .max_idle = (int)job_int(job, ATTR_DAGMan_MaxIdle)},
             .context = context_ref((Context *)job_context(job)),
         };
     return node_submit;
@@ -108,17 +109,17 @@ void node_submit_read(NodeSubmit *node_submit, NodeSubmitMeans *means)
 static void adopt(Job *job, const Node *node)
 {
     const Job *dag = dag_job(node->dag);
-    gint64 priority = job_int(dag, "JobPrio") + node->plan->priority;
+    gint64 priority = job_int(dag, ATTR_JobPrio) + node->plan->priority;
     g_autofree char *parents = dag_node_parents(node->plan, PARENTS_BYTES_MAX);
 
     if (node->record.step == NODE_JOB && strlen(parents) <= PARENTS_BYTES_MAX)
-        job_set_string(job, "DAGParentNodeNames", parents);
-    job_set_int(job, "DAGManJobId", job_id_cluster(dag->id));
-    job_set_string(job, "DAGNodeName", node->plan->name);
-    if (!job_expr(job, "JobBatchName") && job_expr(dag, "JobBatchName"))
-        job_set(job, "JobBatchName", expr_ref(job_expr(dag, "JobBatchName")));
+        job_set_string(job, ATTR_DAGParentNodeNames, parents);
+    job_set_int(job, ATTR_DAGManJobId, job_id_cluster(dag->id));
+    job_set_string(job, ATTR_DAGNodeName, node->plan->name);
+    if (!job_expr(job, ATTR_JobBatchName) && job_expr(dag, ATTR_JobBatchName))
+        job_set(job, ATTR_JobBatchName, expr_ref(job_expr(dag, ATTR_JobBatchName)));
     if (priority != 0 && node->record.step == NODE_JOB)
-        job_set_int(job, "JobPrio", CLAMP(priority, G_MININT32, G_MAXINT32));
+        job_set_int(job, ATTR_JobPrio, CLAMP(priority, G_MININT32, G_MAXINT32));
 }
 
 /* A retry starts from the request that the node has grown to. */
@@ -150,7 +151,7 @@ static int add_subdag(NodeSubmit *node_submit, const Node *node)
 /* Nobody sees a node being submitted, so the DAG's `why` tells of its typos. */
 static void pass_warnings_on(const Job *job, Job *dag)
 {
-    const char *warnings = ad_string(job->ad, "SubmitWarnings");
+    const char *warnings = ad_string(job->ad, ATTR_SubmitWarnings);
     const char *known = ad_string(dag->ad, NOTE_DAG_WARNINGS);
 
     if (!warnings || (known && (strlen(known) > WARNINGS_BYTES_MAX || strstr(known, warnings))))

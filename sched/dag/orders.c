@@ -1,5 +1,6 @@
 /* Verbs on a DAG. Whoever changes its job's state, a person or a policy, the nodes follow when the
  * job is settled; a sub-DAG then passes it on in the same way. */
+#include "conf/attributes.h"
 #include "sched/dag/model.h"
 #include "sched/edit/order.h"
 #include "sched/policy/memory.h"
@@ -26,7 +27,7 @@ static void order_members(const Dag *dag, const char *verb, const char *argument
         for (Job *job = NULL; (job = members_next(&dag->nodes[i], job));) {
             job_unsettle(job);
             if (!job_state_is_finished(job->state) &&
-                (!held_for || g_strcmp0(ad_string(job->ad, "HoldReason"), held_for) == 0))
+                (!held_for || g_strcmp0(ad_string(job->ad, ATTR_HoldReason), held_for) == 0))
                 verb_apply(verb_find(verb), job_owner(job), job, argument, NULL);
         }
     }
@@ -171,5 +172,5 @@ void dag_after_order(Job *job, JobEvent event)
     if (event != EVENT_RERUN || !job_is_dag(job))
         return;
     job_set_bool(job, NOTE_DAG_RERUN, true);
-    job_set_int(job, "RequestMemory", 0);
+    job_set_int(job, ATTR_RequestMemory, 0);
 }

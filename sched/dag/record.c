@@ -1,4 +1,5 @@
 /* A node's record as it is stored: an ad of the members that are not 0. */
+#include "conf/attributes.h"
 #include "sched/dag/model.h"
 
 static const struct {
@@ -40,7 +41,7 @@ Ad *record_to_ad(const NodeRecord *record)
             ad_set_int(ad, numbers[i].name, number);
     }
     if (record->problem)
-        ad_set_string(ad, "Problem", record->problem);
+        ad_set_string(ad, ATTR_Problem, record->problem);
     return ad;
 }
 
@@ -48,8 +49,8 @@ bool record_from_ad(const Ad *ad, NodeRecord *record)
 {
     for (guint i = 0; i < G_N_ELEMENTS(numbers); i++)
         G_STRUCT_MEMBER(gint64, record, numbers[i].offset) = ad_int(ad, numbers[i].name, 0);
-    if (ad_string(ad, "Problem"))
-        record->problem = g_ref_string_new(ad_string(ad, "Problem"));
+    if (ad_string(ad, ATTR_Problem))
+        record->problem = g_ref_string_new(ad_string(ad, ATTR_Problem));
     return (guint64)record->phase <= PHASE_FAILED && (guint64)record->step <= NODE_POST &&
            (guint64)record->count <= SUBMIT_JOBS_MAX;
 }

@@ -1,5 +1,6 @@
 /* The job of a PRE, POST or HOLD script, and the words in its arguments. */
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "sched/dag/model.h"
 
 #define JOB_UNIVERSE_LOCAL 12
@@ -96,11 +97,11 @@ Ad *script_describe(const Node *node, const DagScript *script)
         words[i - 1] = expand(node, script->words[i], script == node->plan->pre);
 
     g_autofree char *arguments = arguments_join((const char *const *)words);
-    ad_set_string(ad, "Cmd", program);
-    ad_set_string(ad, "Arguments", arguments);
-    ad_set_string(ad, "Iwd", node->plan->directory);
-    ad_set_int(ad, "JobUniverse", JOB_UNIVERSE_LOCAL);
-    ad_set_int(ad, "JobPrio", SCRIPT_PRIORITY);
+    ad_set_string(ad, ATTR_Cmd, program);
+    ad_set_string(ad, ATTR_Arguments, arguments);
+    ad_set_string(ad, ATTR_Iwd, node->plan->directory);
+    ad_set_int(ad, ATTR_JobUniverse, JOB_UNIVERSE_LOCAL);
+    ad_set_int(ad, ATTR_JobPrio, SCRIPT_PRIORITY);
     return ad;
 }
 

@@ -1,5 +1,6 @@
 /* Which ready steps may go, and in what order. A node whose category is full steps aside into the
  * category's line, and comes back when there is room, so no node is passed over again and again. */
+#include "conf/attributes.h"
 #include "sched/core/index.h"
 #include "sched/dag/model.h"
 
@@ -136,7 +137,7 @@ static void end_deferrals(Dag *dag)
 
 static bool has_enough_idle(const Dag *dag)
 {
-    gint64 most = dag_note(dag, "DAGMan_MaxIdle");
+    gint64 most = dag_note(dag, ATTR_DAGMan_MaxIdle);
 
     return dag->shown[SHOWN_IDLE].length + dag->launching >= IDLE_NODES_MAX ||
            (most > 0 && dag->member_counts[MEMBER_IDLE] + dag->launching >= most);
@@ -151,7 +152,7 @@ void throttles_launch(Dag *dag)
         launch(node);
     while (!is_full(&dag->scripts) && (node = first_in(dag->scripts.line)))
         launch(node);
-    dag->jobs.most = dag_note(dag, "DAGMan_MaxJobs");
+    dag->jobs.most = dag_note(dag, ATTR_DAGMan_MaxJobs);
     while (!is_full(&dag->jobs) && !has_enough_idle(dag) && (node = first_in(dag->jobs.line))) {
         if (is_full(category_of(node)))
             join(node, category_of(node)->line);

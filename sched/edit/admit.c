@@ -1,5 +1,6 @@
 /* New jobs: drafts, lines of `run`, and jobs from submit descriptions. */
 #include "sched/edit/admit.h"
+#include "conf/attributes.h"
 #include "conf/runline.h"
 #include "exec/transfer.h"
 #include "sched/commit/large_submit.h"
@@ -33,7 +34,7 @@ int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
 
 int admit_check_directory(const Job *job, GError **error)
 {
-    const char *directory = ad_string(job->ad, "Iwd");
+    const char *directory = ad_string(job->ad, ATTR_Iwd);
 
     if (!directory || !g_str_has_suffix(directory, DELETED_SUFFIX))
         return 0;
@@ -55,21 +56,21 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
         return result;
 
     g_autoptr(Ad) common = ad_new(NULL);
-    ad_set_string(common, "Owner", owner->name);
-    ad_set_string(common, "Iwd", origin->directory);
+    ad_set_string(common, ATTR_Owner, owner->name);
+    ad_set_string(common, ATTR_Iwd, origin->directory);
     if (program) {
-        ad_set_string(common, "Cmd", program);
-        ad_set_bool(common, "UsesBash", true);
+        ad_set_string(common, ATTR_Cmd, program);
+        ad_set_bool(common, ATTR_UsesBash, true);
     }
     if (origin->warning)
-        ad_set_string(common, "SubmitWarnings", origin->warning);
+        ad_set_string(common, ATTR_SubmitWarnings, origin->warning);
     if (origin->program)
         ad_set_string(common, NOTE_WRITER, origin->program);
 
     *job = job_new(owner, job_id_make(++sched->last_cluster, 0), shared_from_ad(sched, common),
                    shared_from_context(sched, origin->context));
-    job_set_int(*job, "ClusterId", sched->last_cluster);
-    job_set(*job, "JobStatus", expr_new_undefined());
+    job_set_int(*job, ATTR_ClusterId, sched->last_cluster);
+    job_set(*job, ATTR_JobStatus, expr_new_undefined());
     job_reindex(*job);
     return quota_check(*job, 0, error);
 }
@@ -91,12 +92,12 @@ int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **
         return result;
 
     g_autoptr(Expr) expr = expr_new_string(name);
-    return write_expr(job_owner(*job), *job, "Name", expr, error);
+    return write_expr(job_owner(*job), *job, ATTR_Name, expr, error);
 }
 
 void admit_submit(Job *job)
 {
-    const char *hold_reason = ad_string(job->ad, "HoldReason");
+    const char *hold_reason = ad_string(job->ad, ATTR_HoldReason);
 
     if (job_is_staged(job)) {
         job_unset(job, NOTE_BATCH);
@@ -105,8 +106,8 @@ void admit_submit(Job *job)
     job_apply(job, EVENT_SUBMIT, (Cause){0});
     if (hold_reason)
         job_apply(job, EVENT_HOLD,
-                  (Cause){hold_reason, (int)job_int(job, "HoldReasonCode"),
-                          (int)job_int(job, "HoldReasonSubCode"), false});
+                  (Cause){hold_reason, (int)job_int(job, ATTR_HoldReasonCode),
+                          (int)job_int(job, ATTR_HoldReasonSubCode), false});
 }
 
 static void submit_or_stage(Job *job)
@@ -169,26 +170,26 @@ void queue_return_cluster(Sched *sched, guint32 cluster)
 }
 
 /* Writing these does more than set them, so each job has them written for itself. */
-static const char *const written_singly[] = {"Name", "After"};
-static const char *const about_holding[] = {"JobStatus", "HoldReason", "HoldReasonCode",
-                                            "HoldReasonSubCode"};
+static const char *const written_singly[] = {ATTR_Name, ATTR_After};
+static const char *const about_holding[] = {ATTR_JobStatus, ATTR_HoldReason, ATTR_HoldReasonCode,
+                                            ATTR_HoldReasonSubCode};
 
 static bool is_submitted_held(const Ad *ad)
 {
-    return ad_int(ad, "JobStatus", 0) == 5;
+    return ad_int(ad, ATTR_JobStatus, 0) == 5;
 }
 
 static void describe_hold(const Ad *ad, Ad *hold)
 {
-    ad_set_string(hold, "HoldReason", ad_string(ad, "HoldReason") ?: "submitted on hold");
-    ad_set_int(hold, "HoldReasonCode", ad_int(ad, "HoldReasonCode", HOLD_SUBMITTED));
-    ad_set_int(hold, "HoldReasonSubCode", ad_int(ad, "HoldReasonSubCode", 0));
+    ad_set_string(hold, ATTR_HoldReason, ad_string(ad, ATTR_HoldReason) ?: "submitted on hold");
+    ad_set_int(hold, ATTR_HoldReasonCode, ad_int(ad, ATTR_HoldReasonCode, HOLD_SUBMITTED));
+    ad_set_int(hold, ATTR_HoldReasonSubCode, ad_int(ad, ATTR_HoldReasonSubCode, 0));
 }
 
 static void set_hold(Job *job, const Ad *ad)
 {
-    static const char *const names[] = {"HoldReason", "HoldReasonCode", "HoldReasonSubCode",
-                                        "LastJobStatus"};
+    static const char *const names[] = {ATTR_HoldReason, ATTR_HoldReasonCode,
+                                        ATTR_HoldReasonSubCode, ATTR_LastJobStatus};
     g_autoptr(Ad) hold = ad_new(NULL);
 
     if (is_submitted_held(ad))
@@ -214,24 +215,24 @@ static Ad *make_common(const Owner *owner, const Description *description)
     /* What the hold will set, so that a long held queue has it once. */
     if (parent && is_submitted_held(parent)) {
         describe_hold(parent, common);
-        ad_set_int(common, "JobStatus", 5);
-        ad_set_int(common, "LastJobStatus", 1);
+        ad_set_int(common, ATTR_JobStatus, 5);
+        ad_set_int(common, ATTR_LastJobStatus, 1);
     }
-    if (ad_real(common, "RequestMemory", 1) == 0)
-        ad_remove(common, "RequestMemory");
+    if (ad_real(common, ATTR_RequestMemory, 1) == 0)
+        ad_remove(common, ATTR_RequestMemory);
 
-    ad_set_bool(common, NOTE_GUESSED, !ad_get(common, "RequestMemory"));
-    if (ad_get(common, "OnMemoryExceeded"))
+    ad_set_bool(common, NOTE_GUESSED, !ad_get(common, ATTR_RequestMemory));
+    if (ad_get(common, ATTR_OnMemoryExceeded))
         ad_set_bool(common, NOTE_ACTION_CHOSEN, true);
     else
-        ad_set_string(common, "OnMemoryExceeded",
+        ad_set_string(common, ATTR_OnMemoryExceeded,
                       on_exceeded_name(request_default_action(sched, common)));
     ad_set_bool(common, NOTE_DESCRIBED, true);
     environment_note_home(owner, common);
-    ad_set_string(common, "Owner", owner->name);
-    ad_set_int(common, "ClusterId", job_id_cluster(description->id));
-    ad_set_int(common, "QDate", sched_date_s(sched));
-    ad_set_int(common, "EnteredCurrentStatus", sched_date_s(sched));
+    ad_set_string(common, ATTR_Owner, owner->name);
+    ad_set_int(common, ATTR_ClusterId, job_id_cluster(description->id));
+    ad_set_int(common, ATTR_QDate, sched_date_s(sched));
+    ad_set_int(common, ATTR_EnteredCurrentStatus, sched_date_s(sched));
     return common;
 }
 
@@ -280,7 +281,7 @@ static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)
 {
     Admitting admitting = {job, error, 0, false};
 
-    job_set_int(job, "ProcId", job_id_proc(job->id));
+    job_set_int(job, ATTR_ProcId, job_id_proc(job->id));
     ad_each_own(ad, write_own, &admitting);
     admitting.built_in = true;
     ad_each_own(ad, write_own, &admitting);
@@ -289,7 +290,7 @@ static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)
             write_own(written_singly[i], ad_get(ad, written_singly[i]), &admitting);
     if (check_parent && ad_parent(ad))
         ad_each(ad_parent(ad), check_inherited, &admitting);
-    if (admitting.result == 0 && (!ad_string(job->ad, "Cmd") || !ad_string(job->ad, "Iwd")))
+    if (admitting.result == 0 && (!ad_string(job->ad, ATTR_Cmd) || !ad_string(job->ad, ATTR_Iwd)))
         return refuse(error, EINVAL, "the job has no executable, or no directory");
     return admitting.result < 0 ? admitting.result : admit_check_directory(job, error);
 }

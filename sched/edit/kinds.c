@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/signals.h"
@@ -61,7 +62,7 @@ static Expr *parse_integer(const char *text)
 
 static Expr *parse_directory(const Job *job, const char *text)
 {
-    const char *base = ad_string(job->ad, "Iwd");
+    const char *base = ad_string(job->ad, ATTR_Iwd);
     g_autofree char *path = g_build_filename(*text == '/' || !base ? "" : base, text, NULL);
 
     return expr_new_string(path);
@@ -175,7 +176,7 @@ static int check_amount(const Job *job, const Attribute *attribute, const Expr *
         return refuse_value(attribute, expr, "is no number", cure, error);
     if (amount < 0)
         return refuse_value(attribute, expr, "is negative", cure, error);
-    if (amount == 0 && strcmp(attribute->name, "RequestCpus") == 0)
+    if (amount == 0 && strcmp(attribute->name, ATTR_RequestCpus) == 0)
         return refuse_value(attribute, expr, "is no CPU at all", "ask for at least 1", error);
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "sched/edit/order.h"
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -34,7 +35,7 @@ struct Verb {
 
 static int check_command(const Job *job, GError **error)
 {
-    if (job_expr(job, "Cmd"))
+    if (job_expr(job, ATTR_Cmd))
         return job->state == JOB_DRAFT ? admit_check_directory(job, error) : 0;
 
     g_autofree char *cure = job_echo(job, "YOUR COMMAND", "command");
@@ -167,7 +168,7 @@ static void follow_up(Job *job, JobEvent event)
 /* Stopping a job is never refused, and cannot be repeated without one of these. */
 static bool takes_room(const Job *job, JobEvent event)
 {
-    if (event == EVENT_RERUN && job_expr(job, "After"))
+    if (event == EVENT_RERUN && job_expr(job, ATTR_After))
         return true;
     return job->log_bytes > FREE_LOG_BYTES &&
            (event == EVENT_RELEASE || event == EVENT_CONTINUE || event == EVENT_RERUN);
@@ -200,7 +201,7 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
         g_strdup_printf("requested by %s", owner_get(job_sched(job), user)->name);
     /* `mkdir` does not wait for a slow name service, so a draft may bear a mere number. */
     if (job->state == JOB_DRAFT)
-        job_set_string(job, "Owner", owner_get(job_sched(job), job->owner->uid)->name);
+        job_set_string(job, ATTR_Owner, owner_get(job_sched(job), job->owner->uid)->name);
     if (submits_held)
         job_apply(job, EVENT_SUBMIT, (Cause){0});
     job_apply(job, verb->event,

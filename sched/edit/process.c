@@ -1,5 +1,6 @@
 /* What a job runs, and with what: its command, environment, limits and output. */
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/text.h"
 #include "exec/transfer.h"
@@ -36,8 +37,8 @@ static char *interpreter_of(const char *script)
 
 char *command_of_ad(const Ad *ad)
 {
-    const char *program = ad_string(ad, "Cmd");
-    const char *arguments = ad_string(ad, "Arguments");
+    const char *program = ad_string(ad, ATTR_Cmd);
+    const char *arguments = ad_string(ad, ATTR_Arguments);
     g_auto(GStrv) words = NULL;
 
     if (!program || arguments_split(arguments ? arguments : "", &words, NULL) < 0)
@@ -63,7 +64,8 @@ char *job_command(const Job *job)
 int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GError **error)
 {
     g_autoptr(GString) script = g_string_new(text_after_mark(text));
-    g_autofree char *current = job_expr(job, "Arguments") || job->listed ? job_command(job) : NULL;
+    g_autofree char *current =
+        job_expr(job, ATTR_Arguments) || job->listed ? job_command(job) : NULL;
     int result = write_begin(sched, user, job, error);
 
     /* A carriage return would become part of each line's last word. */
@@ -88,11 +90,11 @@ int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GErr
     if (result == 0)
         result = write_check_at_rest(job, "the command", error);
     if (result == 0)
-        result = write_expr(user, job, "Arguments", arguments_expr, error);
-    if (result == 0 && !expr_equal(program_expr, ad_get(job->ad, "Cmd")))
-        result = write_expr(user, job, "Cmd", program_expr, error);
-    if (result == 0 && !g_str_has_prefix(script->str, "#!") && !job_expr(job, "UsesBash"))
-        job_set_bool(job, "UsesBash", true);
+        result = write_expr(user, job, ATTR_Arguments, arguments_expr, error);
+    if (result == 0 && !expr_equal(program_expr, ad_get(job->ad, ATTR_Cmd)))
+        result = write_expr(user, job, ATTR_Cmd, program_expr, error);
+    if (result == 0 && !g_str_has_prefix(script->str, "#!") && !job_expr(job, ATTR_UsesBash))
+        job_set_bool(job, ATTR_UsesBash, true);
     return result;
 }
 
@@ -111,7 +113,7 @@ static char **added_environment(const Job *job)
 {
     Executor *executor = job_sched(job)->executor;
     bool has_run = job->claim || job_state_is_finished(job->state);
-    RunId run = {job->id, (guint32)job_int(job, "NumJobMatches") + !has_run};
+    RunId run = {job->id, (guint32)job_int(job, ATTR_NumJobMatches) + !has_run};
 
     return overlay(run_environment(job), executor->ops->own_environment(executor, run, job->ad));
 }
@@ -185,18 +187,19 @@ void job_print_limits(Sched *sched, const Job *job, GString *out)
     context_print_limits(job_context(job), out);
     if (run_is_current(job))
         sched->executor->ops->print_limits(sched->executor, job->run->id, out);
-    else if (job_expr(job, "MemoryProvisioned"))
+    else if (job_expr(job, ATTR_MemoryProvisioned))
         g_string_append_printf(out, "last_memory_limit_mib %" G_GINT64_FORMAT "\n",
-                               job_int(job, "MemoryProvisioned"));
+                               job_int(job, ATTR_MemoryProvisioned));
 }
 
 char *job_output_path(Sched *sched, const Job *job, Stream stream)
 {
-    g_autofree char *named = transfer_stream_path(job->ad, stream == STREAM_OUT ? "Out" : "Err");
+    g_autofree char *named =
+        transfer_stream_path(job->ad, stream == STREAM_OUT ? ATTR_Out : ATTR_Err);
 
     if (!named)
         return sched->executor->ops->kept_output(sched->executor, job->id, stream, job->owner->uid);
-    return g_build_filename(*named == '/' ? "" : ad_string(job->ad, "Iwd"), named, NULL);
+    return g_build_filename(*named == '/' ? "" : ad_string(job->ad, ATTR_Iwd), named, NULL);
 }
 
 char *job_earlier_output(Sched *sched, const Job *job, Stream stream, guint32 attempt)
@@ -211,7 +214,7 @@ char *job_earlier_output(Sched *sched, const Job *job, Stream stream, guint32 at
 GArray *job_earlier_attempts(const Job *job)
 {
     GArray *attempts = g_array_new(FALSE, FALSE, sizeof(guint32));
-    guint32 latest = (guint32)job_int(job, "NumJobMatches");
+    guint32 latest = (guint32)job_int(job, ATTR_NumJobMatches);
 
     for (guint32 attempt = 1; attempt < latest;
          attempt = MAX(attempt + 1, latest - MIN(latest, EARLIER_ATTEMPTS)))

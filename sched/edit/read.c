@@ -1,4 +1,5 @@
 /* A job's attributes as files: their names, and what they read. */
+#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/value.h"
@@ -61,9 +62,9 @@ int job_attribute_find(const Job *job, const char *name, AttributeFile *file, GE
 /* -1 if the attribute reads as it is written. */
 static gint64 todays_number(const Job *job, const Attribute *row)
 {
-    if (strcmp(row->name, "RequestMemory") == 0)
+    if (strcmp(row->name, ATTR_RequestMemory) == 0)
         return request_memory_mib(job, NULL);
-    if (strcmp(row->name, "SuggestedMemory") == 0 && !job_expr(job, row->name)) {
+    if (strcmp(row->name, ATTR_SuggestedMemory) == 0 && !job_expr(job, row->name)) {
         gint64 learned = request_predict(job);
         return learned > 0 ? learned : -1;
     }

@@ -1,5 +1,6 @@
 #include "sched/edit/rights.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
 #include "sched/match/claim.h"
@@ -13,20 +14,20 @@ static bool is_administered(const Sched *sched, const char *name)
 {
     static const char *const beginnings[] = {"Request", "RetryRequest", "Periodic",
                                              "OnExit",  "Allowed",      "DAGMan_Max"};
-    static const char *const names[] = {"After",
-                                        "HoldKillSig",
-                                        "JobBatchName",
-                                        "JobMaxRetries",
-                                        "JobPrio",
-                                        "JobSuccessExitCode",
-                                        "KillSig",
-                                        "MaxMemory",
-                                        "Name",
-                                        "OnMemoryExceeded",
-                                        "Rank",
-                                        "RemoveKillSig",
-                                        "Requirements",
-                                        "RequiresWholeMachine",
+    static const char *const names[] = {ATTR_After,
+                                        ATTR_HoldKillSig,
+                                        ATTR_JobBatchName,
+                                        ATTR_JobMaxRetries,
+                                        ATTR_JobPrio,
+                                        ATTR_JobSuccessExitCode,
+                                        ATTR_KillSig,
+                                        ATTR_MaxMemory,
+                                        ATTR_Name,
+                                        ATTR_OnMemoryExceeded,
+                                        ATTR_Rank,
+                                        ATTR_RemoveKillSig,
+                                        ATTR_Requirements,
+                                        ATTR_RequiresWholeMachine,
                                         NULL};
     const Attribute *row = attribute_named(sched, name);
 
@@ -38,9 +39,9 @@ static bool is_administered(const Sched *sched, const char *name)
 
 static bool expands_arguments(const Job *job)
 {
-    const char *arguments = ad_string(job->ad, "Arguments");
+    const char *arguments = ad_string(job->ad, ATTR_Arguments);
 
-    return job_flag(job, "ExpandArguments") && arguments && strstr(arguments, "$$(");
+    return job_flag(job, ATTR_ExpandArguments) && arguments && strstr(arguments, "$$(");
 }
 
 int rights_check(uid_t user, const Job *job, const char *name, const Expr *expr, GError **error)

@@ -1,5 +1,6 @@
 #include "sched/where.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/value.h"
@@ -7,7 +8,8 @@
 
 static void note_extra(Scope scope G_GNUC_UNUSED, const char *name, void *found)
 {
-    *(bool *)found |= !g_ascii_strcasecmp(name, "State") || !g_ascii_strcasecmp(name, "JobId");
+    *(bool *)found |=
+        !g_ascii_strcasecmp(name, ATTR_State) || !g_ascii_strcasecmp(name, ATTR_JobId);
 }
 
 int where_parse(const char *text, Where **where, GError **error)
@@ -35,10 +37,10 @@ static Ad *ad_with_extras(const Job *job, Ad *current)
 {
     Ad *ad = ad_new(current);
 
-    if (!job_expr(job, "State"))
-        ad_set_string(ad, "State", job_state_name(job->state));
-    if (!job_expr(job, "JobId"))
-        ad_set_string(ad, "JobId", job_id_text(job->id).text);
+    if (!job_expr(job, ATTR_State))
+        ad_set_string(ad, ATTR_State, job_state_name(job->state));
+    if (!job_expr(job, ATTR_JobId))
+        ad_set_string(ad, ATTR_JobId, job_id_text(job->id).text);
     return ad;
 }
 

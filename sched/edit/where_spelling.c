@@ -1,4 +1,5 @@
 /* A misspelt name is `undefined`, and so would select no job, or every job, without a word. */
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/edit/attributes.h"
 #include "sched/where.h"
@@ -41,8 +42,8 @@ static const char *nearest_name(const Check *check, const char *name)
     guint32 newest = queue_last_cluster(check->sched);
 
     nearest.best = attribute_nearest(name, &nearest.distance);
-    nearest_offer(&nearest, "State");
-    nearest_offer(&nearest, "JobId");
+    nearest_offer(&nearest, ATTR_State);
+    nearest_offer(&nearest, ATTR_JobId);
     for (guint32 cluster = newest; cluster > 0 && newest - cluster < CLUSTERS_SAMPLED; cluster--) {
         const Job *job = queue_find(check->sched, job_id_make(cluster, 0));
         if (job)
@@ -97,7 +98,7 @@ static void check_states(Check *check, const Expr *expr)
         g_autofree char *value = g_match_info_fetch(match, 1);
         if (job_state_parse(value, &state))
             continue;
-        if (!any_job_has(check, "State"))
+        if (!any_job_has(check, ATTR_State))
             refuse_with_cure(&check->refusal, EINVAL, "`ls by-state` lists them",
                              "where: there is no state \"%.100s\"", value);
         return;
@@ -110,9 +111,9 @@ int where_check_spelling(Sched *sched, const Where *where, const Ad *exempt, gui
     g_autoptr(Ad) known = ad_new((Ad *)exempt);
     Check check = {sched, visits, known, 0, NULL};
 
-    ad_set_bool(known, "State", true);
-    ad_set_bool(known, "JobId", true);
-    ad_set_bool(known, "CurrentTime", true);
+    ad_set_bool(known, ATTR_State, true);
+    ad_set_bool(known, ATTR_JobId, true);
+    ad_set_bool(known, ATTR_CurrentTime, true);
     /* The names in such a condition may be those of a nested ad. */
     if (!expr_is_opaque(where->expr))
         expr_each_reference(where->expr, check_name, &check);

@@ -1,5 +1,6 @@
 #include "sched/edit/write.h"
 
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
@@ -63,10 +64,10 @@ static int store_name(Job *job, Expr *expr, GError **error)
                                     expr_string(expr));
         if (job_sched(job)->staging)
             job_set_int(job, NOTE_NAME_FROM, (gint64)bearer->id);
-        job_unset(bearer, "Name");
+        job_unset(bearer, ATTR_Name);
         job_reindex(bearer);
     }
-    set_or_unset(job, "Name", expr);
+    set_or_unset(job, ATTR_Name, expr);
     job_reindex(job);
     return 0;
 }
@@ -75,10 +76,10 @@ static int store_request(Job *job, Expr *expr, GError **error)
 {
     g_autoptr(Ad) before = job_is_active(job) ? ad_copy(job->ad) : NULL;
 
-    set_or_unset(job, "RequestMemory", expr);
-    if (expr && expr_is_literal(expr) && job_number(job, "RequestMemory", NULL, 0) == 0)
-        job_unset(job, "RequestMemory");
-    job_set_bool(job, NOTE_GUESSED, !job_expr(job, "RequestMemory"));
+    set_or_unset(job, ATTR_RequestMemory, expr);
+    if (expr && expr_is_literal(expr) && job_number(job, ATTR_RequestMemory, NULL, 0) == 0)
+        job_unset(job, ATTR_RequestMemory);
+    job_set_bool(job, NOTE_GUESSED, !job_expr(job, ATTR_RequestMemory));
     job_unset(job, NOTE_PINNED);
     job_unset(job, NOTE_REQUEST_GIVEN);
     if (job->state == JOB_DRAFT)
@@ -94,8 +95,8 @@ static int store_request(Job *job, Expr *expr, GError **error)
 
 static void release_if_disk_suffices(Job *job)
 {
-    if (job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_SLOT_POLICY &&
-        job_number(job, "RequestDisk", NULL, 0) >= job_int(job, "DiskUsage"))
+    if (job->state == JOB_HELD && job_int(job, ATTR_HoldReasonCode) == HOLD_SLOT_POLICY &&
+        job_number(job, ATTR_RequestDisk, NULL, 0) >= job_int(job, ATTR_DiskUsage))
         job_apply(job, EVENT_RELEASE, (Cause){.reason = "its request was changed"});
 }
 
@@ -107,18 +108,18 @@ static int store(Job *job, const Attribute *attribute, Expr *expr, GError **erro
         return store_name(job, expr, error);
     if (attribute->kind == KIND_AFTER)
         return after_write(job, expr ? expr_string(expr) : "", error);
-    if (strcmp(name, "RequestMemory") == 0)
+    if (strcmp(name, ATTR_RequestMemory) == 0)
         return store_request(job, expr, error);
     if (!expr && (attribute->kind == KIND_DIRECTORY ||
-                  (strcmp(name, "Cmd") == 0 && job->state != JOB_DRAFT)))
+                  (strcmp(name, ATTR_Cmd) == 0 && job->state != JOB_DRAFT)))
         return refuse(error, EINVAL, "%s cannot be unset", name);
 
     set_or_unset(job, name, expr);
     if (attribute->kind == KIND_ACTION)
         job_set_bool(job, NOTE_ACTION_CHOSEN, expr != NULL);
-    else if (attribute->kind == KIND_ARGUMENTS || strcmp(name, "Cmd") == 0)
+    else if (attribute->kind == KIND_ARGUMENTS || strcmp(name, ATTR_Cmd) == 0)
         request_forget_guess(job);
-    else if (attribute->kind == KIND_FIXED_MEMORY || strcmp(name, "RequiresWholeMachine") == 0)
+    else if (attribute->kind == KIND_FIXED_MEMORY || strcmp(name, ATTR_RequiresWholeMachine) == 0)
         memory_ceiling_written(job);
     else if (attribute->kind == KIND_DISK)
         release_if_disk_suffices(job);
@@ -156,7 +157,7 @@ static int refuse_read_only(const Job *job, const char *name, GError **error)
     g_autofree char *state = job_file(job, "state");
     g_autofree char *cure = g_strdup_printf("write the state that you want to %s", state);
 
-    return refuse_with_cure(error, EACCES, strcmp(name, "JobStatus") == 0 ? cure : NULL,
+    return refuse_with_cure(error, EACCES, strcmp(name, ATTR_JobStatus) == 0 ? cure : NULL,
                             "%s is read-only: jobfs sets it", name);
 }
 
@@ -240,7 +241,7 @@ int write_text(uid_t user, Job *job, const char *name, const char *text, GError 
         return -EINVAL;
     }
 
-    int result = value_tidy(file.name, text, strcmp(file.name, "Arguments") == 0, &value, error);
+    int result = value_tidy(file.name, text, strcmp(file.name, ATTR_Arguments) == 0, &value, error);
     return result < 0 ? result : write_file(user, job, &file, value, error);
 }
 
@@ -248,9 +249,9 @@ void write_unchanged(Job *job, const char *name)
 {
     if (job->state != JOB_DRAFT)
         return;
-    if (strcmp(name, "RequestMemory") == 0 && job_flag(job, NOTE_GUESSED))
+    if (strcmp(name, ATTR_RequestMemory) == 0 && job_flag(job, NOTE_GUESSED))
         job_set_bool(job, NOTE_PINNED, true);
-    if (strcmp(name, "OnMemoryExceeded") == 0)
+    if (strcmp(name, ATTR_OnMemoryExceeded) == 0)
         job_set_bool(job, NOTE_ACTION_CHOSEN, true);
 }
 

@@ -1,5 +1,6 @@
 #include "sched/match/claim.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
@@ -135,7 +136,7 @@ void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
 {
     const Machine *machine = job_sched(job)->machine;
     g_autofree char *name = slot->partitionable ? free_dynamic_name(slot) : g_strdup(slot->name);
-    g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, "Machine"), NULL);
+    g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, ATTR_Machine), NULL);
 
     for (guint kind = 0; kind < machine->kind_count; kind++) {
         /* Disk is a limit on a scratch directory, which only a job that asks for it gets. */
@@ -151,7 +152,7 @@ void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
     }
     job_set_string(job, NOTE_SLOT, name);
     job_set_string(job, NOTE_PARENT_SLOT, slot->name);
-    job_set_string(job, "RemoteHost", host);
+    job_set_string(job, ATTR_RemoteHost, host);
     if (whole)
         job_set_bool(job, NOTE_WHOLE, true);
 }
@@ -160,22 +161,22 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 {
     g_autofree char *detail =
         g_strdup_printf("from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " MiB",
-                        job_int(job, "MemoryProvisioned"), memory_mib);
+                        job_int(job, ATTR_MemoryProvisioned), memory_mib);
 
-    job_set_int(job, "MemoryProvisioned", memory_mib);
+    job_set_int(job, ATTR_MemoryProvisioned, memory_mib);
     job_reindex(job);
     events_add(job, event, detail);
 }
 
 void claim_give_up(Job *job)
 {
-    static const char *const notes[] = {NOTE_SLOT,           NOTE_PARENT_SLOT, NOTE_WHOLE,
-                                        NOTE_STOPPING,       NOTE_PAUSED_AT,   NOTE_STARTED_US,
-                                        "CurrentMemoryUsage"};
+    static const char *const notes[] = {
+        NOTE_SLOT,       NOTE_PARENT_SLOT,       NOTE_WHOLE, NOTE_STOPPING, NOTE_PAUSED_AT,
+        NOTE_STARTED_US, ATTR_CurrentMemoryUsage};
 
     for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
         job_unset(job, notes[i]);
-    job_rename_attribute(job, "RemoteHost", "LastRemoteHost");
+    job_rename_attribute(job, ATTR_RemoteHost, ATTR_LastRemoteHost);
     job_reindex(job);
 }
 
@@ -292,23 +293,23 @@ void claim_reindex(Job *job)
 void claim_describe_job(const Job *job, Ad *slot_ad)
 {
     static const char *const copied[][2] = {
-        {"MemoryUsage", "MemoryUsage"},
-        {"ImageSize", "ImageSize"},
-        {"ResidentSetSize", "ResidentSetSize"},
-        {"DiskUsage", "DiskUsage"},
-        {"JobStart", "JobCurrentStartDate"},
-        {"EnteredCurrentState", "JobCurrentStartDate"},
-        {"RemoteOwner", "Owner"},
-        {"EnteredCurrentActivity", "EnteredCurrentStatus"},
+        {ATTR_MemoryUsage, ATTR_MemoryUsage},
+        {ATTR_ImageSize, ATTR_ImageSize},
+        {ATTR_ResidentSetSize, ATTR_ResidentSetSize},
+        {ATTR_DiskUsage, ATTR_DiskUsage},
+        {"JobStart", ATTR_JobCurrentStartDate},
+        {"EnteredCurrentState", ATTR_JobCurrentStartDate},
+        {"RemoteOwner", ATTR_Owner},
+        {"EnteredCurrentActivity", ATTR_EnteredCurrentStatus},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(copied); i++)
         if (job_expr(job, copied[i][1]))
             ad_set(slot_ad, copied[i][0], expr_ref(job_expr(job, copied[i][1])));
-    ad_set_int(slot_ad, "RequestMemory", request_memory_mib(job, NULL));
-    ad_set_string(slot_ad, "JobId", job_id_text(job->id).text);
-    ad_set_string(slot_ad, "State", job_is_active(job) ? "Claimed" : "Preempting");
-    ad_set_string(slot_ad, "Activity",
+    ad_set_int(slot_ad, ATTR_RequestMemory, request_memory_mib(job, NULL));
+    ad_set_string(slot_ad, ATTR_JobId, job_id_text(job->id).text);
+    ad_set_string(slot_ad, ATTR_State, job_is_active(job) ? "Claimed" : "Preempting");
+    ad_set_string(slot_ad, ATTR_Activity,
                   !job_is_active(job)           ? "Vacating"
                   : job->state == JOB_SUSPENDED ? "Suspended"
                                                 : "Busy");
@@ -333,10 +334,10 @@ Ad *claim_slot_ad(const Job *job)
             ad_set_string(ad, names->assigned, ad_string(job->ad, names->assigned));
     }
     if (is_dynamic) {
-        ad_set(ad, "Name", expr_ref(ad_get(job->ad, "RemoteHost")));
-        ad_set_string(ad, "SlotType", "Dynamic");
-        ad_set_bool(ad, "PartitionableSlot", false);
-        ad_set_bool(ad, "DynamicSlot", true);
+        ad_set(ad, ATTR_Name, expr_ref(ad_get(job->ad, ATTR_RemoteHost)));
+        ad_set_string(ad, ATTR_SlotType, "Dynamic");
+        ad_set_bool(ad, ATTR_PartitionableSlot, false);
+        ad_set_bool(ad, ATTR_DynamicSlot, true);
     }
     claim_describe_job(job, ad);
     return ad;

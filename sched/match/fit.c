@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
@@ -32,8 +33,8 @@ const Ad *slot_view(const Machine *machine, Slot *slot, View view)
         return ad;
     if (!ad) {
         ad = slot->views[view] = ad_new(slot->edits);
-        ad_set_string(ad, "State", slot_is_draining(slot) ? "Drained" : "Unclaimed");
-        ad_set_string(ad, "Activity", "Idle");
+        ad_set_string(ad, ATTR_State, slot_is_draining(slot) ? "Drained" : "Unclaimed");
+        ad_set_string(ad, ATTR_Activity, "Idle");
     }
     for (guint kind = 0; kind < machine->kind_count; kind++)
         ad_set_int(ad, machine->kinds[kind].name, room.of[kind]);
@@ -96,9 +97,9 @@ Fit fit_judge(const Job *job, Slot *slot, View view, Resources *need)
         *need = wanted;
     if (!resources_fit(&wanted, &room))
         return FIT_TOO_SMALL;
-    if (!accepts(sched, offer, "Start", fit_asking(job, view)))
+    if (!accepts(sched, offer, ATTR_Start, fit_asking(job, view)))
         return FIT_START;
-    return accepts(sched, job->ad, "Requirements", offer) ? FIT_YES : FIT_REQUIREMENTS;
+    return accepts(sched, job->ad, ATTR_Requirements, offer) ? FIT_YES : FIT_REQUIREMENTS;
 }
 
 Slot *fit_whole_machine(const Job *job, Resources *need)
@@ -118,7 +119,7 @@ Slot *fit_whole_machine(const Job *job, Resources *need)
 
 double fit_rank(const Sched *sched, const Ad *my, const Ad *target)
 {
-    g_auto(Value) value = ad_eval(my, "Rank", target, sched_date_s(sched));
+    g_auto(Value) value = ad_eval(my, ATTR_Rank, target, sched_date_s(sched));
     double rank;
 
     return value_as_real(&value, &rank) && !isnan(rank) ? rank : 0;
@@ -133,15 +134,15 @@ gint64 fit_largest_slot_mib(const Job *job)
 
     if (pool_takes(job))
         return pool_largest_mib(job);
-    if (job_flag(job, "RequiresWholeMachine"))
+    if (job_flag(job, ATTR_RequiresWholeMachine))
         return machine->total.of[RESOURCE_MEMORY];
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         gint64 mib = slot->total.of[RESOURCE_MEMORY];
         const Ad *offer = slot_view(machine, slot, VIEW_EMPTY);
         largest = MAX(largest, mib);
-        if (mib > largest_willing && accepts(sched, job->ad, "Requirements", offer) &&
-            job_number(job, "RequestCpus", offer, 1) <= slot->total.of[RESOURCE_CPUS])
+        if (mib > largest_willing && accepts(sched, job->ad, ATTR_Requirements, offer) &&
+            job_number(job, ATTR_RequestCpus, offer, 1) <= slot->total.of[RESOURCE_CPUS])
             largest_willing = mib;
     }
     return largest_willing > 0 ? largest_willing : largest;
@@ -149,7 +150,7 @@ gint64 fit_largest_slot_mib(const Job *job)
 
 gint64 fit_memory_ceiling(const Job *job)
 {
-    gint64 most = job_int(job, "MaxMemory");
+    gint64 most = job_int(job, ATTR_MaxMemory);
     gint64 largest = fit_largest_slot_mib(job);
 
     return most > 0 ? MIN(most, largest) : largest;

@@ -1,5 +1,6 @@
 #include "sched/match/group.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/match/group_needs.h"
@@ -129,7 +130,7 @@ void group_join(Job *job)
 {
     Sched *sched = job_sched(job);
     Signature *signature = &sched->groups->signature;
-    gint32 priority = (gint32)CLAMP(job_int(job, "JobPrio"), G_MININT32, G_MAXINT32);
+    gint32 priority = (gint32)CLAMP(job_int(job, ATTR_JobPrio), G_MININT32, G_MAXINT32);
 
     signature_take(signature, job);
     if (job->group && job->priority == priority && !signature->is_opaque &&

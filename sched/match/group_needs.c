@@ -1,5 +1,6 @@
 #include "sched/match/group_needs.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/match/fit.h"
 #include "sched/match/share.h"
@@ -54,7 +55,7 @@ bool appraise(Group *group)
     wants->slots = may_change ? G_MAXUINT64 : 0;
     /* More than any opening has, which stays so for a job that takes the whole machine. */
     memset(wants->least, 0xff, sizeof wants->least);
-    if (job_flag(job, "RequiresWholeMachine")) {
+    if (job_flag(job, ATTR_RequiresWholeMachine)) {
         if (machine_is_draining(machine) || !fit_whole_machine(job, NULL))
             return false;
         group->share = share_of(machine, &machine->total);

@@ -1,6 +1,7 @@
 /* Divides the machine into slots, as the configuration says. */
 #include "sched/match/machine.h"
 
+#include "conf/attributes.h"
 #include "sched/match/fit.h"
 
 #define UNSPECIFIED (-1)
@@ -86,11 +87,11 @@ static guint add_kind(Machine *machine, const char *name, const char *unit, gint
 
 static int add_kinds(Machine *machine, const Config *config, const Ad *host, GError **error)
 {
-    add_kind(machine, "Cpus", "", config->cpus ? config->cpus : ad_int(host, "TotalCpus", 1));
-    add_kind(machine, "Memory", " MiB",
-             config->memory_mib ? config->memory_mib : ad_int(host, "TotalMemory", 0));
+    add_kind(machine, "Cpus", "", config->cpus ? config->cpus : ad_int(host, ATTR_TotalCpus, 1));
+    add_kind(machine, ATTR_Memory, " MiB",
+             config->memory_mib ? config->memory_mib : ad_int(host, ATTR_TotalMemory, 0));
     add_kind(machine, "Disk", " KiB",
-             config->disk_kib ? config->disk_kib : ad_int(host, "TotalDisk", 0));
+             config->disk_kib ? config->disk_kib : ad_int(host, ATTR_TotalDisk, 0));
     add_kind(machine, "GPUs", "", 0);
 
     for (guint i = 0; i < config->resources->len; i++) {
@@ -133,9 +134,9 @@ static Slot *slot_new(const Machine *machine, const Config *config, const SlotCo
     slot->facts = ad_new(NULL);
     slot->configured = ad_new(slot->facts);
     slot->edits = ad_new(slot->configured);
-    ad_set(slot->configured, "Start", expr_ref(config->start));
-    ad_set(slot->configured, "Rank", expr_ref(config->rank));
-    ad_set(slot->configured, "Preempt", expr_ref(config->preempt));
+    ad_set(slot->configured, ATTR_Start, expr_ref(config->start));
+    ad_set(slot->configured, ATTR_Rank, expr_ref(config->rank));
+    ad_set(slot->configured, ATTR_Preempt, expr_ref(config->preempt));
     ad_each(config->attributes, copy_attribute, slot->configured);
     ad_each(entry->attributes, copy_attribute, slot->configured);
     return slot;
@@ -179,16 +180,16 @@ static int share_out(Machine *machine, guint kind, bool may_exceed, GError **err
 static void describe_slot(const Machine *machine, Slot *slot, guint number, const Ad *host)
 {
     Ad *ad = slot->facts;
-    g_autofree char *name = g_strconcat(slot->name, "@", ad_string(host, "Machine"), NULL);
+    g_autofree char *name = g_strconcat(slot->name, "@", ad_string(host, ATTR_Machine), NULL);
 
     ad_each(host, copy_attribute, ad);
-    ad_set_string(ad, "MyType", "Machine");
-    ad_set_string(ad, "Name", name);
-    ad_set_int(ad, "SlotID", number);
-    ad_set_int(ad, "TotalSlots", machine->slots->len);
-    ad_set_string(ad, "SlotType", slot->partitionable ? "Partitionable" : "Static");
-    ad_set_bool(ad, "PartitionableSlot", slot->partitionable);
-    ad_set_bool(ad, "HasFileTransfer", true);
+    ad_set_string(ad, ATTR_MyType, ATTR_Machine);
+    ad_set_string(ad, ATTR_Name, name);
+    ad_set_int(ad, ATTR_SlotID, number);
+    ad_set_int(ad, ATTR_TotalSlots, machine->slots->len);
+    ad_set_string(ad, ATTR_SlotType, slot->partitionable ? "Partitionable" : "Static");
+    ad_set_bool(ad, ATTR_PartitionableSlot, slot->partitionable);
+    ad_set_bool(ad, ATTR_HasFileTransfer, true);
     for (guint kind = 0; kind < machine->kind_count; kind++) {
         g_autofree char *of_machine = g_strconcat("Total", machine->kinds[kind].name, NULL);
         g_autofree char *of_slot = g_strconcat("TotalSlot", machine->kinds[kind].name, NULL);
@@ -233,15 +234,15 @@ static void note_references(const char *name, Expr *expr, void *data)
 {
     Machine *machine = data;
 
-    if (g_ascii_strcasecmp(name, "Preempt") != 0)
+    if (g_ascii_strcasecmp(name, ATTR_Preempt) != 0)
         references_add_expr(&machine->referenced, NULL, expr);
-    if (g_ascii_strcasecmp(name, "Rank") == 0 && !expr_is_literal(expr))
+    if (g_ascii_strcasecmp(name, ATTR_Rank) == 0 && !expr_is_literal(expr))
         machine->is_ranked = true;
 }
 
 void machine_analyse(Machine *machine)
 {
-    static const char *const always[] = {"Requirements", "Rank", "RequiresWholeMachine"};
+    static const char *const always[] = {ATTR_Requirements, ATTR_Rank, ATTR_RequiresWholeMachine};
 
     references_clear(&machine->referenced);
     references_clear(&machine->matched);

@@ -1,5 +1,6 @@
 #include "sched/match/match.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
@@ -83,7 +84,7 @@ static void start(Job *job, const Offer *offer, bool whole)
     claim_take(job, offer->slot, &offer->need, whole);
 
     g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job),
-                                              job_int(job, "MemoryProvisioned"));
+                                              job_int(job, ATTR_MemoryProvisioned));
     job_apply(job, EVENT_START, (Cause){.reason = detail});
 }
 
@@ -121,7 +122,7 @@ static void make_wait(Pass *pass, Job *job, bool whole)
 /* True if the job must wait. */
 static bool try_job(Pass *pass, Job *job)
 {
-    bool whole = job_flag(job, "RequiresWholeMachine");
+    bool whole = job_flag(job, ATTR_RequiresWholeMachine);
     /* A paused owner's job gets here by its reservation, which it keeps. */
     Offer offer = job->owner->pauses > 0 ? (Offer){0} : whole ? whole_offer(job) : best_offer(job);
 

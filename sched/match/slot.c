@@ -1,6 +1,7 @@
 /* Slots as users see and change them. */
 #include "sched/slot.h"
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
@@ -10,10 +11,11 @@
 #include "sched/match/fit.h"
 #include "sched/pool/hooks.h"
 
-static const char *const policy_files[] = {"Start", "Rank", "Preempt", NULL};
+static const char *const policy_files[] = {ATTR_Start, ATTR_Rank, ATTR_Preempt, NULL};
 static const char *const fact_files[] = {
-    "SlotType", "Name",    "Cpus",          "Memory",    "Disk",        "TotalCpus", "TotalMemory",
-    "Arch",     "Machine", "RequestMemory", "ImageSize", "MemoryUsage", "TotalDisk", "OpSys",
+    ATTR_SlotType,  ATTR_Name,        "Cpus",         ATTR_Memory,  "Disk",
+    ATTR_TotalCpus, ATTR_TotalMemory, "Arch",         ATTR_Machine, ATTR_RequestMemory,
+    ATTR_ImageSize, ATTR_MemoryUsage, ATTR_TotalDisk, "OpSys",
 };
 
 static Job *holder(const Sched *sched, const char *name)
@@ -126,17 +128,11 @@ static GPtrArray *built_in_files(const Machine *machine)
 
 static bool is_built_in(const Machine *machine, const char *name)
 {
-    static const char *const of_jobs[] = {"State",
-                                          "Activity",
-                                          "JobId",
-                                          "JobStart",
-                                          "RemoteOwner",
-                                          "DiskUsage",
-                                          "DynamicSlot",
-                                          "EnteredCurrentState",
-                                          "ResidentSetSize",
-                                          "GPUs",
-                                          "EnteredCurrentActivity"};
+    static const char *const of_jobs[] = {
+        ATTR_State,       ATTR_Activity,           ATTR_JobId,
+        "JobStart",       "RemoteOwner",           ATTR_DiskUsage,
+        ATTR_DynamicSlot, "EnteredCurrentState",   ATTR_ResidentSetSize,
+        "GPUs",           "EnteredCurrentActivity"};
     g_autoptr(GPtrArray) files = NULL;
 
     if (ad_get(((Slot *)machine->slots->pdata[0])->facts, name))

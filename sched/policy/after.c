@@ -8,6 +8,7 @@
  * Jobs with the same list and epoch share a Wait, which follows from the ads alone. */
 #include "sched/policy/after.h"
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
@@ -106,7 +107,7 @@ static JobId id_in(const Job *job, const char *note)
 
 static bool is_held_for_parent(const Job *job)
 {
-    return job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_AFTER;
+    return job->state == JOB_HELD && job_int(job, ATTR_HoldReasonCode) == HOLD_AFTER;
 }
 
 static bool has_completed(const Job *parent, const Wait *wait)
@@ -232,7 +233,7 @@ static Wait *find_wait(Job *job)
     Wait key = {.epoch = ad_int(job->ad, NOTE_WAITING, -1)};
 
     if (key.epoch >= 0 && !job->dropped && !job_state_is_finished(job->state))
-        key.list = job_expr(job, NOTE_WAITING_FOR) ?: job_expr(job, "After");
+        key.list = job_expr(job, NOTE_WAITING_FOR) ?: job_expr(job, ATTR_After);
     if (member && !wait_equal(member->wait, &key))
         leave(afters, g_steal_pointer(&member));
     if (!key.list)
@@ -293,7 +294,7 @@ static void stop_waiting(Job *job)
 static void start_waiting(Job *job, gint64 epoch)
 {
     stop_waiting(job);
-    if (job_expr(job, "After"))
+    if (job_expr(job, ATTR_After))
         job_set_int(job, NOTE_WAITING, epoch);
     find_wait(job);
 }
@@ -382,7 +383,7 @@ static void follow_obstacle(Job *job)
         g_autofree char *reason = describe(job_sched(job), obstacle);
         job_set_int(job, NOTE_ROOT, (gint64)obstacle.root);
         job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_AFTER});
-        job_set_string(job, "HoldReason", reason);
+        job_set_string(job, ATTR_HoldReason, reason);
         after_reindex(job);
     }
 }
@@ -435,7 +436,7 @@ int after_check_release(const Job *job, GError **error)
         return 0;
 
     g_autofree char *obstacle = describe(job_sched(job), obstacle_of(job));
-    g_autofree char *clear = job_echo(job, "undefined", "After");
+    g_autofree char *clear = job_echo(job, "undefined", ATTR_After);
     g_autofree char *cure = g_strdup_printf("rerun that job, or stop waiting for it: %s", clear);
     return refuse_with_cure(error, EBUSY, cure, "job %s would only be held again: %s",
                             job_id_text(job->id).text, obstacle);

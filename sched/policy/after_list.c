@@ -1,5 +1,6 @@
 #include "sched/policy/after_list.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/shared.h"
 #include "sched/edit/select.h"
@@ -61,8 +62,8 @@ static GHashTable *find_ancestors(Sched *sched, const Expr *list)
     for (guint i = 0; i < ahead->len; i++) {
         Job *job = queue_find(sched, g_array_index(ahead, JobId, i));
         if (job && g_hash_table_add(ancestors, job) &&
-            g_hash_table_add(lists, job_expr(job, "After"))) {
-            g_autoptr(GArray) further = after_list_ids(job_expr(job, "After"));
+            g_hash_table_add(lists, job_expr(job, ATTR_After))) {
+            g_autoptr(GArray) further = after_list_ids(job_expr(job, ATTR_After));
             g_array_append_vals(ahead, further->data, further->len);
         }
     }
@@ -136,14 +137,14 @@ static void inherit(AfterList *last, Job *job)
 {
     if (job->common != last->without && job->common != last->with) {
         g_autoptr(Ad) common = ad_copy(shared_ad(job->common));
-        ad_set(common, "After", expr_ref(last->ids));
+        ad_set(common, ATTR_After, expr_ref(last->ids));
         shared_release(last->sched, last->without);
         shared_release(last->sched, last->with);
         last->without = shared_retain(job->common);
         last->with = shared_from_ad(last->sched, common);
     }
     job_set_common(job, last->with);
-    ad_remove(job->ad, "After");
+    ad_remove(job->ad, ATTR_After);
 }
 
 int after_list_write(AfterList *last, Job *job, const char *text, GError **error)
@@ -162,9 +163,9 @@ int after_list_write(AfterList *last, Job *job, const char *text, GError **error
     if (last->ancestors && g_hash_table_contains(last->ancestors, job))
         result = refuse_cycle(job, error);
     else if (!last->ids)
-        job_unset(job, "After");
+        job_unset(job, ATTR_After);
     else if (strnlen(expr_string(last->ids), OWN_LIST_BYTES) < OWN_LIST_BYTES)
-        job_set(job, "After", expr_ref(last->ids));
+        job_set(job, ATTR_After, expr_ref(last->ids));
     else
         inherit(last, job);
     after_list_note_change(last, job);

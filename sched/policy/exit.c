@@ -1,5 +1,6 @@
 #include "sched/policy/exit.h"
 
+#include "conf/attributes.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -14,21 +15,21 @@
 
 char *exit_describe(const Job *job)
 {
-    int signal = (int)job_int(job, "ExitSignal");
+    int signal = (int)job_int(job, ATTR_ExitSignal);
 
     if (signal)
         return g_strdup_printf("it was ended by signal %d (%s)", signal, signal_name(signal).text);
-    return g_strdup_printf("it exited with status %" G_GINT64_FORMAT, job_int(job, "ExitCode"));
+    return g_strdup_printf("it exited with status %" G_GINT64_FORMAT, job_int(job, ATTR_ExitCode));
 }
 
 static bool runs_again(const Job *job, bool succeeded)
 {
-    const Expr *leaves = job_expr(job, "OnExitRemove");
+    const Expr *leaves = job_expr(job, ATTR_OnExitRemove);
     double verdict;
-    bool has_limit = job_expr(job, "JobMaxRetries") != NULL;
+    bool has_limit = job_expr(job, ATTR_JobMaxRetries) != NULL;
 
     if (has_limit &&
-        (succeeded || job_int(job, "NumJobCompletions") > job_int(job, "JobMaxRetries")))
+        (succeeded || job_int(job, ATTR_NumJobCompletions) > job_int(job, ATTR_JobMaxRetries)))
         return false;
     if (!leaves)
         return has_limit;
@@ -47,11 +48,11 @@ static void take_warnings(Job *job, const char *message)
             g_utf8_make_valid(strchr(*line, '=') ? strchr(*line, '=') + 1 : "", -1);
 
         if (g_str_has_prefix(*line, "RunWarning=")) {
-            job_set_string(job, "RunWarning", text);
+            job_set_string(job, ATTR_RunWarning, text);
         } else if (g_str_has_prefix(*line, "KilledProcesses=")) {
             g_autofree char *entry =
                 g_strconcat("Killed after the main process ended: ", text, NULL);
-            job_set_string(job, "KilledProcesses", text);
+            job_set_string(job, ATTR_KilledProcesses, text);
             job_log_add(job, LOG_GENERIC, entry);
         }
     }
@@ -61,7 +62,7 @@ static void take_warnings(Job *job, const char *message)
 static bool took_checkpoint(const Job *job, const Outcome *outcome)
 {
     return !outcome->exit_signal &&
-           outcome->exit_code == ad_int(job->ad, "SuccessCheckpointExitCode", -1) &&
+           outcome->exit_code == ad_int(job->ad, ATTR_SuccessCheckpointExitCode, -1) &&
            !(pool_takes(job) && transfer_rules(job->ad).is_wanted);
 }
 
@@ -75,36 +76,36 @@ static void retry(Job *job, const char *reason, const char *count)
 void exit_apply(Job *job, const Outcome *outcome)
 {
     bool signalled = outcome->exit_signal != 0;
-    bool succeeded = !signalled && outcome->exit_code == job_int(job, "JobSuccessExitCode");
-    const Expr *holds = job_expr(job, "OnExitHold");
+    bool succeeded = !signalled && outcome->exit_code == job_int(job, ATTR_JobSuccessExitCode);
+    const Expr *holds = job_expr(job, ATTR_OnExitHold);
 
     if (outcome->message)
         take_warnings(job, outcome->message);
     if (took_checkpoint(job, outcome)) {
-        job_count(job, "NumCkpts");
-        retry(job, "it took a checkpoint", "NumCkpts");
+        job_count(job, ATTR_NumCkpts);
+        retry(job, "it took a checkpoint", ATTR_NumCkpts);
         return;
     }
-    job_set_bool(job, "ExitBySignal", signalled);
-    job_set_int(job, signalled ? "ExitSignal" : "ExitCode",
+    job_set_bool(job, ATTR_ExitBySignal, signalled);
+    job_set_int(job, signalled ? ATTR_ExitSignal : ATTR_ExitCode,
                 signalled ? outcome->exit_signal : outcome->exit_code);
-    job_count(job, "NumJobCompletions");
+    job_count(job, ATTR_NumJobCompletions);
     if (succeeded)
         request_learn(job);
 
     g_autofree char *description = exit_describe(job);
     if (job_holds(job, holds)) {
         g_autofree char *reason =
-            periodic_reason(job, "OnExitHold", holds, job_expr(job, "OnExitHoldReason"));
+            periodic_reason(job, ATTR_OnExitHold, holds, job_expr(job, ATTR_OnExitHoldReason));
         job_apply(job, EVENT_HOLD,
                   (Cause){reason, HOLD_JOB_POLICY,
-                          (int)job_number(job, "OnExitHoldSubCode", NULL, 0), false});
+                          (int)job_number(job, ATTR_OnExitHoldSubCode, NULL, 0), false});
     } else if (runs_again(job, succeeded)) {
-        retry(job, description, "NumJobCompletions");
+        retry(job, description, ATTR_NumJobCompletions);
     } else {
         job_apply(job, succeeded ? EVENT_COMPLETE : EVENT_FAIL, (Cause){.reason = description});
         /* It may have ended while no daemon ran. */
         if (outcome->ended_us > 0)
-            job_set_int(job, "CompletionDate", outcome->ended_us / G_USEC_PER_SEC);
+            job_set_int(job, ATTR_CompletionDate, outcome->ended_us / G_USEC_PER_SEC);
     }
 }

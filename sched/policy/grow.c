@@ -1,5 +1,6 @@
 #include "sched/policy/grow.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
@@ -8,7 +9,7 @@
 
 static gint64 ceiling_in_place(const Job *job)
 {
-    gint64 most = job_int(job, "MaxMemory");
+    gint64 most = job_int(job, ATTR_MaxMemory);
     gint64 slot_mib = claim_capacity_mib(job);
 
     return most > 0 ? MIN(most, slot_mib) : slot_mib;
@@ -22,7 +23,7 @@ static gint64 least_worth_giving(const Job *job, gint64 used_mib)
 
 bool grow_in_place(Job *job, gint64 used_mib)
 {
-    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 given = job_int(job, ATTR_MemoryProvisioned);
     gint64 wanted = MAX(estimator_grown(given, used_mib), least_worth_giving(job, used_mib));
     gint64 granted = MIN(MIN(wanted, ceiling_in_place(job)), given + claim_spare_mib(job));
 
@@ -83,15 +84,16 @@ void grow_paused(Job *job)
     if (grow_in_place(job, used) || job->state != JOB_RUNNING)
         return;
 
-    Job *loser =
-        choose_to_restart(job, least_worth_giving(job, used) - job_int(job, "MemoryProvisioned"));
+    Job *loser = choose_to_restart(job, least_worth_giving(job, used) -
+                                            job_int(job, ATTR_MemoryProvisioned));
     if (loser)
         memory_give_up_run(loser);
 }
 
 static gint64 next_listed(const Job *job, gint64 used_mib)
 {
-    g_auto(Value) list = ad_eval(job->ad, "RetryRequestMemory", NULL, sched_date_s(job_sched(job)));
+    g_auto(Value) list =
+        ad_eval(job->ad, ATTR_RetryRequestMemory, NULL, sched_date_s(job_sched(job)));
     double mib;
 
     if (list.type != VALUE_LIST)
@@ -107,8 +109,8 @@ static gint64 next_listed(const Job *job, gint64 used_mib)
 /* The increase is a size to add, or an expression of RequestMemory that gives the next request. */
 static gint64 next_increased(const Job *job, gint64 used_mib)
 {
-    const Expr *increase = job_expr(job, "RetryRequestMemoryIncrease");
-    gint64 most = job_number(job, "RetryRequestMemoryMax", NULL, 0);
+    const Expr *increase = job_expr(job, ATTR_RetryRequestMemoryIncrease);
+    gint64 most = job_number(job, ATTR_RetryRequestMemoryMax, NULL, 0);
     gint64 request = request_memory_mib(job, NULL);
 
     if (most < used_mib)
@@ -116,7 +118,7 @@ static gint64 next_increased(const Job *job, gint64 used_mib)
     if (!increase)
         return most;
 
-    gint64 amount = job_number(job, "RetryRequestMemoryIncrease", NULL, 0);
+    gint64 amount = job_number(job, ATTR_RetryRequestMemoryIncrease, NULL, 0);
     gint64 step = expr_is_literal(increase) ? amount : amount - request;
     if (step <= 0)
         return most;
@@ -125,15 +127,15 @@ static gint64 next_increased(const Job *job, gint64 used_mib)
 
 gint64 grow_next_request(const Job *job)
 {
-    gint64 used = job_int(job, "MemoryUsage");
+    gint64 used = job_int(job, ATTR_MemoryUsage);
     gint64 next = MAX(next_listed(job, used), next_increased(job, used));
 
-    if (job_flag(job, "RequiresWholeMachine"))
+    if (job_flag(job, ATTR_RequiresWholeMachine))
         return 0;
     if (next > 0 || request_action(job) != ON_EXCEEDED_GROW)
         return next;
 
-    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 given = job_int(job, ATTR_MemoryProvisioned);
     gint64 ceiling = fit_memory_ceiling(job);
     next = given >= used ? given : estimator_grown(MAX(given, 1), used);
     return used > ceiling ? 0 : MIN(next, ceiling);

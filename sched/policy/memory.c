@@ -1,5 +1,6 @@
 #include "sched/policy/memory.h"
 
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -25,14 +26,14 @@ gint64 memory_of_machine_mib(const Job *job)
 /* What the job would get at its next start. */
 static gint64 allowance_mib(const Job *job)
 {
-    if (job_flag(job, "RequiresWholeMachine"))
+    if (job_flag(job, ATTR_RequiresWholeMachine))
         return memory_of_machine_mib(job);
     return request_memory_mib(job, NULL);
 }
 
 static bool is_overdrawn(const Job *job)
 {
-    gint64 used = job_int(job, "MemoryUsage");
+    gint64 used = job_int(job, ATTR_MemoryUsage);
 
     if (used == 0 || used > allowance_mib(job))
         return used > 0;
@@ -43,16 +44,16 @@ static bool is_overdrawn(const Job *job)
 
 static char *describe_overrun(const Job *job)
 {
-    gint64 used = job_int(job, "MemoryUsage");
-    gint64 most = job_int(job, "MaxMemory");
+    gint64 used = job_int(job, ATTR_MemoryUsage);
+    gint64 most = job_int(job, ATTR_MaxMemory);
     gint64 ceiling = fit_memory_ceiling(job);
 
     if (request_action(job) == ON_EXCEEDED_GROW && used > ceiling)
         return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB of %s", used,
-                               ceiling, most == ceiling ? "MaxMemory" : "the largest slot");
+                               ceiling, most == ceiling ? ATTR_MaxMemory : "the largest slot");
     return g_strdup_printf(
         "it used %" N " MiB of memory, more than the %" N " MiB it requested", used,
-        job_is_active(job) ? job_int(job, "MemoryProvisioned") : allowance_mib(job));
+        job_is_active(job) ? job_int(job, ATTR_MemoryProvisioned) : allowance_mib(job));
 }
 
 static void hold_for_memory(Job *job, const char *reason)
@@ -73,7 +74,7 @@ static void raise_or_hold(Job *job)
 
     g_autofree char *reason =
         g_strdup_printf("it used %" N " MiB of memory, so its request rises to %" N " MiB",
-                        job_int(job, "MemoryUsage"), next);
+                        job_int(job, ATTR_MemoryUsage), next);
     if (job_is_active(job))
         job_apply(job, EVENT_EVICT, (Cause){.reason = reason, .kill = true});
     else
@@ -122,7 +123,7 @@ static void settle_pause(Job *job)
     if (action == ON_EXCEEDED_SUSPEND)
         resize_to_request(job, NULL);
 
-    bool has_room = job_int(job, "MemoryProvisioned") >= job_int(job, NOTE_PAUSED_AT);
+    bool has_room = job_int(job, ATTR_MemoryProvisioned) >= job_int(job, NOTE_PAUSED_AT);
 
     if (job_flag(job, NOTE_MEMORY_SUSPENDED) && (has_room || action == ON_EXCEEDED_GROW))
         job_apply(job, EVENT_CONTINUE, (Cause){.reason = "it may have more memory now"});
@@ -162,21 +163,21 @@ void memory_unsettle_paused(Sched *sched)
 
 void memory_run_paused(Job *job)
 {
-    gint64 limit = job_int(job, "MemoryProvisioned");
+    gint64 limit = job_int(job, ATTR_MemoryProvisioned);
     gint64 peak = run_peak_mib(job);
 
     /* Well under the limit, the report has crossed with a raise that will resume the job. */
     if (!job_is_active(job) || peak < limit - limit / 16)
         return;
     peak = MAX(peak, limit + 1);
-    job_set_int(job, "MemoryUsage", MAX(peak, job_int(job, "MemoryUsage")));
+    job_set_int(job, ATTR_MemoryUsage, MAX(peak, job_int(job, ATTR_MemoryUsage)));
     job_set_int(job, NOTE_PAUSED_AT, peak);
     job_reindex(job);
 }
 
 void memory_run_killed(Job *job)
 {
-    if (run_peak_mib(job) > job_int(job, "MemoryProvisioned"))
+    if (run_peak_mib(job) > job_int(job, ATTR_MemoryProvisioned))
         memory_give_up_run(job);
     else
         periodic_evict(job, "it lost a process for want of memory, though within its request");
@@ -186,7 +187,7 @@ void memory_run_killed(Job *job)
 static void relieve_shortage(Sched *sched)
 {
     const Ad *host = sched->executor->ops->facts(sched->executor)->machine;
-    gint64 host_mib = ad_int(host, "TotalMemory", G_MAXINT32);
+    gint64 host_mib = ad_int(host, ATTR_TotalMemory, G_MAXINT32);
     gint64 spare_mib = MIN(sched->machine->total.of[RESOURCE_MEMORY], host_mib - host_mib / 10);
     g_autoptr(GPtrArray) jobs = claim_holders(sched);
     Job *worst = NULL;
@@ -196,11 +197,11 @@ static void relieve_shortage(Sched *sched)
         Job *job = jobs->pdata[i];
         if (!job_is_active(job))
             continue;
-        gint64 used = job_int(job, "CurrentMemoryUsage");
+        gint64 used = job_int(job, ATTR_CurrentMemoryUsage);
         spare_mib -= used;
-        if (used - job_int(job, "MemoryProvisioned") > worst_excess) {
+        if (used - job_int(job, ATTR_MemoryProvisioned) > worst_excess) {
             worst = job;
-            worst_excess = used - job_int(job, "MemoryProvisioned");
+            worst_excess = used - job_int(job, ATTR_MemoryProvisioned);
         }
     }
     if (spare_mib < 0 && worst)
@@ -214,14 +215,14 @@ void memory_usage_changed(Job *job)
     if (run_enforcement(sched) != ENFORCE_NONE)
         return;
     if (job_is_active(job) && request_action(job) == ON_EXCEEDED_GROW &&
-        run_peak_mib(job) > job_int(job, "MemoryProvisioned"))
+        run_peak_mib(job) > job_int(job, ATTR_MemoryProvisioned))
         grow_in_place(job, run_peak_mib(job));
     relieve_shortage(sched);
 }
 
 static void lift_memory_hold(Job *job, const char *reason)
 {
-    if (job->state == JOB_HELD && job_int(job, "HoldReasonCode") == HOLD_MEMORY &&
+    if (job->state == JOB_HELD && job_int(job, ATTR_HoldReasonCode) == HOLD_MEMORY &&
         memory_check_release(job, NULL) == 0)
         job_apply(job, EVENT_RELEASE, (Cause){.reason = reason});
 }
@@ -242,22 +243,22 @@ void memory_ceiling_written(Job *job)
 
 char *memory_cure(const Job *job)
 {
-    gint64 used = job_int(job, "MemoryUsage");
-    gint64 wanted = MAX(job_int(job, "SuggestedMemory"), used + used / 8 + 1);
+    gint64 used = job_int(job, ATTR_MemoryUsage);
+    gint64 wanted = MAX(job_int(job, ATTR_SuggestedMemory), used + used / 8 + 1);
     gint64 largest = fit_largest_slot_mib(job);
-    gint64 most = job_int(job, "MaxMemory");
+    gint64 most = job_int(job, ATTR_MaxMemory);
 
     if (job_is_active(job)) {
-        gint64 room = job_int(job, "MemoryProvisioned") + claim_spare_mib(job);
+        gint64 room = job_int(job, ATTR_MemoryProvisioned) + claim_spare_mib(job);
         wanted = MIN(used * 2, room >= used ? room : claim_capacity_mib(job));
-        return job_echo(job, size_text(wanted).text, "RequestMemory");
+        return job_echo(job, size_text(wanted).text, ATTR_RequestMemory);
     }
     if (used > largest && used <= memory_of_machine_mib(job))
-        return job_echo(job, "true", "RequiresWholeMachine");
+        return job_echo(job, "true", ATTR_RequiresWholeMachine);
     if (used <= largest)
         wanted = MIN(wanted, largest);
     bool capped = request_action(job) == ON_EXCEEDED_GROW && most > 0 && used > most;
-    return job_echo(job, size_text(wanted).text, capped ? "MaxMemory" : "RequestMemory");
+    return job_echo(job, size_text(wanted).text, capped ? ATTR_MaxMemory : ATTR_RequestMemory);
 }
 
 int memory_check_release(const Job *job, GError **error)

@@ -1,5 +1,6 @@
 #include "sched/policy/periodic.h"
 
+#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
@@ -54,8 +55,8 @@ typedef struct {
 
 static TimeLimit shortest_limit(const Job *job)
 {
-    TimeLimit limits[] = {{"AllowedJobDuration", HOLD_JOB_DURATION, 0},
-                          {"AllowedExecuteDuration", HOLD_EXECUTE_DURATION, 0}};
+    TimeLimit limits[] = {{ATTR_AllowedJobDuration, HOLD_JOB_DURATION, 0},
+                          {ATTR_AllowedExecuteDuration, HOLD_EXECUTE_DURATION, 0}};
 
     for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
         gint64 seconds = job_number(job, limits[i].attribute, NULL, 0);
@@ -109,14 +110,15 @@ static bool is_met(const Job *job, const Expr *policy, References *references)
 static bool apply_hold(Job *job, References *references)
 {
     const Config *config = job_sched(job)->config;
-    const Expr *own = job_expr(job, "PeriodicHold");
+    const Expr *own = job_expr(job, ATTR_PeriodicHold);
     g_autofree char *reason = NULL;
     Cause cause = {0};
 
     if (is_met(job, own, references)) {
-        reason = periodic_reason(job, "PeriodicHold", own, job_expr(job, "PeriodicHoldReason"));
+        reason =
+            periodic_reason(job, ATTR_PeriodicHold, own, job_expr(job, ATTR_PeriodicHoldReason));
         cause.hold_code = HOLD_JOB_POLICY;
-        cause.hold_subcode = (int)job_number(job, "PeriodicHoldSubCode", NULL, 0);
+        cause.hold_subcode = (int)job_number(job, ATTR_PeriodicHoldSubCode, NULL, 0);
     } else if (is_met(job, config->system_periodic_hold, references)) {
         reason = periodic_reason(job, "system_periodic_hold", config->system_periodic_hold,
                                  config->system_periodic_hold_reason);
@@ -129,11 +131,12 @@ static bool apply_hold(Job *job, References *references)
 static bool apply_remove(Job *job, References *references)
 {
     const Config *config = job_sched(job)->config;
-    const Expr *own = job_expr(job, "PeriodicRemove");
+    const Expr *own = job_expr(job, ATTR_PeriodicRemove);
     g_autofree char *reason = NULL;
 
     if (is_met(job, own, references))
-        reason = periodic_reason(job, "PeriodicRemove", own, job_expr(job, "PeriodicRemoveReason"));
+        reason = periodic_reason(job, ATTR_PeriodicRemove, own,
+                                 job_expr(job, ATTR_PeriodicRemoveReason));
     else if (is_met(job, config->system_periodic_remove, references))
         reason = periodic_reason(job, "system_periodic_remove", config->system_periodic_remove,
                                  config->system_periodic_remove_reason);
@@ -146,7 +149,7 @@ static gint64 release_delay_s(const Job *job)
 {
     gint64 count = job_int(job, NOTE_AUTO_RELEASES);
 
-    if (job_int(job, "NumJobStarts") != job_int(job, NOTE_RELEASED_START))
+    if (job_int(job, ATTR_NumJobStarts) != job_int(job, NOTE_RELEASED_START))
         count -= PROMPT_RELEASES;
     return count <= 0 ? 0 : MIN((gint64)1 << MIN(count - 1, 20), RELEASE_DELAY_MAX_S);
 }
@@ -154,15 +157,15 @@ static gint64 release_delay_s(const Job *job)
 static bool apply_release(Job *job, References *references)
 {
     const Sched *sched = job_sched(job);
-    const Expr *own = job_expr(job, "PeriodicRelease");
-    gint64 code = job_int(job, "HoldReasonCode");
+    const Expr *own = job_expr(job, ATTR_PeriodicRelease);
+    gint64 code = job_int(job, ATTR_HoldReasonCode);
     g_autofree char *reason = NULL;
 
     /* Its last figures come with the end of its processes. */
     if (code == HOLD_BY_USER || code == HOLD_SUBMITTED || code == HOLD_AFTER || job->claim)
         return false;
     if (is_met(job, own, references))
-        reason = periodic_reason(job, "PeriodicRelease", own, NULL);
+        reason = periodic_reason(job, ATTR_PeriodicRelease, own, NULL);
     else if (is_met(job, sched->config->system_periodic_release, references))
         reason = periodic_reason(job, "system_periodic_release",
                                  sched->config->system_periodic_release, NULL);
@@ -175,7 +178,7 @@ static bool apply_release(Job *job, References *references)
         return false;
     }
     job_count(job, NOTE_AUTO_RELEASES);
-    job_set_int(job, NOTE_RELEASED_START, job_int(job, "NumJobStarts"));
+    job_set_int(job, NOTE_RELEASED_START, job_int(job, ATTR_NumJobStarts));
     job_apply(job, EVENT_RELEASE, (Cause){.reason = reason});
     return true;
 }
@@ -183,7 +186,7 @@ static bool apply_release(Job *job, References *references)
 static bool apply_preempt(Job *job, References *references)
 {
     const Slot *slot = job->claim->slot;
-    const Expr *preempt = slot ? ad_get(slot->edits, "Preempt") : NULL;
+    const Expr *preempt = slot ? ad_get(slot->edits, ATTR_Preempt) : NULL;
 
     if (!preempt || (expr_is_literal(preempt) && !job_holds(job, preempt)))
         return false;
@@ -208,11 +211,12 @@ static bool apply_preempt(Job *job, References *references)
 /* These are evaluated again and again, on the loop that every user shares. */
 const char *periodic_find_costly(const Job *job)
 {
-    static const char *const repeated[] = {"Requirements",    "Rank",           "RequestCpus",
-                                           "RequestMemory",   "RequestDisk",    "PeriodicHold",
-                                           "PeriodicRelease", "PeriodicRemove", "PeriodicVacate",
-                                           "LeaveJobInQueue", "IsNoopJob",      "DeferralTime",
-                                           "DeferralWindow"};
+    static const char *const repeated[] = {
+        ATTR_Requirements,    ATTR_Rank,           ATTR_RequestCpus,
+        ATTR_RequestMemory,   ATTR_RequestDisk,    ATTR_PeriodicHold,
+        ATTR_PeriodicRelease, ATTR_PeriodicRemove, ATTR_PeriodicVacate,
+        ATTR_LeaveJobInQueue, ATTR_IsNoopJob,      ATTR_DeferralTime,
+        ATTR_DeferralWindow};
     const Sched *sched = job_sched(job);
 
     for (guint i = 0; i < G_N_ELEMENTS(repeated); i++) {
@@ -245,12 +249,12 @@ static bool hold_if_costly(Job *job)
 
 static bool apply_vacate(Job *job, References *references)
 {
-    const Expr *own = job_expr(job, "PeriodicVacate");
+    const Expr *own = job_expr(job, ATTR_PeriodicVacate);
 
     if (!is_met(job, own, references))
         return false;
 
-    g_autofree char *reason = periodic_reason(job, "PeriodicVacate", own, NULL);
+    g_autofree char *reason = periodic_reason(job, ATTR_PeriodicVacate, own, NULL);
     periodic_evict(job, reason);
     return true;
 }
@@ -287,9 +291,9 @@ void periodic_settle(Job *job)
 
 GPtrArray *periodic_unkept_attributes(const Job *job)
 {
-    static const char *const policies[] = {"PeriodicHold",    "PeriodicRelease", "PeriodicRemove",
-                                           "PeriodicVacate",  "OnExitHold",      "OnExitRemove",
-                                           "LeaveJobInQueue", "RequestMemory"};
+    static const char *const policies[] = {
+        ATTR_PeriodicHold, ATTR_PeriodicRelease, ATTR_PeriodicRemove,  ATTR_PeriodicVacate,
+        ATTR_OnExitHold,   ATTR_OnExitRemove,    ATTR_LeaveJobInQueue, ATTR_RequestMemory};
     const Config *config = job_sched(job)->config;
     GPtrArray *names = g_ptr_array_new();
     g_auto(References) references = {0};

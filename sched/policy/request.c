@@ -1,5 +1,6 @@
 #include "sched/policy/request.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/references.h"
 #include "sched/match/fit.h"
@@ -26,17 +27,17 @@ static gint64 default_mib(const Job *job)
 
 gint64 request_memory_mib(const Job *job, const Ad *slot)
 {
-    gint64 mib = job_number(job, "RequestMemory", slot, 0);
+    gint64 mib = job_number(job, ATTR_RequestMemory, slot, 0);
 
     /* A request may be an expression of the slot, such as TARGET.Memory. */
     if (mib <= 0 && !slot)
-        mib = job_int(job, "MemoryProvisioned");
+        mib = job_int(job, ATTR_MemoryProvisioned);
     return mib > 0 ? mib : default_mib(job);
 }
 
 OnExceeded request_action(const Job *job)
 {
-    const char *name = ad_string(job->ad, "OnMemoryExceeded");
+    const char *name = ad_string(job->ad, ATTR_OnMemoryExceeded);
     OnExceeded action;
 
     return name && on_exceeded_parse(name, &action) ? action : ON_EXCEEDED_HOLD;
@@ -46,9 +47,9 @@ bool request_follows_usage(const Ad *ad)
 {
     g_auto(References) references = {0};
 
-    references_add_expr(&references, ad, ad_get(ad, "RequestMemory"));
-    return references_contain(&references, "MemoryUsage") ||
-           references_contain(&references, "ResidentSetSize");
+    references_add_expr(&references, ad, ad_get(ad, ATTR_RequestMemory));
+    return references_contain(&references, ATTR_MemoryUsage) ||
+           references_contain(&references, ATTR_ResidentSetSize);
 }
 
 OnExceeded request_default_action(const Sched *sched, const Ad *ad)
@@ -63,7 +64,8 @@ gint64 request_predict(const Job *job)
     const Sched *sched = job_sched(job);
 
     /* What a job uses says little about the address space that it needs. */
-    if (!sched->config->learn || !job_expr(job, "Cmd") || run_enforcement(sched) == ENFORCE_RLIMIT)
+    if (!sched->config->learn || !job_expr(job, ATTR_Cmd) ||
+        run_enforcement(sched) == ENFORCE_RLIMIT)
         return 0;
 
     g_autofree char *command = job_command(job);
@@ -88,31 +90,31 @@ static void guess(Job *job)
 
     job_set_bool(job, NOTE_GUESSED, true);
     if (learned == 0 && reachable == mib && !expr_is_literal(standard))
-        job_set(job, "RequestMemory", expr_ref(standard));
+        job_set(job, ATTR_RequestMemory, expr_ref(standard));
     else
-        job_set_int(job, "RequestMemory", reachable);
+        job_set_int(job, ATTR_RequestMemory, reachable);
 }
 
 void request_settle(Job *job)
 {
-    if (!job_expr(job, "RequestMemory"))
+    if (!job_expr(job, ATTR_RequestMemory))
         guess(job);
     if (!job_flag(job, NOTE_ACTION_CHOSEN) && !job_state_is_finished(job->state))
-        job_set_string(job, "OnMemoryExceeded",
+        job_set_string(job, ATTR_OnMemoryExceeded,
                        on_exceeded_name(request_default_action(job_sched(job), job->ad)));
 }
 
 void request_forget_guess(Job *job)
 {
     if (job_flag(job, NOTE_GUESSED) && !job_flag(job, NOTE_PINNED)) {
-        job_unset(job, "RequestMemory");
+        job_unset(job, ATTR_RequestMemory);
         job_unset(job, NOTE_REQUEST_GIVEN);
     }
 }
 
 bool request_refresh(Job *job)
 {
-    if (!job_flag(job, NOTE_GUESSED) || job_expr(job, "MemoryUsage"))
+    if (!job_flag(job, NOTE_GUESSED) || job_expr(job, ATTR_MemoryUsage))
         return false;
 
     gint64 learned = request_predict(job);
@@ -123,14 +125,14 @@ bool request_refresh(Job *job)
     gint64 stale = request_memory_mib(job, NULL);
     if ((double)MAX(fresh, stale) <= (double)MIN(fresh, stale) * REFRESH_RATIO)
         return false;
-    job_set_int(job, "RequestMemory", fresh);
+    job_set_int(job, ATTR_RequestMemory, fresh);
     return true;
 }
 
 void request_raise(Job *job, gint64 mib)
 {
     if (!job_expr(job, NOTE_REQUEST_GIVEN))
-        job_set(job, NOTE_REQUEST_GIVEN, expr_ref(ad_get(job->ad, "RequestMemory")));
+        job_set(job, NOTE_REQUEST_GIVEN, expr_ref(ad_get(job->ad, ATTR_RequestMemory)));
 
     const Expr *given = ad_get(job->ad, NOTE_REQUEST_GIVEN);
     g_autofree char *given_text = expr_text(given);
@@ -138,9 +140,9 @@ void request_raise(Job *job, gint64 mib)
     Expr *floored;
 
     if (!expr_is_literal(given) && expr_parse(text, &floored, NULL) == 0)
-        job_set(job, "RequestMemory", floored);
-    if (expr_is_literal(given) || job_number(job, "RequestMemory", NULL, 0) < mib)
-        job_set_int(job, "RequestMemory", mib);
+        job_set(job, ATTR_RequestMemory, floored);
+    if (expr_is_literal(given) || job_number(job, ATTR_RequestMemory, NULL, 0) < mib)
+        job_set_int(job, ATTR_RequestMemory, mib);
 }
 
 void request_learn(Job *job)
@@ -152,7 +154,7 @@ void request_learn(Job *job)
         return;
     /* What an engine killed an earlier run for may be more, by its way of counting. */
     if (pool_takes(job))
-        peak_kib = MAX(peak_kib, job_int(job, "MemoryUsage") * 1024);
+        peak_kib = MAX(peak_kib, job_int(job, ATTR_MemoryUsage) * 1024);
 
     g_autofree char *command = job_command(job);
     estimator_observe(sched->estimator, job->owner->uid, command, MAX(kib_to_mib(peak_kib), 1));
@@ -168,7 +170,7 @@ static gint64 rounded_up(gint64 mib)
 
 void request_suggest(Job *job)
 {
-    gint64 used = ad_int(job->ad, "MemoryUsage", -1);
+    gint64 used = ad_int(job->ad, ATTR_MemoryUsage, -1);
 
     if (used < 0)
         return;
@@ -181,5 +183,5 @@ void request_suggest(Job *job)
         wanted = MAX(wanted, job_int(job, NOTE_ADDRESS_LIMIT) * (job->state == JOB_FAILED ? 2 : 1));
 
     gint64 reachable = within_reach(job, rounded_up(wanted));
-    job_set_int(job, "SuggestedMemory", reachable >= used ? reachable : rounded_up(wanted));
+    job_set_int(job, ATTR_SuggestedMemory, reachable >= used ? reachable : rounded_up(wanted));
 }

@@ -1,5 +1,6 @@
 #include "sched/policy/resize.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
@@ -12,14 +13,14 @@
 /* A Start that is false for other reasons is about new jobs, not this one. */
 static bool start_forbids_request(const Job *job)
 {
-    return references_contain(&job_sched(job)->machine->referenced, "RequestMemory") &&
+    return references_contain(&job_sched(job)->machine->referenced, ATTR_RequestMemory) &&
            fit_judge(job, job->claim->slot, VIEW_EMPTY, NULL) == FIT_START;
 }
 
 int resize_to_request(Job *job, GError **error)
 {
     gint64 wanted = request_memory_mib(job, NULL);
-    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 given = job_int(job, ATTR_MemoryProvisioned);
     gint64 peak = MAX(job->run ? run_peak_mib(job) : 0, job_int(job, NOTE_PAUSED_AT));
     gint64 room = given + claim_spare_mib(job);
 

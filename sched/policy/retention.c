@@ -1,5 +1,6 @@
 #include "sched/policy/retention.h"
 
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
@@ -53,7 +54,7 @@ static void count_finished(const Finished *entry, int step)
 
 bool job_is_left_in_queue(const Job *job)
 {
-    return job_holds(job, ad_get(job->ad, "LeaveJobInQueue"));
+    return job_holds(job, ad_get(job->ad, ATTR_LeaveJobInQueue));
 }
 
 /* The condition often ends with the time. */
@@ -61,7 +62,7 @@ static bool is_left_for_now(Job *job)
 {
     if (!job_is_left_in_queue(job))
         return false;
-    if (!expr_is_literal(ad_get(job->ad, "LeaveJobInQueue")))
+    if (!expr_is_literal(ad_get(job->ad, ATTR_LeaveJobInQueue)))
         job_wake_at(job, sched_now_us(job_sched(job)) + LEFT_CHECK_US);
     return true;
 }
@@ -88,7 +89,7 @@ void retention_settle(Job *job)
     entry->job = job;
     /* The first release kept only the date. */
     entry->finished_s =
-        (job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC) ?: job_int(job, "EnteredCurrentStatus");
+        (job_int(job, NOTE_ENTERED_US) / G_USEC_PER_SEC) ?: job_int(job, ATTR_EnteredCurrentStatus);
     if (sched->config->output_mib > 0 || job->owner->uid != sched->daemon_owner)
         entry->output_bytes = sched->executor->ops->kept_output_bytes(sched->executor, job->id);
     count_finished(entry, 1);

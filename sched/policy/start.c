@@ -1,5 +1,6 @@
 #include "sched/policy/start.h"
 
+#include "conf/attributes.h"
 #include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
@@ -14,12 +15,12 @@
 static void end_unrun(Job *job)
 {
     gint64 signal =
-        job_expr(job, "NoopJobExitCode") ? 0 : job_number(job, "NoopJobExitSignal", NULL, 0);
-    gint64 code = job_number(job, "NoopJobExitCode", NULL, 0);
-    bool succeeded = !signal && code == job_int(job, "JobSuccessExitCode");
+        job_expr(job, ATTR_NoopJobExitCode) ? 0 : job_number(job, ATTR_NoopJobExitSignal, NULL, 0);
+    gint64 code = job_number(job, ATTR_NoopJobExitCode, NULL, 0);
+    bool succeeded = !signal && code == job_int(job, ATTR_JobSuccessExitCode);
 
-    job_set_bool(job, "ExitBySignal", signal != 0);
-    job_set_int(job, signal ? "ExitSignal" : "ExitCode", signal ? signal : code);
+    job_set_bool(job, ATTR_ExitBySignal, signal != 0);
+    job_set_int(job, signal ? ATTR_ExitSignal : ATTR_ExitCode, signal ? signal : code);
     job_apply(job, succeeded ? EVENT_COMPLETE : EVENT_FAIL, (Cause){.reason = "IsNoopJob is true"});
 }
 
@@ -29,7 +30,7 @@ static char *schedule_of(const Job *job)
     GString *text = NULL;
 
     for (guint i = 0; i <= CRON_FIELDS; i++) {
-        const char *name = i < CRON_FIELDS ? cron_attribute(i) : "DeferralTime";
+        const char *name = i < CRON_FIELDS ? cron_attribute(i) : ATTR_DeferralTime;
         if (ad_get(job->ad, name) && job_expr(job, name)) {
             text = text ? g_string_append(text, ", ") : g_string_new(NULL);
             g_string_append_printf(text, "%s = ", name);
@@ -43,7 +44,7 @@ static int find_time(const Job *job, const char *schedule, gint64 *due_s, GError
 {
     if (g_str_has_prefix(schedule, "Cron"))
         return cron_next(job->ad, sched_date_s(job_sched(job)), due_s, error);
-    *due_s = job_number(job, "DeferralTime", NULL, -1);
+    *due_s = job_number(job, ATTR_DeferralTime, NULL, -1);
     if (*due_s < 0 || *due_s > TIME_MAX_S)
         return refuse(error, EINVAL, "its DeferralTime is not a time in seconds since 1970");
     return 0;
@@ -76,7 +77,7 @@ static bool has_come(Job *job, const char *schedule)
         job_set_int(job, NOTE_DEFERRED_TO, due_s);
     }
 
-    gint64 window_s = CLAMP(job_number(job, "DeferralWindow", NULL, 0), 0, TIME_MAX_S);
+    gint64 window_s = CLAMP(job_number(job, ATTR_DeferralWindow, NULL, 0), 0, TIME_MAX_S);
     gint64 missed_s = due_s + window_s + LATENESS_S;
     if (now_s >= missed_s) {
         g_autofree char *date = date_of(due_s);
@@ -93,7 +94,7 @@ static bool has_come(Job *job, const char *schedule)
 
 bool start_is_due(Job *job)
 {
-    if (job_holds(job, ad_get(job->ad, "IsNoopJob"))) {
+    if (job_holds(job, ad_get(job->ad, ATTR_IsNoopJob))) {
         end_unrun(job);
         return false;
     }
@@ -117,7 +118,7 @@ void start_say_cure(const Job *job, GString *out)
 {
     say(out, "To have it start without regard to the time:");
     for (guint i = 0; i <= CRON_FIELDS; i++) {
-        const char *name = i < CRON_FIELDS ? cron_attribute(i) : "DeferralTime";
+        const char *name = i < CRON_FIELDS ? cron_attribute(i) : ATTR_DeferralTime;
         g_autofree char *line = g_strconcat(name, " = undefined", NULL);
         g_autofree char *command = job_echo(job, line, "ad");
         if (job_expr(job, name))

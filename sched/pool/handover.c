@@ -1,6 +1,7 @@
 /* Giving a job to the engine, and keeping what the engine has in step with later edits. */
 #include <signal.h>
 
+#include "conf/attributes.h"
 #include "sched/core/index.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/claim.h"
@@ -14,24 +15,24 @@ static char *digest(const GString *text)
 
 static char *digest_process(const Job *job)
 {
-    static const char *const names[] = {"Cmd",
-                                        "Arguments",
-                                        "Iwd",
-                                        "In",
-                                        "Out",
-                                        "Err",
-                                        "JobUniverse",
+    static const char *const names[] = {ATTR_Cmd,
+                                        ATTR_Arguments,
+                                        ATTR_Iwd,
+                                        ATTR_In,
+                                        ATTR_Out,
+                                        ATTR_Err,
+                                        ATTR_JobUniverse,
                                         "ContainerImage",
                                         "DockerImage",
                                         "SingularityImage",
-                                        "ShouldTransferFiles",
-                                        "WhenToTransferOutput",
-                                        "TransferExecutable",
-                                        "TransferInput",
-                                        "TransferOutput",
-                                        "TransferOutputRemaps",
-                                        "OutputDestination",
-                                        "PreserveRelativePaths"};
+                                        ATTR_ShouldTransferFiles,
+                                        ATTR_WhenToTransferOutput,
+                                        ATTR_TransferExecutable,
+                                        ATTR_TransferInput,
+                                        ATTR_TransferOutput,
+                                        ATTR_TransferOutputRemaps,
+                                        ATTR_OutputDestination,
+                                        ATTR_PreserveRelativePaths};
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -93,8 +94,8 @@ void pool_make_wait(Job *job)
     g_autofree char *name = g_strdup_printf("%c%s", POOL_WAITING_MARK, job_id_text(job->id).text);
 
     job_set_string(job, NOTE_SLOT, name);
-    job_unset(job, "CurrentMemoryUsage");
-    job_rename_attribute(job, "RemoteHost", "LastRemoteHost");
+    job_unset(job, ATTR_CurrentMemoryUsage);
+    job_rename_attribute(job, ATTR_RemoteHost, ATTR_LastRemoteHost);
     job_reindex(job);
 }
 
@@ -118,7 +119,7 @@ void pool_hand_over(Job *job)
         job_set_string(job, NOTE_POOL_REQUEST, request);
         job_set_string(job, NOTE_POOL_PROCESS, process);
         job_unset(job, ENGINE_JOB_ID);
-        job_count(job, "NumJobMatches");
+        job_count(job, ATTR_NumJobMatches);
         pool_make_wait(job);
         run_arguments(job, &words, &error);
     }

@@ -1,4 +1,5 @@
 /* The scheduler's link to a pool, and the orders that follow a commit. */
+#include "conf/attributes.h"
 #include "sched/match/claim.h"
 #include "sched/pool/hooks.h"
 #include "sched/pool/model.h"
@@ -18,7 +19,7 @@ static void give_orders(const Job *job, const Ad *before)
 
 static gint64 attempt_with_engine(const Ad *ad)
 {
-    return ad && ad_string(ad, NOTE_POOL_CUSTOM) ? ad_int(ad, "NumJobMatches", 0) : 0;
+    return ad && ad_string(ad, NOTE_POOL_CUSTOM) ? ad_int(ad, ATTR_NumJobMatches, 0) : 0;
 }
 
 static void on_job_changed(void *data G_GNUC_UNUSED, const JobChange *change)

@@ -1,4 +1,5 @@
 /* The pool's machines: which could fit a job, and how they show in slots/. */
+#include "conf/attributes.h"
 #include "sched/commit/transaction.h"
 #include "sched/core/value.h"
 #include "sched/match/claim.h"
@@ -11,10 +12,11 @@
 #define UNKNOWN_MIB ((gint64)1 << 30)
 
 const NeedKind need_kinds[NEED_COUNT] = {
-    [NEED_CPUS] = {"Cpus", "TotalCpus", "RequestCpus", "CpusProvisioned", ""},
-    [NEED_MEMORY] = {"Memory", "TotalMemory", "RequestMemory", "MemoryProvisioned", " MiB"},
-    [NEED_GPUS] = {"GPUs", "TotalGPUs", "RequestGPUs", "GPUsProvisioned", ""},
-    [NEED_DISK] = {"Disk", "TotalDisk", "RequestDisk", "DiskProvisioned", " KiB"},
+    [NEED_CPUS] = {"Cpus", ATTR_TotalCpus, ATTR_RequestCpus, ATTR_CpusProvisioned, ""},
+    [NEED_MEMORY] = {ATTR_Memory, ATTR_TotalMemory, ATTR_RequestMemory, ATTR_MemoryProvisioned,
+                     " MiB"},
+    [NEED_GPUS] = {"GPUs", "TotalGPUs", ATTR_RequestGPUs, ATTR_GPUsProvisioned, ""},
+    [NEED_DISK] = {"Disk", ATTR_TotalDisk, ATTR_RequestDisk, ATTR_DiskProvisioned, " KiB"},
 };
 
 gint64 pool_need(const Job *job, guint kind)
@@ -32,11 +34,11 @@ gint64 pool_largest_mib(const Job *job)
 /* Both are lists with commas. */
 static bool is_in_partition(const Ad *machine, const char *wanted)
 {
-    if (!wanted || !ad_string(machine, "Partitions"))
+    if (!wanted || !ad_string(machine, ATTR_Partitions))
         return true;
 
     g_auto(GStrv) names = g_strsplit(wanted, ",", -1);
-    g_auto(GStrv) offered = g_strsplit(ad_string(machine, "Partitions"), ",", -1);
+    g_auto(GStrv) offered = g_strsplit(ad_string(machine, ATTR_Partitions), ",", -1);
     for (char **name = names; *name; name++)
         if (g_strv_contains((const char *const *)offered, *name))
             return true;
@@ -55,7 +57,7 @@ Fitting pool_fit(const Job *job)
 {
     const Sched *sched = job_sched(job);
     const GPtrArray *machines = pool_facts_of(job).machines;
-    const char *partition = ad_string(job->ad, "Partition");
+    const char *partition = ad_string(job->ad, ATTR_Partition);
     Fitting closest = FITS_NO_PARTITION;
     gint64 need[NEED_COUNT];
 
@@ -65,7 +67,7 @@ Fitting pool_fit(const Job *job)
             return FITS_NO_SIZE;
     }
     if (!partition)
-        partition = ad_string(sched->config->pool.attributes, "Partition");
+        partition = ad_string(sched->config->pool.attributes, ATTR_Partition);
     for (guint i = 0; i < machines->len; i++) {
         if (!is_in_partition(machines->pdata[i], partition))
             continue;
@@ -139,7 +141,7 @@ void pool_take_machines(Sched *sched)
                 MAX(link->most[kind], ad_int(ads->pdata[i], need_kinds[kind].total, G_MAXINT64));
     }
     for (guint i = 0; i < ads->len; i++)
-        g_hash_table_insert(fresh, slot_name(ad_string(ads->pdata[i], "Name")),
+        g_hash_table_insert(fresh, slot_name(ad_string(ads->pdata[i], ATTR_Name)),
                             ad_ref(ads->pdata[i]));
     if (note_differences(sched, fresh, link->machines) +
             note_differences(sched, link->machines, fresh) >
@@ -189,23 +191,23 @@ const char *pool_slot_state(const Sched *sched, const char *slot)
 
     if (!machine)
         return job && pool_takes(job) ? "claimed" : NULL;
-    if (g_strcmp0(ad_string(machine, "State"), "Drained") == 0)
+    if (g_strcmp0(ad_string(machine, ATTR_State), "Drained") == 0)
         return "drained";
-    return g_strcmp0(ad_string(machine, "State"), "Claimed") == 0 ? "claimed" : "unclaimed";
+    return g_strcmp0(ad_string(machine, ATTR_State), "Claimed") == 0 ? "claimed" : "unclaimed";
 }
 
 Ad *pool_claim_ad(const Job *job)
 {
-    const char *host = ad_string(job->ad, "RemoteHost");
+    const char *host = ad_string(job->ad, ATTR_RemoteHost);
     Ad *ad = ad_new(host ? pool_machine(job_sched(job), host) : NULL);
 
     for (guint kind = 0; kind < NEED_COUNT; kind++)
         ad_set_int(ad, need_kinds[kind].name, job_int(job, need_kinds[kind].provisioned));
     if (host) {
-        ad_set_string(ad, "Name", job_slot(job));
-        ad_set_string(ad, "Machine", host);
+        ad_set_string(ad, ATTR_Name, job_slot(job));
+        ad_set_string(ad, ATTR_Machine, host);
     }
-    ad_set_string(ad, "SlotType", "Dynamic");
+    ad_set_string(ad, ATTR_SlotType, "Dynamic");
     claim_describe_job(job, ad);
     return ad;
 }

@@ -1,5 +1,6 @@
 /* Each owner's line of jobs that have yet to be handed over, by JobPrio and then age. Sharing the
  * pool between owners is the engine's business. */
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/index.h"
 #include "sched/match/claim.h"
@@ -54,7 +55,7 @@ void pool_line_join(Job *job)
         g_hash_table_insert(link->lines, job->owner, line);
     }
     leave(link, job->id);
-    *entry = (Entry){job->id, job_int(job, "JobPrio")};
+    *entry = (Entry){job->id, job_int(job, ATTR_JobPrio)};
     g_hash_table_insert(link->places, &entry->id,
                         g_sequence_insert_sorted(line, entry, compare_entries, NULL));
     sched->match_due = true;
@@ -85,7 +86,7 @@ static void keep_back(Job *job)
     Sched *sched = job_sched(job);
 
     g_hash_table_add(sched->pool->hopeless, memory_dup(&job->id, sizeof job->id));
-    if (expr_is_volatile(ad_get(job->ad, "Requirements")))
+    if (expr_is_volatile(ad_get(job->ad, ATTR_Requirements)))
         job_wake_at(job,
                     sched_now_us(sched) + sched->config->pool.poll_interval_s * G_USEC_PER_SEC);
 }

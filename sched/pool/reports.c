@@ -1,4 +1,5 @@
 /* What the engine reports of a job. Once it runs, it is a job like any other. */
+#include "conf/attributes.h"
 #include "sched/commit/transaction.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
@@ -22,14 +23,14 @@ static void start(Job *job, const Placement *placement)
         placement->machine && *placement->machine ? placement->machine : pool_facts_of(job).title;
     g_autofree char *slot = pool_new_slot_name(sched, machine);
     g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", machine,
-                                              job_int(job, "MemoryProvisioned"));
-    gint64 attempt = job_int(job, "NumJobMatches");
+                                              job_int(job, ATTR_MemoryProvisioned));
+    gint64 attempt = job_int(job, ATTR_NumJobMatches);
 
     job_set_string(job, NOTE_SLOT, slot);
-    job_set_string(job, "RemoteHost", machine);
+    job_set_string(job, ATTR_RemoteHost, machine);
     job_apply(job, EVENT_START, (Cause){.reason = detail});
     /* It was counted at the hand-over, and names the run. */
-    job_set_int(job, "NumJobMatches", attempt);
+    job_set_int(job, ATTR_NumJobMatches, attempt);
 }
 
 /* The time may become more exact with the job's end. */
@@ -38,7 +39,7 @@ static void date_start(Job *job, const Placement *placement)
     if (job_is_active(job) && placement->started_us > 0 &&
         placement->started_us < sched_date_us(job_sched(job))) {
         job_set_int(job, NOTE_STARTED_US, clock_time_of(job_sched(job), placement->started_us));
-        job_set_int(job, "JobCurrentStartDate", placement->started_us / G_USEC_PER_SEC);
+        job_set_int(job, ATTR_JobCurrentStartDate, placement->started_us / G_USEC_PER_SEC);
     }
 }
 
@@ -146,7 +147,7 @@ static void end_unstarted(Job *job, const Outcome *outcome)
 /* An engine's figure may be from before the kill, and a write may have crossed with the start. */
 static void mend_memory_kill(const Job *job, Outcome *outcome)
 {
-    gint64 given_mib = job_int(job, "MemoryProvisioned");
+    gint64 given_mib = job_int(job, ATTR_MemoryProvisioned);
     Usage *usage = &outcome->usage;
 
     usage->peak_memory_kib = MAX(usage->peak_memory_kib, (given_mib + 1) * 1024);

@@ -1,5 +1,6 @@
 #include "sched/run/environment.h"
 
+#include "conf/attributes.h"
 #include "exec/account.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
@@ -63,18 +64,18 @@ char **environment_add_htcondors(const Job *job, char **added)
         (is_pooled && job_sched(job)->config->pool.engine == POOL_HTCONDOR))
         return added;
 
-    gint64 requested = MAX(job_number(job, "RequestCpus", NULL, 1), 1);
+    gint64 requested = MAX(job_number(job, ATTR_RequestCpus, NULL, 1), 1);
     g_autofree char *cpus =
-        g_strdup_printf("%" G_GINT64_FORMAT, ad_int(job->ad, "CpusProvisioned", requested));
+        g_strdup_printf("%" G_GINT64_FORMAT, ad_int(job->ad, ATTR_CpusProvisioned, requested));
     for (gsize i = 0; i < G_N_ELEMENTS(thread_counts); i++)
         offer(job, &added, thread_counts[i], cpus);
     offer(job, &added, "HOME", home_of(job->owner) ?: ad_string(job->ad, NOTE_HOME));
     set(&added, "BATCH_SYSTEM", "HTCondor");
-    set(&added, "_CONDOR_JOB_IWD", ad_string(job->ad, "Iwd"));
+    set(&added, "_CONDOR_JOB_IWD", ad_string(job->ad, ATTR_Iwd));
     set(&added, "X509_USER_PROXY", ad_string(job->ad, "x509userproxy"));
-    set(&added, "BEARER_TOKEN_FILE", ad_string(job->ad, "ScitokensFile"));
+    set(&added, "BEARER_TOKEN_FILE", ad_string(job->ad, ATTR_ScitokensFile));
     if (!is_pooled) {
-        set(&added, "NVIDIA_VISIBLE_DEVICES", ad_string(job->ad, "AssignedGPUs"));
+        set(&added, "NVIDIA_VISIBLE_DEVICES", ad_string(job->ad, ATTR_AssignedGPUs));
         add_ads(job, &added);
     }
     return added;

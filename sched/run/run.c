@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/matchtime.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
@@ -39,7 +40,7 @@ Enforcement run_enforcement(const Sched *sched)
 
 static RunId current_id(const Job *job)
 {
-    return (RunId){job->id, (guint32)job_int(job, "NumJobMatches")};
+    return (RunId){job->id, (guint32)job_int(job, ATTR_NumJobMatches)};
 }
 
 bool run_is_current(const Job *job)
@@ -65,8 +66,9 @@ static Limits wanted_limits(const Job *job)
     OnExceeded action = request_action(job);
     bool keeps_work = action == ON_EXCEEDED_GROW || action == ON_EXCEEDED_SUSPEND;
 
-    return (Limits){job_int(job, "MemoryProvisioned"), keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
-                    job_int(job, "DiskProvisioned")};
+    return (Limits){job_int(job, ATTR_MemoryProvisioned),
+                    keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
+                    job_int(job, ATTR_DiskProvisioned)};
 }
 
 char **run_environment(const Job *job)
@@ -88,9 +90,9 @@ char **run_environment(const Job *job)
 
 int run_arguments(const Job *job, char ***words, GError **error)
 {
-    const char *arguments = ad_string(job->ad, "Arguments");
+    const char *arguments = ad_string(job->ad, ATTR_Arguments);
 
-    if (!arguments || !job_flag(job, "ExpandArguments"))
+    if (!arguments || !job_flag(job, ATTR_ExpandArguments))
         return arguments_split(arguments ? arguments : "", words, error);
 
     g_autoptr(Ad) slot = claim_slot_ad(job);
@@ -106,14 +108,14 @@ static void start(Job *job)
 {
     Executor *executor = job_sched(job)->executor;
     g_auto(GStrv) environment = run_environment(job);
-    g_autofree char *out = transfer_stream_path(job->ad, "Out");
-    g_autofree char *err = transfer_stream_path(job->ad, "Err");
+    g_autofree char *out = transfer_stream_path(job->ad, ATTR_Out);
+    g_autofree char *err = transfer_stream_path(job->ad, ATTR_Err);
     g_auto(GStrv) words = NULL;
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
 
     /* They were checked when they were written, and as the job was settled. */
     run_arguments(job, &words, NULL);
-    g_ptr_array_add(argv, (gpointer)ad_string(job->ad, "Cmd"));
+    g_ptr_array_add(argv, (gpointer)ad_string(job->ad, ATTR_Cmd));
     for (char **word = words; word && *word; word++)
         g_ptr_array_add(argv, *word);
     g_ptr_array_add(argv, NULL);
@@ -126,8 +128,8 @@ static void start(Job *job)
                      .context = job_context(job),
                      .argv = (const char *const *)argv->pdata,
                      .environment = (const char *const *)environment,
-                     .directory = ad_string(job->ad, "Iwd"),
-                     .in = ad_string(job->ad, "In"),
+                     .directory = ad_string(job->ad, ATTR_Iwd),
+                     .in = ad_string(job->ad, ATTR_In),
                      .out = out,
                      .err = err,
                      .limits = job->run->limits};
@@ -175,8 +177,8 @@ static void steer(Job *job)
 
     if (stop_signal && stop_signal != run->stop_signal) {
         gint64 most_s = stop_signal == SIGKILL ? 0 : sched->config->grace_time_s;
-        gint64 own_s = job_number(job, "JobMaxVacateTime", NULL,
-                                  job_number(job, "KillSigTimeout", NULL, most_s));
+        gint64 own_s = job_number(job, ATTR_JobMaxVacateTime, NULL,
+                                  job_number(job, ATTR_KillSigTimeout, NULL, most_s));
         gint64 grace_s = CLAMP(own_s, 0, most_s);
         run->stop_signal = stop_signal;
         executor->ops->stop(executor, run->id, stop_signal, grace_s * G_USEC_PER_SEC);

@@ -1,5 +1,6 @@
 #include "sched/run/samples.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/policy/request.h"
 #include "sched/store/store.h"
@@ -35,10 +36,10 @@ void samples_add(Job *job, gint64 time_us, gint64 memory_kib)
     Run *run = job->run;
     Sample sample = {
         .time_us = time_us,
-        .attempt = (guint32)job_int(job, "NumJobStarts"),
+        .attempt = (guint32)job_int(job, ATTR_NumJobStarts),
         .memory_kib = MAX(memory_kib, 0),
         .request_mib = request_memory_mib(job, NULL),
-        .limit_mib = job_int(job, "MemoryProvisioned"),
+        .limit_mib = job_int(job, ATTR_MemoryProvisioned),
         .cpu_us = MAX(run->usage.user_cpu_us, 0) + MAX(run->usage.system_cpu_us, 0),
     };
 

@@ -1,5 +1,6 @@
 #include "sched/why/analysis.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/policy/after.h"
 #include "sched/policy/shortage.h"
@@ -98,7 +99,7 @@ static Level find_objector(const Job *job, Analysis *analysis, Level level)
 
 static Level match_against_slots(const Job *job, Analysis *analysis)
 {
-    bool whole = job_flag(job, "RequiresWholeMachine");
+    bool whole = job_flag(job, ATTR_RequiresWholeMachine);
 
     *analysis = (Analysis){.whole = whole,
                            .view = whole ? VIEW_WHOLE : VIEW_EMPTY,

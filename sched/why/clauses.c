@@ -1,5 +1,6 @@
 #include "sched/why/clauses.h"
 
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
@@ -76,7 +77,7 @@ static void probe_name(Scope scope, const char *name, void *data)
     const Ad *home = is_mine ? probe->my : probe->target;
     const char *prefix = scope_prefix(scope);
 
-    if (probe->names->len >= NAMES_SHOWN_MAX || g_ascii_strcasecmp(name, "CurrentTime") == 0 ||
+    if (probe->names->len >= NAMES_SHOWN_MAX || g_ascii_strcasecmp(name, ATTR_CurrentTime) == 0 ||
         !add_once(probe->names, g_strconcat(prefix, name, NULL)))
         return;
 
@@ -200,10 +201,10 @@ void clauses_explain(const Job *job, View view, GString *out)
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         const Ad *offer = slot_view(machine, slot, view);
-        try_policy((Probe){.job = job, .my = job->ad, .target = offer}, slot, "Requirements",
+        try_policy((Probe){.job = job, .my = job->ad, .target = offer}, slot, ATTR_Requirements,
                    of_job);
-        try_policy((Probe){.job = job, .my = offer, .target = fit_asking(job, view)}, slot, "Start",
-                   of_slots);
+        try_policy((Probe){.job = job, .my = offer, .target = fit_asking(job, view)}, slot,
+                   ATTR_Start, of_slots);
     }
     say_findings(out, "Its Requirements, clause by clause:", of_job, machine->slots->len);
     say_findings(out, "The slots' Start, clause by clause:", of_slots, machine->slots->len);
@@ -218,7 +219,7 @@ static gint64 memory_required_mib(const Job *job)
     gint64 too_little = 0;
 
     for (gint64 step = MEMORY_SOUGHT_MAX_MIB / 2; step > 0; step /= 2) {
-        ad_set_int(slot, "Memory", too_little + step);
+        ad_set_int(slot, ATTR_Memory, too_little + step);
         if (!expr_holds(condition.expr, job->ad, slot, condition.now))
             too_little += step;
     }
@@ -229,18 +230,18 @@ void clauses_warn_of_memory(const Job *job, GString *out)
 {
     g_auto(References) references = {0};
 
-    references_add_expr(&references, job->ad, ad_get(job->ad, "Requirements"));
-    if (!references_contain(&references, "Memory") || job_expr(job, "Memory") ||
-        references_contain(&references, "RequestMemory"))
+    references_add_expr(&references, job->ad, ad_get(job->ad, ATTR_Requirements));
+    if (!references_contain(&references, ATTR_Memory) || job_expr(job, ATTR_Memory) ||
+        references_contain(&references, ATTR_RequestMemory))
         return;
     say(out, "Warning: Requirements tests Memory, which chooses a slot but gives the job nothing.");
     say(out, "What it gets is its RequestMemory, so that is probably what you meant to set.");
 
     gint64 mib = memory_required_mib(job);
     gint64 most = job_is_active(job) && !pool_takes(job)
-                      ? job_int(job, "MemoryProvisioned") + claim_spare_mib(job)
+                      ? job_int(job, ATTR_MemoryProvisioned) + claim_spare_mib(job)
                       : fit_largest_slot_mib(job);
     if (mib > request_memory_mib(job, NULL) && mib <= most && !job_state_is_finished(job->state))
-        say_command(out,
-                    "To ask for that much:", job_echo(job, size_text(mib).text, "RequestMemory"));
+        say_command(
+            out, "To ask for that much:", job_echo(job, size_text(mib).text, ATTR_RequestMemory));
 }

@@ -1,4 +1,5 @@
 /* Which clauses of one condition stand between one job and one slot. */
+#include "conf/attributes.h"
 #include "sched/why/clauses.h"
 
 Condition condition_requirements(const Job *job, Slot *slot, View view)
@@ -6,7 +7,7 @@ Condition condition_requirements(const Job *job, Slot *slot, View view)
     const Sched *sched = job_sched(job);
 
     return (Condition){job->ad, slot_view(sched->machine, slot, view),
-                       ad_get(job->ad, "Requirements"), sched_date_s(sched)};
+                       ad_get(job->ad, ATTR_Requirements), sched_date_s(sched)};
 }
 
 Condition condition_start(const Job *job, Slot *slot, View view)
@@ -14,7 +15,8 @@ Condition condition_start(const Job *job, Slot *slot, View view)
     const Sched *sched = job_sched(job);
     const Ad *offer = slot_view(sched->machine, slot, view);
 
-    return (Condition){offer, fit_asking(job, view), ad_get(offer, "Start"), sched_date_s(sched)};
+    return (Condition){offer, fit_asking(job, view), ad_get(offer, ATTR_Start),
+                       sched_date_s(sched)};
 }
 
 static bool depends_on_time(const Condition *condition, const Expr *clause)

@@ -1,4 +1,5 @@
 /* The `why` of a DAG: how far it is, and what is the matter with which node. */
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/dag/model.h"
 #include "sched/stuck.h"
@@ -106,7 +107,8 @@ static void explain_nodes(const GQueue *nodes, void (*explain)(const Node *, GSt
 
 static void say_state(const Job *job, GString *out)
 {
-    const char *reason = ad_string(job->ad, job->state == JOB_HELD ? "HoldReason" : "RemoveReason");
+    const char *reason =
+        ad_string(job->ad, job->state == JOB_HELD ? ATTR_HoldReason : ATTR_RemoveReason);
 
     if (dag_is_stuck(job))
         say(out, "held: this DAG has stopped, because all that could run is held.");
@@ -207,18 +209,19 @@ void dag_explain(const Job *job, GString *out)
 
 void dag_explain_briefly(const Job *job, GString *out)
 {
-    g_string_append_printf(out, "DAG: %" N "/%" N " done", job_int(job, "DAG_NodesDone"),
-                           job_int(job, "DAG_NodesTotal"));
-    if (job_int(job, "DAG_JobsHeld") > 0)
-        g_string_append_printf(out, ", %" N " held", job_int(job, "DAG_JobsHeld"));
-    if (job_int(job, "DAG_NodesFailed") > 0)
-        g_string_append_printf(out, ", %" N " failed", job_int(job, "DAG_NodesFailed"));
+    g_string_append_printf(out, "DAG: %" N "/%" N " done", job_int(job, ATTR_DAG_NodesDone),
+                           job_int(job, ATTR_DAG_NodesTotal));
+    if (job_int(job, ATTR_DAG_JobsHeld) > 0)
+        g_string_append_printf(out, ", %" N " held", job_int(job, ATTR_DAG_JobsHeld));
+    if (job_int(job, ATTR_DAG_NodesFailed) > 0)
+        g_string_append_printf(out, ", %" N " failed", job_int(job, ATTR_DAG_NodesFailed));
 }
 
 void dag_explain_member(const Job *job, GString *out)
 {
-    const char *name = ad_string(job->ad, "DAGNodeName");
+    const char *name = ad_string(job->ad, ATTR_DAGNodeName);
 
-    if (name && job_expr(job, "DAGManJobId"))
-        say(out, "It belongs to node %s of the DAG %" N ".0.", name, job_int(job, "DAGManJobId"));
+    if (name && job_expr(job, ATTR_DAGManJobId))
+        say(out, "It belongs to node %s of the DAG %" N ".0.", name,
+            job_int(job, ATTR_DAGManJobId));
 }

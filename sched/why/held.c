@@ -1,5 +1,6 @@
 #include "sched/why/held.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/machine.h"
@@ -19,10 +20,10 @@ static bool would_hold_when_idle(const Job *job, const Expr *policy)
     Job trial = *job;
 
     trial.ad = ad;
-    ad_set_int(ad, "JobStatus", JOB_STATUS_IDLE);
-    ad_set_int(ad, "EnteredCurrentStatus", sched_date_s(job_sched(job)));
-    ad_remove(ad, "HoldReasonCode");
-    ad_remove(ad, "HoldReason");
+    ad_set_int(ad, ATTR_JobStatus, JOB_STATUS_IDLE);
+    ad_set_int(ad, ATTR_EnteredCurrentStatus, sched_date_s(job_sched(job)));
+    ad_remove(ad, ATTR_HoldReasonCode);
+    ad_remove(ad, ATTR_HoldReason);
     return job_holds(&trial, policy);
 }
 
@@ -44,21 +45,22 @@ static void say_policy_cure(const Job *job, const char *policy, bool has_fired, 
 static bool say_obstacles(const Job *job, GString *out)
 {
     const Config *config = job_sched(job)->config;
-    const char *reason = ad_string(job->ad, job->state == JOB_HELD ? "HoldReason" : "RemoveReason");
+    const char *reason =
+        ad_string(job->ad, job->state == JOB_HELD ? ATTR_HoldReason : ATTR_RemoveReason);
     const char *costly = periodic_find_costly(job);
-    bool by_own_policy = job_int(job, "HoldReasonCode") == HOLD_JOB_POLICY && !costly;
-    bool has_exited = job_expr(job, "ExitBySignal") != NULL;
+    bool by_own_policy = job_int(job, ATTR_HoldReasonCode) == HOLD_JOB_POLICY && !costly;
+    bool has_exited = job_expr(job, ATTR_ExitBySignal) != NULL;
 
     if (costly) {
         say_command(out, "Write a simpler expression, or drop the one that is too costly:",
                     job_echo(job, "undefined", costly));
         return true;
     }
-    say_policy_cure(job, "PeriodicHold", by_own_policy && !has_exited, out);
-    say_policy_cure(job, "PeriodicRemove", reason && g_str_has_prefix(reason, "PeriodicRemove"),
-                    out);
+    say_policy_cure(job, ATTR_PeriodicHold, by_own_policy && !has_exited, out);
+    say_policy_cure(job, ATTR_PeriodicRemove,
+                    reason && g_str_has_prefix(reason, ATTR_PeriodicRemove), out);
     if (by_own_policy && has_exited)
-        say_policy_cure(job, "OnExitHold", true, out);
+        say_policy_cure(job, ATTR_OnExitHold, true, out);
     if (!job_is_dag(job))
         (pool_takes(job) ? pool_say_obstacles : idle_say_obstacles)(
             job, "Even then it could not start as things stand", out);
@@ -78,7 +80,7 @@ static void say_memory_cure(const Job *job, GString *out)
     if (memory_check_release(job, NULL) == 0) {
         say_command(out,
                     "It can have more now. To start it afresh:", job_echo(job, "release", "ctl"));
-    } else if (job_int(job, "MemoryUsage") > machine_mib) {
+    } else if (job_int(job, ATTR_MemoryUsage) > machine_mib) {
         say(out, "%s has %" N " MiB for jobs, so it cannot run here as it is.",
             pool_takes(job) ? "The pool's largest machine" : "This machine", machine_mib);
         say_command(out, "Once you have made it smaller:", job_echo(job, "rerun", "ctl"));
@@ -91,7 +93,7 @@ static void say_memory_cure(const Job *job, GString *out)
 static void say_disk_cure(const Job *job, GString *out)
 {
     const GPtrArray *slots = job_sched(job)->machine->slots;
-    gint64 used = job_int(job, "DiskUsage");
+    gint64 used = job_int(job, ATTR_DiskUsage);
     gint64 most = pool_takes(job) ? G_MAXINT64 : 0;
 
     for (guint i = 0; i < slots->len; i++)
@@ -100,7 +102,7 @@ static void say_disk_cure(const Job *job, GString *out)
     g_autofree char *more = g_strdup_printf("%" N, MIN(used * 2, most));
     if (used <= most) {
         say_command(out, "To start it afresh with more (this alone releases it):",
-                    job_echo(job, more, "RequestDisk"));
+                    job_echo(job, more, ATTR_RequestDisk));
     } else {
         say(out, "The largest slot has %" N " KiB of disk, so it cannot run here as it is.", most);
         say_command(out, "Once you have made it smaller:", job_echo(job, "rerun", "ctl"));
@@ -110,7 +112,7 @@ static void say_disk_cure(const Job *job, GString *out)
 static bool can_be_rerun(const Job *job)
 {
     /* A node is run again through its DAG. */
-    return job_expr(job, "Cmd") && !job_expr(job, "DAGManJobId");
+    return job_expr(job, ATTR_Cmd) && !job_expr(job, ATTR_DAGManJobId);
 }
 
 static void say_after_cure(const Job *job, GString *out)
@@ -122,13 +124,13 @@ static void say_after_cure(const Job *job, GString *out)
     if (may_rerun)
         say_command(out, "Rerun that job and this one follows:", job_echo(root, "rerun", "ctl"));
     say_command(out, may_rerun ? "Or, to start it anyway:" : "To start it anyway:",
-                job_echo(job, "undefined", "After"));
+                job_echo(job, "undefined", ATTR_After));
 }
 
 /* Either limit would stop it again, if it is below twice the one that did. */
 static void say_time_cure(const Job *job, gint64 code, GString *out)
 {
-    static const char *const limits[] = {"AllowedJobDuration", "AllowedExecuteDuration"};
+    static const char *const limits[] = {ATTR_AllowedJobDuration, ATTR_AllowedExecuteDuration};
     gint64 wanted = job_number(job, limits[code == HOLD_EXECUTE_DURATION], NULL, 0) * 2;
     g_autofree char *more = g_strdup_printf("%" N, wanted);
 
@@ -142,22 +144,22 @@ static void say_time_cure(const Job *job, gint64 code, GString *out)
 static void say_output_cure(const Job *job, GString *out)
 {
     say(out, "All that it wrote is in its stdout and stderr, until it starts afresh.");
-    if (!job_expr(job, "Out"))
+    if (!job_expr(job, ATTR_Out))
         say_command(out, "Files that you name in Out and Err have no such bound:",
-                    job_echo(job, "out.txt", "Out"));
-    if (!job_expr(job, "Err"))
-        say_command(out, "For its errors:", job_echo(job, "err.txt", "Err"));
+                    job_echo(job, "out.txt", ATTR_Out));
+    if (!job_expr(job, ATTR_Err))
+        say_command(out, "For its errors:", job_echo(job, "err.txt", ATTR_Err));
 }
 
 /* The last command lets the job go, after which some of the others would be refused. */
 void held_say_cures(const Job *job, GString *out)
 {
-    gint64 code = job_int(job, "HoldReasonCode");
+    gint64 code = job_int(job, ATTR_HoldReasonCode);
     bool by_person = code == HOLD_BY_USER || code == HOLD_SUBMITTED;
 
     if (code == HOLD_MEMORY && job_flag(job, NOTE_LOWER_BOUND))
         say(out, "It was stopped there, so %" N " MiB is only a lower bound on what it needs.",
-            job_int(job, "MemoryUsage"));
+            job_int(job, ATTR_MemoryUsage));
     else if (code == HOLD_JOB_DURATION || code == HOLD_EXECUTE_DURATION)
         say_time_cure(job, code, out);
     else if (code == HOLD_OUTPUT_SIZE)
@@ -167,7 +169,7 @@ void held_say_cures(const Job *job, GString *out)
     if (code != HOLD_AFTER && after_check_release(job, NULL) < 0)
         say_command(out,
                     "It also comes After a job that cannot complete. To stop waiting for that:",
-                    job_echo(job, "undefined", "After"));
+                    job_echo(job, "undefined", ATTR_After));
     if (code != HOLD_MEMORY && !job_is_dag(job) && memory_check_release(job, NULL) < 0)
         say_command(out, "It has also used more memory than it requests. First:", memory_cure(job));
     if (!say_obstacles(job, out))
@@ -175,7 +177,7 @@ void held_say_cures(const Job *job, GString *out)
 
     if (code == HOLD_MEMORY)
         say_memory_cure(job, out);
-    else if (code == HOLD_SLOT_POLICY && job_int(job, "HoldReasonSubCode") == HOLD_SUBCODE_DISK)
+    else if (code == HOLD_SLOT_POLICY && job_int(job, ATTR_HoldReasonSubCode) == HOLD_SUBCODE_DISK)
         say_disk_cure(job, out);
     else if (code == HOLD_AFTER)
         say_after_cure(job, out);
@@ -189,7 +191,7 @@ void held_say_cures(const Job *job, GString *out)
 
 void held_explain(const Job *job, GString *out)
 {
-    const char *reason = ad_string(job->ad, "HoldReason");
+    const char *reason = ad_string(job->ad, ATTR_HoldReason);
 
     say(out, "held: %s", reason ? reason : "");
     held_say_cures(job, out);
@@ -200,7 +202,7 @@ void say_rerun(const Job *job, GString *out)
     if (!can_be_rerun(job))
         return;
     if (job->state == JOB_REMOVED && job_flag(job, NOTE_LOWER_BOUND) &&
-        job_int(job, "MemoryUsage") <= memory_of_machine_mib(job))
+        job_int(job, ATTR_MemoryUsage) <= memory_of_machine_mib(job))
         say_command(out, "To give it more memory:", memory_cure(job));
     if (job->state != JOB_REMOVED || say_obstacles(job, out))
         say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));

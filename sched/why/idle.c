@@ -1,5 +1,6 @@
 #include "sched/why/idle.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/group_queue.h"
@@ -231,7 +232,7 @@ static void say_place(const Job *job, const Analysis *analysis, GString *out)
         const Group *first = line_first(job->owner);
         g_autofree char *higher = g_strdup_printf("%" N, (gint64)group_head(first)->priority + 1);
         if (first->rank == job->group->rank)
-            say_command(out, "To put it first:", job_echo(job, higher, "JobPrio"));
+            say_command(out, "To put it first:", job_echo(job, higher, ATTR_JobPrio));
         else
             say(out, "The slots' Rank prefers some of those ahead of it, whatever its JobPrio.");
     }

@@ -1,5 +1,6 @@
 #include "sched/why/idle_cure.h"
 
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/why/clauses_spelling.h"
@@ -12,7 +13,7 @@ static void offer_whole_machine(const Job *job, const Analysis *analysis, GStrin
     if (analysis->whole || !fit_whole_machine(job, NULL))
         return;
     say_command(out, "All the slots together would do. To take them:",
-                job_echo(job, "true", "RequiresWholeMachine"));
+                job_echo(job, "true", ATTR_RequiresWholeMachine));
 }
 
 static bool offer_less(Job *job, const Analysis *analysis, GString *out)
@@ -20,9 +21,9 @@ static bool offer_less(Job *job, const Analysis *analysis, GString *out)
     const Machine *machine = job_sched(job)->machine;
     Resources room = slot_room(machine, analysis->slot, analysis->view);
 
-    if (job_int(job, "MemoryUsage") > room.of[RESOURCE_MEMORY]) {
+    if (job_int(job, ATTR_MemoryUsage) > room.of[RESOURCE_MEMORY]) {
         say(out, "Asking for less would not help: it has used %" N " MiB already.",
-            job_int(job, "MemoryUsage"));
+            job_int(job, ATTR_MemoryUsage));
         return false;
     }
     say(out, "If it can do with less:");
@@ -49,14 +50,14 @@ static bool offer_other_requirements(Job *job, const Analysis *analysis, GString
         say(out,
             "Without that part, it runs directly here and lacks what it asks the slot to have.");
     if (corrected)
-        say_command(out, "If that is what you meant:", job_echo(job, corrected, "Requirements"));
+        say_command(out, "If that is what you meant:", job_echo(job, corrected, ATTR_Requirements));
     else
         say_command(out, "Correct its Requirements, or drop the part that fails:",
-                    job_echo(job, relaxed, "Requirements"));
+                    job_echo(job, relaxed, ATTR_Requirements));
 
     Expr *changed = NULL;
     if (expr_parse(corrected ? corrected : relaxed, &changed, NULL) == 0)
-        ad_set(job->ad, "Requirements", changed);
+        ad_set(job->ad, ATTR_Requirements, changed);
     return changed != NULL;
 }
 
@@ -89,7 +90,7 @@ static void offer_slots(const Job *job, const Analysis *analysis, GString *out)
             named++;
         } else if (fit_judge(job, slot, analysis->view, NULL) == FIT_START) {
             g_autofree char *start = condition_relaxed(condition_start(job, slot, analysis->view));
-            say_slot_echo(job, slot, start, "Start", out);
+            say_slot_echo(job, slot, start, ATTR_Start, out);
             named++;
         }
     }
@@ -133,7 +134,7 @@ bool idle_say_cure(Job *trial, Analysis *analysis, GString *out)
         break;
     case NEVER_AFTER:
     case WAITS_FOR_JOBS:
-        say_command(out, "To start it without waiting:", job_echo(trial, "undefined", "After"));
+        say_command(out, "To start it without waiting:", job_echo(trial, "undefined", ATTR_After));
         ad_remove(trial->ad, NOTE_WAITING);
         is_changed = true;
         break;

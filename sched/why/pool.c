@@ -1,4 +1,5 @@
 /* The part of `why` that is about the pool. */
+#include "conf/attributes.h"
 #include "sched/policy/after.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
@@ -57,7 +58,7 @@ static char *describe_misfit(const Job *job)
 {
     Fitting fitting = pool_fit(job);
     guint kind = short_kind(job);
-    g_autofree char *requirements = expr_text(ad_get(job->ad, "Requirements"));
+    g_autofree char *requirements = expr_text(ad_get(job->ad, ATTR_Requirements));
 
     if (fitting == FITS_NO_PARTITION)
         return g_strdup("no machine is in the partition that +Partition or pool.partition names");
@@ -135,8 +136,8 @@ static bool say_cure(Job *trial, GString *out)
         ad_set_int(trial->ad, need_kinds[kind].request, most);
     } else if (pool_fit(trial) == FITS_NO_REQUIREMENTS) {
         say_command(out, "Each machine's attributes are in slots/. To accept any:",
-                    job_echo(trial, "true", "Requirements"));
-        ad_set_bool(trial->ad, "Requirements", true);
+                    job_echo(trial, "true", ATTR_Requirements));
+        ad_set_bool(trial->ad, ATTR_Requirements, true);
     } else {
         return false;
     }
@@ -208,8 +209,8 @@ void pool_explain_idle_briefly(const Job *job, GString *out)
     else if (wait == NEVER_FITS && short_kind(job) < NEED_COUNT)
         g_string_append(out, need_kinds[short_kind(job)].request);
     else if (wait == NEVER_FITS)
-        g_string_append(out,
-                        pool_fit(job) == FITS_NO_REQUIREMENTS ? "Requirements" : "no such machine");
+        g_string_append(out, pool_fit(job) == FITS_NO_REQUIREMENTS ? ATTR_Requirements
+                                                                   : "no such machine");
 }
 
 void pool_explain_running(const Job *job, GString *out)
@@ -222,15 +223,15 @@ void pool_explain_running(const Job *job, GString *out)
     };
     const char *title = pool_facts_of(job).title;
 
-    say(out, "running on %s, with %" N " MiB of memory.", ad_string(job->ad, "RemoteHost"),
-        job_int(job, "MemoryProvisioned"));
+    say(out, "running on %s, with %" N " MiB of memory.", ad_string(job->ad, ATTR_RemoteHost),
+        job_int(job, ATTR_MemoryProvisioned));
     if (job_expr(job, NOTE_POOL_REASON))
         say(out, "Just now, %s.", ad_string(job->ad, NOTE_POOL_REASON));
     if (job_flag(job, NOTE_POOL_WITHDRAW))
         say(out, "It started before an edit reached %s, so that counts from its next run.", title);
-    if (job_expr(job, "CurrentMemoryUsage"))
+    if (job_expr(job, ATTR_CurrentMemoryUsage))
         say(out, "It used %" N " MiB when last measured, and its peak is %" N " MiB.",
-            job_int(job, "CurrentMemoryUsage"), job_int(job, "MemoryUsage"));
+            job_int(job, ATTR_CurrentMemoryUsage), job_int(job, ATTR_MemoryUsage));
     say(out, "%s cannot grow a job in place. If it stops this one for memory, %s.", title,
         past_limit[request_action(job)]);
 }

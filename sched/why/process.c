@@ -1,5 +1,6 @@
 #include "sched/why/process.h"
 
+#include "conf/attributes.h"
 #include "exec/environment.h"
 #include "exec/keeper/command.h"
 #include "sched/core/edit.h"
@@ -9,11 +10,11 @@ void process_explain_environment(const Job *job, GString *out)
 {
     g_autofree char *command = job_command(job);
     g_autofree char *file = job_file(job, "env");
-    const char *warning = ad_string(job->ad, "RunWarning");
+    const char *warning = ad_string(job->ad, ATTR_RunWarning);
 
     /* No variable explains a signal, a broken script, or a command that only fails. */
-    if (!program_is_shell(ad_string(job->ad, NOTE_WRITER)) || job_expr(job, "ExitSignal") ||
-        job_int(job, "ExitCode") > 128 || (warning && strstr(warning, "carriage return")) ||
+    if (!program_is_shell(ad_string(job->ad, NOTE_WRITER)) || job_expr(job, ATTR_ExitSignal) ||
+        job_int(job, ATTR_ExitCode) > 128 || (warning && strstr(warning, "carriage return")) ||
         g_regex_match_simple("\\A((echo|sleep|true)\\b(>&2|[^$`;&|\\n])*+(;|&&|\\n)\\s*+)*+"
                              "(false|exit \\d+)\\z",
                              command, 0, 0))
@@ -27,8 +28,8 @@ void process_explain_environment(const Job *job, GString *out)
 
 void process_warn(const Job *job, GString *out)
 {
-    const char *killed = ad_string(job->ad, "KilledProcesses");
-    const char *warning = ad_string(job->ad, "RunWarning");
+    const char *killed = ad_string(job->ad, ATTR_KilledProcesses);
+    const char *warning = ad_string(job->ad, ATTR_RunWarning);
     g_autofree char *command = job_command(job);
     const char *directive = command_find_directive(command);
     g_autoptr(GArray) attempts = job_earlier_attempts(job);

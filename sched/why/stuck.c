@@ -1,5 +1,6 @@
 #include "sched/stuck.h"
 
+#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/group.h"
@@ -52,11 +53,11 @@ static bool may_come_true(const Job *job, Expr *policy)
 
 static bool may_be_released_by_policy(const Job *job)
 {
-    gint64 code = job_int(job, "HoldReasonCode");
+    gint64 code = job_int(job, ATTR_HoldReasonCode);
 
     if (code == HOLD_BY_USER || code == HOLD_SUBMITTED || code == HOLD_AFTER)
         return false;
-    return (may_come_true(job, job_expr(job, "PeriodicRelease")) ||
+    return (may_come_true(job, job_expr(job, ATTR_PeriodicRelease)) ||
             may_come_true(job, job_sched(job)->config->system_periodic_release)) &&
            memory_check_release(job, NULL) == 0;
 }
@@ -188,7 +189,7 @@ bool job_never_starts(const Job *job)
 {
     if (job->state != JOB_IDLE && job->state != JOB_HELD)
         return false;
-    if (job_int(job, "HoldReasonCode") == HOLD_AFTER)
+    if (job_int(job, ATTR_HoldReasonCode) == HOLD_AFTER)
         return true;
     if (job_is_dag(job) || group_can_start(job->group))
         return false;
@@ -208,8 +209,8 @@ bool job_meets_closed_slot(const Job *job)
 char *job_never_warning(const Job *job)
 {
     g_autofree char *label = job_label(job), *why = job_file(job, "why");
-    g_autofree char *reason = job_int(job, "HoldReasonCode") == HOLD_AFTER
-                                  ? g_strdup(ad_string(job->ad, "HoldReason"))
+    g_autofree char *reason = job_int(job, ATTR_HoldReasonCode) == HOLD_AFTER
+                                  ? g_strdup(ad_string(job->ad, ATTR_HoldReason))
                                   : (pool_takes(job) ? pool_describe_idle : idle_describe)(job);
 
     return g_strdup_printf("job %s will never start as things stand: %s; see %s", label, reason,

@@ -1,4 +1,5 @@
 /* The `why` file: the job's state in plain words, with the figures and the command to change it. */
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/dag/hooks.h"
@@ -29,7 +30,7 @@ static const char *text_of(const Job *job, const char *attribute)
 static void explain_draft(const Job *job, GString *out)
 {
     say(out, "draft: it has not been submitted.");
-    if (!job_expr(job, "Cmd"))
+    if (!job_expr(job, ATTR_Cmd))
         say_command(out, "Give it a command:", job_echo(job, "YOUR COMMAND", "command"));
     say_command(out, "To submit it:", job_echo(job, "submit", "ctl"));
 }
@@ -47,7 +48,7 @@ static void explain_idle(const Job *job, GString *out)
     }
 
     const Job *dag =
-        queue_find(job_sched(job), job_id_make((guint32)job_int(job, "DAGManJobId"), 0));
+        queue_find(job_sched(job), job_id_make((guint32)job_int(job, ATTR_DAGManJobId), 0));
     say(out, "idle: it does not start while its DAG is suspended.");
     if (dag)
         say_command(out, "To let that carry on:", job_echo(dag, "continue", "ctl"));
@@ -68,7 +69,7 @@ static void explain_running(const Job *job, GString *out)
         return;
     }
     say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
-        job->claim->is_whole ? " and every other slot" : "", job_int(job, "MemoryProvisioned"));
+        job->claim->is_whole ? " and every other slot" : "", job_int(job, ATTR_MemoryProvisioned));
     if (job->claim->is_paused) {
         say(out,
             "It is paused, unharmed, at %" N " MiB: it needs more, and its slot has only %" N
@@ -77,9 +78,9 @@ static void explain_running(const Job *job, GString *out)
         say(out, "It carries on as soon as other jobs end, and no new job starts there meanwhile.");
         return;
     }
-    if (job_expr(job, "CurrentMemoryUsage"))
+    if (job_expr(job, ATTR_CurrentMemoryUsage))
         say(out, "It uses %" N " MiB now, and its peak is %" N " MiB.",
-            job_int(job, "CurrentMemoryUsage"), job_int(job, "MemoryUsage"));
+            job_int(job, ATTR_CurrentMemoryUsage), job_int(job, ATTR_MemoryUsage));
     if (run_enforcement(sched) == ENFORCE_NONE)
         say(out, "Memory is not enforced here: it may use more until the machine runs short.");
     else if (run_enforcement(sched) == ENFORCE_RLIMIT)
@@ -96,8 +97,8 @@ static void explain_suspended(const Job *job, GString *out)
         return;
     }
 
-    gint64 reached = MAX(job_int(job, NOTE_PAUSED_AT), job_int(job, "CurrentMemoryUsage"));
-    gint64 given = job_int(job, "MemoryProvisioned");
+    gint64 reached = MAX(job_int(job, NOTE_PAUSED_AT), job_int(job, ATTR_CurrentMemoryUsage));
+    gint64 given = job_int(job, ATTR_MemoryProvisioned);
     bool has_room = given + claim_spare_mib(job) >= reached;
     say(out, "suspended: it reached %" N " MiB of memory, more than the %" N " MiB it requested.",
         reached, given);
@@ -111,12 +112,12 @@ static void explain_suspended(const Job *job, GString *out)
 
 static void say_peak(const Job *job, GString *out)
 {
-    if (job_expr(job, "MemoryUsage"))
+    if (job_expr(job, ATTR_MemoryUsage))
         say(out,
             "Its peak was %" N " MiB of memory, of the %" N " MiB it had. Next time, ask for %" N
             " MiB.",
-            job_int(job, "MemoryUsage"), job_int(job, "MemoryProvisioned"),
-            job_int(job, "SuggestedMemory"));
+            job_int(job, ATTR_MemoryUsage), job_int(job, ATTR_MemoryProvisioned),
+            job_int(job, ATTR_SuggestedMemory));
 }
 
 static void explain_failed(const Job *job, GString *out)
@@ -124,15 +125,15 @@ static void explain_failed(const Job *job, GString *out)
     g_autofree char *description = exit_describe(job);
     g_autofree char *errors = job_file(job, "stderr");
     g_autofree char *label = job_label(job), *tree = text_shell_word(job_sched(job)->mount_path);
-    gint64 code = job_int(job, "ExitCode");
+    gint64 code = job_int(job, ATTR_ExitCode);
 
     say(out, "failed: %s%s.", description,
         code == 127   ? ", which a shell gives for a command that it cannot find"
         : code == 126 ? ", which a shell gives for a file that it cannot run"
                       : "");
-    if (job_int(job, "NumJobCompletions") > 1)
-        say(out, "That was attempt %" N ".", job_int(job, "NumJobCompletions"));
-    if (!job_expr(job, NOTE_ADDRESS_LIMIT) && (code == 137 || job_int(job, "ExitSignal") == 9))
+    if (job_int(job, ATTR_NumJobCompletions) > 1)
+        say(out, "That was attempt %" N ".", job_int(job, ATTR_NumJobCompletions));
+    if (!job_expr(job, NOTE_ADDRESS_LIMIT) && (code == 137 || job_int(job, ATTR_ExitSignal) == 9))
         say(out, "Its memory limit was not the cause.");
     say_peak(job, out);
     say_command(out, "To see its errors:", g_strconcat("cat ", errors, NULL));
@@ -147,13 +148,13 @@ static void explain_completed(const Job *job, GString *out)
     g_autofree char *description = exit_describe(job);
 
     say(out, "completed: %s after %.1f s.", description,
-        ad_real(job->ad, "RemoteWallClockTime", 0));
+        ad_real(job->ad, ATTR_RemoteWallClockTime, 0));
     say_peak(job, out);
 }
 
 static void explain_removed(const Job *job, GString *out)
 {
-    say(out, "removed: %s", text_of(job, "RemoveReason"));
+    say(out, "removed: %s", text_of(job, ATTR_RemoveReason));
     if (job_flag(job, NOTE_LOWER_BOUND))
         say(out, "It was stopped there, so that is only a lower bound on what it needs.");
     say_rerun(job, out);
@@ -164,25 +165,26 @@ static void warn_of_unkept(const Job *job, GString *out)
     g_autoptr(GPtrArray) names = periodic_unkept_attributes(job);
 
     for (guint i = 0; i < names->len; i++)
-        if (!strstr(text_of(job, "SubmitWarnings"), names->pdata[i]))
+        if (!strstr(text_of(job, ATTR_SubmitWarnings), names->pdata[i]))
             say(out, "Warning: jobfs does not keep %s, so to a policy it is undefined.",
                 (char *)names->pdata[i]);
 }
 
 static void say_history(const Job *job, GString *out)
 {
-    g_auto(GStrv) warnings = g_strsplit(text_of(job, "SubmitWarnings"), "\n", -1);
+    g_auto(GStrv) warnings = g_strsplit(text_of(job, ATTR_SubmitWarnings), "\n", -1);
 
     if (job->claim && job_has_processes(job) && !job_is_active(job) && job->state != JOB_IDLE)
         say(out, "Its processes are still stopping.");
     if (pool_takes(job))
         pool_explain_engine(job, out);
-    if (job_expr(job, "VacateReason"))
-        say(out, "It has been evicted %" N " time%s, last because: %s", job_int(job, "NumVacates"),
-            job_int(job, "NumVacates") == 1 ? "" : "s", text_of(job, "VacateReason"));
-    if (job->state == JOB_IDLE && job_expr(job, "ExitBySignal")) {
+    if (job_expr(job, ATTR_VacateReason))
+        say(out, "It has been evicted %" N " time%s, last because: %s",
+            job_int(job, ATTR_NumVacates), job_int(job, ATTR_NumVacates) == 1 ? "" : "s",
+            text_of(job, ATTR_VacateReason));
+    if (job->state == JOB_IDLE && job_expr(job, ATTR_ExitBySignal)) {
         g_autofree char *description = exit_describe(job);
-        say(out, "It is to run again: in attempt %" N " %s.", job_int(job, "NumJobCompletions"),
+        say(out, "It is to run again: in attempt %" N " %s.", job_int(job, ATTR_NumJobCompletions),
             description);
     }
     if (job_expr(job, NOTE_ADDRESS_LIMIT)) {
@@ -216,8 +218,8 @@ void job_why_alone(const Job *job, GString *out)
         [JOB_FAILED] = explain_failed,   [JOB_REMOVED] = explain_removed,
     };
 
-    if (job_expr(job, "CompletionDate") && job_int(job, "NumJobCompletions") == 0 &&
-        job_expr(job, "IsNoopJob"))
+    if (job_expr(job, ATTR_CompletionDate) && job_int(job, ATTR_NumJobCompletions) == 0 &&
+        job_expr(job, ATTR_IsNoopJob))
         say(out, "%s: it never ran, because its IsNoopJob (noop_job) is true.",
             job_state_name(job->state));
     else
@@ -254,12 +256,14 @@ void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
         (pool_takes(job) ? pool_explain_idle_briefly : idle_explain_briefly)(job, out);
     else if (job->state == JOB_RUNNING)
         g_string_append(out, job->claim->is_paused ? "paused for memory" : job_slot(job));
-    else if (job_flag(job, NOTE_MEMORY_SUSPENDED) || job_int(job, "HoldReasonCode") == HOLD_MEMORY)
-        g_string_append_printf(out, "memory: used %" N " MiB", job_int(job, "MemoryUsage"));
+    else if (job_flag(job, NOTE_MEMORY_SUSPENDED) ||
+             job_int(job, ATTR_HoldReasonCode) == HOLD_MEMORY)
+        g_string_append_printf(out, "memory: used %" N " MiB", job_int(job, ATTR_MemoryUsage));
     else if (job->state == JOB_HELD || job->state == JOB_REMOVED)
-        append_clipped(out, text_of(job, job->state == JOB_HELD ? "HoldReason" : "RemoveReason"));
-    else if (job_expr(job, "ExitSignal"))
-        g_string_append_printf(out, "signal %" N, job_int(job, "ExitSignal"));
-    else if (job_expr(job, "ExitCode"))
-        g_string_append_printf(out, "exit %" N, job_int(job, "ExitCode"));
+        append_clipped(out,
+                       text_of(job, job->state == JOB_HELD ? ATTR_HoldReason : ATTR_RemoveReason));
+    else if (job_expr(job, ATTR_ExitSignal))
+        g_string_append_printf(out, "signal %" N, job_int(job, ATTR_ExitSignal));
+    else if (job_expr(job, ATTR_ExitCode))
+        g_string_append_printf(out, "exit %" N, job_int(job, ATTR_ExitCode));
 }

@@ -1,4 +1,5 @@
 /* The HTCondor engine: submitting, giving orders and listing machines. */
+#include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
 
 #define SUBMIT_FILE "batch.sub"
@@ -116,7 +117,7 @@ static int machines(EngineCall *call, GPtrArray *ads, GError **error)
     if (result == 0)
         htcondor_parse_ads(output, slots);
     for (guint i = 0; i < slots->len; i++)
-        if (ad_string(slots->pdata[i], "Name") && ad_string(slots->pdata[i], "Machine"))
+        if (ad_string(slots->pdata[i], ATTR_Name) && ad_string(slots->pdata[i], ATTR_Machine))
             g_ptr_array_add(ads, htcondor_slot_as_machine(slots->pdata[i]));
     return result;
 }

@@ -1,4 +1,5 @@
 /* Reading a batch's event log, which is all that is left of a job that has gone from the queue. */
+#include "conf/attributes.h"
 #include "conf/eventlog.h"
 #include "exec/pool/htcondor/htcondor.h"
 
@@ -66,42 +67,42 @@ static void take_usage(Ad *job, const char *event)
                              event);
 
     if (cpu) {
-        ad_set_int(job, "RemoteUserCpu", seconds_in(cpu + 1));
-        ad_set_int(job, "RemoteSysCpu", seconds_in(cpu + 5));
+        ad_set_int(job, ATTR_RemoteUserCpu, seconds_in(cpu + 1));
+        ad_set_int(job, ATTR_RemoteSysCpu, seconds_in(cpu + 5));
     }
-    take_number(job, "RequestMemory", "Memory \\(MB\\) *: +\\d+ +(\\d+) +\\d+", event);
-    take_peak(job, "DiskUsage", "Disk \\(KB\\) *: +(\\d+) +\\d+ +\\d+", event);
-    take_time(job, "EnteredCurrentStatus", event);
+    take_number(job, ATTR_RequestMemory, "Memory \\(MB\\) *: +\\d+ +(\\d+) +\\d+", event);
+    take_peak(job, ATTR_DiskUsage, "Disk \\(KB\\) *: +(\\d+) +\\d+ +\\d+", event);
+    take_time(job, ATTR_EnteredCurrentStatus, event);
 }
 
 static void take_hold(Ad *job, const char *event)
 {
-    take_text(job, "HoldReason", "^\\t(.*)", event);
-    take_number(job, "HoldReasonCode", "^\\tCode (\\d+) Subcode", event);
-    take_number(job, "HoldReasonSubCode", "^\\tCode \\d+ Subcode (-?\\d+)", event);
+    take_text(job, ATTR_HoldReason, "^\\t(.*)", event);
+    take_number(job, ATTR_HoldReasonCode, "^\\tCode (\\d+) Subcode", event);
+    take_number(job, ATTR_HoldReasonSubCode, "^\\tCode \\d+ Subcode (-?\\d+)", event);
 }
 
 /* Gives the status that the event leaves the job in. */
 static gint64 apply(Ad *job, gint64 kind, const char *event)
 {
-    gint64 status = ad_int(job, "JobStatus", HTCONDOR_IDLE);
+    gint64 status = ad_int(job, ATTR_JobStatus, HTCONDOR_IDLE);
 
     switch (kind) {
     case LOG_EXECUTING:
-        take_time(job, "JobCurrentStartDate", event);
-        take_text(job, "RemoteHost", "^\\tSlotName: (.*)", event);
+        take_time(job, ATTR_JobCurrentStartDate, event);
+        take_text(job, ATTR_RemoteHost, "^\\tSlotName: (.*)", event);
         return HTCONDOR_RUNNING;
     case LOG_IMAGE_SIZE:
-        take_peak(job, "ImageSize", "updated: (\\d+)", event);
-        take_peak(job, "ResidentSetSize", "(\\d+) +- +ResidentSetSize", event);
+        take_peak(job, ATTR_ImageSize, "updated: (\\d+)", event);
+        take_peak(job, ATTR_ResidentSetSize, "(\\d+) +- +ResidentSetSize", event);
         return status;
     case LOG_EVICTED:
         take_usage(job, event);
         return status == HTCONDOR_RUNNING ? HTCONDOR_IDLE : status;
     case LOG_TERMINATED:
         take_usage(job, event);
-        take_number(job, "ExitCode", "\\(return value (\\d+)\\)", event);
-        take_number(job, "ExitSignal", "\\(signal (\\d+)\\)", event);
+        take_number(job, ATTR_ExitCode, "\\(return value (\\d+)\\)", event);
+        take_number(job, ATTR_ExitSignal, "\\(signal (\\d+)\\)", event);
         return HTCONDOR_COMPLETED;
     case LOG_HELD:
         take_hold(job, event);
@@ -109,7 +110,7 @@ static gint64 apply(Ad *job, gint64 kind, const char *event)
     case LOG_RELEASED:
         return HTCONDOR_IDLE;
     case LOG_ABORTED:
-        take_text(job, "RemoveReason", "^\\t(.*)", event);
+        take_text(job, ATTR_RemoveReason, "^\\t(.*)", event);
         /* Clearing such a job away does not change how it ended. */
         if (status == HTCONDOR_COMPLETED || (status == HTCONDOR_HELD && htcondor_hold_ends_it(job)))
             return status;
@@ -129,8 +130,8 @@ static void read_event(GHashTable *jobs, const char *event)
 
     if (!job)
         return;
-    ad_set_int(job, "ClusterId", cluster);
-    ad_set_int(job, "JobStatus", apply(job, kind, event));
+    ad_set_int(job, ATTR_ClusterId, cluster);
+    ad_set_int(job, ATTR_JobStatus, apply(job, kind, event));
 }
 
 void htcondor_parse_log(char *text, GHashTable *jobs)

@@ -1,5 +1,6 @@
 /* One condor_q for all jobs, and then the logs for those that are no longer live. In that order,
  * because a job's last event is written before it leaves the queue. */
+#include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
 
 #define LOG_BYTES_MAX (256 << 20)
@@ -34,14 +35,15 @@ static const Ad *find_queued(GHashTable *queued, const EngineStatus *status)
     g_autofree char *key = key_of(status->token, status->index);
     const Ad *job = g_hash_table_lookup(queued, key);
 
-    if (job && status->id && ad_int(job, "ClusterId", 0) != g_ascii_strtoll(status->id, NULL, 10))
+    if (job && status->id &&
+        ad_int(job, ATTR_ClusterId, 0) != g_ascii_strtoll(status->id, NULL, 10))
         return NULL;
     return job;
 }
 
 static bool is_over(const Ad *job)
 {
-    gint64 state = ad_int(job, "JobStatus", 0);
+    gint64 state = ad_int(job, ATTR_JobStatus, 0);
 
     return state == HTCONDOR_REMOVED || state == HTCONDOR_COMPLETED;
 }
@@ -64,23 +66,23 @@ static int hear_complaint(EngineCall *call, EngineStatus *status, GError **error
 
 static void take_id(const Ad *job, EngineStatus *status)
 {
-    if (!status->id && ad_get(job, "ClusterId"))
-        status->id =
-            g_strdup_printf("%" G_GINT64_FORMAT ".%u", ad_int(job, "ClusterId", 0), status->index);
+    if (!status->id && ad_get(job, ATTR_ClusterId))
+        status->id = g_strdup_printf("%" G_GINT64_FORMAT ".%u", ad_int(job, ATTR_ClusterId, 0),
+                                     status->index);
 }
 
 /* `queued` is NULL, or says that the job is over. A removed job has processes until its log says
  * so; one that the log leaves live, and that is not queued, has been forgotten. */
 static void judge_by_log(const Ad *logged, const Ad *queued, EngineStatus *status)
 {
-    bool has_ended = is_over(logged) || (ad_int(logged, "JobStatus", 0) == HTCONDOR_HELD &&
+    bool has_ended = is_over(logged) || (ad_int(logged, ATTR_JobStatus, 0) == HTCONDOR_HELD &&
                                          htcondor_hold_ends_it(logged));
 
     take_id(queued ? queued : logged, status);
     if (has_ended)
         htcondor_judge(logged, status);
-    else if (queued && ad_int(logged, "JobStatus", 0) == HTCONDOR_RUNNING &&
-             ad_int(queued, "JobStatus", 0) == HTCONDOR_REMOVED)
+    else if (queued && ad_int(logged, ATTR_JobStatus, 0) == HTCONDOR_RUNNING &&
+             ad_int(queued, ATTR_JobStatus, 0) == HTCONDOR_REMOVED)
         status->state = ENGINE_RUNNING;
     else if (queued)
         htcondor_judge(queued, status);
@@ -120,8 +122,8 @@ static void set_aside(GHashTable *batches, EngineStatus *status)
 
 static int compare_newest_first(gconstpointer a, gconstpointer b)
 {
-    gint64 first = ad_int(*(Ad *const *)a, "ClusterId", 0);
-    gint64 second = ad_int(*(Ad *const *)b, "ClusterId", 0);
+    gint64 first = ad_int(*(Ad *const *)a, ATTR_ClusterId, 0);
+    gint64 second = ad_int(*(Ad *const *)b, ATTR_ClusterId, 0);
 
     return (first < second) - (first > second);
 }
@@ -141,7 +143,7 @@ int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GEr
     for (guint i = 0; i < ads->len; i++) {
         const char *token = ad_string(ads->pdata[i], HTCONDOR_TOKEN);
         if (token)
-            g_hash_table_insert(queued, key_of(token, ad_int(ads->pdata[i], "ProcId", -1)),
+            g_hash_table_insert(queued, key_of(token, ad_int(ads->pdata[i], ATTR_ProcId, -1)),
                                 ads->pdata[i]);
     }
     for (guint i = 0; result == 0 && i < count; i++) {

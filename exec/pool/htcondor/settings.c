@@ -1,4 +1,5 @@
 /* What a job asks of HTCondor, as submit commands. Policies are left out: jobfs applies them. */
+#include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
 #include "exec/transfer.h"
 
@@ -18,41 +19,41 @@ static const struct {
     const char *command;
     int flags;
 } passing[] = {
-    {"Requirements", "requirements", 0},
-    {"Rank", "rank", UNLESS_ZERO},
-    {"JobPrio", "priority", 0},
-    {"KillSig", "kill_sig", AS_TEXT},
-    {"HoldKillSig", "hold_kill_sig", AS_TEXT},
-    {"RemoveKillSig", "remove_kill_sig", AS_TEXT},
-    {"KillSigTimeout", "kill_sig_timeout", 0},
+    {ATTR_Requirements, "requirements", 0},
+    {ATTR_Rank, "rank", UNLESS_ZERO},
+    {ATTR_JobPrio, "priority", 0},
+    {ATTR_KillSig, "kill_sig", AS_TEXT},
+    {ATTR_HoldKillSig, "hold_kill_sig", AS_TEXT},
+    {ATTR_RemoveKillSig, "remove_kill_sig", AS_TEXT},
+    {ATTR_KillSigTimeout, "kill_sig_timeout", 0},
     {"StreamOut", "stream_output", 0},
     {"StreamErr", "stream_error", 0},
     {"ContainerImage", "container_image", AS_TEXT | OF_CLUSTER},
     {"DockerImage", "docker_image", AS_TEXT | OF_CLUSTER},
     {"AcctGroup", "accounting_group", AS_TEXT | OF_CLUSTER},
     {"AcctGroupUser", "accounting_group_user", AS_TEXT | OF_CLUSTER},
-    {"JobBatchName", "batch_name", AS_TEXT | OF_CLUSTER},
+    {ATTR_JobBatchName, "batch_name", AS_TEXT | OF_CLUSTER},
     {"ConcurrencyLimits", "concurrency_limits", AS_TEXT},
     {"RequireGPUs", "require_gpus", 0},
     {"GPUsMinCapability", "gpus_minimum_capability", 0},
     {"GPUsMaxCapability", "gpus_maximum_capability", 0},
     {"GPUsMinMemory", "gpus_minimum_memory", 0},
-    {"DeferralTime", "deferral_time", 0},
+    {ATTR_DeferralTime, "deferral_time", 0},
     {"JobLeaseDuration", "job_lease_duration", 0},
-    {"JobMaxVacateTime", "job_max_vacate_time", 0},
+    {ATTR_JobMaxVacateTime, "job_max_vacate_time", 0},
     {"MaxJobRetirementTime", "max_job_retirement_time", 0},
     {"WantGracefulRemoval", "want_graceful_removal", 0},
-    {"SuccessCheckpointExitCode", "checkpoint_exit_code", 0},
+    {ATTR_SuccessCheckpointExitCode, "checkpoint_exit_code", 0},
     {"TransferCheckpoint", "transfer_checkpoint_files", AS_TEXT},
-    {"TransferOutputRemaps", "transfer_output_remaps", AS_TEXT | WITH_TRANSFER | IN_QUOTES},
-    {"OutputDestination", "output_destination", AS_TEXT | WITH_TRANSFER},
-    {"PreserveRelativePaths", "preserve_relative_paths", WITH_TRANSFER},
+    {ATTR_TransferOutputRemaps, "transfer_output_remaps", AS_TEXT | WITH_TRANSFER | IN_QUOTES},
+    {ATTR_OutputDestination, "output_destination", AS_TEXT | WITH_TRANSFER},
+    {ATTR_PreserveRelativePaths, "preserve_relative_paths", WITH_TRANSFER},
     /* These are read by add_transfer(). */
-    {"ShouldTransferFiles", NULL, 0},
-    {"WhenToTransferOutput", NULL, 0},
-    {"TransferExecutable", NULL, 0},
-    {"TransferInput", NULL, 0},
-    {"TransferOutput", NULL, 0},
+    {ATTR_ShouldTransferFiles, NULL, 0},
+    {ATTR_WhenToTransferOutput, NULL, 0},
+    {ATTR_TransferExecutable, NULL, 0},
+    {ATTR_TransferInput, NULL, 0},
+    {ATTR_TransferOutput, NULL, 0},
 };
 
 static void setting_clear(gpointer data)
@@ -123,7 +124,7 @@ static void add_attributes(GArray *settings, const EngineJob *job)
 
 static bool runs_on_the_submit_host(const Ad *ad)
 {
-    gint64 universe = ad_int(ad, "JobUniverse", 0);
+    gint64 universe = ad_int(ad, ATTR_JobUniverse, 0);
 
     return universe == UNIVERSE_LOCAL || universe == UNIVERSE_SCHEDULER;
 }
@@ -144,7 +145,7 @@ bool htcondor_hides_paths(const EngineJob *job)
 
 static bool never_transfers(const EngineJob *job)
 {
-    const char *mode = ad_string(job->ad, "ShouldTransferFiles");
+    const char *mode = ad_string(job->ad, ATTR_ShouldTransferFiles);
 
     return (mode && g_ascii_strcasecmp(mode, "NO") == 0) || htcondor_hides_paths(job) ||
            runs_on_the_submit_host(job->ad);
@@ -161,7 +162,7 @@ char *htcondor_travelling_program(const EngineJob *job)
     bool is_the_machines =
         strcmp(path, "/bin/sh") == 0 || (has_image(job->ad) && !g_str_has_prefix(path, folder));
 
-    if (!ad_bool(job->ad, "TransferExecutable", !is_the_machines) || !htcondor_can_spell(path) ||
+    if (!ad_bool(job->ad, ATTR_TransferExecutable, !is_the_machines) || !htcondor_can_spell(path) ||
         strchr(path, ','))
         return NULL;
     return g_steal_pointer(&path);
@@ -170,7 +171,7 @@ char *htcondor_travelling_program(const EngineJob *job)
 static void add_inputs(GArray *settings, const EngineJob *job)
 {
     g_autofree char *program = htcondor_travelling_program(job);
-    const char *listed = ad_string(job->ad, "TransferInput");
+    const char *listed = ad_string(job->ad, ATTR_TransferInput);
     bool has_both = program && listed && *listed;
 
     add(settings, "transfer_input_files",
@@ -186,7 +187,7 @@ static void add_transfer(GArray *settings, const EngineJob *job)
                                         [RETURN_ON_EXIT_OR_EVICT] = "ON_EXIT_OR_EVICT",
                                         [RETURN_ON_SUCCESS] = "ON_SUCCESS"};
     TransferRules rules = transfer_rules(job->ad);
-    const char *outputs = ad_string(job->ad, "TransferOutput");
+    const char *outputs = ad_string(job->ad, ATTR_TransferOutput);
     const char *mode = never_transfers(job) ? "NO" : rules.is_wanted ? "YES" : "IF_NEEDED";
 
     add(settings, "should_transfer_files", g_strdup(mode), OF_CLUSTER);

@@ -1,4 +1,5 @@
 /* A slot of condor_status as one of the pool's machines. */
+#include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
 
 /* Each daemon's figures about itself, which no job matches on and which never stop changing. */
@@ -17,7 +18,7 @@ static bool is_statistic(const char *name)
 /* Its policies look at a job's ad in HTCondor, which is not ours, so they are left out. */
 static void copy_attribute(const char *name, Expr *expr, void *machine)
 {
-    static const char *const policies[] = {"Start", "Rank", "Preempt", "Requirements",
+    static const char *const policies[] = {ATTR_Start, ATTR_Rank, ATTR_Preempt, ATTR_Requirements,
                                            "WithinResourceLimits"};
 
     for (gsize i = 0; i < G_N_ELEMENTS(policies); i++)
@@ -39,17 +40,17 @@ static void set_resource(Ad *machine, const Ad *slot, const char *name, bool is_
 
 Ad *htcondor_slot_as_machine(const Ad *slot)
 {
-    static const char *const resources[] = {"Cpus", "Memory", "GPUs", "Disk"};
-    static const char *const closed[] = {"Owner", "Drained", NULL};
+    static const char *const resources[] = {"Cpus", ATTR_Memory, "GPUs", "Disk"};
+    static const char *const closed[] = {ATTR_Owner, "Drained", NULL};
     static const char *const taken[] = {"Claimed", "Matched", "Preempting", NULL};
-    const char *state = ad_string(slot, "State") ? ad_string(slot, "State") : "Owner";
+    const char *state = ad_string(slot, ATTR_State) ? ad_string(slot, ATTR_State) : ATTR_Owner;
     bool is_claimed = g_strv_contains(taken, state);
     Ad *machine = ad_new(NULL);
 
     ad_each(slot, copy_attribute, machine);
     for (gsize i = 0; i < G_N_ELEMENTS(resources); i++)
         set_resource(machine, slot, resources[i], is_claimed);
-    ad_set_string(machine, "State",
+    ad_set_string(machine, ATTR_State,
                   g_strv_contains(closed, state)    ? "Drained"
                   : ad_int(machine, "Cpus", 0) == 0 ? "Claimed"
                                                     : "Unclaimed");

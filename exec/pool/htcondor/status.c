@@ -1,4 +1,5 @@
 /* What a job's ad in HTCondor means to us. */
+#include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
 
 #define HOLD_BY_MACHINE 21
@@ -32,17 +33,17 @@ static gint64 seconds_as_us(const Ad *job, const char *name, gint64 fallback)
 
 static Usage usage_of(const Ad *job)
 {
-    gint64 resident_kib = size_kib(job, "ResidentSetSize");
+    gint64 resident_kib = size_kib(job, ATTR_ResidentSetSize);
 
     /* Until it has been measured, ImageSize and DiskUsage are guesses from its files. */
     return (Usage){.memory_kib = resident_kib,
                    .peak_memory_kib = resident_kib,
-                   .peak_image_kib = resident_kib < 0 ? -1 : size_kib(job, "ImageSize"),
+                   .peak_image_kib = resident_kib < 0 ? -1 : size_kib(job, ATTR_ImageSize),
                    .peak_resident_kib = resident_kib,
                    .peak_proportional_kib = -1,
-                   .peak_disk_kib = resident_kib < 0 ? -1 : size_kib(job, "DiskUsage"),
-                   .user_cpu_us = seconds_as_us(job, "RemoteUserCpu", -1),
-                   .system_cpu_us = seconds_as_us(job, "RemoteSysCpu", -1)};
+                   .peak_disk_kib = resident_kib < 0 ? -1 : size_kib(job, ATTR_DiskUsage),
+                   .user_cpu_us = seconds_as_us(job, ATTR_RemoteUserCpu, -1),
+                   .system_cpu_us = seconds_as_us(job, ATTR_RemoteSysCpu, -1)};
 }
 
 static const char *text_of(const Ad *job, const char *name)
@@ -52,37 +53,37 @@ static const char *text_of(const Ad *job, const char *name)
 
 static gint64 request_kib(const Ad *job)
 {
-    return CLAMP(ad_int(job, "RequestMemory", 0), 0, G_MAXINT32) * 1024;
+    return CLAMP(ad_int(job, ATTR_RequestMemory, 0), 0, G_MAXINT32) * 1024;
 }
 
 /* HTCondor 23 gives code 34 no subcode. */
 static bool is_held_for_disk(const Ad *job)
 {
-    gint64 code = ad_int(job, "HoldReasonCode", 0);
+    gint64 code = ad_int(job, ATTR_HoldReasonCode, 0);
 
     return (code == HOLD_OUT_OF_RESOURCES || code == HOLD_BY_MACHINE) &&
-           (ad_int(job, "HoldReasonSubCode", 0) == SUBCODE_DISK ||
-            strstr(text_of(job, "HoldReason"), "exceeded request_disk"));
+           (ad_int(job, ATTR_HoldReasonSubCode, 0) == SUBCODE_DISK ||
+            strstr(text_of(job, ATTR_HoldReason), "exceeded request_disk"));
 }
 
 /* A pool's own policy may use any subcode, so there the reason and the figures must agree. */
 static bool is_held_for_memory(const Ad *job)
 {
-    gint64 code = ad_int(job, "HoldReasonCode", 0);
+    gint64 code = ad_int(job, ATTR_HoldReasonCode, 0);
 
     if (code == HOLD_OUT_OF_RESOURCES)
         return !is_held_for_disk(job);
     if (code != HOLD_BY_MACHINE && code != HOLD_BY_SYSTEM_POLICY)
         return false;
-    return ad_int(job, "HoldReasonSubCode", 0) == SUBCODE_MEMORY ||
-           (strcasestr(text_of(job, "HoldReason"), "memory") &&
-            size_kib(job, "ResidentSetSize") > request_kib(job));
+    return ad_int(job, ATTR_HoldReasonSubCode, 0) == SUBCODE_MEMORY ||
+           (strcasestr(text_of(job, ATTR_HoldReason), "memory") &&
+            size_kib(job, ATTR_ResidentSetSize) > request_kib(job));
 }
 
 /* Its program, files or directory (6 to 14), their size (32, 33) or its image (35). */
 static bool is_held_for_its_setup(const Ad *job)
 {
-    gint64 code = ad_int(job, "HoldReasonCode", 0);
+    gint64 code = ad_int(job, ATTR_HoldReasonCode, 0);
 
     return (code >= 6 && code <= 14) || code == 32 || code == 33 || code == 35;
 }
@@ -120,7 +121,7 @@ static char *reason_to_wait(const Ad *job)
             return clause(rejections[i].meaning, rejection);
     if (*rejection)
         return clause("it has not been given a machine", rejection);
-    return g_strdup(ad_int(job, "NumJobStarts", 0) > 0
+    return g_strdup(ad_int(job, ATTR_NumJobStarts, 0) > 0
                         ? "it lost its machine, and will start again on the next that is free"
                         : "it has not been matched with a machine yet");
 }
@@ -130,8 +131,8 @@ static void judge_hold(const Ad *job, EngineStatus *status)
     Outcome *outcome = &status->outcome;
 
     status->state = htcondor_hold_ends_it(job) ? ENGINE_ENDED : ENGINE_HELD;
-    status->reason = clause("it was held in HTCondor", text_of(job, "HoldReason"));
-    outcome->hold_code = (int)ad_int(job, "HoldReasonCode", 0);
+    status->reason = clause("it was held in HTCondor", text_of(job, ATTR_HoldReason));
+    outcome->hold_code = (int)ad_int(job, ATTR_HoldReasonCode, 0);
     if (is_held_for_memory(job)) {
         outcome->cause = END_MEMORY;
         /* The last measurement may be from before it crossed the line. */
@@ -141,22 +142,23 @@ static void judge_hold(const Ad *job, EngineStatus *status)
         outcome->cause = END_DISK;
     } else if (is_held_for_its_setup(job)) {
         outcome->cause = END_SETUP_FAILED;
-        outcome->error_number = (int)ad_int(job, "HoldReasonSubCode", 0);
+        outcome->error_number = (int)ad_int(job, ATTR_HoldReasonSubCode, 0);
     }
 }
 
 static void take_place(const Ad *job, EngineStatus *status)
 {
-    const char *slot = ad_string(job, ad_get(job, "RemoteHost") ? "RemoteHost" : "LastRemoteHost");
+    const char *slot =
+        ad_string(job, ad_get(job, ATTR_RemoteHost) ? ATTR_RemoteHost : ATTR_LastRemoteHost);
 
-    status->started_us = seconds_as_us(job, "JobCurrentStartDate", 0);
+    status->started_us = seconds_as_us(job, ATTR_JobCurrentStartDate, 0);
     if (slot)
         status->machine = g_strdup(strchr(slot, '@') ? strrchr(slot, '@') + 1 : slot);
 }
 
 void htcondor_judge(const Ad *job, EngineStatus *status)
 {
-    gint64 state = ad_int(job, "JobStatus", HTCONDOR_IDLE);
+    gint64 state = ad_int(job, ATTR_JobStatus, HTCONDOR_IDLE);
     Outcome *outcome = &status->outcome;
 
     outcome->usage = usage_of(job);
@@ -172,14 +174,14 @@ void htcondor_judge(const Ad *job, EngineStatus *status)
         break;
     case HTCONDOR_REMOVED:
         status->state = ENGINE_REMOVED;
-        status->reason = clause("it was removed in HTCondor", text_of(job, "RemoveReason"));
+        status->reason = clause("it was removed in HTCondor", text_of(job, ATTR_RemoveReason));
         break;
     case HTCONDOR_COMPLETED:
         status->state = ENGINE_ENDED;
         outcome->cause = END_EXITED;
-        outcome->exit_signal = (int)ad_int(job, "ExitSignal", 0);
-        outcome->exit_code = outcome->exit_signal ? -1 : (int)ad_int(job, "ExitCode", -1);
-        outcome->ended_us = seconds_as_us(job, "EnteredCurrentStatus", outcome->ended_us);
+        outcome->exit_signal = (int)ad_int(job, ATTR_ExitSignal, 0);
+        outcome->exit_code = outcome->exit_signal ? -1 : (int)ad_int(job, ATTR_ExitCode, -1);
+        outcome->ended_us = seconds_as_us(job, ATTR_EnteredCurrentStatus, outcome->ended_us);
         break;
     default:
         status->state = ENGINE_RUNNING;

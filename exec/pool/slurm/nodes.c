@@ -1,4 +1,5 @@
 /* Slurm's nodes as ads. */
+#include "conf/attributes.h"
 #include "exec/pool/slurm/slurm.h"
 
 /* The first, since free text such as Reason comes last. Empty if there is none. */
@@ -47,14 +48,14 @@ static void set_resources(Ad *ad, char **words)
     gint64 cpus = number(words, *field(words, "CPUEfctv") ? "CPUEfctv" : "CPUTot");
     gint64 memory_mib = number(words, "RealMemory") - number(words, "MemSpecLimit");
     gint64 free_cpus = MAX(cpus - number(words, "CPUAlloc"), 0);
-    const char *state = field(words, "State");
+    const char *state = field(words, ATTR_State);
 
-    ad_set_int(ad, "TotalCpus", cpus);
+    ad_set_int(ad, ATTR_TotalCpus, cpus);
     ad_set_int(ad, "Cpus", free_cpus);
-    ad_set_int(ad, "TotalMemory", memory_mib);
-    ad_set_int(ad, "Memory", MAX(memory_mib - number(words, "AllocMem"), 0));
+    ad_set_int(ad, ATTR_TotalMemory, memory_mib);
+    ad_set_int(ad, ATTR_Memory, MAX(memory_mib - number(words, "AllocMem"), 0));
     ad_set_int(ad, "TotalGPUs", count_gpus(field(words, "Gres")));
-    ad_set_string(ad, "State",
+    ad_set_string(ad, ATTR_State,
                   !takes_jobs(state) ? "Drained"
                   : free_cpus        ? "Unclaimed"
                                      : "Claimed");
@@ -66,17 +67,17 @@ static Ad *parse_node(char **words)
     Ad *ad = ad_new(NULL);
     const char *arch = field(words, "Arch");
 
-    ad_set_string(ad, "Name", field(words, "NodeName"));
-    ad_set_string(ad, "Machine", field(words, "NodeName"));
+    ad_set_string(ad, ATTR_Name, field(words, "NodeName"));
+    ad_set_string(ad, ATTR_Machine, field(words, "NodeName"));
     /* As HTCondor spells them. A node that has never been up has no Arch. */
     if (*arch)
         ad_set_string(ad, "Arch", strcmp(arch, "x86_64") == 0 ? "X86_64" : arch);
     ad_set_string(ad, "OpSys", "LINUX");
-    ad_set_string(ad, "Partitions", field(words, "Partitions"));
+    ad_set_string(ad, ATTR_Partitions, field(words, ATTR_Partitions));
     ad_set_string(ad, "Features", field(words, "AvailableFeatures"));
-    ad_set_string(ad, "MyType", "Machine");
-    ad_set_string(ad, "SlotType", "Partitionable");
-    ad_set_bool(ad, "HasFileTransfer", true);
+    ad_set_string(ad, ATTR_MyType, ATTR_Machine);
+    ad_set_string(ad, ATTR_SlotType, "Partitionable");
+    ad_set_bool(ad, ATTR_HasFileTransfer, true);
     set_resources(ad, words);
     return ad;
 }
@@ -87,7 +88,7 @@ void slurm_parse_nodes(const char *text, GPtrArray *ads)
 
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit(g_strstrip(*line), " ", -1);
-        if (g_str_has_prefix(*line, "NodeName=") && *field(words, "Partitions"))
+        if (g_str_has_prefix(*line, "NodeName=") && *field(words, ATTR_Partitions))
             g_ptr_array_add(ads, parse_node(words));
     }
 }

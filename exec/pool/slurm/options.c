@@ -1,5 +1,6 @@
 /* What a job asks of Slurm. Each option is one argument of sbatch, and no shell ever sees it. */
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "exec/pool/pool.h"
 #include "exec/pool/slurm/slurm.h"
@@ -8,8 +9,8 @@ static const struct {
     const char *attribute;
     const char *option;
 } passed_through[] = {
-    {"Partition", "partition"},   {"Account", "account"},         {"QOS", "qos"},
-    {"Constraint", "constraint"}, {"Reservation", "reservation"}, {"Licenses", "licenses"},
+    {ATTR_Partition, "partition"}, {"Account", "account"},         {"QOS", "qos"},
+    {"Constraint", "constraint"},  {"Reservation", "reservation"}, {"Licenses", "licenses"},
     {"TimeLimit", "time"},
 };
 
@@ -74,11 +75,11 @@ static int add_own_options(const Ad *ad, GString *out, GError **error)
 
 static void add_requests(const EngineJob *job, GString *out)
 {
-    gint64 limit_s = ad_int(job->ad, "AllowedExecuteDuration", 0);
-    gint64 priority = ad_int(job->ad, "JobPrio", 0);
+    gint64 limit_s = ad_int(job->ad, ATTR_AllowedExecuteDuration, 0);
+    gint64 priority = ad_int(job->ad, ATTR_JobPrio, 0);
 
     g_string_append_printf(out, "--nodes=1\n--cpus-per-task=%" G_GINT64_FORMAT "\n", job->cpus);
-    if (ad_bool(job->ad, "RequiresWholeMachine", false))
+    if (ad_bool(job->ad, ATTR_RequiresWholeMachine, false))
         g_string_append(out, "--exclusive\n--mem=0\n");
     else
         g_string_append_printf(out, "--mem=%" G_GINT64_FORMAT "M\n", job->memory_mib);
@@ -95,7 +96,7 @@ static void add_requests(const EngineJob *job, GString *out)
 /* Slurm knows nothing of Requirements, but can be told which nodes to avoid. */
 static void add_requirements(const EngineJob *job, const GPtrArray *machines, GString *out)
 {
-    const Expr *requirements = ad_get(job->ad, "Requirements");
+    const Expr *requirements = ad_get(job->ad, ATTR_Requirements);
     gint64 now_s = g_get_real_time() / G_USEC_PER_SEC;
     guint excluded = 0;
 
@@ -107,7 +108,7 @@ static void add_requirements(const EngineJob *job, const GPtrArray *machines, GS
         const Ad *machine = machines->pdata[i];
         if (!pool_machine_meets(machine, job->ad, now_s))
             g_string_append_printf(out, excluded++ ? ",%s" : "--exclude=%s",
-                                   ad_string(machine, "Name"));
+                                   ad_string(machine, ATTR_Name));
     }
     if (excluded > 0 || !machines)
         g_string_append_c(out, '\n');

@@ -1,6 +1,7 @@
 /* File transfer on a node, which sees the submitter's files: the calls that wrapper.sh makes. */
 #include "exec/transfer.h"
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "exec/pool/shell.h"
 #include "exec/pool/slurm/slurm.h"
@@ -13,8 +14,8 @@ static const char *text_of(const Ad *ad, const char *name)
 
 int slurm_check_transfer(const Ad *ad, GError **error)
 {
-    static const char *const lists[] = {"TransferInput", "TransferOutputRemaps",
-                                        "OutputDestination"};
+    static const char *const lists[] = {ATTR_TransferInput, ATTR_TransferOutputRemaps,
+                                        ATTR_OutputDestination};
 
     for (guint i = 0; transfer_rules(ad).is_wanted && i < G_N_ELEMENTS(lists); i++) {
         const char *text = text_of(ad, lists[i]);
@@ -36,7 +37,7 @@ static char *locate(const EngineJob *job, const char *entry)
 
 static void append_inputs(const EngineJob *job, const TransferRules *rules, GString *out)
 {
-    g_autoptr(GPtrArray) entries = transfer_split_list(text_of(job->ad, "TransferInput"));
+    g_autoptr(GPtrArray) entries = transfer_split_list(text_of(job->ad, ATTR_TransferInput));
 
     g_string_append(out, "fetch_inputs() {");
     for (guint i = 0; i < entries->len; i++) {
@@ -55,7 +56,7 @@ static void append_inputs(const EngineJob *job, const TransferRules *rules, GStr
 static void append_remaps(const EngineJob *job, const char *destination, GString *out)
 {
     g_string_append(out, "remap() {\n    case $1 in");
-    for (const char *text = text_of(job->ad, "TransferOutputRemaps"); *text;) {
+    for (const char *text = text_of(job->ad, ATTR_TransferOutputRemaps); *text;) {
         g_autofree char *from = NULL;
         g_autofree char *to = NULL;
         transfer_take_remap(&text, &from, &to);
@@ -82,7 +83,7 @@ static bool is_stream(const EngineJob *job, const char *entry)
 
 static void append_outputs(const EngineJob *job, const TransferRules *rules, GString *out)
 {
-    g_autoptr(GPtrArray) entries = transfer_split_list(text_of(job->ad, "TransferOutput"));
+    g_autoptr(GPtrArray) entries = transfer_split_list(text_of(job->ad, ATTR_TransferOutput));
 
     g_string_append(out, "return_outputs() {\n    :");
     if (rules->when == RETURN_ON_SUCCESS)
@@ -108,7 +109,7 @@ void slurm_append_transfer(const EngineJob *job, GString *out)
     if (!rules.is_wanted)
         return;
 
-    g_autofree char *destination = locate(job, text_of(job->ad, "OutputDestination"));
+    g_autofree char *destination = locate(job, text_of(job->ad, ATTR_OutputDestination));
     shell_append_word(out, "destination=", destination);
     g_string_append_c(out, '\n');
     append_inputs(job, &rules, out);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/text.h"
 #include "exec/context.h"
@@ -51,7 +52,7 @@ static void print_difference(GString *out, const char *prefix, const char *name,
 
 static int compare_directory(const char *tree, const char *job, GString *out, GError **error)
 {
-    g_autofree char *file = g_build_filename(job, "Iwd", NULL);
+    g_autofree char *file = g_build_filename(job, ATTR_Iwd, NULL);
     g_autofree char *in_job = NULL, *here = g_get_current_dir();
     struct stat jobs, ours;
     int result = client_read_value(tree, file, &in_job, error);

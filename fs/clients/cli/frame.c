@@ -1,6 +1,7 @@
 /* Running jobs come first, the largest on top, then suspended and held ones. */
 #include "fs/clients/cli/frame.h"
 
+#include "conf/attributes.h"
 #include "fs/clients/cli/client.h"
 
 #define NAME_CELLS 14
@@ -50,16 +51,16 @@ static void row_clear(void *data)
 
 static double current_mib(const Row *row)
 {
-    return row->state == HELD ? 0 : ad_real(row->ad, "CurrentMemoryUsage", 0);
+    return row->state == HELD ? 0 : ad_real(row->ad, ATTR_CurrentMemoryUsage, 0);
 }
 
 static double limit_mib(const Row *row)
 {
-    g_auto(Value) request = ad_eval(row->ad, "RequestMemory", NULL, 0);
+    g_auto(Value) request = ad_eval(row->ad, ATTR_RequestMemory, NULL, 0);
     double mib = 0;
 
     value_as_real(&request, &mib);
-    return row->state == HELD ? mib : ad_real(row->ad, "MemoryProvisioned", mib);
+    return row->state == HELD ? mib : ad_real(row->ad, ATTR_MemoryProvisioned, mib);
 }
 
 static int compare_rows(gconstpointer a, gconstpointer b)
@@ -125,7 +126,7 @@ static double machine_mib(const char *tree)
     g_autoptr(Ad) ad = NULL;
 
     return client_read_ad(tree, "slots/slot1/ad", &ad, NULL) < 0 ? 0
-                                                                 : ad_real(ad, "TotalMemory", 0);
+                                                                 : ad_real(ad, ATTR_TotalMemory, 0);
 }
 
 static void print_memory(const Frame *frame)
@@ -178,9 +179,9 @@ static double recent_cpus(const Frame *frame, const Row *row, double now)
         return -1;
 
     Reading last = reading_of(strrchr(usage, '\n') + 1), first = last;
-    if (last.attempt != ad_real(row->ad, "NumJobStarts", 0))
+    if (last.attempt != ad_real(row->ad, ATTR_NumJobStarts, 0))
         return -1;
-    if (now - last.time > CPU_SILENCE_S && !ad_get(row->ad, "EngineJobId"))
+    if (now - last.time > CPU_SILENCE_S && !ad_get(row->ad, ATTR_EngineJobId))
         return 0;
     for (char *end; last.time - first.time < CPU_SPAN_S && (end = strrchr(usage, '\n')); *end = 0) {
         Reading earlier = reading_of(end + 1);
@@ -195,7 +196,7 @@ static double recent_cpus(const Frame *frame, const Row *row, double now)
 static void append_times(const Frame *frame, GString *line, const Row *row)
 {
     double now = (double)g_get_real_time() / G_USEC_PER_SEC;
-    double elapsed = MAX(now - ad_real(row->ad, "JobCurrentStartDate", now), 0);
+    double elapsed = MAX(now - ad_real(row->ad, ATTR_JobCurrentStartDate, now), 0);
     guint seconds = (guint)elapsed;
 
     if (row->state == HELD) {
@@ -222,7 +223,7 @@ static char *describe(const Frame *frame, const Row *row)
     char *command = NULL;
 
     if (row->state == HELD)
-        return g_strdup(ad_string(row->ad, "HoldReason"));
+        return g_strdup(ad_string(row->ad, ATTR_HoldReason));
     client_read_value(frame->tree, file, &command, NULL);
     return command;
 }
@@ -236,11 +237,11 @@ static void print_row(const Frame *frame, const Row *row)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autofree char *description = describe(frame, row);
-    double peak = ad_real(row->ad, "MemoryUsage", 0), limit = MAX(limit_mib(row), 1);
+    double peak = ad_real(row->ad, ATTR_MemoryUsage, 0), limit = MAX(limit_mib(row), 1);
 
     append_cell(line, row->name, NAME_CELLS);
     if (frame->size.columns >= WIDE_COLUMNS)
-        append_cell(line, ad_string(row->ad, "Owner"), OWNER_CELLS);
+        append_cell(line, ad_string(row->ad, ATTR_Owner), OWNER_CELLS);
     append_cell(line, states[row->state].name, 9);
     append_times(frame, line, row);
     append_size(line, current_mib(row));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/keeper/command.h"
@@ -70,14 +71,14 @@ static int submit_draft(const char *tree, const char *id, const RunOptions *opti
                         GError **error)
 {
     if (write_command(tree, id, words, error) < 0 ||
-        write_file(tree, id, "RequestMemory", options->memory, error) < 0 ||
-        write_file(tree, id, "RequestCpus", options->cpus, error) < 0)
+        write_file(tree, id, ATTR_RequestMemory, options->memory, error) < 0 ||
+        write_file(tree, id, ATTR_RequestCpus, options->cpus, error) < 0)
         return -1;
     for (char **each = options->assignments; each && *each; each++)
         if (write_assignment(tree, id, *each, error) < 0)
             return -1;
     /* Last, because it takes the name from a finished job. */
-    if (write_file(tree, id, "Name", options->name, error) < 0)
+    if (write_file(tree, id, ATTR_Name, options->name, error) < 0)
         return -1;
     return write_file(tree, id, "ctl", "submit", error);
 }

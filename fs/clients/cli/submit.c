@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/userfile.h"
@@ -104,8 +105,8 @@ static void await_first_nodes(const char *tree, const char *id)
 
     for (; g_get_monotonic_time() < until_us; g_usleep(FIRST_NODES_POLL_US)) {
         g_autoptr(Ad) ad = NULL;
-        if (client_read_ad(tree, file, &ad, NULL) < 0 || ad_int(ad, "DAG_NodesReady", 0) == 0 ||
-            ad_int(ad, "DAG_NodesQueued", 0) + ad_int(ad, "DAG_NodesPrerun", 0) > 0)
+        if (client_read_ad(tree, file, &ad, NULL) < 0 || ad_int(ad, ATTR_DAG_NodesReady, 0) == 0 ||
+            ad_int(ad, ATTR_DAG_NodesQueued, 0) + ad_int(ad, ATTR_DAG_NodesPrerun, 0) > 0)
             return;
     }
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "exec/userfile.h"
 #include "fs/clients/cli/submit.h"
 
@@ -97,7 +98,7 @@ static json_t *json_environment(const char *const *entries)
 
 static json_t *json_arguments(const Ad *ad)
 {
-    const char *arguments = ad_string(ad, "Arguments");
+    const char *arguments = ad_string(ad, ATTR_Arguments);
     g_auto(GStrv) words = NULL;
     json_t *array = json_array();
 
@@ -115,7 +116,7 @@ static void print_jobs(const GArray *jobs)
     putchar('[');
     for (guint proc = 0; proc < jobs->len; proc++) {
         const Listed *job = &g_array_index(jobs, Listed, proc);
-        json_auto_t *object = json_pack("{si si}", "ClusterId", CLUSTER, "ProcId", (int)proc);
+        json_auto_t *object = json_pack("{si si}", ATTR_ClusterId, CLUSTER, ATTR_ProcId, (int)proc);
 
         ad_each(defaults, add_attribute, object);
         ad_each(job->ad, add_attribute, object);

@@ -1,4 +1,5 @@
 /* The commands that give jobs a verb: condor_hold, condor_rm and their like. */
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "fs/clients/compat/query.h"
 
@@ -53,7 +54,7 @@ static bool applies(const Action *action, const Ad *job)
 static void act_on_one(Act *act, const Ad *job)
 {
     g_autofree char *order = g_strjoin(" ", act->action->verb, act->reason, NULL);
-    const char *owner = queued_text(job, "Owner");
+    const char *owner = queued_text(job, ATTR_Owner);
     JobIdText id = job_id_text(queued_id(job));
     g_autoptr(GError) refusal = NULL;
     /* Only its LeaveJobInQueue can have kept such a job in the queue. */
@@ -102,9 +103,9 @@ static int act_on_many(Act *act, const GPtrArray *jobs, GError **error)
                        ? bsearch(&job, after->pdata, after->len, sizeof job, queued_compare_ids)
                        : NULL;
         if (now && applies(act->action, *now) &&
-            ad_int(*now, "NumHolds", 0) == ad_int(job, "NumHolds", 0) &&
+            ad_int(*now, ATTR_NumHolds, 0) == ad_int(job, ATTR_NumHolds, 0) &&
             (act->action != &vacation ||
-             ad_int(*now, "NumJobStarts", 0) == ad_int(job, "NumJobStarts", 0)))
+             ad_int(*now, ATTR_NumJobStarts, 0) == ad_int(job, ATTR_NumJobStarts, 0)))
             act_on_one(act, *now);
         else
             record(act, job, NULL);
@@ -116,7 +117,7 @@ static int act_on_many(Act *act, const GPtrArray *jobs, GError **error)
 static bool was_released_by_raise(const Act *act, const Ad *job)
 {
     return act->action == &release && queued_status(job) != STATUS_REMOVED &&
-           ad_int(job, "LastHoldReasonCode", 0) == HOLD_CODE_MEMORY;
+           ad_int(job, ATTR_LastHoldReasonCode, 0) == HOLD_CODE_MEMORY;
 }
 
 static int count_those_finished_since(Act *act, GError **error)

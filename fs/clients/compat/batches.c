@@ -1,5 +1,6 @@
 #include "fs/clients/compat/batches.h"
 
+#include "conf/attributes.h"
 #include "fs/clients/compat/query.h"
 #include "fs/clients/compat/rows.h"
 
@@ -16,8 +17,8 @@ static GHashTable *find_roots(const GPtrArray *jobs)
     GHashTable *roots = g_hash_table_new(NULL, NULL);
 
     for (guint i = 0; i < jobs->len; i++) {
-        gint64 cluster = ad_int(jobs->pdata[i], "ClusterId", 0);
-        gpointer parent = GINT_TO_POINTER(ad_int(jobs->pdata[i], "DAGManJobId", cluster));
+        gint64 cluster = ad_int(jobs->pdata[i], ATTR_ClusterId, 0);
+        gpointer parent = GINT_TO_POINTER(ad_int(jobs->pdata[i], ATTR_DAGManJobId, cluster));
         gpointer root = g_hash_table_lookup(roots, parent);
 
         g_hash_table_insert(roots, GINT_TO_POINTER(cluster), root ? root : parent);
@@ -28,7 +29,7 @@ static GHashTable *find_roots(const GPtrArray *jobs)
 static int root_of(GHashTable *roots, const Ad *job)
 {
     return GPOINTER_TO_INT(
-        g_hash_table_lookup(roots, GINT_TO_POINTER(ad_int(job, "ClusterId", 0))));
+        g_hash_table_lookup(roots, GINT_TO_POINTER(ad_int(job, ATTR_ClusterId, 0))));
 }
 
 static int compare_roots(gconstpointer a, gconstpointer b, gpointer roots)
@@ -67,26 +68,26 @@ static GHashTable *count_finished(const char *tree)
 
 static char *batch_name(const Ad *job, int root)
 {
-    const char *name = ad_string(job, "JobBatchName");
+    const char *name = ad_string(job, ATTR_JobBatchName);
 
-    if (name || ad_string(job, "Name"))
-        return g_strdup(name ? name : ad_string(job, "Name"));
-    return g_strdup_printf(queued_is_dag(job) || ad_get(job, "DAGManJobId") ? "DAG: %d" : "ID: %d",
-                           root);
+    if (name || ad_string(job, ATTR_Name))
+        return g_strdup(name ? name : ad_string(job, ATTR_Name));
+    return g_strdup_printf(
+        queued_is_dag(job) || ad_get(job, ATTR_DAGManJobId) ? "DAG: %d" : "ID: %d", root);
 }
 
 static char *batch_key(const Ad *job, int root)
 {
-    if (queued_is_dag(job) || ad_get(job, "DAGManJobId") || !ad_string(job, "JobBatchName"))
+    if (queued_is_dag(job) || ad_get(job, ATTR_DAGManJobId) || !ad_string(job, ATTR_JobBatchName))
         return g_strdup_printf("%d", root);
-    return g_strconcat(queued_text(job, "Owner"), "/", ad_string(job, "JobBatchName"), NULL);
+    return g_strconcat(queued_text(job, ATTR_Owner), "/", ad_string(job, ATTR_JobBatchName), NULL);
 }
 
 /* A quick test for neighbours, which may miss. */
 static bool belong_together(const Ad *a, const Ad *b)
 {
-    return ad_get(a, "ClusterId") == ad_get(b, "ClusterId") &&
-           ad_get(a, "JobBatchName") == ad_get(b, "JobBatchName");
+    return ad_get(a, ATTR_ClusterId) == ad_get(b, ATTR_ClusterId) &&
+           ad_get(a, ATTR_JobBatchName) == ad_get(b, ATTR_JobBatchName);
 }
 
 static void count_job(Batch *batch, const Ad *job, GHashTable *finished)
@@ -95,8 +96,8 @@ static void count_job(Batch *batch, const Ad *job, GHashTable *finished)
     gpointer cluster = GUINT_TO_POINTER(job_id_cluster(id));
 
     if (job == batch->oldest && queued_is_dag(job)) {
-        batch->done = (guint)ad_int(job, "DAG_NodesDone", 0);
-        batch->total = (guint)ad_int(job, "DAG_NodesTotal", 0);
+        batch->done = (guint)ad_int(job, ATTR_DAG_NodesDone, 0);
+        batch->total = (guint)ad_int(job, ATTR_DAG_NodesTotal, 0);
     }
     if (queued_is_dag(job))
         return;
@@ -178,9 +179,9 @@ static void print_batch(const Batch *batch, Layout layout)
 {
     g_autoptr(GString) row = g_string_new(NULL);
 
-    g_string_printf(row, "%-*s %-*s %11s", layout.owner_width, queued_text(batch->oldest, "Owner"),
-                    layout.name_width, batch->name,
-                    rows_date(ad_int(batch->oldest, "QDate", 0)).text);
+    g_string_printf(row, "%-*s %-*s %11s", layout.owner_width,
+                    queued_text(batch->oldest, ATTR_Owner), layout.name_width, batch->name,
+                    rows_date(ad_int(batch->oldest, ATTR_QDate, 0)).text);
     add_count(row, batch->done);
     add_count(row, batch->running);
     add_count(row, batch->idle);
@@ -199,7 +200,7 @@ void batches_print(const char *tree, const GPtrArray *jobs)
 
     for (guint i = 0; i < batches->len; i++) {
         const Batch *batch = batches->pdata[i];
-        int owner_width = (int)strlen(queued_text(batch->oldest, "Owner"));
+        int owner_width = (int)strlen(queued_text(batch->oldest, ATTR_Owner));
 
         layout.owner_width = MAX(layout.owner_width, owner_width);
         layout.name_width = MAX(layout.name_width, (int)strnlen(batch->name, 40));

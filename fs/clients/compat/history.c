@@ -1,4 +1,5 @@
 /* condor_history: finished jobs, the newest first. */
+#include "conf/attributes.h"
 #include "fs/clients/compat/output.h"
 #include "fs/clients/compat/query.h"
 #include "fs/clients/compat/rows.h"
@@ -7,8 +8,8 @@
 
 static int compare_newest_first(gconstpointer a, gconstpointer b)
 {
-    gint64 a_ended = ad_int(*(Ad *const *)a, "EnteredCurrentStatus", 0);
-    gint64 b_ended = ad_int(*(Ad *const *)b, "EnteredCurrentStatus", 0);
+    gint64 a_ended = ad_int(*(Ad *const *)a, ATTR_EnteredCurrentStatus, 0);
+    gint64 b_ended = ad_int(*(Ad *const *)b, ATTR_EnteredCurrentStatus, 0);
 
     if (a_ended == b_ended)
         return queued_compare_ids(b, a);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/clients/compat/follow.h"
@@ -37,13 +38,13 @@ static int check_log(const char *path, GError **error)
 /* A program that is not transferred need only exist where the job runs. */
 static int check_files(const Ad *job, GError **error)
 {
-    const char *program = ad_string(job, "Cmd");
-    const char *log = ad_string(job, "UserLog");
-    int result = check_directory(ad_string(job, "Iwd"), error);
+    const char *program = ad_string(job, ATTR_Cmd);
+    const char *log = ad_string(job, ATTR_UserLog);
+    int result = check_directory(ad_string(job, ATTR_Iwd), error);
 
     if (result < 0)
         return result;
-    if (ad_bool(job, "TransferExecutable", true) && is_knowable(program) &&
+    if (ad_bool(job, ATTR_TransferExecutable, true) && is_knowable(program) &&
         access(program, F_OK) < 0)
         return refuse(error, ENOENT, "Executable file %s does not exist", program);
     return log ? check_log(log, error) : 0;
@@ -57,7 +58,7 @@ static void planned_log_free(void *data)
 
 static void plan_log(const SubmitJob *job, GHashTable *by_path, GPtrArray *logs)
 {
-    const char *path = ad_string(job->ad, "UserLog");
+    const char *path = ad_string(job->ad, ATTR_UserLog);
 
     if (!path)
         return;

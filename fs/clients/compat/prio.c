@@ -1,6 +1,7 @@
 /* condor_prio: sets JobPrio, or moves it. */
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "fs/clients/compat/query.h"
 
 #define USAGE "-p PRIORITY|+STEP|-STEP JOB|CLUSTER|USER..."
@@ -19,9 +20,9 @@ static int set_priorities(const char *tree, const GPtrArray *jobs, const char *n
     if (!g_ascii_string_to_signed(number, 10, G_MININT32, G_MAXINT32, &value, NULL))
         return refuse(error, EINVAL, "a priority is a whole number, not \"%s\"", number);
     for (guint i = 0; result == 0 && i < jobs->len; i++) {
-        gint64 start = is_relative ? ad_int(jobs->pdata[i], "JobPrio", 0) : 0;
+        gint64 start = is_relative ? ad_int(jobs->pdata[i], ATTR_JobPrio, 0) : 0;
         g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, start + value);
-        result = queued_write(tree, jobs->pdata[i], "JobPrio", text, error);
+        result = queued_write(tree, jobs->pdata[i], ATTR_JobPrio, text, error);
     }
     return result;
 }

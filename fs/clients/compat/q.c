@@ -1,6 +1,7 @@
 /* condor_q: the jobs that have yet to finish. */
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "fs/clients/compat/batches.h"
 #include "fs/clients/compat/output.h"
 #include "fs/clients/compat/query.h"
@@ -140,15 +141,15 @@ static void print_analysis(const Options *options, const char *tree, const Ad *j
     g_autofree char *file = g_strdup_printf("jobs/%s/why", job_id_text(id).text);
     g_autofree char *why = NULL;
 
-    if (options->analyzes_better && ad_get(job, "Requirements")) {
-        g_autofree char *text = expr_text(ad_get(job, "Requirements"));
+    if (options->analyzes_better && ad_get(job, ATTR_Requirements)) {
+        g_autofree char *text = expr_text(ad_get(job, ATTR_Requirements));
         printf("The Requirements expression for job %u.%03u is\n\n    %s\n", job_id_cluster(id),
                job_id_proc(id), text);
     }
     printf("\n%03u.%03u:  Job is %s.\n\n", job_id_cluster(id), job_id_proc(id),
            states[queued_status(job)]);
     if (queued_status(job) == STATUS_HELD) {
-        tool_say(stdout, "Hold reason: %s", queued_text(job, "HoldReason"));
+        tool_say(stdout, "Hold reason: %s", queued_text(job, ATTR_HoldReason));
         putchar('\n');
     }
     if (client_read_value(tree, file, &why, NULL) == 0)

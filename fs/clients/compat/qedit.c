@@ -1,4 +1,5 @@
 /* condor_qedit: writes `Name = expression` lines to the `ad` of each job. */
+#include "conf/attributes.h"
 #include "fs/clients/compat/query.h"
 
 #define USAGE "JOB...|CLUSTER...|USER ATTRIBUTE VALUE [ATTRIBUTE VALUE...]"
@@ -24,7 +25,7 @@ static int add_edit(Edits *edits, char *name, const char *value, GError **error)
     /* A second line would be an edit of its own. */
     g_autofree char *line = g_strdelimit(g_strdup(value), "\r\n", ' ');
     /* HTCondor's older name, which here would be a custom attribute that nothing reads. */
-    const char *attribute = g_ascii_strcasecmp(name, "Args") == 0 ? "Arguments" : name;
+    const char *attribute = g_ascii_strcasecmp(name, "Args") == 0 ? ATTR_Arguments : name;
     g_string_append_printf(edits->lines, "%s = %s\n", attribute, line);
     return 0;
 }

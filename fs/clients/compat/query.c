@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "fs/clients/compat/listing.h"
 
@@ -16,19 +17,21 @@ GPtrArray *ads_new(void)
 
 JobId queued_id(const Ad *job)
 {
-    return job_id_make((guint32)ad_int(job, "ClusterId", 0), (guint32)ad_int(job, "ProcId", 0));
+    return job_id_make((guint32)ad_int(job, ATTR_ClusterId, 0),
+                       (guint32)ad_int(job, ATTR_ProcId, 0));
 }
 
 JobStatus queued_status(const Ad *job)
 {
-    gint64 status = ad_int(job, "JobStatus", STATUS_DRAFT);
+    gint64 status = ad_int(job, ATTR_JobStatus, STATUS_DRAFT);
 
     return status > 0 && status < STATUS_COUNT ? (JobStatus)status : STATUS_DRAFT;
 }
 
 bool queued_is_dag(const Ad *job)
 {
-    return ad_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER && ad_get(job, "DAG_NodesTotal");
+    return ad_int(job, ATTR_JobUniverse, 0) == UNIVERSE_SCHEDULER &&
+           ad_get(job, ATTR_DAG_NodesTotal);
 }
 
 const char *query_my_name(void)
@@ -44,7 +47,7 @@ const char *query_my_name(void)
 
 bool queued_is_mine(const Ad *job)
 {
-    return strcmp(queued_text(job, "Owner"), query_my_name()) == 0;
+    return strcmp(queued_text(job, ATTR_Owner), query_my_name()) == 0;
 }
 
 int queued_compare_ids(gconstpointer a, gconstpointer b)
@@ -184,9 +187,9 @@ static bool is_named(const Search *search, const Ad *job)
         if (g_array_index(query->clusters, guint32, i) == job_id_cluster(id))
             return true;
     return names_id(query, id) ||
-           g_ptr_array_find_with_equal_func(query->users, queued_text(job, "Owner"), g_str_equal,
+           g_ptr_array_find_with_equal_func(query->users, queued_text(job, ATTR_Owner), g_str_equal,
                                             NULL) ||
-           g_hash_table_contains(search->dags, GINT_TO_POINTER(ad_int(job, "DAGManJobId", 0)));
+           g_hash_table_contains(search->dags, GINT_TO_POINTER(ad_int(job, ATTR_DAGManJobId, 0)));
 }
 
 static bool has_left_queue(const Ad *job)
@@ -194,7 +197,7 @@ static bool has_left_queue(const Ad *job)
     JobStatus status = queued_status(job);
 
     return (status == STATUS_COMPLETED || status == STATUS_REMOVED) &&
-           !expr_holds(ad_get(job, "LeaveJobInQueue"), job, NULL, time(NULL));
+           !expr_holds(ad_get(job, ATTR_LeaveJobInQueue), job, NULL, time(NULL));
 }
 
 static void consider(Ad *job, void *data)
@@ -206,7 +209,7 @@ static void consider(Ad *job, void *data)
         !is_named(search, job))
         return;
     if (search->query->with_nodes && queued_is_dag(job))
-        g_hash_table_add(search->dags, GINT_TO_POINTER(ad_int(job, "ClusterId", 0)));
+        g_hash_table_add(search->dags, GINT_TO_POINTER(ad_int(job, ATTR_ClusterId, 0)));
     jobad_inherit(job);
     if (query_constraints_hold(search->query, job))
         g_ptr_array_add(search->jobs, ad_ref(job));

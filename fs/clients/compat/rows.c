@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "conf/attributes.h"
 #include "conf/text.h"
 #include "fs/clients/compat/query.h"
 
@@ -69,15 +70,15 @@ static void add_bare_id(const Ad *job, GString *row)
 
 static void add_owner(const Ad *job, GString *row)
 {
-    add_column(row, -14, queued_text(job, "Owner"));
+    add_column(row, -14, queued_text(job, ATTR_Owner));
 }
 
 static void add_owner_or_node(const Ad *job, GString *row)
 {
-    if (ad_string(job, "DAGNodeName"))
-        add_padded(g_string_append(row, "  |-"), -14, ad_string(job, "DAGNodeName"));
+    if (ad_string(job, ATTR_DAGNodeName))
+        add_padded(g_string_append(row, "  |-"), -14, ad_string(job, ATTR_DAGNodeName));
     else
-        add_column(row, -17, queued_text(job, "Owner"));
+        add_column(row, -17, queued_text(job, ATTR_Owner));
 }
 
 static void add_date(const Ad *job, const char *name, GString *row)
@@ -87,8 +88,8 @@ static void add_date(const Ad *job, const char *name, GString *row)
 
 static void add_times(const Ad *job, GString *row)
 {
-    add_date(job, "QDate", row);
-    add_column(row, 0, rows_duration((gint64)ad_real(job, "RemoteWallClockTime", 0)).text);
+    add_date(job, ATTR_QDate, row);
+    add_column(row, 0, rows_duration((gint64)ad_real(job, ATTR_RemoteWallClockTime, 0)).text);
 }
 
 static void add_status(const Ad *job, GString *row)
@@ -98,8 +99,8 @@ static void add_status(const Ad *job, GString *row)
 
 static void add_priority_and_size(const Ad *job, GString *row)
 {
-    double priority = queued_number(job, "JobPrio", 0);
-    double size = queued_number(job, "MemoryUsage", 0);
+    double priority = queued_number(job, ATTR_JobPrio, 0);
+    double size = queued_number(job, ATTR_MemoryUsage, 0);
 
     if (priority == 0 && size == 0)
         g_string_append(row, " 0    0.0");
@@ -109,13 +110,13 @@ static void add_priority_and_size(const Ad *job, GString *row)
 
 static void add_completion(const Ad *job, GString *row)
 {
-    add_date(job, "CompletionDate", row);
+    add_date(job, ATTR_CompletionDate, row);
 }
 
 static void add_command(const Ad *job, GString *row)
 {
-    const char *program = queued_text(job, "Cmd");
-    const char *arguments = queued_text(job, "Arguments");
+    const char *program = queued_text(job, ATTR_Cmd);
+    const char *arguments = queued_text(job, ATTR_Arguments);
 
     add_column(row, 0, basename(program));
     if (*arguments)
@@ -124,26 +125,26 @@ static void add_command(const Ad *job, GString *row)
 
 static void add_hold(const Ad *job, GString *row)
 {
-    add_date(job, "EnteredCurrentStatus", row);
-    g_string_append_printf(row, " %4.0f/%-3.0f %s", queued_number(job, "HoldReasonCode", 0),
-                           queued_number(job, "HoldReasonSubCode", 0),
-                           queued_text(job, "HoldReason"));
+    add_date(job, ATTR_EnteredCurrentStatus, row);
+    g_string_append_printf(row, " %4.0f/%-3.0f %s", queued_number(job, ATTR_HoldReasonCode, 0),
+                           queued_number(job, ATTR_HoldReasonSubCode, 0),
+                           queued_text(job, ATTR_HoldReason));
 }
 
 static void add_host(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, " %s", queued_text(job, "RemoteHost"));
+    g_string_append_printf(row, " %s", queued_text(job, ATTR_RemoteHost));
 }
 
 static void add_wants(const Ad *job, GString *row)
 {
-    const char *host = ad_string(job, "LastRemoteHost");
+    const char *host = ad_string(job, ATTR_LastRemoteHost);
 
     g_string_append_printf(
         row, " %-9s %4.0f %6.0f %6.0f %s",
-        ad_int(job, "JobUniverse", 0) == UNIVERSE_SCHEDULER ? "Scheduler" : "Vanilla",
-        queued_number(job, "RequestCpus", 1), queued_number(job, "RequestMemory", 0),
-        queued_number(job, "NumJobStarts", 0), host ? host : "undefined");
+        ad_int(job, ATTR_JobUniverse, 0) == UNIVERSE_SCHEDULER ? "Scheduler" : "Vanilla",
+        queued_number(job, ATTR_RequestCpus, 1), queued_number(job, ATTR_RequestMemory, 0),
+        queued_number(job, ATTR_NumJobStarts, 0), host ? host : "undefined");
 }
 
 static const struct {

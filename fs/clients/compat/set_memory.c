@@ -1,4 +1,5 @@
 /* set_memory: gives queued jobs a new RequestMemory, and gets the stuck ones going. */
+#include "conf/attributes.h"
 #include "conf/size.h"
 #include "fs/clients/compat/query.h"
 
@@ -26,8 +27,8 @@ static int find_largest_slot(Change *change, GError **error)
 /* A run is given up only for a request that can help, and unasked only if it is at a standstill. */
 static bool should_restart(const Change *change, const Ad *job)
 {
-    double used_mib = queued_number(job, "MemoryUsage", 0);
-    double given_mib = queued_number(job, "MemoryProvisioned", 0);
+    double used_mib = queued_number(job, ATTR_MemoryUsage, 0);
+    double given_mib = queued_number(job, ATTR_MemoryProvisioned, 0);
     double wanted_mib = (double)change->mib;
 
     return (change->restarts_any || used_mib > given_mib) && wanted_mib >= used_mib &&
@@ -40,7 +41,7 @@ static int restart(const Change *change, const Ad *job, const char *size, GError
 
     if (result < 0)
         return result;
-    result = queued_write(change->tree, job, "RequestMemory", size, error);
+    result = queued_write(change->tree, job, ATTR_RequestMemory, size, error);
     int released = queued_write(change->tree, job, "ctl", "release", result < 0 ? NULL : error);
     if (result == 0 && released == 0)
         tool_say(stdout, "Job %s had no room to grow in place, so it starts again.",
@@ -52,7 +53,7 @@ static int set_one(const Change *change, const Ad *job, GError **error)
 {
     SizeText size = size_text(change->mib);
     g_autoptr(GError) refusal = NULL;
-    int result = queued_write(change->tree, job, "RequestMemory", size.text, &refusal);
+    int result = queued_write(change->tree, job, ATTR_RequestMemory, size.text, &refusal);
 
     if (result == -EBUSY && should_restart(change, job))
         return restart(change, job, size.text, error);
@@ -64,9 +65,10 @@ static int set_one(const Change *change, const Ad *job, GError **error)
 /* `job` is as it stands after the order for all. */
 static int finish_job(const Change *change, const Ad *job, GError **error)
 {
-    gint64 used_mib = ad_int(job, "MemoryUsage", 0);
+    gint64 used_mib = ad_int(job, ATTR_MemoryUsage, 0);
     JobIdText id = job_id_text(queued_id(job));
-    int result = ad_int(job, "RequestMemory", 0) == change->mib ? 0 : set_one(change, job, error);
+    int result =
+        ad_int(job, ATTR_RequestMemory, 0) == change->mib ? 0 : set_one(change, job, error);
 
     if (result < 0 || queued_status(job) != STATUS_HELD)
         return result;
@@ -74,9 +76,9 @@ static int finish_job(const Change *change, const Ad *job, GError **error)
         return refuse_with_cure(error, EBUSY, "give it more than that",
                                 "job %s stays held: it has used %" G_GINT64_FORMAT " MiB", id.text,
                                 used_mib);
-    if (ad_int(job, "HoldReasonCode", 0) != HOLD_CODE_MEMORY)
+    if (ad_int(job, ATTR_HoldReasonCode, 0) != HOLD_CODE_MEMORY)
         tool_say(stdout, "Job %s stays held until it is released: %s", id.text,
-                 queued_text(job, "HoldReason"));
+                 queued_text(job, ATTR_HoldReason));
     return 0;
 }
 

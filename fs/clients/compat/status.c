@@ -1,6 +1,7 @@
 /* condor_status: the slots of every tree. */
 #include <time.h>
 
+#include "conf/attributes.h"
 #include "fs/clients/compat/output.h"
 #include "fs/clients/compat/query.h"
 #include "fs/clients/compat/rows.h"
@@ -12,7 +13,7 @@ static const struct {
     const char *state; /* NULL counts all */
 } tallies[] = {
     {"Total", NULL},
-    {"Owner", "Owner"},
+    {ATTR_Owner, ATTR_Owner},
     {"Claimed", "Claimed"},
     {"Unclaimed", "Unclaimed"},
     {"Matched", "Matched"},
@@ -33,8 +34,8 @@ static int flag_state(FlagUse *use, void *query, GError **error)
 static bool is_named(const Ad *slot, const GPtrArray *names)
 {
     for (guint i = 0; i < names->len; i++)
-        if (g_ascii_strcasecmp(names->pdata[i], queued_text(slot, "Name")) == 0 ||
-            g_ascii_strcasecmp(names->pdata[i], queued_text(slot, "Machine")) == 0)
+        if (g_ascii_strcasecmp(names->pdata[i], queued_text(slot, ATTR_Name)) == 0 ||
+            g_ascii_strcasecmp(names->pdata[i], queued_text(slot, ATTR_Machine)) == 0)
             return true;
     return names->len == 0;
 }
@@ -43,14 +44,14 @@ static void print_slots(const GPtrArray *slots)
 {
     gint64 now = time(NULL);
 
-    printf("%-34s %-10s %-8s %-9s %-8s %6s %6s %12s\n\n", "Name", "OpSys", "Arch", "State",
-           "Activity", "LoadAv", "Mem", "ActvtyTime");
+    printf("%-34s %-10s %-8s %-9s %-8s %6s %6s %12s\n\n", ATTR_Name, "OpSys", "Arch", ATTR_State,
+           ATTR_Activity, "LoadAv", "Mem", "ActvtyTime");
     for (guint i = 0; i < slots->len; i++) {
         const Ad *slot = slots->pdata[i];
-        tool_say(stdout, "%-34s %-10s %-8s %-9s %-8s %6.3f %6.0f %s", queued_text(slot, "Name"),
-                 queued_text(slot, "OpSys"), queued_text(slot, "Arch"), queued_text(slot, "State"),
-                 queued_text(slot, "Activity"), queued_number(slot, "LoadAvg", 0),
-                 queued_number(slot, "Memory", 0),
+        tool_say(stdout, "%-34s %-10s %-8s %-9s %-8s %6.3f %6.0f %s", queued_text(slot, ATTR_Name),
+                 queued_text(slot, "OpSys"), queued_text(slot, "Arch"),
+                 queued_text(slot, ATTR_State), queued_text(slot, ATTR_Activity),
+                 queued_number(slot, "LoadAvg", 0), queued_number(slot, ATTR_Memory, 0),
                  rows_duration(now - ad_int(slot, "EnteredCurrentActivity", now)).text);
     }
 }
@@ -64,7 +65,7 @@ static void print_tally(const char *label, const GPtrArray *slots)
         guint count = 0;
 
         for (guint i = 0; i < slots->len; i++)
-            count += !state || strcmp(state, queued_text(slots->pdata[i], "State")) == 0;
+            count += !state || strcmp(state, queued_text(slots->pdata[i], ATTR_State)) == 0;
         g_string_append_printf(row, " %*u", (int)strlen(tallies[column].heading), count);
     }
     tool_say(stdout, "%14s%s", label, row->str);

@@ -2,6 +2,7 @@
 #include "fs/clients/compat/submit.h"
 
 #include "conf/arguments.h"
+#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "fs/clients/compat/preflight.h"
 #include "fs/clients/compat/query.h"
@@ -191,9 +192,9 @@ static void list_job(const SubmitJob *job, void *data)
     g_autoptr(Ad) ad = ad_new(NULL);
     DryRun *run = data;
 
-    ad_set_int(ad, "ClusterId", 1);
-    ad_set_int(ad, "ProcId", run->count);
-    ad_set_int(ad, "JobStatus", STATUS_IDLE);
+    ad_set_int(ad, ATTR_ClusterId, 1);
+    ad_set_int(ad, ATTR_ProcId, run->count);
+    ad_set_int(ad, ATTR_JobStatus, STATUS_IDLE);
     ad_set_string(ad, "Environment", environment);
     ad_each(job->ad, copy_attribute, ad);
     ad_each(ad, print_attribute, run->count ? g_string_append_c(run->ads, '\n') : run->ads);

@@ -1,5 +1,6 @@
 #include "fs/clients/compat/trees.h"
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 
 static int add_slots(const char *tree, guint most, GPtrArray *ads, GError **error)
@@ -32,7 +33,7 @@ char *tree_machine(const char *tree)
     if (client_read_status(tree, "pool_submit_host", &host, NULL) == 0)
         return host;
     add_slots(tree, 1, ads, NULL);
-    const char *machine = ads->len ? ad_string(ads->pdata[0], "Machine") : NULL;
+    const char *machine = ads->len ? ad_string(ads->pdata[0], ATTR_Machine) : NULL;
     return g_strdup(machine ? machine : tree);
 }
 
