@@ -1,7 +1,6 @@
-/* Every note. */
+/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
 #pragma once
 
-/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
 #define NOTE_SLOT ".Slot"                       /* set while the job has processes */
 #define NOTE_PARENT_SLOT ".ParentSlot"          /* the configured slot that it is part of */
 #define NOTE_WHOLE ".Whole"                     /* it holds every slot */
