@@ -132,7 +132,7 @@ static int start_helper(UserFiles *files, GError **error)
 
 static bool is_cancelled(UserFiles *files)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
 
     (void)locker;
     return files->cancelled;

@@ -43,7 +43,7 @@ struct Flusher {
 
 int flusher_failure(Flusher *flusher)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
 
     return flusher->failure;
 }
@@ -57,7 +57,7 @@ static gboolean report_failure(void *data)
 
 void flusher_fail(Flusher *flusher, int code)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
 
     if (flusher->failure)
         return;
@@ -222,7 +222,7 @@ void flusher_free(Flusher *flusher)
 
 void flusher_note_commit(Flusher *flusher, bool synced)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
 
     flusher->commits++;
     if (synced) {
@@ -243,7 +243,7 @@ int flusher_log_pages(const Flusher *flusher)
 
 bool flusher_sync_now(Flusher *flusher)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flusher->lock);
 
     sync_commits(flusher, &flusher->loops);
     return flusher->synced_commits == flusher->commits;

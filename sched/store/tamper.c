@@ -94,7 +94,7 @@ void tamper_resume(TamperCheck *tamper)
 /* A new time alone, as from `touch`, is no change. */
 static bool is_overwritten(TamperCheck *tamper, const struct stat *now)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tamper->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tamper->lock);
     struct stat *before = &tamper->status;
     struct stat locked;
 
