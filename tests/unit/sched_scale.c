@@ -138,7 +138,7 @@ END_TEST
 
 static int compare_turns(gconstpointer a, gconstpointer b)
 {
-    return roster_compare(*(Job *const *)a, *(Job *const *)b);
+    return job_list_compare(*(Job *const *)a, *(Job *const *)b);
 }
 
 START_TEST(places_in_line_stay_true_through_any_changes)
