@@ -31,11 +31,11 @@ static bool read_record(const char *state_directory, const char *path, Record *r
 {
     g_autofree char *name = g_path_get_basename(path);
     int state = open(state_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    Berth berth = {0};
+    RunFiles files = {0};
 
-    g_strlcpy(berth.name, name, MIN(sizeof berth.name, strcspn(name, ".") + 1));
+    g_strlcpy(files.name, name, MIN(sizeof files.name, strcspn(name, ".") + 1));
 
-    bool is_whole = state >= 0 && record_read(state, berth, record);
+    bool is_whole = state >= 0 && record_read(state, files, record);
     if (state >= 0)
         close(state);
     return is_whole;

@@ -133,11 +133,11 @@ bool cgroup_set_hard_limit(Cgroup *cgroup, int64_t kib)
     return true;
 }
 
-void cgroup_set_brake(Cgroup *cgroup, int64_t kib)
+void cgroup_set_high(Cgroup *cgroup, int64_t kib)
 {
-    if (!is_v1(cgroup) && kib != cgroup->brake_kib &&
+    if (!is_v1(cgroup) && kib != cgroup->high_kib &&
         sysfile_write_number(cgroup->directory, "memory.high", kib * 1024))
-        cgroup->brake_kib = kib;
+        cgroup->high_kib = kib;
 }
 
 int cgroup_total_file(Cgroup *cgroup)

@@ -10,7 +10,7 @@ typedef struct {
     int alarm; /* for poll(), with `alarm_events`; -1 until it is armed */
     short alarm_events;
     int64_t hard_kib;
-    int64_t brake_kib;
+    int64_t high_kib;
     bool limits_swap;
 } Cgroup;
 
@@ -52,10 +52,10 @@ bool cgroup_join(const Cgroup *cgroup);
 
 /* Past this the kernel kills. */
 bool cgroup_set_hard_limit(Cgroup *cgroup, int64_t kib);
-/* Past this v2 slows the job down and rings the alarm. v1 has no such thing. */
-void cgroup_set_brake(Cgroup *cgroup, int64_t kib);
-/* Makes the alarm ring when the whole charge passes `kib` (v1) or the brake (v2). On v1 this takes
- * milliseconds. */
+/* Past this v2 slows the job down and fires the alarm. v1 has no such thing. */
+void cgroup_set_high(Cgroup *cgroup, int64_t kib);
+/* Makes the alarm fire when the whole charge passes `kib` (v1) or memory.high (v2). On v1 this
+ * takes milliseconds. */
 bool cgroup_arm(Cgroup *cgroup, int64_t kib);
 void cgroup_silence(const Cgroup *cgroup);
 

@@ -1,54 +1,54 @@
 /* Pausing and ending a job's processes. Every step is safe to repeat. */
 #include <unistd.h>
 
-#include "exec/keeper/job.h"
 #include "exec/keeper/pause_fixup.h"
+#include "exec/keeper/run.h"
 
 #define KILL_AGAIN_US (20 * MS)
 
-static void resume(Job *job)
+static void resume(KeeperRun *run)
 {
-    if (job->pause == PAUSE_FROZEN)
-        cgroup_thaw(&job->record.confinement);
-    else if (job->pause == PAUSE_STOPPED)
+    if (run->pause == PAUSE_FROZEN)
+        cgroup_thaw(&run->record.confinement);
+    else if (run->pause == PAUSE_STOPPED)
         family_signal(SIGCONT);
-    job->pause = PAUSE_NONE;
+    run->pause = PAUSE_NONE;
 }
 
-void job_apply_pause(Job *job)
+void control_apply_pause(KeeperRun *run)
 {
-    if (job->stopping || !(job->suspended || job->guard.out_of_patience)) {
-        resume(job);
-    } else if (job->pause == PAUSE_NONE) {
-        syscalls_protect();
-        job->has_used_freezer = true;
-        job->pause = cgroup_freeze(&job->record.confinement) ? PAUSE_FROZEN : PAUSE_STOPPED;
-        if (job->pause == PAUSE_STOPPED)
+    if (run->stopping || !(run->suspended || run->guard.out_of_patience)) {
+        resume(run);
+    } else if (run->pause == PAUSE_NONE) {
+        pause_fixup_prepare();
+        run->has_used_freezer = true;
+        run->pause = cgroup_freeze(&run->record.confinement) ? PAUSE_FROZEN : PAUSE_STOPPED;
+        if (run->pause == PAUSE_STOPPED)
             family_stop();
     }
 }
 
-void job_stop(Job *job, int signal, int64_t grace_us)
+void control_stop(KeeperRun *run, int signal, int64_t grace_us)
 {
     int64_t now_us = clock_us(CLOCK_MONOTONIC);
 
-    if (grace_us < job->kill_us - now_us)
-        job->kill_us = now_us + grace_us;
-    if (job->stopping && signal != SIGKILL)
+    if (grace_us < run->kill_us - now_us)
+        run->kill_us = now_us + grace_us;
+    if (run->stopping && signal != SIGKILL)
         return;
-    job->stopping = true;
+    run->stopping = true;
     family_signal(signal);
     /* A process can act on the signal only if it runs, even one that had stopped itself. */
-    resume(job);
+    resume(run);
     family_signal(SIGCONT);
 }
 
-void job_kill(Job *job)
+void control_kill(KeeperRun *run)
 {
-    job->stopping = true;
-    cgroup_kill(&job->record.confinement);
+    run->stopping = true;
+    cgroup_kill(&run->record.confinement);
     family_signal(SIGKILL);
     /* v1's freezer holds back even SIGKILL. */
-    resume(job);
-    job->kill_us = clock_us(CLOCK_MONOTONIC) + KILL_AGAIN_US;
+    resume(run);
+    run->kill_us = clock_us(CLOCK_MONOTONIC) + KILL_AGAIN_US;
 }

@@ -117,7 +117,7 @@ uint64_t family_fingerprint(Family *family)
 /* As between vfork() and exec(). Until its exec(), the first process has the keeper's. */
 static bool borrows_memory(const Family *family, const Member *member, const ProcStat *stat)
 {
-    if (member->pid == family->first)
+    if (member->pid == family->main_pid)
         return stat->is_before_exec;
     return member->parent && syscall(SYS_kcmp, member->pid, member->parent, KCMP_VM, 0, 0) == 0;
 }

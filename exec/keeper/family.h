@@ -20,7 +20,7 @@ typedef struct {
     Member *members;
     size_t count;
     size_t capacity;
-    pid_t first; /* the one that the keeper started, until it is reaped */
+    pid_t main_pid; /* the one that the keeper started; 0 once it is reaped */
 } Family;
 
 /* Counters that a parent inherits when it waits for a child. */

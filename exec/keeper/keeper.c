@@ -1,4 +1,4 @@
-/* A keeper's life. It minds one run at a time, and is used again while its first daemon lives,
+/* A keeper's life. It supervises one run at a time, and is used again while its first daemon lives,
  * which saves a short job one fork. A later daemon reaches it through a socket of its own. */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "exec/keeper/job.h"
+#include "exec/keeper/run.h"
 #include "exec/shortage.h"
 
 static void lose_daemon(Keeper *keeper)
@@ -35,7 +35,7 @@ bool keeper_receive(Keeper *keeper, void *buffer, size_t size)
     return true;
 }
 
-int keeper_line(const Keeper *keeper)
+int keeper_socket(const Keeper *keeper)
 {
     return keeper->daemon >= 0 ? keeper->daemon : keeper->listener;
 }
@@ -159,7 +159,7 @@ static void launch(Keeper *keeper, const Order *order)
             plan.transfer = take_transfer(&at, &plan);
         plan.container = take_strings(&at, head->container_count);
         plan.needed = take_strings(&at, head->needed_count);
-        job_run(keeper, order, &plan);
+        run_execute(keeper, order, &plan);
         free(plan.container);
         free(plan.needed);
         free(plan.argv);
@@ -191,19 +191,19 @@ void keeper_serve(int daemon, int idle_watcher)
         if (failure) {
             Report report = report_new();
 
-            report_explain(&report, order.kind == ORDER_BURY ? END_LOST : END_SETUP_FAILED, failure,
-                           "cannot set up a keeper in the state directory");
+            report_explain(&report, order.kind == ORDER_REAP_ORPHANS ? END_LOST : END_SETUP_FAILED,
+                           failure, "cannot set up a keeper in the state directory");
             report_note_shortage(&report);
             report_end(&report);
-            /* The daemon finds another keeper for a burial that gets no answer. */
-            if (order.kind != ORDER_BURY || !is_shortage(failure))
+            /* The daemon finds another keeper to reap orphans if it gets no answer. */
+            if (order.kind != ORDER_REAP_ORPHANS || !is_shortage(failure))
                 keeper_send(&keeper, &report, 0);
             break;
         }
         if (order.kind == ORDER_LAUNCH)
             launch(&keeper, &order);
-        else if (order.kind == ORDER_BURY)
-            job_bury(&keeper, &order);
+        else if (order.kind == ORDER_REAP_ORPHANS)
+            reap_orphans(&keeper, &order);
     }
     unlink(keeper.socket_path);
     _exit(0);

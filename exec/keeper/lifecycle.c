@@ -3,55 +3,55 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "exec/keeper/job.h"
+#include "exec/keeper/run.h"
 
-static bool write_record(const Job *job, size_t from, size_t to)
+static bool write_record(const KeeperRun *run, size_t from, size_t to)
 {
     errno = ENOSPC; /* what a short write means */
-    return pwrite(job->record_fd, (const char *)&job->record + from, to - from, (off_t)from) ==
+    return pwrite(run->record_fd, (const char *)&run->record + from, to - from, (off_t)from) ==
            (ssize_t)(to - from);
 }
 
-void job_save(Job *job)
+void run_save(KeeperRun *run)
 {
-    job_report(job)->outcome.usage = job->meter.usage;
-    write_record(job, 0, sizeof job->record);
+    run_report(run)->outcome.usage = run->meter.usage;
+    write_record(run, 0, sizeof run->record);
 }
 
-static bool setup_failed(Job *job, const char *what)
+static bool setup_failed(KeeperRun *run, const char *what)
 {
-    report_explain(job_report(job), END_SETUP_FAILED, errno, "%s", what);
+    report_explain(run_report(run), END_SETUP_FAILED, errno, "%s", what);
     return false;
 }
 
-void job_fail_output(Job *job)
+void run_fail_output(KeeperRun *run)
 {
-    setup_failed(job, "cannot keep the job's output in the state directory");
-    job_report(job)->outcome.hold_code = HOLD_OUTPUT;
+    setup_failed(run, "cannot keep the job's output in the state directory");
+    run_report(run)->outcome.hold_code = HOLD_OUTPUT;
 }
 
 /* The record comes first and the look at the daemon second. A later daemon that finds no record
  * therefore knows that the job has not started, and never will. */
-static bool claim(Job *job)
+static bool claim(KeeperRun *run)
 {
-    struct pollfd daemon = {.fd = job->keeper->daemon};
+    struct pollfd daemon = {.fd = run->keeper->daemon};
 
-    job->record_fd = open(berth_path(job->berth, RECORD_SUFFIX).text, O_WRONLY | O_CREAT, 0600);
+    run->record_fd = open(run_file_path(run->files, RECORD_SUFFIX).text, O_WRONLY | O_CREAT, 0600);
     /* The id goes last, so that nobody reads it beside the result of the run before. */
-    if (job->record_fd < 0 || !write_record(job, offsetof(Record, report), sizeof job->record) ||
-        !write_record(job, 0, offsetof(Record, report)))
-        return setup_failed(job, "cannot record the start in the state directory");
+    if (run->record_fd < 0 || !write_record(run, offsetof(Record, report), sizeof run->record) ||
+        !write_record(run, 0, offsetof(Record, report)))
+        return setup_failed(run, "cannot record the start in the state directory");
     if (poll(&daemon, 1, 0) > 0) {
-        job_report(job)->outcome.cause = END_NEVER_STARTED;
+        run_report(run)->outcome.cause = END_NEVER_STARTED;
         return false;
     }
     return true;
 }
 
 /* One is there already if a loss of power made the queue forget this very run. */
-static bool make_scratch(const Job *job, const PlanHead *head)
+static bool make_scratch(const KeeperRun *run, const PlanHead *head)
 {
-    RunPath path = run_path(SCRATCH_FOLDER, job->run);
+    RunPath path = run_path(SCRATCH_FOLDER, run->id);
 
     if (scratch_create(path, head->uid, head->gid))
         return true;
@@ -59,83 +59,83 @@ static bool make_scratch(const Job *job, const PlanHead *head)
     return scratch_create(path, head->uid, head->gid);
 }
 
-static bool set_up(Job *job, const Plan *plan)
+static bool set_up(KeeperRun *run, const Plan *plan)
 {
-    if (job->record.has_scratch && !make_scratch(job, plan->head))
-        return setup_failed(job, "cannot make the job's scratch directory");
-    if (job->record.has_scratch)
-        scratch_link(job->run, plan->environment);
+    if (run->record.has_scratch && !make_scratch(run, plan->head))
+        return setup_failed(run, "cannot make the job's scratch directory");
+    if (run->record.has_scratch)
+        scratch_link(run->id, plan->environment);
     if (plan->transfer.rules.is_wanted) {
-        if (!job_fetch_inputs(job, plan))
+        if (!run_fetch_inputs(run, plan))
             return false;
-        job->meter.started_us = job->meter.sampled_us = clock_us(CLOCK_MONOTONIC);
+        run->meter.started_us = run->meter.sampled_us = clock_us(CLOCK_MONOTONIC);
     }
-    if (job_has_cgroup(job) &&
-        !cgroup_create(&job->cgroup, &job->record.confinement, guard_hard_limit_kib(job)))
-        return setup_failed(job, "cannot make the job's cgroup");
-    if (!pids_set_limit(&job->record))
-        return setup_failed(job, "cannot bound the job's processes");
-    guard_start(job);
-    return job_spawn(job);
+    if (run_has_cgroup(run) &&
+        !cgroup_create(&run->cgroup, &run->record.confinement, guard_hard_limit_kib(run)))
+        return setup_failed(run, "cannot make the job's cgroup");
+    if (!pids_set_limit(&run->record))
+        return setup_failed(run, "cannot bound the job's processes");
+    guard_start(run);
+    return spawn_job(run);
 }
 
-static void finish_output(Job *job)
+static void finish_output(KeeperRun *run)
 {
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
-        Output output = job_output(job, stream);
+        Output output = run_output(run, stream);
 
-        if (job_keeps(job, stream) && !output_finish(&output))
-            job_fail_output(job);
+        if (run_keeps(run, stream) && !output_finish(&output))
+            run_fail_output(run);
     }
 }
 
 /* No process is left, and the outcome is known but not yet recorded. */
-static void tear_down(Job *job, const Plan *plan)
+static void tear_down(KeeperRun *run, const Plan *plan)
 {
-    finish_output(job);
+    finish_output(run);
     if (plan->transfer.rules.is_wanted)
-        job_return_outputs(job, plan);
-    if (job->catalog >= 0)
-        close(job->catalog);
-    if (job->record.has_scratch) {
-        scratch_unlink(job->run);
-        scratch_remove(run_path(SCRATCH_FOLDER, job->run));
+        run_return_outputs(run, plan);
+    if (run->catalog >= 0)
+        close(run->catalog);
+    if (run->record.has_scratch) {
+        scratch_unlink(run->id);
+        scratch_remove(run_path(SCRATCH_FOLDER, run->id));
     }
 }
 
-static void report(Job *job)
+static void report(KeeperRun *run)
 {
-    report_end(job_report(job));
-    job->record.ended_us = clock_us(CLOCK_BOOTTIME);
-    job->record.pids.was_hit = pids_limit_was_hit(&job->record);
-    job_save(job);
+    report_end(run_report(run));
+    run->record.ended_us = clock_us(CLOCK_BOOTTIME);
+    run->record.pids.was_hit = pids_limit_was_hit(&run->record);
+    run_save(run);
     /* A daemon commits the result itself. Without one, this is the only copy for a long time. */
-    if (!keeper_send(job->keeper, job_report(job), 0))
-        fdatasync(job->record_fd);
+    if (!keeper_send(run->keeper, run_report(run), 0))
+        fdatasync(run->record_fd);
 }
 
 /* After the report, because nobody need wait for it. */
-static void release(Job *job)
+static void release(KeeperRun *run)
 {
-    if (job_has_cgroup(job)) {
-        cgroup_close(&job->cgroup);
-        cgroup_remove(job->record.confinement.cgroup);
+    if (run_has_cgroup(run)) {
+        cgroup_close(&run->cgroup);
+        cgroup_remove(run->record.confinement.cgroup);
     }
-    pids_remove(&job->record);
-    if (job->has_used_freezer)
-        cgroup_remove(job->record.confinement.freezer);
-    if (job->record_fd >= 0)
-        close(job->record_fd);
-    meter_clear(&job->meter);
+    pids_remove(&run->record);
+    if (run->has_used_freezer)
+        cgroup_remove(run->record.confinement.freezer);
+    if (run->record_fd >= 0)
+        close(run->record_fd);
+    meter_clear(&run->meter);
 }
 
-void job_run(Keeper *keeper, const Order *order, const Plan *plan)
+void run_execute(Keeper *keeper, const Order *order, const Plan *plan)
 {
-    Job job = {
+    KeeperRun run = {
         .keeper = keeper,
         .plan = plan,
-        .run = order->run,
-        .berth = order->berth,
+        .id = order->run,
+        .files = order->files,
         .record = {.magic = RECORD_MAGIC,
                    .run = order->run,
                    .has_scratch = plan->head->has_scratch,
@@ -149,18 +149,18 @@ void job_run(Keeper *keeper, const Order *order, const Plan *plan)
         .kill_us = NEVER,
     };
 
-    memcpy(job.record.keeper, keeper->socket_path, sizeof job.record.keeper);
-    job_report(&job)->limits = order->limits;
-    meter_start(&job.meter, job_has_cgroup(&job) ? &job.cgroup : NULL, clock_us(CLOCK_MONOTONIC));
-    if (claim(&job)) {
-        if (set_up(&job, plan))
-            job_supervise(&job);
+    memcpy(run.record.keeper, keeper->socket_path, sizeof run.record.keeper);
+    run_report(&run)->limits = order->limits;
+    meter_start(&run.meter, run_has_cgroup(&run) ? &run.cgroup : NULL, clock_us(CLOCK_MONOTONIC));
+    if (claim(&run)) {
+        if (set_up(&run, plan))
+            supervise(&run);
         else
-            report_note_shortage(job_report(&job));
-        tear_down(&job, plan);
+            report_note_shortage(run_report(&run));
+        tear_down(&run, plan);
     } else {
-        report_note_shortage(job_report(&job));
+        report_note_shortage(run_report(&run));
     }
-    report(&job);
-    release(&job);
+    report(&run);
+    release(&run);
 }

@@ -61,7 +61,7 @@ void meter_add_reaped(Meter *meter, pid_t pid, const struct rusage *usage)
     reaped->faults += usage->ru_minflt;
     reaped->read_kib += usage->ru_inblock / 2;
     reaped->written_kib += usage->ru_oublock / 2;
-    if (pid != meter->family.first || !may_be_keepers_mark(usage->ru_maxrss))
+    if (pid != meter->family.main_pid || !may_be_keepers_mark(usage->ru_maxrss))
         raise_to(&reaped->largest_resident_kib, usage->ru_maxrss);
     meter_alert(meter);
 }

@@ -1,4 +1,4 @@
-/* Kept output, and its way from a berth to output/. */
+/* Kept output, and its way from runs/ to output/. */
 #include "exec/keeper/output.h"
 
 #include <fcntl.h>
@@ -15,9 +15,9 @@ RunPath output_path(JobId job, Stream stream)
     return job_path(OUTPUT_FOLDER, job, suffixes[stream]);
 }
 
-RunPath output_berth_path(Berth berth, Stream stream)
+RunPath output_staged_path(RunFiles files, Stream stream)
 {
-    return berth_path(berth, suffixes[stream]);
+    return run_file_path(files, suffixes[stream]);
 }
 
 static RunPath named(const Output *output)
@@ -25,9 +25,9 @@ static RunPath named(const Output *output)
     return output_path(output->job, output->stream);
 }
 
-static RunPath berthed(const Output *output)
+static RunPath staged(const Output *output)
 {
-    return output_berth_path(output->berth, output->stream);
+    return output_staged_path(output->files, output->stream);
 }
 
 int output_create(int state, RunPath path, uid_t owner, int flags)
@@ -63,14 +63,13 @@ int output_open(const Output *output, uid_t owner)
 
     int fd = openat(output->state, named(output).text, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
 
-    return fd < 0 && errno == ENOENT
-               ? output_create(output->state, berthed(output), owner, O_WRONLY)
-               : fd;
+    return fd < 0 && errno == ENOENT ? output_create(output->state, staged(output), owner, O_WRONLY)
+                                     : fd;
 }
 
 bool output_publish(const Output *output)
 {
-    return linkat(output->state, berthed(output).text, output->state, named(output).text, 0) == 0 ||
+    return linkat(output->state, staged(output).text, output->state, named(output).text, 0) == 0 ||
            errno == EEXIST || errno == ENOENT;
 }
 
@@ -88,7 +87,7 @@ int64_t output_measure(const Output *output)
     if (bytes >= 0)
         return bytes;
     output_publish(output);
-    return MAX(0, size_at(output->state, berthed(output)));
+    return MAX(0, size_at(output->state, staged(output)));
 }
 
 static bool is_untouched(int fd)
@@ -109,7 +108,7 @@ static bool is_as_new(int fd)
 
 bool output_finish(const Output *output)
 {
-    RunPath path = berthed(output);
+    RunPath path = staged(output);
     int fd = openat(output->state, path.text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     bool may_stay = fd < 0 ? errno == ENOENT : is_as_new(fd);
 

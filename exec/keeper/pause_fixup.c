@@ -53,7 +53,7 @@ static void seize_process(pid_t pid, void *data)
     proc_each_number(pid, "task", seize_thread, data);
 }
 
-void syscalls_protect(void)
+void pause_fixup_prepare(void)
 {
     family_each(seize_process, NULL);
 }
@@ -174,7 +174,7 @@ static void hear_signal(Call *call, int signal)
         trace(PTRACE_SYSCALL, call->thread, signal);
 }
 
-bool syscalls_hear(pid_t thread, int status)
+bool pause_fixup_take_status(pid_t thread, int status)
 {
     Call *call = find_call(thread);
 
@@ -201,11 +201,11 @@ bool syscalls_hear(pid_t thread, int status)
 
 #else
 
-void syscalls_protect(void)
+void pause_fixup_prepare(void)
 {
 }
 
-bool syscalls_hear(pid_t thread, int status)
+bool pause_fixup_take_status(pid_t thread, int status)
 {
     (void)thread;
     return WIFSTOPPED(status);

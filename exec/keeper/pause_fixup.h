@@ -5,6 +5,6 @@
 #include <sys/types.h>
 
 /* Called just before the job's processes are frozen or stopped. */
-void syscalls_protect(void);
+void pause_fixup_prepare(void);
 /* Takes every result of wait(). True if it was news for this file, and not the end of a process. */
-bool syscalls_hear(pid_t thread, int status);
+bool pause_fixup_take_status(pid_t thread, int status);

@@ -31,11 +31,11 @@ RunPath job_folder_path(JobId job, const char *suffix)
     return job_path(SCRATCH_FOLDER, job, suffix);
 }
 
-RunPath berth_path(Berth berth, const char *suffix)
+RunPath run_file_path(RunFiles files, const char *suffix)
 {
     RunPath path;
 
-    snprintf(path.text, sizeof path.text, RUNS_FOLDER "/%s.%s", berth.name, suffix);
+    snprintf(path.text, sizeof path.text, RUNS_FOLDER "/%s.%s", files.name, suffix);
     return path;
 }
 
@@ -48,9 +48,9 @@ BootId boot_id(void)
     return boot;
 }
 
-bool record_read(int state, Berth berth, Record *record)
+bool record_read(int state, RunFiles files, Record *record)
 {
-    int fd = openat(state, berth_path(berth, RECORD_SUFFIX).text, O_RDONLY | O_CLOEXEC);
+    int fd = openat(state, run_file_path(files, RECORD_SUFFIX).text, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
         return false;

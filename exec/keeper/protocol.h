@@ -28,7 +28,7 @@
 #define RECORD_SUFFIX "run"
 #define RECORD_MAGIC 0x6a6f6202
 #define CGROUP_PATH_MAX 640
-#define WITNESSED_MAX 400
+#define RECORDED_PIDS_MAX 400
 
 enum {
     HOLD_EXEC = 6,
@@ -62,11 +62,11 @@ typedef struct {
 /* The files runs/NAME.run, .out and .err, which a run has to itself until it is forgotten. */
 typedef struct {
     char name[40];
-} Berth;
+} RunFiles;
 
 typedef enum {
     ORDER_LAUNCH,
-    ORDER_BURY, /* clear up after a run whose keeper is gone */
+    ORDER_REAP_ORPHANS, /* clear up after a run whose keeper is gone */
     ORDER_LIMITS,
     ORDER_SUSPEND,
     ORDER_CONTINUE,
@@ -81,7 +81,7 @@ typedef struct {
     RunId run;
     Limits limits;
     int64_t grace_us;
-    Berth berth; /* for ORDER_LAUNCH and ORDER_BURY */
+    RunFiles files; /* for ORDER_LAUNCH and ORDER_REAP_ORPHANS */
     union {
         uint64_t plan_bytes; /* that follow an ORDER_LAUNCH */
         int64_t deadline_us; /* since boot, or NEVER */
@@ -129,8 +129,8 @@ typedef struct {
 typedef struct {
     int64_t at_us;
     uint32_t count;
-    pid_t pids[WITNESSED_MAX];
-} Witnessed;
+    pid_t pids[RECORDED_PIDS_MAX];
+} RecordedPids;
 
 typedef struct {
     char text[40];
@@ -146,7 +146,7 @@ typedef struct {
     BootId boot;
     char keeper[64]; /* the path of its socket, from the state directory */
     Confinement confinement;
-    Witnessed witnessed;
+    RecordedPids processes;
     /* The first release's records end here, and the rest reads as zeros. */
     int64_t ended_us; /* since boot */
     PidsLimit pids;
@@ -161,11 +161,11 @@ RunPath run_path(const char *folder, RunId run);
 /* FOLDER/CLUSTER.PROC.SUFFIX */
 RunPath job_path(const char *folder, JobId job, const char *suffix);
 RunPath job_folder_path(JobId job, const char *suffix);
-RunPath berth_path(Berth berth, const char *suffix);
+RunPath run_file_path(RunFiles files, const char *suffix);
 
 BootId boot_id(void);
 /* False unless a whole record is there. It may be that of an earlier run. Sets errno. */
-bool record_read(int state, Berth berth, Record *record);
+bool record_read(int state, RunFiles files, Record *record);
 
 Report report_new(void);
 /* Sets the cause and the message. The text of `error_number` follows it, unless that is 0. */

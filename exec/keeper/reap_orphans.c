@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "exec/keeper/job.h"
+#include "exec/keeper/run.h"
 
 #define ROUND_US (10 * MS)
 
@@ -17,16 +17,16 @@ typedef struct {
     size_t count;
 } Processes;
 
-static bool was_witnessed(const Witnessed *witnessed, const Process *process)
+static bool was_recorded(const RecordedPids *recorded, const Process *process)
 {
-    for (uint32_t i = 0; i < MIN(witnessed->count, WITNESSED_MAX); i++) {
-        if (witnessed->pids[i] == process->pid)
-            return process->stat.started_us <= witnessed->at_us;
+    for (uint32_t i = 0; i < MIN(recorded->count, RECORDED_PIDS_MAX); i++) {
+        if (recorded->pids[i] == process->pid)
+            return process->stat.started_us <= recorded->at_us;
     }
     return false;
 }
 
-static Processes list_processes(const Witnessed *witnessed)
+static Processes list_processes(const RecordedPids *recorded)
 {
     Processes list = {0};
     DIR *proc = opendir("/proc");
@@ -38,7 +38,7 @@ static Processes list_processes(const Witnessed *witnessed)
 
         if (process.pid <= 0 || !proc_stat(process.pid, &process.stat))
             continue;
-        process.is_the_jobs = was_witnessed(witnessed, &process);
+        process.is_the_jobs = was_recorded(recorded, &process);
         list.all = must_resize(list.all, list.count + 1, sizeof process);
         list.all[list.count++] = process;
     }
@@ -60,32 +60,32 @@ static bool mark_relatives(const Processes *list, const Process *known)
     return found;
 }
 
-/* Signals the job's processes and makes them the witnessed ones. Returns how many there are. */
-static uint32_t signal_survivors(Witnessed *witnessed, int signal)
+/* Signals the job's processes and makes them the recorded ones. Returns how many there are. */
+static uint32_t signal_survivors(RecordedPids *recorded, int signal)
 {
-    Processes list = list_processes(witnessed);
+    Processes list = list_processes(recorded);
 
     for (bool found = true; found;) {
         found = false;
         for (size_t i = 0; i < list.count; i++)
             found = (list.all[i].is_the_jobs && mark_relatives(&list, &list.all[i])) || found;
     }
-    *witnessed = (Witnessed){.at_us = clock_us(CLOCK_BOOTTIME)};
+    *recorded = (RecordedPids){.at_us = clock_us(CLOCK_BOOTTIME)};
     for (const Process *process = list.all; process < list.all + list.count; process++) {
         if (process->is_the_jobs && !process->stat.is_zombie && kill(process->pid, signal) == 0 &&
-            witnessed->count < WITNESSED_MAX)
-            witnessed->pids[witnessed->count++] = process->pid;
+            recorded->count < RECORDED_PIDS_MAX)
+            recorded->pids[recorded->count++] = process->pid;
     }
     free(list.all);
-    return witnessed->count;
+    return recorded->count;
 }
 
 static void kill_survivors(Record *record)
 {
     /* Stopped first, so that none forks away from a parent that is being killed. */
-    signal_survivors(&record->witnessed, SIGSTOP);
+    signal_survivors(&record->processes, SIGSTOP);
     for (;;) {
-        bool any = signal_survivors(&record->witnessed, SIGKILL) > 0;
+        bool any = signal_survivors(&record->processes, SIGKILL) > 0;
 
         any = cgroup_kill(&record->confinement) || any;
         cgroup_thaw(&record->confinement);
@@ -98,18 +98,18 @@ static void kill_survivors(Record *record)
     pids_remove(record);
 }
 
-void job_bury(Keeper *keeper, const Order *order)
+void reap_orphans(Keeper *keeper, const Order *order)
 {
     Record record;
 
-    if (!record_read(AT_FDCWD, order->berth, &record))
+    if (!record_read(AT_FDCWD, order->files, &record))
         record = (Record){.boot = boot_id(), .report = report_new()};
     bool rebooted = strcmp(record.boot.text, boot_id().text) != 0;
     /* After a loss of power, the record may be older than the output beside it. */
     if (!rebooted) {
         kill_survivors(&record);
         for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
-            output_publish(&(Output){AT_FDCWD, order->run.job, order->berth, stream});
+            output_publish(&(Output){AT_FDCWD, order->run.job, order->files, stream});
     }
     scratch_unlink(order->run);
     scratch_remove(run_path(SCRATCH_FOLDER, order->run));

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "exec/keeper/command.h"
-#include "exec/keeper/job.h"
+#include "exec/keeper/run.h"
 
 static bool is_shell(pid_t pid)
 {
@@ -73,12 +73,12 @@ static bool signal_handlers(const Family *family, pid_t shell, int signal)
 
 /* A shell runs a trap only once its command has ended, so its whole group gets the signal. That
  * would kill a line's own shell, or its `tee`, from under a program that handles the signal. */
-void job_signal(const Job *job, int signal)
+void signal_job(const KeeperRun *run, int signal)
 {
-    pid_t pid = job->main_pid;
+    pid_t pid = run_main_pid(run);
     bool has_sent = !pid;
 
-    if (pid && job->plan->head->is_line && signal != SIGCONT && command_is_our_shell(pid) &&
+    if (pid && run->plan->head->is_line && signal != SIGCONT && command_is_our_shell(pid) &&
         !handles(pid, signal)) {
         Family family = {0};
 

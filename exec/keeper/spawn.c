@@ -10,12 +10,12 @@
 #include "conf/backport.h"
 #include "exec/keeper/command.h"
 #include "exec/keeper/earlier.h"
-#include "exec/keeper/job.h"
+#include "exec/keeper/run.h"
 #include "exec/privileges.h"
 
-static _Noreturn void fail(const Job *job, int hold_code, const char *what, const char *path)
+static _Noreturn void fail(const KeeperRun *run, int hold_code, const char *what, const char *path)
 {
-    Report *setup = job->keeper->setup;
+    Report *setup = run->keeper->setup;
 
     report_explain(setup, END_SETUP_FAILED, errno, "cannot %s%s%.300s", what, path[0] ? " " : "",
                    path);
@@ -24,12 +24,12 @@ static _Noreturn void fail(const Job *job, int hold_code, const char *what, cons
 }
 
 /* While this process has the keeper's socket open, no daemon can take the keeper for dead. So
- * whoever buries the run finds this pid. */
-static void witness_self(const Job *job)
+ * whoever reaps the run's orphans finds this pid. */
+static void record_own_pid(const KeeperRun *run)
 {
-    Witnessed witnessed = {.at_us = clock_us(CLOCK_BOOTTIME), .count = 1, .pids = {getpid()}};
+    RecordedPids recorded = {.at_us = clock_us(CLOCK_BOOTTIME), .count = 1, .pids = {getpid()}};
 
-    (void)!pwrite(job->record_fd, &witnessed, sizeof witnessed, offsetof(Record, witnessed));
+    (void)!pwrite(run->record_fd, &recorded, sizeof recorded, offsetof(Record, processes));
 }
 
 static void move_descriptor(int fd, int target)
@@ -51,12 +51,12 @@ static void set_rlimits(const Keeper *keeper, const PlanHead *head)
     }
 }
 
-static void become_owner(const Job *job, const Plan *plan)
+static void become_owner(const KeeperRun *run, const Plan *plan)
 {
     const PlanHead *head = plan->head;
 
     if (!privileges_drop(head->uid, head->gid, plan->groups, head->group_count))
-        fail(job, HOLD_EXEC, "become the job's owner", "");
+        fail(run, HOLD_EXEC, "become the job's owner", "");
 }
 
 static bool is_same_file(const char *path, int fd)
@@ -68,7 +68,7 @@ static bool is_same_file(const char *path, int fd)
            named.st_ino == opened.st_ino;
 }
 
-static void open_stream(const Job *job, const char *state, const char *path, int target)
+static void open_stream(const KeeperRun *run, const char *state, const char *path, int target)
 {
     bool is_input = target == STDIN_FILENO;
 
@@ -79,26 +79,25 @@ static void open_stream(const Job *job, const char *state, const char *path, int
         return;
     }
     if (!is_input)
-        earlier_copy_named(state, job->run, target == STDOUT_FILENO ? STREAM_OUT : STREAM_ERR,
-                           path);
+        earlier_copy_named(state, run->id, target == STDOUT_FILENO ? STREAM_OUT : STREAM_ERR, path);
 
-    int writing = O_WRONLY | O_CREAT | (job->plan->head->appends ? O_APPEND : O_TRUNC);
+    int writing = O_WRONLY | O_CREAT | (run->plan->head->appends ? O_APPEND : O_TRUNC);
     int fd = open(path, O_NOCTTY | (is_input ? O_RDONLY : writing), 0666);
     if (fd < 0 && is_input)
-        fail(job, HOLD_INPUT, "read the input file", path);
+        fail(run, HOLD_INPUT, "read the input file", path);
     if (fd < 0)
-        fail(job, HOLD_OUTPUT, "write the output file", path);
+        fail(run, HOLD_OUTPUT, "write the output file", path);
     move_descriptor(fd, target);
 }
 
 /* Only the soft limit, because raising a hard one again takes a privilege. */
-static void limit_address_space(const Job *job)
+static void limit_address_space(const KeeperRun *run)
 {
     struct rlimit limit;
 
-    if (job->record.confinement.enforcement != ENFORCE_RLIMIT || getrlimit(RLIMIT_AS, &limit) != 0)
+    if (run->record.confinement.enforcement != ENFORCE_RLIMIT || getrlimit(RLIMIT_AS, &limit) != 0)
         return;
-    limit.rlim_cur = MIN((rlim_t)job->record.report.limits.memory_mib << 20, limit.rlim_max);
+    limit.rlim_cur = MIN((rlim_t)run->record.report.limits.memory_mib << 20, limit.rlim_max);
     setrlimit(RLIMIT_AS, &limit);
 }
 
@@ -116,7 +115,8 @@ static void correct_pwd(const Plan *plan)
 }
 
 /* With no program, the image's own is run. */
-static _Noreturn void execute_in_container(const Job *job, const Plan *plan, const char *program)
+static _Noreturn void execute_in_container(const KeeperRun *run, const Plan *plan,
+                                           const char *program)
 {
     const PlanHead *head = plan->head;
     const char **words = g_new0(const char *, head->container_count + head->argument_count + 2);
@@ -124,7 +124,7 @@ static _Noreturn void execute_in_container(const Job *job, const Plan *plan, con
 
     for (char **path = plan->needed; *path; path++)
         if (access(*path, R_OK) != 0)
-            fail(job, HOLD_EXEC, "read, for its container,", *path);
+            fail(run, HOLD_EXEC, "read, for its container,", *path);
     if (*program)
         *next++ = !strchr(program, '/') && g_file_test(program, G_FILE_TEST_IS_REGULAR)
                       ? g_strconcat("./", program, NULL)
@@ -137,25 +137,25 @@ static _Noreturn void execute_in_container(const Job *job, const Plan *plan, con
             "command -v bash >/dev/null && exec bash --norc -c \"$0\"; exec /bin/sh -c \"$0\"";
     }
     execvpe(words[0], (char **)words, plan->environment);
-    fail(job, HOLD_EXEC, "start its container with", words[0]);
+    fail(run, HOLD_EXEC, "start its container with", words[0]);
 }
 
 /* execvp() searches the job's own PATH, and gives a script with no #! line to sh. */
-static _Noreturn void execute(const Job *job, const Plan *plan, const char *program)
+static _Noreturn void execute(const KeeperRun *run, const Plan *plan, const char *program)
 {
     char here[NAME_MAX + 3];
     struct stat status;
     int cause_here = 0;
-    char *warning = job->keeper->setup->message;
+    char *warning = run->keeper->setup->message;
 
     if (plan->container[0])
-        execute_in_container(job, plan, program);
+        execute_in_container(run, plan, program);
     environ = plan->environment;
     correct_pwd(plan);
     if (plan->head->is_line) {
         command_check_line(plan->argv[2], warning, WARNING_MAX);
         command_execute_line(plan->argv[2]);
-        fail(job, HOLD_EXEC, "run", "a shell");
+        fail(run, HOLD_EXEC, "run", "a shell");
     }
     command_check_script(plan->argv, warning, WARNING_MAX);
     if (!strchr(program, '/') && stat(program, &status) == 0 && S_ISREG(status.st_mode)) {
@@ -168,27 +168,27 @@ static _Noreturn void execute(const Job *job, const Plan *plan, const char *prog
         errno = cause_here;
     bool lacks_interpreter = errno == ENOENT && access(program, F_OK) == 0;
     if (lacks_interpreter && strstr(warning, "carriage return"))
-        fail(job, HOLD_EXEC, "run it, because", strdup(warning));
-    fail(job, HOLD_EXEC, lacks_interpreter ? "find the interpreter (the #! line) of" : "run",
+        fail(run, HOLD_EXEC, "run it, because", strdup(warning));
+    fail(run, HOLD_EXEC, lacks_interpreter ? "find the interpreter (the #! line) of" : "run",
          program);
 }
 
 /* The zygote starts with every signal at its default and /dev/null as descriptors 0 to 2. */
-static void leave_keeper(const Job *job)
+static void leave_keeper(const KeeperRun *run)
 {
     sigset_t none;
 
     setsid();
-    witness_self(job);
+    record_own_pid(run);
     close_from(STDERR_FILENO + 1);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (job->keeper->has_oom_advantage)
+    if (run->keeper->has_oom_advantage)
         sysfile_write(AT_FDCWD, "/proc/self/oom_score_adj", "0");
 }
 
 /* From the job's own directory: the transferred copy, if there is one. */
-static void open_input(const Job *job, const Plan *plan)
+static void open_input(const KeeperRun *run, const Plan *plan)
 {
     char copy[PATH_MAX];
     struct stat status;
@@ -198,11 +198,11 @@ static void open_input(const Job *job, const Plan *plan)
 
     if (has_copy)
         snprintf(copy, sizeof copy, "%s/%s", plan->transfer.scratch, basename(plan->in));
-    open_stream(job, NULL, has_copy ? copy : plan->in, STDIN_FILENO);
+    open_stream(run, NULL, has_copy ? copy : plan->in, STDIN_FILENO);
 }
 
 /* Returns the program as it is to be found from there: among the inputs, or else where it was. */
-static const char *enter_scratch(const Job *job, const Plan *plan)
+static const char *enter_scratch(const KeeperRun *run, const Plan *plan)
 {
     static char path[PATH_MAX];
     const Transfer *transfer = &plan->transfer;
@@ -210,7 +210,7 @@ static const char *enter_scratch(const Job *job, const Plan *plan)
     struct stat status;
 
     if (chdir(transfer->scratch) != 0)
-        fail(job, HOLD_DIRECTORY, "enter the directory", transfer->scratch);
+        fail(run, HOLD_DIRECTORY, "enter the directory", transfer->scratch);
     snprintf(path, sizeof path, "%s/%s", transfer->scratch, basename(program));
     if (transfer->rules.takes_program && access(path, F_OK) == 0)
         return plan->argv[0] = path;
@@ -220,91 +220,92 @@ static const char *enter_scratch(const Job *job, const Plan *plan)
     return stayed ? path : program;
 }
 
-static _Noreturn void become_job(const Job *job, bool is_in_cgroup)
+static _Noreturn void become_job(const KeeperRun *run, bool is_in_cgroup)
 {
-    const Plan *plan = job->plan;
+    const Plan *plan = run->plan;
 
-    if ((job_has_cgroup(job) && !is_in_cgroup && !cgroup_join(&job->cgroup)) ||
-        !pids_join(&job->record))
-        fail(job, HOLD_EXEC, "enter the job's cgroup", "");
-    if (job_keeps(job, STREAM_OUT))
-        dup2(job->kept[STREAM_OUT], STDOUT_FILENO);
-    if (job_keeps(job, STREAM_ERR))
-        dup2(job->kept[STREAM_ERR], STDERR_FILENO);
-    leave_keeper(job);
+    if ((run_has_cgroup(run) && !is_in_cgroup && !cgroup_join(&run->cgroup)) ||
+        !pids_join(&run->record))
+        fail(run, HOLD_EXEC, "enter the job's cgroup", "");
+    if (run_keeps(run, STREAM_OUT))
+        dup2(run->kept[STREAM_OUT], STDOUT_FILENO);
+    if (run_keeps(run, STREAM_ERR))
+        dup2(run->kept[STREAM_ERR], STDERR_FILENO);
+    leave_keeper(run);
 
     char *state = getcwd(NULL, 0);
     /* A relative directory must not start from the state directory. */
     if (plan->directory[0] != '/' && chdir("/") != 0)
-        fail(job, HOLD_DIRECTORY, "enter the directory", "/");
-    set_rlimits(job->keeper, plan->head);
-    become_owner(job, plan);
+        fail(run, HOLD_DIRECTORY, "enter the directory", "/");
+    set_rlimits(run->keeper, plan->head);
+    become_owner(run, plan);
     umask(plan->head->umask);
     if (chdir(plan->directory) != 0)
-        fail(job, HOLD_DIRECTORY, "enter the directory", plan->directory);
-    open_input(job, plan);
-    open_stream(job, state, plan->out, STDOUT_FILENO);
-    open_stream(job, state, plan->err, STDERR_FILENO);
-    limit_address_space(job);
-    execute(job, plan, plan->transfer.rules.is_wanted ? enter_scratch(job, plan) : plan->argv[0]);
+        fail(run, HOLD_DIRECTORY, "enter the directory", plan->directory);
+    open_input(run, plan);
+    open_stream(run, state, plan->out, STDOUT_FILENO);
+    open_stream(run, state, plan->err, STDERR_FILENO);
+    limit_address_space(run);
+    execute(run, plan, plan->transfer.rules.is_wanted ? enter_scratch(run, plan) : plan->argv[0]);
 }
 
 /* By the keeper, which would else take an earlier run's output for this one's. */
-static bool open_kept(Job *job, Stream stream)
+static bool open_kept(KeeperRun *run, Stream stream)
 {
-    Output output = job_output(job, stream);
+    Output output = run_output(run, stream);
 
-    if (!job_keeps(job, stream) ||
-        (job->kept[stream] = output_open(&output, job->plan->head->uid)) >= 0)
+    if (!run_keeps(run, stream) ||
+        (run->kept[stream] = output_open(&output, run->plan->head->uid)) >= 0)
         return true;
-    job_fail_output(job);
+    run_fail_output(run);
     return false;
 }
 
-static bool start_process(Job *job)
+static bool start_process(KeeperRun *run)
 {
-    *job->keeper->setup = report_new();
-    pid_t pid = job_has_cgroup(job) ? cgroup_fork_into(&job->cgroup) : -1;
+    *run->keeper->setup = report_new();
+    pid_t pid = run_has_cgroup(run) ? cgroup_fork_into(&run->cgroup) : -1;
     bool is_in_cgroup = pid >= 0;
 
     if (!is_in_cgroup)
         pid = fork();
     if (pid == 0)
-        become_job(job, is_in_cgroup);
+        become_job(run, is_in_cgroup);
     if (pid < 0) {
-        report_explain(job_report(job), END_SETUP_FAILED, errno, "cannot start a process");
+        report_explain(run_report(run), END_SETUP_FAILED, errno, "cannot start a process");
         return false;
     }
-    job->main_pid = job->meter.family.first = pid;
-    job->record.witnessed = (Witnessed){clock_us(CLOCK_BOOTTIME), 1, {pid}};
+    run->meter.family.main_pid = pid;
+    run->record.processes = (RecordedPids){clock_us(CLOCK_BOOTTIME), 1, {pid}};
     return true;
 }
 
-bool job_spawn(Job *job)
+bool spawn_job(KeeperRun *run)
 {
-    job->kept[STREAM_OUT] = job->kept[STREAM_ERR] = -1;
+    run->kept[STREAM_OUT] = run->kept[STREAM_ERR] = -1;
 
     bool has_started =
-        open_kept(job, STREAM_OUT) && open_kept(job, STREAM_ERR) && start_process(job);
+        open_kept(run, STREAM_OUT) && open_kept(run, STREAM_ERR) && start_process(run);
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
-        if (job->kept[stream] >= 0)
-            close(job->kept[stream]);
+        if (run->kept[stream] >= 0)
+            close(run->kept[stream]);
     }
     return has_started;
 }
 
-static _Noreturn void become_transfer_child(const Job *job, const Plan *plan, TransferStep *step)
+static _Noreturn void become_transfer_child(const KeeperRun *run, const Plan *plan,
+                                            TransferStep *step)
 {
-    Report *result = job->keeper->setup;
+    Report *result = run->keeper->setup;
     Transfer transfer = plan->transfer;
     GError *error = NULL;
 
     prctl(PR_SET_NAME, "jobfs-porter");
-    transfer.catalog = dup2(job->catalog, STDIN_FILENO);
-    leave_keeper(job);
+    transfer.catalog = dup2(run->catalog, STDIN_FILENO);
+    leave_keeper(run);
     if (transfer.catalog < 0 || chdir("/") != 0)
-        fail(job, HOLD_EXEC, "prepare the transfer of files", "");
-    become_owner(job, plan);
+        fail(run, HOLD_EXEC, "prepare the transfer of files", "");
+    become_owner(run, plan);
     umask(plan->head->umask);
     if (step(&transfer, &error) == 0)
         _exit(0);
@@ -313,11 +314,11 @@ static _Noreturn void become_transfer_child(const Job *job, const Plan *plan, Tr
     _exit(1);
 }
 
-pid_t job_spawn_transfer_child(Job *job, const Plan *plan, TransferStep *step)
+pid_t spawn_transfer_child(KeeperRun *run, const Plan *plan, TransferStep *step)
 {
-    *job->keeper->setup = report_new();
+    *run->keeper->setup = report_new();
     pid_t pid = fork();
     if (pid == 0)
-        become_transfer_child(job, plan, step);
+        become_transfer_child(run, plan, step);
     return pid;
 }

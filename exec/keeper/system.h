@@ -77,5 +77,5 @@ bool inode_at(const char *path, Inode *inode);
 /* -1 if there is no such clock. */
 int64_t clock_us(clockid_t clock);
 
-/* Like realloc() for an array. A keeper with no memory left dies, and its run is buried. */
+/* Like realloc() for an array. A keeper with no memory left dies, and another reaps its orphans. */
 void *must_resize(void *array, size_t count, size_t size);

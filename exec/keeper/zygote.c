@@ -8,7 +8,7 @@
 #include "conf/backport.h"
 #include "exec/keeper/fd_message.h"
 #include "exec/keeper/idle_watcher.h"
-#include "exec/keeper/job.h"
+#include "exec/keeper/run.h"
 #include "exec/keeper/zygote.h"
 
 const char zygote_name[] = ZYGOTE_NAME;

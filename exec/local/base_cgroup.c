@@ -16,7 +16,7 @@
 #define LEAF "jobfs-daemon"
 #define DEFAULT_PROCESSES_MAX 16384
 /* Room for the name of a run's cgroup. */
-#define HOME_PATH_MAX (CGROUP_PATH_MAX - 64)
+#define BASE_PATH_MAX (CGROUP_PATH_MAX - 64)
 
 static char **read_words(const char *directory, const char *file, const char *separators)
 {
@@ -82,25 +82,25 @@ static char *own_writable_cgroup(const char *controller)
 {
     g_autofree char *path = own_cgroup(controller);
 
-    return path && access(path, W_OK) == 0 && strlen(path) <= HOME_PATH_MAX ? g_steal_pointer(&path)
+    return path && access(path, W_OK) == 0 && strlen(path) <= BASE_PATH_MAX ? g_steal_pointer(&path)
                                                                             : NULL;
 }
 
-void home_find(Home *home)
+void base_cgroup_find(BaseCgroup *base)
 {
-    *home = (Home){
+    *base = (BaseCgroup){
         .version = CGROUP_V1, .path = own_cgroup("memory"), .pids = own_writable_cgroup("pids")};
-    if (home->path) {
-        home->freezer = own_writable_cgroup("freezer");
+    if (base->path) {
+        base->freezer = own_writable_cgroup("freezer");
         return;
     }
-    home->path = own_cgroup(NULL);
-    home->version = home->path ? CGROUP_V2 : CGROUP_NONE;
+    base->path = own_cgroup(NULL);
+    base->version = base->path ? CGROUP_V2 : CGROUP_NONE;
 }
 
-static bool lists_memory(const Home *home, const char *file)
+static bool lists_memory(const BaseCgroup *base, const char *file)
 {
-    g_auto(GStrv) controllers = read_words(home->path, file, " \n");
+    g_auto(GStrv) controllers = read_words(base->path, file, " \n");
 
     return g_strv_contains((const char *const *)controllers, "memory");
 }
@@ -137,100 +137,100 @@ static void move_processes(char **pids, const char *to)
         write_file(to, "cgroup.procs", *pid);
 }
 
-static int check_usable(const Home *home, GError **error)
+static int check_usable(const BaseCgroup *base, GError **error)
 {
-    if (home->version == CGROUP_NONE)
+    if (base->version == CGROUP_NONE)
         return refuse(error, ENOTSUP, "no cgroup filesystem with a memory controller is mounted");
-    if (strlen(home->path) > HOME_PATH_MAX)
+    if (strlen(base->path) > BASE_PATH_MAX)
         return refuse(error, ENAMETOOLONG, "the path of the daemon's cgroup is too long");
-    if (home->version == CGROUP_V2 && !lists_memory(home, "cgroup.controllers"))
-        return refuse(error, ENOTSUP, "the memory controller is not delegated to %s", home->path);
-    if (access(home->path, W_OK) != 0)
-        return refuse_errno(error, "cannot make cgroups in %s", home->path);
-    if (home->version == CGROUP_V1 || lists_memory(home, "cgroup.subtree_control"))
+    if (base->version == CGROUP_V2 && !lists_memory(base, "cgroup.controllers"))
+        return refuse(error, ENOTSUP, "the memory controller is not delegated to %s", base->path);
+    if (access(base->path, W_OK) != 0)
+        return refuse_errno(error, "cannot make cgroups in %s", base->path);
+    if (base->version == CGROUP_V1 || lists_memory(base, "cgroup.subtree_control"))
         return 0;
 
-    g_auto(GStrv) pids = read_words(home->path, "cgroup.procs", "\n");
+    g_auto(GStrv) pids = read_words(base->path, "cgroup.procs", "\n");
     if (holds_strangers(pids))
         return refuse(error, EBUSY,
                       "the daemon shares the cgroup %s with other programs, and systemd-run gave "
                       "it none of its own",
-                      home->path);
+                      base->path);
     return 0;
 }
 
-static void leave_leaf(Home *home)
+static void leave_leaf(BaseCgroup *base)
 {
-    g_autofree char *leaf = g_build_filename(home->path, LEAF, NULL);
+    g_autofree char *leaf = g_build_filename(base->path, LEAF, NULL);
     g_auto(GStrv) pids = read_words(leaf, "cgroup.procs", "\n");
 
-    write_file(home->path, "cgroup.subtree_control", "-memory");
-    write_file(home->path, "cgroup.subtree_control", "-pids");
-    move_processes(pids, home->path);
+    write_file(base->path, "cgroup.subtree_control", "-memory");
+    write_file(base->path, "cgroup.subtree_control", "-pids");
+    move_processes(pids, base->path);
     /* A process that is exiting can be neither moved nor left inside. */
     for (int tries = 0; rmdir(leaf) != 0 && errno == EBUSY && tries < 100; tries++)
         g_usleep(10 * MS);
-    home->has_leaf = false;
+    base->has_leaf = false;
 }
 
-static int enter_leaf(Home *home, GError **error)
+static int enter_leaf(BaseCgroup *base, GError **error)
 {
-    g_autofree char *leaf = g_build_filename(home->path, LEAF, NULL);
-    g_auto(GStrv) pids = read_words(home->path, "cgroup.procs", "\n");
+    g_autofree char *leaf = g_build_filename(base->path, LEAF, NULL);
+    g_auto(GStrv) pids = read_words(base->path, "cgroup.procs", "\n");
 
     if (mkdir(leaf, 0755) != 0 && errno != EEXIST)
-        return refuse_errno(error, "cannot make cgroups in %s", home->path);
-    home->has_leaf = true;
+        return refuse_errno(error, "cannot make cgroups in %s", base->path);
+    base->has_leaf = true;
     move_processes(pids, leaf);
-    if (write_file(home->path, "cgroup.subtree_control", "+memory"))
+    if (write_file(base->path, "cgroup.subtree_control", "+memory"))
         return 0;
-    int result = refuse_errno(error, "cannot enable the memory controller in %s", home->path);
-    leave_leaf(home);
+    int result = refuse_errno(error, "cannot enable the memory controller in %s", base->path);
+    leave_leaf(base);
     return result;
 }
 
-static int try_cgroup(const Home *home, GError **error)
+static int try_cgroup(const BaseCgroup *base, GError **error)
 {
-    Confinement probe = {.version = home->version};
+    Confinement probe = {.version = base->version};
     Cgroup cgroup;
     int result = 0;
 
-    snprintf(probe.cgroup, sizeof probe.cgroup, "%s/jobfs-probe-%d", home->path, getpid());
+    snprintf(probe.cgroup, sizeof probe.cgroup, "%s/jobfs-probe-%d", base->path, getpid());
     if (!cgroup_create(&cgroup, &probe, 64 * MIB))
-        result = refuse_errno(error, "cannot make and limit a cgroup in %s", home->path);
+        result = refuse_errno(error, "cannot make and limit a cgroup in %s", base->path);
     cgroup_close(&cgroup);
     cgroup_remove(probe.cgroup);
     return result;
 }
 
-int home_claim(Home *home, GError **error)
+int base_cgroup_claim(BaseCgroup *base, GError **error)
 {
-    int result = home->is_claimed ? 0 : check_usable(home, error);
+    int result = base->is_claimed ? 0 : check_usable(base, error);
 
-    if (result == 0 && home->version == CGROUP_V2 && !lists_memory(home, "cgroup.subtree_control"))
-        result = enter_leaf(home, error);
+    if (result == 0 && base->version == CGROUP_V2 && !lists_memory(base, "cgroup.subtree_control"))
+        result = enter_leaf(base, error);
     if (result == 0)
-        result = try_cgroup(home, error);
-    home->is_claimed = home->is_claimed || result == 0;
+        result = try_cgroup(base, error);
+    base->is_claimed = base->is_claimed || result == 0;
     return result;
 }
 
-static bool holds_only_leaf(const Home *home)
+static bool holds_only_leaf(const BaseCgroup *base)
 {
     struct stat status;
 
     /* A directory has two links, and one more for each directory in it. */
-    return stat(home->path, &status) == 0 && status.st_nlink == 3;
+    return stat(base->path, &status) == 0 && status.st_nlink == 3;
 }
 
-void home_clear(Home *home)
+void base_cgroup_clear(BaseCgroup *base)
 {
-    if (home->has_leaf && holds_only_leaf(home))
-        leave_leaf(home);
-    g_free(home->path);
-    g_free(home->freezer);
-    g_free(home->pids);
-    *home = (Home){0};
+    if (base->has_leaf && holds_only_leaf(base))
+        leave_leaf(base);
+    g_free(base->path);
+    g_free(base->freezer);
+    g_free(base->pids);
+    *base = (BaseCgroup){0};
 }
 
 typedef gint64 (*LimitReader)(CgroupVersion version, const char *directory);
@@ -249,9 +249,9 @@ static gint64 tightest(CgroupVersion version, const char *start, LimitReader rea
     return least;
 }
 
-gint64 home_memory_kib(const Home *home)
+gint64 base_cgroup_memory_kib(const BaseCgroup *base)
 {
-    return tightest(home->version, home->path, cgroup_hard_limit_at);
+    return tightest(base->version, base->path, cgroup_hard_limit_at);
 }
 
 static gint64 read_number(const char *directory, const char *file, guint word)
@@ -275,26 +275,26 @@ static gint64 pids_limit(G_GNUC_UNUSED CgroupVersion version, const char *direct
     return read_number(directory, "pids.max", 0);
 }
 
-gint64 home_process_limit(const Home *home, bool jobs_get_cgroups, gint64 configured)
+gint64 base_cgroup_process_limit(const BaseCgroup *base, bool jobs_get_cgroups, gint64 configured)
 {
     if (configured == 0 ||
-        !(home->pids || (jobs_get_cgroups && home->version == CGROUP_V2 &&
-                         write_file(home->path, "cgroup.subtree_control", "+pids"))))
+        !(base->pids || (jobs_get_cgroups && base->version == CGROUP_V2 &&
+                         write_file(base->path, "cgroup.subtree_control", "+pids"))))
         return 0;
     if (configured > 0)
         return configured;
 
     gint64 of_kernel = MIN(read_number("/proc/sys/kernel", "pid_max", 0),
                            read_number("/proc/sys/kernel", "threads-max", 0));
-    gint64 of_cgroups = tightest(home->version, home->pids ?: home->path, pids_limit);
+    gint64 of_cgroups = tightest(base->version, base->pids ?: base->path, pids_limit);
     return MIN(MIN(of_kernel > 0 ? of_kernel : G_MAXINT64, of_cgroups) / 2, DEFAULT_PROCESSES_MAX);
 }
 
-gint64 home_cpus(const Home *home)
+gint64 base_cgroup_cpus(const BaseCgroup *base)
 {
     g_autofree char *v1 = own_cgroup("cpu");
 
-    return v1 ? tightest(CGROUP_V1, v1, cpu_quota) : tightest(CGROUP_V2, home->path, cpu_quota);
+    return v1 ? tightest(CGROUP_V1, v1, cpu_quota) : tightest(CGROUP_V2, base->path, cpu_quota);
 }
 
 static bool gives_memory_controller(const char *wrapper)
@@ -316,13 +316,13 @@ char **executor_wrapper(const Config *config)
     const char *wrapper = geteuid() == 0
                               ? "systemd-run --quiet --collect --scope -p Delegate=yes --"
                               : "systemd-run --user --quiet --collect --scope -p Delegate=yes --";
-    g_auto(Home) home = {0};
+    g_auto(BaseCgroup) base = {0};
 
     if (config->enforce != ENFORCE_AUTO && config->enforce != ENFORCE_CGROUP)
         return NULL;
-    home_find(&home);
-    if (home.version != CGROUP_V2 || access("/run/systemd/system", F_OK) != 0 ||
-        check_usable(&home, NULL) == 0)
+    base_cgroup_find(&base);
+    if (base.version != CGROUP_V2 || access("/run/systemd/system", F_OK) != 0 ||
+        check_usable(&base, NULL) == 0)
         return NULL;
     return gives_memory_controller(wrapper) ? g_strsplit(wrapper, " ", -1) : NULL;
 }

@@ -10,20 +10,20 @@ typedef struct {
     char *pids;    /* likewise */
     bool is_claimed;
     bool has_leaf;
-} Home;
+} BaseCgroup;
 
-void home_find(Home *home);
+void base_cgroup_find(BaseCgroup *base);
 /* Makes it ready for jobs' cgroups, or says why it cannot be. */
-int home_claim(Home *home, GError **error);
+int base_cgroup_claim(BaseCgroup *base, GError **error);
 /* Undoes the claim as far as running jobs allow, and frees the rest. */
-void home_clear(Home *home);
+void base_cgroup_clear(BaseCgroup *base);
 
 /* The bound that each job gets for policy.max_processes; 0 if there is no pids controller for it.
  */
-gint64 home_process_limit(const Home *home, bool jobs_get_cgroups, gint64 configured);
+gint64 base_cgroup_process_limit(const BaseCgroup *base, bool jobs_get_cgroups, gint64 configured);
 
 /* The tightest limit on it or above it; G_MAXINT64 if there is none. */
-gint64 home_memory_kib(const Home *home);
-gint64 home_cpus(const Home *home);
+gint64 base_cgroup_memory_kib(const BaseCgroup *base);
+gint64 base_cgroup_cpus(const BaseCgroup *base);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Home, home_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BaseCgroup, base_cgroup_clear)

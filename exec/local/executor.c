@@ -38,9 +38,9 @@ static int local_configure(Executor *executor, const Config *config, GError **er
 
     if (enforcement != ENFORCE_AUTO && enforcement != ENFORCE_CGROUP) {
         reason = g_strdup("memory.enforce asks for it");
-    } else if (home_claim(&local->home, &obstacle) == 0) {
+    } else if (base_cgroup_claim(&local->base_cgroup, &obstacle) == 0) {
         enforcement = ENFORCE_CGROUP;
-        reason = g_strdup_printf("each job gets a cgroup in %s", local->home.path);
+        reason = g_strdup_printf("each job gets a cgroup in %s", local->base_cgroup.path);
     } else if (enforcement == ENFORCE_AUTO) {
         enforcement = ENFORCE_POLL;
         reason = g_strdup(obstacle->message);
@@ -52,10 +52,10 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     }
     g_free(local->reason);
     local->reason = reason;
-    local->facts = (ExecFacts){enforcement, method_name(enforcement, local->home.version), reason,
-                               local->machine};
-    local->max_processes =
-        home_process_limit(&local->home, enforcement == ENFORCE_CGROUP, config->max_processes);
+    local->facts = (ExecFacts){enforcement, method_name(enforcement, local->base_cgroup.version),
+                               reason, local->machine};
+    local->max_processes = base_cgroup_process_limit(
+        &local->base_cgroup, enforcement == ENFORCE_CGROUP, config->max_processes);
     local->output_mib = config->job_output_mib;
     local->linger_us = config->linger_time_s * G_USEC_PER_SEC;
     local->machine_kib =
@@ -133,7 +133,7 @@ static RunStatus local_status(Executor *executor, RunId id)
 static void local_forget(Executor *executor, RunId id)
 {
     if (!run_find(local_of(executor), id))
-        berths_release(local_of(executor)->berths, id);
+        run_files_release(local_of(executor)->run_files, id);
 }
 
 static void print_number(GString *out, const char *key, gint64 number)
@@ -178,19 +178,19 @@ static char *local_kept_output(Executor *executor, JobId job, Stream stream, uid
 {
     const Local *local = local_of(executor);
     const Run *run = run_of_job(local, job);
-    const Berth *berth = run ? berths_find(local->berths, run->id) : NULL;
+    const RunFiles *files = run ? run_files_find(local->run_files, run->id) : NULL;
     RunPath path = output_path(job, stream);
 
     output_set_aside(local->state, path, owner);
-    int fd = output_create(local->state, berth ? output_berth_path(*berth, stream) : path, owner,
+    int fd = output_create(local->state, files ? output_staged_path(*files, stream) : path, owner,
                            O_RDONLY | O_NONBLOCK);
 
     if (fd >= 0)
         close(fd);
-    if (berth) {
+    if (files) {
         /* The keeper may just have left the file for the next run. */
-        berths_spoil(local->berths, run->id);
-        output_publish(&(Output){local->state, job, *berth, stream});
+        run_files_end_reuse(local->run_files, run->id);
+        output_publish(&(Output){local->state, job, *files, stream});
     }
     return g_build_filename(local->state_directory, path.text, NULL);
 }
@@ -261,12 +261,12 @@ static void local_free(Executor *executor)
 {
     Local *local = local_of(executor);
 
-    links_free(local->links);
+    keepers_free(local->keepers);
     if (local->cgroup_prefix)
         state_sweep_cgroups(local);
     runs_clear(local);
-    berths_free(local->berths);
-    home_clear(&local->home);
+    run_files_free(local->run_files);
+    base_cgroup_clear(&local->base_cgroup);
     if (local->state >= 0)
         close(local->state);
     ad_unref(local->machine);
@@ -309,8 +309,8 @@ int executor_new_local(const Config *config, const char *state_directory, Execut
         .state_directory = g_strdup(state_directory),
     };
     runs_init(local);
-    home_find(&local->home);
-    local->machine = machine_describe(&local->home, state_directory);
+    base_cgroup_find(&local->base_cgroup);
+    local->machine = machine_describe(&local->base_cgroup, state_directory);
 
     int result = state_open(local, error);
     if (result == 0 && access("/proc/thread-self/children", R_OK) != 0)
@@ -319,7 +319,7 @@ int executor_new_local(const Config *config, const char *state_directory, Execut
     if (result == 0)
         result = local_configure(&local->base, config, error);
     if (result == 0)
-        result = links_new(state_directory, run_hear, &local->links, error);
+        result = keepers_new(state_directory, run_hear, &local->keepers, error);
     if (result == 0)
         *executor = &local->base;
     else

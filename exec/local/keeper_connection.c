@@ -16,11 +16,11 @@
 #define IDLE_KEEPERS_MAX 8
 #define EVENTS_PER_TURN 64
 
-struct Links {
+struct Keepers {
     char *state_directory;
-    LinkHandler handler;
+    ReportHandler handler;
     int zygote;
-    GQueue unserved; /* the far ends of new links, until the zygote's socket takes them */
+    GQueue unserved; /* the far ends of new connections, until the zygote's socket takes them */
     guint zygote_source;
     int epoll;
     guint source;
@@ -28,8 +28,8 @@ struct Links {
     GQueue idle; /* the newest first */
 };
 
-struct Link {
-    Links *links;
+struct Connection {
+    Keepers *keepers;
     int fd;
     void *user;
     bool is_reusable;
@@ -42,9 +42,9 @@ static void reaped(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, G_GNUC_UNUS
 
 /* posix_spawn() does not copy the daemon, and /proc/self/exe is this very program even after its
  * file is replaced. Returns an errno. */
-static int spawn_zygote(const Links *links, int socket)
+static int spawn_zygote(const Keepers *keepers, int socket)
 {
-    char *argv[] = {(char *)zygote_name, links->state_directory, NULL};
+    char *argv[] = {(char *)zygote_name, keepers->state_directory, NULL};
     /* Else every job's process would look up the same symbols again. */
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_BIND_NOW", "1", TRUE);
     posix_spawn_file_actions_t actions;
@@ -70,98 +70,100 @@ static int spawn_zygote(const Links *links, int socket)
     return failure;
 }
 
-static bool replace_zygote(Links *links)
+static bool replace_zygote(Keepers *keepers)
 {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    if (links->zygote >= 0)
-        close(links->zygote);
-    links->zygote = ends[0];
-    int failure = spawn_zygote(links, ends[1]);
+    if (keepers->zygote >= 0)
+        close(keepers->zygote);
+    keepers->zygote = ends[0];
+    int failure = spawn_zygote(keepers, ends[1]);
     close(ends[1]);
     errno = failure;
     return !failure;
 }
 
-static void watch(Link *link, int operation)
+static void watch(Connection *connection, int operation)
 {
-    struct epoll_event event = {link->unsent ? EPOLLIN | EPOLLOUT : EPOLLIN, {.ptr = link}};
+    struct epoll_event event = {connection->unsent ? EPOLLIN | EPOLLOUT : EPOLLIN,
+                                {.ptr = connection}};
 
-    epoll_ctl(link->links->epoll, operation, link->fd, &event);
+    epoll_ctl(connection->keepers->epoll, operation, connection->fd, &event);
 }
 
-static Link *link_new(Links *links, int fd, bool is_reusable, void *user)
+static Connection *connection_new(Keepers *keepers, int fd, bool is_reusable, void *user)
 {
-    Link *link = g_new(Link, 1);
+    Connection *connection = g_new(Connection, 1);
 
-    *link = (Link){.links = links, .fd = fd, .user = user, .is_reusable = is_reusable};
-    g_hash_table_add(links->all, link);
-    watch(link, EPOLL_CTL_ADD);
-    return link;
+    *connection =
+        (Connection){.keepers = keepers, .fd = fd, .user = user, .is_reusable = is_reusable};
+    g_hash_table_add(keepers->all, connection);
+    watch(connection, EPOLL_CTL_ADD);
+    return connection;
 }
 
-static void link_free(void *data)
+static void connection_free(void *data)
 {
-    Link *link = data;
+    Connection *connection = data;
 
-    watch(link, EPOLL_CTL_DEL);
-    close(link->fd);
-    g_queue_remove(&link->links->idle, link);
-    g_clear_pointer(&link->unsent, g_byte_array_unref);
-    g_free(link);
+    watch(connection, EPOLL_CTL_DEL);
+    close(connection->fd);
+    g_queue_remove(&connection->keepers->idle, connection);
+    g_clear_pointer(&connection->unsent, g_byte_array_unref);
+    g_free(connection);
 }
 
 static gboolean on_zygote_ready(int zygote, GIOCondition condition, void *data);
 
-/* A link that gets no keeper is closed, which its user hears as the keeper's death. */
-static void request_keepers(Links *links)
+/* A connection that gets no keeper is closed, which its user hears as the keeper's death. */
+static void request_keepers(Keepers *keepers)
 {
-    while (!links->zygote_source && links->unserved.length > 0) {
-        FdMessage order = {.fds = {GPOINTER_TO_INT(g_queue_peek_head(&links->unserved))},
+    while (!keepers->zygote_source && keepers->unserved.length > 0) {
+        FdMessage order = {.fds = {GPOINTER_TO_INT(g_queue_peek_head(&keepers->unserved))},
                            .fd_count = 1};
 
-        if (!fd_message_send(links->zygote, order)) {
+        if (!fd_message_send(keepers->zygote, order)) {
             if (errno == EAGAIN) {
-                links->zygote_source =
-                    g_unix_fd_add(links->zygote, G_IO_OUT, on_zygote_ready, links);
+                keepers->zygote_source =
+                    g_unix_fd_add(keepers->zygote, G_IO_OUT, on_zygote_ready, keepers);
                 return;
             }
-            if (replace_zygote(links))
-                fd_message_send(links->zygote, order);
+            if (replace_zygote(keepers))
+                fd_message_send(keepers->zygote, order);
         }
-        close(GPOINTER_TO_INT(g_queue_pop_head(&links->unserved)));
+        close(GPOINTER_TO_INT(g_queue_pop_head(&keepers->unserved)));
     }
 }
 
 static gboolean on_zygote_ready(G_GNUC_UNUSED int zygote, G_GNUC_UNUSED GIOCondition condition,
                                 void *data)
 {
-    Links *links = data;
+    Keepers *keepers = data;
 
-    links->zygote_source = 0;
-    request_keepers(links);
+    keepers->zygote_source = 0;
+    request_keepers(keepers);
     return G_SOURCE_REMOVE;
 }
 
-Link *link_open(Links *links, void *user)
+Connection *connection_open(Keepers *keepers, void *user)
 {
-    Link *link = g_queue_pop_head(&links->idle);
+    Connection *connection = g_queue_pop_head(&keepers->idle);
     int ends[2];
 
-    if (link) {
-        link->user = user;
-        return link;
+    if (connection) {
+        connection->user = user;
+        return connection;
     }
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return NULL;
-    g_queue_push_tail(&links->unserved, GINT_TO_POINTER(ends[1]));
-    request_keepers(links);
-    return link_new(links, ends[0], true, user);
+    g_queue_push_tail(&keepers->unserved, GINT_TO_POINTER(ends[1]));
+    request_keepers(keepers);
+    return connection_new(keepers, ends[0], true, user);
 }
 
-Link *link_connect(Links *links, int state, const char *path, void *user)
+Connection *connection_reopen(Keepers *keepers, int state, const char *path, void *user)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -177,62 +179,62 @@ Link *link_connect(Links *links, int state, const char *path, void *user)
         errno = cause;
         return NULL;
     }
-    return link_new(links, fd, false, user);
+    return connection_new(keepers, fd, false, user);
 }
 
 /* If the keeper is gone, all counts as sent: reading will tell. */
-static gsize send_some(const Link *link, const void *data, gsize size)
+static gsize send_some(const Connection *connection, const void *data, gsize size)
 {
-    ssize_t sent = send(link->fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t sent = send(connection->fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 
     if (sent < 0)
         return errno == EPIPE || errno == ECONNRESET ? size : 0;
     return (gsize)sent;
 }
 
-void link_send(Link *link, const void *data, gsize size)
+void connection_send(Connection *connection, const void *data, gsize size)
 {
-    gsize sent = link->unsent ? 0 : send_some(link, data, size);
+    gsize sent = connection->unsent ? 0 : send_some(connection, data, size);
 
     if (sent == size)
         return;
-    if (!link->unsent) {
-        link->unsent = g_byte_array_new();
-        watch(link, EPOLL_CTL_MOD);
+    if (!connection->unsent) {
+        connection->unsent = g_byte_array_new();
+        watch(connection, EPOLL_CTL_MOD);
     }
-    g_byte_array_append(link->unsent, (const guint8 *)data + sent, (guint)(size - sent));
+    g_byte_array_append(connection->unsent, (const guint8 *)data + sent, (guint)(size - sent));
 }
 
-static void flush(Link *link)
+static void flush(Connection *connection)
 {
-    gsize sent = send_some(link, link->unsent->data, link->unsent->len);
+    gsize sent = send_some(connection, connection->unsent->data, connection->unsent->len);
 
-    g_byte_array_remove_range(link->unsent, 0, (guint)sent);
-    if (link->unsent->len == 0) {
-        g_clear_pointer(&link->unsent, g_byte_array_unref);
-        watch(link, EPOLL_CTL_MOD);
+    g_byte_array_remove_range(connection->unsent, 0, (guint)sent);
+    if (connection->unsent->len == 0) {
+        g_clear_pointer(&connection->unsent, g_byte_array_unref);
+        watch(connection, EPOLL_CTL_MOD);
     }
 }
 
-static void receive(Link *link)
+static void receive(Connection *connection)
 {
-    Links *links = link->links;
-    void *user = link->user;
+    Keepers *keepers = connection->keepers;
+    void *user = connection->user;
     Report report;
-    ssize_t size = recv(link->fd, &report, sizeof report, MSG_DONTWAIT);
+    ssize_t size = recv(connection->fd, &report, sizeof report, MSG_DONTWAIT);
     bool is_alive = size == sizeof report;
 
     if (size < 0 && errno == EAGAIN)
         return;
     if (!is_alive || report.kind == REPORT_ENDED) {
-        link->user = NULL;
-        if (is_alive && link->is_reusable && links->idle.length < IDLE_KEEPERS_MAX)
-            g_queue_push_head(&links->idle, link);
+        connection->user = NULL;
+        if (is_alive && connection->is_reusable && keepers->idle.length < IDLE_KEEPERS_MAX)
+            g_queue_push_head(&keepers->idle, connection);
         else
-            g_hash_table_remove(links->all, link);
+            g_hash_table_remove(keepers->all, connection);
     }
     if (user)
-        links->handler(user, is_alive ? &report : NULL);
+        keepers->handler(user, is_alive ? &report : NULL);
 }
 
 static gboolean dispatch(int epoll, G_GNUC_UNUSED GIOCondition condition, G_GNUC_UNUSED void *data)
@@ -240,54 +242,55 @@ static gboolean dispatch(int epoll, G_GNUC_UNUSED GIOCondition condition, G_GNUC
     struct epoll_event events[EVENTS_PER_TURN];
     int count = epoll_wait(epoll, events, EVENTS_PER_TURN, 0);
 
-    /* A link is freed only by its own event, so the later ones stay valid. */
+    /* A connection is freed only by its own event, so the later ones stay valid. */
     for (int i = 0; i < count; i++) {
-        Link *link = events[i].data.ptr;
+        Connection *connection = events[i].data.ptr;
 
-        if (link->unsent)
-            flush(link);
-        receive(link);
+        if (connection->unsent)
+            flush(connection);
+        receive(connection);
     }
     return G_SOURCE_CONTINUE;
 }
 
-int links_new(const char *state_directory, LinkHandler handler, Links **links, GError **error)
+int keepers_new(const char *state_directory, ReportHandler handler, Keepers **keepers,
+                GError **error)
 {
-    Links *made = g_new(Links, 1);
+    Keepers *made = g_new(Keepers, 1);
 
-    *made = (Links){
+    *made = (Keepers){
         .state_directory = g_strdup(state_directory),
         .handler = handler,
         .zygote = -1,
         .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .all = g_hash_table_new_full(NULL, NULL, link_free, NULL),
+        .all = g_hash_table_new_full(NULL, NULL, connection_free, NULL),
     };
     if (made->epoll < 0 || !replace_zygote(made)) {
         int result = refuse_errno(error, "cannot start the process that starts jobs");
 
-        links_free(made);
+        keepers_free(made);
         return result;
     }
     made->source = g_unix_fd_add(made->epoll, G_IO_IN, dispatch, NULL);
     /* Nothing recurses, but GLib would guard against it with four system calls for each report. */
     g_source_set_can_recurse(g_main_context_find_source_by_id(NULL, made->source), TRUE);
-    *links = made;
+    *keepers = made;
     return 0;
 }
 
-void links_free(Links *links)
+void keepers_free(Keepers *keepers)
 {
-    if (!links)
+    if (!keepers)
         return;
-    g_clear_handle_id(&links->source, g_source_remove);
-    g_clear_handle_id(&links->zygote_source, g_source_remove);
-    g_hash_table_unref(links->all);
-    while (links->unserved.length > 0)
-        close(GPOINTER_TO_INT(g_queue_pop_head(&links->unserved)));
-    if (links->zygote >= 0)
-        close(links->zygote);
-    if (links->epoll >= 0)
-        close(links->epoll);
-    g_free(links->state_directory);
-    g_free(links);
+    g_clear_handle_id(&keepers->source, g_source_remove);
+    g_clear_handle_id(&keepers->zygote_source, g_source_remove);
+    g_hash_table_unref(keepers->all);
+    while (keepers->unserved.length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(&keepers->unserved)));
+    if (keepers->zygote >= 0)
+        close(keepers->zygote);
+    if (keepers->epoll >= 0)
+        close(keepers->epoll);
+    g_free(keepers->state_directory);
+    g_free(keepers);
 }

@@ -7,13 +7,13 @@
 
 static guint64 cluster_of(int state, const char *folder, const char *name)
 {
-    Berth berth = {0};
+    RunFiles files = {0};
     Record record;
 
     if (strcmp(folder, RUNS_FOLDER) != 0)
         return g_ascii_strtoull(name, NULL, 10);
-    g_snprintf(berth.name, sizeof berth.name, "%.*s", (int)strcspn(name, "."), name);
-    return record_read(state, berth, &record) ? job_id_cluster(record.run.job) : 0;
+    g_snprintf(files.name, sizeof files.name, "%.*s", (int)strcspn(name, "."), name);
+    return record_read(state, files, &record) ? job_id_cluster(record.run.job) : 0;
 }
 
 guint32 leftovers_last_cluster(const char *state_directory)

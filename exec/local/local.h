@@ -11,9 +11,9 @@ typedef struct {
     int state;
     char *cgroup_prefix; /* of the names of the cgroups of this state directory's runs */
     bool has_rebooted;   /* since the last daemon's sweep */
-    Home home;
-    Links *links;
-    Berths *berths;
+    BaseCgroup base_cgroup;
+    Keepers *keepers;
+    RunFileTable *run_files;
     GHashTable *runs;   /* RunId to Run, until it has ended */
     GHashTable *latest; /* JobId to the newest of those */
     ExecFacts facts;
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     RunId id;
     Local *local;
-    Link *link;
+    Connection *connection;
     /* Every order so far, for another keeper should this one die before it starts the job. */
     GByteArray *replay;
     guint keepers_tried;
@@ -43,7 +43,7 @@ typedef struct {
     CgroupVersion version;
     char *cgroup;
     gint64 max_processes;
-    bool is_being_buried;
+    bool is_being_reaped;
     bool has_scratch;
 } Run;
 
@@ -60,14 +60,14 @@ void run_order(Run *run, const Order *order);
 void run_end_stray(Local *local, RunId id);
 /* NULL unless the job has a run that has not ended. */
 Run *run_of_job(const Local *local, JobId job);
-/* A LinkHandler, whose user is a Run. */
+/* A ReportHandler, whose user is a Run. */
 void run_hear(void *user, const Report *report);
 
 /* plan.c */
 Confinement plan_confinement(const Local *local, RunId id);
 /* An ORDER_LAUNCH with its plan. */
 GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
-                        Berth berth);
+                        RunFiles files);
 /* They name the scratch directory, if the run has one. */
 char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has_disk);
 

@@ -19,13 +19,13 @@ static gint64 usable_cpus(void)
     return CPU_COUNT(&allowed);
 }
 
-Ad *machine_describe(const Home *home, const char *state_directory)
+Ad *machine_describe(const BaseCgroup *base, const char *state_directory)
 {
     Ad *ad = ad_copy(host_ad());
     gint64 memory_kib = sysconf(_SC_PHYS_PAGES) * (sysconf(_SC_PAGESIZE) / 1024);
     gint64 cpus = usable_cpus();
-    gint64 cgroup_memory_kib = home_memory_kib(home);
-    gint64 cgroup_cpus = home_cpus(home);
+    gint64 cgroup_memory_kib = base_cgroup_memory_kib(base);
+    gint64 cgroup_cpus = base_cgroup_cpus(base);
     struct statvfs disk = {0};
     struct utsname system;
 

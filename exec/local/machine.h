@@ -3,4 +3,4 @@
 
 #include "exec/local/base_cgroup.h"
 
-Ad *machine_describe(const Home *home, const char *state_directory);
+Ad *machine_describe(const BaseCgroup *base, const char *state_directory);

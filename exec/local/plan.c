@@ -15,11 +15,11 @@ Confinement plan_confinement(const Local *local, RunId id)
 
     if (where.enforcement != ENFORCE_CGROUP)
         return where;
-    where.version = local->home.version;
-    g_snprintf(where.cgroup, sizeof where.cgroup, "%s/%s%s", local->home.path, local->cgroup_prefix,
-               name.text);
-    if (local->home.freezer)
-        g_snprintf(where.freezer, sizeof where.freezer, "%s/%s%s", local->home.freezer,
+    where.version = local->base_cgroup.version;
+    g_snprintf(where.cgroup, sizeof where.cgroup, "%s/%s%s", local->base_cgroup.path,
+               local->cgroup_prefix, name.text);
+    if (local->base_cgroup.freezer)
+        g_snprintf(where.freezer, sizeof where.freezer, "%s/%s%s", local->base_cgroup.freezer,
                    local->cgroup_prefix, name.text);
     return where;
 }
@@ -123,7 +123,7 @@ static void append_transfer(GByteArray *bytes, const Local *local, const Launch 
 }
 
 GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
-                        Berth berth)
+                        RunFiles files)
 {
     const Context *context = launch->context;
     TransferRules transfer = transfer_rules(launch->ad);
@@ -135,7 +135,7 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
                                    (const char *const *)own, launch->environment,
                                    (const char *const *)container.environment};
     Order order = {
-        .kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits, .berth = berth};
+        .kind = ORDER_LAUNCH, .run = launch->run, .limits = launch->limits, .files = files};
     PlanHead head = {.confinement = *confinement,
                      .output_mib = local->output_mib,
                      .linger_us = local->linger_us,
@@ -167,7 +167,7 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
 
     if ((head.pids.most = local->max_processes) > 0)
         g_snprintf(head.pids.cgroup, sizeof head.pids.cgroup, "%s/%s%s",
-                   local->home.pids ?: local->home.path, local->cgroup_prefix,
+                   local->base_cgroup.pids ?: local->base_cgroup.path, local->cgroup_prefix,
                    run_path(NULL, launch->run).text);
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
     take_rlimit(&head.rlimits[RLIMIT_STACK], launch->ad, "StackSize");

@@ -1,6 +1,6 @@
-/* Making and removing files costs a short job more than its cgroup does, so a berth goes from run
- * to run of one owner. It never goes from daemon to daemon: a keeper that has yet to notice that
- * its daemon is dead may still write to it. */
+/* Making and removing files costs a short job more than its cgroup does, so a run's files go to the
+ * next run of their owner. They never go from daemon to daemon: a keeper that has yet to notice
+ * that its daemon is dead may still write to them. */
 #include "exec/local/run_files.h"
 
 #include <dirent.h>
@@ -14,18 +14,18 @@
 
 typedef struct {
     RunId run;
-    Berth berth;
+    RunFiles files;
     uid_t owner;
     bool is_reusable;
-} Tenancy;
+} Entry;
 
-struct Berths {
+struct RunFileTable {
     int state;
-    guint64 stamp; /* tells this daemon's berths from all others */
+    guint64 stamp; /* tells this daemon's files from all others */
     guint64 count;
     bool has_looked;
-    GHashTable *taken; /* RunId to Tenancy */
-    GQueue vacant;     /* of Tenancy, the newest first */
+    GHashTable *taken; /* RunId to Entry */
+    GQueue vacant;     /* of Entry, the newest first */
 };
 
 guint run_id_hash(const void *id)
@@ -43,142 +43,143 @@ gboolean run_id_equal(const void *a, const void *b)
     return one->job == other->job && one->attempt == other->attempt;
 }
 
-Berths *berths_new(int state)
+RunFileTable *run_files_new(int state)
 {
-    Berths *berths = g_new(Berths, 1);
+    RunFileTable *table = g_new(RunFileTable, 1);
 
-    *berths = (Berths){.state = state,
+    *table =
+        (RunFileTable){.state = state,
                        .stamp = (guint64)g_random_int() << 32 | g_random_int(),
                        .taken = g_hash_table_new_full(run_id_hash, run_id_equal, NULL, g_free)};
-    return berths;
+    return table;
 }
 
-static void remove_berth(const Berths *berths, Berth berth)
+static void remove_files(const RunFileTable *table, RunFiles files)
 {
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
-        unlinkat(berths->state, output_berth_path(berth, stream).text, 0);
-    unlinkat(berths->state, berth_path(berth, RECORD_SUFFIX).text, 0);
+        unlinkat(table->state, output_staged_path(files, stream).text, 0);
+    unlinkat(table->state, run_file_path(files, RECORD_SUFFIX).text, 0);
 }
 
-static void trim_vacant(Berths *berths, guint most)
+static void trim_vacant(RunFileTable *table, guint most)
 {
-    while (berths->vacant.length > most) {
-        g_autofree Tenancy *oldest = g_queue_pop_tail(&berths->vacant);
+    while (table->vacant.length > most) {
+        g_autofree Entry *oldest = g_queue_pop_tail(&table->vacant);
 
-        remove_berth(berths, oldest->berth);
+        remove_files(table, oldest->files);
     }
 }
 
-void berths_free(Berths *berths)
+void run_files_free(RunFileTable *table)
 {
-    if (!berths)
+    if (!table)
         return;
-    trim_vacant(berths, 0);
-    g_hash_table_unref(berths->taken);
-    g_free(berths);
+    trim_vacant(table, 0);
+    g_hash_table_unref(table->taken);
+    g_free(table);
 }
 
-static void take(Berths *berths, Tenancy *tenancy)
+static void take(RunFileTable *table, Entry *entry)
 {
-    g_hash_table_replace(berths->taken, &tenancy->run, tenancy);
+    g_hash_table_replace(table->taken, &entry->run, entry);
 }
 
-static void take_over(Berths *berths, const char *file)
+static void take_over(RunFileTable *table, const char *file)
 {
     const char *dot = strchr(file, '.');
-    Tenancy found = {0};
+    Entry found = {0};
     Record record;
 
     if (!dot || dot == file)
         return;
-    g_snprintf(found.berth.name, sizeof found.berth.name, "%.*s", (int)(dot - file), file);
-    if (record_read(berths->state, found.berth, &record)) {
+    g_snprintf(found.files.name, sizeof found.files.name, "%.*s", (int)(dot - file), file);
+    if (record_read(table->state, found.files, &record)) {
         found.run = record.run;
-        take(berths, memory_dup(&found, sizeof found));
+        take(table, memory_dup(&found, sizeof found));
     } else {
-        remove_berth(berths, found.berth);
+        remove_files(table, found.files);
     }
 }
 
-static GHashTable *taken(Berths *berths)
+static GHashTable *taken(RunFileTable *table)
 {
-    if (berths->has_looked)
-        return berths->taken;
-    berths->has_looked = true;
+    if (table->has_looked)
+        return table->taken;
+    table->has_looked = true;
 
-    DIR *folder = fdopendir(openat(berths->state, RUNS_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    DIR *folder = fdopendir(openat(table->state, RUNS_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (folder) {
         for (const struct dirent *entry; (entry = readdir(folder));)
-            take_over(berths, entry->d_name);
+            take_over(table, entry->d_name);
         closedir(folder);
     }
-    return berths->taken;
+    return table->taken;
 }
 
-static Tenancy *take_vacant(Berths *berths, uid_t owner)
+static Entry *take_vacant(RunFileTable *table, uid_t owner)
 {
-    for (GList *link = berths->vacant.head; link; link = link->next) {
-        Tenancy *tenancy = link->data;
+    for (GList *link = table->vacant.head; link; link = link->next) {
+        Entry *entry = link->data;
 
-        if (tenancy->owner == owner) {
-            g_queue_delete_link(&berths->vacant, link);
-            return tenancy;
+        if (entry->owner == owner) {
+            g_queue_delete_link(&table->vacant, link);
+            return entry;
         }
     }
     return NULL;
 }
 
-Berth berths_assign(Berths *berths, RunId run, uid_t owner)
+RunFiles run_files_assign(RunFileTable *table, RunId run, uid_t owner)
 {
-    berths_release(berths, run);
+    run_files_release(table, run);
 
-    Tenancy *tenancy = take_vacant(berths, owner);
-    if (!tenancy) {
-        tenancy = g_new0(Tenancy, 1);
-        g_snprintf(tenancy->berth.name, sizeof tenancy->berth.name,
-                   "%016" G_GINT64_MODIFIER "x-%" G_GUINT64_FORMAT, berths->stamp, ++berths->count);
+    Entry *entry = take_vacant(table, owner);
+    if (!entry) {
+        entry = g_new0(Entry, 1);
+        g_snprintf(entry->files.name, sizeof entry->files.name,
+                   "%016" G_GINT64_MODIFIER "x-%" G_GUINT64_FORMAT, table->stamp, ++table->count);
     }
-    *tenancy = (Tenancy){run, tenancy->berth, owner, .is_reusable = true};
-    take(berths, tenancy);
-    return tenancy->berth;
+    *entry = (Entry){run, entry->files, owner, .is_reusable = true};
+    take(table, entry);
+    return entry->files;
 }
 
-const Berth *berths_find(Berths *berths, RunId run)
+const RunFiles *run_files_find(RunFileTable *table, RunId run)
 {
-    const Tenancy *tenancy = g_hash_table_lookup(taken(berths), &run);
+    const Entry *entry = g_hash_table_lookup(taken(table), &run);
 
-    return tenancy ? &tenancy->berth : NULL;
+    return entry ? &entry->files : NULL;
 }
 
-GArray *berths_list(Berths *berths)
+GArray *run_files_list(RunFileTable *table)
 {
     GArray *runs = g_array_new(FALSE, FALSE, sizeof(RunId));
     GHashTableIter each;
     void *run;
 
-    for (g_hash_table_iter_init(&each, taken(berths)); g_hash_table_iter_next(&each, &run, NULL);)
+    for (g_hash_table_iter_init(&each, taken(table)); g_hash_table_iter_next(&each, &run, NULL);)
         g_array_append_vals(runs, run, 1);
     return runs;
 }
 
-void berths_spoil(Berths *berths, RunId run)
+void run_files_end_reuse(RunFileTable *table, RunId run)
 {
-    Tenancy *tenancy = g_hash_table_lookup(taken(berths), &run);
+    Entry *entry = g_hash_table_lookup(taken(table), &run);
 
-    if (tenancy)
-        tenancy->is_reusable = false;
+    if (entry)
+        entry->is_reusable = false;
 }
 
-void berths_release(Berths *berths, RunId run)
+void run_files_release(RunFileTable *table, RunId run)
 {
-    Tenancy *tenancy = g_hash_table_lookup(taken(berths), &run);
+    Entry *entry = g_hash_table_lookup(taken(table), &run);
 
-    if (tenancy && tenancy->is_reusable) {
-        g_hash_table_steal(berths->taken, &run);
-        g_queue_push_head(&berths->vacant, tenancy);
-        trim_vacant(berths, VACANT_MAX);
-    } else if (tenancy) {
-        remove_berth(berths, tenancy->berth);
-        g_hash_table_remove(berths->taken, &run);
+    if (entry && entry->is_reusable) {
+        g_hash_table_steal(table->taken, &run);
+        g_queue_push_head(&table->vacant, entry);
+        trim_vacant(table, VACANT_MAX);
+    } else if (entry) {
+        remove_files(table, entry->files);
+        g_hash_table_remove(table->taken, &run);
     }
 }

@@ -73,10 +73,10 @@ static void note_confinement(Run *run, const Confinement *confinement)
 
 static bool read_record(const Local *local, RunId id, Record *record)
 {
-    const Berth *berth = berths_find(local->berths, id);
+    const RunFiles *files = run_files_find(local->run_files, id);
 
     errno = 0;
-    return berth && record_read(local->state, *berth, record) && run_id_equal(&record->run, &id);
+    return files && record_read(local->state, *files, record) && run_id_equal(&record->run, &id);
 }
 
 static bool is_of_this_boot(const Record *record)
@@ -87,7 +87,7 @@ static bool is_of_this_boot(const Record *record)
 RunStatus run_inspect(const Local *local, RunId id)
 {
     const Run *run = run_find(local, id);
-    RunStatus status = {.has_ended = run && (run->ending || run->is_being_buried)};
+    RunStatus status = {.has_ended = run && (run->ending || run->is_being_reaped)};
     Record record;
 
     if (!read_record(local, id, &record))
@@ -119,9 +119,9 @@ static void end_now(Run *run, Report report)
     report.message[sizeof report.message - 1] = '\0';
     report.outcome.message = report.message[0] ? report.message : NULL;
     if (report.outcome.cause == END_LOST)
-        berths_spoil(local->berths, id);
+        run_files_end_reuse(local->run_files, id);
     if (is_stray)
-        berths_release(local->berths, id);
+        run_files_release(local->run_files, id);
     else
         local->base.listener->ended(local->base.listener_data, id, &report.outcome);
 }
@@ -155,9 +155,9 @@ static void launch_again(Run *run)
 {
     errno = 0;
     if (run->keepers_tried++ < KEEPERS_PER_RUN)
-        run->link = link_open(run->local->links, run);
-    if (run->link)
-        link_send(run->link, run->replay->data, run->replay->len);
+        run->connection = connection_open(run->local->keepers, run);
+    if (run->connection)
+        connection_send(run->connection, run->replay->data, run->replay->len);
     else
         end_without_result(run, END_SHORTAGE, errno, "cannot start a keeper for the job");
 }
@@ -174,14 +174,14 @@ void run_start(Local *local, const Launch *launch)
     run = run_new(local, launch->run);
     make_current(run);
 
-    Berth berth = berths_assign(local->berths, launch->run, launch->context->uid);
+    RunFiles files = run_files_assign(local->run_files, launch->run, launch->context->uid);
     Confinement confinement = plan_confinement(local, launch->run);
 
     note_confinement(run, &confinement);
     run->limits = launch->limits;
     run->max_processes = local->max_processes;
     run->has_scratch = launch->limits.disk_kib > 0;
-    run->replay = plan_encode(local, launch, &confinement, berth);
+    run->replay = plan_encode(local, launch, &confinement, files);
     launch_again(run);
 }
 
@@ -201,14 +201,16 @@ static void follow_later(Run *run)
     run->pending = g_timeout_add(RETRY_MS, follow_again, run);
 }
 
-static void bury(Run *run)
+static void order_reaping(Run *run)
 {
-    Order order = {
-        .kind = ORDER_BURY, .run = run->id, .berth = *berths_find(run->local->berths, run->id)};
+    Order order = {.kind = ORDER_REAP_ORPHANS,
+                   .run = run->id,
+                   .files = *run_files_find(run->local->run_files, run->id)};
 
-    run->is_being_buried = true;
-    if (run->keepers_tried++ < KEEPERS_PER_RUN && (run->link = link_open(run->local->links, run))) {
-        link_send(run->link, &order, sizeof order);
+    run->is_being_reaped = true;
+    if (run->keepers_tried++ < KEEPERS_PER_RUN &&
+        (run->connection = connection_open(run->local->keepers, run))) {
+        connection_send(run->connection, &order, sizeof order);
     } else {
         run->keepers_tried = 0;
         follow_later(run);
@@ -224,7 +226,7 @@ static void settle(Run *run)
         if (record.report.kind == REPORT_ENDED)
             end_soon(run, &record.report);
         else
-            bury(run);
+            order_reaping(run);
     } else if (is_shortage(errno)) {
         follow_later(run);
     } else if (run->replay) {
@@ -250,14 +252,14 @@ static void follow(Run *run)
         run->limits = run->has_ordered_limits ? run->limits : record.report.limits;
         run->has_scratch = record.has_scratch;
         run->max_processes = record.pids.most;
-        run->link = link_connect(local->links, local->state, record.keeper, run);
+        run->connection = connection_reopen(local->keepers, local->state, record.keeper, run);
     }
-    if (!run->link && is_shortage(errno))
+    if (!run->connection && is_shortage(errno))
         follow_later(run);
-    else if (!run->link)
+    else if (!run->connection)
         settle(run);
     else if (run->unsent)
-        link_send(run->link, run->unsent->data, run->unsent->len);
+        connection_send(run->connection, run->unsent->data, run->unsent->len);
 }
 
 static Run *take_over(Local *local, RunId id)
@@ -280,7 +282,7 @@ void run_end_stray(Local *local, RunId id)
     if (read_record(local, id, &record) && record.report.kind != REPORT_ENDED)
         run_order(take_over(local, id), &(Order){.kind = ORDER_STOP, .signal = SIGKILL});
     else
-        berths_release(local->berths, id);
+        run_files_release(local->run_files, id);
 }
 
 void run_order(Run *run, const Order *order)
@@ -289,8 +291,8 @@ void run_order(Run *run, const Order *order)
         return;
     if (run->replay)
         g_byte_array_append(run->replay, (const guint8 *)order, sizeof *order);
-    if (run->link)
-        link_send(run->link, order, sizeof *order);
+    if (run->connection)
+        connection_send(run->connection, order, sizeof *order);
     else if (run->unsent)
         g_byte_array_append(run->unsent, (const guint8 *)order, sizeof *order);
 }
@@ -301,7 +303,7 @@ void run_hear(void *user, const Report *report)
     const Executor *executor = &run->local->base;
 
     if (!report) {
-        run->link = NULL;
+        run->connection = NULL;
         settle(run);
         return;
     }

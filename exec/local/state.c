@@ -44,7 +44,7 @@ int state_open(Local *local, GError **error)
     }
     local->cgroup_prefix =
         g_strdup_printf("jobfs-%08x-", g_str_hash(local->state_directory) ^ (guint)status.st_ino);
-    local->berths = berths_new(local->state);
+    local->run_files = run_files_new(local->state);
     local->has_rebooted = !is_this_boot(local, true);
     return 0;
 }
@@ -91,14 +91,14 @@ static void remove_stray_cgroups(const Local *local, const char *directory)
 
 void state_sweep_cgroups(const Local *local)
 {
-    remove_stray_cgroups(local, local->home.path);
-    remove_stray_cgroups(local, local->home.freezer);
-    remove_stray_cgroups(local, local->home.pids);
+    remove_stray_cgroups(local, local->base_cgroup.path);
+    remove_stray_cgroups(local, local->base_cgroup.freezer);
+    remove_stray_cgroups(local, local->base_cgroup.pids);
 }
 
 static void end_strays(Local *local)
 {
-    g_autoptr(GArray) runs = berths_list(local->berths);
+    g_autoptr(GArray) runs = run_files_list(local->run_files);
 
     for (guint i = 0; i < runs->len; i++) {
         if (!run_find(local, g_array_index(runs, RunId, i)))

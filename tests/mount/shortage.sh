@@ -66,7 +66,7 @@ test_a_shortage_of_pids_leaves_jobs_idle() {
     assert_eq "$(grep -c '^005' events)" 8
 }
 
-test_outputs_and_burials_wait_for_a_pid() {
+test_outputs_and_orphans_wait_for_a_pid() {
     mount_in_cell
     mkfifo go
     printf '%s\n' '#!/bin/sh' "echo made >result; : >$WORK/ready; read -r word <$WORK/go" >maker

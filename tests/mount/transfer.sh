@@ -33,7 +33,7 @@ assert_absent() { for path in "$@"; do [ ! -e "$path" ] || fail "$path exists"; 
 has_no_scratch() { [ -z "$(ls -A "$STATE/scratch")" ]; }
 has_partial_copy() { compgen -G "$1/.jobfs-*" >/dev/null; }
 is_fetching() { has_partial_copy "$STATE/scratch/$JOB.*"; }
-porter_pid() { pgrep -x jobfs-porter | grep -Fx "$(pgrep -f "^jobfs-keeper $STATE\$")"; }
+transfer_child_pid() { pgrep -x jobfs-porter | grep -Fx "$(pgrep -f "^jobfs-keeper $STATE\$")"; }
 
 make_inputs() {
     mkdir -p data/deep other
@@ -279,26 +279,26 @@ test_a_transfer_is_suspended_with_its_job() {
     exec 7<>slow
     job 'cat slow' 'transfer_input_files = slow'
     eventually is_fetching
-    local porter
-    porter=$(porter_pid)
+    local child
+    child=$(transfer_child_pid)
     put "$DIR/ctl" suspend
-    eventually has "/proc/$porter/status" '^State:.T'
+    eventually has "/proc/$child/status" '^State:.T'
     echo resumed >&7
     exec 7>&-
     put "$DIR/ctl" continue
     assert_prints resumed
 }
 
-test_a_porter_ends_with_its_keeper() {
+test_a_transfer_child_ends_with_its_keeper() {
     mount_tree
     mkfifo slow
     exec 7<>slow
     job true 'transfer_input_files = slow'
     eventually is_fetching
-    local porter
-    porter=$(porter_pid)
-    kill -KILL $(($(ps -o ppid= -p "$porter")))
-    eventually is_gone "$porter"
+    local child
+    child=$(transfer_child_pid)
+    kill -KILL $(($(ps -o ppid= -p "$child")))
+    eventually is_gone "$child"
     eventually has "$DIR/why" 'keeper was killed'
 }
 

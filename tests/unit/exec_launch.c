@@ -113,7 +113,7 @@ static Heard *run_and_forget(const char *command)
     return heard;
 }
 
-START_TEST(each_job_has_its_own_output_though_berths_are_reused)
+START_TEST(each_job_has_its_own_output_though_run_files_are_reused)
 {
     const char *commands[] = {"true", "echo one", "true", "chmod 666 /dev/stdout", "echo two"};
     const char *outputs[] = {"", "one\n", "", "", "two\n"};
@@ -323,7 +323,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_large_environment_arrives_whole);
     tcase_add_test(tests, output_is_truncated_and_one_file_is_shared);
     tcase_add_test(tests, kept_output_is_counted_and_discarded);
-    tcase_add_test(tests, each_job_has_its_own_output_though_berths_are_reused);
+    tcase_add_test(tests, each_job_has_its_own_output_though_run_files_are_reused);
     tcase_add_loop_test(tests, a_reader_gets_that_jobs_output_and_no_other, 0, 4);
     tcase_add_test(tests, a_descriptor_that_outlives_its_job_reaches_no_other);
     tcase_add_test(tests, a_script_needs_no_first_line);

@@ -23,10 +23,10 @@ static bool find_record(const Heard *heard, Record *record)
     bool is_found = false;
 
     for (const char *name; !is_found && (name = g_dir_read_name(files));) {
-        Berth berth;
+        RunFiles files;
 
-        g_snprintf(berth.name, sizeof berth.name, "%.*s", (int)strcspn(name, "."), name);
-        is_found = record_read(state, berth, record) && record->run.job == heard->id.job;
+        g_snprintf(files.name, sizeof files.name, "%.*s", (int)strcspn(name, "."), name);
+        is_found = record_read(state, files, record) && record->run.job == heard->id.job;
     }
     close(state);
     return is_found;
@@ -106,7 +106,7 @@ START_TEST(a_killed_keepers_job_is_ended)
         return;
     Heard *heard = shell("(setsid hog 20 999 & echo $! > daemon); echo $PPID > keeper; sleep 999");
     pid_t keeper = rig_await_pid("keeper");
-    AWAIT(heard->usage.memory_kib > 20 * 1024 && record_of(heard).witnessed.count >= 2);
+    AWAIT(heard->usage.memory_kib > 20 * 1024 && record_of(heard).processes.count >= 2);
     EXEC(set_suspended, heard->id, true);
     if (_i >= 2)
         rig_disconnect();
@@ -191,7 +191,7 @@ START_TEST(the_next_daemon_hears_of_a_changed_limit_being_exceeded)
 END_TEST
 
 /* A record of a keeper that is gone, whose job had the pid that this test has now. */
-static Heard *leave_stale_record(BootId boot, gint64 witnessed_us)
+static Heard *leave_stale_record(BootId boot, gint64 recorded_us)
 {
     Heard *heard = rig_expect();
     Record record = {.magic = RECORD_MAGIC,
@@ -199,7 +199,7 @@ static Heard *leave_stale_record(BootId boot, gint64 witnessed_us)
                      .boot = boot,
                      .keeper = KEEPERS_FOLDER "/gone",
                      .report = report_new(),
-                     .witnessed = {witnessed_us, 1, {getpid()}}};
+                     .processes = {recorded_us, 1, {getpid()}}};
 
     ck_assert(g_file_set_contents("state/runs/stale.run", (char *)&record, sizeof record, NULL));
     return heard;
@@ -241,7 +241,7 @@ START_TEST(a_start_that_a_loss_of_power_undid_can_be_made_again)
 }
 END_TEST
 
-START_TEST(a_run_is_not_taken_for_the_last_in_its_berth)
+START_TEST(a_run_is_not_taken_for_the_last_in_its_files)
 {
     rig_open(ENFORCE_AUTO);
     Heard *first = shell("echo $PPID > keeper; exit 7");
@@ -297,7 +297,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_reused_pid_is_not_signalled);
     tcase_add_test(tests, a_reboot_loses_runs_with_or_without_a_record);
     tcase_add_test(tests, a_start_that_a_loss_of_power_undid_can_be_made_again);
-    tcase_add_test(tests, a_run_is_not_taken_for_the_last_in_its_berth);
+    tcase_add_test(tests, a_run_is_not_taken_for_the_last_in_its_files);
     tcase_add_test(tests, a_run_that_nobody_adopts_is_swept);
     tcase_add_test(tests, no_cgroup_is_left);
 }

@@ -1,4 +1,4 @@
-/* The run that a keeper is minding. The keeper's working directory is the state directory. */
+/* The run that a keeper is supervising. The keeper's working directory is the state directory. */
 #pragma once
 
 #include <fcntl.h>
@@ -62,15 +62,14 @@ typedef struct {
 typedef struct {
     Keeper *keeper;
     const Plan *plan;
-    RunId run;
-    Berth berth;
+    RunId id;
+    RunFiles files;
     Record record;
     int record_fd;
     Cgroup cgroup;
     Meter meter;
     Guard guard;
-    int kept[2];    /* by Stream, for the child; -1 if the job names a file */
-    pid_t main_pid; /* 0 once it is reaped */
+    int kept[2]; /* by Stream, for the child; -1 if the job names a file */
 
     bool suspended;
     bool stopping;
@@ -90,77 +89,82 @@ typedef struct {
     bool owes_report;
     int64_t reported_us;
     Usage reported;
-} Job;
+} KeeperRun;
 
-static inline Report *job_report(Job *job)
+static inline Report *run_report(KeeperRun *run)
 {
-    return &job->record.report;
+    return &run->record.report;
 }
 
-static inline bool job_has_cgroup(const Job *job)
+static inline pid_t run_main_pid(const KeeperRun *run)
 {
-    return job->record.confinement.version != CGROUP_NONE;
+    return run->meter.family.main_pid;
 }
 
-static inline int64_t job_time_left_us(const Job *job)
+static inline bool run_has_cgroup(const KeeperRun *run)
 {
-    return job->deadline.deadline_us - clock_us(CLOCK_BOOTTIME);
+    return run->record.confinement.version != CGROUP_NONE;
 }
 
-static inline bool job_keeps(const Job *job, Stream stream)
+static inline int64_t run_time_left_us(const KeeperRun *run)
 {
-    return !(stream == STREAM_OUT ? job->plan->out : job->plan->err)[0];
+    return run->deadline.deadline_us - clock_us(CLOCK_BOOTTIME);
 }
 
-static inline Output job_output(const Job *job, Stream stream)
+static inline bool run_keeps(const KeeperRun *run, Stream stream)
 {
-    return (Output){AT_FDCWD, job->run.job, job->berth, stream};
+    return !(stream == STREAM_OUT ? run->plan->out : run->plan->err)[0];
+}
+
+static inline Output run_output(const KeeperRun *run, Stream stream)
+{
+    return (Output){AT_FDCWD, run->id.job, run->files, stream};
 }
 
 /* lifecycle.c: each ends by reporting to the daemon */
-void job_run(Keeper *keeper, const Order *order, const Plan *plan);
-void job_save(Job *job);
+void run_execute(Keeper *keeper, const Order *order, const Plan *plan);
+void run_save(KeeperRun *run);
 /* Puts errno in the report, as the reason why no output can be kept. */
-void job_fail_output(Job *job);
-/* bury.c */
-void job_bury(Keeper *keeper, const Order *order);
+void run_fail_output(KeeperRun *run);
+/* reap_orphans.c */
+void reap_orphans(Keeper *keeper, const Order *order);
 
 /* spawn.c: false, with the reason in the report, if there is no process */
-bool job_spawn(Job *job);
+bool spawn_job(KeeperRun *run);
 /* As fork() returns to a parent. The child exits with 0 if the step succeeds. */
-pid_t job_spawn_transfer_child(Job *job, const Plan *plan, TransferStep *step);
+pid_t spawn_transfer_child(KeeperRun *run, const Plan *plan, TransferStep *step);
 
-/* transfer child.c: each puts a failure in the report */
-bool job_fetch_inputs(Job *job, const Plan *plan);
-void job_return_outputs(Job *job, const Plan *plan);
+/* transfer_child.c: each puts a failure in the report */
+bool run_fetch_inputs(KeeperRun *run, const Plan *plan);
+void run_return_outputs(KeeperRun *run, const Plan *plan);
 
 /* supervise.c: returns when no process is left */
-void job_supervise(Job *job);
+void supervise(KeeperRun *run);
 
 /* control.c */
-void job_apply_pause(Job *job);
-void job_stop(Job *job, int signal, int64_t grace_us);
-void job_kill(Job *job);
+void control_apply_pause(KeeperRun *run);
+void control_stop(KeeperRun *run, int signal, int64_t grace_us);
+void control_kill(KeeperRun *run);
 
 /* signals.c */
-void job_signal(const Job *job, int signal);
+void signal_job(const KeeperRun *run, int signal);
 
 /* guard.c */
-int64_t guard_hard_limit_kib(const Job *job);
-void guard_start(Job *job);
-void guard_set_limits(Job *job, const Limits *limits);
+int64_t guard_hard_limit_kib(const KeeperRun *run);
+void guard_start(KeeperRun *run);
+void guard_set_limits(KeeperRun *run, const Limits *limits);
 /* Samples, acts on the result and sets the time of the next sample. */
-void guard_check(Job *job, Look look);
+void guard_check(KeeperRun *run, Look look);
 /* The idle watcher has hung up. */
-void guard_hear_wake_fd(Job *job);
-void guard_finish(Job *job);
+void guard_wake(KeeperRun *run);
+void guard_finish(KeeperRun *run);
 
 /* keeper.c */
 _Noreturn void keeper_serve(int daemon, int idle_watcher);
 /* False if the daemon is gone. */
 bool keeper_receive(Keeper *keeper, void *buffer, size_t size);
 /* What to poll for keeper_hear(). */
-int keeper_line(const Keeper *keeper);
+int keeper_socket(const Keeper *keeper);
 /* False if it was no order, but a daemon that came or went. */
 bool keeper_hear(Keeper *keeper, Order *order);
 /* Returns whether it was told to end. */
