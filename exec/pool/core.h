@@ -30,11 +30,11 @@ typedef struct {
 
 typedef struct {
     RunId id;
-    OwnerSession *owner_session;
-    JobSpec *job_spec; /* until the engine may have it */
-    char *refusal;     /* why it cannot be submitted */
-    bool goes_alone;   /* a batch with it was refused */
-    Batch *batch;      /* from then on */
+    OwnerSession *session;
+    JobSpec *spec;   /* until the engine may have it */
+    char *refusal;   /* why it cannot be submitted */
+    bool goes_alone; /* a batch with it was refused */
+    Batch *batch;    /* from then on */
     guint index;
     char *engine_id;
 
@@ -69,7 +69,7 @@ struct OwnerSession {
     GPtrArray *unsent; /* PoolRun, oldest first */
     GPtrArray *sent;
     GPtrArray *spent; /* Batch: those to clear away */
-    OwnerWorker *owner_worker;
+    OwnerWorker *worker;
     GPtrArray *involved; /* the runs that the worker is about */
     guint timer;
     gint64 query_us;
@@ -86,17 +86,17 @@ struct Pool {
     const PoolListener *listener;
     PoolConfig config;
     char *directory;
-    GHashTable *runs;           /* RunId to PoolRun, until it is forgotten */
-    GHashTable *owner_sessions; /* by uid */
+    GHashTable *runs;     /* RunId to PoolRun, until it is forgotten */
+    GHashTable *sessions; /* by uid */
     GPtrArray *batches;
 
     GPtrArray *machines;
-    OwnerWorker *machine_poll;
-    bool machine_poll_again; /* something has happened while it is under way */
-    guint machine_poll_timer;
-    gint64 surveyed_us;
-    gint64 machine_poll_took_us;
-    char *machine_poll_problem;
+    OwnerWorker *poll;
+    bool poll_again; /* something has happened while it is under way */
+    guint poll_timer;
+    gint64 polled_us;
+    gint64 poll_took_us;
+    char *poll_problem;
 
     ExecFacts facts;
     char *reason;
@@ -113,13 +113,13 @@ typedef struct {
 OwnerWorker *owner_worker_start(const Pool *pool, const Context *identity,
                                 const OwnerWorkerKind *kind, void *data);
 /* Calls `done` at once if the work ends within that time. */
-void owner_worker_await(OwnerWorker *owner_worker, gint64 most_us);
+void owner_worker_await(OwnerWorker *worker, gint64 most_us);
 /* Without `done`. Takes NULL. */
-void owner_worker_abandon(OwnerWorker *owner_worker);
+void owner_worker_abandon(OwnerWorker *worker);
 
-/* job spec.c */
-int job_spec_new(Pool *pool, const Launch *launch, JobSpec **job_spec, GError **error);
-void job_spec_free(JobSpec *job_spec);
+/* job_spec.c */
+int job_spec_new(Pool *pool, const Launch *launch, JobSpec **spec, GError **error);
+void job_spec_free(JobSpec *spec);
 
 /* batch.c: the record on disk that outlasts a crash. */
 Batch *batch_new(const char *directory, Context *identity, const RunId *runs, guint count);
@@ -131,25 +131,24 @@ void batch_erase(const Batch *batch);
 /* Refuses if one belongs to another engine. */
 int batches_load(const char *directory, PoolEngine engine, GPtrArray *batches, GError **error);
 
-/* session.c */
+/* owner_session.c */
 OwnerSession *owner_session_get(Pool *pool, Context *identity);
-void owner_session_free(OwnerSession *owner_session);
+void owner_session_free(OwnerSession *session);
 /* Has it look for work, from the main loop. */
-void owner_session_wake(OwnerSession *owner_session);
+void owner_session_wake(OwnerSession *session);
 /* Something has happened, so more may: the next query comes soon. */
-void owner_session_hurry(OwnerSession *owner_session);
-void owner_session_owner_worker_done(OwnerSession *owner_session, Backoff *backoff,
-                                     const GError *error);
-PoolRun *pool_run_new(OwnerSession *owner_session, RunId id);
+void owner_session_hurry(OwnerSession *session);
+void owner_session_work_done(OwnerSession *session, Backoff *backoff, const GError *error);
+PoolRun *pool_run_new(OwnerSession *session, RunId id);
 void pool_run_end(PoolRun *run, Outcome outcome);
 Outcome outcome_unknown(EndCause cause, const char *message);
 
-/* Each of these starts an worker if it has work to do, and says whether it did. */
-bool owner_session_submit(OwnerSession *owner_session);
-bool owner_session_give_orders(OwnerSession *owner_session);
-bool owner_session_query(OwnerSession *owner_session);
+/* Each of these starts a worker if it has work to do, and says whether it did. */
+bool owner_session_submit(OwnerSession *session);
+bool owner_session_give_orders(OwnerSession *session);
+bool owner_session_query(OwnerSession *session);
 
-/* poll.c: the pool's machines. */
+/* machine_poll.c: the pool's machines. */
 void machine_poll_start(Pool *pool);
 void machine_poll_hurry(Pool *pool);
 

@@ -12,31 +12,30 @@ static Executor *local_of(Executor *executor)
     return ((Pool *)executor)->local;
 }
 
-static const char *owner_session_problem(const OwnerSession *owner_session)
+static const char *owner_session_problem(const OwnerSession *session)
 {
-    if (owner_session->asking.problem && owner_session->sent->len > 0)
-        return owner_session->asking.problem;
-    return owner_session->unsent->len > 0 ? owner_session->submitting.problem : NULL;
+    if (session->asking.problem && session->sent->len > 0)
+        return session->asking.problem;
+    return session->unsent->len > 0 ? session->submitting.problem : NULL;
 }
 
 const char *pool_problem(const Pool *pool, uid_t owner)
 {
-    const OwnerSession *owner_session =
-        g_hash_table_lookup(pool->owner_sessions, GUINT_TO_POINTER(owner));
+    const OwnerSession *session = g_hash_table_lookup(pool->sessions, GUINT_TO_POINTER(owner));
 
-    return owner_session ? owner_session_problem(owner_session) : NULL;
+    return session ? owner_session_problem(session) : NULL;
 }
 
-static gboolean has_problem(gpointer uid G_GNUC_UNUSED, gpointer owner_session,
+static gboolean has_problem(gpointer uid G_GNUC_UNUSED, gpointer session,
                             gpointer data G_GNUC_UNUSED)
 {
-    return owner_session_problem(owner_session) != NULL;
+    return owner_session_problem(session) != NULL;
 }
 
 void pool_print_status(const Pool *pool, GString *out)
 {
-    const OwnerSession *troubled = g_hash_table_find(pool->owner_sessions, has_problem, NULL);
-    const char *problem = troubled ? owner_session_problem(troubled) : pool->machine_poll_problem;
+    const OwnerSession *troubled = g_hash_table_find(pool->sessions, has_problem, NULL);
+    const char *problem = troubled ? owner_session_problem(troubled) : pool->poll_problem;
 
     g_string_append_printf(out,
                            "pool_engine %s\npool_machines %u\npool_jobs %u\npool_max_jobs %d\n"
@@ -134,15 +133,15 @@ static void pool_free(Executor *executor)
 {
     Pool *pool = (Pool *)executor;
 
-    owner_worker_abandon(pool->machine_poll);
-    g_clear_handle_id(&pool->machine_poll_timer, g_source_remove);
+    owner_worker_abandon(pool->poll);
+    g_clear_handle_id(&pool->poll_timer, g_source_remove);
     g_hash_table_unref(pool->runs);
-    g_hash_table_unref(pool->owner_sessions);
+    g_hash_table_unref(pool->sessions);
     g_ptr_array_unref(pool->batches);
     g_ptr_array_unref(pool->machines);
     pool->local->ops->free(pool->local);
     ad_unref(pool->config.attributes);
-    g_free(pool->machine_poll_problem);
+    g_free(pool->poll_problem);
     g_free(pool->reason);
     g_free(pool->directory);
     g_free(pool);
@@ -209,8 +208,7 @@ static Executor *pool_new(const Engine *engine, const Config *config, const char
         .engine = engine,
         .directory = g_strdup(directory),
         .runs = g_hash_table_new(hash_run, is_same_run),
-        .owner_sessions =
-            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)owner_session_free),
+        .sessions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)owner_session_free),
         .batches = g_ptr_array_ref(batches),
         .machines = g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
         .reason = g_strdup_printf("%s runs the jobs, and enforces their memory as far as the pool "
@@ -221,7 +219,7 @@ static Executor *pool_new(const Engine *engine, const Config *config, const char
     for (guint i = 0; i < batches->len; i++)
         pool_restore(pool, batches->pdata[i]);
     machine_poll_start(pool);
-    owner_worker_await(pool->machine_poll, FIRST_MACHINE_POLL_US);
+    owner_worker_await(pool->poll, FIRST_MACHINE_POLL_US);
     return &pool->base;
 }
 

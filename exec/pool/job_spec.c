@@ -101,7 +101,7 @@ static char **whole_environment(const Launch *launch)
     return environment;
 }
 
-int job_spec_new(Pool *pool, const Launch *launch, JobSpec **job_spec, GError **error)
+int job_spec_new(Pool *pool, const Launch *launch, JobSpec **spec, GError **error)
 {
     EngineJob job = request_of(pool, launch->ad);
     GString *description = g_string_new(NULL);
@@ -118,17 +118,17 @@ int job_spec_new(Pool *pool, const Launch *launch, JobSpec **job_spec, GError **
     job.err = output_path(pool, launch, STREAM_ERR);
 
     Context *identity = context_with_environment(launch->context, NULL);
-    *job_spec = g_new(JobSpec, 1);
-    **job_spec = (JobSpec){job, identity, context_encode(identity)};
+    *spec = g_new(JobSpec, 1);
+    **spec = (JobSpec){job, identity, context_encode(identity)};
     return result;
 }
 
-void job_spec_free(JobSpec *job_spec)
+void job_spec_free(JobSpec *spec)
 {
-    if (!job_spec)
+    if (!spec)
         return;
-    job_clear(&job_spec->job);
-    context_unref(job_spec->identity);
-    g_bytes_unref(job_spec->identity_bytes);
-    g_free(job_spec);
+    job_clear(&spec->job);
+    context_unref(spec->identity);
+    g_bytes_unref(spec->identity_bytes);
+    g_free(spec);
 }

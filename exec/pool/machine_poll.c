@@ -8,7 +8,7 @@
 /* In poll intervals, while none of our jobs comes or goes. */
 #define QUIET_INTERVALS 12
 /* A long list is asked for less often. */
-#define REST_PER_MACHINE_POLL_TIME 50
+#define REST_PER_POLL_TIME 50
 
 typedef struct {
     Pool *pool;
@@ -30,16 +30,16 @@ static int compare_machines(gconstpointer a, gconstpointer b)
 
 static int list(EngineCall *call, void *data, GError **error)
 {
-    const MachinePoll *machine_poll = data;
-    int result = machine_poll->engine->machines(call, machine_poll->ads, error);
+    const MachinePoll *poll = data;
+    int result = poll->engine->machines(call, poll->ads, error);
 
-    g_ptr_array_sort(machine_poll->ads, compare_machines);
+    g_ptr_array_sort(poll->ads, compare_machines);
     return result;
 }
 
 static gboolean on_due(gpointer data)
 {
-    ((Pool *)data)->machine_poll_timer = 0;
+    ((Pool *)data)->poll_timer = 0;
     machine_poll_start(data);
     return G_SOURCE_REMOVE;
 }
@@ -47,53 +47,51 @@ static gboolean on_due(gpointer data)
 static void plan(Pool *pool, gint64 intervals)
 {
     gint64 interval_us = pool->config.poll_interval_s * G_USEC_PER_SEC;
-    gint64 due_us =
-        pool->surveyed_us + CLAMP(pool->machine_poll_took_us * REST_PER_MACHINE_POLL_TIME,
-                                  intervals * interval_us, QUIET_INTERVALS * interval_us);
+    gint64 due_us = pool->polled_us + CLAMP(pool->poll_took_us * REST_PER_POLL_TIME,
+                                            intervals * interval_us, QUIET_INTERVALS * interval_us);
 
-    g_clear_handle_id(&pool->machine_poll_timer, g_source_remove);
-    pool->machine_poll_timer =
+    g_clear_handle_id(&pool->poll_timer, g_source_remove);
+    pool->poll_timer =
         g_timeout_add((guint)(MAX(due_us - g_get_monotonic_time(), 0) / 1000), on_due, pool);
 }
 
 static void on_listed(void *data, const GError *error)
 {
-    MachinePoll *machine_poll = data;
-    Pool *pool = machine_poll->pool;
+    MachinePoll *poll = data;
+    Pool *pool = poll->pool;
 
-    pool->machine_poll = NULL;
-    pool->surveyed_us = g_get_monotonic_time();
-    pool->machine_poll_took_us = pool->surveyed_us - machine_poll->started_us;
-    g_free(pool->machine_poll_problem);
-    pool->machine_poll_problem = error ? g_strdup(error->message) : NULL;
-    plan(pool, pool->machine_poll_again || error ? 1 : QUIET_INTERVALS);
+    pool->poll = NULL;
+    pool->polled_us = g_get_monotonic_time();
+    pool->poll_took_us = pool->polled_us - poll->started_us;
+    g_free(pool->poll_problem);
+    pool->poll_problem = error ? g_strdup(error->message) : NULL;
+    plan(pool, pool->poll_again || error ? 1 : QUIET_INTERVALS);
     if (error)
         return;
 
     GPtrArray *before = pool->machines;
-    pool->machines = machine_poll->ads;
-    machine_poll->ads = before;
+    pool->machines = poll->ads;
+    poll->ads = before;
     if (pool->listener)
         pool->listener->machines_changed(pool->base.listener_data);
 }
 
 void machine_poll_start(Pool *pool)
 {
-    static const OwnerWorkerKind surveying = {list, on_listed, machine_poll_free, false};
-    MachinePoll machine_poll = {pool, pool->engine,
-                                g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
-                                g_get_monotonic_time()};
+    static const OwnerWorkerKind polling = {list, on_listed, machine_poll_free, false};
+    MachinePoll poll = {pool, pool->engine,
+                        g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
+                        g_get_monotonic_time()};
     Context daemon = {.uid = geteuid(), .gid = getegid(), .umask = 022};
 
-    pool->machine_poll_again = false;
-    pool->machine_poll = owner_worker_start(pool, &daemon, &surveying,
-                                            memory_dup(&machine_poll, sizeof machine_poll));
+    pool->poll_again = false;
+    pool->poll = owner_worker_start(pool, &daemon, &polling, memory_dup(&poll, sizeof poll));
 }
 
 void machine_poll_hurry(Pool *pool)
 {
-    if (pool->machine_poll)
-        pool->machine_poll_again = true;
+    if (pool->poll)
+        pool->poll_again = true;
     else
         plan(pool, 1);
 }

@@ -5,7 +5,7 @@
 #define IDS_PER_ORDER_MAX 1000
 
 typedef struct {
-    OwnerSession *owner_session;
+    OwnerSession *session;
     const Engine *engine;
     EngineOrder order;
     int signal;
@@ -29,18 +29,18 @@ static int give(EngineCall *call, void *data, GError **error)
 static void on_given(void *data, const GError *error)
 {
     const Ordering *ordering = data;
-    OwnerSession *owner_session = ordering->owner_session;
+    OwnerSession *session = ordering->session;
 
-    for (guint i = 0; !error && i < owner_session->involved->len; i++) {
-        PoolRun *run = owner_session->involved->pdata[i];
+    for (guint i = 0; !error && i < session->involved->len; i++) {
+        PoolRun *run = session->involved->pdata[i];
         if (ordering->order == ENGINE_SIGNAL)
             g_array_remove_index(run->signals, 0);
         run->orders &= ~order_bit(ordering->order);
         /* Whether it worked is news in either case. */
         g_clear_pointer(&run->told, g_free);
     }
-    owner_session_hurry(owner_session);
-    owner_session_owner_worker_done(owner_session, &owner_session->asking, error);
+    owner_session_hurry(session);
+    owner_session_work_done(session, &session->asking, error);
 }
 
 /* False if none is due. Signals go first, since one may be the warning before a cancellation. */
@@ -53,32 +53,31 @@ static bool next_order(const PoolRun *run, EngineOrder *order, int *signal)
     return true;
 }
 
-bool owner_session_give_orders(OwnerSession *owner_session)
+bool owner_session_give_orders(OwnerSession *session)
 {
     static const OwnerWorkerKind ordering = {give, on_given, ordering_free, false};
     g_autoptr(GPtrArray) ids = strv_new();
-    Ordering first = {.owner_session = owner_session, .engine = owner_session->pool->engine};
+    Ordering first = {.session = session, .engine = session->pool->engine};
     EngineOrder order;
     int signal;
 
     /* An engine that was down may have lost jobs, and given their ids to others: ask it first. */
-    if (owner_session->asking.problem)
+    if (session->asking.problem)
         return false;
-    for (guint i = 0;
-         i < owner_session->sent->len && owner_session->involved->len < IDS_PER_ORDER_MAX; i++) {
-        PoolRun *run = owner_session->sent->pdata[i];
+    for (guint i = 0; i < session->sent->len && session->involved->len < IDS_PER_ORDER_MAX; i++) {
+        PoolRun *run = session->sent->pdata[i];
         if (!next_order(run, &order, &signal) ||
-            (owner_session->involved->len > 0 && (order != first.order || signal != first.signal)))
+            (session->involved->len > 0 && (order != first.order || signal != first.signal)))
             continue;
         first.order = order;
         first.signal = signal;
-        g_ptr_array_add(owner_session->involved, run);
+        g_ptr_array_add(session->involved, run);
         strv_add(ids, run->engine_id);
     }
-    if (owner_session->involved->len == 0)
+    if (session->involved->len == 0)
         return false;
     first.ids = strv_end(ids);
-    owner_session->owner_worker = owner_worker_start(owner_session->pool, owner_session->identity,
-                                                     &ordering, memory_dup(&first, sizeof first));
+    session->worker = owner_worker_start(session->pool, session->identity, &ordering,
+                                         memory_dup(&first, sizeof first));
     return true;
 }

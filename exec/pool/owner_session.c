@@ -9,7 +9,7 @@ static void pool_run_free(gpointer data)
 {
     PoolRun *run = data;
 
-    job_spec_free(run->job_spec);
+    job_spec_free(run->spec);
     g_array_unref(run->signals);
     g_free(run->refusal);
     g_free(run->engine_id);
@@ -25,21 +25,21 @@ Outcome outcome_unknown(EndCause cause, const char *message)
                      .usage = {-1, -1, -1, -1, -1, -1, -1, -1}};
 }
 
-PoolRun *pool_run_new(OwnerSession *owner_session, RunId id)
+PoolRun *pool_run_new(OwnerSession *session, RunId id)
 {
     PoolRun *run = g_new0(PoolRun, 1);
 
     run->id = id;
-    run->owner_session = owner_session;
+    run->session = session;
     run->signals = g_array_new(FALSE, FALSE, sizeof(int));
     run->usage = outcome_unknown(END_LOST, NULL).usage;
-    g_hash_table_replace(owner_session->pool->runs, &run->id, run);
+    g_hash_table_replace(session->pool->runs, &run->id, run);
     return run;
 }
 
 void pool_run_end(PoolRun *run, Outcome outcome)
 {
-    const Executor *executor = &run->owner_session->pool->base;
+    const Executor *executor = &run->session->pool->base;
 
     if (run->has_ended)
         return;
@@ -49,22 +49,21 @@ void pool_run_end(PoolRun *run, Outcome outcome)
 
 OwnerSession *owner_session_get(Pool *pool, Context *identity)
 {
-    OwnerSession *owner_session =
-        g_hash_table_lookup(pool->owner_sessions, GUINT_TO_POINTER(identity->uid));
+    OwnerSession *session = g_hash_table_lookup(pool->sessions, GUINT_TO_POINTER(identity->uid));
 
-    if (!owner_session) {
-        owner_session = g_new0(OwnerSession, 1);
-        owner_session->pool = pool;
-        owner_session->unsent = g_ptr_array_new();
-        owner_session->sent = g_ptr_array_new();
-        owner_session->spent = g_ptr_array_new();
-        owner_session->involved = g_ptr_array_new();
-        g_hash_table_insert(pool->owner_sessions, GUINT_TO_POINTER(identity->uid), owner_session);
+    if (!session) {
+        session = g_new0(OwnerSession, 1);
+        session->pool = pool;
+        session->unsent = g_ptr_array_new();
+        session->sent = g_ptr_array_new();
+        session->spent = g_ptr_array_new();
+        session->involved = g_ptr_array_new();
+        g_hash_table_insert(pool->sessions, GUINT_TO_POINTER(identity->uid), session);
     }
     context_ref(identity);
-    context_unref(owner_session->identity);
-    owner_session->identity = identity;
-    return owner_session;
+    context_unref(session->identity);
+    session->identity = identity;
+    return session;
 }
 
 static void end_if_not_to_go(PoolRun *run)
@@ -78,7 +77,7 @@ static void end_if_not_to_go(PoolRun *run)
                                                               : refused);
 }
 
-static void drop_finished(OwnerSession *owner_session, GPtrArray *runs)
+static void drop_finished(OwnerSession *session, GPtrArray *runs)
 {
     guint kept = 0;
 
@@ -91,30 +90,30 @@ static void drop_finished(OwnerSession *owner_session, GPtrArray *runs)
             continue;
         }
         if (run->batch && --run->batch->followed == 0)
-            g_ptr_array_add(owner_session->spent, run->batch);
+            g_ptr_array_add(session->spent, run->batch);
         pool_run_free(run);
     }
     g_ptr_array_set_size(runs, (gint)kept);
 }
 
-void owner_session_free(OwnerSession *owner_session)
+void owner_session_free(OwnerSession *session)
 {
-    owner_worker_abandon(owner_session->owner_worker);
-    g_clear_handle_id(&owner_session->timer, g_source_remove);
-    drop_finished(owner_session, owner_session->sent);
-    g_ptr_array_set_free_func(owner_session->unsent, pool_run_free);
-    g_ptr_array_set_free_func(owner_session->sent, pool_run_free);
-    g_ptr_array_unref(owner_session->unsent);
-    g_ptr_array_unref(owner_session->sent);
+    owner_worker_abandon(session->worker);
+    g_clear_handle_id(&session->timer, g_source_remove);
+    drop_finished(session, session->sent);
+    g_ptr_array_set_free_func(session->unsent, pool_run_free);
+    g_ptr_array_set_free_func(session->sent, pool_run_free);
+    g_ptr_array_unref(session->unsent);
+    g_ptr_array_unref(session->sent);
     /* Quick, and it leaves a state directory that any engine may have next. */
-    for (guint i = 0; i < owner_session->spent->len; i++)
-        batch_erase(owner_session->spent->pdata[i]);
-    g_ptr_array_unref(owner_session->spent);
-    g_ptr_array_unref(owner_session->involved);
-    context_unref(owner_session->identity);
-    g_free(owner_session->submitting.problem);
-    g_free(owner_session->asking.problem);
-    g_free(owner_session);
+    for (guint i = 0; i < session->spent->len; i++)
+        batch_erase(session->spent->pdata[i]);
+    g_ptr_array_unref(session->spent);
+    g_ptr_array_unref(session->involved);
+    context_unref(session->identity);
+    g_free(session->submitting.problem);
+    g_free(session->asking.problem);
+    g_free(session);
 }
 
 static int erase_spent(EngineCall *call G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
@@ -125,72 +124,71 @@ static int erase_spent(EngineCall *call G_GNUC_UNUSED, void *data, GError **erro
 
 static void on_erased(void *data, const GError *error)
 {
-    OwnerSession *owner_session = data;
+    OwnerSession *session = data;
 
-    g_ptr_array_remove_fast(owner_session->pool->batches,
-                            g_ptr_array_remove_index_fast(owner_session->spent, 0));
-    owner_session_owner_worker_done(owner_session, NULL, error);
+    g_ptr_array_remove_fast(session->pool->batches,
+                            g_ptr_array_remove_index_fast(session->spent, 0));
+    owner_session_work_done(session, NULL, error);
 }
 
-static bool clear_away(OwnerSession *owner_session)
+static bool clear_away(OwnerSession *session)
 {
     static const OwnerWorkerKind erasing = {.work = erase_spent, .done = on_erased};
 
-    if (owner_session->spent->len > 0)
-        owner_session->owner_worker = owner_worker_start(
-            owner_session->pool, owner_session->identity, &erasing, owner_session);
-    return owner_session->owner_worker != NULL;
+    if (session->spent->len > 0)
+        session->worker = owner_worker_start(session->pool, session->identity, &erasing, session);
+    return session->worker != NULL;
 }
 
-static gint64 next_work_us(const OwnerSession *owner_session)
+static gint64 next_work_us(const OwnerSession *session)
 {
     gint64 next_us = G_MAXINT64;
 
-    for (guint i = 0; i < owner_session->sent->len && next_us == G_MAXINT64; i++)
-        if (!((PoolRun *)owner_session->sent->pdata[i])->is_gone)
-            next_us = MAX(owner_session->query_us, owner_session->asking.until_us);
-    for (guint i = 0; i < owner_session->unsent->len; i++)
-        if (!((PoolRun *)owner_session->unsent->pdata[i])->is_gone)
-            return MIN(next_us, owner_session->submitting.until_us);
+    for (guint i = 0; i < session->sent->len && next_us == G_MAXINT64; i++)
+        if (!((PoolRun *)session->sent->pdata[i])->is_gone)
+            next_us = MAX(session->query_us, session->asking.until_us);
+    for (guint i = 0; i < session->unsent->len; i++)
+        if (!((PoolRun *)session->unsent->pdata[i])->is_gone)
+            return MIN(next_us, session->submitting.until_us);
     return next_us;
 }
 
 static gboolean step(gpointer data)
 {
-    OwnerSession *owner_session = data;
+    OwnerSession *session = data;
 
-    owner_session->timer = 0;
-    if (owner_session->owner_worker)
+    session->timer = 0;
+    if (session->worker)
         return G_SOURCE_REMOVE;
-    drop_finished(owner_session, owner_session->unsent);
-    drop_finished(owner_session, owner_session->sent);
-    if (owner_session_give_orders(owner_session) || owner_session_query(owner_session) ||
-        owner_session_submit(owner_session) || clear_away(owner_session))
+    drop_finished(session, session->unsent);
+    drop_finished(session, session->sent);
+    if (owner_session_give_orders(session) || owner_session_query(session) ||
+        owner_session_submit(session) || clear_away(session))
         return G_SOURCE_REMOVE;
 
-    gint64 next_us = next_work_us(owner_session);
-    if (next_us != G_MAXINT64 && !owner_session->timer)
-        owner_session->timer = g_timeout_add(
-            (guint)(MAX(next_us - g_get_monotonic_time(), 0) / 1000 + 1), step, owner_session);
+    gint64 next_us = next_work_us(session);
+    if (next_us != G_MAXINT64 && !session->timer)
+        session->timer = g_timeout_add((guint)(MAX(next_us - g_get_monotonic_time(), 0) / 1000 + 1),
+                                       step, session);
     return G_SOURCE_REMOVE;
 }
 
-void owner_session_wake(OwnerSession *owner_session)
+void owner_session_wake(OwnerSession *session)
 {
-    g_clear_handle_id(&owner_session->timer, g_source_remove);
-    owner_session->timer = g_timeout_add(0, step, owner_session);
+    g_clear_handle_id(&session->timer, g_source_remove);
+    session->timer = g_timeout_add(0, step, session);
 }
 
-void owner_session_hurry(OwnerSession *owner_session)
+void owner_session_hurry(OwnerSession *session)
 {
     gint64 now_us = g_get_monotonic_time();
 
-    owner_session->query_delay_us =
-        owner_session->pool->config.poll_interval_s * G_USEC_PER_SEC / SOONEST_QUERY_DIVISOR;
-    if (owner_session->query_us < now_us - owner_session->query_delay_us ||
-        owner_session->query_us > now_us + owner_session->query_delay_us)
-        owner_session->query_us = now_us + owner_session->query_delay_us;
-    machine_poll_hurry(owner_session->pool);
+    session->query_delay_us =
+        session->pool->config.poll_interval_s * G_USEC_PER_SEC / SOONEST_QUERY_DIVISOR;
+    if (session->query_us < now_us - session->query_delay_us ||
+        session->query_us > now_us + session->query_delay_us)
+        session->query_us = now_us + session->query_delay_us;
+    machine_poll_hurry(session->pool);
 }
 
 static void back_off(const Pool *pool, Backoff *backoff, const GError *error)
@@ -209,12 +207,11 @@ static void back_off(const Pool *pool, Backoff *backoff, const GError *error)
     backoff->until_us = g_get_monotonic_time() + backoff->delay_us;
 }
 
-void owner_session_owner_worker_done(OwnerSession *owner_session, Backoff *backoff,
-                                     const GError *error)
+void owner_session_work_done(OwnerSession *session, Backoff *backoff, const GError *error)
 {
     if (backoff)
-        back_off(owner_session->pool, backoff, error);
-    owner_session->owner_worker = NULL;
-    g_ptr_array_set_size(owner_session->involved, 0);
-    owner_session_wake(owner_session);
+        back_off(session->pool, backoff, error);
+    session->worker = NULL;
+    g_ptr_array_set_size(session->involved, 0);
+    owner_session_wake(session);
 }

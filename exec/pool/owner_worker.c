@@ -13,7 +13,7 @@ struct OwnerWorker {
     const OwnerWorkerKind *kind;
     void *data;
     EngineCall call;
-    Worker *worker;
+    Worker *thread;
     GError *error;
     guint timer; /* 0 once it has rung */
     guint timeout_s;
@@ -69,44 +69,43 @@ static char **command_environment(const Engine *engine, uid_t owner)
     return environment;
 }
 
-static void owner_worker_free(OwnerWorker *owner_worker)
+static void owner_worker_free(OwnerWorker *worker)
 {
-    worker_free(owner_worker->worker);
-    g_clear_handle_id(&owner_worker->timer, g_source_remove);
-    if (owner_worker->kind->free)
-        owner_worker->kind->free(owner_worker->data);
-    user_files_free(owner_worker->call.files);
-    g_clear_error(&owner_worker->error);
-    g_free(owner_worker);
+    worker_free(worker->thread);
+    g_clear_handle_id(&worker->timer, g_source_remove);
+    if (worker->kind->free)
+        worker->kind->free(worker->data);
+    user_files_free(worker->call.files);
+    g_clear_error(&worker->error);
+    g_free(worker);
 }
 
 static void finish(gpointer data)
 {
-    OwnerWorker *owner_worker = data;
+    OwnerWorker *worker = data;
 
-    if (owner_worker->error && !owner_worker->timer) {
-        g_clear_error(&owner_worker->error);
-        refuse(&owner_worker->error, ETIMEDOUT, "no answer in %u s", owner_worker->timeout_s);
+    if (worker->error && !worker->timer) {
+        g_clear_error(&worker->error);
+        refuse(&worker->error, ETIMEDOUT, "no answer in %u s", worker->timeout_s);
     }
-    owner_worker->kind->done(owner_worker->data, owner_worker->error);
-    owner_worker_free(owner_worker);
+    worker->kind->done(worker->data, worker->error);
+    owner_worker_free(worker);
 }
 
 static void work(gpointer data)
 {
-    OwnerWorker *owner_worker = data;
+    OwnerWorker *worker = data;
 
-    if (owner_worker->kind->work(&owner_worker->call, owner_worker->data, &owner_worker->error) ==
-        0)
-        g_clear_error(&owner_worker->error);
+    if (worker->kind->work(&worker->call, worker->data, &worker->error) == 0)
+        g_clear_error(&worker->error);
 }
 
 static gboolean give_up(gpointer data)
 {
-    OwnerWorker *owner_worker = data;
+    OwnerWorker *worker = data;
 
-    owner_worker->timer = 0;
-    user_files_cancel(owner_worker->call.files);
+    worker->timer = 0;
+    user_files_cancel(worker->call.files);
     return G_SOURCE_REMOVE;
 }
 
@@ -116,30 +115,30 @@ OwnerWorker *owner_worker_start(const Pool *pool, const Context *identity,
     g_auto(GStrv) environment = command_environment(pool->engine, identity->uid);
     g_autoptr(Context) context =
         context_with_environment(identity, (const char *const *)environment);
-    OwnerWorker *owner_worker = g_new(OwnerWorker, 1);
+    OwnerWorker *worker = g_new(OwnerWorker, 1);
 
     for (unsigned i = 0; !kind->keeps_limits && i < RLIM_NLIMITS; i++)
         getrlimit(i, &context->rlimits[i]);
-    *owner_worker = (OwnerWorker){.kind = kind,
-                                  .data = data,
-                                  .call = {user_files_new(context), identity->uid},
-                                  .worker = worker_new(work, finish, owner_worker),
-                                  .timeout_s = (guint)pool->config.timeout_s};
-    owner_worker->timer = g_timeout_add(owner_worker->timeout_s * 1000, give_up, owner_worker);
-    worker_start(owner_worker->worker);
-    return owner_worker;
+    *worker = (OwnerWorker){.kind = kind,
+                            .data = data,
+                            .call = {user_files_new(context), identity->uid},
+                            .thread = worker_new(work, finish, worker),
+                            .timeout_s = (guint)pool->config.timeout_s};
+    worker->timer = g_timeout_add(worker->timeout_s * 1000, give_up, worker);
+    worker_start(worker->thread);
+    return worker;
 }
 
-void owner_worker_await(OwnerWorker *owner_worker, gint64 most_us)
+void owner_worker_await(OwnerWorker *worker, gint64 most_us)
 {
-    if (worker_wait(owner_worker->worker, most_us))
-        finish(owner_worker);
+    if (worker_wait(worker->thread, most_us))
+        finish(worker);
 }
 
-void owner_worker_abandon(OwnerWorker *owner_worker)
+void owner_worker_abandon(OwnerWorker *worker)
 {
-    if (!owner_worker)
+    if (!worker)
         return;
-    user_files_cancel(owner_worker->call.files);
-    owner_worker_free(owner_worker);
+    user_files_cancel(worker->call.files);
+    owner_worker_free(worker);
 }

@@ -10,7 +10,7 @@
 #define REST_PER_QUERY_TIME 4
 
 typedef struct {
-    OwnerSession *owner_session;
+    OwnerSession *session;
     const Engine *engine;
     GPtrArray *statuses;
     gint64 asked_us;
@@ -42,7 +42,7 @@ static int ask(EngineCall *call, void *data, GError **error)
 
 static gint64 intervals_us(const PoolRun *run, gint64 count)
 {
-    return run->owner_session->pool->config.poll_interval_s * G_USEC_PER_SEC * count;
+    return run->session->pool->config.poll_interval_s * G_USEC_PER_SEC * count;
 }
 
 static const char *or_empty(const char *text)
@@ -53,7 +53,7 @@ static const char *or_empty(const char *text)
 /* True if it was news. */
 static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
 {
-    const Pool *pool = run->owner_session->pool;
+    const Pool *pool = run->session->pool;
     bool has_reason = status->state != ENGINE_ENDED &&
                       (state == PLACE_REMOVED) == (status->state == ENGINE_REMOVED);
     Placement placement = {.state = state,
@@ -78,7 +78,7 @@ static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
 
 static void report_usage(PoolRun *run, const Usage *usage)
 {
-    const Executor *executor = &run->owner_session->pool->base;
+    const Executor *executor = &run->session->pool->base;
 
     if (run->has_ended || usage->peak_memory_kib < 0 ||
         memcmp(usage, &run->usage, sizeof *usage) == 0)
@@ -169,34 +169,34 @@ static bool hear(PoolRun *run, const EngineStatus *status, const Query *query)
 static void on_answered(void *data, const GError *error)
 {
     const Query *query = data;
-    OwnerSession *owner_session = query->owner_session;
-    gint64 interval_us = owner_session->pool->config.poll_interval_s * G_USEC_PER_SEC;
+    OwnerSession *session = query->session;
+    gint64 interval_us = session->pool->config.poll_interval_s * G_USEC_PER_SEC;
     gint64 now_us = g_get_monotonic_time();
     bool has_news = false;
 
-    for (guint i = 0; !error && i < owner_session->involved->len; i++)
-        has_news |= hear(owner_session->involved->pdata[i], query->statuses->pdata[i], query);
-    owner_session->query_delay_us += owner_session->query_delay_us / 4;
-    if (has_news || !owner_session->query_delay_us)
-        owner_session_hurry(owner_session);
-    owner_session->query_delay_us = MIN(owner_session->query_delay_us, interval_us);
-    owner_session->query_us =
-        now_us + MAX(owner_session->query_delay_us,
+    for (guint i = 0; !error && i < session->involved->len; i++)
+        has_news |= hear(session->involved->pdata[i], query->statuses->pdata[i], query);
+    session->query_delay_us += session->query_delay_us / 4;
+    if (has_news || !session->query_delay_us)
+        owner_session_hurry(session);
+    session->query_delay_us = MIN(session->query_delay_us, interval_us);
+    session->query_us =
+        now_us + MAX(session->query_delay_us,
                      MIN((now_us - query->asked_us) * REST_PER_QUERY_TIME, interval_us));
-    owner_session_owner_worker_done(owner_session, &owner_session->asking, error);
+    owner_session_work_done(session, &session->asking, error);
 }
 
-bool owner_session_query(OwnerSession *owner_session)
+bool owner_session_query(OwnerSession *session)
 {
     static const OwnerWorkerKind asking = {ask, on_answered, query_free, false};
     gint64 now_us = g_get_monotonic_time();
 
-    if (now_us < owner_session->query_us || now_us < owner_session->asking.until_us)
+    if (now_us < session->query_us || now_us < session->asking.until_us)
         return false;
 
     g_autoptr(GPtrArray) statuses = g_ptr_array_new_with_free_func(status_free);
-    for (guint i = 0; i < owner_session->sent->len; i++) {
-        PoolRun *run = owner_session->sent->pdata[i];
+    for (guint i = 0; i < session->sent->len; i++) {
+        PoolRun *run = session->sent->pdata[i];
         if (run->is_gone)
             continue;
         EngineStatus status = {.token = run->batch->token,
@@ -206,13 +206,13 @@ bool owner_session_query(OwnerSession *owner_session)
                                .id = g_strdup(run->engine_id),
                                .outcome = outcome_unknown(END_EXITED, NULL)};
         g_ptr_array_add(statuses, memory_dup(&status, sizeof status));
-        g_ptr_array_add(owner_session->involved, run);
+        g_ptr_array_add(session->involved, run);
     }
     if (statuses->len == 0)
         return false;
 
-    Query query = {owner_session, owner_session->pool->engine, g_steal_pointer(&statuses), now_us};
-    owner_session->owner_worker = owner_worker_start(owner_session->pool, owner_session->identity,
-                                                     &asking, memory_dup(&query, sizeof query));
+    Query query = {session, session->pool->engine, g_steal_pointer(&statuses), now_us};
+    session->worker = owner_worker_start(session->pool, session->identity, &asking,
+                                         memory_dup(&query, sizeof query));
     return true;
 }

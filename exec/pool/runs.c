@@ -12,35 +12,35 @@ void pool_start(Executor *executor, const Launch *launch)
 {
     Pool *pool = (Pool *)executor;
     g_autoptr(GError) error = NULL;
-    JobSpec *job_spec;
+    JobSpec *spec;
 
     if (!ad_string(launch->ad, NOTE_POOL_CUSTOM)) {
         pool->local->ops->start(pool->local, launch);
         return;
     }
-    job_spec_new(pool, launch, &job_spec, &error);
+    job_spec_new(pool, launch, &spec, &error);
 
-    PoolRun *run = pool_run_new(owner_session_get(pool, job_spec->identity), launch->run);
-    run->job_spec = job_spec;
+    PoolRun *run = pool_run_new(owner_session_get(pool, spec->identity), launch->run);
+    run->spec = spec;
     run->refusal = error ? g_strdup(error->message) : NULL;
-    g_ptr_array_add(run->owner_session->unsent, run);
-    owner_session_wake(run->owner_session);
+    g_ptr_array_add(run->session->unsent, run);
+    owner_session_wake(run->session);
 }
 
 void pool_restore(Pool *pool, Batch *batch)
 {
-    OwnerSession *owner_session = owner_session_get(pool, batch->identity);
+    OwnerSession *session = owner_session_get(pool, batch->identity);
 
     for (guint i = 0; i < batch->runs->len; i++) {
-        PoolRun *run = pool_run_new(owner_session, g_array_index(batch->runs, RunId, i));
+        PoolRun *run = pool_run_new(session, g_array_index(batch->runs, RunId, i));
         run->batch = batch;
         run->index = i;
         /* Unless it is adopted. */
         run->has_ended = run->is_forgotten = true;
         batch->followed++;
-        g_ptr_array_add(owner_session->sent, run);
+        g_ptr_array_add(session->sent, run);
     }
-    owner_session_wake(owner_session);
+    owner_session_wake(session);
 }
 
 /* A run that is in no record was this machine's, or was never submitted. */
@@ -80,7 +80,7 @@ void pool_set_limits(Executor *executor, RunId id, const Limits *limits)
 static void order(PoolRun *run, EngineOrder what)
 {
     run->orders |= order_bit(what);
-    owner_session_wake(run->owner_session);
+    owner_session_wake(run->session);
 }
 
 void pool_set_suspended(Executor *executor, RunId id, bool suspended)
@@ -106,7 +106,7 @@ void pool_signal(Executor *executor, RunId id, int signal)
         pool->local->ops->signal(pool->local, id, signal);
     } else if (pool->engine->can_signal && run->has_started) {
         g_array_append_val(run->signals, signal);
-        owner_session_wake(run->owner_session);
+        owner_session_wake(run->session);
     }
 }
 

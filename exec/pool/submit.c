@@ -5,7 +5,7 @@
 #define SHRINKING 4
 
 typedef struct {
-    OwnerSession *owner_session;
+    OwnerSession *session;
     const Engine *engine;
     PoolEngine engine_kind;
     Batch *batch;
@@ -48,8 +48,8 @@ static int submit(EngineCall *call, void *data, GError **error)
 
 static bool go_together(const Engine *engine, const PoolRun *first, const PoolRun *other)
 {
-    const JobSpec *a = first->job_spec;
-    const JobSpec *b = other->job_spec;
+    const JobSpec *a = first->spec;
+    const JobSpec *b = other->spec;
 
     if (first->goes_alone || other->goes_alone ||
         !g_bytes_equal(a->identity_bytes, b->identity_bytes))
@@ -60,54 +60,53 @@ static bool go_together(const Engine *engine, const PoolRun *first, const PoolRu
 }
 
 /* What keeps these out, such as a closed partition, need not keep out the owner's other jobs. */
-static void let_others_go_first(OwnerSession *owner_session)
+static void let_others_go_first(OwnerSession *session)
 {
-    const PoolRun *first = owner_session->involved->pdata[0];
+    const PoolRun *first = session->involved->pdata[0];
     GPtrArray *alike = g_ptr_array_new();
     guint kept = 0;
 
-    for (guint i = 0; i < owner_session->unsent->len; i++) {
-        PoolRun *run = owner_session->unsent->pdata[i];
-        if (run == first || go_together(owner_session->pool->engine, first, run))
+    for (guint i = 0; i < session->unsent->len; i++) {
+        PoolRun *run = session->unsent->pdata[i];
+        if (run == first || go_together(session->pool->engine, first, run))
             g_ptr_array_add(alike, run);
         else
-            owner_session->unsent->pdata[kept++] = run;
+            session->unsent->pdata[kept++] = run;
     }
-    g_ptr_array_set_size(owner_session->unsent, (gint)kept);
-    g_ptr_array_extend_and_steal(owner_session->unsent, alike);
+    g_ptr_array_set_size(session->unsent, (gint)kept);
+    g_ptr_array_extend_and_steal(session->unsent, alike);
 }
 
 static void take_back(Submission *submission, const GError *error)
 {
-    OwnerSession *owner_session = submission->owner_session;
+    OwnerSession *session = submission->session;
     bool is_refused = error->code == EINVAL;
-    bool may_be_another = submission->engine->mixes_batches && owner_session->involved->len > 1;
+    bool may_be_another = submission->engine->mixes_batches && session->involved->len > 1;
 
-    for (guint i = 0; is_refused && i < owner_session->involved->len; i++) {
-        PoolRun *run = owner_session->involved->pdata[i];
+    for (guint i = 0; is_refused && i < session->involved->len; i++) {
+        PoolRun *run = session->involved->pdata[i];
         run->goes_alone = true;
         if (!may_be_another)
             run->refusal =
                 g_strdup_printf("%s refused it: %s", submission->engine->title, error->message);
     }
     if (!is_refused) {
-        owner_session->batch_limit = MAX(owner_session->involved->len / SHRINKING, 1);
-        let_others_go_first(owner_session);
+        session->batch_limit = MAX(session->involved->len / SHRINKING, 1);
+        let_others_go_first(session);
     }
-    g_ptr_array_remove_fast(owner_session->pool->batches, submission->batch);
-    owner_session_owner_worker_done(owner_session, &owner_session->submitting,
-                                    is_refused ? NULL : error);
+    g_ptr_array_remove_fast(session->pool->batches, submission->batch);
+    owner_session_work_done(session, &session->submitting, is_refused ? NULL : error);
 }
 
 static void follow(Submission *submission, guint index)
 {
-    OwnerSession *owner_session = submission->owner_session;
-    const Pool *pool = owner_session->pool;
-    PoolRun *run = owner_session->involved->pdata[index];
+    OwnerSession *session = submission->session;
+    const Pool *pool = session->pool;
+    PoolRun *run = session->involved->pdata[index];
 
-    g_ptr_array_remove(owner_session->unsent, run);
-    g_ptr_array_add(owner_session->sent, run);
-    g_clear_pointer(&run->job_spec, job_spec_free);
+    g_ptr_array_remove(session->unsent, run);
+    g_ptr_array_add(session->sent, run);
+    g_clear_pointer(&run->spec, job_spec_free);
     run->batch = submission->batch;
     run->batch->followed++;
     run->index = index;
@@ -123,62 +122,61 @@ static void follow(Submission *submission, guint index)
 static void on_submitted(void *data, const GError *error)
 {
     Submission *submission = data;
-    OwnerSession *owner_session = submission->owner_session;
+    OwnerSession *session = submission->session;
 
     if (error && submission->was_not_made) {
         take_back(submission, error);
         return;
     }
     submission->batch->is_accepted = !error;
-    owner_session->batch_limit = owner_session->batch_limit < owner_session->pool->config.batch_jobs
-                                     ? owner_session->batch_limit * 2
-                                     : 0;
-    for (guint i = 0; i < owner_session->involved->len; i++)
+    session->batch_limit =
+        session->batch_limit < session->pool->config.batch_jobs ? session->batch_limit * 2 : 0;
+    for (guint i = 0; i < session->involved->len; i++)
         follow(submission, i);
-    owner_session_hurry(owner_session);
-    owner_session_owner_worker_done(owner_session, &owner_session->submitting, error);
+    owner_session_hurry(session);
+    owner_session_work_done(session, &session->submitting, error);
 }
 
-static void choose(OwnerSession *owner_session)
+static void choose(OwnerSession *session)
 {
-    GPtrArray *chosen = owner_session->involved;
-    gint64 most = MIN(owner_session->pool->config.batch_jobs,
-                      owner_session->batch_limit ? owner_session->batch_limit : G_MAXUINT);
+    GPtrArray *chosen = session->involved;
+    gint64 most = MIN(session->pool->config.batch_jobs,
+                      session->batch_limit ? session->batch_limit : G_MAXUINT);
 
-    for (guint i = 0; i < owner_session->unsent->len && chosen->len < most; i++) {
-        PoolRun *run = owner_session->unsent->pdata[i];
+    for (guint i = 0; i < session->unsent->len && chosen->len < most; i++) {
+        PoolRun *run = session->unsent->pdata[i];
         if (!run->is_gone &&
-            (chosen->len == 0 || go_together(owner_session->pool->engine, chosen->pdata[0], run)))
+            (chosen->len == 0 || go_together(session->pool->engine, chosen->pdata[0], run)))
             g_ptr_array_add(chosen, run);
     }
 }
 
-bool owner_session_submit(OwnerSession *owner_session)
+bool owner_session_submit(OwnerSession *session)
 {
     static const OwnerWorkerKind submitting = {submit, on_submitted, submission_free, true};
-    Pool *pool = owner_session->pool;
+    Pool *pool = session->pool;
 
-    if (g_get_monotonic_time() < owner_session->submitting.until_us)
+    if (g_get_monotonic_time() < session->submitting.until_us)
         return false;
-    choose(owner_session);
-    if (owner_session->involved->len == 0)
+    choose(session);
+    if (session->involved->len == 0)
         return false;
 
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(RunId));
-    Context *identity = ((PoolRun *)owner_session->involved->pdata[0])->job_spec->identity;
+    Context *identity = ((PoolRun *)session->involved->pdata[0])->spec->identity;
     Submission *submission = g_new(Submission, 1);
-    *submission = (Submission){.owner_session = owner_session,
+    *submission = (Submission){.session = session,
                                .engine = pool->engine,
                                .engine_kind = pool->config.engine,
                                .jobs = g_array_new(FALSE, FALSE, sizeof(EngineJob)),
-                               .ids = g_new0(char *, owner_session->involved->len + 1)};
-    for (guint i = 0; i < owner_session->involved->len; i++) {
-        const PoolRun *run = owner_session->involved->pdata[i];
+                               .ids = g_new0(char *, session->involved->len + 1)};
+    for (guint i = 0; i < session->involved->len; i++) {
+        const PoolRun *run = session->involved->pdata[i];
         g_array_append_val(ids, run->id);
-        g_array_append_val(submission->jobs, run->job_spec->job);
+        g_array_append_val(submission->jobs, run->spec->job);
     }
     submission->batch = batch_new(pool->directory, identity, (RunId *)ids->data, ids->len);
     g_ptr_array_add(pool->batches, submission->batch);
-    owner_session->owner_worker = owner_worker_start(pool, identity, &submitting, submission);
+    session->worker = owner_worker_start(pool, identity, &submitting, submission);
     return true;
 }
