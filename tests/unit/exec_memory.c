@@ -241,12 +241,12 @@ START_TEST(files_in_memory_count)
 }
 END_TEST
 
-static Home home;
+static BaseCgroup base;
 static Confinement cell;
 
 static void leave_cell(void)
 {
-    g_autofree char *processes = g_build_filename(home.path, "cgroup.procs", NULL);
+    g_autofree char *processes = g_build_filename(base.path, "cgroup.procs", NULL);
 
     sysfile_write(AT_FDCWD, processes, "0");
     while (rmdir(cell.cgroup) != 0 && errno == EBUSY)
@@ -258,10 +258,10 @@ static bool enter_cell(gint64 mib)
 {
     Cgroup cgroup;
 
-    home_find(&home);
-    cell.version = home.version;
-    snprintf(cell.cgroup, sizeof cell.cgroup, "%s/jobfs-test-%d", home.path ?: "", getpid());
-    if (!home.path)
+    base_cgroup_find(&base);
+    cell.version = base.version;
+    snprintf(cell.cgroup, sizeof cell.cgroup, "%s/jobfs-test-%d", base.path ?: "", getpid());
+    if (!base.path)
         return false;
     atexit(leave_cell);
     bool entered = cgroup_create(&cgroup, &cell, mib * MIB) && cgroup_join(&cgroup);

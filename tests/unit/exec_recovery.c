@@ -19,10 +19,10 @@ static Heard *shell(const char *command)
 static bool find_record(const Heard *heard, Record *record)
 {
     int state = open(rig.state, O_RDONLY);
-    g_autoptr(GDir) files = g_dir_open("state/" RUNS_FOLDER, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open("state/" RUNS_FOLDER, 0, NULL);
     bool is_found = false;
 
-    for (const char *name; !is_found && (name = g_dir_read_name(files));) {
+    for (const char *name; !is_found && (name = g_dir_read_name(entries));) {
         RunFiles files;
 
         g_snprintf(files.name, sizeof files.name, "%.*s", (int)strcspn(name, "."), name);
