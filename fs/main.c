@@ -4,9 +4,12 @@
 #include <sys/auxv.h>
 
 #include "conf/text.h"
-#include "fs/clients/cli/command.h"
+#include "exec/userfile.h"
+#include "fs/common/command.h"
 
 #define LINKS_MAX 40
+
+COMMAND(user_file_serve, USER_FILE_COMMAND, "", NULL)
 
 static void print_help(FILE *stream)
 {

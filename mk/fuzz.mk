@@ -6,7 +6,7 @@ FUZZ_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/fuzz/support/*.
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(BUILD)/obj/tests/fuzz/%.o)
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz-%)
 FUZZED := $(filter-out $(BUILD)/obj/sched/% $(BUILD)/obj/fs/%,$(OBJECTS)) \
-	$(BUILD)/obj/sched/likeness.o $(BUILD)/obj/fs/submit_parcel.o
+	$(BUILD)/obj/sched/learn/command_key.o $(BUILD)/obj/fs/common/submit_header.o
 
 .PHONY: fuzz fuzzers
 

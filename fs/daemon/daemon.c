@@ -13,10 +13,11 @@
 #include "exec/logout.h"
 #include "exec/ownership.h"
 #include "exec/pool/pool.h"
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
+#include "fs/common/mountpoint.h"
 #include "fs/daemon/host.h"
-#include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
+#include "fs/files/root.h"
 #include "fs/fuse/session.h"
 #include "fs/notify/notices.h"
 #include "fs/userlog/userlog.h"
@@ -221,7 +222,7 @@ static int mount_tree(Daemon *daemon, GError **error)
                        .quit = quit,
                        .data = daemon};
 
-    daemon->tree = tree_new(&setup, daemon->sched);
+    daemon->tree = root_new(&setup, daemon->sched);
 
     int result = session_open(daemon->tree, &daemon->session, error);
     if (result == 0)
@@ -284,7 +285,7 @@ static void stop(Daemon *daemon)
     g_clear_pointer(&daemon->session, session_close);
     g_clear_pointer(&daemon->sched, sched_close);
     g_clear_pointer(&daemon->user_logs, user_logs_free);
-    g_clear_pointer(&daemon->tree, tree_free);
+    g_clear_pointer(&daemon->tree, root_free);
     if (daemon->executor)
         daemon->executor->ops->free(daemon->executor);
     if (daemon->claim)

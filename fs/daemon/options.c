@@ -4,8 +4,7 @@
 
 #include "conf/refusal.h"
 #include "conf/size.h"
-#include "fs/daemon/mountpoint.h"
-#include "fs/tree/tree.h"
+#include "fs/common/mountpoint.h"
 
 #define CONFIG_SIZE_MAX MIB
 

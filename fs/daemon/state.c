@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "fs/common/mountpoint.h"
 #include "fs/daemon/host.h"
-#include "fs/daemon/mountpoint.h"
 
 #define LOCK_WAIT_US (10 * G_USEC_PER_SEC)
 #define LOCK_RETRY_US 10000

@@ -119,7 +119,7 @@ static int show_plot(const Call *call, GString *out, GError **error G_GNUC_UNUSE
 {
     g_autoptr(GArray) samples = job_samples(call->sched, call->job);
     g_autoptr(GArray) log = job_log(call->sched, call->job);
-    g_autofree char *title = jobs_entry_name(call->node->job, job_name(call->job));
+    g_autofree char *title = node_name_of_job(call->node->job, job_name(call->job));
 
     usage_print_plot(title, samples, log, out);
     return 0;
@@ -287,4 +287,5 @@ static int unlink_attribute(const Call *call, GError **error)
 static const Directory directory = {rows, find_attribute, list_attributes,
                                     .unlink = unlink_attribute};
 
-const Entry job_entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .directory = &directory};
+const Entry job_entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE | ENTRY_JOB,
+                         .directory = &directory};

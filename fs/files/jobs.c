@@ -3,23 +3,18 @@
 #include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/refusal.h"
-#include "fs/files/last.h"
 #include "fs/files/root.h"
 #include "fs/notify/notices.h"
+#include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
-
-char *jobs_entry_name(JobId id, const char *name)
-{
-    return name ? g_strdup(name) : g_strdup(job_id_text(id).text);
-}
 
 int jobs_print_link(const Call *call, const Job *job, GString *out)
 {
     if (!job)
         return -ENOENT;
 
-    g_autofree char *name = jobs_entry_name(job_id(job), job_name_for(job, call->caller.user));
+    g_autofree char *name = node_name_of_job(job_id(job), job_name_for(job, call->caller.user));
     if (call->node->parent->entry->directory == &jobs_directory)
         g_string_append(out, name);
     else
@@ -32,7 +27,7 @@ static int show_job_link(const Call *call, GString *out, GError **error G_GNUC_U
     return jobs_print_link(call, call->job, out);
 }
 
-const Entry job_link_entry = {NULL, MODE_LINK, ENTRY_EVICTABLE, .show = show_job_link};
+static const Entry job_link_entry = {NULL, MODE_LINK, ENTRY_EVICTABLE, .show = show_job_link};
 
 static int refuse_unknown_job(const char *name, GError **error)
 {
@@ -57,7 +52,8 @@ static void filter_nothing(const Call *call G_GNUC_UNUSED, JobFilter *filter G_G
 {
 }
 
-const Directory jobs_directory = {.find = find_job, .filter = filter_nothing};
+const Directory jobs_directory = {
+    .find = find_job, .filter = filter_nothing, .has_directories = true};
 
 JobFilter jobs_filter_of(const Call *directory)
 {
@@ -202,7 +198,7 @@ int jobs_make(const Call *directory, const char *name, GError **error)
     JobId id = result == 0 ? job_id(job) : JOB_ID_NONE;
     result = finish_quietly(directory, id, result, error);
     if (result == 0)
-        last_note(directory->tree, caller.user, last_session_of(caller.pid), id);
+        terminal_note_job(directory->tree, caller.user, terminal_session_of(caller.pid), id);
     return result;
 }
 

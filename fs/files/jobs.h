@@ -8,11 +8,6 @@ extern const Directory by_state_directory;
 extern const Directory by_owner_directory;
 extern const Directory where_directory;
 
-/* A link to the job of its node, for a directory's `find` to give out. */
-extern const Entry job_link_entry;
-
-/* What a job is listed as. `name` may be NULL. */
-char *jobs_entry_name(JobId id, const char *name);
 /* Appends the target for a link to `job`. ENOENT if that is NULL. */
 int jobs_print_link(const Call *call, const Job *job, GString *out);
 

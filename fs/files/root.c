@@ -2,12 +2,14 @@
 #include "fs/files/root.h"
 
 #include "conf/text.h"
+#include "fs/files/changes.h"
 #include "fs/files/dag.h"
 #include "fs/files/jobs.h"
-#include "fs/files/last.h"
 #include "fs/files/orders.h"
 #include "fs/files/submit.h"
 #include "fs/files/wait.h"
+#include "fs/notify/notices.h"
+#include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"
 #include "fs/view/status.h"
 #include "fs/view/tables.h"
@@ -77,14 +79,45 @@ static int show_error(const Call *call, GString *out, GError **error G_GNUC_UNUS
     return 0;
 }
 
+static int show_clone(const Call *call, GString *out, GError **error)
+{
+    g_auto(Origin) origin = {0};
+    Job *job = NULL;
+
+    tree_capture_origin(call->tree, call->caller, &origin);
+
+    int result = sched_begin(call->sched, error);
+    if (result < 0)
+        return result;
+    result = queue_add_clone(call->sched, &origin, &job, error);
+
+    JobId id = result == 0 ? job_id(job) : JOB_ID_NONE;
+    result = sched_finish(call->sched, result, error);
+    if (result < 0)
+        return result;
+    terminal_note_clone(call, id);
+    g_string_append_printf(out, "%s\n", job_id_text(id).text);
+    return 0;
+}
+
+static bool has_last(const Call *call)
+{
+    return terminal_newest_job(call) != NULL;
+}
+
+static int show_last(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    return jobs_print_link(call, terminal_newest_job(call), out);
+}
+
 static const Entry rows[] = {
     {"help", MODE_READ_ONLY, ENTRY_CACHED, .show = show_help},
     {"run", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &run_input},
     {"submit", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &submit_input},
     {"dag", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &dag_input},
     {"ctl", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &control_input},
-    {"clone", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED | ENTRY_READ_ONCE, .show = clone_show},
-    {"last", MODE_LINK, ENTRY_FRESH, .present = last_is_present, .show = last_show},
+    {"clone", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED | ENTRY_READ_ONCE, .show = show_clone},
+    {"last", MODE_LINK, ENTRY_FRESH, .present = has_last, .show = show_last},
     {"error", MODE_READ_ONLY, ENTRY_FRESH, .show = show_error},
     {"jobs", S_IFDIR | 0777, ENTRY_CACHED, .directory = &jobs_directory},
     {"slots", MODE_DIRECTORY, ENTRY_CACHED, .directory = &slots_directory},
@@ -103,4 +136,23 @@ static const Entry rows[] = {
     {0},
 };
 
-const Entry root_entry = {NULL, MODE_DIRECTORY, .directory = &(const Directory){.rows = rows}};
+static const Entry root = {NULL, MODE_DIRECTORY, .directory = &(const Directory){.rows = rows}};
+
+Tree *root_new(const TreeSetup *setup, Sched *sched)
+{
+    Tree *tree = tree_new(setup, sched, &root);
+
+    tree->followers = g_hash_table_new(NULL, NULL);
+    tree->waiters = waiters_new(sched);
+    tree->notices = notices_new(tree);
+    changes_observe(tree);
+    return tree;
+}
+
+void root_free(Tree *tree)
+{
+    notices_free(tree->notices);
+    waiters_free(tree->waiters);
+    g_hash_table_unref(tree->followers);
+    tree_free(tree);
+}

@@ -1,9 +1,12 @@
-/* The rows that one table of the tree takes from another. */
+/* The tree with all its files, and the rows that one table takes from another. */
 #pragma once
 
-#include "fs/tree/entry.h"
+#include "fs/tree/tree.h"
 
-extern const Entry root_entry;
+Tree *root_new(const TreeSetup *setup, Sched *sched);
+/* After tree_stop(), and after the scheduler is closed. */
+void root_free(Tree *tree);
+
 extern const Entry job_entry;
 extern const Directory slots_directory;
 

@@ -145,4 +145,4 @@ static void list_slots(const Call *call, GPtrArray *names)
     g_ptr_array_extend_and_steal(names, slot_names(call->sched));
 }
 
-const Directory slots_directory = {.find = find_slot, .list = list_slots};
+const Directory slots_directory = {.find = find_slot, .list = list_slots, .has_directories = true};

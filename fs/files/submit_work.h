@@ -2,7 +2,7 @@
  * and may make a million jobs. Everything here is called from the main loop. */
 #pragma once
 
-#include "fs/tree/submit_header.h"
+#include "fs/common/submit_header.h"
 #include "sched/queue.h"
 
 typedef struct SubmitWork SubmitWork;

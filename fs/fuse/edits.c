@@ -3,7 +3,6 @@
 
 #include "conf/refusal.h"
 #include "fs/files/jobs.h"
-#include "fs/files/root.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/tempfile.h"
@@ -65,7 +64,7 @@ static int remove_name(const Call *directory, const Call *named, GError **error)
 {
     const Entry *entry = named->node->entry;
 
-    if (entry == &job_entry)
+    if (entry->flags & ENTRY_JOB)
         return jobs_drop(named, error);
     if (is_jobs(directory))
         return refuse_with_cure(error, EACCES, "remove the job by its name",
@@ -145,7 +144,7 @@ static int rename_within(const Call *directory, const char *name, const char *ne
         result = entry_check_change(&named, error);
     if (result < 0)
         return result;
-    if (node->entry == &job_entry)
+    if (node->entry->flags & ENTRY_JOB)
         return jobs_rename(&named, new_name, error);
     if (tempfile_text(node))
         return rename_tempfile(directory, node, new_name, error);

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "fs/files/orders.h"
-#include "fs/files/root.h"
 #include "fs/fuse/cache.h"
 #include "fs/fuse/intent.h"
 #include "fs/fuse/request.h"
@@ -101,7 +100,7 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 
     /* Tools try many names, so one that is merely missing is no refusal. */
     int result = directory_lookup(&directory, name, &node, &found, &error);
-    if (result == 0 && node->entry == &job_entry)
+    if (result == 0 && (node->entry->flags & ENTRY_JOB))
         result = check_namesake(&found, name);
     if (result == -EAGAIN) {
         look_up_later(request, parent, name);

@@ -26,5 +26,5 @@ void request_reply_to_notifier(fuse_req_t request, Node *node);
 /* Each of these files fills in its handlers. */
 void names_add_handlers(struct fuse_lowlevel_ops *ops);
 void edits_add_handlers(struct fuse_lowlevel_ops *ops);
-void files_add_handlers(struct fuse_lowlevel_ops *ops);
+void io_add_handlers(struct fuse_lowlevel_ops *ops);
 void listing_add_handlers(struct fuse_lowlevel_ops *ops);

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 #include "conf/refusal.h"
+#include "fs/common/fusermount.h"
 #include "fs/fuse/deferral.h"
-#include "fs/fuse/fusermount.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
 
@@ -81,7 +81,7 @@ static struct fuse_session *new_fuse_session(Tree *tree)
 
     names_add_handlers(&ops);
     edits_add_handlers(&ops);
-    files_add_handlers(&ops);
+    io_add_handlers(&ops);
     listing_add_handlers(&ops);
 
     struct fuse_session *fuse = fuse_session_new(&arguments, &ops, sizeof ops, tree);

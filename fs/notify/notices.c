@@ -1,7 +1,5 @@
 #include "fs/notify/notices.h"
 
-#include "fs/files/jobs.h"
-#include "fs/files/root.h"
 #include "fs/tree/tree.h"
 
 #define PENDING_PER_DIRECTORY_MAX 10000
@@ -105,8 +103,9 @@ static bool may_be_watched(Node *directory, const char *name)
  * several times as much as running it. Evicting one first shows whether anyone still uses it. */
 static bool is_worth_probing(const Notices *notices, const Node *directory)
 {
-    return notices->lanes[LANE_FILES].length >= FLOOD_MIN && directory->entry == &job_entry &&
-           node_is_held(directory) && !directory->gone && !directory->was_probed;
+    return notices->lanes[LANE_FILES].length >= FLOOD_MIN &&
+           (directory->entry->flags & ENTRY_JOB) && node_is_held(directory) && !directory->gone &&
+           !directory->was_probed;
 }
 
 static Notice *take_eviction(Notices *notices)
@@ -206,9 +205,7 @@ void notices_modify(Notices *notices, Node *directory, const char *name)
 
 static bool lists_directories(const Node *directory)
 {
-    const Directory *table = directory->entry->directory;
-
-    return table == &jobs_directory || table == &slots_directory;
+    return directory->entry->directory->has_directories;
 }
 
 static bool wants_name(Notices *notices, Node *directory, JobId job)
@@ -216,7 +213,7 @@ static bool wants_name(Notices *notices, Node *directory, JobId job)
     if (!node_is_held(directory) || directory->overflowed)
         return false;
     /* Behind older notices it is told again, so that the last event about a name is true. */
-    if (directory->entry->directory == &jobs_directory && job == notices->skipped &&
+    if (lists_directories(directory) && job != JOB_ID_NONE && job == notices->skipped &&
         directory->notices == 0)
         return false;
     if (directory->notices < PENDING_PER_DIRECTORY_MAX)

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "conf/refusal.h"
-#include "fs/notify/actor.h"
+#include "fs/notify/helper.h"
 
 #define RESTART_DELAY_MS 100
 
@@ -90,11 +90,11 @@ Notifier *notifier_new(const char *mount_path, NotifierReady ready, void *data)
 {
     Notifier *notifier = g_new(Notifier, 1);
 
-    *notifier =
-        (Notifier){.mount_path = mount_path,
-                   .device = g_strdup_printf("%" G_GUINT64_FORMAT, actor_device_at(mount_path)),
-                   .ready = ready,
-                   .data = data};
+    *notifier = (Notifier){
+        .mount_path = mount_path,
+        .device = g_strdup_printf("%" G_GUINT64_FORMAT, mountpoint_device(AT_FDCWD, mount_path)),
+        .ready = ready,
+        .data = data};
     notifier->source = g_timeout_add(0, start, notifier);
     return notifier;
 }

@@ -36,7 +36,7 @@ int call_begin(const Call *call, GError **error)
     return sched_finish(call->sched, refuse(error, ENOENT, "the job or slot has just gone"), error);
 }
 
-const Entry *directory_row(const Directory *directory, const char *name)
+static const Entry *directory_row(const Directory *directory, const char *name)
 {
     for (const Entry *row = directory->rows; row && row->name; row++)
         if (strcmp(row->name, name) == 0)

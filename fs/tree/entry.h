@@ -49,6 +49,7 @@ typedef enum {
     ENTRY_ORDERS = 1 << 6,    /* a write may stop the job, and then waits a moment for that */
     ENTRY_CUSTOM = 1 << 7,    /* can be created and unlinked */
     ENTRY_SLOT = 1 << 8,      /* the directory of the slot that it is named after */
+    ENTRY_JOB = 1 << 9,       /* the directory of a job */
 } EntryFlag;
 
 /* The changes to a job after which one of its files reads differently. */
@@ -90,6 +91,7 @@ typedef struct {
     void (*filter)(const Call *call, JobFilter *filter);
     /* Removes an ENTRY_CUSTOM file, inside a transaction. The call is on the file. */
     int (*unlink)(const Call *call, GError **error);
+    bool has_directories; /* the names that come and go in it are directories, and not links */
 } Directory;
 
 struct Entry {
@@ -128,7 +130,6 @@ int directory_lookup(const Call *directory, const char *name, Node **node, Call 
                      GError **error);
 /* Every name in a directory that has no `filter`. The array owns them. */
 GPtrArray *directory_names(const Call *directory);
-const Entry *directory_row(const Directory *directory, const char *name);
 
 bool entry_is_present(const Call *call);
 void entry_stat_owner(const Call *call, struct stat *status);

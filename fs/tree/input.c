@@ -5,7 +5,7 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/environment.h"
-#include "fs/files/last.h"
+#include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"
 
 static const InputOps *ops_of(const Input *input)
@@ -22,7 +22,7 @@ Input *input_new(Handle *handle, pid_t writer)
     /* Not at open, because a shell opens the file before it starts the writer. */
     if (ops_of(input)->reads_ids) {
         tree_capture_origin(handle->tree, caller, &input->origin);
-        input->session = last_session_of_program(writer, input->origin.program);
+        input->session = terminal_session_of_program(writer, input->origin.program);
     }
     return input;
 }
@@ -137,7 +137,7 @@ static void publish_jobs(Input *input)
 
     if (input->newest == JOB_ID_NONE)
         return;
-    last_note(handle->tree, handle->opener.user, input->session, input->newest);
+    terminal_note_job(handle->tree, handle->opener.user, input->session, input->newest);
     g_string_erase(handle->text, 0, handle->position - handle->start);
     handle->start = handle->position;
     g_string_append_len(handle->text, input->added->str, (gssize)input->added->len);

@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 
-#include "fs/files/jobs.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 
@@ -194,13 +193,18 @@ void node_stat(const Node *node, struct stat *status)
                             .st_gid = node->tree->group};
 }
 
+char *node_name_of_job(JobId id, const char *name)
+{
+    return name ? g_strdup(name) : g_strdup(job_id_text(id).text);
+}
+
 char *node_name(const Node *node)
 {
     if (node->name)
         return g_strdup(node->name);
 
     const Job *job = queue_find(node->tree->sched, node->job);
-    return jobs_entry_name(node->job, job ? job_name(job) : NULL);
+    return node_name_of_job(node->job, job ? job_name(job) : NULL);
 }
 
 char *node_path(const Node *node, const char *name)

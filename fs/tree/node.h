@@ -55,6 +55,8 @@ Node *node_next_to_evict(Tree *tree);
 guint64 node_inode(const Node *parent, JobId job, const char *name);
 /* What can be told without the job or slot. */
 void node_stat(const Node *node, struct stat *status);
+/* What a job is listed as. `name` may be NULL. */
+char *node_name_of_job(JobId id, const char *name);
 char *node_name(const Node *node);
 /* From the root, of `name` in `node`, or of the node itself if `name` is NULL. */
 char *node_path(const Node *node, const char *name);

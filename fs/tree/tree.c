@@ -5,13 +5,10 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/account.h"
-#include "fs/files/last.h"
-#include "fs/files/root.h"
-#include "fs/files/wait.h"
-#include "fs/notify/changes.h"
-#include "fs/notify/notices.h"
+#include "fs/common/mountpoint.h"
 #include "fs/tree/handle.h"
 #include "fs/tree/tempfile.h"
+#include "fs/tree/terminals.h"
 #include "sched/large.h"
 #include "sched/queue.h"
 #include "sched/stuck.h"
@@ -46,7 +43,7 @@ char *tree_never_warning(Tree *tree, uid_t user)
     return job && job_never_starts(job) ? job_never_warning(job) : NULL;
 }
 
-Tree *tree_new(const TreeSetup *setup, Sched *sched)
+Tree *tree_new(const TreeSetup *setup, Sched *sched, const Entry *root)
 {
     static const SchedObserver observer = {.job_changed = note_if_never};
     Tree *tree = g_new(Tree, 1);
@@ -57,18 +54,14 @@ Tree *tree_new(const TreeSetup *setup, Sched *sched)
                    .group = getgid(),
                    .started_us = sched_date_us(sched),
                    .changed_us = sched_date_us(sched),
-                   .root = node_new_root(tree, &root_entry),
+                   .root = node_new_root(tree, root),
                    .nodes = node_table_new(),
                    .users = g_hash_table_new_full(NULL, NULL, NULL, user_free),
                    .handles = g_hash_table_new(NULL, NULL),
                    .pollers = g_hash_table_new(NULL, NULL),
                    .settling = g_hash_table_new(NULL, NULL),
-                   .followers = g_hash_table_new(NULL, NULL),
                    .reopeners = g_hash_table_new(NULL, NULL),
-                   .waiters = waiters_new(sched),
-                   .terminals = terminals_new(sched),
-                   .notices = notices_new(tree)};
-    changes_observe(tree);
+                   .terminals = terminals_new(sched)};
     sched_observe(sched, &observer, tree);
     return tree;
 }
@@ -84,9 +77,7 @@ void tree_stop(Tree *tree)
 
 void tree_free(Tree *tree)
 {
-    notices_free(tree->notices);
     terminals_free(tree->terminals);
-    waiters_free(tree->waiters);
     tempfile_clear(tree, NULL);
     node_unref(tree->last_stream);
     node_forget_all(tree);
@@ -96,7 +87,6 @@ void tree_free(Tree *tree)
     g_hash_table_unref(tree->handles);
     g_hash_table_unref(tree->pollers);
     g_hash_table_unref(tree->settling);
-    g_hash_table_unref(tree->followers);
     g_hash_table_unref(tree->reopeners);
     g_free(tree);
 }
@@ -144,13 +134,6 @@ void tree_report(const Node *node, const char *name, uid_t user, const char *tex
     print_field(out, "cure", refusal_cure(error));
     g_free(record->error);
     record->error = g_string_free(out, FALSE);
-}
-
-bool path_is_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
 void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin)

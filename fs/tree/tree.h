@@ -47,17 +47,18 @@ struct Tree {
     GHashTable *handles;   /* all that are open */
     GHashTable *pollers;   /* those that poll() waits on for a change */
     GHashTable *settling;  /* those whose write is answered once their job has stopped */
-    GHashTable *followers; /* those on wait/events */
     GHashTable *reopeners; /* the threads that the kernel is making repeat an open */
-    struct Waiters *waiters;
     struct Terminals *terminals;
+
+    /* The higher floors' own, which root_new() makes. */
+    GHashTable *followers; /* the handles on wait/events */
+    struct Waiters *waiters;
     struct Notices *notices;
 };
 
-Tree *tree_new(const TreeSetup *setup, Sched *sched);
+Tree *tree_new(const TreeSetup *setup, Sched *sched, const Entry *root);
 /* Fails every parked request and closes every file, while the scheduler is still open. */
 void tree_stop(Tree *tree);
-/* After the scheduler is closed. */
 void tree_free(Tree *tree);
 
 User *tree_user(Tree *tree, uid_t uid);
@@ -72,6 +73,3 @@ char *tree_never_warning(Tree *tree, uid_t user);
 
 /* The calling process, with a directory that a job can run in. */
 void tree_capture_origin(const Tree *tree, Caller caller, Origin *origin);
-
-/* Whether `path` is `folder` or lies beneath it. Both are absolute and free of links. */
-bool path_is_within(const char *path, const char *folder);

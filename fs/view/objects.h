@@ -1,5 +1,5 @@
 /* Jobs as the objects of a JSON array. What they inherit is printed once for a run of jobs with the
- * same parent ad, and comes first in each, which lets fs/clients/compat/listing.c parse it once
+ * same parent ad, and comes first in each, which lets fs/clients/htcondor/listing.c parse it once
  * too. */
 #pragma once
 

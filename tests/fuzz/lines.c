@@ -4,7 +4,7 @@
 #include "conf/runline.h"
 #include "conf/size.h"
 #include "conf/text.h"
-#include "fs/tree/submit_header.h"
+#include "fs/common/submit_header.h"
 #include "sched/learn/command_key.h"
 #include "tests/fuzz/support/fuzz.h"
 

@@ -3,11 +3,10 @@
 
 #include "conf/refusal.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
+#include "fs/common/mountpoint.h"
 #include "fs/daemon/host.h"
-#include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
-#include "fs/tree/tree.h"
 
 static int find_state_directory(char **directory, GError **error)
 {

@@ -8,7 +8,7 @@
 #include "conf/text.h"
 #include "exec/context.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
 
 #define EXIT_DIFFERENT 1
 

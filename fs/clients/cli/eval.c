@@ -1,7 +1,7 @@
 /* `jobfs eval`: tries out an expression, without a mount. */
 #include "conf/classad/classad.h"
 #include "conf/text.h"
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -5,8 +5,8 @@
 
 #include "conf/backport.h"
 #include "conf/refusal.h"
-#include "fs/clients/cli/command.h"
-#include "fs/daemon/mountpoint.h"
+#include "fs/common/command.h"
+#include "fs/common/mountpoint.h"
 
 #define SOURCE "jobfs"
 

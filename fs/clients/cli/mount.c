@@ -8,9 +8,9 @@
 #include "conf/size.h"
 #include "exec/exec.h"
 #include "exec/logout.h"
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
+#include "fs/common/mountpoint.h"
 #include "fs/daemon/daemon.h"
-#include "fs/daemon/mountpoint.h"
 #include "fs/daemon/state.h"
 
 typedef struct {

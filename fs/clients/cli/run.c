@@ -10,8 +10,8 @@
 #include "conf/text.h"
 #include "exec/keeper/command.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
 #include "fs/clients/cli/submit.h"
+#include "fs/common/command.h"
 
 #define ATTRIBUTE_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_+"
 

@@ -2,7 +2,7 @@
  * these functions have a new process do a shell's writing. */
 #include <stdio.h>
 
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
 
 /* The files that take jobs always have the size 0, on any mount, and a test for that needs no
  * process. To any other empty file, `cat` writes the same bytes. */

@@ -11,7 +11,7 @@
 #include "conf/text.h"
 #include "exec/userfile.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
+#include "fs/common/command.h"
 
 #define FIRST_NODES_PATIENCE_US 500000
 #define FIRST_NODES_POLL_US 5000

@@ -1,7 +1,7 @@
 /* Submitting a description from a command. */
 #pragma once
 
-#include "fs/tree/submit_header.h"
+#include "fs/common/submit_header.h"
 
 /* Reads a description; "-" is standard input. */
 int submit_load(const char *path, GString *text, GError **error);

@@ -9,8 +9,8 @@
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
 #include "fs/clients/cli/frame.h"
+#include "fs/common/command.h"
 
 #define REDRAW_US G_USEC_PER_SEC
 #define ENTER_SCREEN "\033[?1049h\033[?25l"

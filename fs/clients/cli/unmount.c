@@ -6,8 +6,8 @@
 
 #include "conf/refusal.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
-#include "fs/daemon/mountpoint.h"
+#include "fs/common/command.h"
+#include "fs/common/mountpoint.h"
 
 #define ORDER "unmount\n"
 #define ENDING_TIME_S 60

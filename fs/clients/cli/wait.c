@@ -7,9 +7,9 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/cli/command.h"
 #include "fs/clients/cli/follow_stuck.h"
 #include "fs/clients/cli/terminal.h"
+#include "fs/common/command.h"
 
 #define EXIT_FAILED 1
 #define EXIT_STOPPED 3
