@@ -18,8 +18,6 @@ bool cache_needs_lookup(const Call *call, const struct fuse_file_info *file)
     /* Threads outside our pid namespace are all 0. */
     if (!thread || g_hash_table_remove(call->tree->reopeners, thread))
         return false;
-    if (node->streamer && (node->streamer != call->caller.pid || node->writers > 0))
-        return g_hash_table_add(call->tree->reopeners, thread);
     if ((file->flags & O_ACCMODE) != O_RDONLY || node->writers > 0 ||
         !(node->entry->flags & ENTRY_CACHED) || !entry_has_size(node->entry))
         return false;

@@ -12,7 +12,7 @@ void cache_describe(Node *node, off_t size, struct stat *status);
 /* Before answering a request for attributes. */
 void cache_tell_size(Node *node, off_t size, bool for_lseek);
 /* Whether to answer an open with ESTALE, on which the kernel looks the name up again, hears the
- * size or gets a node of its own, and repeats the open. It does so once, so this never holds twice
+ * size, and repeats the open. It does so once, so this never holds twice
  * running for a thread. */
 bool cache_needs_lookup(const Call *call, const struct fuse_file_info *file);
 /* Call at each open and release: a writer changes the kernel's size behind our back. */

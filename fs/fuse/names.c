@@ -1,40 +1,12 @@
 /* Requests that find and describe nodes. */
 #include <unistd.h>
 
-#include "fs/files/orders.h"
 #include "fs/fuse/cache.h"
 #include "fs/fuse/intent.h"
 #include "fs/fuse/request.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
-
-/* Others who find a cached name are sent back at their open. But unlink() cannot be, and would wait
- * for a write with the root locked. So not where a write may take for ever, nor among strangers. */
-static bool may_stay_cached(const Node *node)
-{
-    return node->entry->input == &run_input && !node->tree->setup.shared;
-}
-
-/* A fresh node costs a second lookup and an inode. A thread that asks for the same stream again,
- * as a shell loop does, gets its last node, which nobody else has open. */
-static void reuse_stream(Call *call)
-{
-    Tree *tree = call->tree;
-    Node *last = tree->last_stream;
-
-    if (!(call->node->entry->flags & ENTRY_FRESH) || !call->node->entry->input)
-        return;
-    if (last && last->entry == call->node->entry && last->writers == 0 && call->caller.pid > 0 &&
-        call->caller.pid == tree->last_streamer) {
-        call->node = last;
-        last->streamer = may_stay_cached(last) ? call->caller.pid : 0;
-        return;
-    }
-    node_unref(last);
-    tree->last_stream = node_ref(call->node);
-    tree->last_streamer = call->caller.pid;
-}
 
 /* ENOENT if the job is another's and the caller is about to make one of that name; EAGAIN if that
  * cannot be told yet. rename() looks up its source first. */
@@ -110,7 +82,6 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
         request_end(request, &directory, name, result, result == -ENOENT ? NULL : error);
         return;
     }
-    reuse_stream(&found);
     request_reply_entry(request, &found, NULL);
 }
 

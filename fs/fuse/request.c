@@ -5,10 +5,9 @@
 #include "fs/tree/tree.h"
 
 /* Telling the kernel to drop a name takes its directory's lock, which could deadlock with a request
- * that waits for the loop. So a name is cached for good, or hardly at all, and attributes never
- * are. */
+ * that waits for the loop. So a name is cached for good, or not at all, and attributes never are.
+ */
 #define FOR_GOOD_S 1e9
-#define FOR_A_STREAMER_S 0.02
 
 Tree *request_tree(fuse_req_t request)
 {
@@ -62,9 +61,7 @@ static struct fuse_entry_param entry_of(Node *node, off_t size)
 {
     bool is_cached = node->entry->flags & ENTRY_CACHED;
     struct fuse_entry_param entry = {.ino = (uintptr_t)node,
-                                     .entry_timeout = is_cached        ? FOR_GOOD_S
-                                                      : node->streamer ? FOR_A_STREAMER_S
-                                                                       : 0};
+                                     .entry_timeout = is_cached ? FOR_GOOD_S : 0};
 
     cache_describe(node, size, &entry.attr);
     return entry;

@@ -20,7 +20,6 @@ struct Node {
     off_t grown_size;
     guint text_hash;
     int writers;
-    pid_t streamer; /* the thread that keeps opening this fresh node, else 0 */
     guint references;
     guint version;   /* counts changes, for poll() */
     guint creators;  /* open files that have created it, and may yet write it */

@@ -79,7 +79,6 @@ void tree_free(Tree *tree)
 {
     terminals_free(tree->terminals);
     tempfile_clear(tree, NULL);
-    node_unref(tree->last_stream);
     node_forget_all(tree);
     node_unref(tree->root);
     g_hash_table_unref(tree->nodes);

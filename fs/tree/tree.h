@@ -38,10 +38,8 @@ struct Tree {
     Node *root;
     GHashTable *nodes;
     guint most_nodes;
-    GQueue evictable;  /* Node, oldest first */
-    GQueue tempfile;   /* Node */
-    Node *last_stream; /* the newest fresh node for `run` or its like, and who looked it up */
-    pid_t last_streamer;
+    GQueue evictable; /* Node, oldest first */
+    GQueue tempfile;  /* Node */
 
     GHashTable *users;     /* uid -> User */
     GHashTable *handles;   /* all that are open */
