@@ -151,7 +151,7 @@ int mountpoint_prepare(const char *path, GError **error)
     return 0;
 }
 
-int mountpoint_claim(const char *path, int *lock, GError **error)
+int mountpoint_lock(const char *path, int *lock, GError **error)
 {
     *lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*lock < 0)

@@ -27,4 +27,4 @@ int mountpoint_detach(const char *path, GError **error);
 int mountpoint_prepare(const char *path, GError **error);
 /* Keeps other daemons off until `*lock` is closed, and leaves directories in the places of the
  * files that take jobs, so that a write to an unmounted tree fails. */
-int mountpoint_claim(const char *path, int *lock, GError **error);
+int mountpoint_lock(const char *path, int *lock, GError **error);

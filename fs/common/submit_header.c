@@ -1,4 +1,4 @@
-/* A header's label is words that blanks part: the length, then KEY=VALUE with URI escapes. */
+/* A header is words with blanks between: the length, then KEY=VALUE with URI escapes. */
 #include "fs/common/submit_header.h"
 
 #include <string.h>
@@ -7,33 +7,32 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 
-static void append_word(GString *label, const char *key, const char *value)
+static void append_word(GString *line, const char *key, const char *value)
 {
     if (!value)
         return;
-    g_string_append_printf(label, " %s=", key);
-    g_string_append_uri_escaped(label, value, NULL, FALSE);
+    g_string_append_printf(line, " %s=", key);
+    g_string_append_uri_escaped(line, value, NULL, FALSE);
 }
 
-char *submit_header_label(const SubmitHeader *submit_header, gsize length)
+char *submit_header_format(const SubmitHeader *header, gsize length)
 {
-    GString *label = g_string_new(NULL);
+    GString *line = g_string_new(NULL);
 
-    g_string_printf(label, SUBMIT_HEADER_MARK "%zu", length);
-    append_word(label, "file", submit_header->file_name);
-    append_word(label, "queue", submit_header->queue);
-    for (char **line = submit_header->prepended; line && *line; line++)
-        append_word(label, "prepend", *line);
-    for (char **line = submit_header->appended; line && *line; line++)
-        append_word(label, "append", *line);
-    g_string_append_c(label, '\n');
-    return g_string_free(label, FALSE);
+    g_string_printf(line, SUBMIT_HEADER_MARK "%zu", length);
+    append_word(line, "file", header->file_name);
+    append_word(line, "queue", header->queue);
+    for (char **each = header->prepended; each && *each; each++)
+        append_word(line, "prepend", *each);
+    for (char **each = header->appended; each && *each; each++)
+        append_word(line, "append", *each);
+    g_string_append_c(line, '\n');
+    return g_string_free(line, FALSE);
 }
 
-int submit_header_parse(const char *label, SubmitHeader *submit_header, gsize *length,
-                        GError **error)
+int submit_header_parse(const char *line, SubmitHeader *header, gsize *length, GError **error)
 {
-    g_auto(GStrv) words = g_strsplit(label + strlen(SUBMIT_HEADER_MARK), " ", -1);
+    g_auto(GStrv) words = g_strsplit(line + strlen(SUBMIT_HEADER_MARK), " ", -1);
     g_autoptr(GPtrArray) prepended = strv_new();
     g_autoptr(GPtrArray) appended = strv_new();
     guint64 number;
@@ -48,40 +47,40 @@ int submit_header_parse(const char *label, SubmitHeader *submit_header, gsize *l
             strv_add(prepended, value);
         else if (value && g_str_has_prefix(*word, "append="))
             strv_add(appended, value);
-        else if (value && g_str_has_prefix(*word, "file=") && !submit_header->file_name)
-            submit_header->file_name = g_steal_pointer(&value);
-        else if (value && g_str_has_prefix(*word, "queue=") && !submit_header->queue)
-            submit_header->queue = g_steal_pointer(&value);
+        else if (value && g_str_has_prefix(*word, "file=") && !header->file_name)
+            header->file_name = g_steal_pointer(&value);
+        else if (value && g_str_has_prefix(*word, "queue=") && !header->queue)
+            header->queue = g_steal_pointer(&value);
         else
             return refuse(error, EINVAL, "\"%.80s\" does not belong in a parcel's label", *word);
     }
-    submit_header->prepended = strv_end(prepended);
-    submit_header->appended = strv_end(appended);
+    header->prepended = strv_end(prepended);
+    header->appended = strv_end(appended);
     *length = number;
     return 0;
 }
 
-void submit_header_clear(SubmitHeader *submit_header)
+void submit_header_clear(SubmitHeader *header)
 {
-    g_free(submit_header->file_name);
-    g_strfreev(submit_header->prepended);
-    g_strfreev(submit_header->appended);
-    g_free(submit_header->queue);
-    *submit_header = (SubmitHeader){0};
+    g_free(header->file_name);
+    g_strfreev(header->prepended);
+    g_strfreev(header->appended);
+    g_free(header->queue);
+    *header = (SubmitHeader){0};
 }
 
-SubmitSetup submit_header_setup(const SubmitHeader *submit_header, const Origin *origin,
-                                guint32 cluster, UserFiles *files)
+SubmitSetup submit_header_setup(const SubmitHeader *header, const Origin *origin, guint32 cluster,
+                                UserFiles *files)
 {
     return (SubmitSetup){
         .cluster = cluster,
         .directory = origin->directory,
-        .file_name = submit_header->file_name,
+        .file_name = header->file_name,
         .environment = (const char *const *)origin->context->environment,
-        .prepended = (const char *const *)submit_header->prepended,
-        .appended = (const char *const *)submit_header->appended,
-        .queue = submit_header->queue,
-        .for_pool = submit_header->for_pool,
+        .prepended = (const char *const *)header->prepended,
+        .appended = (const char *const *)header->appended,
+        .queue = header->queue,
+        .for_pool = header->for_pool,
         .now = g_get_real_time() / G_USEC_PER_SEC,
         .files = user_files_for_submit(files),
     };
@@ -91,9 +90,9 @@ void submit_header_append_warnings(GString *out, const char *prefix, const Submi
 {
     g_auto(GStrv) lines = g_strsplit(submit_reader_warnings(reader), "\n", -1);
 
-    for (char **line = lines; *line; line++) {
+    for (char **each = lines; *each; each++) {
         g_string_append(out, prefix);
-        text_append_safe(out, *line);
+        text_append_safe(out, *each);
         g_string_append_c(out, '\n');
     }
 }

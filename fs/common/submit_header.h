@@ -5,6 +5,7 @@
 
 #include "exec/userfile.h"
 
+/* Commands of other releases send this word, and so the refusals use it too. */
 #define SUBMIT_HEADER_MARK "#jobfs-parcel "
 #define SUBMIT_HEADER_WARNING "# "
 
@@ -14,19 +15,18 @@ typedef struct {
     char **prepended;
     char **appended;
     char *queue;
-    bool for_pool; /* the daemon's to say, so no label has it */
+    bool for_pool; /* the daemon's to say, so it is never sent */
 } SubmitHeader;
 
 /* The first line, with its newline. */
-char *submit_header_label(const SubmitHeader *submit_header, gsize length);
+char *submit_header_format(const SubmitHeader *header, gsize length);
 /* Reads that line, without its newline. */
-int submit_header_parse(const char *label, SubmitHeader *submit_header, gsize *length,
-                        GError **error);
-void submit_header_clear(SubmitHeader *submit_header);
+int submit_header_parse(const char *line, SubmitHeader *header, gsize *length, GError **error);
+void submit_header_clear(SubmitHeader *header);
 
-/* For a reader of the header's text, on behalf of `origin`. */
-SubmitSetup submit_header_setup(const SubmitHeader *submit_header, const Origin *origin,
-                                guint32 cluster, UserFiles *files);
+/* For a reader of the text after the header, on behalf of `origin`. */
+SubmitSetup submit_header_setup(const SubmitHeader *header, const Origin *origin, guint32 cluster,
+                                UserFiles *files);
 /* The reader's warnings, each made safe and on a line that starts with `prefix`. */
 void submit_header_append_warnings(GString *out, const char *prefix, const SubmitReader *reader);
 

@@ -36,7 +36,7 @@ typedef struct {
     int starter; /* stderr as it was at first */
     int log;
     int mount_lock;
-    char *claim; /* of the state directory, for this host */
+    char *host_file; /* marks the state directory as this host's */
     GMainLoop *loop;
     BootId boot;
     Alarm *alarm;
@@ -201,7 +201,7 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
 
     SchedSetup setup = {.store_path = store,
                         .store_was_used = ownership_was_used(options->state_directory),
-                        .claim_path = daemon->claim,
+                        .claim_path = daemon->host_file,
                         .mount_path = options->mount_path,
                         .daemon_owner = getuid(),
                         .last_cluster = leftovers_last_cluster(options->state_directory),
@@ -235,9 +235,9 @@ static int start(Daemon *daemon, Config *config, GError **error)
     int result = prepare_process(error);
 
     if (result == 0)
-        result = state_claim(daemon->options, &daemon->claim, error);
+        result = state_lock(daemon->options, &daemon->host_file, error);
     if (result == 0)
-        result = mountpoint_claim(daemon->options->mount_path, &daemon->mount_lock, error);
+        result = mountpoint_lock(daemon->options->mount_path, &daemon->mount_lock, error);
     if (result == 0)
         result = open_log(daemon, error);
     if (result < 0) {
@@ -288,9 +288,9 @@ static void stop(Daemon *daemon)
     g_clear_pointer(&daemon->tree, root_free);
     if (daemon->executor)
         daemon->executor->ops->free(daemon->executor);
-    if (daemon->claim)
-        host_release(daemon->claim);
-    g_free(daemon->claim);
+    if (daemon->host_file)
+        host_unmark(daemon->host_file);
+    g_free(daemon->host_file);
     g_source_destroy(&daemon->alarm->source);
     g_source_unref(&daemon->alarm->source);
     g_main_loop_unref(daemon->loop);

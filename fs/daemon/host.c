@@ -125,7 +125,7 @@ static char *path_for(const char *directory, const char *kind)
     return g_strconcat(directory, "/", kind, host, NULL);
 }
 
-int host_claim(const Options *options, char **claim, GError **error)
+int host_mark(const Options *options, char **host_file, GError **error)
 {
     g_autofree char *mounted = path_for(options->state_directory, MOUNTED);
     g_autofree char *unmounted = path_for(options->state_directory, UNMOUNTED);
@@ -140,18 +140,18 @@ int host_claim(const Options *options, char **claim, GError **error)
     if (result == 0)
         result = part_from_original(options->state_directory, error);
     if (result == 0)
-        *claim = g_steal_pointer(&mounted);
+        *host_file = g_steal_pointer(&mounted);
     else if (is_known)
-        host_release(mounted);
+        host_unmark(mounted);
     else
         unlink(mounted);
     return result;
 }
 
-void host_release(const char *claim)
+void host_unmark(const char *host_file)
 {
-    g_autofree char *directory = g_path_get_dirname(claim);
+    g_autofree char *directory = g_path_get_dirname(host_file);
     g_autofree char *unmounted = path_for(directory, UNMOUNTED);
 
-    rename(claim, unmounted);
+    rename(host_file, unmounted);
 }

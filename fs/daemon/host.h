@@ -10,8 +10,8 @@
 
 /* With the directory's lock held. Gives the path of the file, which another host removes if it is
  * told to take over. */
-int host_claim(const Options *options, char **claim, GError **error);
-void host_release(const char *claim);
+int host_mark(const Options *options, char **host_file, GError **error);
+void host_unmark(const char *host_file);
 
 /* Fails if another host has it mounted. */
 int host_check(const char *state_directory, GError **error);

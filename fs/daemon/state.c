@@ -60,7 +60,7 @@ static int take_lock(const Options *options, int file, GError **error)
     return 0;
 }
 
-int state_claim(const Options *options, char **claim, GError **error)
+int state_lock(const Options *options, char **host_file, GError **error)
 {
     int result = make_directory(options, error);
 
@@ -70,5 +70,5 @@ int state_claim(const Options *options, char **claim, GError **error)
 
     int lock = result < 0 ? result : state_open_file(options, "lock", error);
     result = lock < 0 ? lock : take_lock(options, lock, error);
-    return result < 0 ? result : host_claim(options, claim, error);
+    return result < 0 ? result : host_mark(options, host_file, error);
 }

@@ -6,9 +6,9 @@
 #define STATE_STORE "store.db"
 #define STATE_LOG "daemon.log"
 
-/* Makes the directory and locks it. The lock lasts as long as the process. `claim` is
- * host_claim()'s. */
-int state_claim(const Options *options, char **claim, GError **error);
+/* Makes the directory and locks it. The lock lasts as long as the process. `host_file` is
+ * host_mark()'s. */
+int state_lock(const Options *options, char **host_file, GError **error);
 
 /* Opens a file in it for appending, and makes it private if it is new. Gives the descriptor. */
 int state_open_file(const Options *options, const char *name, GError **error);

@@ -11,7 +11,7 @@
 #define JOBS_NAMED_MAX 1000
 #define UNREAD_BYTES_MAX (256 * 1024)
 
-struct Watches {
+struct StuckReaders {
     Sched *sched;
     GHashTable *all;
     GQueue busy; /* those in the middle of a pass */
@@ -19,8 +19,8 @@ struct Watches {
     gint64 work_us; /* since the last pause began */
 };
 
-struct Watch {
-    Watches *watches;
+struct StuckReader {
+    StuckReaders *readers;
     Handle *handle;
     Span span;
     GString *unread;
@@ -34,180 +34,180 @@ struct Watch {
     JobId after;
 };
 
-static void stop_pass(Watch *watch)
+static void stop_pass(StuckReader *reader)
 {
-    if (watch->search)
-        g_queue_unlink(&watch->watches->busy, &watch->link);
-    g_clear_pointer(&watch->search, stuck_search_free);
+    if (reader->search)
+        g_queue_unlink(&reader->readers->busy, &reader->link);
+    g_clear_pointer(&reader->search, stuck_search_free);
 }
 
-static void start_pass(Watch *watch)
+static void start_pass(StuckReader *reader)
 {
-    stop_pass(watch);
-    watch->search = stuck_search_new();
-    watch->found = 0;
-    watch->after = watch->span.first - 1;
-    g_queue_push_tail_link(&watch->watches->busy, &watch->link);
+    stop_pass(reader);
+    reader->search = stuck_search_new();
+    reader->found = 0;
+    reader->after = reader->span.first - 1;
+    g_queue_push_tail_link(&reader->readers->busy, &reader->link);
 }
 
-static void tell(Watch *watch, JobId id, const Job *culprit)
+static void tell(StuckReader *reader, JobId id, const Job *culprit)
 {
-    watch->found++;
-    if (g_hash_table_contains(watch->told, &id) || watch->unread->len > UNREAD_BYTES_MAX)
+    reader->found++;
+    if (g_hash_table_contains(reader->told, &id) || reader->unread->len > UNREAD_BYTES_MAX)
         return;
 
     g_autofree char *reason = job_why_line(culprit);
     JobId *key = g_new(JobId, 1);
     *key = id;
-    g_hash_table_add(watch->told, key);
-    g_string_append_printf(watch->unread, "%s %s %s\n", job_id_text(id).text,
+    g_hash_table_add(reader->told, key);
+    g_string_append_printf(reader->unread, "%s %s %s\n", job_id_text(id).text,
                            job_id_text(job_id(culprit)).text, reason);
 }
 
 /* False once the pass is over. */
-static bool look_at_next(Watch *watch)
+static bool look_at_next(StuckReader *reader)
 {
-    const Job *job = queue_next(watch->watches->sched, watch->after, ANY_STATE, ANY_OWNER);
+    const Job *job = queue_next(reader->readers->sched, reader->after, ANY_STATE, ANY_OWNER);
     const Job *culprit = NULL;
 
-    if (!job || job_id(job) > watch->span.last || watch->found == JOBS_NAMED_MAX)
+    if (!job || job_id(job) > reader->span.last || reader->found == JOBS_NAMED_MAX)
         return false;
     if (job_state(job) != JOB_DRAFT && !job_state_is_finished(job_state(job)) &&
-        (watch->span.owner == ANY_OWNER || watch->span.owner == job_owner(job)) &&
-        stuck_search(watch->search, job, &culprit) == -EAGAIN)
+        (reader->span.owner == ANY_OWNER || reader->span.owner == job_owner(job)) &&
+        stuck_search(reader->search, job, &culprit) == -EAGAIN)
         return true;
-    watch->after = job_id(job);
+    reader->after = job_id(job);
     if (culprit)
-        tell(watch, watch->after, culprit);
+        tell(reader, reader->after, culprit);
     else
-        g_hash_table_remove(watch->told, &watch->after);
+        g_hash_table_remove(reader->told, &reader->after);
     return true;
 }
 
-static void take_turn(Watch *watch, gint64 until_us)
+static void take_turn(StuckReader *reader, gint64 until_us)
 {
     bool goes_on;
 
     do
-        goes_on = look_at_next(watch);
+        goes_on = look_at_next(reader);
     while (goes_on && g_get_monotonic_time() < until_us);
     if (goes_on) {
-        g_queue_unlink(&watch->watches->busy, &watch->link);
-        g_queue_push_tail_link(&watch->watches->busy, &watch->link);
+        g_queue_unlink(&reader->readers->busy, &reader->link);
+        g_queue_push_tail_link(&reader->readers->busy, &reader->link);
     } else {
-        stop_pass(watch);
+        stop_pass(reader);
     }
-    handle_wake(watch->handle);
+    handle_wake(reader->handle);
 }
 
 static gboolean work(gpointer data);
 
-static void work_soon(Watches *watches)
+static void work_soon(StuckReaders *readers)
 {
-    if (watches->busy.head && !watches->working)
-        watches->working = g_idle_add_full(G_PRIORITY_DEFAULT, work, watches, NULL);
+    if (readers->busy.head && !readers->working)
+        readers->working = g_idle_add_full(G_PRIORITY_DEFAULT, work, readers, NULL);
 }
 
 static gboolean work(gpointer data)
 {
-    Watches *watches = data;
+    StuckReaders *readers = data;
     gint64 started_us = g_get_monotonic_time();
 
-    while (watches->busy.head && g_get_monotonic_time() < started_us + SLICE_US)
-        take_turn(watches->busy.head->data, started_us + SLICE_US);
-    watches->work_us += g_get_monotonic_time() - started_us;
-    watches->working = 0;
-    work_soon(watches);
+    while (readers->busy.head && g_get_monotonic_time() < started_us + SLICE_US)
+        take_turn(readers->busy.head->data, started_us + SLICE_US);
+    readers->work_us += g_get_monotonic_time() - started_us;
+    readers->working = 0;
+    work_soon(readers);
     return G_SOURCE_REMOVE;
 }
 
 static gboolean look_again(gpointer data)
 {
-    Watches *watches = data;
+    StuckReaders *readers = data;
     GHashTableIter each;
 
-    if (watches->busy.head)
+    if (readers->busy.head)
         return G_SOURCE_CONTINUE;
-    watches->pausing = 0;
-    g_hash_table_iter_init(&each, watches->all);
-    for (void *watch; g_hash_table_iter_next(&each, &watch, NULL);)
-        start_pass(watch);
-    work_soon(watches);
+    readers->pausing = 0;
+    g_hash_table_iter_init(&each, readers->all);
+    for (void *reader; g_hash_table_iter_next(&each, &reader, NULL);)
+        start_pass(reader);
+    work_soon(readers);
     return G_SOURCE_REMOVE;
 }
 
 static void on_committed(void *data)
 {
-    Watches *watches = data;
-    gint64 pause_us = MAX(PAUSE_MIN_US, PAUSE_PER_WORK * watches->work_us);
+    StuckReaders *readers = data;
+    gint64 pause_us = MAX(PAUSE_MIN_US, PAUSE_PER_WORK * readers->work_us);
 
-    if (watches->pausing)
+    if (readers->pausing)
         return;
-    watches->work_us = 0;
-    if (g_hash_table_size(watches->all) > 0)
-        watches->pausing = g_timeout_add((guint)(pause_us / 1000), look_again, watches);
+    readers->work_us = 0;
+    if (g_hash_table_size(readers->all) > 0)
+        readers->pausing = g_timeout_add((guint)(pause_us / 1000), look_again, readers);
 }
 
-Watches *watches_new(Sched *sched)
+StuckReaders *stuck_readers_new(Sched *sched)
 {
     static const SchedObserver observer = {.committed = on_committed};
-    Watches *watches = g_new(Watches, 1);
+    StuckReaders *readers = g_new(StuckReaders, 1);
 
-    *watches = (Watches){.sched = sched, .all = g_hash_table_new(NULL, NULL)};
-    sched_observe(sched, &observer, watches);
-    return watches;
+    *readers = (StuckReaders){.sched = sched, .all = g_hash_table_new(NULL, NULL)};
+    sched_observe(sched, &observer, readers);
+    return readers;
 }
 
-void watches_free(Watches *watches)
+void stuck_readers_free(StuckReaders *readers)
 {
-    g_clear_handle_id(&watches->working, g_source_remove);
-    g_clear_handle_id(&watches->pausing, g_source_remove);
-    g_hash_table_unref(watches->all);
-    g_free(watches);
+    g_clear_handle_id(&readers->working, g_source_remove);
+    g_clear_handle_id(&readers->pausing, g_source_remove);
+    g_hash_table_unref(readers->all);
+    g_free(readers);
 }
 
-Watch *watch_new(Watches *watches, Handle *handle, Span span)
+StuckReader *stuck_reader_new(StuckReaders *readers, Handle *handle, Span span)
 {
-    Watch *watch = g_new(Watch, 1);
+    StuckReader *reader = g_new(StuckReader, 1);
 
-    *watch = (Watch){watches,
-                     handle,
-                     span,
-                     g_string_new(NULL),
-                     .told = g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
-                     .link.data = watch};
-    g_hash_table_add(watches->all, watch);
-    start_pass(watch);
-    take_turn(watch, g_get_monotonic_time() + SLICE_US);
-    work_soon(watches);
-    return watch;
+    *reader = (StuckReader){readers,
+                            handle,
+                            span,
+                            g_string_new(NULL),
+                            .told = g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
+                            .link.data = reader};
+    g_hash_table_add(readers->all, reader);
+    start_pass(reader);
+    take_turn(reader, g_get_monotonic_time() + SLICE_US);
+    work_soon(readers);
+    return reader;
 }
 
-void watch_free(Watch *watch)
+void stuck_reader_free(StuckReader *reader)
 {
-    stop_pass(watch);
-    g_hash_table_remove(watch->watches->all, watch);
-    g_hash_table_unref(watch->told);
-    g_string_free(watch->unread, TRUE);
-    g_free(watch);
+    stop_pass(reader);
+    g_hash_table_remove(reader->readers->all, reader);
+    g_hash_table_unref(reader->told);
+    g_string_free(reader->unread, TRUE);
+    g_free(reader);
 }
 
-void watch_finish(Watch *watch, bool some_stopped)
+void stuck_reader_finish(StuckReader *reader, bool some_stopped)
 {
-    g_hash_table_remove(watch->watches->all, watch);
-    watch->is_last_pass = true;
-    (some_stopped ? start_pass : stop_pass)(watch);
-    work_soon(watch->watches);
+    g_hash_table_remove(reader->readers->all, reader);
+    reader->is_last_pass = true;
+    (some_stopped ? start_pass : stop_pass)(reader);
+    work_soon(reader->readers);
 }
 
-int watch_take(Watch *watch, GString *out)
+int stuck_reader_take(StuckReader *reader, GString *out)
 {
-    bool has_ended = watch->is_last_pass && !watch->search;
+    bool has_ended = reader->is_last_pass && !reader->search;
 
-    if (watch->unread->len == 0 && !has_ended)
+    if (reader->unread->len == 0 && !has_ended)
         return -EAGAIN;
-    g_string_append(out, watch->unread->str);
-    g_string_truncate(watch->unread, 0);
-    watch->handle->exhausted = has_ended;
+    g_string_append(out, reader->unread->str);
+    g_string_truncate(reader->unread, 0);
+    reader->handle->exhausted = has_ended;
     return 0;
 }

@@ -4,16 +4,16 @@
 #include "fs/files/wait_set.h"
 #include "fs/tree/handle.h"
 
-typedef struct Watches Watches;
-typedef struct Watch Watch;
+typedef struct StuckReaders StuckReaders;
+typedef struct StuckReader StuckReader;
 
-Watches *watches_new(Sched *sched);
-void watches_free(Watches *watches);
+StuckReaders *stuck_readers_new(Sched *sched);
+void stuck_readers_free(StuckReaders *readers);
 
 /* It wakes `handle` when there is more to take. */
-Watch *watch_new(Watches *watches, Handle *handle, Span span);
-void watch_free(Watch *watch);
+StuckReader *stuck_reader_new(StuckReaders *readers, Handle *handle, Span span);
+void stuck_reader_free(StuckReader *reader);
 /* The jobs are at rest. It looks once more if `some_stopped`, and then ends. */
-void watch_finish(Watch *watch, bool some_stopped);
+void stuck_reader_finish(StuckReader *reader, bool some_stopped);
 /* As a Source's `more`. */
-int watch_take(Watch *watch, GString *out);
+int stuck_reader_take(StuckReader *reader, GString *out);

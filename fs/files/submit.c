@@ -26,9 +26,9 @@ typedef struct {
     bool has_more;   /* than those */
     GError *failure; /* of that run */
     Task *batch;
-    bool is_submit_header;
+    bool has_header;
     bool needs_thread; /* since some text that was not plain */
-    gsize awaited;     /* the bytes of a header that are still to come */
+    gsize awaited;     /* the bytes that a header has announced, and are still to come */
     GString *tail;     /* the start of an unended last line */
 } Submission;
 
@@ -84,10 +84,10 @@ static int conclude_jobs(Submission *submission, int result)
 {
     if (result == 0 && submission->input->newest != JOB_ID_NONE)
         submission->cluster = 0;
-    if (result == 0 && submission->is_submit_header)
+    if (result == 0 && submission->has_header)
         submit_header_append_warnings(submission->input->handle->text, SUBMIT_HEADER_WARNING,
                                       submit_work_reader(submission->work));
-    if (result == 0 && submission->is_submit_header)
+    if (result == 0 && submission->has_header)
         warn_if_never(submission->input);
     return conclude(submission, result);
 }
@@ -181,36 +181,35 @@ static gboolean check_interruption(void *data)
     return G_SOURCE_CONTINUE;
 }
 
-/* Takes a header's label off the front of the first write. */
+/* Takes a header off the front of the first write. */
 static int begin(Submission *submission, const char **text, gsize *size, GError **error)
 {
-    g_auto(SubmitHeader) submit_header = {0};
+    g_auto(SubmitHeader) header = {0};
     const char *newline = memchr(*text, '\n', *size);
 
-    submission->is_submit_header =
-        *size > strlen(SUBMIT_HEADER_MARK) &&
-        memcmp(*text, SUBMIT_HEADER_MARK, strlen(SUBMIT_HEADER_MARK)) == 0;
-    if (submission->is_submit_header) {
+    submission->has_header = *size > strlen(SUBMIT_HEADER_MARK) &&
+                             memcmp(*text, SUBMIT_HEADER_MARK, strlen(SUBMIT_HEADER_MARK)) == 0;
+    if (submission->has_header) {
         if (!newline)
             return refuse(error, EFBIG, "what the command line adds does not fit in one write");
-        g_autofree char *label = g_strndup(*text, (gsize)(newline - *text));
-        int result = submit_header_parse(label, &submit_header, &submission->awaited, error);
+        g_autofree char *line = g_strndup(*text, (gsize)(newline - *text));
+        int result = submit_header_parse(line, &header, &submission->awaited, error);
         if (result < 0)
             return result;
         *size -= (gsize)(newline + 1 - *text);
         *text = newline + 1;
     }
-    submit_header.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
+    header.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
     submission->cluster = queue_reserve_cluster(submission->sched);
     submission->work =
-        submit_work_new(&submit_header, input_origin(submission->input), submission->cluster,
+        submit_work_new(&header, input_origin(submission->input), submission->cluster,
                         quota_budget(submission->sched, submission->input->handle->opener.user),
                         resume, submission);
     return 0;
 }
 
 /* Each of these two returns 1 if there may be new jobs. */
-static int feed_submit_header(Submission *submission, const char *text, gsize size, GError **error)
+static int feed_after_header(Submission *submission, const char *text, gsize size, GError **error)
 {
     SubmitReader *reader = submit_work_reader(submission->work);
 
@@ -246,7 +245,7 @@ static int feed_stream(Submission *submission, const char *text, gsize size)
 /* A short, plain description costs less than handing it to a thread. */
 static bool runs_at_once(const Submission *submission)
 {
-    return !submission->is_submit_header && !submission->needs_thread &&
+    return !submission->has_header && !submission->needs_thread &&
            submit_work_try_here(submission->work);
 }
 
@@ -266,8 +265,8 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
         result = origin_check(input_origin(input), error) ?: begin(submission, &text, &size, error);
     }
     if (result == 0)
-        result = submission->is_submit_header ? feed_submit_header(submission, text, size, error)
-                                              : feed_stream(submission, text, size);
+        result = submission->has_header ? feed_after_header(submission, text, size, error)
+                                        : feed_stream(submission, text, size);
     if (result <= 0)
         return conclude(submission, result);
 
@@ -286,9 +285,9 @@ static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **e
 {
     Submission *submission = input->state;
 
-    if (!submission || (submission->is_submit_header && submission->awaited == 0))
+    if (!submission || (submission->has_header && submission->awaited == 0))
         return 0;
-    if (submission->is_submit_header)
+    if (submission->has_header)
         return refuse(error, EINVAL, "the writer was cut off, so nothing was submitted");
     if (submission->tail->len > 0 && input_was_cut(input))
         return input_refuse_tail(input, submission->tail->str, error);

@@ -34,8 +34,8 @@ static void tell_done(void *data)
     work->done(work->data);
 }
 
-SubmitWork *submit_work_new(const SubmitHeader *submit_header, const Origin *origin,
-                            guint32 cluster, Budget *budget, GSourceFunc done, void *data)
+SubmitWork *submit_work_new(const SubmitHeader *header, const Origin *origin, guint32 cluster,
+                            Budget *budget, GSourceFunc done, void *data)
 {
     SubmitWork *work = g_new0(SubmitWork, 1);
 
@@ -47,7 +47,7 @@ SubmitWork *submit_work_new(const SubmitHeader *submit_header, const Origin *ori
     work->done = done;
     work->data = data;
 
-    SubmitSetup setup = submit_header_setup(submit_header, origin, cluster, work->files);
+    SubmitSetup setup = submit_header_setup(header, origin, cluster, work->files);
     work->reader = submit_reader_new(&setup);
     return work;
 }

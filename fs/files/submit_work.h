@@ -8,8 +8,8 @@
 typedef struct SubmitWork SubmitWork;
 
 /* `done` is called from the main loop when a run has ended, and returns G_SOURCE_CONTINUE. */
-SubmitWork *submit_work_new(const SubmitHeader *submit_header, const Origin *origin,
-                            guint32 cluster, Budget *budget, GSourceFunc done, void *data);
+SubmitWork *submit_work_new(const SubmitHeader *header, const Origin *origin, guint32 cluster,
+                            Budget *budget, GSourceFunc done, void *data);
 /* Also while it runs; `done` is then not called. */
 void submit_work_free(SubmitWork *work);
 

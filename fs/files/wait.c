@@ -13,19 +13,19 @@
 #define LINES_AT_ONCE 8192
 
 typedef struct {
-    Ticket ticket;
-    WaitSet *wait_set; /* until there is an answer */
+    Subscriber subscriber;
+    WaitSet *set; /* until there is an answer */
     GBytes *answer;
-    Watch *watch; /* for a file of stuck/ */
+    StuckReader *stuck_reader; /* for a file of stuck/ */
 } Waiter;
 
 struct Waiters {
     Sched *sched;
-    GHashTable *wait_sets;
+    GHashTable *sets;
     GHashTable *behind; /* those that have changed, or have more of the queue to read */
     bool has_more;      /* one of them need not wait for a commit */
     guint catching_up;
-    Watches *watches;
+    StuckReaders *stuck_readers;
 };
 
 static Span span_of_job(JobId id)
@@ -58,35 +58,35 @@ static gboolean same_span(gconstpointer first, gconstpointer second)
     return a->owner == b->owner && a->first == b->first && a->last == b->last;
 }
 
-static void finish_watch(const Waiter *waiter)
+static void finish_stuck_reader(const Waiter *waiter)
 {
     gsize count;
     const guint8 *states = g_bytes_get_data(waiter->answer, &count);
 
-    watch_finish(waiter->watch, count > 0 && (memchr(states, JOB_HELD, count) ||
-                                              memchr(states, JOB_SUSPENDED, count)));
+    stuck_reader_finish(waiter->stuck_reader, count > 0 && (memchr(states, JOB_HELD, count) ||
+                                                            memchr(states, JOB_SUSPENDED, count)));
 }
 
 /* Waiters that joined one after another with nothing changed in between share an answer. False if
  * the answers must wait for the disk. */
-static bool answer_due(WaitSet *wait_set, Sched *sched)
+static bool answer_due(WaitSet *set, Sched *sched)
 {
     const Waiter *previous = NULL;
 
-    for (Ticket *ticket; (ticket = wait_set_due(wait_set));) {
+    for (Subscriber *subscriber; (subscriber = wait_set_due(set));) {
         if (sched_sync(sched) < 0)
             return false;
 
-        Handle *handle = ticket->link.data;
+        Handle *handle = subscriber->link.data;
         Waiter *waiter = handle->state;
-        bool is_alike = previous && previous->ticket.last == ticket->last &&
-                        previous->ticket.departures == ticket->departures;
+        bool is_alike = previous && previous->subscriber.last == subscriber->last &&
+                        previous->subscriber.departures == subscriber->departures;
 
         waiter->answer =
-            is_alike ? g_bytes_ref(previous->answer) : wait_set_states(wait_set, ticket);
-        wait_set_leave(g_steal_pointer(&waiter->wait_set), ticket);
-        if (waiter->watch)
-            finish_watch(waiter);
+            is_alike ? g_bytes_ref(previous->answer) : wait_set_states(set, subscriber);
+        wait_set_leave(g_steal_pointer(&waiter->set), subscriber);
+        if (waiter->stuck_reader)
+            finish_stuck_reader(waiter);
         handle_wake(handle);
         previous = waiter;
     }
@@ -97,14 +97,13 @@ static bool answer_due(WaitSet *wait_set, Sched *sched)
 static gboolean catch_up(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
 {
     Waiters *waiters = data;
-    WaitSet *wait_set = key;
-    bool is_current = wait_set_catch_up(wait_set, waiters->sched);
+    WaitSet *set = key;
+    bool is_current = wait_set_catch_up(set, waiters->sched);
 
-    if (!answer_due(wait_set, waiters->sched))
+    if (!answer_due(set, waiters->sched))
         return FALSE;
-    waiters->has_more |= !is_current && wait_set->tickets.length > 0;
-    return wait_set->tickets.length == 0 ? g_hash_table_remove(waiters->wait_sets, wait_set)
-                                         : is_current;
+    waiters->has_more |= !is_current && set->subscribers.length > 0;
+    return set->subscribers.length == 0 ? g_hash_table_remove(waiters->sets, set) : is_current;
 }
 
 static gboolean catch_up_all(gpointer data)
@@ -126,10 +125,10 @@ static void on_job_changed(void *data, const JobChange *change)
                     span_of_owner(change->owner)};
 
     for (guint i = 0; i < G_N_ELEMENTS(spans); i++) {
-        WaitSet *wait_set = g_hash_table_lookup(waiters->wait_sets, &spans[i]);
-        if (wait_set) {
-            wait_set_note(wait_set, change);
-            g_hash_table_add(waiters->behind, wait_set);
+        WaitSet *set = g_hash_table_lookup(waiters->sets, &spans[i]);
+        if (set) {
+            wait_set_note(set, change);
+            g_hash_table_add(waiters->behind, set);
         }
     }
 }
@@ -145,11 +144,11 @@ Waiters *waiters_new(Sched *sched)
                                            .committed = on_committed};
     Waiters *waiters = g_new(Waiters, 1);
 
-    *waiters = (Waiters){.sched = sched,
-                         .wait_sets = g_hash_table_new_full(hash_span, same_span,
-                                                            (GDestroyNotify)wait_set_free, NULL),
-                         .behind = g_hash_table_new(NULL, NULL),
-                         .watches = watches_new(sched)};
+    *waiters = (Waiters){
+        .sched = sched,
+        .sets = g_hash_table_new_full(hash_span, same_span, (GDestroyNotify)wait_set_free, NULL),
+        .behind = g_hash_table_new(NULL, NULL),
+        .stuck_readers = stuck_readers_new(sched)};
     sched_observe(sched, &observer, waiters);
     return waiters;
 }
@@ -158,8 +157,8 @@ void waiters_free(Waiters *waiters)
 {
     g_clear_handle_id(&waiters->catching_up, g_source_remove);
     g_hash_table_unref(waiters->behind);
-    g_hash_table_unref(waiters->wait_sets);
-    watches_free(waiters->watches);
+    g_hash_table_unref(waiters->sets);
+    stuck_readers_free(waiters->stuck_readers);
     g_free(waiters);
 }
 
@@ -200,17 +199,17 @@ static int open_waiter(Handle *handle, const Call *call, GError **error)
     if (result < 0)
         return result;
 
-    WaitSet *wait_set = g_hash_table_lookup(waiters->wait_sets, &span);
-    if (!wait_set) {
-        wait_set = wait_set_new(span);
-        g_hash_table_add(waiters->wait_sets, wait_set);
+    WaitSet *set = g_hash_table_lookup(waiters->sets, &span);
+    if (!set) {
+        set = wait_set_new(span);
+        g_hash_table_add(waiters->sets, set);
     }
 
     Waiter *waiter = g_new(Waiter, 1);
-    *waiter = (Waiter){.ticket.link.data = handle, .wait_set = wait_set};
+    *waiter = (Waiter){.subscriber.link.data = handle, .set = set};
     handle->state = waiter;
-    wait_set_join(wait_set, &waiter->ticket, span_of_cluster(queue_last_cluster(call->sched)).last);
-    if (g_hash_table_add(waiters->behind, wait_set))
+    wait_set_join(set, &waiter->subscriber, span_of_cluster(queue_last_cluster(call->sched)).last);
+    if (g_hash_table_add(waiters->behind, set))
         catch_up_all(waiters);
     return 0;
 }
@@ -224,16 +223,16 @@ static int open_stuck(Handle *handle, const Call *call, GError **error)
         return result;
 
     Waiter *waiter = handle->state;
-    span.last = waiter->ticket.last;
-    waiter->watch = watch_new(call->tree->waiters->watches, handle, span);
+    span.last = waiter->subscriber.last;
+    waiter->stuck_reader = stuck_reader_new(call->tree->waiters->stuck_readers, handle, span);
     if (waiter->answer)
-        finish_watch(waiter);
+        finish_stuck_reader(waiter);
     return 0;
 }
 
 static int more_stuck(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
 {
-    return watch_take(((Waiter *)handle->state)->watch, out);
+    return stuck_reader_take(((Waiter *)handle->state)->stuck_reader, out);
 }
 
 static int more_states(Handle *handle, const Call *call G_GNUC_UNUSED, GString *out)
@@ -259,13 +258,13 @@ static void close_waiter(Handle *handle)
     if (!waiter)
         return;
     g_bytes_unref(waiter->answer);
-    g_clear_pointer(&waiter->watch, watch_free);
-    if (!waiter->wait_set)
+    g_clear_pointer(&waiter->stuck_reader, stuck_reader_free);
+    if (!waiter->set)
         return;
-    wait_set_leave(waiter->wait_set, &waiter->ticket);
-    if (waiter->wait_set->tickets.length == 0) {
-        g_hash_table_remove(waiters->behind, waiter->wait_set);
-        g_hash_table_remove(waiters->wait_sets, waiter->wait_set);
+    wait_set_leave(waiter->set, &waiter->subscriber);
+    if (waiter->set->subscribers.length == 0) {
+        g_hash_table_remove(waiters->behind, waiter->set);
+        g_hash_table_remove(waiters->sets, waiter->set);
     }
 }
 

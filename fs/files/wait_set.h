@@ -15,14 +15,14 @@ typedef struct {
     GList link; /* its data is the waiter's */
     JobId last;
     guint32 departures;
-} Ticket;
+} Subscriber;
 
 typedef struct {
     Span span; /* first, so that a wait set is its own key */
-    GQueue tickets;
+    GQueue subscribers;
     GArray *members;
     GArray *newcomers; /* members that have yet to be put in their places */
-    JobId wanted;      /* the highest id that any ticket has covered */
+    JobId wanted;      /* the highest id that any subscriber has covered */
     JobId walked;      /* the queue has been read up to here */
     guint resting;     /* so many of the first members are at rest */
     guint32 departures;
@@ -30,18 +30,18 @@ typedef struct {
 } WaitSet;
 
 WaitSet *wait_set_new(Span span);
-void wait_set_free(WaitSet *wait_set);
+void wait_set_free(WaitSet *set);
 
-/* The ticket covers no job above `newest`. */
-void wait_set_join(WaitSet *wait_set, Ticket *ticket, JobId newest);
-void wait_set_leave(WaitSet *wait_set, Ticket *ticket);
+/* The subscriber covers no job above `newest`. */
+void wait_set_join(WaitSet *set, Subscriber *subscriber, JobId newest);
+void wait_set_leave(WaitSet *set, Subscriber *subscriber);
 
 /* For each change to a job of the span. Call wait_set_catch_up() after the commit. */
-void wait_set_note(WaitSet *wait_set, const JobChange *change);
+void wait_set_note(WaitSet *set, const JobChange *change);
 /* Reads a slice of the queue. False if there is more to read. */
-bool wait_set_catch_up(WaitSet *wait_set, Sched *sched);
+bool wait_set_catch_up(WaitSet *set, Sched *sched);
 
-/* The oldest ticket, if all its jobs are at rest. No other can be due before it. */
-Ticket *wait_set_due(const WaitSet *wait_set);
+/* The oldest subscriber, if all its jobs are at rest. No other can be due before it. */
+Subscriber *wait_set_due(const WaitSet *set);
 /* A JobState in each byte, in the order of the ids. */
-GBytes *wait_set_states(const WaitSet *wait_set, const Ticket *ticket);
+GBytes *wait_set_states(const WaitSet *set, const Subscriber *subscriber);

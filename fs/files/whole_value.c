@@ -10,7 +10,7 @@ typedef struct WholeValue WholeValue;
 
 typedef struct {
     gsize size_max;
-    int (*store)(const WholeValue *whole_value, const Call *call, gsize size, GError **error);
+    int (*store)(const WholeValue *value, const Call *call, gsize size, GError **error);
 } WholeValueKind;
 
 struct WholeValue {
@@ -27,57 +27,55 @@ struct WholeValue {
 
 static WholeValue *whole_value_new(const WholeValueKind *kind, const Input *input, const Call *call)
 {
-    WholeValue *whole_value = g_new(WholeValue, 1);
+    WholeValue *value = g_new(WholeValue, 1);
 
-    *whole_value = (WholeValue){.kind = kind,
-                                .appends = input->handle->flags & O_APPEND,
-                                .shown = g_string_new(NULL),
-                                .context = context_ref((Context *)job_context(call->job)),
-                                .environment = job_environment(call->sched, call->job),
-                                .typed = g_string_new(NULL),
-                                .separator = '\n'};
-    for (char **each = whole_value->environment; *each; each++)
-        whole_value->environment_bytes += strlen(*each);
-    call->node->entry->show(call, whole_value->shown, NULL);
-    return whole_value;
+    *value = (WholeValue){.kind = kind,
+                          .appends = input->handle->flags & O_APPEND,
+                          .shown = g_string_new(NULL),
+                          .context = context_ref((Context *)job_context(call->job)),
+                          .environment = job_environment(call->sched, call->job),
+                          .typed = g_string_new(NULL),
+                          .separator = '\n'};
+    for (char **each = value->environment; *each; each++)
+        value->environment_bytes += strlen(*each);
+    call->node->entry->show(call, value->shown, NULL);
+    return value;
 }
 
 static void whole_value_free(gpointer data)
 {
-    WholeValue *whole_value = data;
+    WholeValue *value = data;
 
-    g_string_free(whole_value->shown, TRUE);
-    g_string_free(whole_value->typed, TRUE);
-    context_unref(whole_value->context);
-    g_strfreev(whole_value->environment);
-    g_free(whole_value);
+    g_string_free(value->shown, TRUE);
+    g_string_free(value->typed, TRUE);
+    context_unref(value->context);
+    g_strfreev(value->environment);
+    g_free(value);
 }
 
-static gsize whole_size(const WholeValue *whole_value)
+static gsize ended_size(const WholeValue *value)
 {
-    const char *last =
-        memrchr(whole_value->typed->str, whole_value->separator, whole_value->typed->len);
+    const char *last = memrchr(value->typed->str, value->separator, value->typed->len);
 
-    return last ? (gsize)(last + 1 - whole_value->typed->str) : 0;
+    return last ? (gsize)(last + 1 - value->typed->str) : 0;
 }
 
-static bool only_repeats(const WholeValue *whole_value, gsize size)
+static bool only_repeats(const WholeValue *value, gsize size)
 {
-    return !whole_value->appends && size <= whole_value->shown->len &&
-           memcmp(whole_value->typed->str, whole_value->shown->str, size) == 0;
+    return !value->appends && size <= value->shown->len &&
+           memcmp(value->typed->str, value->shown->str, size) == 0;
 }
 
-static int store(WholeValue *whole_value, const Call *call, gsize size, GError **error)
+static int store(WholeValue *value, const Call *call, gsize size, GError **error)
 {
-    if (size <= whole_value->stored)
+    if (size <= value->stored)
         return 0;
 
     int result = call_begin(call, error);
     if (result < 0)
         return result;
-    whole_value->stored = size;
-    return sched_finish(call->sched, whole_value->kind->store(whole_value, call, size, error),
-                        error);
+    value->stored = size;
+    return sched_finish(call->sched, value->kind->store(value, call, size, error), error);
 }
 
 static int write_whole_value(const WholeValueKind *kind, Input *input, const Call *call,
@@ -86,38 +84,37 @@ static int write_whole_value(const WholeValueKind *kind, Input *input, const Cal
     if (!input->state)
         input->state = whole_value_new(kind, input, call);
 
-    WholeValue *whole_value = input->state;
+    WholeValue *value = input->state;
     int result = 0;
 
-    g_string_append_len(whole_value->typed, text, (gssize)size);
+    g_string_append_len(value->typed, text, (gssize)size);
     if (memchr(text, '\0', size))
-        whole_value->separator = '\0';
-    if (whole_value->typed->len > kind->size_max)
+        value->separator = '\0';
+    if (value->typed->len > kind->size_max)
         result = refuse(error, EFBIG, "%s is at most %zu bytes", call->node->name, kind->size_max);
-    else if (!only_repeats(whole_value, whole_size(whole_value)))
-        result = store(whole_value, call, whole_size(whole_value), error);
-    input->state_bytes = whole_value->typed->allocated_len + whole_value->shown->len +
-                         whole_value->environment_bytes;
+    else if (!only_repeats(value, ended_size(value)))
+        result = store(value, call, ended_size(value), error);
+    input->state_bytes = value->typed->allocated_len + value->shown->len + value->environment_bytes;
     input->broken = result < 0;
     return result;
 }
 
 static int close_whole_value(Input *input, const Call *call, GError **error)
 {
-    WholeValue *whole_value = input->state;
-    gsize size = whole_value->typed->len;
+    WholeValue *value = input->state;
+    gsize size = value->typed->len;
 
-    if (whole_size(whole_value) < size && input_was_cut(input))
-        return input_refuse_tail(input, whole_value->typed->str + whole_size(whole_value), error);
-    if (size + 1 >= whole_value->shown->len && only_repeats(whole_value, size))
+    if (ended_size(value) < size && input_was_cut(input))
+        return input_refuse_tail(input, value->typed->str + ended_size(value), error);
+    if (size + 1 >= value->shown->len && only_repeats(value, size))
         return 0;
-    return store(whole_value, call, size, error);
+    return store(value, call, size, error);
 }
 
 /* The first `size` bytes, without the marks of another system's editor. */
-static GString *plain_lines(const WholeValue *whole_value, gsize size)
+static GString *plain_lines(const WholeValue *value, gsize size)
 {
-    g_autofree char *typed = g_strndup(whole_value->typed->str, size);
+    g_autofree char *typed = g_strndup(value->typed->str, size);
     GString *lines = g_string_new(text_after_mark(typed));
 
     string_replace(lines, "\r\n", "\n");
@@ -144,15 +141,14 @@ int command_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     return 0;
 }
 
-static int store_command(const WholeValue *whole_value, const Call *call, gsize size,
-                         GError **error)
+static int store_command(const WholeValue *value, const Call *call, gsize size, GError **error)
 {
-    if (whole_value->separator == '\0')
+    if (value->separator == '\0')
         return refuse(error, EINVAL, "a command cannot hold a NUL byte");
 
-    g_autoptr(GString) command = plain_lines(whole_value, size);
-    if (whole_value->appends)
-        g_string_prepend(command, whole_value->shown->str);
+    g_autoptr(GString) command = plain_lines(value, size);
+    if (value->appends)
+        g_string_prepend(command, value->shown->str);
     if (g_str_has_suffix(command->str, "\n"))
         g_string_truncate(command, command->len - 1);
     return job_command_write(call->sched, call->caller.user, call->job, command->str, error);
@@ -184,29 +180,29 @@ int environment_show(const Call *call, GString *out, GError **error G_GNUC_UNUSE
 
 /* What each line of the file stood for. For a variable that the slot or the executor adds, that is
  * nothing: it is not the job's own, and stays free to change. */
-static GHashTable *meanings_of_lines(const WholeValue *whole_value)
+static GHashTable *meanings_of_lines(const WholeValue *value)
 {
     GHashTable *meanings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (char **each = whole_value->environment; *each; each++)
+    for (char **each = value->environment; *each; each++)
         g_hash_table_insert(meanings, text_safe(*each), "");
-    for (char **each = whole_value->context->environment; *each; each++)
+    for (char **each = value->context->environment; *each; each++)
         g_hash_table_insert(meanings, text_safe(*each), *each);
     return meanings;
 }
 
-static void add_typed_variables(const WholeValue *whole_value, gsize size, GPtrArray *variables)
+static void add_typed_variables(const WholeValue *value, gsize size, GPtrArray *variables)
 {
-    const char *typed = whole_value->typed->str;
+    const char *typed = value->typed->str;
 
-    if (whole_value->separator == '\0') {
+    if (value->separator == '\0') {
         for (const char *each = typed; each < typed + size; each += strlen(each) + 1)
             g_ptr_array_add(variables, g_strdup(each));
         return;
     }
 
-    g_autoptr(GHashTable) meanings = meanings_of_lines(whole_value);
-    g_autoptr(GString) text = plain_lines(whole_value, size);
+    g_autoptr(GHashTable) meanings = meanings_of_lines(value);
+    g_autoptr(GString) text = plain_lines(value, size);
     g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
     for (char **line = lines; *line; line++) {
         const char *meaning = g_hash_table_lookup(meanings, *line);
@@ -241,15 +237,14 @@ static int merge_variables(const GPtrArray *variables, GPtrArray *merged, GError
     return 0;
 }
 
-static int store_environment(const WholeValue *whole_value, const Call *call, gsize size,
-                             GError **error)
+static int store_environment(const WholeValue *value, const Call *call, gsize size, GError **error)
 {
     g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) merged = g_ptr_array_new();
 
-    for (char **each = whole_value->context->environment; whole_value->appends && *each; each++)
+    for (char **each = value->context->environment; value->appends && *each; each++)
         g_ptr_array_add(variables, g_strdup(*each));
-    add_typed_variables(whole_value, size, variables);
+    add_typed_variables(value, size, variables);
 
     int result = merge_variables(variables, merged, error);
     if (result < 0)

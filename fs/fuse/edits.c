@@ -106,7 +106,7 @@ static void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
     request_end(request, &directory, name, result, error);
 }
 
-/* The kernel then has the temporary file file under the new name, uncached, and its next lookup
+/* The kernel then has the temporary file under the new name, uncached, and its next lookup
  * finds the real file with its watchers. */
 static int rename_tempfile(const Call *directory, Node *tempfile, const char *name, GError **error)
 {

@@ -109,7 +109,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 }
 
 /* Editors and `cp -p` set sizes, modes and times, and the shell truncates before it writes. Only a
- * temporary file file is changed by that. */
+ * temporary file is changed by that. */
 static void on_setattr(fuse_req_t request, fuse_ino_t inode, struct stat *wanted, int fields,
                        struct fuse_file_info *file)
 {

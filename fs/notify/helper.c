@@ -1,5 +1,4 @@
-#include "fs/notify/helper.h"
-
+/* The notifier's own process, which repeats each notice through the mount. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>

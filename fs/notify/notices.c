@@ -15,20 +15,20 @@ typedef struct {
 
 /* They take turns, so that a flood of one kind does not hold up another. */
 typedef enum {
-    LANE_FILES,
-    LANE_NAMES,
-    LANE_EVICTIONS,
-    LANE_COUNT,
-} Lane;
+    BACKLOG_FILES,
+    BACKLOG_NAMES,
+    BACKLOG_EVICTIONS,
+    BACKLOG_COUNT,
+} Backlog;
 
 struct Notices {
     Tree *tree;
     Notifier *notifier;
     Notice *current;
-    GQueue lanes[LANE_COUNT];
-    Lane last_lane;
+    GQueue backlogs[BACKLOG_COUNT];
+    Backlog last_backlog;
     GQueue creations;     /* of the commit in hand; they follow its deletions, as names move on */
-    GHashTable *modified; /* the notices of LANE_FILES, so that repeats merge */
+    GHashTable *modified; /* the notices of BACKLOG_FILES, so that repeats merge */
     JobId skipped;
 };
 
@@ -81,8 +81,8 @@ void notices_free(Notices *notices)
 {
     g_clear_pointer(&notices->notifier, notifier_free);
     g_clear_pointer(&notices->current, notice_free);
-    for (Lane lane = 0; lane < LANE_COUNT; lane++)
-        g_queue_clear_full(&notices->lanes[lane], notice_free);
+    for (Backlog backlog = 0; backlog < BACKLOG_COUNT; backlog++)
+        g_queue_clear_full(&notices->backlogs[backlog], notice_free);
     g_hash_table_unref(notices->modified);
     g_free(notices);
 }
@@ -103,7 +103,7 @@ static bool may_be_watched(Node *directory, const char *name)
  * several times as much as running it. Evicting one first shows whether anyone still uses it. */
 static bool is_worth_probing(const Notices *notices, const Node *directory)
 {
-    return notices->lanes[LANE_FILES].length >= FLOOD_MIN &&
+    return notices->backlogs[BACKLOG_FILES].length >= FLOOD_MIN &&
            (directory->entry->flags & ENTRY_JOB) && node_is_held(directory) && !directory->gone &&
            !directory->was_probed;
 }
@@ -119,12 +119,12 @@ static Notice *take_eviction(Notices *notices)
 
 static Notice *take_modification(Notices *notices)
 {
-    for (Notice *notice; (notice = g_queue_peek_head(&notices->lanes[LANE_FILES]));) {
+    for (Notice *notice; (notice = g_queue_peek_head(&notices->backlogs[BACKLOG_FILES]));) {
         if (is_worth_probing(notices, notice->directory)) {
             notice->directory->was_probed = true;
             return about_node(NOTICE_EVICT, notice->directory);
         }
-        g_hash_table_remove(notices->modified, g_queue_pop_head(&notices->lanes[LANE_FILES]));
+        g_hash_table_remove(notices->modified, g_queue_pop_head(&notices->backlogs[BACKLOG_FILES]));
         if (may_be_watched(notice->directory, notice->name))
             return notice;
         notice_free(notice);
@@ -134,7 +134,7 @@ static Notice *take_modification(Notices *notices)
 
 static Notice *take_name(Notices *notices)
 {
-    for (Notice *notice; (notice = g_queue_pop_head(&notices->lanes[LANE_NAMES]));) {
+    for (Notice *notice; (notice = g_queue_pop_head(&notices->backlogs[BACKLOG_NAMES]));) {
         if (notice->kind == NOTICE_LOOK_AGAIN)
             notice->directory->overflowed = false;
         if (!notice->directory->overflowed || notice->subject)
@@ -144,11 +144,11 @@ static Notice *take_name(Notices *notices)
     return NULL;
 }
 
-static Notice *take_from_lane(Notices *notices, Lane lane)
+static Notice *take_from_backlog(Notices *notices, Backlog backlog)
 {
-    if (lane == LANE_FILES)
+    if (backlog == BACKLOG_FILES)
         return take_modification(notices);
-    return lane == LANE_NAMES ? take_name(notices) : take_eviction(notices);
+    return backlog == BACKLOG_NAMES ? take_name(notices) : take_eviction(notices);
 }
 
 static void send_current(Notices *notices)
@@ -162,12 +162,12 @@ static void send_current(Notices *notices)
 void notices_flush(Notices *notices)
 {
     for (GList *link; (link = g_queue_pop_head_link(&notices->creations));)
-        g_queue_push_tail_link(&notices->lanes[LANE_NAMES], link);
+        g_queue_push_tail_link(&notices->backlogs[BACKLOG_NAMES], link);
     if (!notices->notifier || !notifier_is_ready(notices->notifier))
         return;
-    for (int tries = 0; tries < LANE_COUNT && !notices->current; tries++) {
-        notices->last_lane = (notices->last_lane + 1) % LANE_COUNT;
-        notices->current = take_from_lane(notices, notices->last_lane);
+    for (int tries = 0; tries < BACKLOG_COUNT && !notices->current; tries++) {
+        notices->last_backlog = (notices->last_backlog + 1) % BACKLOG_COUNT;
+        notices->current = take_from_backlog(notices, notices->last_backlog);
     }
     if (notices->current)
         send_current(notices);
@@ -200,7 +200,7 @@ void notices_modify(Notices *notices, Node *directory, const char *name)
 
     Notice *notice = notice_new(NOTICE_MODIFY, directory, name, NULL);
     g_hash_table_add(notices->modified, notice);
-    g_queue_push_tail(&notices->lanes[LANE_FILES], notice);
+    g_queue_push_tail(&notices->backlogs[BACKLOG_FILES], notice);
 }
 
 static bool lists_directories(const Node *directory)
@@ -240,7 +240,8 @@ void notices_delete(Notices *notices, Node *directory, JobId job, const char *na
         return;
 
     NoticeKind kind = lists_directories(directory) ? NOTICE_RMDIR : NOTICE_UNLINK;
-    g_queue_push_tail(&notices->lanes[LANE_NAMES], notice_new(kind, directory, name, deleted));
+    g_queue_push_tail(&notices->backlogs[BACKLOG_NAMES],
+                      notice_new(kind, directory, name, deleted));
 }
 
 void notices_skip_job(Notices *notices, JobId job)
@@ -250,7 +251,7 @@ void notices_skip_job(Notices *notices, JobId job)
 
 guint notices_pending(const Notices *notices)
 {
-    return notices->lanes[LANE_FILES].length + notices->lanes[LANE_NAMES].length +
+    return notices->backlogs[BACKLOG_FILES].length + notices->backlogs[BACKLOG_NAMES].length +
            (notices->current != NULL);
 }
 

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "conf/refusal.h"
-#include "fs/notify/helper.h"
+#include "fs/common/mountpoint.h"
 
 #define RESTART_DELAY_MS 100
 

@@ -4,7 +4,7 @@
 #include "fs/tree/tree.h"
 #include "sched/quota.h"
 
-#define TEMPFILE_FILES_PER_USER 64
+#define TEMPFILES_PER_USER 64
 #define TEMPFILE_SIZE_MAX JOB_ENVIRONMENT_MAX
 
 typedef struct {
@@ -18,7 +18,7 @@ static void tempfile_free(gpointer data)
 {
     Tempfile *tempfile = data;
 
-    tempfile->creator->tempfile_files--;
+    tempfile->creator->tempfiles--;
     g_string_free(tempfile->text, TRUE);
     g_free(tempfile);
 }
@@ -43,23 +43,23 @@ int tempfile_add(const Call *directory, const char *name, Node **node, GError **
 {
     User *creator = tree_user(directory->tree, directory->caller.user);
 
-    if (creator->tempfile_files >= TEMPFILE_FILES_PER_USER)
+    if (creator->tempfiles >= TEMPFILES_PER_USER)
         return refuse_with_cure(error, EDQUOT, "remove those that editors have left behind",
-                                "you have %d scratch files in the tree", TEMPFILE_FILES_PER_USER);
+                                "you have %d scratch files in the tree", TEMPFILES_PER_USER);
 
     Tempfile *tempfile = g_new(Tempfile, 1);
     *tempfile = (Tempfile){g_string_new(NULL), creator,
                            quota_budget(directory->sched, directory->caller.user), 0};
-    creator->tempfile_files++;
+    creator->tempfiles++;
     *node = node_get(directory->node, &tempfile_entry, directory->node->job, name);
     (*node)->data = tempfile;
-    g_queue_push_tail(&directory->tree->tempfile, node_ref(*node));
+    g_queue_push_tail(&directory->tree->tempfiles, node_ref(*node));
     return 0;
 }
 
 Node *tempfile_find(Node *directory, const char *name)
 {
-    if (g_queue_is_empty(&directory->tree->tempfile))
+    if (g_queue_is_empty(&directory->tree->tempfiles))
         return NULL;
 
     Node *node = node_find(directory, directory->job, name);
@@ -68,7 +68,7 @@ Node *tempfile_find(Node *directory, const char *name)
 
 void tempfile_list(const Node *directory, GPtrArray *names)
 {
-    for (GList *each = directory->tree->tempfile.head; each; each = each->next) {
+    for (GList *each = directory->tree->tempfiles.head; each; each = each->next) {
         const Node *node = each->data;
         if (node->parent == directory)
             g_ptr_array_add(names, g_strdup(node->name));
@@ -81,14 +81,14 @@ void tempfile_discard(Node *node)
 
     /* Now, since the node may outlast the scheduler. */
     budget_charge(tempfile->budget, &tempfile->charged, 0);
-    g_queue_remove(&node->tree->tempfile, node);
+    g_queue_remove(&node->tree->tempfiles, node);
     node_delete(node);
     node_unref(node);
 }
 
 void tempfile_clear(Tree *tree, const Node *directory)
 {
-    for (GList *each = tree->tempfile.head; each;) {
+    for (GList *each = tree->tempfiles.head; each;) {
         Node *node = each->data;
         each = each->next;
         if (!directory || node->parent == directory)

@@ -17,6 +17,6 @@ void tempfile_clear(Tree *tree, const Node *directory);
 /* NULL for any other node. */
 const GString *tempfile_text(const Node *node);
 int tempfile_write(Node *node, const char *text, size_t size, off_t offset, GError **error);
-/* Whether the call is on a temporary file file that another user made. */
+/* Whether the call is on a temporary file that another user made. */
 bool tempfile_is_anothers(const Call *call);
 int tempfile_resize(Node *node, off_t size, GError **error);

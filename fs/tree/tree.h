@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     guint handles;
     guint waiters;
-    guint tempfile_files;
+    guint tempfiles;
     gsize buffered;     /* bytes, in open files */
     pid_t found_own;    /* the last thread to find a job of its own in jobs/ */
     pid_t not_shown_to; /* a thread whose last lookup there was not shown another's job */
@@ -39,7 +39,7 @@ struct Tree {
     GHashTable *nodes;
     guint most_nodes;
     GQueue evictable; /* Node, oldest first */
-    GQueue tempfile;  /* Node */
+    GQueue tempfiles; /* Node */
 
     GHashTable *users;     /* uid -> User */
     GHashTable *handles;   /* all that are open */

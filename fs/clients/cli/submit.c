@@ -64,14 +64,14 @@ static int exchange(const char *tree, const char *file, const GString *text, GSt
     return result;
 }
 
-int submit_send(const char *tree, const SubmitHeader *submit_header, const GString *text,
-                GString *ids, GString *warnings, GError **error)
+int submit_send(const char *tree, const SubmitHeader *header, const GString *text, GString *ids,
+                GString *warnings, GError **error)
 {
-    g_autofree char *label = submit_header_label(submit_header, text->len);
-    g_autoptr(GString) labelled = g_string_new(label);
+    g_autofree char *line = submit_header_format(header, text->len);
+    g_autoptr(GString) whole = g_string_new(line);
 
-    g_string_append_len(labelled, text->str, (gssize)text->len);
-    return exchange(tree, "submit", labelled, ids, warnings, error);
+    g_string_append_len(whole, text->str, (gssize)text->len);
+    return exchange(tree, "submit", whole, ids, warnings, error);
 }
 
 void submit_warn_if_never(const char *tree, const char *id, GString *warnings)
@@ -133,8 +133,7 @@ void submit_print_warnings(const char *prefix, const GString *warnings)
         fprintf(stderr, "%s%s\n", prefix, *line);
 }
 
-static int submit_file(const char *path, const SubmitHeader *submit_header, bool dry_run,
-                       GError **error)
+static int submit_file(const char *path, const SubmitHeader *header, bool dry_run, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) ids = g_string_new(NULL);
@@ -145,8 +144,8 @@ static int submit_file(const char *path, const SubmitHeader *submit_header, bool
     if (result == 0)
         result = submit_load(path, text, error);
     if (result == 0)
-        result = dry_run ? submit_dry_run(submit_header, text, warnings, error)
-                         : submit_send(tree, submit_header, text, ids, warnings, error);
+        result = dry_run ? submit_dry_run(header, text, warnings, error)
+                         : submit_send(tree, header, text, ids, warnings, error);
     if (result == 0 && (fputs(ids->str, stdout) < 0 || fflush(stdout) != 0 || ferror(stdout)))
         result = refuse_errno(error, dry_run ? "standard output"
                                              : "the jobs are submitted, but their ids are lost");
@@ -156,14 +155,14 @@ static int submit_file(const char *path, const SubmitHeader *submit_header, bool
 
 static int submit_main(int argc, char **argv)
 {
-    g_auto(SubmitHeader) submit_header = {0};
+    g_auto(SubmitHeader) header = {0};
     gboolean dry_run = FALSE;
     const GOptionEntry entries[] = {
         {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run,
          "Print the jobs as JSON instead; needs no mount", NULL},
-        {"append", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &submit_header.appended,
+        {"append", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &header.appended,
          "Read this line before each `queue`, to override the file; may be repeated", "LINE"},
-        {"queue", 'q', 0, G_OPTION_ARG_FILENAME, &submit_header.queue,
+        {"queue", 'q', 0, G_OPTION_ARG_FILENAME, &header.queue,
          "The `queue` statement for a file that has none", "ARGUMENTS"},
         {0},
     };
@@ -177,9 +176,9 @@ static int submit_main(int argc, char **argv)
         if (!strchr(argv[i], '='))
             return command_usage("submit");
 
-    submit_header.file_name = strcmp(argv[1], "-") == 0 ? NULL : g_strdup(argv[1]);
-    submit_header.prepended = g_strdupv(argv + 2);
-    return submit_file(argv[1], &submit_header, dry_run, &error) < 0 ? command_fail(error) : 0;
+    header.file_name = strcmp(argv[1], "-") == 0 ? NULL : g_strdup(argv[1]);
+    header.prepended = g_strdupv(argv + 2);
+    return submit_file(argv[1], &header, dry_run, &error) < 0 ? command_fail(error) : 0;
 }
 
 COMMAND(submit_main, "submit", "[--dry-run] [-a LINE] [-q ARGUMENTS] FILE [NAME=VALUE...]",

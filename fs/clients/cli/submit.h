@@ -8,15 +8,15 @@ int submit_load(const char *path, GString *text, GError **error);
 
 /* Submits all of it or nothing. Appends the new ids and the warnings, a line each; the warnings
  * are safe to print. */
-int submit_send(const char *tree, const SubmitHeader *submit_header, const GString *text,
-                GString *ids, GString *warnings, GError **error);
+int submit_send(const char *tree, const SubmitHeader *header, const GString *text, GString *ids,
+                GString *warnings, GError **error);
 
 /* Reads it in this process, as cluster 1, and appends the warnings likewise. */
 typedef void (*SubmitVisitor)(const SubmitJob *job, void *data);
-int submit_read_here(const SubmitHeader *submit_header, const GString *text, SubmitVisitor visit,
+int submit_read_here(const SubmitHeader *header, const GString *text, SubmitVisitor visit,
                      void *data, GString *warnings, GError **error);
 /* Prints the jobs that it would make, as JSON. */
-int submit_dry_run(const SubmitHeader *submit_header, const GString *text, GString *warnings,
+int submit_dry_run(const SubmitHeader *header, const GString *text, GString *warnings,
                    GError **error);
 
 /* Writes one line, with its newline, to `dag`, and appends the answer as submit_send() does. */

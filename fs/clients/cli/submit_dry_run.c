@@ -140,7 +140,7 @@ static void collect_job(const SubmitJob *job, void *data)
     g_array_append_val(jobs, listed);
 }
 
-int submit_read_here(const SubmitHeader *submit_header, const GString *text, SubmitVisitor visit,
+int submit_read_here(const SubmitHeader *header, const GString *text, SubmitVisitor visit,
                      void *data, GString *warnings, GError **error)
 {
     g_autofree char *here = g_get_current_dir();
@@ -148,7 +148,7 @@ int submit_read_here(const SubmitHeader *submit_header, const GString *text, Sub
 
     origin_capture(getpid(), geteuid(), getegid(), &origin);
     g_autoptr(UserFiles) files = user_files_new(origin.context);
-    SubmitSetup setup = submit_header_setup(submit_header, &origin, CLUSTER, files);
+    SubmitSetup setup = submit_header_setup(header, &origin, CLUSTER, files);
     setup.directory = origin.directory ? origin.directory : here;
 
     g_autoptr(SubmitReader) reader = submit_reader_new(&setup);
@@ -164,14 +164,14 @@ int submit_read_here(const SubmitHeader *submit_header, const GString *text, Sub
     return result;
 }
 
-int submit_dry_run(const SubmitHeader *submit_header, const GString *text, GString *warnings,
+int submit_dry_run(const SubmitHeader *header, const GString *text, GString *warnings,
                    GError **error)
 {
     g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Listed));
 
     g_array_set_clear_func(jobs, listed_clear);
 
-    int result = submit_read_here(submit_header, text, collect_job, jobs, warnings, error);
+    int result = submit_read_here(header, text, collect_job, jobs, warnings, error);
     if (result == 0)
         print_jobs(jobs);
     return result;

@@ -73,7 +73,7 @@ static void plan_log(const SubmitJob *job, GHashTable *by_path, GPtrArray *logs)
     log->last_proc = job->proc;
 }
 
-static int survey(SubmitReader *reader, bool checks_files, GPtrArray *logs, GError **error)
+static int check_jobs(SubmitReader *reader, bool checks_files, GPtrArray *logs, GError **error)
 {
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     SubmitJob job;
@@ -105,24 +105,24 @@ static bool has_own_queue(SubmitSetup setup, const GString *text)
     return submit_reader_next(reader, &job, NULL) > 0;
 }
 
-int preflight(const SubmitHeader *submit_header, const GString *text, bool checks_files,
-              GPtrArray **logs, GError **error)
+int preflight(const SubmitHeader *header, const GString *text, bool checks_files, GPtrArray **logs,
+              GError **error)
 {
     g_autofree char *here = g_get_current_dir();
     g_auto(Origin) origin = {0};
 
     origin_capture(getpid(), geteuid(), getegid(), &origin);
     g_autoptr(UserFiles) files = user_files_new(origin.context);
-    SubmitSetup setup = submit_header_setup(submit_header, &origin, UNKNOWN_CLUSTER, files);
+    SubmitSetup setup = submit_header_setup(header, &origin, UNKNOWN_CLUSTER, files);
     setup.directory = origin.directory ? origin.directory : here;
-    /* A command in the description must run only once, so the survey ends there. */
+    /* A command in the description must run only once, so the check ends there. */
     setup.files.run = NULL;
-    if (submit_header->queue && has_own_queue(setup, text))
+    if (header->queue && has_own_queue(setup, text))
         return refuse(error, EINVAL, "-queue conflicts with the description's own queue statement");
 
     g_autoptr(SubmitReader) reader = read_whole(&setup, text);
     *logs = g_ptr_array_new_with_free_func(planned_log_free);
-    return survey(reader, checks_files, *logs, error);
+    return check_jobs(reader, checks_files, *logs, error);
 }
 
 void preflight_await_logs(const GPtrArray *logs, guint32 cluster)

@@ -11,8 +11,8 @@ typedef struct {
 } PlannedLog;
 
 /* `*logs` holds PlannedLog pointers. Faults in the text are left for the tree to report. */
-int preflight(const SubmitHeader *submit_header, const GString *text, bool checks_files,
-              GPtrArray **logs, GError **error);
+int preflight(const SubmitHeader *header, const GString *text, bool checks_files, GPtrArray **logs,
+              GError **error);
 
 /* Returns once each log shows the jobs of `cluster`. */
 void preflight_await_logs(const GPtrArray *logs, guint32 cluster);

@@ -60,15 +60,14 @@ char *batch_name_line(const char *name)
     return g_string_free(line, FALSE);
 }
 
-static char **lines_to_append(const GPtrArray *lines, const Request *request,
-                              SubmitHeader *submit_header)
+static char **lines_to_append(const GPtrArray *lines, const Request *request, SubmitHeader *header)
 {
     g_autoptr(GPtrArray) appended = strv_new();
 
     for (guint i = 0; i < lines->len; i++) {
         const char *line = lines->pdata[i];
-        if (!submit_header->queue && submit_text_ends_in_queue(line, strlen(line)))
-            submit_header->queue = g_strdup(line);
+        if (!header->queue && submit_text_ends_in_queue(line, strlen(line)))
+            header->queue = g_strdup(line);
         else
             strv_add(appended, line);
     }
@@ -79,7 +78,7 @@ static char **lines_to_append(const GPtrArray *lines, const Request *request,
     return strv_end(appended);
 }
 
-static int read_request(char **argv, Request *request, SubmitHeader *submit_header, GError **error)
+static int read_request(char **argv, Request *request, SubmitHeader *header, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
@@ -94,7 +93,7 @@ static int read_request(char **argv, Request *request, SubmitHeader *submit_head
         {"dry-run", 3, "FILE", flag_text, &request->dry_run},
         {"verbose", 1, "", flag_switch, &request->is_verbose},
         {"spool", 1, "", flag_switch, &request->spools},
-        {"queue", 1, "ARGUMENT...", flag_queue, &submit_header->queue},
+        {"queue", 1, "ARGUMENT...", flag_queue, &header->queue},
         {0},
     };
     int result = flags_parse(argv, SUBMIT_USAGE, flags, words, error);
@@ -111,9 +110,9 @@ static int read_request(char **argv, Request *request, SubmitHeader *submit_head
         else
             request->file = word;
     }
-    submit_header->file_name = g_strcmp0(request->file, "-") == 0 ? NULL : g_strdup(request->file);
-    submit_header->prepended = strv_end(prepended);
-    submit_header->appended = lines_to_append(lines, request, submit_header);
+    header->file_name = g_strcmp0(request->file, "-") == 0 ? NULL : g_strdup(request->file);
+    header->prepended = strv_end(prepended);
+    header->appended = lines_to_append(lines, request, header);
     return result;
 }
 
@@ -140,7 +139,7 @@ static void print_ads(const char *tree, Submitted submitted)
     }
 }
 
-static int submit(const Request *request, const SubmitHeader *submit_header, const GString *text,
+static int submit(const Request *request, const SubmitHeader *header, const GString *text,
                   GString *warnings, GError **error)
 {
     g_autoptr(GString) ids = g_string_new(NULL);
@@ -150,11 +149,11 @@ static int submit(const Request *request, const SubmitHeader *submit_header, con
     int result = tree_named(request->tree_name, &tree, error);
 
     if (result == 0 && description_runs_dagman(text)) {
-        result = description_submit_dag(tree, text, submit_header, &submitted, warnings, error);
+        result = description_submit_dag(tree, text, header, &submitted, warnings, error);
     } else if (result == 0) {
-        result = preflight(submit_header, text, !request->skips_checks, &logs, error);
+        result = preflight(header, text, !request->skips_checks, &logs, error);
         if (result == 0)
-            result = submit_send(tree, submit_header, text, ids, warnings, error);
+            result = submit_send(tree, header, text, ids, warnings, error);
         if (result == 0)
             result = submitted_parse(ids, &submitted, error);
     }
@@ -215,17 +214,17 @@ static int write_ads(const char *path, const GString *ads, GError **error)
     return is_written ? 0 : refuse_errno(error, "%s", path);
 }
 
-static int dry_run(const Request *request, const SubmitHeader *submit_header, const GString *text,
+static int dry_run(const Request *request, const SubmitHeader *header, const GString *text,
                    GString *warnings, GError **error)
 {
     g_autoptr(GString) ads = g_string_new(NULL);
     g_autoptr(GString) verbose = g_string_new(NULL);
     g_autoptr(GPtrArray) logs = NULL;
     DryRun run = {ads, request->is_verbose ? verbose : NULL, 0};
-    int result = preflight(submit_header, text, !request->skips_checks, &logs, error);
+    int result = preflight(header, text, !request->skips_checks, &logs, error);
 
     if (result == 0)
-        result = submit_read_here(submit_header, text, list_job, &run, warnings, error);
+        result = submit_read_here(header, text, list_job, &run, warnings, error);
     if (result == 0 && !request->is_terse)
         printf("Dry-Run job(s)\n%s", verbose->str);
     if (result == 0)
@@ -237,17 +236,16 @@ static int dry_run(const Request *request, const SubmitHeader *submit_header, co
 
 static int condor_submit(char **argv, GError **error)
 {
-    g_auto(SubmitHeader) submit_header = {0};
+    g_auto(SubmitHeader) header = {0};
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) warnings = g_string_new(NULL);
     Request request = {0};
-    int result = read_request(argv, &request, &submit_header, error);
+    int result = read_request(argv, &request, &header, error);
 
     if (result == 0)
         result = submit_load(request.file ? request.file : "-", text, error);
     if (result == 0)
-        result =
-            (request.dry_run ? dry_run : submit)(&request, &submit_header, text, warnings, error);
+        result = (request.dry_run ? dry_run : submit)(&request, &header, text, warnings, error);
     if (result == 0 && request.spools)
         g_string_append(warnings, SPOOL_WARNING);
     submit_print_warnings("WARNING: ", warnings);

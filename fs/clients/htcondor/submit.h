@@ -16,5 +16,5 @@ char *batch_name_line(const char *name);
 
 /* For FILE.condor.sub, as `condor_submit_dag -no_submit` writes it. */
 bool description_runs_dagman(const GString *text);
-int description_submit_dag(const char *tree, const GString *text, const SubmitHeader *submit_header,
+int description_submit_dag(const char *tree, const GString *text, const SubmitHeader *header,
                            Submitted *submitted, GString *warnings, GError **error);

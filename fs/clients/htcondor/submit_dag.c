@@ -164,7 +164,7 @@ static int read_arguments(char **words, DagOptions *options, GError **error)
     return options->file ? 0 : refuse(error, EINVAL, "condor_dagman's arguments name no -Dag file");
 }
 
-int description_submit_dag(const char *tree, const GString *text, const SubmitHeader *submit_header,
+int description_submit_dag(const char *tree, const GString *text, const SubmitHeader *header,
                            Submitted *submitted, GString *warnings, GError **error)
 {
     g_auto(GStrv) lines = g_strsplit_set(text->str, "\r\n", -1);
@@ -173,7 +173,7 @@ int description_submit_dag(const char *tree, const GString *text, const SubmitHe
     g_autoptr(GPtrArray) appended = g_ptr_array_new();
     g_auto(GStrv) words = NULL;
     DagOptions options = {.appended = appended};
-    char **const lists[] = {submit_header->prepended, lines, submit_header->appended};
+    char **const lists[] = {header->prepended, lines, header->appended};
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         for (char **line = lists[i]; *line; line++)
