@@ -3,14 +3,9 @@
 #include "fs/files/dag.h"
 
 #include "conf/refusal.h"
-#include "exec/worker.h"
 #include "sched/dag/dag.h"
 #include "sched/queue.h"
 #include "sched/quota.h"
-
-#define INTERRUPTION_CHECK_MS 50
-/* Nobody waits for a close, so the next command would overtake it. */
-#define CLOSE_PATIENCE_US 50000
 
 /* While the worker works, `wanted` and `failure` are its alone. */
 typedef struct {
@@ -18,7 +13,6 @@ typedef struct {
     Sched *sched;
     UserFiles *files;
     Worker *worker;
-    guint watch;
     GArray *wanted; /* DagDescription */
     GError *failure;
     Budget *budget;
@@ -29,7 +23,6 @@ static void loading_free(void *data)
 {
     Loading *loading = data;
 
-    g_clear_handle_id(&loading->watch, g_source_remove);
     user_files_cancel(loading->files);
     worker_free(loading->worker);
     user_files_free(loading->files);
@@ -72,26 +65,13 @@ static int add_dags(const Loading *loading, GError **error)
     return sched_finish(sched, result, error);
 }
 
-/* A missing file's ENOENT would read as if `dag` itself were missing. */
-static int pass_on_failure(GError *failure, GError **error)
-{
-    int code = failure->code == ECANCELED ? EINTR
-               : failure->code == EFBIG || failure->code == EDQUOT || failure->code == EACCES
-                   ? failure->code
-                   : EINVAL;
-
-    failure->code = code;
-    g_propagate_error(error, failure);
-    return -code;
-}
-
 static int conclude(Input *input, GError **error)
 {
     Loading *loading = input->state;
 
     budget_charge(loading->budget, &loading->charged, 0);
 
-    int result = loading->failure ? pass_on_failure(g_steal_pointer(&loading->failure), error)
+    int result = loading->failure ? input_refuse_reading(g_steal_pointer(&loading->failure), error)
                                   : add_dags(loading, error);
 
     for (guint i = loading->wanted->len; result < 0 && i-- > 0;)
@@ -110,14 +90,9 @@ static void resume(void *data)
     input_resume(input, result, error);
 }
 
-/* Even a killed writer waits for its answer, and a FIFO may never give one. */
-static gboolean check_interruption(void *data)
+static void interrupt(void *loading)
 {
-    Loading *loading = data;
-
-    if (fuse_req_interrupted(loading->input->handle->parked.request))
-        user_files_cancel(loading->files);
-    return G_SOURCE_CONTINUE;
+    user_files_cancel(((Loading *)loading)->files);
 }
 
 static int parse_lines(Input *input, const char *text, GArray *all, GError **error)
@@ -166,11 +141,8 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
         g_clear_pointer(&input->state, loading_free);
         return refuse(error, EAGAIN, "the daemon cannot start a thread to read the DAG");
     }
-    if (input->stage != INPUT_OPEN)
-        return worker_wait(loading->worker, CLOSE_PATIENCE_US) ? conclude(input, error)
-                                                               : INPUT_PARKED;
-    loading->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, loading);
-    return INPUT_PARKED;
+    return input_await(input, loading->worker) ?: conclude(input, error);
 }
 
-const InputOps dag_input = {.reads_ids = true, .write = write_dag, .free_state = loading_free};
+const InputOps dag_input = {
+    .reads_ids = true, .write = write_dag, .interrupt = interrupt, .free_state = loading_free};

@@ -9,43 +9,49 @@
 #include "sched/large.h"
 #include "sched/queue.h"
 
-/* The lines of a write that go in as a batch. */
+/* One open of `run`. */
 typedef struct {
+    guint64 lines;
+    char *warning; /* for each job from here on */
+
+    /* A write that goes in as a large submission. */
     Call call;
+    char *text;
     const char *rest;
-    char text[];
-} Lines;
+} RunInput;
 
 #define SCRIPT_WARNING "a script was written to run, and each of its lines became a job of its own"
 #define SCRIPT_CURE "to run it as one job, write its path, as in: echo ./job.sh > run"
 
 /* Such lines are skipped as comments, though their writer meant more by them. */
-static void notice_script(Input *input, const char *line)
+static void warn_of_script(Input *input, const char *line)
 {
+    RunInput *run = input->state;
     const char *directive = command_find_directive(line);
-    bool is_script = g_str_has_prefix(line, "#!") && input->lines == 0;
+    bool is_script = g_str_has_prefix(line, "#!") && run->lines == 0;
     g_autoptr(GError) warning = NULL;
 
-    input->lines++;
-    if (!is_script && !(directive && !(input->warning && strchr(input->warning, '#'))))
+    run->lines++;
+    if (!is_script && !(directive && !(run->warning && strchr(run->warning, '#'))))
         return;
-    g_free(input->warning);
-    input->warning =
+    g_free(run->warning);
+    run->warning =
         directive
             ? g_strdup_printf(SCRIPT_WARNING "; " DIRECTIVE_WARNING "; " SCRIPT_CURE, directive)
             : g_strdup(SCRIPT_WARNING "; " SCRIPT_CURE);
-    refuse(&warning, EINVAL, "warning: %s", input->warning);
+    refuse(&warning, EINVAL, "warning: %s", run->warning);
     tree_report(input->handle->node, NULL, input->handle->opener.user, line, strlen(line), warning);
 }
 
 static int run_line(Input *input, const Call *call, const char *line, GError **error)
 {
+    const RunInput *run = input->state;
     Origin origin = *input_origin(input);
     Job *job = NULL;
 
-    notice_script(input, line);
-    if (input->warning)
-        origin.warning = input->warning;
+    warn_of_script(input, line);
+    if (run->warning)
+        origin.warning = run->warning;
 
     int result = queue_add_line(call->sched, &origin, line, &job, error);
     if (result == 0 && job)
@@ -56,9 +62,9 @@ static int run_line(Input *input, const Call *call, const char *line, GError **e
 static int add_next_line(void *data, GError **error)
 {
     Input *input = data;
-    Lines *lines = input->state;
-    g_autofree char *line = input_next_line(&lines->rest);
-    int result = line ? run_line(input, &lines->call, line, error) : 0;
+    RunInput *run = input->state;
+    g_autofree char *line = input_next_line(&run->rest);
+    int result = line ? run_line(input, &run->call, line, error) : 0;
 
     if (result < 0)
         input_blame(input, line);
@@ -69,7 +75,7 @@ static void end_run(void *data, int result, const GError *error)
 {
     Input *input = data;
 
-    g_clear_pointer(&input->state, g_free);
+    g_clear_pointer(&((RunInput *)input->state)->text, g_free);
     input_resume(input, result, error);
 }
 
@@ -84,19 +90,27 @@ static bool has_many_lines(const char *text)
 static int write_run(Input *input, const Call *call, const char *text, gsize size, GError **error)
 {
     static const BatchSource source = {add_next_line, end_run};
+    RunInput *run = input->state = input->state ?: g_new0(RunInput, 1);
 
     if (!has_many_lines(text))
         return input_each_line(input, call, text, run_line, error);
 
-    Lines *lines = input->state = g_malloc(sizeof *lines + size + 1);
-    lines->call = *call;
-    lines->rest = memcpy(lines->text, text, size + 1);
+    run->call = *call;
+    run->rest = run->text = g_strndup(text, size);
     batch_start(call->sched, &source, input);
     return INPUT_PARKED;
 }
 
+static void run_input_free(void *data)
+{
+    g_autofree RunInput *run = data;
+
+    g_free(run->warning);
+    g_free(run->text);
+}
+
 const InputOps run_input = {
-    .reads_ids = true, .follows_writer = true, .write = write_run, .free_state = g_free};
+    .reads_ids = true, .follows_writer = true, .write = write_run, .free_state = run_input_free};
 
 /* These are for the daemon rather than the queue, and cannot be undone with a transaction. */
 static bool is_daemon_order(const char *order)

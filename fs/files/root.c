@@ -118,7 +118,7 @@ static const Entry rows[] = {
     {"ctl", MODE_OPEN_TO_ALL, ENTRY_FRESH, .input = &control_input},
     {"clone", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED | ENTRY_READ_ONCE, .show = show_clone},
     {"last", MODE_LINK, ENTRY_FRESH, .present = has_last, .show = show_last},
-    {"error", MODE_READ_ONLY, ENTRY_FRESH, .show = show_error},
+    {"error", MODE_READ_ONLY, ENTRY_FRESH | ENTRY_SPARED, .show = show_error},
     {"jobs", S_IFDIR | 0777, ENTRY_CACHED, .directory = &jobs_directory},
     {"slots", MODE_DIRECTORY, ENTRY_CACHED, .directory = &slots_directory},
     {"by-state", MODE_DIRECTORY, ENTRY_CACHED, .directory = &by_state_directory},

@@ -11,16 +11,11 @@
 #include "sched/large.h"
 #include "sched/quota.h"
 
-#define INTERRUPTION_CHECK_MS 50
-/* Nobody waits for a close, so the next command would overtake it. Most take far less than this. */
-#define CLOSE_PATIENCE_US 50000
-
 typedef struct {
     Input *input;
     Sched *sched;
     guint32 cluster; /* 0 once it has jobs or has been given back */
     SubmitWork *work;
-    guint watch;  /* for an interruption of the parked write */
     GArray *jobs; /* Description, from the last run of `work` */
     guint taken;
     bool has_more;   /* than those */
@@ -43,7 +38,6 @@ static void submission_free(void *data)
 {
     Submission *submission = data;
 
-    g_clear_handle_id(&submission->watch, g_source_remove);
     submit_work_free(submission->work);
     g_clear_pointer(&submission->jobs, g_array_unref);
     g_clear_error(&submission->failure);
@@ -54,7 +48,6 @@ static void submission_free(void *data)
 
 static int conclude(Submission *submission, int result)
 {
-    g_clear_handle_id(&submission->watch, g_source_remove);
     g_clear_pointer(&submission->jobs, g_array_unref);
     if (result < 0) {
         submission->input->broken = true;
@@ -84,11 +77,11 @@ static int conclude_jobs(Submission *submission, int result)
 {
     if (result == 0 && submission->input->newest != JOB_ID_NONE)
         submission->cluster = 0;
-    if (result == 0 && submission->has_header)
+    if (result == 0 && submission->has_header) {
         submit_header_append_warnings(submission->input->handle->text, SUBMIT_HEADER_WARNING,
                                       submit_work_reader(submission->work));
-    if (result == 0 && submission->has_header)
         warn_if_never(submission->input);
+    }
     return conclude(submission, result);
 }
 
@@ -145,8 +138,6 @@ static int take_jobs(Submission *submission, guint most_at_once, GError **error)
     submission->taken = 0;
     submission->has_more =
         submit_work_finish(submission->work, &submission->jobs, &submission->failure) > 0;
-    if (!submission->has_more)
-        g_clear_handle_id(&submission->watch, g_source_remove);
 
     if (submission->batch)
         task_wake(submission->batch);
@@ -160,7 +151,7 @@ static int take_jobs(Submission *submission, guint most_at_once, GError **error)
     return INPUT_PARKED;
 }
 
-static gboolean resume(void *data)
+static void resume(void *data)
 {
     Submission *submission = data;
     g_autoptr(GError) error = NULL;
@@ -168,17 +159,15 @@ static gboolean resume(void *data)
 
     if (result != INPUT_PARKED)
         input_resume(submission->input, result, error);
-    return G_SOURCE_CONTINUE;
 }
 
-/* Even a killed writer waits for its answer, and an include may never give one. */
-static gboolean check_interruption(void *data)
+/* After the last run there is nothing to cut short, and the open must stay usable. */
+static void interrupt(void *data)
 {
     Submission *submission = data;
 
-    if (fuse_req_interrupted(submission->input->handle->parked.request))
+    if (!submission->jobs || submission->has_more)
         submit_work_interrupt(submission->work);
-    return G_SOURCE_CONTINUE;
 }
 
 /* Takes a header off the front of the first write. */
@@ -242,11 +231,18 @@ static int feed_stream(Submission *submission, const char *text, gsize size)
     return 1;
 }
 
-/* A short, plain description costs less than handing it to a thread. */
-static bool runs_at_once(const Submission *submission)
+static int make_jobs(Submission *submission, guint most_at_once, GError **error)
 {
-    return !submission->has_header && !submission->needs_thread &&
-           submit_work_try_here(submission->work);
+    /* A short, plain description costs less than handing it to a thread. */
+    if (!submission->has_header && !submission->needs_thread &&
+        submit_work_try_here(submission->work))
+        return take_jobs(submission, most_at_once, error);
+
+    int result = submit_work_start(submission->work, error);
+    if (result < 0)
+        return conclude(submission, result);
+    return input_await(submission->input, submit_work_worker(submission->work))
+               ?: take_jobs(submission, most_at_once, error);
 }
 
 static int write_submit(Input *input, const Call *call, const char *text, gsize size,
@@ -272,13 +268,7 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
 
     g_autofree char *start = g_strndup(text, MIN(size, INPUT_BLOCK));
     input_blame(input, start);
-    if (runs_at_once(submission))
-        return take_jobs(submission, BATCH_JOBS_MIN, error);
-    result = submit_work_start(submission->work, error);
-    if (result < 0)
-        return conclude(submission, result);
-    submission->watch = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, submission);
-    return INPUT_PARKED;
+    return make_jobs(submission, BATCH_JOBS_MIN, error);
 }
 
 static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **error)
@@ -294,15 +284,7 @@ static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **e
 
     input_blame(input, submission->tail->str);
     submit_reader_end(submit_work_reader(submission->work));
-    if (runs_at_once(submission))
-        return take_jobs(submission, G_MAXUINT, error);
-
-    int result = submit_work_start(submission->work, error);
-    if (result < 0)
-        return result;
-    return submit_work_wait(submission->work, CLOSE_PATIENCE_US)
-               ? take_jobs(submission, G_MAXUINT, error)
-               : INPUT_PARKED;
+    return make_jobs(submission, G_MAXUINT, error);
 }
 
 const InputOps submit_input = {
@@ -310,5 +292,6 @@ const InputOps submit_input = {
     .reads_ids = true,
     .write = write_submit,
     .close = close_submit,
+    .interrupt = interrupt,
     .free_state = submission_free,
 };

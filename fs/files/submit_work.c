@@ -2,7 +2,6 @@
 #include "fs/files/submit_work.h"
 
 #include "conf/refusal.h"
-#include "exec/worker.h"
 
 #define JOBS_PER_RUN 4096
 #define BYTES_PER_RUN (1 << 20)
@@ -20,7 +19,7 @@ struct SubmitWork {
     GError *failure;
 
     Worker *worker;
-    GSourceFunc done;
+    WorkerFunction done;
     void *data;
     gint interrupted;
 };
@@ -35,7 +34,7 @@ static void tell_done(void *data)
 }
 
 SubmitWork *submit_work_new(const SubmitHeader *header, const Origin *origin, guint32 cluster,
-                            Budget *budget, GSourceFunc done, void *data)
+                            Budget *budget, WorkerFunction done, void *data)
 {
     SubmitWork *work = g_new0(SubmitWork, 1);
 
@@ -135,9 +134,9 @@ int submit_work_start(SubmitWork *work, GError **error)
     return refuse(error, EAGAIN, "the daemon cannot start a thread to read the description");
 }
 
-bool submit_work_wait(SubmitWork *work, gint64 patience_us)
+Worker *submit_work_worker(const SubmitWork *work)
 {
-    return worker_wait(work->worker, patience_us);
+    return work->worker;
 }
 
 void submit_work_interrupt(SubmitWork *work)
@@ -154,12 +153,5 @@ int submit_work_finish(SubmitWork *work, GArray **jobs, GError **error)
         return refuse(error, EINTR, "the writer was interrupted, and its jobs were not submitted");
     if (!failure)
         return (*jobs)->len == JOBS_PER_RUN || work->bytes >= BYTES_PER_RUN;
-
-    /* An include's ENOENT would read as if `submit` itself were missing. */
-    int code = failure->code == EFBIG || failure->code == EDQUOT || failure->code == EACCES
-                   ? failure->code
-                   : EINVAL;
-    failure->code = code;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return -code;
+    return input_refuse_reading(g_steal_pointer(&failure), error);
 }

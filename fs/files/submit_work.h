@@ -3,13 +3,14 @@
 #pragma once
 
 #include "fs/common/submit_header.h"
+#include "fs/tree/input.h"
 #include "sched/queue.h"
 
 typedef struct SubmitWork SubmitWork;
 
-/* `done` is called from the main loop when a run has ended, and returns G_SOURCE_CONTINUE. */
+/* `done` is called from the main loop when a run has ended. */
 SubmitWork *submit_work_new(const SubmitHeader *header, const Origin *origin, guint32 cluster,
-                            Budget *budget, GSourceFunc done, void *data);
+                            Budget *budget, WorkerFunction done, void *data);
 /* Also while it runs; `done` is then not called. */
 void submit_work_free(SubmitWork *work);
 
@@ -21,8 +22,7 @@ int submit_work_start(SubmitWork *work, GError **error);
 /* For text that reads no file: makes a few jobs on this thread. True if that was a whole run, which
  * is then to be finished. Otherwise submit_work_start() carries on. */
 bool submit_work_try_here(SubmitWork *work);
-/* True if it ended within that time. `done` is then not called. */
-bool submit_work_wait(SubmitWork *work, gint64 patience_us);
+Worker *submit_work_worker(const SubmitWork *work);
 /* Makes the run under way end soon, with EINTR. */
 void submit_work_interrupt(SubmitWork *work);
 

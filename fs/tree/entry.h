@@ -50,6 +50,7 @@ typedef enum {
     ENTRY_CUSTOM = 1 << 7,    /* can be created and unlinked */
     ENTRY_SLOT = 1 << 8,      /* the directory of the slot that it is named after */
     ENTRY_JOB = 1 << 9,       /* the directory of a job */
+    ENTRY_SPARED = 1 << 10,   /* opens a few times past the limit, so that users can read why */
 } EntryFlag;
 
 /* The changes to a job after which one of its files reads differently. */

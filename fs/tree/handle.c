@@ -37,9 +37,7 @@ static int check_limits(const Call *call, GError **error)
     const Config *config = sched_config(call->sched);
     const User *user = tree_user(call->tree, call->caller.user);
     const char *cure = "close some, or ask an administrator to raise the limit";
-
-    /* Whoever has reached the limit must still be able to read why, with a few to spare. */
-    gint64 spare = g_strcmp0(call->node->entry->name, "error") == 0 ? 16 : 0;
+    gint64 spare = call->node->entry->flags & ENTRY_SPARED ? 16 : 0;
 
     if (sched_is_administrator(call->sched, call->caller.user))
         return 0;

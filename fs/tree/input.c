@@ -8,6 +8,10 @@
 #include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"
 
+#define INTERRUPTION_CHECK_MS 50
+/* Nobody waits for a close, so the next command would overtake it. Most take far less than this. */
+#define CLOSE_PATIENCE_US 50000
+
 static const InputOps *ops_of(const Input *input)
 {
     return input->handle->node->entry->input;
@@ -51,6 +55,7 @@ void input_follow_writer(Input *input, pid_t writer)
 
 void input_free(Input *input)
 {
+    g_clear_handle_id(&input->interruption_timer, g_source_remove);
     if (input->state)
         ops_of(input)->free_state(input->state);
     if (input->origin.context)
@@ -58,7 +63,6 @@ void input_free(Input *input)
     g_string_free(input->partial, TRUE);
     g_string_free(input->added, TRUE);
     g_free(input->culprit);
-    g_free(input->warning);
     g_free(input);
 }
 
@@ -147,10 +151,12 @@ static void publish_jobs(Input *input)
 static int conclude(Input *input, int result, const char *text, gsize size, const GError *error)
 {
     const Handle *handle = input->handle;
-    g_autofree char *culprit = result == INPUT_PARKED ? NULL : g_steal_pointer(&input->culprit);
 
     if (result == INPUT_PARKED)
         return result;
+
+    g_autofree char *culprit = g_steal_pointer(&input->culprit);
+    g_clear_handle_id(&input->interruption_timer, g_source_remove);
     if (result == 0) {
         publish_jobs(input);
     } else {
@@ -251,6 +257,36 @@ int input_close(Input *input)
     while (result == 0 && !input->broken && input->stage != INPUT_CLOSED)
         result = close_stage(input);
     return result;
+}
+
+/* Even a killed writer waits for its answer, and a FIFO may never give one. */
+static gboolean check_interruption(void *data)
+{
+    const Input *input = data;
+
+    if (fuse_req_interrupted(input->handle->parked.request))
+        ops_of(input)->interrupt(input->state);
+    return G_SOURCE_CONTINUE;
+}
+
+int input_await(Input *input, Worker *worker)
+{
+    if (input->stage != INPUT_OPEN)
+        return worker_wait(worker, CLOSE_PATIENCE_US) ? 0 : INPUT_PARKED;
+    input->interruption_timer = g_timeout_add(INTERRUPTION_CHECK_MS, check_interruption, input);
+    return INPUT_PARKED;
+}
+
+/* Another file's ENOENT would read as if the one that is written were missing. */
+int input_refuse_reading(GError *failure, GError **error)
+{
+    int code = failure->code;
+
+    if (code != EFBIG && code != EDQUOT && code != EACCES)
+        code = code == ECANCELED ? EINTR : EINVAL;
+    failure->code = code;
+    g_propagate_error(error, failure);
+    return -code;
 }
 
 void input_resume(Input *input, int result, const GError *error)

@@ -8,6 +8,7 @@
  * refusals reach the `error` file by themselves. orders.c has the shortest examples. */
 #pragma once
 
+#include "exec/worker.h"
 #include "fs/tree/handle.h"
 
 /* A pipe or stdio hands text over in blocks of this size. */
@@ -30,6 +31,8 @@ struct InputOps {
     int (*write)(Input *input, const Call *call, const char *text, gsize size, GError **error);
     /* The last close, if anything was written. Only `error` can tell of a refusal. May be NULL. */
     int (*close)(Input *input, const Call *call, GError **error);
+    /* For input_await(): makes the worker end soon. */
+    void (*interrupt)(void *state);
     /* Frees `state` if it is set. At an unmount this is the only call, even for a parked input:
      * the main loop has ended by then, and input_resume() must not follow. */
     GDestroyNotify free_state;
@@ -43,10 +46,6 @@ struct Input {
      * refusal stays in `error`, and `close` is not called. */
     bool broken;
 
-    /* For `run`: how many lines it has had, and a warning for each job from here on. */
-    guint64 lines;
-    char *warning;
-
     /* The rest is input.c's. */
     Handle *handle;
     pid_t session;
@@ -55,6 +54,7 @@ struct Input {
     JobId newest;   /* of the jobs that the operation in hand has made */
     GString *added; /* their ids, if they can be read back */
     char *culprit;
+    guint interruption_timer;
     bool mid_line;
     enum {
         INPUT_OPEN,
@@ -86,6 +86,11 @@ typedef int (*InputLine)(Input *input, const Call *call, const char *line, GErro
 int input_each_line(Input *input, const Call *call, const char *text, InputLine apply,
                     GError **error);
 
+/* For a worker that has been started on the writer's files. Gives INPUT_PARKED, or 0 if the work
+ * has ended already, and then its `done` is not called. */
+int input_await(Input *input, Worker *worker);
+/* Refuses with what that worker met. Takes over `failure`. */
+int input_refuse_reading(GError *failure, GError **error);
 /* Ends an operation that gave INPUT_PARKED; call it from the main loop. `error` is set if `result`
  * is negative, and stays the caller's. This may free the input. */
 void input_resume(Input *input, int result, const GError *error);
