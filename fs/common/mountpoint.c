@@ -71,7 +71,7 @@ static bool is_mounted(const char *path)
         return false;
     for (const struct mntent *mount; (mount = getmntent(table));)
         if (strcmp(mount->mnt_dir, path) == 0)
-            is_ours = strcmp(mount->mnt_type, "fuse.jobfs") == 0;
+            is_ours = strcmp(mount->mnt_type, MOUNT_TYPE) == 0;
     endmntent(table);
     return is_ours;
 }

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define MOUNT_TYPE "fuse.jobfs"
+
 typedef enum {
     MOUNT_NONE,
     MOUNT_LIVE,

@@ -97,7 +97,7 @@ static gboolean prepare_alarm(GSource *source, gint *timeout_ms)
     return is_due(source);
 }
 
-static gboolean ring(GSource *source, GSourceFunc unused G_GNUC_UNUSED, gpointer data)
+static gboolean dispatch_alarm(GSource *source, GSourceFunc unused G_GNUC_UNUSED, gpointer data)
 {
     ((Alarm *)source)->due_us = -1;
     sched_tick(((Daemon *)data)->sched);
@@ -106,7 +106,8 @@ static gboolean ring(GSource *source, GSourceFunc unused G_GNUC_UNUSED, gpointer
 
 static Alarm *new_alarm(Daemon *daemon)
 {
-    static GSourceFuncs functions = {.prepare = prepare_alarm, .check = is_due, .dispatch = ring};
+    static GSourceFuncs functions = {
+        .prepare = prepare_alarm, .check = is_due, .dispatch = dispatch_alarm};
     Alarm *alarm = (Alarm *)g_source_new(&functions, sizeof *alarm);
 
     alarm->due_us = -1;

@@ -1,4 +1,4 @@
-/* A job may get stuck through a change to another job or to a slot, so the watched jobs are looked
+/* A job may get stuck through a change to another job or to a slot, so the readers' jobs are looked
  * at again after commits: in slices, and seldom enough to take a small part of the loop's time. */
 #include "fs/files/stuck.h"
 

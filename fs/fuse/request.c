@@ -33,9 +33,7 @@ Handle *request_handle(const struct fuse_file_info *file)
 
 bool request_is_notifiers(fuse_req_t request)
 {
-    pid_t pid = fuse_req_ctx(request)->pid;
-
-    return pid > 0 && pid == notices_notifier_pid(request_tree(request)->notices);
+    return notices_is_notifier(request_tree(request)->notices, fuse_req_ctx(request)->pid);
 }
 
 bool request_begin(fuse_req_t request, fuse_ino_t inode, Call *call)

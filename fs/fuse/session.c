@@ -50,7 +50,7 @@ static bool was_users_request(const Session *session)
     const struct fuse_in_header *header = session->buffer.mem;
 
     return header->opcode != FUSE_FORGET && header->opcode != FUSE_BATCH_FORGET &&
-           (pid_t)header->pid != notices_notifier_pid(session->tree->notices);
+           !notices_is_notifier(session->tree->notices, (pid_t)header->pid);
 }
 
 static gboolean on_readable(int descriptor G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,

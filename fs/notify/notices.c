@@ -260,6 +260,12 @@ pid_t notices_notifier_pid(const Notices *notices)
     return notices->notifier ? notifier_pid(notices->notifier) : 0;
 }
 
+/* Callers outside our pid namespace are all 0. */
+bool notices_is_notifier(const Notices *notices, pid_t caller)
+{
+    return caller > 0 && caller == notices_notifier_pid(notices);
+}
+
 /* Stands in for whatever the kernel does not hold, so that telling of a job does not make it held,
  * and cost more notices. No real name has a slash. The next user's lookup replaces it. */
 static Node *stand_in(const Notice *notice)

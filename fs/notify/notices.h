@@ -27,6 +27,7 @@ void notices_skip_job(Notices *notices, JobId job);
 guint notices_pending(const Notices *notices);
 /* 0 while there is none. */
 pid_t notices_notifier_pid(const Notices *notices);
+bool notices_is_notifier(const Notices *notices, pid_t caller);
 
 /* What the notifier's lookup finds, and what its mkdir or symlink makes: a reference, or NULL. */
 Node *notices_look_up(Notices *notices, Node *parent);

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
+#include "fs/common/mountpoint.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
@@ -28,18 +30,17 @@ int client_check_tree(const char *path, GError **error)
 /* Other users' private mounts are listed too, but are closed to us. */
 static char **mounts_in_sight(void)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) paths = strv_new();
     FILE *table = setmntent("/proc/self/mounts", "re");
 
     for (const struct mntent *mount; table && (mount = getmntent(table));)
-        if (strcmp(mount->mnt_type, "fuse.jobfs") == 0 &&
+        if (strcmp(mount->mnt_type, MOUNT_TYPE) == 0 &&
             client_check_tree(mount->mnt_dir, NULL) == 0 &&
             !g_ptr_array_find_with_equal_func(paths, mount->mnt_dir, g_str_equal, NULL))
-            g_ptr_array_add(paths, g_strdup(mount->mnt_dir));
+            strv_add(paths, mount->mnt_dir);
     if (table)
         endmntent(table);
-    g_ptr_array_add(paths, NULL);
-    return (char **)g_ptr_array_steal(paths, NULL);
+    return strv_end(paths);
 }
 
 /* The entries of $JOBFS, made absolute; none if it is not set. */
@@ -48,15 +49,14 @@ static char **listed_trees(void)
     const char *list = g_getenv("JOBFS");
     bool is_one_path = list && strchr(list, ':') && client_check_tree(list, NULL) == 0;
     g_auto(GStrv) entries = g_strsplit(list ? list : "", ":", is_one_path ? 1 : -1);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) paths = strv_new();
 
     for (char **entry = entries; *entry; entry++) {
         g_autofree char *path = g_canonicalize_filename(*entry, NULL);
         if (**entry && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
-            g_ptr_array_add(paths, g_steal_pointer(&path));
+            strv_add(paths, path);
     }
-    g_ptr_array_add(paths, NULL);
-    return (char **)g_ptr_array_steal(paths, NULL);
+    return strv_end(paths);
 }
 
 int client_find_trees(char ***trees, GError **error)
@@ -186,19 +186,24 @@ int client_refusal(const char *tree, const char *file, GError **error)
     return refuse(error, code, "%s/%s: %s", tree, file, g_strerror(code));
 }
 
+bool client_write_all(int fd, const char *text, gsize length)
+{
+    for (ssize_t written; length > 0; text += written, length -= (gsize)written)
+        if ((written = write(fd, text, length)) < 0)
+            return false;
+    return true;
+}
+
 int client_write(const char *tree, const char *file, const char *text, GError **error)
 {
     g_autofree char *path = g_build_filename(tree, file, NULL);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    ssize_t length = 0;
 
     if (fd < 0)
         return client_refusal(tree, file, error);
-    for (const char *rest = line; *rest && length >= 0; rest += MAX(length, 0))
-        length = write(fd, rest, strlen(rest));
 
-    int result = length < 0 ? client_refusal(tree, file, error) : 0;
+    int result = client_write_all(fd, line, strlen(line)) ? 0 : client_refusal(tree, file, error);
     if (close(fd) < 0 && result == 0)
         return client_refusal(tree, file, error);
     return result;

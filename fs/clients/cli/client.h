@@ -25,6 +25,8 @@ int client_read_ad(const char *tree, const char *file, Ad **ad, GError **error);
 /* The names in a folder, in the tree's order. The array owns them. */
 int client_list(const char *tree, const char *folder, GPtrArray **names, GError **error);
 
+/* False with errno set. */
+bool client_write_all(int fd, const char *text, gsize length);
 /* Writes `text` and a newline, in one write. A refusal carries the tree's cause and cure. */
 int client_write(const char *tree, const char *file, const char *text, GError **error);
 

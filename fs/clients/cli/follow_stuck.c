@@ -11,14 +11,14 @@
 #include "exec/userfile.h"
 
 /* Each counts against the user's limit on waiters. */
-#define WATCHED_MAX 64
+#define FOLLOWED_MAX 64
 #define CULPRITS_NAMED_MAX 10
 
 typedef struct {
     const char *tree;
-    const char *const *unwatched;         /* the selectors that have yet to be opened in stuck/ */
-    struct pollfd files[1 + WATCHED_MAX]; /* the first is of wait/ */
-    GString *partial[1 + WATCHED_MAX];
+    const char *const *unopened;           /* the selectors that have yet to be opened in stuck/ */
+    struct pollfd files[1 + FOLLOWED_MAX]; /* the first is of wait/ */
+    GString *partial[1 + FOLLOWED_MAX];
     GHashTable *named;
 } Follower;
 
@@ -64,13 +64,13 @@ static void read_stuck(Follower *follower, guint index)
         close_file(&follower->files[index]);
 }
 
-static int watch_more(Follower *follower, GError **error)
+static int open_more(Follower *follower, GError **error)
 {
-    for (guint i = 1; i <= WATCHED_MAX && *follower->unwatched; i++) {
+    for (guint i = 1; i <= FOLLOWED_MAX && *follower->unopened; i++) {
         if (follower->files[i].fd >= 0)
             continue;
         g_autofree char *path =
-            g_build_filename(follower->tree, "stuck", *follower->unwatched++, NULL);
+            g_build_filename(follower->tree, "stuck", *follower->unopened++, NULL);
         follower->files[i].fd = open(path, O_RDONLY | O_CLOEXEC);
         if (follower->files[i].fd < 0)
             return refuse_errno(error, "%s", path);
@@ -78,19 +78,19 @@ static int watch_more(Follower *follower, GError **error)
     return 0;
 }
 
-/* Until the file of wait/ has its answer. One that has it already needs no watching. */
+/* Until the file of wait/ has its answer. One that has it already needs none of stuck/. */
 static int follow(Follower *follower, bool returns_if_stuck, GError **error)
 {
     if (poll(follower->files, 1, 0) > 0)
         return 0;
     for (;;) {
-        int result = watch_more(follower, returns_if_stuck ? error : NULL);
+        int result = open_more(follower, returns_if_stuck ? error : NULL);
         if (result < 0 && returns_if_stuck)
             return result;
-        if (TEMP_FAILURE_RETRY(poll(follower->files, 1 + WATCHED_MAX, -1)) < 0 ||
+        if (TEMP_FAILURE_RETRY(poll(follower->files, 1 + FOLLOWED_MAX, -1)) < 0 ||
             poll(follower->files, 1, 0) > 0)
             return 0;
-        for (guint i = 1; i <= WATCHED_MAX; i++)
+        for (guint i = 1; i <= FOLLOWED_MAX; i++)
             if (follower->files[i].revents)
                 read_stuck(follower, i);
         if (returns_if_stuck && g_hash_table_size(follower->named) > 0)
@@ -105,7 +105,7 @@ int follow_waits(const char *tree, const char *const *selectors, bool returns_if
     Follower follower = {tree, selectors, .named = named};
     int result = 0;
 
-    for (guint i = 0; i <= WATCHED_MAX; i++) {
+    for (guint i = 0; i <= FOLLOWED_MAX; i++) {
         follower.files[i] = (struct pollfd){-1, POLLIN, 0};
         follower.partial[i] = g_string_new(NULL);
     }
@@ -118,7 +118,7 @@ int follow_waits(const char *tree, const char *const *selectors, bool returns_if
             result = user_file_slurp(follower.files[0].fd, path, G_MAXSSIZE, states, error);
         close_file(&follower.files[0]);
     }
-    for (guint i = 0; i <= WATCHED_MAX; i++) {
+    for (guint i = 0; i <= FOLLOWED_MAX; i++) {
         close_file(&follower.files[i]);
         g_string_free(follower.partial[i], TRUE);
     }

@@ -26,7 +26,7 @@ static bool is_shared_in_fstab(const char *directory)
     if (!table)
         return false;
     for (const struct mntent *entry; (entry = getmntent(table));) {
-        if (strcmp(entry->mnt_type, "fuse.jobfs") != 0)
+        if (strcmp(entry->mnt_type, MOUNT_TYPE) != 0)
             continue;
         g_autofree char *listed = path_resolve(entry->mnt_dir);
         if (strcmp(listed, wanted) == 0) {

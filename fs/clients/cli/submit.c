@@ -29,14 +29,6 @@ int submit_load(const char *path, GString *text, GError **error)
     return result;
 }
 
-static bool write_all(int fd, const char *text, gsize length)
-{
-    for (ssize_t written; length > 0; text += written, length -= (gsize)written)
-        if ((written = write(fd, text, length)) < 0)
-            return false;
-    return true;
-}
-
 static void sort_answer(char *answer, GString *ids, GString *warnings)
 {
     for (char *line; (line = strsep(&answer, "\n")) && *line;) {
@@ -56,7 +48,7 @@ static int exchange(const char *tree, const char *file, const GString *text, GSt
 
     if (fd < 0)
         return refuse_errno(error, "%s", path);
-    int result = write_all(fd, text->str, text->len)
+    int result = client_write_all(fd, text->str, text->len)
                      ? user_file_slurp(fd, path, G_MAXSSIZE, answer, error)
                      : client_refusal(tree, file, error);
     close(fd);

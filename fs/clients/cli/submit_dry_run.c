@@ -140,23 +140,34 @@ static void collect_job(const SubmitJob *job, void *data)
     g_array_append_val(jobs, listed);
 }
 
+SubmitSetup submit_setup_here(const SubmitHeader *header, guint32 cluster, Origin *origin,
+                              UserFiles **files)
+{
+    origin_capture(getpid(), geteuid(), getegid(), origin);
+    origin->directory = origin->directory ?: g_get_current_dir();
+    *files = user_files_new(origin->context);
+    return submit_header_setup(header, origin, cluster, *files);
+}
+
+SubmitReader *submit_read_whole(const SubmitSetup *setup, const GString *text)
+{
+    SubmitReader *reader = submit_reader_new(setup);
+
+    submit_reader_feed(reader, text->str, text->len);
+    submit_reader_end(reader);
+    return reader;
+}
+
 int submit_read_here(const SubmitHeader *header, const GString *text, SubmitVisitor visit,
                      void *data, GString *warnings, GError **error)
 {
-    g_autofree char *here = g_get_current_dir();
     g_auto(Origin) origin = {0};
-
-    origin_capture(getpid(), geteuid(), getegid(), &origin);
-    g_autoptr(UserFiles) files = user_files_new(origin.context);
-    SubmitSetup setup = submit_header_setup(header, &origin, CLUSTER, files);
-    setup.directory = origin.directory ? origin.directory : here;
-
-    g_autoptr(SubmitReader) reader = submit_reader_new(&setup);
-    submit_reader_feed(reader, text->str, text->len);
-    submit_reader_end(reader);
-
+    g_autoptr(UserFiles) files = NULL;
+    SubmitSetup setup = submit_setup_here(header, CLUSTER, &origin, &files);
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text);
     SubmitJob job;
     int result;
+
     while ((result = submit_reader_next(reader, &job, error)) > 0)
         visit(&job, data);
     if (result == 0)

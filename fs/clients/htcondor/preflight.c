@@ -5,6 +5,7 @@
 #include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/refusal.h"
+#include "fs/clients/cli/submit.h"
 #include "fs/clients/htcondor/follow.h"
 
 /* The cluster's number is not known yet. This one marks the paths that depend on it. */
@@ -87,40 +88,28 @@ static int check_jobs(SubmitReader *reader, bool checks_files, GPtrArray *logs, 
     return result;
 }
 
-static SubmitReader *read_whole(const SubmitSetup *setup, const GString *text)
-{
-    SubmitReader *reader = submit_reader_new(setup);
-
-    submit_reader_feed(reader, text->str, text->len);
-    submit_reader_end(reader);
-    return reader;
-}
-
 static bool has_own_queue(SubmitSetup setup, const GString *text)
 {
     SubmitJob job;
 
     setup.queue = NULL;
-    g_autoptr(SubmitReader) reader = read_whole(&setup, text);
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text);
     return submit_reader_next(reader, &job, NULL) > 0;
 }
 
 int preflight(const SubmitHeader *header, const GString *text, bool checks_files, GPtrArray **logs,
               GError **error)
 {
-    g_autofree char *here = g_get_current_dir();
     g_auto(Origin) origin = {0};
+    g_autoptr(UserFiles) files = NULL;
+    SubmitSetup setup = submit_setup_here(header, UNKNOWN_CLUSTER, &origin, &files);
 
-    origin_capture(getpid(), geteuid(), getegid(), &origin);
-    g_autoptr(UserFiles) files = user_files_new(origin.context);
-    SubmitSetup setup = submit_header_setup(header, &origin, UNKNOWN_CLUSTER, files);
-    setup.directory = origin.directory ? origin.directory : here;
     /* A command in the description must run only once, so the check ends there. */
     setup.files.run = NULL;
     if (header->queue && has_own_queue(setup, text))
         return refuse(error, EINVAL, "-queue conflicts with the description's own queue statement");
 
-    g_autoptr(SubmitReader) reader = read_whole(&setup, text);
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text);
     *logs = g_ptr_array_new_with_free_func(planned_log_free);
     return check_jobs(reader, checks_files, *logs, error);
 }

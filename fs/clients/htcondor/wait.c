@@ -12,7 +12,7 @@ typedef struct {
     bool shows_status, echoes;
     GHashTable *unfinished; /* JobId */
     gint64 ended;
-} Watch;
+} LogWait;
 
 static void show_status(const LoggedEvent *event)
 {
@@ -40,44 +40,44 @@ static void echo(const LoggedEvent *event)
 
 static void note_event(const LoggedEvent *event, void *data)
 {
-    Watch *watch = data;
+    LogWait *wait = data;
 
-    if ((watch->cluster != ANY && job_id_cluster(event->job) != (guint32)watch->cluster) ||
-        (watch->proc != ANY && job_id_proc(event->job) != (guint32)watch->proc))
+    if ((wait->cluster != ANY && job_id_cluster(event->job) != (guint32)wait->cluster) ||
+        (wait->proc != ANY && job_id_proc(event->job) != (guint32)wait->proc))
         return;
-    if (watch->echoes)
+    if (wait->echoes)
         echo(event);
-    if (watch->shows_status)
+    if (wait->shows_status)
         show_status(event);
     /* A job that is retried, or run again, executes after it has ended. */
     if (event->kind == LOG_SUBMITTED || event->kind == LOG_EXECUTING) {
-        g_hash_table_add(watch->unfinished, memory_dup(&event->job, sizeof event->job));
+        g_hash_table_add(wait->unfinished, memory_dup(&event->job, sizeof event->job));
     } else if (event->kind == LOG_TERMINATED || event->kind == LOG_ABORTED) {
-        g_hash_table_remove(watch->unfinished, &event->job);
-        watch->ended++;
+        g_hash_table_remove(wait->unfinished, &event->job);
+        wait->ended++;
     }
 }
 
 static bool has_seen_enough(void *data)
 {
-    const Watch *watch = data;
+    const LogWait *wait = data;
 
     fflush(stdout);
-    return watch->enough == ANY ? g_hash_table_size(watch->unfinished) == 0
-                                : watch->ended >= watch->enough;
+    return wait->enough == ANY ? g_hash_table_size(wait->unfinished) == 0
+                               : wait->ended >= wait->enough;
 }
 
-static int choose_job(Watch *watch, const char *word, GError **error)
+static int choose_job(LogWait *wait, const char *word, GError **error)
 {
     if (!g_regex_match_simple("^(-1|\\d{1,9}(\\.\\d{1,9}(\\.0+)?)?)$", word, 0, 0))
         return refuse(error, EINVAL, "Couldn't understand job number: %s", word);
-    sscanf(word, "%d.%d", &watch->cluster, &watch->proc);
+    sscanf(word, "%d.%d", &wait->cluster, &wait->proc);
     return 0;
 }
 
-static int await(Watch *watch, const char *path, gint64 seconds, GError **error)
+static int await(LogWait *wait, const char *path, gint64 seconds, GError **error)
 {
-    Follow follow = {.path = path, .visit = note_event, .is_done = has_seen_enough, .data = watch};
+    Follow follow = {.path = path, .visit = note_event, .is_done = has_seen_enough, .data = wait};
 
     follow.deadline_us =
         seconds == ANY ? FOLLOW_FOR_EVER : g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
@@ -86,10 +86,10 @@ static int await(Watch *watch, const char *path, gint64 seconds, GError **error)
         return result;
     if (result == 0)
         puts("Time expired.");
-    else if (watch->enough == ANY)
+    else if (wait->enough == ANY)
         puts("All jobs done.");
     else /* HTCondor's spelling, which scripts may match */
-        printf("Specifed number of jobs (%" G_GINT64_FORMAT ") done.\n", watch->enough);
+        printf("Specifed number of jobs (%" G_GINT64_FORMAT ") done.\n", wait->enough);
     return result == 0;
 }
 
@@ -98,13 +98,13 @@ static int condor_wait(char **argv, GError **error)
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GHashTable) unfinished =
         g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL);
-    Watch watch = {.cluster = ANY, .proc = ANY, .enough = ANY, .unfinished = unfinished};
+    LogWait wait = {.cluster = ANY, .proc = ANY, .enough = ANY, .unfinished = unfinished};
     gint64 seconds = ANY;
     const Flag flags[] = {
         {"wait", 1, "SECONDS", flag_count, &seconds},
-        {"num", 1, "JOBS", flag_count, &watch.enough},
-        {"status", 1, "", flag_switch, &watch.shows_status},
-        {"echo", 1, "", flag_switch, &watch.echoes},
+        {"num", 1, "JOBS", flag_count, &wait.enough},
+        {"status", 1, "", flag_switch, &wait.shows_status},
+        {"echo", 1, "", flag_switch, &wait.echoes},
         {0},
     };
     int result = flags_parse(argv, USAGE, flags, words, error);
@@ -113,11 +113,11 @@ static int condor_wait(char **argv, GError **error)
         return result;
     if (words->len < 1 || words->len > 2)
         return refuse(error, EINVAL, "usage: condor_wait [FLAG...] " USAGE);
-    if (watch.enough == 0)
+    if (wait.enough == 0)
         return refuse(error, EINVAL, "-num must be greater than zero");
     if (words->len == 2)
-        result = choose_job(&watch, words->pdata[1], error);
-    return result < 0 ? result : await(&watch, words->pdata[0], seconds, error);
+        result = choose_job(&wait, words->pdata[1], error);
+    return result < 0 ? result : await(&wait, words->pdata[0], seconds, error);
 }
 
 TOOL(condor_wait)
