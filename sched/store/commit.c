@@ -139,6 +139,9 @@ void store_begin(Store *store, Sync sync)
     set_sync(store, sync == SYNC_NOW ? "FULL" : "NORMAL");
     pages_written(store);
     database_run(store, "BEGIN IMMEDIATE", "");
+    /* Format 2 only adds to 1, so this is the whole migration. */
+    if (store->is_old_format)
+        database_execute(store, "PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION));
 }
 
 static void give_up_commit(Store *store)
@@ -160,6 +163,7 @@ int store_commit(Store *store, GError **error)
     database_run(store, "COMMIT", "");
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    store->is_old_format &= store->failure != NULL;
     if (!store->flusher)
         return database_result(store, error);
     if (store->failure && is_tried)

@@ -7,7 +7,6 @@
 #include "sched/store/reserve.h"
 
 #define APPLICATION_ID 0x6a6f6266
-#define SCHEMA_VERSION 1
 #define BUSY_TIMEOUT_MS 1000
 
 /* clang-format off */
@@ -234,6 +233,7 @@ static int check_or_create(Store *store, GError **error)
     } else if (application != APPLICATION_ID || version < 1) {
         return database_damaged(store, "it is not a jobfs store", error);
     } else {
+        store->is_old_format = version < SCHEMA_VERSION;
         store->integrity_check = integrity_check_start(store->path);
     }
     return database_result(store, error);

@@ -8,6 +8,7 @@
 #include "sched/store/store.h"
 
 #define PAGE_BYTES 2048
+#define SCHEMA_VERSION 2
 
 struct Store {
     StoreSetup setup;
@@ -19,6 +20,7 @@ struct Store {
     IntegrityCheck *integrity_check; /* until the store has been loaded */
     Sync sync;                       /* of the open transaction */
     const char *sync_level;          /* the connection's */
+    bool is_old_format;              /* until the first commit */
 
     /* A store in memory has none of these. */
     Flusher *flusher;

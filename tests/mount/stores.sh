@@ -2,9 +2,10 @@
 # Stores written by earlier versions must open whole. tests/data/stores/make wrote them.
 . tests/lib.sh
 
-test_format_1() {
+# open_format N: checks what every format has
+open_format() {
     mkdir "$STATE"
-    cp "$ROOT/tests/data/stores/1.db" "$STATE/store.db"
+    cp "$ROOT/tests/data/stores/$1.db" "$STATE/store.db"
     mount_tree
     cd "$Q/jobs" || return
 
@@ -22,13 +23,29 @@ test_format_1() {
     assert_has ../history '^4.0 +dropped'
     assert_has <(head -n 1 ../wait/events.0) '^1 .* 1.0 submitted'
     assert_reads ../slots/slot1/state drained
+}
 
+test_format_1() {
+    open_format 1
     assert_eq "$(submit true)" 13.0
+    # Bytes 60 to 63 are user_version, by which an older jobfs knows to refuse the store.
+    jobfs backup --state "$STATE" "$WORK/now.db"
+    assert_eq "$(od -An -tu4 --endian=big -j60 -N4 "$WORK/now.db" | xargs)" 2
     # Its jobs are root's.
     [ "$(id -u)" = 0 ] || return 0
     echo resume >../slots/slot1/ctl
     assert_ends after completed
     assert_reads idle/stdout hello
+}
+
+test_format_2() {
+    open_format 2
+    assert_eq "$(cat 13.{0,1}/{state,After} following/{state,HoldReasonCode} | xargs)" \
+        'idle 6.0 idle 6.0 held 1100'
+    assert_eq "$(grep -h '^SEED=' 13.{0,1}/env | xargs)" 'SEED=0 SEED=1'
+    assert_has 13.1/env '^SHARED=by-both'
+    assert_has failed/given 'exit 3'
+    assert_eq "$(submit true)" 15.0
 }
 
 test_ids_are_never_reused() {
