@@ -19,6 +19,16 @@ void budget_charge(Budget *budget, gsize *charged, gsize bytes)
     *charged = bytes;
 }
 
+int budget_hold(Budget *budget, gsize *charged, gsize bytes, GError **error)
+{
+    bool grows = bytes > *charged;
+
+    if (!budget)
+        return 0;
+    budget_charge(budget, charged, bytes);
+    return grows ? budget_check(budget, 0, error) : 0;
+}
+
 gssize budget_used(const Budget *budget)
 {
     return __atomic_load_n(&budget->used, __ATOMIC_RELAXED);

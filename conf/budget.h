@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct {
     gssize used;
@@ -13,6 +14,8 @@ typedef struct {
 void budget_add(Budget *budget, gssize bytes);
 /* For a holder that keeps its part in `*charged`: makes that `bytes`. */
 void budget_charge(Budget *budget, gsize *charged, gsize bytes);
+/* The same, and EDQUOT if that was more and does not fit. With no budget, anything does. */
+int budget_hold(Budget *budget, gsize *charged, gsize bytes, GError **error);
 gssize budget_used(const Budget *budget);
 gsize budget_room(const Budget *budget);
 /* EDQUOT unless so many more bytes fit. With 0, it tells whether those that are used do. */

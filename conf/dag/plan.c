@@ -112,6 +112,7 @@ static int read_plan(const DagSource *source, const SubmitFiles *files, bool is_
         result = dag_scope_read(&scope, source->rescue, error);
     if (result == 0)
         result = dag_check_cycles(made, error);
+    budget_hold(files->budget, &reading.charged, 0, NULL);
     if (result != 0)
         return result;
     made->encoded = encode(source, texts);

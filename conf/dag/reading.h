@@ -11,6 +11,7 @@ typedef struct {
     GHashTable *texts;      /* of each file that was read, by path */
     GHashTable *kept;       /* the plan's strings */
     gsize memory_bytes;
+    gsize charged; /* of those, to the budget */
     gsize text_bytes;
     gsize directory_bytes;
     guint file_count;

@@ -97,7 +97,7 @@ int dag_reading_charge(DagReading *reading, gsize bytes, GError **error)
 {
     reading->memory_bytes += bytes;
     if (reading->memory_bytes <= DAG_MEMORY_MAX)
-        return 0;
+        return budget_hold(reading->files->budget, &reading->charged, reading->memory_bytes, error);
     return refuse_with_cure(error, EFBIG, "split it with SUBDAG EXTERNAL",
                             "a DAG takes at most %d MiB of memory beside its text",
                             DAG_MEMORY_MAX >> 20);

@@ -28,6 +28,7 @@ struct Cluster {
     guint sorted;      /* macros that have been considered for `custom` */
     guint examined;    /* and for a warning */
     guint64 jobs_bytes;
+    gsize charged; /* for the attributes of this statement's first job */
     Ad *job;
     char **environment;
 };
@@ -45,6 +46,7 @@ Cluster *cluster_new(Reading *reading, const Source *source)
 
 void cluster_free(Cluster *cluster)
 {
+    budget_hold(cluster->reading->files.budget, &cluster->charged, 0, NULL);
     g_clear_pointer(&cluster->parent, ad_unref);
     g_clear_pointer(&cluster->template, ad_unref);
     g_clear_pointer(&cluster->job, ad_unref);
@@ -105,7 +107,10 @@ static int sort_rule(Cluster *cluster, Build *build, Rule rule, Ad *constant, GE
         cluster->jobs_bytes += build->bytes - bytes;
         build->bytes = bytes;
     }
-    if (ad_own_count(build->ad) > 0) {
+    if (result == 0 && ad_own_count(build->ad) > 0) {
+        result = budget_hold(cluster->reading->files.budget, &cluster->charged,
+                             cluster->charged + ad_bytes(build->ad), error);
+        place_blame(build_place(build), result, error);
         ad_each_own(build->ad, copy_attribute, varies ? cluster->job : constant);
         ad_unref(build->ad);
         build->ad = ad_new(NULL);
@@ -123,6 +128,7 @@ static int sort_rules(Cluster *cluster, Build *build, Ad *constant, GError **err
             g_ptr_array_add(cluster->custom, macros->pdata[cluster->sorted]);
 
     g_array_set_size(cluster->varying, 0);
+    budget_hold(cluster->reading->files.budget, &cluster->charged, 0, NULL);
     build->ad = ad_new(NULL);
     for (const SubmitCommand *command = submit_commands; result == 0 && command->rule; command++)
         result = sort_rule(cluster, build, (Rule){.command = command}, constant, error);

@@ -125,7 +125,8 @@ static int add_row(Items *items, const char *row, GError **error)
     if (items->rows->len >= SUBMIT_JOBS_MAX)
         return refuse(error, EFBIG, "the list has more than %d items", SUBMIT_JOBS_MAX);
     g_ptr_array_add(items->rows, g_string_chunk_insert(items->row_text, row));
-    return 0;
+    return budget_hold(items->reading->files.budget, &items->charged,
+                       items->charged + strlen(row) + sizeof row, error);
 }
 
 static int add_matches(Items *items, const char *pattern, GError **error)
@@ -259,6 +260,7 @@ void items_free(Items *items)
         ((Macro *)items->variables->pdata[i])->item = NULL;
     items->reading->macros.step = 0;
     items->reading->macros.item_index = 0;
+    budget_hold(items->reading->files.budget, &items->charged, 0, NULL);
     g_ptr_array_unref(items->variables);
     g_ptr_array_unref(items->rows);
     g_string_chunk_free(items->row_text);

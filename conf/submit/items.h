@@ -25,6 +25,7 @@ typedef struct {
     GHashTable *matched;
     gint64 start, end, step; /* the slice; within `rows` once the list is closed */
     char *fields;            /* what the variables point into */
+    gsize charged;           /* for the rows */
 } Items;
 
 /* `arguments` is what follows the word `queue`. Free `*items` on failure too. */

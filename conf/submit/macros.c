@@ -42,6 +42,7 @@ void macros_init(Macros *macros, const SubmitSetup *setup)
     *macros = (Macros){
         .by_name = g_hash_table_new(hash_name, same_name),
         .in_order = g_ptr_array_new_with_free_func(macro_free),
+        .budget = setup->files.budget,
         .directory = g_strdup(setup->directory),
         .file_name = g_strdup(setup->file_name),
         .environment =
@@ -53,6 +54,7 @@ void macros_init(Macros *macros, const SubmitSetup *setup)
 
 void macros_clear(Macros *macros)
 {
+    budget_hold(macros->budget, &macros->charged, 0, NULL);
     g_hash_table_unref(macros->by_name);
     g_ptr_array_unref(macros->in_order);
     g_free(macros->directory);
@@ -80,7 +82,8 @@ static int account(Macros *macros, gsize added, gsize freed, GError **error)
     macros->defined_bytes += added - freed;
     if (macros->defined_bytes > SUBMIT_DEFINED_MAX)
         return refuse(error, EFBIG, "the macros hold more than %d bytes", SUBMIT_DEFINED_MAX);
-    return 0;
+    return budget_hold(macros->budget, &macros->charged,
+                       macros->defined_bytes + macros->in_order->len * sizeof(Macro), error);
 }
 
 int macros_declare(Macros *macros, const char *name, Place place, Macro **macro, GError **error)

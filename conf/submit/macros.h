@@ -20,6 +20,8 @@ typedef struct {
     GHashTable *by_name;
     GPtrArray *in_order;
     gsize defined_bytes;
+    Budget *budget;
+    gsize charged;
 
     char *directory;
     char *file_name;

@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "conf/budget.h"
 #include "conf/classad/classad.h"
 
 /* The HTCondor whose language this is. */
@@ -38,6 +39,7 @@ typedef struct {
     int (*run)(void *data, const char *directory, const char *const *argv, gsize most, char **text,
                gsize *length, GError **error);
     void *data;
+    Budget *budget; /* the submitter's, charged with what the reader makes of them; may be NULL */
 } SubmitFiles;
 
 /* Everything is copied. Lists end in NULL, and may be NULL. */

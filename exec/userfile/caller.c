@@ -309,5 +309,5 @@ static int run_for_submit(void *files, const char *directory, const char *const 
 
 SubmitFiles user_files_for_submit(UserFiles *files)
 {
-    return (SubmitFiles){read_for_submit, glob_for_submit, run_for_submit, files};
+    return (SubmitFiles){read_for_submit, glob_for_submit, run_for_submit, files, files->budget};
 }

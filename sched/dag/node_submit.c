@@ -3,6 +3,7 @@
 #include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/policy/request.h"
+#include "sched/quota.h"
 
 #define WARNINGS_BYTES_MAX 1000
 
@@ -21,6 +22,7 @@ NodeSubmit *node_submit_new(const Node *node)
     const Job *job = dag_job(node->dag);
 
     node_submit->node = node->plan;
+    node_submit->budget = quota_budget(node->dag->sched, job_owner(job));
     node_submit->for_pool = node->dag->sched->pool != NULL;
     node_submit->cluster = queue_reserve_cluster(node->dag->sched);
     node_submit->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
@@ -51,6 +53,7 @@ void node_submit_free(void *data)
 {
     NodeSubmit *node_submit = data;
 
+    budget_charge(node_submit->budget, &node_submit->charged, 0);
     g_clear_pointer(&node_submit->script, ad_unref);
     dag_description_clear(&node_submit->subdag);
     g_array_unref(node_submit->jobs);
@@ -66,7 +69,14 @@ static void keep_job(NodeSubmit *node_submit, Ad *ad, Context *context)
     g_array_append_val(node_submit->jobs, job);
 }
 
-static Context *context_for(NodeSubmitMeans *means, const SubmitJob *job)
+static int charge(NodeSubmit *node_submit, gsize more)
+{
+    return budget_hold(node_submit->budget, &node_submit->charged, node_submit->charged + more,
+                       &node_submit->failure);
+}
+
+/* Adds to `*bytes` if it is a new one. */
+static Context *context_for(NodeSubmitMeans *means, const SubmitJob *job, gsize *bytes)
 {
     const Context *last = means->last_given;
 
@@ -74,6 +84,8 @@ static Context *context_for(NodeSubmitMeans *means, const SubmitJob *job)
         !(last && g_strv_equal((const char *const *)last->environment, job->environment))) {
         g_clear_pointer(&means->last_given, context_unref);
         means->last_given = context_with_environment(means->submitter, job->environment);
+        for (const char *const *each = job->environment; *each; each++)
+            *bytes += strlen(*each) + sizeof *each;
     }
     return means->last_given;
 }
@@ -81,6 +93,7 @@ static Context *context_for(NodeSubmitMeans *means, const SubmitJob *job)
 static void read_description(NodeSubmit *node_submit, NodeSubmitMeans *means)
 {
     g_autoptr(SubmitReader) reader = NULL;
+    const Ad *parent = NULL;
     SubmitSetup setup = {
         .cluster = node_submit->cluster,
         .for_pool = node_submit->for_pool,
@@ -92,18 +105,36 @@ static void read_description(NodeSubmit *node_submit, NodeSubmitMeans *means)
     if (dag_node_reader(node_submit->node, node_submit->macros, setup, &reader,
                         &node_submit->failure) < 0)
         return;
-    for (SubmitJob job; submit_reader_next(reader, &job, &node_submit->failure) > 0;)
-        keep_job(node_submit, job.ad, context_for(means, &job));
+    for (SubmitJob job; submit_reader_next(reader, &job, &node_submit->failure) > 0;) {
+        gsize bytes = sizeof(Job) + ad_bytes(job.ad);
+
+        if (ad_parent(job.ad) != parent)
+            bytes += ad_bytes(parent = ad_parent(job.ad));
+        keep_job(node_submit, job.ad, context_for(means, &job, &bytes));
+        if (charge(node_submit, bytes) < 0)
+            return;
+    }
 }
 
 void node_submit_read(NodeSubmit *node_submit, NodeSubmitMeans *means)
 {
+    user_files_charge(means->files, node_submit->budget);
     if (node_submit->script)
         keep_job(node_submit, node_submit->script, means->submitter);
     else if (node_submit->subdag.context)
         dag_load(means->files, &node_submit->subdag, &node_submit->failure);
     else if (!node_submit->failure)
         read_description(node_submit, means);
+    user_files_charge(means->files, NULL);
+
+    if (!node_submit->failure && node_submit->subdag.plan)
+        charge(node_submit, node_submit->subdag.plan->bytes);
+    /* Its room may do for the next node. */
+    if (node_submit->failure) {
+        g_array_set_size(node_submit->jobs, 0);
+        g_clear_pointer(&node_submit->subdag.plan, dag_plan_unref);
+        budget_charge(node_submit->budget, &node_submit->charged, 0);
+    }
 }
 
 static void adopt(Job *job, const Node *node)
@@ -165,6 +196,7 @@ int node_submit_add_jobs(NodeSubmit *node_submit, const Dag *dag)
 {
     const Node *node = &dag->nodes[node_submit->node->index];
 
+    budget_charge(node_submit->budget, &node_submit->charged, 0);
     if (node_submit->failure)
         return 0;
     if (node_submit->subdag.plan)

@@ -15,6 +15,8 @@ typedef struct {
 
     GArray *jobs; /* Description */
     GError *failure;
+    Budget *budget;
+    gsize charged; /* for the jobs or the plan, until the queue has them */
 } NodeSubmit;
 
 /* What the submissions of one DAG are read with. */

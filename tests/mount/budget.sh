@@ -67,6 +67,34 @@ test_submissions_and_what_they_read_count() {
     eventually has "$Q/budget" $'^61001\t0\t'
 }
 
+test_what_a_short_description_expands_to_counts() {
+    mount_with_budget
+    { echo "a = $(cat large)"; printf 'a = $(a)$(a)\n%.0s' 1 2 3; } >eight
+    for n in 1 2 3; do sed "s/\ba\b/a$n/g" eight; done >macros.sub
+    { echo "a = $(cat large)"; seq -f '+A%g = "$(a)"' 40; } >attributes.sub
+    yes x | head -n 500000 >items
+    echo 'queue 0 from ../items' >items.sub
+    over_budget 'cat ../macros.sub >$Q/submit'
+    over_budget 'cat ../items.sub >$Q/submit'
+    over_budget 'cat ../attributes.sub - <<<$'\''executable=/bin/true\nqueue'\'' >a; cat a >$Q/submit'
+    # Refused as it is made, so with its place.
+    as 61001 'tail -n 1 $Q/error' >last
+    assert_has last 'line [0-9]+: .*past the 2 MiB'
+    eventually has "$Q/budget" $'^61001\t0\t'
+}
+
+test_a_dags_nodes_count_while_they_are_read() {
+    mount_with_budget
+    printf 'executable=/bin/true\nqueue 2000000\n' >many.sub
+    { yes '# comment' | head -n 300000; printf 'executable=/bin/true\nqueue\n'; } >long.sub
+    printf 'executable=/bin/true\nqueue\n' >one.sub
+    printf 'JOB %s ../%s.sub\n' many many long long one one >a.dag
+    as 61001 'cp ../a.dag .; echo a.dag >$Q/dag'
+    eventually test -e "$Q/jobs/1.0/nodes/one/state"
+    assert_eq "$(grep -c 'past the 2 MiB' "$Q/jobs/1.0/why")" 2
+    assert_between "$(used)" 1 50000
+}
+
 test_text_in_open_files_counts() {
     mount_with_budget
     over_budget 'for _ in $(seq 40); do exec {f}>$Q/ctl; { printf "#"; cat ../large; } >&$f; done'

@@ -49,7 +49,7 @@ static SubmitReader *reader_with(SubmitSetup setup, const char *text)
 {
     setup.cluster = 7;
     setup.directory = "/home/a";
-    setup.files = (SubmitFiles){read_file, match, run, NULL};
+    setup.files = (SubmitFiles){.read = read_file, .glob = match, .run = run};
 
     SubmitReader *reader = submit_reader_new(&setup);
     submit_reader_feed(reader, text, strlen(text));

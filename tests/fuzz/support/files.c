@@ -71,5 +71,5 @@ static int serve_output(void *input, const char *directory, const char *const *a
 
 SubmitFiles fuzz_files(const GString *input)
 {
-    return (SubmitFiles){serve_file, serve_matches, serve_output, (void *)input};
+    return (SubmitFiles){serve_file, serve_matches, serve_output, (void *)input, NULL};
 }
