@@ -1,186 +1,115 @@
-/* The names of attributes, so that a misspelt one does not compile. */
+/* The attributes that jobfs knows. Each is a row of attributes.def, which says how it behaves and
+ * gives it a constant, such as ATTR_JobPrio, so that a misspelt name does not compile. */
 #pragma once
 
-#define ATTR_ActivationDuration "ActivationDuration"
-#define ATTR_Activity "Activity"
-#define ATTR_After "After"
-#define ATTR_AllowedExecuteDuration "AllowedExecuteDuration"
-#define ATTR_AllowedJobDuration "AllowedJobDuration"
-#define ATTR_Arguments "Arguments"
-#define ATTR_AssignedGPUs "AssignedGPUs"
-#define ATTR_ClusterId "ClusterId"
-#define ATTR_Cmd "Cmd"
-#define ATTR_CommittedSlotTime "CommittedSlotTime"
-#define ATTR_CommittedSuspensionTime "CommittedSuspensionTime"
-#define ATTR_CommittedTime "CommittedTime"
-#define ATTR_CompletionDate "CompletionDate"
-#define ATTR_CpusProvisioned "CpusProvisioned"
-#define ATTR_CpusUsage "CpusUsage"
-#define ATTR_CumulativeRemoteSysCpu "CumulativeRemoteSysCpu"
-#define ATTR_CumulativeRemoteUserCpu "CumulativeRemoteUserCpu"
-#define ATTR_CumulativeSlotTime "CumulativeSlotTime"
-#define ATTR_CumulativeSuspensionTime "CumulativeSuspensionTime"
-#define ATTR_CurrentHosts "CurrentHosts"
-#define ATTR_CurrentMemoryUsage "CurrentMemoryUsage"
-#define ATTR_CurrentTime "CurrentTime"
-#define ATTR_DAGManJobId "DAGManJobId"
-#define ATTR_DAGMan_MaxIdle "DAGMan_MaxIdle"
-#define ATTR_DAGMan_MaxJobs "DAGMan_MaxJobs"
-#define ATTR_DAGNodeName "DAGNodeName"
-#define ATTR_DAGParentNodeNames "DAGParentNodeNames"
-#define ATTR_DAG_JobsHeld "DAG_JobsHeld"
-#define ATTR_DAG_JobsIdle "DAG_JobsIdle"
-#define ATTR_DAG_JobsRunning "DAG_JobsRunning"
-#define ATTR_DAG_NodesDone "DAG_NodesDone"
-#define ATTR_DAG_NodesFailed "DAG_NodesFailed"
-#define ATTR_DAG_NodesFutile "DAG_NodesFutile"
-#define ATTR_DAG_NodesPostrun "DAG_NodesPostrun"
-#define ATTR_DAG_NodesPrerun "DAG_NodesPrerun"
-#define ATTR_DAG_NodesQueued "DAG_NodesQueued"
-#define ATTR_DAG_NodesReady "DAG_NodesReady"
-#define ATTR_DAG_NodesTotal "DAG_NodesTotal"
-#define ATTR_DAG_NodesUnready "DAG_NodesUnready"
-#define ATTR_DAG_Status "DAG_Status"
-#define ATTR_DeferralTime "DeferralTime"
-#define ATTR_DeferralWindow "DeferralWindow"
-#define ATTR_DetectedCpus "DetectedCpus"
-#define ATTR_DetectedMemory "DetectedMemory"
-#define ATTR_DiskProvisioned "DiskProvisioned"
-#define ATTR_DiskUsage "DiskUsage"
-#define ATTR_DynamicSlot "DynamicSlot"
-#define ATTR_EngineJobId "EngineJobId"
-#define ATTR_EnteredCurrentStatus "EnteredCurrentStatus"
-#define ATTR_EraseOutputAndErrorOnRestart "EraseOutputAndErrorOnRestart"
-#define ATTR_Err "Err"
-#define ATTR_ExitBySignal "ExitBySignal"
-#define ATTR_ExitCode "ExitCode"
-#define ATTR_ExitSignal "ExitSignal"
-#define ATTR_ExitStatus "ExitStatus"
-#define ATTR_ExpandArguments "ExpandArguments"
-#define ATTR_GPUsProvisioned "GPUsProvisioned"
-#define ATTR_HasFileTransfer "HasFileTransfer"
-#define ATTR_HoldKillSig "HoldKillSig"
-#define ATTR_HoldReason "HoldReason"
-#define ATTR_HoldReasonCode "HoldReasonCode"
-#define ATTR_HoldReasonSubCode "HoldReasonSubCode"
-#define ATTR_ImageSize "ImageSize"
-#define ATTR_In "In"
-#define ATTR_InitialWaitDuration "InitialWaitDuration"
-#define ATTR_IsNoopJob "IsNoopJob"
-#define ATTR_Iwd "Iwd"
-#define ATTR_JobBatchName "JobBatchName"
-#define ATTR_JobCurrentStartDate "JobCurrentStartDate"
-#define ATTR_JobCurrentStartExecutingDate "JobCurrentStartExecutingDate"
-#define ATTR_JobId "JobId"
-#define ATTR_JobLastStartDate "JobLastStartDate"
-#define ATTR_JobMaxRetries "JobMaxRetries"
-#define ATTR_JobMaxVacateTime "JobMaxVacateTime"
-#define ATTR_JobPrio "JobPrio"
-#define ATTR_JobRunCount "JobRunCount"
-#define ATTR_JobStartDate "JobStartDate"
-#define ATTR_JobStatus "JobStatus"
-#define ATTR_JobSuccessExitCode "JobSuccessExitCode"
-#define ATTR_JobUniverse "JobUniverse"
-#define ATTR_KillSig "KillSig"
-#define ATTR_KillSigTimeout "KillSigTimeout"
-#define ATTR_KilledProcesses "KilledProcesses"
-#define ATTR_LastHoldReason "LastHoldReason"
-#define ATTR_LastHoldReasonCode "LastHoldReasonCode"
-#define ATTR_LastHoldReasonSubCode "LastHoldReasonSubCode"
-#define ATTR_LastJobStatus "LastJobStatus"
-#define ATTR_LastMatchTime "LastMatchTime"
-#define ATTR_LastRemoteHost "LastRemoteHost"
-#define ATTR_LastRemoteWallClockTime "LastRemoteWallClockTime"
-#define ATTR_LastSuspensionTime "LastSuspensionTime"
-#define ATTR_LastVacateTime "LastVacateTime"
-#define ATTR_LeaveJobInQueue "LeaveJobInQueue"
-#define ATTR_Machine "Machine"
-#define ATTR_MaxMemory "MaxMemory"
-#define ATTR_Memory "Memory"
-#define ATTR_MemoryProvisioned "MemoryProvisioned"
-#define ATTR_MemoryUsage "MemoryUsage"
-#define ATTR_MyType "MyType"
-#define ATTR_Name "Name"
-#define ATTR_NoopJobExitCode "NoopJobExitCode"
-#define ATTR_NoopJobExitSignal "NoopJobExitSignal"
-#define ATTR_NumCkpts "NumCkpts"
-#define ATTR_NumHolds "NumHolds"
-#define ATTR_NumJobCompletions "NumJobCompletions"
-#define ATTR_NumJobMatches "NumJobMatches"
-#define ATTR_NumJobReconnects "NumJobReconnects"
-#define ATTR_NumJobStarts "NumJobStarts"
-#define ATTR_NumRestarts "NumRestarts"
-#define ATTR_NumShadowExceptions "NumShadowExceptions"
-#define ATTR_NumShadowStarts "NumShadowStarts"
-#define ATTR_NumSystemHolds "NumSystemHolds"
-#define ATTR_NumVacates "NumVacates"
-#define ATTR_OnExitHold "OnExitHold"
-#define ATTR_OnExitHoldReason "OnExitHoldReason"
-#define ATTR_OnExitHoldSubCode "OnExitHoldSubCode"
-#define ATTR_OnExitRemove "OnExitRemove"
-#define ATTR_OnMemoryExceeded "OnMemoryExceeded"
-#define ATTR_OsUser "OsUser"
-#define ATTR_Out "Out"
-#define ATTR_OutputDestination "OutputDestination"
-#define ATTR_Owner "Owner"
-#define ATTR_Partition "Partition"
-#define ATTR_PartitionableSlot "PartitionableSlot"
-#define ATTR_Partitions "Partitions"
-#define ATTR_PeriodicHold "PeriodicHold"
-#define ATTR_PeriodicHoldReason "PeriodicHoldReason"
-#define ATTR_PeriodicHoldSubCode "PeriodicHoldSubCode"
-#define ATTR_PeriodicRelease "PeriodicRelease"
-#define ATTR_PeriodicRemove "PeriodicRemove"
-#define ATTR_PeriodicRemoveReason "PeriodicRemoveReason"
-#define ATTR_PeriodicVacate "PeriodicVacate"
-#define ATTR_Preempt "Preempt"
-#define ATTR_PreserveRelativePaths "PreserveRelativePaths"
-#define ATTR_Problem "Problem"
-#define ATTR_ProcId "ProcId"
-#define ATTR_ProportionalSetSizeKb "ProportionalSetSizeKb"
-#define ATTR_QDate "QDate"
-#define ATTR_Rank "Rank"
-#define ATTR_Reason "Reason"
-#define ATTR_ReleaseReason "ReleaseReason"
-#define ATTR_RemoteHost "RemoteHost"
-#define ATTR_RemoteSysCpu "RemoteSysCpu"
-#define ATTR_RemoteUserCpu "RemoteUserCpu"
-#define ATTR_RemoteWallClockTime "RemoteWallClockTime"
-#define ATTR_RemoveKillSig "RemoveKillSig"
-#define ATTR_RemoveReason "RemoveReason"
-#define ATTR_RequestCpus "RequestCpus"
-#define ATTR_RequestDisk "RequestDisk"
-#define ATTR_RequestGPUs "RequestGPUs"
-#define ATTR_RequestMemory "RequestMemory"
-#define ATTR_Requirements "Requirements"
-#define ATTR_RequiresWholeMachine "RequiresWholeMachine"
-#define ATTR_ResidentSetSize "ResidentSetSize"
-#define ATTR_RetryRequestMemory "RetryRequestMemory"
-#define ATTR_RetryRequestMemoryIncrease "RetryRequestMemoryIncrease"
-#define ATTR_RetryRequestMemoryMax "RetryRequestMemoryMax"
-#define ATTR_RunWarning "RunWarning"
-#define ATTR_ScitokensFile "ScitokensFile"
-#define ATTR_ShadowBday "ShadowBday"
-#define ATTR_ShouldTransferFiles "ShouldTransferFiles"
-#define ATTR_SlotID "SlotID"
-#define ATTR_SlotType "SlotType"
-#define ATTR_Start "Start"
-#define ATTR_State "State"
-#define ATTR_SubmitWarnings "SubmitWarnings"
-#define ATTR_SuccessCheckpointExitCode "SuccessCheckpointExitCode"
-#define ATTR_SuggestedMemory "SuggestedMemory"
-#define ATTR_TargetType "TargetType"
-#define ATTR_TotalCpus "TotalCpus"
-#define ATTR_TotalDisk "TotalDisk"
-#define ATTR_TotalMemory "TotalMemory"
-#define ATTR_TotalSlots "TotalSlots"
-#define ATTR_TotalSuspensions "TotalSuspensions"
-#define ATTR_TransferExecutable "TransferExecutable"
-#define ATTR_TransferInput "TransferInput"
-#define ATTR_TransferOutput "TransferOutput"
-#define ATTR_TransferOutputRemaps "TransferOutputRemaps"
-#define ATTR_UncommittedTime "UncommittedTime"
-#define ATTR_UserLog "UserLog"
-#define ATTR_UsesBash "UsesBash"
-#define ATTR_VacateReason "VacateReason"
-#define ATTR_WhenToTransferOutput "WhenToTransferOutput"
+#define ATTRIBUTE(name, ...) extern const char ATTR_##name[];
+#include "conf/attributes.def"
+
+typedef enum {
+    KIND_OTHER,  /* not a job's */
+    KIND_UNKEPT, /* HTCondor would set it, and jobfs never does */
+    KIND_CUSTOM, /* it has a meaning, but takes any value, and its file is +Name */
+    /* The rest are built in: every job has such a file. */
+    KIND_MEASURED, /* set by jobfs alone */
+    KIND_MEMORY,   /* these three are requests: a size or count, or an expression */
+    KIND_DISK,
+    KIND_COUNT,
+    KIND_FIXED_MEMORY,
+    KIND_INTEGER,
+    KIND_SECONDS,
+    KIND_BOOL,
+    KIND_STRING,
+    KIND_DIRECTORY,
+    KIND_ARGUMENTS,
+    KIND_SIGNAL,
+    KIND_ACTION,
+    KIND_EXPR,
+    KIND_NAME,
+    KIND_AFTER,
+} AttributeKind;
+
+typedef enum {
+    IS_LISTED = 1 << 0,       /* in every job's directory */
+    IS_FIXED = 1 << 1,        /* while the job runs or is suspended */
+    IS_ADMINISTERED = 1 << 2, /* administrators may write it, beside the owner and root */
+    IS_SECRET = 1 << 3,       /* only the owner and administrators may read it */
+    IS_LABEL = 1 << 4,        /* no part of what a run was given */
+    IS_NEEDED = 1 << 5,       /* only a draft may lack it */
+    IS_NEVER_ZERO = 1 << 6,   /* a count of CPUs */
+    IS_PROCESS = 1 << 7,      /* a change takes a waiting job back from its pool */
+    IS_REPEATED = 1 << 8,     /* evaluated again and again, so it may not be costly */
+    IS_POLICY = 1 << 9,       /* `why` warns if it reads what is not kept */
+    IS_OF_HOLD = 1 << 10,     /* a description sets it to submit its job on hold */
+    IS_OF_RUN = 1 << 11,      /* forgotten at each start, and by a rerun */
+    IS_PEAK = 1 << 12,        /* forgotten with the job's usage, as by a rerun */
+    IS_RESET_BY_RERUN = 1 << 13,
+    SUBMIT_BY_NAME = 1 << 14, /* its own name is an alias of its command */
+    SUBMIT_INERT = 1 << 15,   /* its command warns that it has no effect here */
+    SUBMIT_OURS = 1 << 16,    /* its command is not HTCondor's, and may name a macro instead */
+    SUBMIT_IGNORES = 1 << 17, /* +Name, which old recipes set as a seed, only gets a warning */
+    HTCONDOR_TAKES = 1 << 18, /* it is passed on as its command; the next four say how */
+    HTCONDOR_OF_CLUSTER = 1 << 19,
+    HTCONDOR_WITH_TRANSFER = 1 << 20, /* only for a job that transfers files */
+    HTCONDOR_IN_QUOTES = 1 << 21,
+    HTCONDOR_UNLESS_ZERO = 1 << 22, /* which leaves the pool's default */
+    HTCONDOR_TRANSFER = 1 << 23,    /* it goes into the transfer commands */
+} AttributeFlag;
+
+/* What a write does beside storing the value (sched/edit/write.c). */
+typedef enum {
+    EFFECT_NONE,
+    EFFECT_NAME,    /* takes the name from a finished job that has it */
+    EFFECT_AFTER,   /* makes the job wait for others */
+    EFFECT_MEMORY,  /* ends the guessing, and resizes or releases the job */
+    EFFECT_CEILING, /* changes how far the job may grow */
+    EFFECT_ACTION,  /* counts as the owner's choice */
+    EFFECT_COMMAND, /* voids the guess of its memory */
+    EFFECT_DISK,    /* releases a job that outgrew its scratch directory */
+} AttributeEffect;
+
+/* How a submit file writes the value (conf/submit/commands.c). */
+typedef enum {
+    SYNTAX_OWN, /* the command, if there is one, has a row and a rule of its own there */
+    SYNTAX_EXPR,
+    SYNTAX_INT,
+    SYNTAX_BOOL,
+    SYNTAX_COUNT,
+    SYNTAX_KIB,
+    SYNTAX_MIB,
+    SYNTAX_MEMORY,
+    /* The rest are text. */
+    SYNTAX_STRING,
+    SYNTAX_LABEL, /* it may be in quotes */
+    SYNTAX_PATH,
+    SYNTAX_FILE_LIST,
+    SYNTAX_SIGNAL,
+    SYNTAX_CRON,
+} SubmitSyntax;
+
+typedef struct {
+    const char *name;
+    AttributeKind kind;
+    AttributeFlag flags;
+    AttributeEffect effect;
+    struct {
+        const char *name; /* a built-in attribute's file answers to it too */
+        SubmitSyntax syntax;
+        const char *aliases[3];
+    } command;
+    /* What every job inherits. Stored jobs rely on it, so it never changes. */
+    const char *initial;
+    /* An expression over the rows above it, which is never stored. It is no literal, so that it is
+     * not taken for a value that was set. */
+    const char *implied;
+} Attribute;
+
+/* Ends at a row without a name. */
+extern const Attribute attribute_table[];
+
+/* In any case; NULL if there is no such row. */
+const Attribute *attribute_find(const char *name);
+/* The rows that have this one flag, and then NULL. They are in the table's order, but the listed
+ * ones in that of their names. */
+const Attribute *const *attributes_with(AttributeFlag flag);
+/* The flags of its row, or none. */
+AttributeFlag attribute_flags(const char *name);

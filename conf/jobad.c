@@ -1,46 +1,20 @@
 #include "conf/jobad.h"
 #include "conf/attributes.h"
 
-/* None is a literal, so none is taken for a value that was set. */
-static const char implied[] =
-    "[JobRunCount = NumJobStarts; NumShadowStarts = NumJobStarts; NumSystemHolds = (0);"
-    " NumShadowExceptions = (0); NumJobReconnects = (0); NumRestarts = (0); NumCkpts = (0);"
-    " TotalSuspensions = (0); LastSuspensionTime = (0); CumulativeSuspensionTime = (0);"
-    " CommittedSuspensionTime = (0); CurrentHosts = int(JobStatus == 2 || JobStatus == 7);"
-    " CommittedTime = int(RemoteWallClockTime - (UncommittedTime ?: 0));"
-    " CommittedSlotTime = CommittedTime * (CpusProvisioned ?: 1);"
-    " CumulativeSlotTime = int(RemoteWallClockTime) * (CpusProvisioned ?: 1);"
-    " ActivationDuration = LastRemoteWallClockTime; LastMatchTime = JobCurrentStartDate;"
-    " ShadowBday = CurrentHosts > 0 ? JobCurrentStartDate : undefined;"
-    " InitialWaitDuration = JobStartDate - QDate; ExitStatus = ExitCode ?: 0; OsUser = Owner;"
-    " CpusUsage = LastRemoteWallClockTime > 0"
-    " ? (RemoteUserCpu + RemoteSysCpu) / LastRemoteWallClockTime : undefined]";
+static void set_parsed(Ad *ad, const char *name, const char *text)
+{
+    Expr *expr;
 
-/* From the manual's list, less what only a submit file or another universe would set. */
-static const char unkept[] =
-    "ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration AllRemoteHosts "
-    "Args BlockReadKbytes BlockReads BlockWriteKbytes BlockWrites CondorPlatform CondorVersion "
-    "CumulativeTransferTime DAGManNodeRetry DAGParentNodeNames DAG_AdUpdateTime DAG_InRecovery "
-    "DAG_JobsCompleted DAG_JobsSubmitted ExecutableSize FirstJobMatchDate GlobalJobId IOWait "
-    "JobCoolDownExpiration JobCurrentFinishTransferInputDate JobCurrentFinishTransferOutputDate "
-    "JobCurrentReconnectAttempt JobCurrentStartTransferInputDate JobCurrentStartTransferOutputDate "
-    "JobDisconnectedDate JobSubmitFile JobSubmitMethod LastRejMatchReason LastRejMatchTime "
-    "LastRemotePool LastShadowException MaxHosts MinHosts NumHoldsByReason NumInputTransferStarts "
-    "NumJobCoolDowns NumOutputTransferStarts NumPids NumVacatesByReason "
-    "NumVacatesByReasonPreExecution NumVacatesPreExecution OSHomeDir RecentBlockReadKbytes "
-    "RecentBlockReads RecentBlockWriteKbytes RecentBlockWrites RemotePool ScratchDirFileCount "
-    "ServerTime StageOutFinish StageOutStart StderrMtime StdoutMtime TotalJobReconnectAttempts "
-    "TransferInFinished TransferInQueued TransferInStarted TransferInputFileCounts "
-    "TransferInputSizeMB TransferInputStats TransferOutFinished TransferOutQueued "
-    "TransferOutStarted TransferOutputStats TransferQueued TransferringInput TransferringOutput "
-    "BytesRecvd BytesSent VacateReasonCode VacateReasonSubCode X509UserProxyExpiration "
-    "X509UserProxySubject";
+    if (text && expr_parse(text, &expr, NULL) == 0)
+        ad_set(ad, name, expr);
+}
 
 static gpointer parse_implied(gpointer unused G_GNUC_UNUSED)
 {
-    Ad *ad = NULL;
+    Ad *ad = ad_new(NULL);
 
-    ad_parse(implied, &ad, NULL);
+    for (const Attribute *row = attribute_table; row->name; row++)
+        set_parsed(ad, row->name, row->implied);
     return ad;
 }
 
@@ -49,6 +23,15 @@ Ad *jobad_implied(void)
     static GOnce once = G_ONCE_INIT;
 
     return g_once(&once, parse_implied, NULL);
+}
+
+Ad *jobad_new_defaults(void)
+{
+    Ad *ad = ad_new(jobad_implied());
+
+    for (const Attribute *row = attribute_table; row->name; row++)
+        set_parsed(ad, row->name, row->initial);
+    return ad;
 }
 
 void jobad_inherit(Ad *ad)
@@ -84,17 +67,9 @@ void jobad_imply(Ad *ad)
     ad_each_own(jobad_implied(), imply, ad);
 }
 
-static gpointer split_unkept(gpointer unused G_GNUC_UNUSED)
-{
-    return g_strsplit(unkept, " ", -1);
-}
-
 const char *jobad_unkept(const char *name)
 {
-    static GOnce once = G_ONCE_INIT;
+    const Attribute *row = attribute_find(name);
 
-    for (char **each = g_once(&once, split_unkept, NULL); *each; each++)
-        if (g_ascii_strcasecmp(name, *each) == 0)
-            return *each;
-    return NULL;
+    return row && row->kind == KIND_UNKEPT ? row->name : NULL;
 }

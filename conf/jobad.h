@@ -7,7 +7,9 @@
 /* Expressions over a job's public attributes. It is the ancestor of every job's ad, so they take no
  * room. It lasts for ever, and must not be changed. */
 Ad *jobad_implied(void);
-/* Makes that the last ancestor of `ad`. */
+/* The initial values, with that as their parent. */
+Ad *jobad_new_defaults(void);
+/* Makes the implied ad the last ancestor of `ad`. */
 void jobad_inherit(Ad *ad);
 /* Until then they say nothing, and would double the size of a long queue's JSON. */
 bool jobad_has_started(const Ad *ad);

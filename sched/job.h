@@ -40,8 +40,6 @@ bool job_shows_attribute(const char *name, const Expr *expr);
 /* EACCES unless `user` owns the job or is an administrator. */
 int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **error);
 
-/* The names of the attribute files that every job lists; NULL past the last. */
-const char *job_attribute_name(guint index);
 /* This job's "+Custom" files, sorted. The array owns them. */
 GPtrArray *job_custom_attributes(const Job *job);
 

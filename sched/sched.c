@@ -22,14 +22,6 @@
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 
-/* What every job inherits. Stored jobs rely on these values, so they never change. */
-static const char defaults[] =
-    "[MyType = \"Job\"; TargetType = \"Machine\"; JobUniverse = 5; JobStatus = 1; JobPrio = 0;"
-    " ProcId = 0; RequestCpus = 1; RequestDisk = 0; RequestGPUs = 0; Requirements = true;"
-    " Rank = 0; RequiresWholeMachine = false; OnMemoryExceeded = \"grow\"; NumJobStarts = 0;"
-    " NumJobCompletions = 0; NumHolds = 0; NumVacates = 0; RemoteWallClockTime = 0.0;"
-    " '" NOTE_GUESSED "' = true]";
-
 static void save_estimate(const char *key, const char *record, void *data)
 {
     g_autofree char *name = g_strconcat(RECORD_ESTIMATE, key, NULL);
@@ -49,8 +41,8 @@ static Sched *sched_new(const SchedSetup *setup)
     sched->estimator = estimator_new(save_estimate, sched);
     sched->match_again_us = SCHED_NEVER;
     sched->firm_reservations = g_array_new(FALSE, FALSE, sizeof(JobId));
-    ad_parse(defaults, &sched->defaults, NULL);
-    ad_set_parent(sched->defaults, jobad_implied());
+    sched->defaults = jobad_new_defaults();
+    ad_set_bool(sched->defaults, NOTE_GUESSED, true);
     shared_init(sched);
     index_init(sched);
     groups_init(sched);

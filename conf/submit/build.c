@@ -5,7 +5,6 @@
 #include "conf/jobad.h"
 #include "conf/refusal.h"
 #include "conf/submit/commands.h"
-#include "conf/text.h"
 
 Place build_place(const Build *build)
 {
@@ -63,24 +62,6 @@ static int command_value(Build *build, const SubmitCommand *command, char **valu
         name = next < G_N_ELEMENTS(command->aliases) ? command->aliases[next] : NULL;
     }
     return 0;
-}
-
-const SubmitCommand *submit_command_named(const char *name)
-{
-    for (const SubmitCommand *command = submit_commands; command->rule; command++)
-        if (command->name[0] == g_ascii_tolower(name[0]) &&
-            g_ascii_strcasecmp(command->name, name) == 0)
-            return command;
-    return NULL;
-}
-
-const char *submit_command_nearest(const char *name)
-{
-    Nearest nearest = {.typed = name};
-
-    for (const SubmitCommand *command = submit_commands; command->rule; command++)
-        nearest_offer(&nearest, command->name);
-    return nearest.best;
 }
 
 int build_value(Build *build, const char *command, char **value, GError **error)

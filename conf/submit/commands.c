@@ -1,16 +1,29 @@
-/* The table of commands. A new one costs a row here, and a line in docs/submit.md. */
+/* The table of commands. One that just sets an attribute is in that attribute's row, in
+ * conf/attributes.def; the others are here. Each has a line in docs/submit.md. */
 #include "conf/submit/commands.h"
+
 #include "conf/attributes.h"
+#include "conf/classad/name.h"
+#include "conf/text.h"
 
-#define IGNORED(name)                                                                              \
-    {                                                                                              \
-        name, rule_none, NULL, COMMAND_INERT,                                                      \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+static CommandRule *const rules[] = {
+    [SYNTAX_EXPR] = rule_expr,
+    [SYNTAX_INT] = rule_int,
+    [SYNTAX_BOOL] = rule_bool,
+    [SYNTAX_COUNT] = rule_count,
+    [SYNTAX_KIB] = rule_kib,
+    [SYNTAX_MIB] = rule_mib,
+    [SYNTAX_MEMORY] = rule_memory,
+    [SYNTAX_STRING] = rule_string,
+    [SYNTAX_LABEL] = rule_label,
+    [SYNTAX_PATH] = rule_log,
+    [SYNTAX_FILE_LIST] = rule_file_list,
+    [SYNTAX_SIGNAL] = rule_signal,
+    [SYNTAX_CRON] = rule_cron,
+};
 
-const SubmitCommand submit_commands[] = {
+/* These run first, so that a plain command overrides what they set. */
+static const SubmitCommand with_own_rules[] = {
     /* The process */
     {"executable", rule_executable, ATTR_Cmd, COMMAND_ALWAYS, {"cmd"}},
     {"shell", rule_none, NULL, 0, {0}},
@@ -18,92 +31,27 @@ const SubmitCommand submit_commands[] = {
     {"initialdir", rule_directory, ATTR_Iwd, COMMAND_ALWAYS, {"initial_dir", "iwd", "job_iwd"}},
     {"environment", rule_environment, NULL, COMMAND_ALWAYS, {"env"}},
     {"getenv", rule_none, NULL, 0, {0}},
-    {"input", rule_string, ATTR_In, 0, {"stdin"}},
-    {"output", rule_string, ATTR_Out, 0, {"stdout"}},
-    {"error", rule_string, ATTR_Err, 0, {"stderr"}},
     {"log", rule_log, ATTR_UserLog, 0, {ATTR_UserLog}},
-    {"kill_sig", rule_signal, ATTR_KillSig, 0, {ATTR_KillSig}},
-    {"hold_kill_sig", rule_signal, ATTR_HoldKillSig, 0, {0}},
-    {"remove_kill_sig", rule_signal, ATTR_RemoveKillSig, 0, {0}},
-    {"kill_sig_timeout", rule_int, ATTR_KillSigTimeout, 0, {0}},
-    {"job_max_vacate_time", rule_expr, ATTR_JobMaxVacateTime, 0, {0}},
-    {"use_x509userproxy", rule_default_proxy, "x509userproxy", 0, {0}},
-    {"x509userproxy", rule_log, "x509userproxy", 0, {0}},
-    {"scitokens_file", rule_log, ATTR_ScitokensFile, 0, {0}},
-    {"stack_size", rule_int, "StackSize", 0, {"StackSize"}},
-    {"coresize", rule_int, "CoreSize", 0, {"core_size"}},
-    {"erase_output_and_error_on_restart", rule_bool, ATTR_EraseOutputAndErrorOnRestart, 0, {0}},
-    {"stream_output", rule_bool, "StreamOut", 0, {"StreamOut"}},
-    {"stream_error", rule_bool, "StreamErr", 0, {"StreamErr"}},
+    {"use_x509userproxy", rule_default_proxy, ATTR_x509userproxy, 0, {0}},
 
     /* Where and when it runs */
     {"universe", rule_universe, ATTR_JobUniverse, 0, {ATTR_JobUniverse}},
     {"hold", rule_hold, NULL, COMMAND_ALWAYS, {0}},
-    {"docker_image", rule_label, "DockerImage", 0, {0}},
-    {"container_image", rule_label, "ContainerImage", 0, {0}},
-    {"container_target_dir", rule_label, "ContainerTargetDir", 0, {0}},
-    {"mount_under_scratch", rule_label, "MountUnderScratch", 0, {0}},
-    {"docker_network_type", rule_label, "DockerNetworkType", 0, {0}},
-    {"docker_override_entrypoint", rule_bool, "DockerOverrideEntrypoint", 0, {0}},
     {"transfer_container", rule_none, NULL, 0, {"container_is_common"}},
-    {"request_cpus", rule_count, ATTR_RequestCpus, 0, {ATTR_RequestCpus}},
-    {"request_gpus", rule_count, ATTR_RequestGPUs, 0, {ATTR_RequestGPUs}},
-    {"request_memory", rule_memory, ATTR_RequestMemory, 0, {ATTR_RequestMemory}},
-    {"request_disk", rule_kib, ATTR_RequestDisk, 0, {ATTR_RequestDisk}},
     {"retry_request_memory", rule_memory_steps, NULL, 0, {ATTR_RetryRequestMemory}},
-    {"retry_request_memory_increase",
-     rule_mib,
-     ATTR_RetryRequestMemoryIncrease,
-     0,
-     {ATTR_RetryRequestMemoryIncrease}},
-    {"retry_request_memory_max",
-     rule_mib,
-     ATTR_RetryRequestMemoryMax,
-     0,
-     {ATTR_RetryRequestMemoryMax}},
     {"requirements", rule_requirements, ATTR_Requirements, COMMAND_ALWAYS, {0}},
-    {"rank", rule_expr, ATTR_Rank, 0, {"preferences"}},
-    {"priority", rule_int, ATTR_JobPrio, 0, {"prio"}},
-    {"batch_name", rule_label, ATTR_JobBatchName, 0, {ATTR_JobBatchName}},
-    {"description", rule_string, "JobDescription", 0, {"JobDescription"}},
-    {"noop_job", rule_expr, ATTR_IsNoopJob, 0, {ATTR_IsNoopJob}},
-    {"noop_job_exit_code", rule_expr, ATTR_NoopJobExitCode, 0, {ATTR_NoopJobExitCode}},
-    {"noop_job_exit_signal", rule_expr, ATTR_NoopJobExitSignal, 0, {ATTR_NoopJobExitSignal}},
-    {"deferral_time", rule_count, ATTR_DeferralTime, 0, {ATTR_DeferralTime}},
-    {"deferral_window",
-     rule_count,
-     ATTR_DeferralWindow,
-     0,
-     {"cron_window", ATTR_DeferralWindow, "CronWindow"}},
-    {"deferral_prep_time", rule_count, "DeferralPrepTime", 0, {"cron_prep_time"}},
-    {"cron_minute", rule_cron, "CronMinute", 0, {"CronMinute"}},
-    {"cron_hour", rule_cron, "CronHour", 0, {"CronHour"}},
-    {"cron_day_of_month", rule_cron, "CronDayOfMonth", 0, {"CronDayOfMonth"}},
-    {"cron_month", rule_cron, "CronMonth", 0, {"CronMonth"}},
-    {"cron_day_of_week", rule_cron, "CronDayOfWeek", 0, {"CronDayOfWeek"}},
 
     /* Policy */
-    {"leave_in_queue", rule_expr, ATTR_LeaveJobInQueue, 0, {ATTR_LeaveJobInQueue}},
-    {"periodic_vacate", rule_expr, ATTR_PeriodicVacate, 0, {ATTR_PeriodicVacate}},
-    {"periodic_hold", rule_expr, ATTR_PeriodicHold, 0, {ATTR_PeriodicHold}},
-    {"periodic_hold_reason", rule_expr, ATTR_PeriodicHoldReason, 0, {ATTR_PeriodicHoldReason}},
-    {"periodic_hold_subcode", rule_expr, ATTR_PeriodicHoldSubCode, 0, {ATTR_PeriodicHoldSubCode}},
-    {"periodic_release", rule_expr, ATTR_PeriodicRelease, 0, {ATTR_PeriodicRelease}},
-    {"periodic_remove", rule_expr, ATTR_PeriodicRemove, 0, {ATTR_PeriodicRemove}},
     {"on_exit_hold", rule_none, NULL, 0, {ATTR_OnExitHold}},
-    {"on_exit_hold_reason", rule_expr, ATTR_OnExitHoldReason, 0, {ATTR_OnExitHoldReason}},
-    {"on_exit_hold_subcode", rule_expr, ATTR_OnExitHoldSubCode, 0, {ATTR_OnExitHoldSubCode}},
     {"on_exit_remove", rule_none, NULL, 0, {ATTR_OnExitRemove}},
     {"max_retries", rule_retries, ATTR_JobMaxRetries, COMMAND_ALWAYS, {ATTR_JobMaxRetries}},
     {"retry_until", rule_none, NULL, 0, {0}},
-    {"success_exit_code", rule_int, ATTR_JobSuccessExitCode, 0, {ATTR_JobSuccessExitCode}},
-    {"allowed_job_duration", rule_expr, ATTR_AllowedJobDuration, 0, {ATTR_AllowedJobDuration}},
-    {"allowed_execute_duration",
-     rule_expr,
-     ATTR_AllowedExecuteDuration,
-     0,
-     {ATTR_AllowedExecuteDuration}},
-    {"notification", rule_notification, "JobNotification", 0, {"JobNotification"}},
+    {"notification", rule_notification, ATTR_JobNotification, 0, {ATTR_JobNotification}},
+    {"on_memory_exceeded",
+     rule_on_memory_exceeded,
+     ATTR_OnMemoryExceeded,
+     COMMAND_OURS,
+     {ATTR_OnMemoryExceeded}},
 
     /* File transfer */
     {"should_transfer_files",
@@ -112,120 +60,98 @@ const SubmitCommand submit_commands[] = {
      COMMAND_ALWAYS,
      {ATTR_ShouldTransferFiles}},
     {"when_to_transfer_output", rule_none, NULL, 0, {ATTR_WhenToTransferOutput}},
-    {"transfer_executable", rule_bool, ATTR_TransferExecutable, 0, {ATTR_TransferExecutable}},
-    {"transfer_input_files", rule_file_list, ATTR_TransferInput, 0, {"TransferInputFiles"}},
-    {"transfer_output_files", rule_file_list, ATTR_TransferOutput, 0, {"TransferOutputFiles"}},
-    {"transfer_output_remaps",
-     rule_label,
-     ATTR_TransferOutputRemaps,
-     0,
-     {ATTR_TransferOutputRemaps}},
-    {"preserve_relative_paths",
-     rule_bool,
-     ATTR_PreserveRelativePaths,
-     0,
-     {ATTR_PreserveRelativePaths}},
-    {"output_destination",
-     rule_string,
-     ATTR_OutputDestination,
-     0,
-     {ATTR_OutputDestination, "output_directory"}},
-    {"checkpoint_exit_code", rule_int, ATTR_SuccessCheckpointExitCode, 0, {0}},
-    {"transfer_checkpoint_files", rule_file_list, "TransferCheckpoint", 0, {0}},
 
     /* Refused, since the job would do something else without them */
     {"skip_if_dataflow", rule_only_false, NULL, 0, {0}},
     {"want_job_networking", rule_only_true, NULL, 0, {0}},
     {"remote_initialdir", rule_remote_directory, NULL, 0, {0}},
     {"primary_unix_group", rule_refuse, NULL, 0, {0}},
-
-    /* Kept in the ad, for expressions and queries */
-    {"accounting_group", rule_string, "AcctGroup", COMMAND_INERT, {0}},
-    {"accounting_group_user", rule_string, "AcctGroupUser", COMMAND_INERT, {0}},
-    {"concurrency_limits", rule_string, "ConcurrencyLimits", COMMAND_INERT, {0}},
-    {"gpus_minimum_capability", rule_expr, "GPUsMinCapability", COMMAND_INERT, {0}},
-    {"gpus_maximum_capability", rule_expr, "GPUsMaxCapability", COMMAND_INERT, {0}},
-    {"gpus_minimum_memory", rule_mib, "GPUsMinMemory", COMMAND_INERT, {0}},
-    {"job_lease_duration", rule_expr, "JobLeaseDuration", COMMAND_INERT, {0}},
-    {"max_job_retirement_time", rule_expr, "MaxJobRetirementTime", COMMAND_INERT, {0}},
-    {"next_job_start_delay", rule_expr, "NextJobStartDelay", COMMAND_INERT, {0}},
-    {"notify_user", rule_string, "NotifyUser", COMMAND_INERT, {0}},
-    {"require_gpus", rule_expr, "RequireGPUs", COMMAND_INERT, {0}},
-    {"want_graceful_removal", rule_expr, "WantGracefulRemoval", COMMAND_INERT, {0}},
-
-    /* Only reported */
-    IGNORED("allow_arguments_v1"),
-    IGNORED("append_files"),
-    IGNORED("aws_access_key_id_file"),
-    IGNORED("aws_secret_access_key_file"),
-    IGNORED("buffer_block_size"),
-    IGNORED("buffer_files"),
-    IGNORED("buffer_size"),
-    IGNORED("checkpoint_destination"),
-    IGNORED("concurrency_limits_expr"),
-    IGNORED("container_service_names"),
-    IGNORED("copy_to_spool"),
-    IGNORED("cuda_version"),
-    IGNORED("dagman_log"),
-    IGNORED("docker_pull_policy"),
-    IGNORED("dont_encrypt_input_files"),
-    IGNORED("dont_encrypt_output_files"),
-    IGNORED("email_attributes"),
-    IGNORED("encrypt_execute_directory"),
-    IGNORED("encrypt_input_files"),
-    IGNORED("encrypt_output_files"),
-    IGNORED("gpus_minimum_runtime"),
-    IGNORED("grid_resource"),
-    IGNORED("image_size"),
-    IGNORED("jar_files"),
-    IGNORED("java_vm_args"),
-    IGNORED("job_ad_information_attrs"),
-    IGNORED("job_machine_attrs"),
-    IGNORED("job_machine_attrs_history_length"),
-    IGNORED("keep_claim_idle"),
-    IGNORED("load_profile"),
-    IGNORED("log_xml"),
-    IGNORED("machine_count"),
-    IGNORED("manifest"),
-    IGNORED("manifest_dir"),
-    IGNORED("match_list_length"),
-    IGNORED("max_idle"),
-    IGNORED("max_materialize"),
-    IGNORED("max_transfer_input_mb"),
-    IGNORED("max_transfer_output_mb"),
-    IGNORED("nice_user"),
-    IGNORED("public_input_files"),
-    IGNORED("retry_request_disk"),
-    IGNORED("run_as_owner"),
-    IGNORED("skip_filechecks"),
-    IGNORED("starter_debug"),
-    IGNORED("starter_log"),
-    IGNORED("stream_input"),
-    IGNORED("submit_event_notes"),
-    IGNORED("transfer_error"),
-    IGNORED("transfer_input"),
-    IGNORED("transfer_output"),
-    IGNORED("transfer_plugins"),
-    IGNORED("ulog_execute_attrs"),
-    IGNORED("use_oauth_services"),
-    IGNORED("use_scitokens"),
-    IGNORED("vm_disk"),
-    IGNORED("vm_memory"),
-    IGNORED("vm_type"),
-    IGNORED("want_io_proxy"),
-
-    /* Last, when it is known which names the description uses as macros */
-    {"on_memory_exceeded",
-     rule_on_memory_exceeded,
-     ATTR_OnMemoryExceeded,
-     COMMAND_OURS,
-     {ATTR_OnMemoryExceeded}},
-    {"max_memory", rule_mib, ATTR_MaxMemory, COMMAND_OURS, {ATTR_MaxMemory}},
-    {"requires_whole_machine",
-     rule_bool,
-     ATTR_RequiresWholeMachine,
-     COMMAND_OURS,
-     {ATTR_RequiresWholeMachine}},
-    {"after", rule_label, ATTR_After, COMMAND_OURS, {0}},
-    {0},
 };
+
+/* These are only reported. */
+static const char ignored[] =
+    "allow_arguments_v1 append_files aws_access_key_id_file aws_secret_access_key_file "
+    "buffer_block_size buffer_files buffer_size checkpoint_destination concurrency_limits_expr "
+    "container_service_names copy_to_spool cuda_version dagman_log docker_pull_policy "
+    "dont_encrypt_input_files dont_encrypt_output_files email_attributes "
+    "encrypt_execute_directory encrypt_input_files encrypt_output_files gpus_minimum_runtime "
+    "grid_resource image_size jar_files java_vm_args job_ad_information_attrs job_machine_attrs "
+    "job_machine_attrs_history_length keep_claim_idle load_profile log_xml machine_count manifest "
+    "manifest_dir match_list_length max_idle max_materialize max_transfer_input_mb "
+    "max_transfer_output_mb nice_user public_input_files retry_request_disk run_as_owner "
+    "skip_filechecks starter_debug starter_log stream_input submit_event_notes transfer_error "
+    "transfer_input transfer_output transfer_plugins ulog_execute_attrs use_oauth_services "
+    "use_scitokens vm_disk vm_memory vm_type want_io_proxy";
+
+typedef struct {
+    GArray *in_order;
+    GHashTable *by_name;
+} Commands;
+
+static SubmitCommand command_of(const Attribute *row)
+{
+    SubmitCommand command = {row->command.name,
+                             rules[row->command.syntax],
+                             row->name,
+                             (row->flags & SUBMIT_INERT ? COMMAND_INERT : 0) |
+                                 (row->flags & SUBMIT_OURS ? COMMAND_OURS : 0),
+                             {row->name}};
+
+    if (!(row->flags & SUBMIT_BY_NAME))
+        memcpy(command.aliases, row->command.aliases, sizeof command.aliases);
+    return command;
+}
+
+/* Ours come last, when it is known which names the description uses as macros. */
+static int compare_turns(gconstpointer a, gconstpointer b)
+{
+    const int late = COMMAND_INERT | COMMAND_OURS;
+
+    return ((int)((const SubmitCommand *)a)->flags & late) -
+           ((int)((const SubmitCommand *)b)->flags & late);
+}
+
+static gpointer gather(gpointer unused G_GNUC_UNUSED)
+{
+    Commands *commands = g_new(Commands, 1);
+    GArray *all = commands->in_order = g_array_new(TRUE, TRUE, sizeof(SubmitCommand));
+    g_autofree char **names = g_strsplit(ignored, " ", -1);
+
+    g_array_append_vals(all, with_own_rules, G_N_ELEMENTS(with_own_rules));
+    for (const Attribute *row = attribute_table; row->name; row++)
+        if (row->command.syntax != SYNTAX_OWN)
+            g_array_append_vals(all, (SubmitCommand[]){command_of(row)}, 1);
+    for (char **name = names; *name; name++)
+        g_array_append_vals(all, &(SubmitCommand){*name, rule_none, NULL, COMMAND_INERT, {0}}, 1);
+    g_array_sort(all, compare_turns);
+    commands->by_name = g_hash_table_new(name_hash, name_equal);
+    for (SubmitCommand *command = (void *)all->data; command->name; command++)
+        g_hash_table_insert(commands->by_name, (char *)command->name, command);
+    return commands;
+}
+
+static const Commands *the_commands(void)
+{
+    static GOnce once = G_ONCE_INIT;
+
+    return g_once(&once, gather, NULL);
+}
+
+const SubmitCommand *submit_commands_in_order(void)
+{
+    return (void *)the_commands()->in_order->data;
+}
+
+const SubmitCommand *submit_command_named(const char *name)
+{
+    return g_hash_table_lookup(the_commands()->by_name, name);
+}
+
+const char *submit_command_nearest(const char *name)
+{
+    Nearest nearest = {.typed = name};
+
+    for (const SubmitCommand *command = submit_commands_in_order(); command->rule; command++)
+        nearest_offer(&nearest, command->name);
+    return nearest.best;
+}

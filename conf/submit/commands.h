@@ -34,8 +34,9 @@ struct SubmitCommand {
     const char *aliases[3];
 };
 
-/* Ends at a row without a rule. */
-extern const SubmitCommand submit_commands[];
+/* In the order that they run. Ends at a row without a rule. */
+const SubmitCommand *submit_commands_in_order(void);
+#define submit_commands submit_commands_in_order()
 
 int submit_command_run(Build *build, const SubmitCommand *command, GError **error);
 const SubmitCommand *submit_command_named(const char *name);

@@ -8,33 +8,6 @@
 
 #define REQUEST_PREFIX "request_"
 
-/* What the scheduler records or measures. Old recipes set some, such as +MemoryUsage, as a seed. */
-static const char *const reserved[] = {
-    ATTR_ClusterId,
-    ATTR_ProcId,
-    ATTR_QDate,
-    ATTR_Owner,
-    ATTR_JobStatus,
-    ATTR_HoldReason,
-    ATTR_HoldReasonCode,
-    ATTR_ExitCode,
-    ATTR_ExitSignal,
-    ATTR_ExitBySignal,
-    ATTR_NumJobStarts,
-    ATTR_NumJobCompletions,
-    ATTR_MemoryUsage,
-    ATTR_ImageSize,
-    ATTR_ResidentSetSize,
-    ATTR_DiskUsage,
-    ATTR_MemoryProvisioned,
-    ATTR_ProportionalSetSizeKb,
-    ATTR_RemoteUserCpu,
-    ATTR_RemoteSysCpu,
-    ATTR_RemoteWallClockTime,
-    ATTR_SubmitWarnings,
-    NULL,
-};
-
 static const char *after_prefix(const char *name, const char *prefix)
 {
     return g_ascii_strncasecmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
@@ -52,7 +25,7 @@ static int set_attribute(Build *build, const char *name, const char *value, GErr
         return refuse(error, EINVAL, "the name of an attribute starts with a letter");
     if (g_ascii_strcasecmp(name, ATTR_Owner) == 0 && g_ascii_strcasecmp(value, "undefined") != 0)
         return refuse(error, EACCES, "a job belongs to whoever submits it");
-    if (build_choice(name, reserved, NULL) < 0 && !ad_get(jobad_implied(), name))
+    if (!(attribute_flags(name) & SUBMIT_IGNORES) && !ad_get(jobad_implied(), name))
         return build_expr(build, name, value, error);
     build_warn(build, "+%s has no effect here: jobfs sets it", name);
     return 0;

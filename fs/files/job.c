@@ -1,4 +1,5 @@
 /* The directory of one job. */
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "fs/files/dag.h"
@@ -274,8 +275,8 @@ static void list_attributes(const Call *call, GPtrArray *names)
         if (path)
             g_ptr_array_add(names, g_steal_pointer(&name));
     }
-    for (guint i = 0; job_attribute_name(i); i++)
-        g_ptr_array_add(names, g_strdup(job_attribute_name(i)));
+    for (const Attribute *const *row = attributes_with(IS_LISTED); *row; row++)
+        g_ptr_array_add(names, g_strdup((*row)->name));
     g_ptr_array_extend_and_steal(names, job_custom_attributes(call->job));
 }
 

@@ -86,9 +86,7 @@ static void keep_if_changed(const char *name, Expr *expr G_GNUC_UNUSED, void *da
         return;
 
     const Attribute *row = attribute_named(job_sched(keeping->job), name);
-    if (row ? row->kind != KIND_MEASURED && row->kind != KIND_NAME &&
-                  strcmp(row->name, ATTR_JobBatchName) != 0
-            : old != NULL)
+    if (row ? row->kind != KIND_MEASURED && !(row->flags & IS_LABEL) : old != NULL)
         keep(keeping->job, name, old);
 }
 

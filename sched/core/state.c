@@ -57,14 +57,10 @@ static void on_submit(Job *job, const Cause *cause G_GNUC_UNUSED)
     }
 }
 
-static void forget_exit(Job *job)
+static void forget(Job *job, AttributeFlag flag)
 {
-    job_unset(job, ATTR_ExitCode);
-    job_unset(job, ATTR_ExitSignal);
-    job_unset(job, ATTR_ExitBySignal);
-    job_unset(job, ATTR_KilledProcesses);
-    job_unset(job, ATTR_RunWarning);
-    job_unset(job, ATTR_CompletionDate);
+    for (const Attribute *const *row = attributes_with(flag); *row; row++)
+        job_unset(job, (*row)->name);
 }
 
 static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
@@ -72,7 +68,7 @@ static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
     gint64 now_us = sched_now_us(job_sched(job));
     gint64 date_s = sched_date_s(job_sched(job));
 
-    forget_exit(job);
+    forget(job, IS_OF_RUN);
     job_count(job, ATTR_NumJobStarts);
     job_count(job, ATTR_NumJobMatches);
     job_unset(job, NOTE_NOT_BEFORE_US);
@@ -133,13 +129,8 @@ static void on_finish(Job *job, const Cause *cause G_GNUC_UNUSED)
 
 void job_forget_usage(Job *job)
 {
-    static const char *const forgotten[] = {
-        ATTR_MemoryUsage, ATTR_ImageSize,       ATTR_ResidentSetSize, ATTR_ProportionalSetSizeKb,
-        ATTR_DiskUsage,   ATTR_SuggestedMemory, NOTE_LOWER_BOUND,
-    };
-
-    for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
-        job_unset(job, forgotten[i]);
+    forget(job, IS_PEAK);
+    job_unset(job, NOTE_LOWER_BOUND);
     /* A run that is still stopping keeps its memory, and will report again. */
     if (job->claim) {
         job_set_bool(job, NOTE_FORGETTING, true);
@@ -151,16 +142,14 @@ void job_forget_usage(Job *job)
 
 static void on_rerun(Job *job, const Cause *cause)
 {
-    static const char *const forgotten[] = {
-        ATTR_NumJobCompletions, ATTR_RemoveReason, ATTR_VacateReason,  NOTE_NOT_BEFORE_US,
-        NOTE_EVICTIONS,         NOTE_PREEMPTIONS,  NOTE_AUTO_RELEASES,
-    };
+    static const char *const forgotten[] = {NOTE_NOT_BEFORE_US, NOTE_EVICTIONS, NOTE_PREEMPTIONS,
+                                            NOTE_AUTO_RELEASES};
 
     on_submit(job, cause);
-    forget_exit(job);
+    forget(job, IS_OF_RUN);
     job_forget_usage(job);
     job_count(job, NOTE_RERUNS);
-    job_unset(job, ATTR_NumCkpts);
+    forget(job, IS_RESET_BY_RERUN);
     for (guint i = 0; i < G_N_ELEMENTS(forgotten); i++)
         job_unset(job, forgotten[i]);
     job_rename_attribute(job, NOTE_REQUEST_GIVEN, ATTR_RequestMemory);

@@ -171,8 +171,6 @@ void queue_return_cluster(Sched *sched, guint32 cluster)
 
 /* Writing these does more than set them, so each job has them written for itself. */
 static const char *const written_singly[] = {ATTR_Name, ATTR_After};
-static const char *const about_holding[] = {ATTR_JobStatus, ATTR_HoldReason, ATTR_HoldReasonCode,
-                                            ATTR_HoldReasonSubCode};
 
 static bool is_submitted_held(const Ad *ad)
 {
@@ -210,8 +208,8 @@ static Ad *make_common(const Owner *owner, const Description *description)
 
     for (guint i = 0; i < G_N_ELEMENTS(written_singly); i++)
         ad_remove(common, written_singly[i]);
-    for (guint i = 0; i < G_N_ELEMENTS(about_holding); i++)
-        ad_remove(common, about_holding[i]);
+    for (const Attribute *const *row = attributes_with(IS_OF_HOLD); *row; row++)
+        ad_remove(common, (*row)->name);
     /* What the hold will set, so that a long held queue has it once. */
     if (parent && is_submitted_held(parent)) {
         describe_hold(parent, common);
@@ -243,20 +241,12 @@ typedef struct {
     bool built_in; /* which of the two sorts this round takes */
 } Admitting;
 
-static bool is_about_holding(const char *name)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(about_holding); i++)
-        if (g_ascii_strcasecmp(name, about_holding[i]) == 0)
-            return true;
-    return false;
-}
-
 static void check_inherited(const char *name, Expr *expr, void *data)
 {
     Admitting *admitting = data;
     const Attribute *found = attribute_named(job_sched(admitting->job), name);
 
-    if (admitting->result < 0 || !found || is_about_holding(name))
+    if (admitting->result < 0 || !found || found->flags & IS_OF_HOLD)
         return;
 
     Attribute row = *found;
@@ -272,7 +262,8 @@ static void write_own(const char *name, Expr *expr, void *data)
     Admitting *admitting = data;
     bool built_in = attribute_named(job_sched(admitting->job), name) != NULL;
 
-    if (admitting->result == 0 && built_in == admitting->built_in && !is_about_holding(name))
+    if (admitting->result == 0 && built_in == admitting->built_in &&
+        !(attribute_flags(name) & IS_OF_HOLD))
         admitting->result =
             write_expr(job_owner(admitting->job), admitting->job, name, expr, admitting->error);
 }

@@ -176,7 +176,7 @@ static int check_amount(const Job *job, const Attribute *attribute, const Expr *
         return refuse_value(attribute, expr, "is no number", cure, error);
     if (amount < 0)
         return refuse_value(attribute, expr, "is negative", cure, error);
-    if (amount == 0 && strcmp(attribute->name, ATTR_RequestCpus) == 0)
+    if (amount == 0 && attribute->flags & IS_NEVER_ZERO)
         return refuse_value(attribute, expr, "is no CPU at all", "ask for at least 1", error);
     return 0;
 }

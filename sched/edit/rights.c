@@ -8,33 +8,12 @@
 /* In a slot's edits, before an attribute's name: the administrator who set it. A stored format. */
 #define NOTE_EDITOR ".Editor."
 
-/* A list of what is allowed, so that a new attribute is its owner's until it is put here. Custom
- * ones never are: pools, transfers and the job itself give them meanings. */
+/* Custom attributes never are: pools, transfers and the job itself give them meanings. */
 static bool is_administered(const Sched *sched, const char *name)
 {
-    static const char *const beginnings[] = {"Request", "RetryRequest", "Periodic",
-                                             "OnExit",  "Allowed",      "DAGMan_Max"};
-    static const char *const names[] = {ATTR_After,
-                                        ATTR_HoldKillSig,
-                                        ATTR_JobBatchName,
-                                        ATTR_JobMaxRetries,
-                                        ATTR_JobPrio,
-                                        ATTR_JobSuccessExitCode,
-                                        ATTR_KillSig,
-                                        ATTR_MaxMemory,
-                                        ATTR_Name,
-                                        ATTR_OnMemoryExceeded,
-                                        ATTR_Rank,
-                                        ATTR_RemoveKillSig,
-                                        ATTR_Requirements,
-                                        ATTR_RequiresWholeMachine,
-                                        NULL};
     const Attribute *row = attribute_named(sched, name);
 
-    for (guint i = 0; row && i < G_N_ELEMENTS(beginnings); i++)
-        if (g_str_has_prefix(row->name, beginnings[i]))
-            return true;
-    return row && g_strv_contains(names, row->name);
+    return row && row->flags & IS_ADMINISTERED;
 }
 
 static bool expands_arguments(const Job *job)

@@ -1,9 +1,18 @@
 #include "sched/secrets.h"
 
+#include "conf/attributes.h"
 #include "sched/pool/model.h"
 
-/* The last is a digest of the environment, against which guesses could be tried. */
-static const char *const secrets[] = {"Environment", "Env", NOTE_POOL_PROCESS};
+/* NULL past the last. The first is a digest of the environment, against which guesses could be
+ * tried. */
+static const char *secret(guint index)
+{
+    if (index == 0)
+        return NOTE_POOL_PROCESS;
+
+    const Attribute *row = attributes_with(IS_SECRET)[index - 1];
+    return row ? row->name : NULL;
+}
 
 bool secrets_are_open_to(const Sched *sched, uid_t user, uid_t owner)
 {
@@ -12,16 +21,16 @@ bool secrets_are_open_to(const Sched *sched, uid_t user, uid_t owner)
 
 bool secrets_include(const char *name)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(secrets); i++)
-        if (g_ascii_strcasecmp(name + (*name == '+'), secrets[i]) == 0)
+    for (guint i = 0; secret(i); i++)
+        if (g_ascii_strcasecmp(name + (*name == '+'), secret(i)) == 0)
             return true;
     return false;
 }
 
 bool secrets_are_in(const Ad *ad)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(secrets); i++)
-        if (ad_get(ad, secrets[i]))
+    for (guint i = 0; secret(i); i++)
+        if (ad_get(ad, secret(i)))
             return true;
     return false;
 }
@@ -32,8 +41,8 @@ Ad *secrets_hidden(const Ad *ad)
         return ad_ref((Ad *)ad);
 
     Ad *hidden = ad_new((Ad *)ad);
-    for (guint i = 0; i < G_N_ELEMENTS(secrets); i++)
-        ad_set(hidden, secrets[i], expr_new_undefined());
+    for (guint i = 0; secret(i); i++)
+        ad_set(hidden, secret(i), expr_new_undefined());
     return hidden;
 }
 
@@ -50,7 +59,7 @@ Ad *job_public_ad_seen_by(const Job *job, uid_t user)
     Ad *ad = job_public_ad(job);
 
     if (!secrets_are_open_to(job_sched(job), user, job->owner->uid))
-        for (guint i = 0; i < G_N_ELEMENTS(secrets); i++)
-            ad_remove(ad, secrets[i]);
+        for (guint i = 0; secret(i); i++)
+            ad_remove(ad, secret(i));
     return ad;
 }

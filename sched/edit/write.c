@@ -104,25 +104,36 @@ static int store(Job *job, const Attribute *attribute, Expr *expr, GError **erro
 {
     const char *name = attribute->name;
 
-    if (attribute->kind == KIND_NAME)
-        return store_name(job, expr, error);
-    if (attribute->kind == KIND_AFTER)
-        return after_write(job, expr ? expr_string(expr) : "", error);
-    if (strcmp(name, ATTR_RequestMemory) == 0)
-        return store_request(job, expr, error);
     if (!expr && (attribute->kind == KIND_DIRECTORY ||
-                  (strcmp(name, ATTR_Cmd) == 0 && job->state != JOB_DRAFT)))
+                  (attribute->flags & IS_NEEDED && job->state != JOB_DRAFT)))
         return refuse(error, EINVAL, "%s cannot be unset", name);
 
-    set_or_unset(job, name, expr);
-    if (attribute->kind == KIND_ACTION)
+    switch (attribute->effect) {
+    case EFFECT_NAME:
+        return store_name(job, expr, error);
+    case EFFECT_AFTER:
+        return after_write(job, expr ? expr_string(expr) : "", error);
+    case EFFECT_MEMORY:
+        return store_request(job, expr, error);
+    case EFFECT_ACTION:
+        set_or_unset(job, name, expr);
         job_set_bool(job, NOTE_ACTION_CHOSEN, expr != NULL);
-    else if (attribute->kind == KIND_ARGUMENTS || strcmp(name, ATTR_Cmd) == 0)
+        break;
+    case EFFECT_COMMAND:
+        set_or_unset(job, name, expr);
         request_forget_guess(job);
-    else if (attribute->kind == KIND_FIXED_MEMORY || strcmp(name, ATTR_RequiresWholeMachine) == 0)
+        break;
+    case EFFECT_CEILING:
+        set_or_unset(job, name, expr);
         memory_ceiling_written(job);
-    else if (attribute->kind == KIND_DISK)
+        break;
+    case EFFECT_DISK:
+        set_or_unset(job, name, expr);
         release_if_disk_suffices(job);
+        break;
+    case EFFECT_NONE:
+        set_or_unset(job, name, expr);
+    }
     return 0;
 }
 
@@ -168,7 +179,7 @@ static int check_built_in(const Job *job, const Attribute *attribute, const Expr
         return refuse_read_only(job, attribute->name, error);
 
     int result = expr ? kind_check(job, attribute, expr, error) : 0;
-    if (result == 0 && attribute->fixed_while_running)
+    if (result == 0 && attribute->flags & IS_FIXED)
         result = write_check_at_rest(job, attribute->name, error);
     return result;
 }
@@ -247,11 +258,13 @@ int write_text(uid_t user, Job *job, const char *name, const char *text, GError 
 
 void write_unchanged(Job *job, const char *name)
 {
-    if (job->state != JOB_DRAFT)
+    const Attribute *row = attribute_find(name);
+
+    if (!row || job->state != JOB_DRAFT)
         return;
-    if (strcmp(name, ATTR_RequestMemory) == 0 && job_flag(job, NOTE_GUESSED))
+    if (row->effect == EFFECT_MEMORY && job_flag(job, NOTE_GUESSED))
         job_set_bool(job, NOTE_PINNED, true);
-    if (strcmp(name, ATTR_OnMemoryExceeded) == 0)
+    if (row->effect == EFFECT_ACTION)
         job_set_bool(job, NOTE_ACTION_CHOSEN, true);
 }
 

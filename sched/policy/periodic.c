@@ -211,16 +211,10 @@ static bool apply_preempt(Job *job, References *references)
 /* These are evaluated again and again, on the loop that every user shares. */
 const char *periodic_find_costly(const Job *job)
 {
-    static const char *const repeated[] = {
-        ATTR_Requirements,    ATTR_Rank,           ATTR_RequestCpus,
-        ATTR_RequestMemory,   ATTR_RequestDisk,    ATTR_PeriodicHold,
-        ATTR_PeriodicRelease, ATTR_PeriodicRemove, ATTR_PeriodicVacate,
-        ATTR_LeaveJobInQueue, ATTR_IsNoopJob,      ATTR_DeferralTime,
-        ATTR_DeferralWindow};
     const Sched *sched = job_sched(job);
 
-    for (guint i = 0; i < G_N_ELEMENTS(repeated); i++) {
-        const Expr *expr = ad_get(job->ad, repeated[i]);
+    for (const Attribute *const *row = attributes_with(IS_REPEATED); *row; row++) {
+        const Expr *expr = ad_get(job->ad, (*row)->name);
         gsize steps = 0;
         if (!expr || expr_is_literal(expr))
             continue;
@@ -229,7 +223,7 @@ const char *periodic_find_costly(const Job *job)
         Value value = expr_eval_counted(expr, job->ad, slot, sched_date_s(sched), &steps);
         value_clear(&value);
         if (steps > STEPS_PER_JOB_MAX)
-            return repeated[i];
+            return (*row)->name;
     }
     return NULL;
 }
@@ -291,15 +285,12 @@ void periodic_settle(Job *job)
 
 GPtrArray *periodic_unkept_attributes(const Job *job)
 {
-    static const char *const policies[] = {
-        ATTR_PeriodicHold, ATTR_PeriodicRelease, ATTR_PeriodicRemove,  ATTR_PeriodicVacate,
-        ATTR_OnExitHold,   ATTR_OnExitRemove,    ATTR_LeaveJobInQueue, ATTR_RequestMemory};
     const Config *config = job_sched(job)->config;
     GPtrArray *names = g_ptr_array_new();
     g_auto(References) references = {0};
 
-    for (guint i = 0; i < G_N_ELEMENTS(policies); i++)
-        references_add_name(&references, job->ad, policies[i]);
+    for (const Attribute *const *row = attributes_with(IS_POLICY); *row; row++)
+        references_add_name(&references, job->ad, (*row)->name);
     references_add_expr(&references, job->ad, config->system_periodic_hold);
     references_add_expr(&references, job->ad, config->system_periodic_release);
     references_add_expr(&references, job->ad, config->system_periodic_remove);

@@ -15,28 +15,10 @@ static char *digest(const GString *text)
 
 static char *digest_process(const Job *job)
 {
-    static const char *const names[] = {ATTR_Cmd,
-                                        ATTR_Arguments,
-                                        ATTR_Iwd,
-                                        ATTR_In,
-                                        ATTR_Out,
-                                        ATTR_Err,
-                                        ATTR_JobUniverse,
-                                        "ContainerImage",
-                                        "DockerImage",
-                                        "SingularityImage",
-                                        ATTR_ShouldTransferFiles,
-                                        ATTR_WhenToTransferOutput,
-                                        ATTR_TransferExecutable,
-                                        ATTR_TransferInput,
-                                        ATTR_TransferOutput,
-                                        ATTR_TransferOutputRemaps,
-                                        ATTR_OutputDestination,
-                                        ATTR_PreserveRelativePaths};
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
-        const Expr *expr = ad_get(job->ad, names[i]);
+    for (const Attribute *const *row = attributes_with(IS_PROCESS); *row; row++) {
+        const Expr *expr = ad_get(job->ad, (*row)->name);
         if (expr)
             expr_print(expr, text);
         g_string_append_c(text, '\n');
