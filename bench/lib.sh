@@ -57,7 +57,7 @@ start_ms() {
     calculate "$started / 1e3 - $start * 1e3"
 }
 
-# after_a_pause COMMAND...: by then no cache is warm, and no cgroup is left to hand on
+# after_a_pause COMMAND...: by then no cache is warm
 after_a_pause() {
     sleep 0.1
     "$@"

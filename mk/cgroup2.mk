@@ -1,9 +1,13 @@
 # The memory tests on cgroup v2, in a virtual machine. tests/vm/plan lists what runs there.
 
-.PHONY: check-cgroup2
+.PHONY: check-cgroup2 bench-cgroup2
 
 check-cgroup2:
 	@scripts/install-packages build demo test vm
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(TEST_PROGRAMS) \
 		$(filter $(BUILD)/tests/unit/exec_%,$(UNIT_TESTS))
 	@BUILD="$(abspath $(BUILD))" tests/vm/run $(PLAN)
+
+bench-cgroup2: all
+	@scripts/install-packages vm
+	@BUILD="$(abspath $(BUILD))" tests/vm/run bench/cgroup2-plan

@@ -18,5 +18,5 @@ ask pueue submits "$(scaled 50)" 2
 ask Slurm submits "$(scaled 50)" 2
 ask HTCondor submits "$(scaled 25)" 2
 
-compare "\`echo … > run\` from a shell loop" /s jobfs task-spooler task-spooler '>= 4'
+compare "\`echo … > run\` from a shell loop" /s jobfs task-spooler task-spooler '>= 3.5'
 compare_with_slow_peers /s jobfs

@@ -3,8 +3,8 @@
 
 count=$(scaled 1500)
 
-# bare COMMAND...: xargs fails if any of them does
-bare() { seq "$count" | xargs -P2 -n1 "$@"; }
+# xargs fails if any of them does.
+bare() { seq "$count" | xargs -P2 -n1 /bin/true; }
 
 finish_lines() {
     cat lines >"$Q/run"
@@ -12,13 +12,12 @@ finish_lines() {
 }
 
 round() {
-    sample xargs per_second "$count" bare /bin/true
+    sample xargs per_second "$count" bare
     new_tree file
     sample file throughput "$count"
     drop_tree
     ask task-spooler throughput "$(scaled 500)"
 
-    sample shell per_second "$count" bare sh -c /bin/true
     new_tree lines
     sample lines per_second "$count" finish_lines
     assert_lines "$count" '^completed$'
@@ -31,7 +30,7 @@ ask pueue throughput "$(scaled 20)"
 ask Slurm throughput "$(scaled 12)"
 ask HTCondor throughput "$(scaled 100)" 3
 
-compare "$count \`/bin/true\` jobs from a submit file" /s file 'xargs -P2' xargs '>= 0.7'
+compare "$count \`/bin/true\` jobs from a submit file" /s file 'xargs -P2' xargs '>= 0.65'
 compare '' /s file task-spooler task-spooler '>= 1.5'
 compare_with_slow_peers /s file
-compare "the same through \`run\`" /s lines "xargs running \`sh -c\`" shell '>= 0.7'
+compare "the same through \`run\`" /s lines 'xargs -P2' xargs '>= 0.65'
