@@ -112,7 +112,7 @@ void command_execute_line(const char *line)
     if (!*rest && words[0] && names_a_program(words))
         try_program(words);
     /* Bash would become its last command, but at a prompt $$ is always a shell. */
-    if (strstr(line, "$$") && asprintf(&argv[3], "%s\n\nexit", line) < 0)
+    if (strstr(line, "$$") && asprintf(&argv[3], "%s\n\n#", line) < 0)
         return;
     execv("/bin/bash", argv);
     execvp("bash", argv);

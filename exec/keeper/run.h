@@ -60,6 +60,20 @@ typedef struct {
 } Guard;
 
 typedef struct {
+    pid_t pid;
+    pid_t shell;
+    int signal;
+} SignalledProgram;
+
+/* The programs of a command line that have just been asked to end. */
+typedef struct {
+    SignalledProgram programs[32];
+    size_t count;
+    int64_t until_us;
+    int fatal_signal; /* that one died of, for which the shell was ended */
+} SignalWatch;
+
+typedef struct {
     Keeper *keeper;
     const Plan *plan;
     RunId id;
@@ -69,6 +83,7 @@ typedef struct {
     Cgroup cgroup;
     Meter meter;
     Guard guard;
+    SignalWatch signal_watch;
     int kept[2]; /* by Stream, for the child; -1 if the job names a file */
 
     bool suspended;
@@ -147,7 +162,8 @@ void control_stop(KeeperRun *run, int signal, int64_t grace_us);
 void control_kill(KeeperRun *run);
 
 /* signals.c */
-void signal_job(const KeeperRun *run, int signal);
+void signal_job(KeeperRun *run, int signal);
+void signal_watch_check(KeeperRun *run, int64_t now_us);
 
 /* guard.c */
 int64_t guard_hard_limit_kib(const KeeperRun *run);

@@ -54,7 +54,7 @@ static void note_main_exit(KeeperRun *run, int status)
     if (WIFEXITED(status))
         report->outcome.exit_code = WEXITSTATUS(status);
     else
-        report->outcome.exit_signal = WTERMSIG(status);
+        report->outcome.exit_signal = run->signal_watch.fatal_signal ?: WTERMSIG(status);
     add_attribute(run, ATTR_RunWarning, run->keeper->setup->message);
 }
 
@@ -320,6 +320,7 @@ static void do_what_is_due(KeeperRun *run)
         if (!run->stopping)
             stop_for(run, END_TIME, &run->deadline);
     }
+    signal_watch_check(run, now_us);
     if (!run_main_pid(run) && !run->stopping)
         linger(run, now_us);
     send_news(run, now_us);

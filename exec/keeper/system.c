@@ -146,20 +146,23 @@ bool proc_stat(pid_t pid, ProcStat *stat)
         STARTTIME = 22,
         VSIZE,
         RSS,
+        EXIT_CODE = 52,
     };
-    int64_t field[RSS + 1];
+    int64_t field[EXIT_CODE + 1];
     int64_t tick_us = 1000 * MS / sysconf(_SC_CLK_TCK);
-    char text[1024];
+    char text[1280];
 
     sysfile_read(AT_FDCWD, proc_path(pid, "stat").text, text, sizeof text);
     char *name_end = strrchr(text, ')');
     if (!name_end || strlen(name_end) < 4)
         return false;
     char *at = name_end + 3;
-    for (int i = PPID; i <= RSS; i++)
+    for (int i = PPID; i <= EXIT_CODE; i++)
         field[i] = strtoll(at, &at, 10);
     *stat = (ProcStat){
         .is_zombie = name_end[2] == 'Z' && field[THREADS] <= 1,
+        .is_stopped = name_end[2] == 'T',
+        .status = (int)field[EXIT_CODE],
         .is_before_exec = field[FLAGS] & PF_FORKNOEXEC,
         .parent = (pid_t)field[PPID],
         .session = (pid_t)field[SESSION],

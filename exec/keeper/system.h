@@ -50,7 +50,9 @@ ProcIo proc_io(pid_t pid);
 /* Faults and times include those of the children that it has waited for. */
 typedef struct {
     bool is_zombie;
+    bool is_stopped;
     bool is_before_exec;
+    int status; /* of a zombie, as wait() will give it */
     pid_t parent;
     pid_t session;
     int64_t faults;
