@@ -12,6 +12,7 @@
 #include "exec/keeper/cgroup.h"
 #include "exec/keeper/fd_message.h"
 #include "exec/keeper/system.h"
+#include "exec/reexec.h"
 
 /* So that the keeper too has time to see a peak of 200 ms. */
 #define PERIOD_US (180 * MS)
@@ -96,7 +97,7 @@ int idle_watcher_start(void)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0)
         return -1;
     if (fork() == 0) {
-        close(ZYGOTE_FD);
+        close(REEXEC_FD);
         close(ends[0]);
         serve(ends[1]);
     }

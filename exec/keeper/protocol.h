@@ -11,10 +11,9 @@
 #include "exec/transfer.h"
 
 /* A program that links the keeper turns into the zygote when it is started under this name, with
- * the state directory as its argument and a socket on ZYGOTE_FD, for messages that each bring a
+ * the state directory as its argument and a socket on REEXEC_FD, for messages that each bring a
  * keeper's socket. */
 #define ZYGOTE_NAME "jobfs-keeper"
-#define ZYGOTE_FD 3
 
 /* Folders of the state directory. */
 #define RUNS_FOLDER "runs"

@@ -11,11 +11,13 @@
 #include "exec/keeper/run.h"
 #include "exec/keeper/zygote.h"
 
+#include "exec/reexec.h"
+
 const char zygote_name[] = ZYGOTE_NAME;
 
 static _Noreturn void serve(const char *state_directory)
 {
-    close_from(ZYGOTE_FD + 1);
+    close_from(REEXEC_FD + 1);
     prctl(PR_SET_NAME, "jobfs-zygote");
     signal(SIGCHLD, SIG_IGN);
     umask(022);
@@ -23,10 +25,10 @@ static _Noreturn void serve(const char *state_directory)
         _exit(1);
 
     int idle_watcher = idle_watcher_start();
-    for (FdMessage order; fd_message_receive(ZYGOTE_FD, &order) && order.fd_count;
+    for (FdMessage order; fd_message_receive(REEXEC_FD, &order) && order.fd_count;
          close(order.fds[0])) {
         if (fork() == 0) {
-            close(ZYGOTE_FD);
+            close(REEXEC_FD);
             keeper_serve(order.fds[0], idle_watcher);
         }
     }

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <glib-unix.h>
-#include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -12,6 +11,7 @@
 #include "conf/refusal.h"
 #include "exec/keeper/fd_message.h"
 #include "exec/keeper/zygote.h"
+#include "exec/reexec.h"
 
 #define IDLE_KEEPERS_MAX 8
 #define EVENTS_PER_TURN 64
@@ -36,53 +36,23 @@ struct Connection {
     GByteArray *unsent;
 };
 
-static void reaped(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, G_GNUC_UNUSED void *data)
-{
-}
-
-/* posix_spawn() does not copy the daemon, and /proc/self/exe is this very program even after its
- * file is replaced. Returns an errno. */
-static int spawn_zygote(const Keepers *keepers, int socket)
-{
-    char *argv[] = {(char *)zygote_name, keepers->state_directory, NULL};
-    /* Else every job's process would look up the same symbols again. */
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_BIND_NOW", "1", TRUE);
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    pid_t pid;
-
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, ZYGOTE_FD);
-    for (int fd = 0; fd < ZYGOTE_FD; fd++)
-        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    posix_spawnattr_init(&attributes);
-    /* sigfillset() leaves out glibc's own two signals, which posix_spawn() would then ignore. */
-    memset(&signals, 0xff, sizeof signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-
-    int failure = posix_spawn(&pid, "/proc/self/exe", &actions, &attributes, argv, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    if (!failure)
-        g_child_watch_add(pid, reaped, NULL);
-    return failure;
-}
-
 static bool replace_zygote(Keepers *keepers)
 {
-    int ends[2];
+    const char *argv[] = {zygote_name, keepers->state_directory, NULL};
+    /* Else every job's process would look up the same symbols again. */
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_BIND_NOW", "1", TRUE);
+    pid_t pid;
+    int socket = reexec_start(argv, environment, SOCK_SEQPACKET, &pid);
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socket < 0) {
+        errno = -socket;
         return false;
+    }
+    reexec_reap_later(pid);
     if (keepers->zygote >= 0)
         close(keepers->zygote);
-    keepers->zygote = ends[0];
-    int failure = spawn_zygote(keepers, ends[1]);
-    close(ends[1]);
-    errno = failure;
-    return !failure;
+    keepers->zygote = socket;
+    return true;
 }
 
 static void watch(Connection *connection, int operation)

@@ -1,15 +1,14 @@
 /* The daemon's side: starting the helper, asking it, and being rid of it without waiting. */
 #include "exec/userfile.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "conf/backport.h"
 #include "conf/refusal.h"
+#include "exec/reexec.h"
 #include "exec/shortage.h"
 #include "exec/userfile/wire.h"
 
@@ -46,17 +45,13 @@ void user_files_cancel(UserFiles *files)
     g_mutex_unlock(&files->lock);
 }
 
-static void forget_child(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, G_GNUC_UNUSED void *data)
-{
-}
-
 /* The main loop reaps it: a helper stuck in the tree dies only once that loop has answered it. */
 static void stop_helper(UserFiles *files)
 {
     g_mutex_lock(&files->lock);
     if (files->socket >= 0) {
         kill(-files->helper, SIGKILL);
-        g_child_watch_add(files->helper, forget_child, NULL);
+        reexec_reap_later(files->helper);
         close(files->socket);
         files->socket = -1;
     }
@@ -80,52 +75,18 @@ void user_files_free(UserFiles *files)
     g_free(files);
 }
 
-/* posix_spawn() copies none of the daemon's memory. Returns an errno. */
-static int spawn_helper(int socket, pid_t *helper)
-{
-    char *argv[] = {"jobfs", USER_FILE_COMMAND, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, WIRE_FD);
-    for (int fd = 0; fd < WIRE_FD; fd++)
-        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_addchdir_np(&actions, "/");
-
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    int code = posix_spawn(helper, "/proc/self/exe", &actions, &attributes, argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
-}
-
 static int start_helper(UserFiles *files, GError **error)
 {
+    const char *argv[] = {"jobfs", USER_FILE_COMMAND, NULL};
     struct timeval patience = {.tv_sec = USER_FILE_SECONDS_MAX};
-    int ends[2];
+    int socket = reexec_start(argv, environ, SOCK_STREAM, &files->helper);
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return refuse_errno(error, "cannot start the file helper");
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-
-    int code = spawn_helper(ends[1], &files->helper);
-    close(ends[1]);
-    if (code) {
-        close(ends[0]);
-        return refuse(error, code, "cannot start the file helper: %s", g_strerror(code));
-    }
+    if (socket < 0)
+        return refuse(error, -socket, "cannot start the file helper: %s", g_strerror(-socket));
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     g_mutex_lock(&files->lock);
-    files->socket = ends[0];
+    files->socket = socket;
     g_mutex_unlock(&files->lock);
     return 0;
 }

@@ -15,6 +15,7 @@
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "exec/privileges.h"
+#include "exec/reexec.h"
 #include "exec/userfile/wire.h"
 
 #define COMPLAINT_BYTES 400
@@ -26,7 +27,7 @@ static Context *user;
 /* When the daemon dies or cancels, the helper may be waiting for a FIFO or a command. */
 static void *end_with_caller(G_GNUC_UNUSED void *data)
 {
-    struct pollfd caller = {.fd = WIRE_FD, .events = POLLRDHUP};
+    struct pollfd caller = {.fd = REEXEC_FD, .events = POLLRDHUP};
 
     while (poll(&caller, 1, -1) <= 0)
         ;
@@ -228,23 +229,23 @@ static int answer(const WireMessage *request)
     if (request->code >= WIRE_OPERATIONS || (request->code == WIRE_BECOME) != !user)
         return -EPROTO;
     if (operations[request->code](request, &reply, &error) == 0)
-        return wire_send(WIRE_FD, &reply);
-    return wire_send(WIRE_FD, &(WireMessage){.code = error->code,
-                                             .data = error->message,
-                                             .length = strlen(error->message)});
+        return wire_send(REEXEC_FD, &reply);
+    return wire_send(REEXEC_FD, &(WireMessage){.code = error->code,
+                                               .data = error->message,
+                                               .length = strlen(error->message)});
 }
 
 int user_file_serve(G_GNUC_UNUSED int argc, G_GNUC_UNUSED char **argv)
 {
-    if (getsid(0) != getpid() || fcntl(WIRE_FD, F_SETFD, FD_CLOEXEC) < 0) {
+    if (getsid(0) != getpid() || fcntl(REEXEC_FD, F_SETFD, FD_CLOEXEC) < 0) {
         fputs("jobfs: only jobfs itself starts this command\n", stderr);
         return 1;
     }
-    close_from(WIRE_FD + 1);
+    close_from(REEXEC_FD + 1);
     for (;;) {
         g_auto(WireMessage) request = {0};
 
-        if (wire_receive(WIRE_FD, G_MAXSSIZE, &request) < 0 || answer(&request) < 0)
+        if (wire_receive(REEXEC_FD, G_MAXSSIZE, &request) < 0 || answer(&request) < 0)
             return 0;
     }
 }

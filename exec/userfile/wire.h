@@ -4,9 +4,6 @@
 
 #include <glib.h>
 
-/* The helper's end of the socket. */
-#define WIRE_FD 3
-
 typedef enum {
     WIRE_BECOME, /* first: the data is a Context */
     WIRE_READ,

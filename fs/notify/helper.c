@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "conf/backport.h"
+#include "exec/reexec.h"
 #include "fs/common/command.h"
 #include "fs/common/mountpoint.h"
 #include "fs/notify/notifier.h"
@@ -101,7 +103,7 @@ static void check_copy(Mount *mount)
 static bool serve_notice(const Mount *mount)
 {
     char packet[PATH_MAX + 2];
-    ssize_t size = read(STDIN_FILENO, packet, sizeof packet - 1);
+    ssize_t size = read(REEXEC_FD, packet, sizeof packet - 1);
 
     if (size <= 0)
         return false;
@@ -112,18 +114,19 @@ static bool serve_notice(const Mount *mount)
         act(root, (NoticeKind)packet[0], packet + 1);
     if (root != mount->copy)
         close(root);
-    return write(STDIN_FILENO, "", 1) == 1;
+    return write(REEXEC_FD, "", 1) == 1;
 }
 
 static int run_notifier(int argc, char **argv)
 {
     if (argc != 3)
         return EXIT_USAGE;
+    close_from(REEXEC_FD + 1);
     prctl(PR_SET_NAME, "jobfs-notifier");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 
     Mount mount = {argv[1], g_ascii_strtoull(argv[2], NULL, 10), -1};
-    struct pollfd sources[] = {{STDIN_FILENO, POLLIN, 0},
+    struct pollfd sources[] = {{REEXEC_FD, POLLIN, 0},
                                {open("/proc/self/mountinfo", O_RDONLY), POLLPRI, 0}};
     if (sources[1].fd >= 0)
         copy_mount(&mount);

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "conf/refusal.h"
+#include "exec/reexec.h"
 #include "fs/common/mountpoint.h"
 
 #define RESTART_DELAY_MS 100
@@ -48,33 +48,14 @@ static gboolean on_answer(int socket, GIOCondition condition G_GNUC_UNUSED, gpoi
     return G_SOURCE_REMOVE;
 }
 
-static bool spawn(Notifier *notifier, GError **error)
-{
-    const char *argv[] = {"/proc/self/exe",     "jobfs",          "notifier",
-                          notifier->mount_path, notifier->device, NULL};
-    int ends[2];
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return refuse_errno(error, "socketpair") == 0;
-
-    bool started = g_spawn_async_with_fds(NULL, (char **)argv, NULL,
-                                          G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
-                                          NULL, NULL, &notifier->pid, ends[1], -1, -1, error);
-    close(ends[1]);
-    if (started)
-        notifier->socket = ends[0];
-    else
-        close(ends[0]);
-    return started;
-}
-
 static gboolean start(gpointer data)
 {
     Notifier *notifier = data;
-    g_autoptr(GError) error = NULL;
+    const char *argv[] = {"jobfs", "notifier", notifier->mount_path, notifier->device, NULL};
 
-    if (!spawn(notifier, &error)) {
-        g_message("cannot start the notifier: %s", error->message);
+    notifier->socket = reexec_start(argv, environ, SOCK_SEQPACKET, &notifier->pid);
+    if (notifier->socket < 0) {
+        g_message("cannot start the notifier: %s", g_strerror(-notifier->socket));
         notifier->source = g_timeout_add_seconds(5, start, notifier);
         return G_SOURCE_REMOVE;
     }

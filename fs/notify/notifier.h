@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The notifier's standard input is a packet socket. Each packet is one of these and then a path
+/* Each packet on the notifier's socket is one of these and then a path
  * from the root, and is answered with a byte once it has been done. */
 typedef enum {
     NOTICE_MODIFY = 'm',
