@@ -107,9 +107,12 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
     batches_resume(opened);
+    if (setup->pool)
+        pool_open(opened, setup->pool, &outcome_listener);
     run_adopt_all(opened);
     executor->ops->sweep(executor);
-    pool_open(opened);
+    if (setup->pool)
+        pool_executor(setup->pool)->ops->sweep(pool_executor(setup->pool));
     /* A full disk must not keep people from reading their queue. */
     opened->is_opening = true;
     transaction_flush(opened, NULL);
@@ -176,6 +179,8 @@ int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)
         return result;
     }
 
+    if (sched->pool)
+        pool_executor_of(sched)->ops->configure(pool_executor_of(sched), config, NULL);
     config_free(sched->config);
     sched->config = g_steal_pointer(&owned);
     machine_replace(sched, machine);

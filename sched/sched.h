@@ -44,7 +44,8 @@ typedef struct {
     uid_t daemon_owner;
     guint32 last_cluster; /* new jobs come after it, whatever the store says */
     Config *config;       /* taken over, also on failure */
-    Executor *executor;   /* outlives the scheduler */
+    Executor *executor;   /* this machine's; it outlives the scheduler, as does the next */
+    struct Pool *pool;    /* NULL unless an engine runs the jobs */
     Clock clock;
 } SchedSetup;
 

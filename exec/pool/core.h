@@ -45,6 +45,7 @@ typedef struct {
     bool is_suspended;
     gint64 cancel_again_us;
 
+    bool is_unheard;   /* adopted, and the engine has yet to answer for it */
     bool is_listed;    /* the engine knew it when last asked, so its id is not another job's */
     gint64 missing_us; /* since when the engine has not known it */
     char *told;        /* the last placement reported, as text */
@@ -81,10 +82,11 @@ struct OwnerSession {
 
 struct Pool {
     Executor base;
-    Executor *local;
+    Executor *local; /* for kept output, and the facts of this machine */
     const Engine *engine;
     const PoolListener *listener;
     PoolConfig config;
+    gint64 interval_us; /* between polls */
     char *directory;
     GHashTable *runs;     /* RunId to PoolRun, until it is forgotten */
     GHashTable *sessions; /* by uid */

@@ -98,7 +98,7 @@ typedef enum {
     ENGINE_ORDER_COUNT,
 } EngineOrder;
 
-typedef struct {
+typedef struct Engine {
     const char *title;   /* "Slurm", for sentences */
     const char *program; /* one of its commands: the mount is refused if that is not in PATH */
     /* Its commands get PATH, HOME, USER and the like, and those of the daemon's variables whose
@@ -146,5 +146,4 @@ typedef struct {
 } Engine;
 
 extern const Engine slurm_engine;
-/* Weak, so that a build without it links. */
-extern const Engine htcondor_engine __attribute__((weak));
+extern const Engine htcondor_engine;

@@ -7,10 +7,8 @@
 /* So that slots/ is full from the first look, unless the engine is down. */
 #define FIRST_MACHINE_POLL_US (2 * G_USEC_PER_SEC)
 
-static Executor *local_of(Executor *executor)
-{
-    return ((Pool *)executor)->local;
-}
+const Engine *const pool_engines[] = {
+    [POOL_SLURM] = &slurm_engine, [POOL_HTCONDOR] = &htcondor_engine};
 
 static const char *owner_session_problem(const OwnerSession *session)
 {
@@ -69,77 +67,25 @@ PoolFacts pool_facts(const Pool *pool)
                        pool->machines};
 }
 
-static void take_config(Pool *pool, const Config *config)
+static int configure(Executor *executor, const Config *config, GError **error G_GNUC_UNUSED)
 {
+    Pool *pool = (Pool *)executor;
+
     g_clear_pointer(&pool->config.attributes, ad_unref);
     pool->config = config->pool;
+    pool->interval_us = config->pool.poll_interval_s * G_USEC_PER_SEC;
     ad_ref(pool->config.attributes);
+    return 0;
 }
 
-static int configure(Executor *executor, const Config *config, GError **error)
+void pool_free(Pool *pool)
 {
-    Pool *pool = (Pool *)executor;
-    int result = pool->local->ops->configure(pool->local, config, error);
-
-    if (result == 0)
-        take_config(pool, config);
-    return result;
-}
-
-static char **own_environment(Executor *executor, RunId id, const Ad *ad)
-{
-    if (ad && !pool_runs_here(ad))
-        return g_new0(char *, 1);
-    return local_of(executor)->ops->own_environment(local_of(executor), id, ad);
-}
-
-/* The local executor ignores an engine's runs. */
-static void set_deadline(Executor *executor, RunId id, const Deadline *deadline)
-{
-    local_of(executor)->ops->set_deadline(local_of(executor), id, deadline);
-}
-
-static RunStatus run_status(Executor *executor, RunId id)
-{
-    return local_of(executor)->ops->status(local_of(executor), id);
-}
-
-static char *kept_output(Executor *executor, JobId job, Stream stream, uid_t owner)
-{
-    return local_of(executor)->ops->kept_output(local_of(executor), job, stream, owner);
-}
-
-static void set_output_aside(Executor *executor, const Launch *launch)
-{
-    local_of(executor)->ops->set_output_aside(local_of(executor), launch);
-}
-
-static char *earlier_output(Executor *executor, RunId id, Stream stream)
-{
-    return local_of(executor)->ops->earlier_output(local_of(executor), id, stream);
-}
-
-static gint64 kept_output_bytes(Executor *executor, JobId job)
-{
-    return local_of(executor)->ops->kept_output_bytes(local_of(executor), job);
-}
-
-static void discard_output(Executor *executor, JobId job)
-{
-    local_of(executor)->ops->discard_output(local_of(executor), job);
-}
-
-static void pool_free(Executor *executor)
-{
-    Pool *pool = (Pool *)executor;
-
     owner_worker_abandon(pool->poll);
     g_clear_handle_id(&pool->poll_timer, g_source_remove);
     g_hash_table_unref(pool->runs);
     g_hash_table_unref(pool->sessions);
     g_ptr_array_unref(pool->batches);
     g_ptr_array_unref(pool->machines);
-    pool->local->ops->free(pool->local);
     ad_unref(pool->config.attributes);
     g_free(pool->poll_problem);
     g_free(pool->reason);
@@ -153,33 +99,24 @@ static const ExecOps pool_ops = {
     .start = pool_start,
     .adopt = pool_adopt,
     .sweep = pool_sweep,
-    .set_limits = pool_set_limits,
     .set_suspended = pool_set_suspended,
     .signal = pool_signal,
     .stop = pool_stop,
-    .set_deadline = set_deadline,
-    .status = run_status,
+    .status = pool_status,
     .forget = pool_forget,
     .print_limits = pool_print_limits,
-    .own_environment = own_environment,
-    .kept_output = kept_output,
-    .set_output_aside = set_output_aside,
-    .earlier_output = earlier_output,
-    .kept_output_bytes = kept_output_bytes,
-    .discard_output = discard_output,
-    .free = pool_free,
 };
 
-Pool *pool_of(Executor *executor)
+Executor *pool_executor(Pool *pool)
 {
-    return executor->ops == &pool_ops ? (Pool *)executor : NULL;
+    return &pool->base;
 }
 
-void pool_listen(Pool *pool, const PoolListener *listener)
+void pool_listen(Pool *pool, const PoolListener *listener, void *data)
 {
     pool->listener = listener;
-    pool->local->listener = pool->base.listener;
-    pool->local->listener_data = pool->base.listener_data;
+    pool->base.listener = &listener->runs;
+    pool->base.listener_data = data;
 }
 
 static guint hash_run(gconstpointer key)
@@ -197,8 +134,8 @@ static gboolean is_same_run(gconstpointer a, gconstpointer b)
     return left->job == right->job && left->attempt == right->attempt;
 }
 
-static Executor *pool_new(const Engine *engine, const Config *config, const char *directory,
-                          GPtrArray *batches, Executor *local)
+static Pool *create(const Engine *engine, const Config *config, const char *directory,
+                    GPtrArray *batches, Executor *local)
 {
     Pool *pool = g_new(Pool, 1);
 
@@ -215,20 +152,18 @@ static Executor *pool_new(const Engine *engine, const Config *config, const char
                                   "is set up to",
                                   engine->title),
     };
-    take_config(pool, config);
+    configure(&pool->base, config, NULL);
     for (guint i = 0; i < batches->len; i++)
         pool_restore(pool, batches->pdata[i]);
     machine_poll_start(pool);
     owner_worker_await(pool->poll, FIRST_MACHINE_POLL_US);
-    return &pool->base;
+    return pool;
 }
 
 static int prepare(const Engine *engine, const char *directory, GError **error)
 {
-    if (!engine)
-        return refuse(error, ENOTSUP, "pool.engine: this jobfs was built without that engine");
-
     g_autofree char *program = g_find_program_in_path(engine->program);
+
     if (!program)
         return refuse_with_cure(error, ENOENT, "mount on a submit host, with its commands in PATH",
                                 "pool.engine asks for %s, but there is no %s in PATH",
@@ -239,20 +174,15 @@ static int prepare(const Engine *engine, const char *directory, GError **error)
     return 0;
 }
 
-int executor_new(const Config *config, const char *state_directory, Executor **executor,
-                 GError **error)
+int pool_new(const Engine *engine, const Config *config, const char *state_directory,
+             Executor *local, Pool **pool, GError **error)
 {
-    PoolEngine kind = config->pool.engine;
-    const Engine *engine = kind == POOL_SLURM ? &slurm_engine : &htcondor_engine;
     g_autofree char *directory = g_build_filename(state_directory, POOL_FOLDER, NULL);
     g_autoptr(GPtrArray) batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
-    int result = batches_load(directory, kind, batches, error);
+    int result = batches_load(directory, config->pool.engine, batches, error);
 
-    if (result == 0 && kind != POOL_NONE)
+    if (result == 0 && engine)
         result = prepare(engine, directory, error);
-    if (result == 0)
-        result = executor_new_local(config, state_directory, executor, error);
-    if (result == 0 && kind != POOL_NONE)
-        *executor = pool_new(engine, config, directory, batches, *executor);
+    *pool = result == 0 && engine ? create(engine, config, directory, batches, local) : NULL;
     return result;
 }

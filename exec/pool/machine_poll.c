@@ -46,7 +46,7 @@ static gboolean on_due(gpointer data)
 
 static void plan(Pool *pool, gint64 intervals)
 {
-    gint64 interval_us = pool->config.poll_interval_s * G_USEC_PER_SEC;
+    gint64 interval_us = pool->interval_us;
     gint64 due_us = pool->polled_us + CLAMP(pool->poll_took_us * REST_PER_POLL_TIME,
                                             intervals * interval_us, QUIET_INTERVALS * interval_us);
 

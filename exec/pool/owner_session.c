@@ -69,12 +69,12 @@ OwnerSession *owner_session_get(Pool *pool, Context *identity)
 static void end_if_not_to_go(PoolRun *run)
 {
     Outcome refused = outcome_unknown(END_SETUP_FAILED, run->refusal);
+    Outcome stopped = outcome_unknown(run->is_unheard ? END_NEVER_STARTED : END_STOPPED, NULL);
 
     if (!run->is_stopping && !run->is_withdrawing && !run->refusal)
         return;
     run->is_gone = true;
-    pool_run_end(run, run->is_stopping || run->is_withdrawing ? outcome_unknown(END_STOPPED, NULL)
-                                                              : refused);
+    pool_run_end(run, run->is_stopping || run->is_withdrawing ? stopped : refused);
 }
 
 static void drop_finished(OwnerSession *session, GPtrArray *runs)
@@ -183,8 +183,7 @@ void owner_session_hurry(OwnerSession *session)
 {
     gint64 now_us = g_get_monotonic_time();
 
-    session->query_delay_us =
-        session->pool->config.poll_interval_s * G_USEC_PER_SEC / SOONEST_QUERY_DIVISOR;
+    session->query_delay_us = session->pool->interval_us / SOONEST_QUERY_DIVISOR;
     if (session->query_us < now_us - session->query_delay_us ||
         session->query_us > now_us + session->query_delay_us)
         session->query_us = now_us + session->query_delay_us;
@@ -193,7 +192,7 @@ void owner_session_hurry(OwnerSession *session)
 
 static void back_off(const Pool *pool, Backoff *backoff, const GError *error)
 {
-    gint64 interval_us = pool->config.poll_interval_s * G_USEC_PER_SEC;
+    gint64 interval_us = pool->interval_us;
 
     if (error && !backoff->problem)
         g_message("%s: %s", pool->engine->title, error->message);

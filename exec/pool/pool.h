@@ -1,7 +1,6 @@
-/* The executor that hands jobs to a pool's engine, and what it offers beyond exec.h.
- *
- * A run that has been started may wait in the engine's queue for long. Runs of jobs that lack
- * NOTE_POOL_CUSTOM go to an executor for this machine. */
+/* The executor that hands jobs to a pool's engine, and what it offers beyond exec.h. A run that has
+ * been started may wait in the engine's queue for long. Of ExecOps it has only what is about runs,
+ * `facts` and `configure`. */
 #pragma once
 
 #include "conf/attributes.h"
@@ -11,6 +10,7 @@
 #define NOTE_POOL_CUSTOM ".PoolCustom"
 
 typedef struct Pool Pool;
+typedef struct Engine Engine;
 
 typedef enum {
     PLACE_WAITING,
@@ -28,12 +28,12 @@ typedef struct {
     bool is_hopeless;
     int hold_code;
     gint64 started_us;
-} Placement;
+} RunPlace;
 
-/* Called like an ExecListener, and with its data. */
 typedef struct {
+    ExecListener runs; /* `exceeded` never comes */
     /* When it changes, and once after `adopt`. PLACE_RUNNING comes before any usage or exit. */
-    void (*placed)(void *data, RunId run, const Placement *placement);
+    void (*placed)(void *data, RunId run, const RunPlace *place);
     void (*machines_changed)(void *data);
 } PoolListener;
 
@@ -46,10 +46,14 @@ typedef struct {
     const GPtrArray *machines;
 } PoolFacts;
 
-/* The executor that the configuration asks for: a pool's, or this machine's. It refuses a state
- * directory that has jobs with another engine. */
-int executor_new(const Config *config, const char *state_directory, Executor **executor,
-                 GError **error);
+/* By PoolEngine; NULL for POOL_NONE. */
+extern const Engine *const pool_engines[];
+
+/* Gives NULL if `engine` is. In either case it refuses a state directory that has jobs with another
+ * engine. `local` outlives it. */
+int pool_new(const Engine *engine, const Config *config, const char *state_directory,
+             Executor *local, Pool **pool, GError **error);
+void pool_free(Pool *pool);
 
 /* The local and scheduler universes, such as a DAG's scripts, belong on the submit host. */
 static inline bool pool_runs_here(const Ad *job)
@@ -59,10 +63,8 @@ static inline bool pool_runs_here(const Ad *job)
     return universe == 7 || universe == 12;
 }
 
-/* NULL for any other executor. */
-Pool *pool_of(Executor *executor);
-/* Once the executor has its listener. */
-void pool_listen(Pool *pool, const PoolListener *listener);
+Executor *pool_executor(Pool *pool);
+void pool_listen(Pool *pool, const PoolListener *listener, void *data);
 PoolFacts pool_facts(const Pool *pool);
 /* `key value` lines for the `status` file. */
 void pool_print_status(const Pool *pool, GString *out);
@@ -78,5 +80,5 @@ int pool_describe(const Pool *pool, const Ad *ad, GString *out, GError **error);
 
 /* The run ends with END_STOPPED, unless it has started. */
 void pool_withdraw(Pool *pool, RunId id);
-/* Lifts a PLACE_HELD. The next placement tells whether that worked. */
+/* Lifts a PLACE_HELD. The next `placed` tells whether that worked. */
 void pool_release(Pool *pool, RunId id);

@@ -42,7 +42,7 @@ static int ask(EngineCall *call, void *data, GError **error)
 
 static gint64 intervals_us(const PoolRun *run, gint64 count)
 {
-    return run->session->pool->config.poll_interval_s * G_USEC_PER_SEC * count;
+    return run->session->pool->interval_us * count;
 }
 
 static const char *or_empty(const char *text)
@@ -56,23 +56,23 @@ static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
     const Pool *pool = run->session->pool;
     bool has_reason = status->state != ENGINE_ENDED &&
                       (state == PLACE_REMOVED) == (status->state == ENGINE_REMOVED);
-    Placement placement = {.state = state,
-                           .id = run->engine_id,
-                           .reason = has_reason ? status->reason : NULL,
-                           .machine = status->machine,
-                           .is_hopeless = status->is_hopeless,
-                           .hold_code = status->outcome.hold_code,
-                           .started_us = status->started_us};
+    RunPlace standing = {.state = state,
+                         .id = run->engine_id,
+                         .reason = has_reason ? status->reason : NULL,
+                         .machine = status->machine,
+                         .is_hopeless = status->is_hopeless,
+                         .hold_code = status->outcome.hold_code,
+                         .started_us = status->started_us};
     g_autofree char *text =
         g_strdup_printf("%d %d %" G_GINT64_FORMAT " %s", state, status->is_hopeless,
-                        status->started_us, or_empty(placement.reason));
+                        status->started_us, or_empty(standing.reason));
 
     if (run->has_ended || g_strcmp0(text, run->told) == 0)
         return false;
     g_free(run->told);
     run->told = g_steal_pointer(&text);
     run->has_started |= state == PLACE_RUNNING;
-    pool->listener->placed(pool->base.listener_data, run->id, &placement);
+    pool->listener->placed(pool->base.listener_data, run->id, &standing);
     return true;
 }
 
@@ -149,6 +149,7 @@ static bool hear(PoolRun *run, const EngineStatus *status, const Query *query)
     if (status->state == ENGINE_UNKNOWN)
         return hear_missing(run, query);
     run->missing_us = 0;
+    run->is_unheard = false;
     if (!run->engine_id)
         run->engine_id = g_strdup(status->id);
     insist(run, status);
@@ -170,7 +171,7 @@ static void on_answered(void *data, const GError *error)
 {
     const Query *query = data;
     OwnerSession *session = query->session;
-    gint64 interval_us = session->pool->config.poll_interval_s * G_USEC_PER_SEC;
+    gint64 interval_us = session->pool->interval_us;
     gint64 now_us = g_get_monotonic_time();
     bool has_news = false;
 

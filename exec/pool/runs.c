@@ -3,9 +3,9 @@
 
 #include <signal.h>
 
-static PoolRun *find(const Pool *pool, RunId id)
+static PoolRun *find(Executor *executor, RunId id)
 {
-    return g_hash_table_lookup(pool->runs, &id);
+    return g_hash_table_lookup(((Pool *)executor)->runs, &id);
 }
 
 void pool_start(Executor *executor, const Launch *launch)
@@ -14,10 +14,6 @@ void pool_start(Executor *executor, const Launch *launch)
     g_autoptr(GError) error = NULL;
     JobSpec *spec;
 
-    if (!ad_string(launch->ad, NOTE_POOL_CUSTOM)) {
-        pool->local->ops->start(pool->local, launch);
-        return;
-    }
     job_spec_new(pool, launch, &spec, &error);
 
     PoolRun *run = pool_run_new(owner_session_get(pool, spec->identity), launch->run);
@@ -43,16 +39,27 @@ void pool_restore(Pool *pool, Batch *batch)
     owner_session_wake(session);
 }
 
-/* A run that is in no record was this machine's, or was never submitted. */
 void pool_adopt(Executor *executor, RunId id)
 {
-    const Pool *pool = (Pool *)executor;
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(executor, id);
 
-    if (run)
-        run->has_ended = run->is_forgotten = false;
-    else
-        pool->local->ops->adopt(pool->local, id);
+    /* One that is in no record was never submitted, so it needs no owner's rights to end. */
+    if (!run) {
+        g_autoptr(Context) nobody = context_with_environment(&(Context){.uid = (uid_t)-1}, NULL);
+        run = pool_run_new(owner_session_get((Pool *)executor, nobody), id);
+        run->is_stopping = true;
+        g_ptr_array_add(run->session->unsent, run);
+        owner_session_wake(run->session);
+    }
+    run->has_ended = run->is_forgotten = false;
+    run->is_unheard = true;
+}
+
+RunStatus pool_status(Executor *executor, RunId id)
+{
+    const PoolRun *run = find(executor, id);
+
+    return (RunStatus){.has_ended = run && run->is_unheard};
 }
 
 static gboolean is_forgotten(gpointer id G_GNUC_UNUSED, gpointer run, gpointer data G_GNUC_UNUSED)
@@ -62,19 +69,7 @@ static gboolean is_forgotten(gpointer id G_GNUC_UNUSED, gpointer run, gpointer d
 
 void pool_sweep(Executor *executor)
 {
-    const Pool *pool = (Pool *)executor;
-
-    g_hash_table_foreach_remove(pool->runs, is_forgotten, NULL);
-    pool->local->ops->sweep(pool->local);
-}
-
-/* No engine changes the limits of a job that it has. */
-void pool_set_limits(Executor *executor, RunId id, const Limits *limits)
-{
-    const Pool *pool = (Pool *)executor;
-
-    if (!find(pool, id))
-        pool->local->ops->set_limits(pool->local, id, limits);
+    g_hash_table_foreach_remove(((Pool *)executor)->runs, is_forgotten, NULL);
 }
 
 static void order(PoolRun *run, EngineOrder what)
@@ -86,11 +81,9 @@ static void order(PoolRun *run, EngineOrder what)
 void pool_set_suspended(Executor *executor, RunId id, bool suspended)
 {
     const Pool *pool = (Pool *)executor;
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(executor, id);
 
-    if (!run) {
-        pool->local->ops->set_suspended(pool->local, id, suspended);
-    } else if (pool->engine->can_suspend && suspended != run->is_suspended) {
+    if (run && pool->engine->can_suspend && suspended != run->is_suspended) {
         run->is_suspended = suspended;
         run->orders &= ~order_bit(suspended ? ENGINE_CONTINUE : ENGINE_SUSPEND);
         order(run, suspended ? ENGINE_SUSPEND : ENGINE_CONTINUE);
@@ -100,25 +93,20 @@ void pool_set_suspended(Executor *executor, RunId id, bool suspended)
 void pool_signal(Executor *executor, RunId id, int signal)
 {
     const Pool *pool = (Pool *)executor;
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(executor, id);
 
-    if (!run) {
-        pool->local->ops->signal(pool->local, id, signal);
-    } else if (pool->engine->can_signal && run->has_started) {
+    if (run && pool->engine->can_signal && run->has_started) {
         g_array_append_val(run->signals, signal);
         owner_session_wake(run->session);
     }
 }
 
 /* The grace time is the engine's own. */
-void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us)
+void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us G_GNUC_UNUSED)
 {
-    const Pool *pool = (Pool *)executor;
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(executor, id);
 
-    if (!run) {
-        pool->local->ops->stop(pool->local, id, signal, grace_us);
-    } else if (!run->is_stopping) {
+    if (run && !run->is_stopping) {
         if (signal != SIGTERM && signal != SIGKILL)
             pool_signal(executor, id, signal);
         run->is_stopping = true;
@@ -129,30 +117,24 @@ void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us)
 void pool_forget(Executor *executor, RunId id)
 {
     const Pool *pool = (Pool *)executor;
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(executor, id);
 
-    if (!run) {
-        pool->local->ops->forget(pool->local, id);
+    if (!run)
         return;
-    }
     g_hash_table_remove(pool->runs, &id);
     run->has_ended = run->is_forgotten = run->is_stopping = true;
     order(run, ENGINE_CANCEL);
 }
 
-void pool_print_limits(Executor *executor, RunId id, GString *out)
+void pool_print_limits(Executor *executor, RunId id G_GNUC_UNUSED, GString *out)
 {
-    const Pool *pool = (Pool *)executor;
-
-    if (find(pool, id))
-        g_string_append_printf(out, "enforce %s\n", pool_engine_name(pool->config.engine));
-    else
-        pool->local->ops->print_limits(pool->local, id, out);
+    g_string_append_printf(out, "enforce %s\n",
+                           pool_engine_name(((Pool *)executor)->config.engine));
 }
 
 void pool_withdraw(Pool *pool, RunId id)
 {
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(&pool->base, id);
 
     if (run && !run->is_withdrawing) {
         run->is_withdrawing = true;
@@ -162,7 +144,7 @@ void pool_withdraw(Pool *pool, RunId id)
 
 void pool_release(Pool *pool, RunId id)
 {
-    PoolRun *run = find(pool, id);
+    PoolRun *run = find(&pool->base, id);
 
     if (run)
         order(run, ENGINE_RELEASE);

@@ -1,4 +1,4 @@
-/* The members of ExecOps that are about runs. Those of this machine are passed on. */
+/* The members of ExecOps that are about runs. */
 #pragma once
 
 #include "exec/pool/core.h"
@@ -6,7 +6,7 @@
 void pool_start(Executor *executor, const Launch *launch);
 void pool_adopt(Executor *executor, RunId id);
 void pool_sweep(Executor *executor);
-void pool_set_limits(Executor *executor, RunId id, const Limits *limits);
+RunStatus pool_status(Executor *executor, RunId id);
 void pool_set_suspended(Executor *executor, RunId id, bool suspended);
 void pool_signal(Executor *executor, RunId id, int signal);
 void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us);

@@ -116,7 +116,7 @@ static void follow(Submission *submission, guint index)
     run->is_listed = true;
     if (!run->has_ended)
         pool->listener->placed(pool->base.listener_data, run->id,
-                               &(Placement){.state = PLACE_WAITING, .id = run->engine_id});
+                               &(RunPlace){.state = PLACE_WAITING, .id = run->engine_id});
 }
 
 static void on_submitted(void *data, const GError *error)

@@ -41,6 +41,7 @@ typedef struct {
     BootId boot;
     Alarm *alarm;
     Executor *executor;
+    Pool *pool;
     Sched *sched;
     UserLogs *user_logs;
     Tree *tree;
@@ -193,8 +194,11 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
 {
     const Options *options = daemon->options;
     g_autofree char *store = g_build_filename(options->state_directory, STATE_STORE, NULL);
-    int result = executor_new(config, options->state_directory, &daemon->executor, error);
+    int result = executor_new_local(config, options->state_directory, &daemon->executor, error);
 
+    if (result == 0)
+        result = pool_new(pool_engines[config->pool.engine], config, options->state_directory,
+                          daemon->executor, &daemon->pool, error);
     if (result < 0) {
         config_free(config);
         return result;
@@ -208,8 +212,14 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
                         .last_cluster = leftovers_last_cluster(options->state_directory),
                         .config = config,
                         .executor = daemon->executor,
+                        .pool = daemon->pool,
                         .clock = {date_us, uptime_us, wake_at, daemon, daemon->boot.text}};
     return sched_open(&setup, &daemon->sched, error);
+}
+
+static Executor *usual_executor(const Daemon *daemon)
+{
+    return daemon->pool ? pool_executor(daemon->pool) : daemon->executor;
 }
 
 static int mount_tree(Daemon *daemon, GError **error)
@@ -218,7 +228,8 @@ static int mount_tree(Daemon *daemon, GError **error)
     TreeSetup setup = {.mount_path = options->mount_path,
                        .state_directory = options->state_directory,
                        .shared = options->shared,
-                       .executor = daemon->executor,
+                       .executor = usual_executor(daemon),
+                       .pool = daemon->pool,
                        .reload = reload,
                        .quit = quit,
                        .data = daemon};
@@ -259,7 +270,7 @@ static int start(Daemon *daemon, Config *config, GError **error)
 
 static void serve(Daemon *daemon)
 {
-    const ExecFacts *facts = daemon->executor->ops->facts(daemon->executor);
+    const ExecFacts *facts = usual_executor(daemon)->ops->facts(usual_executor(daemon));
 
     flock(daemon->mount_lock, LOCK_UN);
     close(daemon->mount_lock);
@@ -287,6 +298,7 @@ static void stop(Daemon *daemon)
     g_clear_pointer(&daemon->sched, sched_close);
     g_clear_pointer(&daemon->user_logs, user_logs_free);
     g_clear_pointer(&daemon->tree, root_free);
+    g_clear_pointer(&daemon->pool, pool_free);
     if (daemon->executor)
         daemon->executor->ops->free(daemon->executor);
     if (daemon->host_file)

@@ -8,6 +8,7 @@ typedef struct {
     const char *state_directory;
     bool shared;
     Executor *executor;
+    const struct Pool *pool; /* may be NULL */
     /* What `reload` and `unmount` in the root `ctl` do. */
     int (*reload)(void *data, uid_t user, GError **error);
     void (*quit)(void *data);

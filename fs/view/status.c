@@ -90,8 +90,8 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         print_text(out, "administrators_problem", accounts_warning());
     if (logout_problem())
         print_text(out, "logout_problem", logout_problem());
-    if (pool_of(tree->setup.executor))
-        pool_print_status(pool_of(tree->setup.executor), out);
+    if (tree->setup.pool)
+        pool_print_status(tree->setup.pool, out);
     return 0;
 }
 

@@ -84,10 +84,12 @@ typedef struct {
 /* What the executor has been told about a run, and what it has reported. */
 typedef struct {
     RunId id;
+    Executor *executor;
     Limits limits;
     bool suspended;
-    bool has_ended;  /* and its time is in the job's totals */
-    gint64 ended_us; /* the date of that, if it ran here */
+    bool is_releasing; /* from its engine's hold */
+    bool has_ended;    /* and its time is in the job's totals */
+    gint64 ended_us;   /* the date of that, if it ran here */
     int stop_signal;
     gint64 deadline_us; /* 0 for none */
     int deadline_signal;

@@ -111,10 +111,12 @@ static char **overlay(char **environment, char **added)
 
 static char **added_environment(const Job *job)
 {
-    Executor *executor = job_sched(job)->executor;
+    Executor *executor = run_executor(job);
     bool has_run = job->claim || job_state_is_finished(job->state);
     RunId run = {job->id, (guint32)job_int(job, ATTR_NumJobMatches) + !has_run};
 
+    if (!executor->ops->own_environment)
+        return run_environment(job);
     return overlay(run_environment(job), executor->ops->own_environment(executor, run, job->ad));
 }
 
@@ -182,11 +184,11 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
     return shared_bytes(job->context) > old_bytes ? quota_check(job, 0, error) : 0;
 }
 
-void job_print_limits(Sched *sched, const Job *job, GString *out)
+void job_print_limits(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
 {
     context_print_limits(job_context(job), out);
     if (run_is_current(job))
-        sched->executor->ops->print_limits(sched->executor, job->run->id, out);
+        job->run->executor->ops->print_limits(job->run->executor, job->run->id, out);
     else if (job_expr(job, ATTR_MemoryProvisioned))
         g_string_append_printf(out, "last_memory_limit_mib %" G_GINT64_FORMAT "\n",
                                job_int(job, ATTR_MemoryProvisioned));

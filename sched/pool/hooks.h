@@ -10,9 +10,11 @@
 
 #define POOL_WAITING_MARK '@'
 
-/* Once the runs are adopted. Both do nothing without a pool. */
-void pool_open(Sched *sched);
+/* `started` hears of the runs that have left the engine's queue for a machine. */
+void pool_open(Sched *sched, Pool *pool, const ExecListener *started);
 void pool_close(Sched *sched);
+Executor *pool_executor_of(const Sched *sched);
+void pool_steer(Job *job);
 
 /* Whether it is the pool, and not this machine, that runs the job. */
 static inline bool pool_takes(const Job *job)

@@ -26,12 +26,12 @@ extern const NeedKind need_kinds[NEED_COUNT];
 
 struct PoolLink {
     Pool *pool;
-    const ExecListener *inner; /* for runs that have started */
-    GHashTable *lines;         /* Owner to a GSequence of those not yet handed over */
-    GHashTable *places;        /* JobId to its place in one */
-    GHashTable *hopeless;      /* JobId: those kept back because no machine fits them */
-    GHashTable *machines;      /* a slot's name to its Ad */
-    gint64 most[NEED_COUNT];   /* that any machine has; G_MAXINT64 if that is not known */
+    const ExecListener *started; /* for runs that have started */
+    GHashTable *lines;           /* Owner to a GSequence of those not yet handed over */
+    GHashTable *places;          /* JobId to its place in one */
+    GHashTable *hopeless;        /* JobId: those kept back because no machine fits them */
+    GHashTable *machines;        /* a slot's name to its Ad */
+    gint64 most[NEED_COUNT];     /* that any machine has; G_MAXINT64 if that is not known */
 };
 
 static inline PoolFacts pool_facts_of(const Job *job)
@@ -67,4 +67,4 @@ void pool_make_wait(Job *job);
 void pool_hold_refused(Job *job, const char *reason);
 
 /* reports.c */
-void pool_hear_reports(Sched *sched);
+extern const PoolListener pool_listener;

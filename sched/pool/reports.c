@@ -16,11 +16,11 @@ static Job *job_of_run(Sched *sched, RunId run)
     return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
 }
 
-static void start(Job *job, const Placement *placement)
+static void start(Job *job, const RunPlace *place)
 {
     const Sched *sched = job_sched(job);
     const char *machine =
-        placement->machine && *placement->machine ? placement->machine : pool_facts_of(job).title;
+        place->machine && *place->machine ? place->machine : pool_facts_of(job).title;
     g_autofree char *slot = pool_new_slot_name(sched, machine);
     g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", machine,
                                               job_int(job, ATTR_MemoryProvisioned));
@@ -34,12 +34,12 @@ static void start(Job *job, const Placement *placement)
 }
 
 /* The time may become more exact with the job's end. */
-static void date_start(Job *job, const Placement *placement)
+static void date_start(Job *job, const RunPlace *place)
 {
-    if (job_is_active(job) && placement->started_us > 0 &&
-        placement->started_us < sched_date_us(job_sched(job))) {
-        job_set_int(job, NOTE_STARTED_US, clock_time_of(job_sched(job), placement->started_us));
-        job_set_int(job, ATTR_JobCurrentStartDate, placement->started_us / G_USEC_PER_SEC);
+    if (job_is_active(job) && place->started_us > 0 &&
+        place->started_us < sched_date_us(job_sched(job))) {
+        job_set_int(job, NOTE_STARTED_US, clock_time_of(job_sched(job), place->started_us));
+        job_set_int(job, ATTR_JobCurrentStartDate, place->started_us / G_USEC_PER_SEC);
     }
 }
 
@@ -51,25 +51,24 @@ static void apply_engines(Job *job, JobEvent event, Cause cause)
     pool_make_wait(job);
 }
 
-static void move(Job *job, const Placement *placement)
+static void move(Job *job, const RunPlace *place)
 {
     const char *title = pool_facts_of(job).title;
-    const char *reason = placement->reason ? placement->reason : "no reason is given";
+    const char *reason = place->reason ? place->reason : "no reason is given";
     g_autofree char *held = g_strdup_printf("%s holds it: %s", title, reason);
     g_autofree char *released = g_strdup_printf("it was released in %s", title);
     g_autofree char *evicted = g_strdup_printf("%s took it off its machine", title);
 
-    if (placement->state == PLACE_REMOVED) {
+    if (place->state == PLACE_REMOVED) {
         job_apply(job, EVENT_REMOVE, (Cause){.reason = reason});
         return;
     }
-    if (placement->state == PLACE_HELD) {
+    if (place->state == PLACE_HELD) {
         if (job_flag(job, NOTE_POOL_WITHDRAW) && job->state == JOB_IDLE)
             return;
-        apply_engines(
-            job, EVENT_HOLD,
-            (Cause){.reason = held,
-                    .hold_code = placement->hold_code ? placement->hold_code : HOLD_BY_USER});
+        apply_engines(job, EVENT_HOLD,
+                      (Cause){.reason = held,
+                              .hold_code = place->hold_code ? place->hold_code : HOLD_BY_USER});
         job_set_bool(job, NOTE_POOL_HELD, true);
         return;
     }
@@ -77,11 +76,11 @@ static void move(Job *job, const Placement *placement)
         job_unset(job, NOTE_POOL_HELD);
         job_apply(job, EVENT_RELEASE, (Cause){.reason = released});
     }
-    if (placement->state == PLACE_RUNNING && job->state == JOB_IDLE)
-        start(job, placement);
-    else if (placement->state == PLACE_WAITING && job_is_active(job))
+    if (place->state == PLACE_RUNNING && job->state == JOB_IDLE)
+        start(job, place);
+    else if (place->state == PLACE_WAITING && job_is_active(job))
         apply_engines(job, EVENT_EVICT, (Cause){.reason = evicted});
-    date_start(job, placement);
+    date_start(job, place);
 }
 
 static void set_or_unset(Job *job, const char *name, const char *text)
@@ -92,23 +91,25 @@ static void set_or_unset(Job *job, const char *name, const char *text)
         job_unset(job, name);
 }
 
-static void on_placed(void *data, RunId id, const Placement *placement)
+static void on_placed(void *data, RunId id, const RunPlace *place)
 {
     Job *job = job_of_run(data, id);
 
     if (!job)
         return;
-    if (placement->id && !job_expr(job, ENGINE_JOB_ID)) {
+    if (place->id && !job_expr(job, ENGINE_JOB_ID)) {
         g_autofree char *detail =
-            g_strdup_printf("as job %s of %s", placement->id, pool_facts_of(job).title);
-        job_set_string(job, ENGINE_JOB_ID, placement->id);
+            g_strdup_printf("as job %s of %s", place->id, pool_facts_of(job).title);
+        job_set_string(job, ENGINE_JOB_ID, place->id);
         events_add(job, "queued", detail);
     }
-    set_or_unset(job, NOTE_POOL_REASON, placement->reason);
-    set_or_unset(job, NOTE_POOL_HOPELESS, placement->is_hopeless ? "yes" : NULL);
+    set_or_unset(job, NOTE_POOL_REASON, place->reason);
+    set_or_unset(job, NOTE_POOL_HOPELESS, place->is_hopeless ? "yes" : NULL);
     job_unset(job, NOTE_POOL_RELEASE);
     if (!job_int(job, NOTE_STOPPING))
-        move(job, placement);
+        move(job, place);
+    /* Its time limits were not judged while it was unheard of. */
+    job_unsettle(job);
     transaction_flush_soon(data);
 }
 
@@ -117,12 +118,7 @@ static void on_usage(void *data, RunId id, const Usage *usage)
     const Job *job = job_of_run(data, id);
 
     if (job && job_slot(job))
-        ((Sched *)data)->pool->inner->usage(data, id, usage);
-}
-
-static void on_exceeded(void *data, RunId id, const Usage *usage)
-{
-    ((Sched *)data)->pool->inner->exceeded(data, id, usage);
+        ((Sched *)data)->pool->started->usage(data, id, usage);
 }
 
 static void end_unstarted(Job *job, const Outcome *outcome)
@@ -166,13 +162,18 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
     if (job && !job_slot(job)) {
         end_unstarted(job, outcome);
     } else if (job) {
-        if (pool_takes(job) && outcome->cause == END_MEMORY)
+        if (outcome->cause == END_MEMORY)
             mend_memory_kill(job, &mended);
         /* The two clocks are different machines'. */
         if (mended.ended_us > 0)
             mended.ended_us =
                 MAX(mended.ended_us, job_int(job, NOTE_STARTED_US) - clock_time_of(data, 0));
-        ((Sched *)data)->pool->inner->ended(data, id, &mended);
+        /* No daemon was there to stop it. */
+        if (mended.cause == END_EXITED && mended.ended_us > 0 && periodic_deadline_us(job) &&
+            MIN(clock_time_of(data, mended.ended_us), sched_now_us(data)) >
+                periodic_deadline_us(job))
+            mended.cause = END_TIME;
+        ((Sched *)data)->pool->started->ended(data, id, &mended);
     }
 }
 
@@ -182,13 +183,5 @@ static void on_machines_changed(void *data)
     transaction_flush_soon(data);
 }
 
-void pool_hear_reports(Sched *sched)
-{
-    static const ExecListener listener = {
-        .usage = on_usage, .exceeded = on_exceeded, .ended = on_ended};
-    static const PoolListener pool_listener = {on_placed, on_machines_changed};
-
-    sched->pool->inner = sched->executor->listener;
-    sched->executor->listener = &listener;
-    pool_listen(sched->pool->pool, &pool_listener);
-}
+const PoolListener pool_listener = {
+    {.usage = on_usage, .ended = on_ended}, on_placed, on_machines_changed};

@@ -12,10 +12,12 @@
 #include "sched/match/claim.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/pool/hooks.h"
 #include "sched/run/environment.h"
 #include "sched/store/store.h"
 
 typedef struct {
+    Executor *executor;
     RunId run;
     int signal;
 } PendingSignal;
@@ -38,6 +40,11 @@ Enforcement run_enforcement(const Sched *sched)
     return sched->executor->ops->facts(sched->executor)->enforcement;
 }
 
+Executor *run_executor(const Job *job)
+{
+    return pool_takes(job) ? pool_executor_of(job_sched(job)) : job_sched(job)->executor;
+}
+
 static RunId current_id(const Job *job)
 {
     return (RunId){job->id, (guint32)job_int(job, ATTR_NumJobMatches)};
@@ -54,6 +61,7 @@ static Run *run_new(const Job *job, bool has_run)
     Run *run = g_new0(Run, 1);
 
     run->id = current_id(job);
+    run->executor = run_executor(job);
     run->usage = (Usage){-1, -1, -1, -1, -1, -1, -1, -1};
     run->samples = has_run ? store_read_samples(sched->store, job->id)
                            : g_array_new(FALSE, FALSE, sizeof(Sample));
@@ -135,7 +143,7 @@ static void start(Job *job)
                      .limits = job->run->limits};
     if (launch.run.attempt > 1 && executor->ops->set_output_aside)
         executor->ops->set_output_aside(executor, &launch);
-    executor->ops->start(executor, &launch);
+    job->run->executor->ops->start(job->run->executor, &launch);
 }
 
 static void set_deadline(Job *job)
@@ -145,31 +153,29 @@ static void set_deadline(Job *job)
     gint64 deadline_us = periodic_deadline_us(job);
     int signal = deadline_us ? job_stop_signal(job, JOB_HELD) : 0;
 
-    if (!sched->executor->ops->set_deadline ||
+    if (!run->executor->ops->set_deadline ||
         (deadline_us == run->deadline_us && signal == run->deadline_signal))
         return;
     run->deadline_us = deadline_us;
     run->deadline_signal = signal;
-    sched->executor->ops->set_deadline(
-        sched->executor, run->id,
-        deadline_us ? &(Deadline){deadline_us - sched_now_us(sched), signal,
-                                  sched->config->grace_time_s * G_USEC_PER_SEC}
-                    : NULL);
+    run->executor->ops->set_deadline(run->executor, run->id,
+                                     deadline_us
+                                         ? &(Deadline){deadline_us - sched_now_us(sched), signal,
+                                                       sched->config->grace_time_s * G_USEC_PER_SEC}
+                                         : NULL);
 }
 
 RunStatus run_status(const Job *job)
 {
-    Executor *executor = job_sched(job)->executor;
-
-    return run_is_current(job) && executor->ops->status
-               ? executor->ops->status(executor, job->run->id)
+    return run_is_current(job) && job_slot(job) && job->run->executor->ops->status
+               ? job->run->executor->ops->status(job->run->executor, job->run->id)
                : (RunStatus){0};
 }
 
 static void steer(Job *job)
 {
     const Sched *sched = job_sched(job);
-    Executor *executor = sched->executor;
+    Executor *executor = job->run->executor;
     Run *run = job->run;
     Limits limits = wanted_limits(job);
     int stop_signal = (int)job_int(job, NOTE_STOPPING);
@@ -191,16 +197,17 @@ static void steer(Job *job)
     if (limits.memory_mib != run->limits.memory_mib || limits.at_limit != run->limits.at_limit ||
         limits.disk_kib != run->limits.disk_kib) {
         run->limits = limits;
-        executor->ops->set_limits(executor, run->id, &limits);
+        if (executor->ops->set_limits)
+            executor->ops->set_limits(executor, run->id, &limits);
     }
+    if (pool_takes(job))
+        pool_steer(job);
 }
 
 void run_reconcile(Job *job)
 {
-    Executor *executor = job_sched(job)->executor;
-
     if (job->run && !run_is_current(job)) {
-        executor->ops->forget(executor, job->run->id);
+        job->run->executor->ops->forget(job->run->executor, job->run->id);
         g_clear_pointer(&job->run, run_free);
     }
     if (!job->claim)
@@ -218,10 +225,11 @@ void run_adopt_all(Sched *sched)
     for (guint i = 0; i < jobs->len; i++) {
         Job *job = jobs->pdata[i];
         job->run = run_new(job, true);
-        sched->executor->ops->adopt(sched->executor, job->run->id);
+
+        Executor *executor = job->run->executor;
+        executor->ops->adopt(executor, job->run->id);
         /* The last daemon may have died between a commit and its orders: give them all again. */
-        sched->executor->ops->set_suspended(sched->executor, job->run->id,
-                                            job->state == JOB_SUSPENDED);
+        executor->ops->set_suspended(executor, job->run->id, job->state == JOB_SUSPENDED);
         job->run->suspended = job->state == JOB_SUSPENDED;
         job->run->deadline_us = -1;
         steer(job);
@@ -241,7 +249,7 @@ void run_save_samples(Sched *sched)
 
 void run_queue_signal(Job *job, int signal)
 {
-    PendingSignal pending = {current_id(job), signal};
+    PendingSignal pending = {run_executor(job), current_id(job), signal};
 
     g_array_append_val(job_sched(job)->signals, pending);
 }
@@ -250,7 +258,7 @@ void run_send_signals(Sched *sched)
 {
     for (guint i = 0; i < sched->signals->len; i++) {
         const PendingSignal *pending = &g_array_index(sched->signals, PendingSignal, i);
-        sched->executor->ops->signal(sched->executor, pending->run, pending->signal);
+        pending->executor->ops->signal(pending->executor, pending->run, pending->signal);
     }
     g_array_set_size(sched->signals, 0);
 }

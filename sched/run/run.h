@@ -28,3 +28,5 @@ void run_send_signals(Sched *sched);
 int run_arguments(const Job *job, char ***words, GError **error);
 /* What the scheduler adds to the job's environment. */
 char **run_environment(const Job *job);
+/* The one that runs the job, or would. */
+Executor *run_executor(const Job *job);

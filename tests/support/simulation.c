@@ -46,12 +46,16 @@ static void open_scheduler(Simulation *sim)
                         .executor = &sim->executor,
                         .clock = {date_us, now_us, wake_at, sim, sim->boot ?: "first"}};
 
+    if (sim->engine &&
+        pool_new(sim->engine, setup.config, sim->directory, &sim->executor, &sim->pool, &error) < 0)
+        ck_abort_msg("%s", error->message);
+    setup.pool = sim->pool;
     if (sched_open(&setup, &sim->sched, &error) < 0)
         ck_abort_msg("%s", error->message);
     sim_settle(sim);
 }
 
-static Simulation *create(const char *config, char *directory)
+static Simulation *create(const char *config, char *directory, const Engine *engine)
 {
     Simulation *sim = g_new0(Simulation, 1);
     Ad *host;
@@ -63,6 +67,7 @@ static Simulation *create(const char *config, char *directory)
     sim->facts = (ExecFacts){.enforcement = ENFORCE_CGROUP, .machine = host};
     sim->config = g_strdup(config);
     sim->directory = directory;
+    sim->engine = engine;
     sim->now_us = START_US;
     sim->wake_us = SCHED_NEVER;
     sim->runs = g_ptr_array_new_with_free_func(sim_run_free);
@@ -73,15 +78,20 @@ static Simulation *create(const char *config, char *directory)
 
 Simulation *sim_new(const char *config)
 {
-    return create(config, NULL);
+    return create(config, NULL, NULL);
 }
 
-Simulation *sim_new_stored(const char *config)
+Simulation *sim_new_pooled(const char *config, const Engine *engine)
 {
     char *directory = g_dir_make_tmp("jobfs-simulation.XXXXXX", NULL);
 
     ck_assert_ptr_nonnull(directory);
-    return create(config, directory);
+    return create(config, directory, engine);
+}
+
+Simulation *sim_new_stored(const char *config)
+{
+    return sim_new_pooled(config, NULL);
 }
 
 static void remove_store(const char *directory)
@@ -90,7 +100,8 @@ static void remove_store(const char *directory)
 
     for (const char *name; (name = g_dir_read_name(files));) {
         g_autofree char *path = g_build_filename(directory, name, NULL);
-        g_unlink(path);
+        if (g_unlink(path) < 0)
+            remove_store(path);
     }
     g_rmdir(directory);
 }
@@ -98,6 +109,7 @@ static void remove_store(const char *directory)
 void sim_free(Simulation *sim)
 {
     sched_close(sim->sched);
+    g_clear_pointer(&sim->pool, pool_free);
     if (sim->directory)
         remove_store(sim->directory);
     ad_unref((Ad *)sim->facts.machine);
@@ -111,6 +123,7 @@ void sim_free(Simulation *sim)
 void sim_restart(Simulation *sim)
 {
     sched_close(sim->sched);
+    g_clear_pointer(&sim->pool, pool_free);
     open_scheduler(sim);
 }
 

@@ -10,6 +10,7 @@
  * The test fails if a run is started twice, or if the scheduler never comes to rest. */
 #pragma once
 
+#include "exec/pool/pool.h"
 #include "sched/job.h"
 #include "sched/queue.h"
 
@@ -38,6 +39,8 @@ typedef struct {
     Executor executor;
     ExecFacts facts;
     Sched *sched;
+    const Engine *engine; /* these two are NULL on one machine */
+    Pool *pool;
     char *config;
     char *directory; /* of the store; NULL if nothing is kept */
     gint64 now_us;
@@ -51,6 +54,8 @@ typedef struct {
 Simulation *sim_new(const char *config);
 /* With a real store file, which sim_restart() needs. */
 Simulation *sim_new_stored(const char *config);
+/* Stored too. The pool runs on the real clock, from the default main context. */
+Simulation *sim_new_pooled(const char *config, const Engine *engine);
 void sim_free(Simulation *sim);
 void sim_restart(Simulation *sim);
 int sim_reload(Simulation *sim, const char *config);

@@ -187,6 +187,12 @@ static void forget(Executor *executor, RunId id)
     g_ptr_array_remove(simulation_of(executor)->runs, run);
 }
 
+static char *kept_output(Executor *executor G_GNUC_UNUSED, JobId job G_GNUC_UNUSED,
+                         Stream stream G_GNUC_UNUSED, uid_t owner G_GNUC_UNUSED)
+{
+    return g_strdup("/dev/null");
+}
+
 static gint64 kept_output_bytes(Executor *executor G_GNUC_UNUSED, JobId job G_GNUC_UNUSED)
 {
     return 0;
@@ -206,6 +212,7 @@ const ExecOps sim_executor_ops = {
     .set_suspended = set_suspended,
     .stop = stop,
     .forget = forget,
+    .kept_output = kept_output,
     .kept_output_bytes = kept_output_bytes,
     .discard_output = discard_output,
 };
