@@ -61,6 +61,9 @@ typedef struct {
 
 int queue_add_description(Sched *sched, const Description *description, Job **job, GError **error);
 
+/* Whether holds or releases are still passing down a long chain of After. A commit ends that. */
+bool queue_is_following_after(const Sched *sched);
+
 /* What rmdir does. EBUSY while the job has processes. */
 int queue_drop(Sched *sched, uid_t user, Job *job, GError **error);
 

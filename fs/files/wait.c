@@ -58,17 +58,22 @@ static gboolean same_span(gconstpointer first, gconstpointer second)
     return a->owner == b->owner && a->first == b->first && a->last == b->last;
 }
 
-static void finish_stuck_reader(const Waiter *waiter)
+static bool has_state(const Waiter *waiter, JobState state)
 {
     gsize count;
     const guint8 *states = g_bytes_get_data(waiter->answer, &count);
 
-    stuck_reader_finish(waiter->stuck_reader, count > 0 && (memchr(states, JOB_HELD, count) ||
-                                                            memchr(states, JOB_SUSPENDED, count)));
+    return count > 0 && memchr(states, (int)state, count);
+}
+
+static void finish_stuck_reader(const Waiter *waiter)
+{
+    stuck_reader_finish(waiter->stuck_reader,
+                        has_state(waiter, JOB_HELD) || has_state(waiter, JOB_SUSPENDED));
 }
 
 /* Waiters that joined one after another with nothing changed in between share an answer. False if
- * the answers must wait for the disk. */
+ * the answers must wait: for the disk, or for a release that may be on its way down a chain. */
 static bool answer_due(WaitSet *set, Sched *sched)
 {
     const Waiter *previous = NULL;
@@ -84,6 +89,10 @@ static bool answer_due(WaitSet *set, Sched *sched)
 
         waiter->answer =
             is_alike ? g_bytes_ref(previous->answer) : wait_set_states(set, subscriber);
+        if (queue_is_following_after(sched) && has_state(waiter, JOB_HELD)) {
+            g_clear_pointer(&waiter->answer, g_bytes_unref);
+            return false;
+        }
         wait_set_leave(g_steal_pointer(&waiter->set), subscriber);
         if (waiter->stuck_reader)
             finish_stuck_reader(waiter);

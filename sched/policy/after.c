@@ -12,10 +12,14 @@
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
+#include "sched/core/task.h"
 #include "sched/policy/after_list.h"
+#include "sched/queue.h"
 
 /* A rerun job's epoch until the order is over, since that may yet rerun its parents. */
 #define EPOCH_PENDING G_MAXINT64
+/* Once a commit has changed so many jobs, those that only follow them are left to a task. */
+#define CHANGED_AT_ONCE 512
 
 typedef struct {
     GList among_same_parent; /* its data is the Wait */
@@ -56,6 +60,7 @@ struct Afters {
     Wait *spare; /* the last to be left empty: a large write's next step may want it */
     gint64 epoch;
     GHashTable *pending; /* Member, to be settled when an owner is no longer paused */
+    GTree *behind;       /* Member, by id: left to that task */
     AfterList list;
 };
 
@@ -84,10 +89,11 @@ static void wait_free(void *data)
 void after_init(Sched *sched)
 {
     sched->afters = g_new(Afters, 1);
-    *sched->afters = (Afters){g_hash_table_new_full(wait_hash, wait_equal, wait_free, NULL),
-                              g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
-                              g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
-                              .pending = g_hash_table_new(NULL, NULL)};
+    *sched->afters =
+        (Afters){g_hash_table_new_full(wait_hash, wait_equal, wait_free, NULL),
+                 g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
+                 g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL),
+                 .pending = g_hash_table_new(NULL, NULL), .behind = g_tree_new(job_id_compare)};
 }
 
 void after_clear(Sched *sched)
@@ -96,6 +102,7 @@ void after_clear(Sched *sched)
     g_hash_table_unref(sched->afters->members);
     g_hash_table_unref(sched->afters->parents);
     g_hash_table_unref(sched->afters->pending);
+    g_tree_unref(sched->afters->behind);
     after_list_clear(&sched->afters->list);
     g_free(sched->afters);
 }
@@ -198,6 +205,7 @@ static void leave(Afters *afters, Member *member)
 
     g_queue_unlink(&wait->members, &member->in_wait);
     g_hash_table_remove(afters->pending, member);
+    g_tree_remove(afters->behind, member);
     g_hash_table_remove(afters->members, member);
     if (wait->members.length > 0)
         return;
@@ -388,6 +396,50 @@ static void follow_obstacle(Job *job)
     }
 }
 
+static gboolean collect(gpointer member, gpointer value G_GNUC_UNUSED, gpointer members)
+{
+    g_ptr_array_add(members, member);
+    return ((GPtrArray *)members)->len == CHANGED_AT_ONCE / 2;
+}
+
+bool queue_is_following_after(const Sched *sched)
+{
+    return g_tree_nnodes(sched->afters->behind) > 0;
+}
+
+static bool catch_up_some(Task *task)
+{
+    GTree *behind = task->sched->afters->behind;
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+
+    g_tree_foreach(behind, collect, members);
+    for (guint i = 0; i < members->len; i++) {
+        g_tree_remove(behind, members->pdata[i]);
+        job_touch(queue_find(task->sched, ((Member *)members->pdata[i])->job));
+    }
+    return queue_is_following_after(task->sched);
+}
+
+static void catch_up_free(Task *task)
+{
+    g_free(task);
+}
+
+/* Nothing of it is stored: a restart settles every job. */
+static bool leave_behind(Job *job, const Wait *wait)
+{
+    Sched *sched = job_sched(job);
+
+    if (job->before || sched->changed->len < CHANGED_AT_ONCE ||
+        (wait->left > 0 && obstacle_of(job).root == id_in(job, NOTE_ROOT)))
+        return false;
+    if (!queue_is_following_after(sched))
+        task_start(memory_dup(&(Task){.sched = sched, .step = catch_up_some, .free = catch_up_free},
+                              sizeof(Task)));
+    g_tree_insert(sched->afters->behind, member_of(job), NULL);
+    return true;
+}
+
 void after_settle(Job *job)
 {
     Afters *afters = job_sched(job)->afters;
@@ -402,6 +454,8 @@ void after_settle(Job *job)
         g_hash_table_add(afters->pending, member_of(job));
         return;
     }
+    if (wait && leave_behind(job, wait))
+        return;
     if (job_expr(job, NOTE_WAITING) && (!wait || (wait->left == 0 && !id_in(job, NOTE_LOST)))) {
         stop_waiting(job);
         find_wait(job);

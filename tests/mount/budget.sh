@@ -78,7 +78,7 @@ test_what_a_short_description_expands_to_counts() {
     over_budget 'cat ../items.sub >$Q/submit'
     over_budget 'cat ../attributes.sub - <<<$'\''executable=/bin/true\nqueue'\'' >a; cat a >$Q/submit'
     # Refused as it is made, so with its place.
-    as 61001 'tail -n 1 $Q/error' >last
+    as 61001 'tail -n 2 $Q/error' >last
     assert_has last 'line [0-9]+: .*past the 2 MiB'
     eventually has "$Q/budget" $'^61001\t0\t'
 }

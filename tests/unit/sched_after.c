@@ -26,8 +26,27 @@ static void drop(Simulation *sim, const char *name, int result)
     sim_settle(sim);
 }
 
+typedef struct {
+    guint changed;
+    guint most;
+} Commits;
+
+static void count_change(void *commits, const JobChange *change G_GNUC_UNUSED)
+{
+    ((Commits *)commits)->changed++;
+}
+
+static void count_commit(void *data)
+{
+    Commits *commits = data;
+
+    *commits = (Commits){0, MAX(commits->most, commits->changed)};
+}
+
 START_TEST(a_hold_passes_down_a_long_chain_and_a_rerun_lifts_it)
 {
+    static const SchedObserver observer = {.job_changed = count_change, .committed = count_commit};
+    Commits commits = {0};
     g_autoptr(Simulation) sim = sim_new(TWO_CPUS);
     Job *first = sim_submit(sim, ANN, "+Seconds=100");
     Job *last = first;
@@ -38,12 +57,14 @@ START_TEST(a_hold_passes_down_a_long_chain_and_a_rerun_lifts_it)
         result = sim_add(sim, ANN, words, &last);
     }
     ck_assert_int_eq(sched_finish(sim->sched, result, NULL), 0);
+    sched_observe(sim->sched, &observer, &commits);
     ck_assert_int_eq(sim_order(sim, first, "remove"), 0);
     ck_assert_uint_eq(queue_count(sim->sched, JOB_HELD), CHAIN - 1);
     ck_assert_ptr_eq(after_root(last), first);
     ck_assert_int_eq(sim_order(sim, last, "release"), -EBUSY);
     ck_assert_int_eq(sim_order(sim, first, "rerun"), 0);
     ck_assert_uint_eq(queue_count(sim->sched, JOB_HELD), 0);
+    ck_assert_uint_lt(commits.most, CHAIN / 4);
 }
 END_TEST
 
