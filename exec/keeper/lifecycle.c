@@ -5,6 +5,8 @@
 
 #include "exec/keeper/run.h"
 
+#define SHORT_RUN_US (100 * MS)
+
 static bool write_record(const KeeperRun *run, size_t from, size_t to)
 {
     errno = ENOSPC; /* what a short write means */
@@ -52,8 +54,10 @@ static bool claim(KeeperRun *run)
 static bool make_scratch(const KeeperRun *run, const PlanHead *head)
 {
     RunPath path = run_path(SCRATCH_FOLDER, run->id);
+    RunPath spare = run_file_path(run->files, SPARE_SUFFIX);
 
-    if (scratch_create(path, head->uid, head->gid))
+    if (scratch_take_spare(path, spare, head->uid, head->gid) ||
+        scratch_create(path, head->uid, head->gid))
         return true;
     scratch_remove(path);
     return scratch_create(path, head->uid, head->gid);
@@ -89,6 +93,18 @@ static void finish_output(KeeperRun *run)
     }
 }
 
+/* A longer run gains nothing by a spare, and somebody may have entered its directory to look. */
+static void remove_scratch(const KeeperRun *run, const Plan *plan)
+{
+    RunPath path = run_path(SCRATCH_FOLDER, run->id);
+    bool leaves_spare = !plan->transfer.rules.is_wanted &&
+                        clock_us(CLOCK_MONOTONIC) - run->meter.started_us < SHORT_RUN_US;
+
+    scratch_unlink(run->id);
+    if (!leaves_spare || !scratch_keep_as_spare(path, run_file_path(run->files, SPARE_SUFFIX)))
+        scratch_remove(path);
+}
+
 /* No process is left, and the outcome is known but not yet recorded. */
 static void tear_down(KeeperRun *run, const Plan *plan)
 {
@@ -97,10 +113,8 @@ static void tear_down(KeeperRun *run, const Plan *plan)
         run_return_outputs(run, plan);
     if (run->catalog >= 0)
         close(run->catalog);
-    if (run->record.has_scratch) {
-        scratch_unlink(run->id);
-        scratch_remove(run_path(SCRATCH_FOLDER, run->id));
-    }
+    if (run->record.has_scratch)
+        remove_scratch(run, plan);
 }
 
 static void report(KeeperRun *run)

@@ -5,13 +5,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define ENTRIES_PER_STEP 500
 
+static bool give_to(RunPath path, uid_t uid, gid_t gid)
+{
+    return uid == geteuid() || lchown(path.text, uid, gid) == 0;
+}
+
 bool scratch_create(RunPath path, uid_t uid, gid_t gid)
 {
-    return mkdir(path.text, 0700) == 0 && (uid == geteuid() || lchown(path.text, uid, gid) == 0);
+    return mkdir(path.text, 0700) == 0 && give_to(path, uid, gid);
+}
+
+bool scratch_take_spare(RunPath path, RunPath spare, uid_t uid, gid_t gid)
+{
+    return rename(spare.text, path.text) == 0 && utimensat(AT_FDCWD, path.text, NULL, 0) == 0 &&
+           give_to(path, uid, gid);
 }
 
 RunPath scratch_link_path(int state, RunId run)
@@ -72,6 +84,19 @@ static const char *next_name(DIR *folder)
             return entry->d_name;
     }
     return NULL;
+}
+
+bool scratch_keep_as_spare(RunPath path, RunPath spare)
+{
+    DIR *folder = opendir(path.text);
+    struct stat status;
+
+    if (!folder)
+        return false;
+    bool is_as_new = fstat(dirfd(folder), &status) == 0 && (status.st_mode & ALLPERMS) == 0700 &&
+                     flistxattr(dirfd(folder), NULL, 0) <= 0 && !next_name(folder);
+    closedir(folder);
+    return is_as_new && rename(path.text, spare.text) == 0;
 }
 
 static void enter(ScratchWalk *walk, int parent, const char *name)

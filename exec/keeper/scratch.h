@@ -6,6 +6,7 @@
 #include "exec/keeper/protocol.h"
 
 #define SCRATCH_DEPTH_MAX 128
+#define SPARE_SUFFIX "spare" /* among a run's files: an empty scratch directory for the next */
 
 /* A measurement is taken in short steps, so that the watch on memory goes on meanwhile. */
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
 
 /* False with errno set. */
 bool scratch_create(RunPath path, uid_t uid, gid_t gid);
+bool scratch_take_spare(RunPath path, RunPath spare, uid_t uid, gid_t gid);
+/* Renames it to `spare` if it is as good as new, at a tenth of the cost of removing it. */
+bool scratch_keep_as_spare(RunPath path, RunPath spare);
 /* Takes a step, of a new measurement if none is under way. Returns the KiB in use, or -1 if there
  * are more steps to take. */
 int64_t scratch_measure(ScratchWalk *walk, RunId run);

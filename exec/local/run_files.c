@@ -9,6 +9,7 @@
 
 #include "conf/backport.h"
 #include "exec/keeper/output.h"
+#include "exec/keeper/scratch.h"
 
 #define VACANT_MAX 64
 
@@ -58,6 +59,7 @@ static void remove_files(const RunFileTable *table, RunFiles files)
 {
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
         unlinkat(table->state, output_staged_path(files, stream).text, 0);
+    unlinkat(table->state, run_file_path(files, SPARE_SUFFIX).text, AT_REMOVEDIR);
     unlinkat(table->state, run_file_path(files, RECORD_SUFFIX).text, 0);
 }
 
