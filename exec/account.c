@@ -4,11 +4,12 @@
 #include <grp.h>
 #include <pwd.h>
 
+#include "exec/worker.h"
+
 #define FOUND_LASTS_MS 60000
 #define MISSING_LASTS_MS 2000
 #define WAIT_FOR_FIRST_MS 250
 #define WAIT_FOR_NEWER_MS 50
-#define RETRY_THREADS_MS 200
 #define NAMES_KEPT 1000
 #define THREADS 8
 #define BUFFER_MAX (64 << 20)
@@ -24,11 +25,18 @@ typedef struct {
     GSList *waiters; /* GSource */
 } Entry;
 
+typedef struct {
+    guint busy;
+    GQueue waiting; /* Question */
+} Threads;
+
 /* A thread has it until it is handed back. */
 typedef struct {
     Entry *entry; /* NULL to check the administrators' names */
     char **administrators;
     guint generation;
+    Threads *threads;
+    Worker *worker;
     Account *account;
     bool has_failed;
     char *warning;
@@ -39,8 +47,8 @@ static struct {
     GHashTable *by_uid;
     GHashTable *by_name;
     /* Apart, so that a flood of made-up names keeps no user waiting. */
-    GThreadPool *uid_threads;
-    GThreadPool *name_threads;
+    Threads uid_threads;
+    Threads name_threads;
     char **administrators;
     guint generation;
     char *warning;
@@ -147,8 +155,9 @@ static char *warn_of_unknown(char **administrators)
                       : NULL;
 }
 
-static void look_up(Question *question)
+static void look_up(void *data)
 {
+    Question *question = data;
     const Entry *entry = question->entry;
 
     if (!entry) {
@@ -167,9 +176,8 @@ static void wake(gpointer waiter)
     g_source_unref(waiter);
 }
 
-static gboolean take_answer(gpointer data)
+static void take_answer(Question *question)
 {
-    Question *question = data;
     Entry *entry = question->entry;
 
     if (entry) {
@@ -192,31 +200,44 @@ static gboolean take_answer(gpointer data)
     g_strfreev(question->administrators);
     g_free(question->warning);
     g_free(question);
-    return G_SOURCE_REMOVE;
 }
 
-static void work(gpointer question, gpointer unused G_GNUC_UNUSED)
+static void start_next(Threads *threads);
+
+static void finish(void *data)
 {
-    look_up(question);
-    g_idle_add_full(G_PRIORITY_DEFAULT, take_answer, question, NULL);
+    Question *question = data;
+    Threads *threads = question->threads;
+
+    worker_free(question->worker);
+    take_answer(question);
+    threads->busy--;
+    start_next(threads);
 }
 
-static gboolean retry_threads(gpointer threads)
+static void start_next(Threads *threads)
 {
-    return !g_thread_pool_set_max_threads(threads, THREADS, NULL);
+    Question *question = threads->busy < THREADS ? g_queue_pop_head(&threads->waiting) : NULL;
+
+    if (question) {
+        threads->busy++;
+        worker_start(question->worker = worker_new(look_up, finish, question));
+    }
 }
 
 /* Without `threads`, it blocks. */
-static void ask(Entry *entry, GThreadPool *threads)
+static void ask(Entry *entry, Threads *threads)
 {
     Question *question = g_new(Question, 1);
 
-    *question = (Question){entry, g_strdupv(known.administrators), .generation = known.generation};
-    if (!threads) {
+    *question =
+        (Question){entry, g_strdupv(known.administrators), known.generation, .threads = threads};
+    if (threads) {
+        g_queue_push_tail(&threads->waiting, question);
+        start_next(threads);
+    } else {
         look_up(question);
         take_answer(question);
-    } else if (!g_thread_pool_push(threads, question, NULL)) {
-        g_timeout_add(RETRY_THREADS_MS, retry_threads, threads);
     }
 }
 
@@ -257,7 +278,7 @@ void account_load(uid_t uid)
         ask(entry_of(uid), NULL);
 }
 
-static GSource *await(Entry *entry, Await how, GThreadPool *threads)
+static GSource *await(Entry *entry, Await how, Threads *threads)
 {
     bool is_valid = entry->account && entry->generation == known.generation;
 
@@ -285,7 +306,7 @@ static GSource *await(Entry *entry, Await how, GThreadPool *threads)
 
 GSource *account_await(uid_t uid, Await how)
 {
-    return await(entry_of(uid), how, known.uid_threads);
+    return await(entry_of(uid), how, &known.uid_threads);
 }
 
 static gboolean forget_if_old(gpointer name, gpointer data, gpointer unused G_GNUC_UNUSED)
@@ -311,14 +332,12 @@ GSource *account_await_named(const char *name, Await how)
         entry->name = g_strdup(name);
         g_hash_table_insert(known.by_name, entry->name, entry);
     }
-    return await(entry, how, known.name_threads);
+    return await(entry, how, &known.name_threads);
 }
 
 void accounts_start(char *const *administrators)
 {
     known.by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    known.uid_threads = g_thread_pool_new(work, NULL, THREADS, FALSE, NULL);
-    known.name_threads = g_thread_pool_new(work, NULL, THREADS, FALSE, NULL);
     known.administrators = g_strdupv((char **)administrators);
     ask(NULL, NULL);
 }
@@ -328,7 +347,7 @@ void accounts_reconfigure(char *const *administrators)
     g_strfreev(known.administrators);
     known.administrators = g_strdupv((char **)administrators);
     known.generation++;
-    ask(NULL, known.uid_threads);
+    ask(NULL, &known.uid_threads);
 }
 
 const char *accounts_warning(void)

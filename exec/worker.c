@@ -9,6 +9,7 @@ struct Worker {
     WorkerFunction work;
     WorkerFunction done;
     void *data;
+    bool is_detached;
     GThread *thread;
     GAsyncQueue *ended;
 };
@@ -52,7 +53,11 @@ static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback,
 
     if (!worker->thread)
         worker_start(worker);
-    else if (worker_wait(worker, 0))
+    else if (!worker_wait(worker, 0))
+        return G_SOURCE_CONTINUE;
+    else if (worker->is_detached)
+        worker_free(worker);
+    else if (worker->done)
         worker->done(worker->data);
     return G_SOURCE_CONTINUE;
 }
@@ -68,6 +73,14 @@ Worker *worker_new(WorkerFunction work, WorkerFunction done, void *data)
     worker->ended = g_async_queue_new();
     g_source_attach(&worker->source, NULL);
     return worker;
+}
+
+void worker_start_detached(WorkerFunction work, void *data)
+{
+    Worker *worker = worker_new(work, NULL, data);
+
+    worker->is_detached = true;
+    worker_start(worker);
 }
 
 void worker_free(Worker *worker)

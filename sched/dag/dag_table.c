@@ -5,6 +5,7 @@
  * back, the job's change was undone, and the records follow. */
 #include <malloc.h>
 
+#include "exec/worker.h"
 #include "sched/dag/model.h"
 #include "sched/store/store.h"
 
@@ -21,22 +22,17 @@ static void edit_clear(void *data)
     record_clear(&((Edit *)data)->before);
 }
 
-static void *unref_plan(void *plan)
+static void unref_plan(void *plan)
 {
     dag_plan_unref(plan);
     malloc_trim(0);
-    return NULL;
 }
 
 /* A large one would hold up the loop. */
 static void let_plan_go(DagPlan *plan)
 {
-    GThread *thread = plan->nodes->len > NODES_FREED_AT_ONCE
-                          ? g_thread_try_new("dag", unref_plan, plan, NULL)
-                          : NULL;
-
-    if (thread)
-        g_thread_unref(thread);
+    if (plan->nodes->len > NODES_FREED_AT_ONCE)
+        worker_start_detached(unref_plan, plan);
     else
         dag_plan_unref(plan);
 }

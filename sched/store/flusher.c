@@ -87,7 +87,7 @@ static int checkpoint(Flusher *flusher, sqlite3 *db, int mode)
 
 /* Syncing what has been copied leaves little for the loop's checkpoint to wait for. The second
  * round takes what was committed during the first. */
-static void copy_large_order(Flusher *flusher)
+static void copy_most(Flusher *flusher)
 {
     for (int round = 0; round < 2; round++) {
         checkpoint(flusher, flusher->own.db, SQLITE_CHECKPOINT_PASSIVE);
@@ -118,7 +118,7 @@ static void *work(void *data)
     while (!flusher->ending) {
         if (flusher->copy == COPY_WANTED) {
             g_mutex_unlock(&flusher->lock);
-            copy_large_order(flusher);
+            copy_most(flusher);
             g_mutex_lock(&flusher->lock);
             flusher->copy = COPY_DONE;
         } else if (flusher->sync_at_us == 0) {
@@ -132,7 +132,7 @@ static void *work(void *data)
 }
 
 /* The log starts afresh only if all of it has been copied when a commit begins. So the loop itself
- * copies the little that it wrote while the thread copied the large order. */
+ * copies the little that it wrote while the thread copied the rest. */
 static int on_log_grown(void *data, sqlite3 *db G_GNUC_UNUSED, const char *name G_GNUC_UNUSED,
                         int pages)
 {

@@ -90,29 +90,3 @@ __attribute__((constructor)) static void make_variant_lock(void)
 {
     g_variant_unref(g_variant_ref_sink(g_variant_new("(i)", 0)));
 }
-
-/* The pool's thread frees the link that this makes, under the pool's own lock. */
-WRAP(g_thread_pool_push);
-gboolean __wrap_g_thread_pool_push(GThreadPool *pool, void *item, GError **error)
-{
-    __tsan_release(item);
-    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
-
-    gboolean is_taken = __real_g_thread_pool_push(pool, item, error);
-    AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
-    return is_taken;
-}
-
-static void acquire_and_work(void *item, void *work)
-{
-    __tsan_acquire(item);
-    ((GFunc)work)(item, NULL);
-}
-
-WRAP(g_thread_pool_new);
-GThreadPool *__wrap_g_thread_pool_new(GFunc work, void *data, int most, gboolean is_exclusive,
-                                      GError **error)
-{
-    g_assert(!data);
-    return __real_g_thread_pool_new(acquire_and_work, (void *)work, most, is_exclusive, error);
-}
