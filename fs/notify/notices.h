@@ -1,5 +1,5 @@
 /* The changes that watchers have yet to hear of, and the answers that the notifier gets while it
- * acts them out. It has one notice at a time, so the daemon knows what each request of its means.
+ * repeats them. It has one notice at a time, so the daemon knows what each request of its means.
  */
 #pragma once
 

@@ -30,12 +30,12 @@ typedef struct {
     GHashTable *files; /* by path */
     GQueue waiting;
     GPtrArray *writers;
-} User;
+} UserWriters;
 
 typedef struct {
     Appender *appender;
     Worker *worker;
-    User *user;
+    UserWriters *user;
     Context *context;
     UserFiles *files;
     gint64 since_us; /* busy or idle */
@@ -84,7 +84,7 @@ static void writer_free(void *data)
 
 static void user_free(void *data)
 {
-    User *user = data;
+    UserWriters *user = data;
 
     g_ptr_array_unref(user->writers);
     g_queue_clear(&user->waiting);
@@ -144,7 +144,7 @@ static bool make_files_alike(const Context *a, const Context *b)
 }
 
 /* NULL if the file has to wait for a writer that is at work. */
-static Writer *writer_for(Appender *appender, User *user, const File *file, gint64 now_us)
+static Writer *writer_for(Appender *appender, UserWriters *user, const File *file, gint64 now_us)
 {
     bool all_stalled = true;
 
@@ -173,7 +173,7 @@ static Writer *writer_for(Appender *appender, User *user, const File *file, gint
 }
 
 /* Returns when to look again, even if no append has ended by then. */
-static gint64 serve_user(Appender *appender, User *user)
+static gint64 serve_user(Appender *appender, UserWriters *user)
 {
     gint64 now_us = g_get_monotonic_time();
     gint64 next_us = G_MAXINT64;
@@ -209,7 +209,7 @@ static gint64 serve(Appender *appender)
     return next_us;
 }
 
-static gboolean ring(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, void *data)
+static gboolean dispatch_alarm(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, void *data)
 {
     Appender *appender = data;
     gint64 next_us = serve(appender);
@@ -220,7 +220,7 @@ static gboolean ring(GSource *alarm, GSourceFunc unused G_GNUC_UNUSED, void *dat
 
 Appender *appender_new(Appended appended, void *data)
 {
-    static GSourceFuncs functions = {.dispatch = ring};
+    static GSourceFuncs functions = {.dispatch = dispatch_alarm};
     Appender *appender = g_new(Appender, 1);
 
     *appender = (Appender){
@@ -235,12 +235,12 @@ Appender *appender_new(Appended appended, void *data)
     return appender;
 }
 
-static User *user_get(Appender *appender, uid_t uid)
+static UserWriters *user_get(Appender *appender, uid_t uid)
 {
-    User *user = g_hash_table_lookup(appender->users, GUINT_TO_POINTER(uid));
+    UserWriters *user = g_hash_table_lookup(appender->users, GUINT_TO_POINTER(uid));
 
     if (!user) {
-        user = g_new0(User, 1);
+        user = g_new0(UserWriters, 1);
         user->files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, file_free);
         user->writers = g_ptr_array_new_with_free_func(writer_free);
         g_hash_table_insert(appender->users, GUINT_TO_POINTER(uid), user);
@@ -250,7 +250,7 @@ static User *user_get(Appender *appender, uid_t uid)
 
 void appender_add(Appender *appender, Context *user, const char *path, JobId job, char *text)
 {
-    User *owner = user_get(appender, user->uid);
+    UserWriters *owner = user_get(appender, user->uid);
     File *file = g_hash_table_lookup(owner->files, path);
 
     if (!file) {
