@@ -16,6 +16,7 @@
 #include "fs/common/command.h"
 #include "fs/common/mountpoint.h"
 #include "fs/daemon/host.h"
+#include "fs/daemon/reload.h"
 #include "fs/daemon/state.h"
 #include "fs/files/root.h"
 #include "fs/fuse/session.h"
@@ -46,6 +47,7 @@ typedef struct {
     UserLogs *user_logs;
     Tree *tree;
     Session *session;
+    Reload *reload;
 } Daemon;
 
 static void write_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
@@ -117,35 +119,9 @@ static Alarm *new_alarm(Daemon *daemon)
     return alarm;
 }
 
-static int reload(void *data, uid_t user, GError **error)
+static int reload(void *data, Input *input, GError **error)
 {
-    const Daemon *daemon = data;
-    Config *config = NULL;
-    g_autoptr(GString) overridden = g_string_new(NULL);
-    int result = options_load_config(daemon->options, &config, overridden, error);
-
-    if (result == 0 && config->pool.engine != sched_config(daemon->sched)->pool.engine) {
-        config_free(config);
-        return refuse_with_cure(error, EINVAL, "unmount, and mount again",
-                                "pool.engine cannot change while the tree is mounted");
-    }
-    if (result == 0)
-        result = sched_reload(daemon->sched, user, config, error);
-    if (result == 0) {
-        accounts_reconfigure(sched_config(daemon->sched)->administrators);
-        g_message("reloaded %s", daemon->options->config_path);
-    }
-
-    User *writer = tree_user(daemon->tree, user);
-    g_clear_pointer(&writer->warning, g_free);
-    if (result == 0 && overridden->len > 0) {
-        writer->warning = g_strdup_printf(
-            "reload: a flag of `jobfs mount` overrides the file: %s; mount again without it",
-            overridden->str);
-        g_message("%s", writer->warning);
-    }
-    /* Whatever is wrong with the file, the writer sees bad input, not a missing `ctl`. */
-    return result == -ENOENT ? -EINVAL : result;
+    return reload_start(((Daemon *)data)->reload, input, error);
 }
 
 static void quit(void *data)
@@ -304,6 +280,7 @@ static void stop(Daemon *daemon)
     if (daemon->host_file)
         host_unmark(daemon->host_file);
     g_free(daemon->host_file);
+    reload_free(daemon->reload);
     g_source_destroy(&daemon->alarm->source);
     g_source_unref(&daemon->alarm->source);
     g_main_loop_unref(daemon->loop);
@@ -318,6 +295,7 @@ int daemon_run(const Options *options, Config *config)
 
     daemon.boot = boot_id();
     daemon.alarm = new_alarm(&daemon);
+    daemon.reload = reload_new(options);
     for (guint i = 0; i < G_N_ELEMENTS(ending_signals); i++)
         g_unix_signal_add(ending_signals[i], on_signal, &daemon);
     if (start(&daemon, config, &error) == 0)

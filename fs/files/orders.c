@@ -118,14 +118,14 @@ static bool is_daemon_order(const char *order)
     return g_ascii_strcasecmp(order, "reload") == 0 || g_ascii_strcasecmp(order, "unmount") == 0;
 }
 
-static int order_daemon(const Call *call, const char *order, GError **error)
+static int order_daemon(Input *input, const Call *call, const char *order, GError **error)
 {
     const TreeSetup *setup = &call->tree->setup;
 
     if (!sched_is_administrator(call->sched, call->caller.user))
         return refuse(error, EACCES, "only an administrator may %s", order);
     if (g_ascii_strcasecmp(order, "reload") == 0)
-        return setup->reload(setup->data, call->caller.user, error);
+        return setup->reload(setup->data, input, error);
     setup->quit(setup->data);
     return 0;
 }
@@ -174,7 +174,7 @@ static int give_orders(Input *input, const Call *call, const char *text, GError 
     g_auto(GStrv) orders = NULL;
 
     if (is_daemon_order(order))
-        return order_daemon(call, order, error);
+        return order_daemon(input, call, order, error);
 
     int result = read_orders(input, text, &orders, error);
     if (orders)

@@ -10,6 +10,8 @@
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 
+#define USERS_AT_ONCE 16
+
 typedef struct {
     Tree *tree;
     GQueue *waiting;
@@ -24,6 +26,31 @@ static GSource *await_user_named(Tree *tree, const Node *directory, const char *
     if (table == &wait_directory ? *name++ != '@' : table != &by_owner_directory)
         return NULL;
     return queue_find_owner(tree->sched, name, &(uid_t){0}) ? NULL : account_await_named(name, how);
+}
+
+/* The first few @USER of a write that may set After. All are asked for at once. */
+static GSource *await_users_after(Tree *tree, const Node *node, const struct fuse_write_in *write)
+{
+    static const char breaks[] = " \t\r\n'\",=";
+    g_autofree char *text = memchr(write + 1, '@', write->size)
+                                ? g_strndup((const char *)(write + 1), write->size)
+                                : NULL;
+    const char *at = text && strcasestr(node->name ?: "", "After") ? text
+                     : text ? strcasestr(text, "After")
+                            : NULL;
+    GSource *last = NULL;
+
+    for (guint i = 0; at && i < USERS_AT_ONCE && (at = strchr(at, '@')); i++) {
+        at++;
+        g_autofree char *name = g_strndup(at, MIN(strcspn(at, breaks), LOGIN_NAME_MAX));
+        GSource *source = queue_find_owner(tree->sched, name, &(uid_t){0})
+                              ? NULL
+                              : account_await_named(name, AWAIT_BRIEFLY);
+        if (source && last)
+            g_source_destroy(last);
+        last = source ?: last;
+    }
+    return last;
 }
 
 static GSource *await_accounts(Tree *tree, const struct fuse_in_header *header)
@@ -42,6 +69,8 @@ static GSource *await_accounts(Tree *tree, const struct fuse_in_header *header)
         if (header->uid != tree->owner)
             source = account_await(header->uid, AWAIT_ANSWER);
         return source ? source : await_user_named(tree, node->parent, node->name, AWAIT_ANSWER);
+    case FUSE_WRITE:
+        return await_users_after(tree, node, (const void *)(header + 1));
     case FUSE_MKDIR:
     case FUSE_RMDIR:
     case FUSE_CREATE:

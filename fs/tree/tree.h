@@ -3,6 +3,8 @@
 
 #include "fs/tree/node.h"
 
+struct Input;
+
 typedef struct {
     const char *mount_path;
     const char *state_directory;
@@ -10,7 +12,7 @@ typedef struct {
     Executor *executor;
     const struct Pool *pool; /* may be NULL */
     /* What `reload` and `unmount` in the root `ctl` do. */
-    int (*reload)(void *data, uid_t user, GError **error);
+    int (*reload)(void *data, struct Input *input, GError **error); /* may give INPUT_PARKED */
     void (*quit)(void *data);
     void *data;
 } TreeSetup;

@@ -26,3 +26,12 @@ test_a_cluster_after_a_cluster_keeps_one_list() {
     put "$Q/jobs/1.7/ctl" rerun
     assert_reads "$Q/jobs/2.999/state" idle
 }
+
+test_a_user_with_no_jobs_is_no_reason_to_wait() {
+    mount_tree
+    assert_ends "$(submit 'After=@daemon,@bin true')" completed
+    mkdir "$Q/jobs/draft"
+    put "$Q/jobs/draft/After" @nobody
+    assert_refused EINVAL "$Q/run" 'After=@no-such-user true'
+    assert_has "$Q/error" 'there is no user "no-such-user"($|[^ ]| [^w])'
+}
