@@ -18,6 +18,7 @@ uid_t job_owner(const Job *job);
 /* NULL if it has none. */
 const char *job_name(const Job *job);
 bool job_is_listed(const Job *job);
+bool job_is_dag(const Job *job);
 gint64 job_modified_us(const Job *job);
 /* True from its start until the last process is gone, which may be after `hold` or `remove`.
  * A DAG counts those of its nodes. */
@@ -122,3 +123,9 @@ typedef struct {
 
 /* Sample, oldest first. Neighbours are merged to stay within JOB_SAMPLES_MAX. */
 GArray *job_samples(Sched *sched, const Job *job);
+
+/* The job's ad, with the built-in attributes as its last run had them. */
+Ad *given_ad(const Job *job);
+/* The `given` file. */
+bool given_is_recorded(const Job *job);
+void given_print(const Job *job, GString *out);

@@ -1,26 +1,72 @@
 /* The scheduler's life: opening, ticking, reloading and closing. */
 #include "sched/sched.h"
 
-#include "conf/jobad.h"
 #include "exec/account.h"
+#include "sched/commit/commit.h"
+#include "sched/commit/dag_runner.h"
 #include "sched/commit/large_submit.h"
 #include "sched/commit/load.h"
 #include "sched/commit/outcome.h"
 #include "sched/commit/settle.h"
-#include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
 #include "sched/dag/hooks.h"
+#include "sched/match/claim.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
+#include "sched/match/match.h"
 #include "sched/policy/after.h"
+#include "sched/policy/request.h"
 #include "sched/policy/retention.h"
 #include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
+
+static void reindex(Job *job)
+{
+    claim_reindex(job);
+    after_reindex(job);
+}
+
+static void unindex(Job *job)
+{
+    group_leave(job);
+    retention_leave(job);
+}
+
+static void owner_resumed(Sched *sched)
+{
+    after_resume(sched);
+    sched->matcher->is_due = true;
+}
+
+static void free_job(void *job)
+{
+    claim_free(((Job *)job)->claim);
+    run_free(((Job *)job)->run);
+    job_free(job);
+}
+
+static const Hooks hooks = {
+    .reindex = reindex,
+    .unindex = unindex,
+    .before_state_change = after_note_rerun,
+    .give_up_claim = claim_give_up,
+    .owner_resumed = owner_resumed,
+    .free_job = free_job,
+    .refresh_request = request_refresh,
+    .is_needed = dag_needs,
+    .before_drop = dag_before_drop,
+    .before_order = dag_before_order,
+    .after_order = dag_after_order,
+    .wake_runner = runner_wake,
+    .abandon_runner = runner_abandon,
+    .free_runner = runner_free,
+};
 
 static void save_estimate(const char *key, const char *record, void *data)
 {
@@ -39,16 +85,13 @@ static Sched *sched_new(const SchedSetup *setup)
     sched->mount_path = g_strdup(setup->mount_path);
     sched->daemon_owner = setup->daemon_owner;
     sched->estimator = estimator_new(save_estimate, sched);
-    sched->match_again_us = SCHED_NEVER;
-    sched->firm_reservations = g_array_new(FALSE, FALSE, sizeof(JobId));
-    sched->defaults = jobad_new_defaults();
-    ad_set_bool(sched->defaults, NOTE_GUESSED, true);
+    sched->hooks = &hooks;
     shared_init(sched);
     index_init(sched);
-    groups_init(sched);
+    match_init(sched);
+    retention_init(sched);
     after_init(sched);
     events_init(sched);
-    run_init(sched);
     transaction_init(sched);
     dags_init(sched);
     return sched;
@@ -60,15 +103,13 @@ static void sched_free(Sched *sched)
     pool_close(sched);
     dags_clear(sched);
     transaction_clear(sched);
-    g_array_unref(sched->signals);
     events_clear(sched);
     after_clear(sched);
-    groups_clear(sched);
+    retention_clear(sched);
+    match_clear(sched);
     index_clear(sched);
     machine_free(sched->machine);
     shared_clear(sched);
-    ad_unref(sched->defaults);
-    g_array_unref(sched->firm_reservations);
     estimator_free(sched->estimator);
     store_close(sched->store);
     config_free(sched->config);
@@ -103,7 +144,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
         return result;
     }
 
-    opened->last_cluster = MAX(opened->last_cluster, setup->last_cluster);
+    opened->transaction->last_cluster = MAX(opened->transaction->last_cluster, setup->last_cluster);
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
     batches_resume(opened);
@@ -113,10 +154,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     executor->ops->sweep(executor);
     if (setup->pool)
         pool_executor(setup->pool)->ops->sweep(pool_executor(setup->pool));
-    /* A full disk must not keep people from reading their queue. */
-    opened->is_opening = true;
-    transaction_flush(opened, NULL);
-    opened->is_opening = false;
+    transaction_flush_loaded(opened);
     *sched = opened;
     return 0;
 }
@@ -134,9 +172,9 @@ void sched_close(Sched *sched)
 void sched_tick(Sched *sched)
 {
     timers_fire(sched);
-    if (sched->match_again_us <= sched_now_us(sched)) {
-        sched->match_again_us = SCHED_NEVER;
-        sched->match_due = true;
+    if (sched->matcher->again_us <= sched_now_us(sched)) {
+        sched->matcher->again_us = SCHED_NEVER;
+        sched->matcher->is_due = true;
     }
     retention_apply(sched);
     tasks_step(sched);
@@ -146,19 +184,6 @@ void sched_tick(Sched *sched)
 const Config *sched_config(const Sched *sched)
 {
     return sched->config;
-}
-
-bool sched_is_administrator(const Sched *sched, uid_t user)
-{
-    if (user == 0 || user == sched->daemon_owner)
-        return true;
-
-    const Account *account = account_of(user);
-    for (char **name = sched->config->administrators; account && *name; name++)
-        if (**name == '@' ? g_strv_contains((const char *const *)account->groups, *name)
-                          : strcmp(*name, account->name) == 0)
-            return true;
-    return false;
 }
 
 int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)

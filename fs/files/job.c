@@ -8,7 +8,6 @@
 #include "fs/files/root.h"
 #include "fs/files/whole_value.h"
 #include "fs/view/usage.h"
-#include "sched/core/given.h"
 #include "sched/secrets.h"
 
 static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)

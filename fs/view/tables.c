@@ -9,7 +9,6 @@
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
 #include "sched/command.h"
-#include "sched/core/given.h"
 #include "sched/queue.h"
 #include "sched/secrets.h"
 

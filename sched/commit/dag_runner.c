@@ -3,8 +3,9 @@
  * Nothing of it is stored. A step's jobs are added in the commit that records them, so after a
  * crash the step is either queued or read again, and never runs twice. Each DAG has a runner of its
  * own while it has such work, so one that waits for a file holds up no other. */
+#include "sched/commit/dag_runner.h"
 #include "exec/worker.h"
-#include "sched/commit/transaction.h"
+#include "sched/commit/commit.h"
 #include "sched/dag/node_submit.h"
 
 #define NODE_SUBMITS_AT_ONCE 32

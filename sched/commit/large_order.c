@@ -4,7 +4,7 @@
  * aside for it, so a job that has none is skipped too. */
 #include "sched/commit/large_order.h"
 
-#include "sched/commit/transaction.h"
+#include "sched/commit/commit.h"
 #include "sched/core/task.h"
 #include "sched/edit/ctl_command.h"
 #include "sched/large.h"
@@ -251,7 +251,7 @@ void large_order_start(Sched *sched, uid_t user, char **lines, LargeOrderDone do
     large_order->done = done;
     large_order->data = data;
     large_order->key = g_strconcat(RECORD_BULK, unique, NULL);
-    large_order->newest = job_id_make(sched->last_cluster, G_MAXUINT32);
+    large_order->newest = job_id_make(queue_last_cluster(sched), G_MAXUINT32);
 }
 
 /* Reads two numbers that end a line, and gives what follows. */

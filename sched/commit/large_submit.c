@@ -5,7 +5,7 @@
 
 #include "conf/attributes.h"
 #include "conf/backport.h"
-#include "sched/commit/transaction.h"
+#include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/task.h"

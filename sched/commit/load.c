@@ -8,6 +8,7 @@
 #include "sched/core/index.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
+#include "sched/core/transaction.h"
 #include "sched/match/machine.h"
 #include "sched/match/share.h"
 
@@ -103,8 +104,8 @@ int sched_load(Sched *sched, GError **error)
     g_autoptr(GHashTable) by_row = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) large = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    sched->last_cluster = sched->stored_cluster = store_last_cluster(sched->store);
-    sched->last_event = store_last_event(sched->store);
+    sched->transaction->last_cluster = sched->transaction->stored_cluster =
+        store_last_cluster(sched->store);
 
     int result = store_load(sched->store, &loader, &(Loading){sched, by_row, large, NULL}, error);
     if (result == 0)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "conf/attributes.h"
-#include "sched/commit/transaction.h"
+#include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/runtime.h"
@@ -82,9 +82,11 @@ static void on_usage(void *data, RunId id, const Usage *usage)
 
     if (!job)
         return;
-    sched->measuring = true;
+
+    /* Measurements alone are no reason to store the job: the executor keeps them. */
+    bool was_unsaved = job->before && job->before->unsaved;
     record_usage(job, usage, sched_date_us(sched));
-    sched->measuring = false;
+    job->before->unsaved = was_unsaved || job->run->samples_due;
     if (job_is_active(job) && now_us - job->run->logged_us >= LOGGED_PEAK_INTERVAL_US &&
         (double)usage->peak_memory_kib > (double)job->run->logged_peak_kib * LOGGED_PEAK_RATIO)
         log_peak(job);

@@ -5,6 +5,7 @@
 #include "sched/core/index.h"
 #include "sched/core/state.h"
 #include "sched/core/task.h"
+#include "sched/core/transaction.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
@@ -19,8 +20,46 @@
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 
-#define SWEPT_AT_ONCE 4096
-#define SWEPT_PER_STEP 256
+#define RESETTLED_AT_ONCE 4096
+#define RESETTLED_PER_STEP 256
+
+/* The task that settles every job afresh. */
+typedef struct {
+    Task task;
+    JobId last; /* that it has reached */
+} Resettling;
+
+/* False once the last job is reached. */
+static bool unsettle_more(Sched *sched, JobId *last, guint most)
+{
+    for (guint i = 0; i < most; i++) {
+        Job *job = index_next(sched, *last);
+        if (!job)
+            return false;
+        job_unsettle(job);
+        *last = job->id;
+    }
+    return true;
+}
+
+static bool resettle_some(Task *task)
+{
+    return unsettle_more(task->sched, &((Resettling *)task)->last, RESETTLED_PER_STEP);
+}
+
+void settle_all_soon(Sched *sched)
+{
+    Resettling *work = (Resettling *)task_find(sched, resettle_some);
+    JobId last = JOB_ID_NONE;
+
+    if (unsettle_more(sched, &last, RESETTLED_AT_ONCE) && !work) {
+        work = g_new(Resettling, 1);
+        work->task = (Task){.sched = sched, .step = resettle_some};
+        task_start(&work->task);
+    }
+    if (work)
+        work->last = last;
+}
 
 static bool may_start(Job *job)
 {
@@ -46,7 +85,7 @@ static void check_arguments(Job *job)
         job_apply(job, EVENT_HOLD, (Cause){.reason = error->message, .hold_code = HOLD_CANNOT_RUN});
 }
 
-static void apply_policies(Job *job)
+static void apply_policies(Job *job, bool at_start)
 {
     if (job_flag(job, NOTE_FORGETTING))
         job_forget_usage(job);
@@ -54,24 +93,24 @@ static void apply_policies(Job *job)
     request_settle(job);
     after_settle(job);
     memory_settle(job);
-    periodic_settle(job);
+    periodic_settle(job, at_start);
 }
 
-static void apply_dag_policies(Job *job)
+static void apply_dag_policies(Job *job, bool at_start)
 {
     after_settle(job);
     /* A release would not last. */
     if (!dag_is_stuck(job))
-        periodic_settle(job);
+        periodic_settle(job, at_start);
     dag_settle(job);
 }
 
-static void settle_job(Job *job)
+static void settle_job(Job *job, bool at_start)
 {
     if (job_is_staged(job))
         return;
     job_cancel_wake(job);
-    (job_is_dag(job) ? apply_dag_policies : apply_policies)(job);
+    (job_is_dag(job) ? apply_dag_policies : apply_policies)(job, at_start);
     /* A step changed it, so it comes round again. */
     if (job->unsettled)
         return;
@@ -85,71 +124,39 @@ static void settle_job(Job *job)
     else
         group_leave(job);
     if (job->claim && job_sched(job)->machine->is_ranked)
-        job_sched(job)->match_due = true;
+        job_sched(job)->matcher->is_due = true;
     retention_settle(job);
 }
 
-void settle_jobs(Sched *sched)
+static void settle_jobs(Sched *sched, bool at_start)
 {
-    while (sched->unsettled->len > 0) {
-        g_autoptr(GArray) ids = sched->unsettled;
+    while (sched->transaction->unsettled->len > 0) {
+        g_autoptr(GArray) ids = sched->transaction->unsettled;
 
-        sched->unsettled = g_array_new(FALSE, FALSE, sizeof(JobId));
+        sched->transaction->unsettled = g_array_new(FALSE, FALSE, sizeof(JobId));
         for (guint i = 0; i < ids->len; i++) {
             Job *job = queue_find(sched, g_array_index(ids, JobId, i));
             if (job && job->unsettled) {
                 job->unsettled = false;
-                settle_job(job);
+                settle_job(job, at_start);
             }
         }
     }
 }
 
-void sched_settle(Sched *sched)
+void sched_settle(Sched *sched, bool at_start)
 {
-    settle_jobs(sched);
+    settle_jobs(sched, at_start);
     /* On a full disk, every job that started would fail. */
-    while (sched->match_due && !sched->sweep && !store_is_full(sched->store)) {
+    while (sched->matcher->is_due && !task_find(sched, resettle_some) &&
+           !store_is_full(sched->store)) {
         /* Room goes to jobs that are paused for it before it goes to new ones. */
         memory_unsettle_paused(sched);
-        settle_jobs(sched);
-        sched->match_due = false;
+        settle_jobs(sched, at_start);
+        sched->matcher->is_due = false;
         match_pass(sched);
         if (sched->pool)
             pool_pass(sched);
-        settle_jobs(sched);
+        settle_jobs(sched, at_start);
     }
-}
-
-/* False once the last job is reached. */
-static bool unsettle_more(Sched *sched, guint most)
-{
-    for (guint i = 0; i < most; i++) {
-        Job *job = index_next(sched, sched->swept);
-        if (!job)
-            return false;
-        job_unsettle(job);
-        sched->swept = job->id;
-    }
-    return true;
-}
-
-static bool sweep_some(Task *task)
-{
-    return unsettle_more(task->sched, SWEPT_PER_STEP);
-}
-
-static void sweep_free(Task *task)
-{
-    g_clear_pointer(&task->sched->sweep, g_free);
-}
-
-void settle_all_soon(Sched *sched)
-{
-    sched->swept = JOB_ID_NONE;
-    if (!unsettle_more(sched, SWEPT_AT_ONCE) || sched->sweep)
-        return;
-    sched->sweep = g_new(Task, 1);
-    *sched->sweep = (Task){.sched = sched, .step = sweep_some, .free = sweep_free};
-    task_start(sched->sweep);
 }

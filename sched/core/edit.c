@@ -4,6 +4,7 @@
 
 #include "conf/text.h"
 #include "sched/core/shared.h"
+#include "sched/core/transaction.h"
 
 /* Keeps sums of a few of them within 64 bits. */
 #define NUMBER_MAX 0x1p56
@@ -38,7 +39,7 @@ void job_unsettle(Job *job)
     if (job->unsettled)
         return;
     job->unsettled = true;
-    g_array_append_val(job_sched(job)->unsettled, job->id);
+    g_array_append_val(job_sched(job)->transaction->unsettled, job->id);
 }
 
 void job_touch(Job *job)
@@ -55,9 +56,9 @@ void job_touch(Job *job)
                                   .listed = job->listed};
         job->ad = job->ad ? ad_copy(job->ad) : NULL;
         job->modified_us = sched_date_us(sched);
-        g_ptr_array_add(sched->changed, job);
+        g_ptr_array_add(sched->transaction->jobs, job);
     }
-    job->before->unsaved |= !sched->measuring;
+    job->before->unsaved = true;
     job_unsettle(job);
 }
 
@@ -126,7 +127,7 @@ void job_set_string(Job *job, const char *name, const char *string)
 
 void job_unset(Job *job, const char *name)
 {
-    Expr *standard = ad_get(job_sched(job)->defaults, name);
+    Expr *standard = ad_get(shared_defaults(job_sched(job)), name);
 
     if (standard) {
         job_set(job, name, expr_ref(standard));
@@ -233,4 +234,12 @@ char *job_echo(const Job *job, const char *text, const char *file)
     g_autofree char *path = job_path(job, file);
 
     return shell_echo(text, path);
+}
+
+void snapshot_free(Sched *sched, Snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->ad, ad_unref);
+    shared_release(sched, snapshot->common);
+    shared_release(sched, snapshot->context);
+    g_free(snapshot);
 }

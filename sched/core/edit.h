@@ -6,6 +6,7 @@
 /* A draft that the next commit stores. Takes over the references to `common` and `context`. */
 Job *job_new(Owner *owner, JobId id, Shared *common, Shared *context);
 void job_free(Job *job);
+void snapshot_free(Sched *sched, Snapshot *snapshot);
 
 /* Call before changing a job by other means than those below. */
 void job_touch(Job *job);

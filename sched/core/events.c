@@ -1,10 +1,9 @@
 #include "sched/core/events.h"
 
 #include "conf/attributes.h"
-#include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
+#include "sched/core/transaction.h"
 #include "sched/quota.h"
-#include "sched/run/run.h"
 #include "sched/store/store.h"
 
 #define EVENT_DETAIL_MAX 1000
@@ -16,6 +15,12 @@ typedef struct {
     JobId job;
     LogEntry entry;
 } PendingEntry;
+
+struct Events {
+    GArray *pending;     /* Event */
+    GArray *log_entries; /* PendingEntry */
+    guint64 last;        /* the number of the last that was committed */
+};
 
 static void clear_event(gpointer data)
 {
@@ -29,25 +34,37 @@ static void clear_pending_entry(gpointer data)
 
 void events_init(Sched *sched)
 {
-    sched->events = g_array_new(FALSE, FALSE, sizeof(Event));
-    g_array_set_clear_func(sched->events, clear_event);
-    sched->log_entries = g_array_new(FALSE, FALSE, sizeof(PendingEntry));
-    g_array_set_clear_func(sched->log_entries, clear_pending_entry);
+    sched->events = g_new0(Events, 1);
+    sched->events->pending = g_array_new(FALSE, FALSE, sizeof(Event));
+    g_array_set_clear_func(sched->events->pending, clear_event);
+    sched->events->log_entries = g_array_new(FALSE, FALSE, sizeof(PendingEntry));
+    g_array_set_clear_func(sched->events->log_entries, clear_pending_entry);
 }
 
 void events_clear(Sched *sched)
 {
-    g_array_unref(sched->events);
-    g_array_unref(sched->log_entries);
+    g_array_unref(sched->events->pending);
+    g_array_unref(sched->events->log_entries);
+    g_free(sched->events);
+}
+
+guint events_pending(const Sched *sched)
+{
+    return sched->events->pending->len;
+}
+
+void events_truncate(Sched *sched, guint count)
+{
+    g_array_set_size(sched->events->pending, count);
 }
 
 void events_add(const Job *job, const char *name, const char *detail)
 {
     Sched *sched = job_sched(job);
-    Event event = {sched->last_event + sched->events->len + 1, sched_date_us(sched), job->id, name,
-                   g_strndup(detail, MIN(strlen(detail), EVENT_DETAIL_MAX))};
+    Event event = {sched->events->last + sched->events->pending->len + 1, sched_date_us(sched),
+                   job->id, name, g_strndup(detail, MIN(strlen(detail), EVENT_DETAIL_MAX))};
 
-    g_array_append_val(sched->events, event);
+    g_array_append_val(sched->events->pending, event);
 }
 
 static void copy_facts(const Job *job, const char *const *names, Ad *facts)
@@ -135,7 +152,7 @@ void job_log_add(Job *job, LogKind kind, const char *reason)
 
     if (reason && *reason)
         ad_set_string(pending.entry.facts, ATTR_Reason, reason);
-    g_array_append_val(sched->log_entries, pending);
+    g_array_append_val(sched->events->log_entries, pending);
     note_entry(job);
 }
 
@@ -176,6 +193,7 @@ static void load_log(void *sched, JobId id, gsize bytes)
 
 void events_load(Sched *sched)
 {
+    sched->events->last = store_last_event(sched->store);
     store_each_log(sched->store, load_log, sched);
 }
 
@@ -194,39 +212,40 @@ static void bound_log(Job *job)
 
 void events_save(Sched *sched)
 {
-    guint64 newest = sched->last_event + sched->events->len;
+    guint64 newest = sched->events->last + sched->events->pending->len;
     guint64 kept = (guint64)MAX(sched->config->events, 1);
 
-    for (guint i = 0; i < sched->events->len; i++)
-        store_add_event(sched->store, &g_array_index(sched->events, Event, i));
+    for (guint i = 0; i < sched->events->pending->len; i++)
+        store_add_event(sched->store, &g_array_index(sched->events->pending, Event, i));
     if (newest > kept &&
         (kept < EVENTS_BETWEEN_TRIMS * 16 ||
-         newest / EVENTS_BETWEEN_TRIMS != sched->last_event / EVENTS_BETWEEN_TRIMS))
+         newest / EVENTS_BETWEEN_TRIMS != sched->events->last / EVENTS_BETWEEN_TRIMS))
         store_trim_events(sched->store, newest - kept);
 
-    for (guint i = 0; i < sched->log_entries->len; i++) {
-        const PendingEntry *pending = &g_array_index(sched->log_entries, PendingEntry, i);
+    for (guint i = 0; i < sched->events->log_entries->len; i++) {
+        const PendingEntry *pending = &g_array_index(sched->events->log_entries, PendingEntry, i);
         store_add_log_entry(sched->store, pending->job, &pending->entry);
     }
-    for (guint i = 0; i < sched->changed->len; i++) {
-        Job *job = sched->changed->pdata[i];
-        if (job->before->logged && (sched->log_entries->len > 0 || job->log_bytes > 0))
+    for (guint i = 0; i < sched->transaction->jobs->len; i++) {
+        Job *job = sched->transaction->jobs->pdata[i];
+        if (job->before->logged && (sched->events->log_entries->len > 0 || job->log_bytes > 0))
             bound_log(job);
     }
 }
 
 void events_reset(Sched *sched, bool committed)
 {
-    if (committed)
-        sched->last_event += sched->events->len;
+    guint64 last = sched->events->last + (committed ? events_pending(sched) : 0);
+
     /* Fresh arrays, so that one huge commit does not keep its memory. */
     events_clear(sched);
     events_init(sched);
+    sched->events->last = last;
 }
 
 guint64 queue_last_event(const Sched *sched)
 {
-    return sched->last_event;
+    return sched->events->last;
 }
 
 void queue_each_event(Sched *sched, guint64 after, guint most, EventVisitor visit, void *data)

@@ -9,6 +9,9 @@ void events_clear(Sched *sched);
 
 /* `name` is a literal. */
 void events_add(const Job *job, const char *name, const char *detail);
+/* How many wait for the commit, and taking back all but so many of them. */
+guint events_pending(const Sched *sched);
+void events_truncate(Sched *sched, guint count);
 void job_log_add(Job *job, LogKind kind, const char *reason);
 /* For the entry that follows from the ad. */
 void job_log_add_submitted(Job *job);

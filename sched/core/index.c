@@ -2,57 +2,128 @@
 
 #include "exec/account.h"
 #include "sched/core/edit.h"
+#include "sched/core/hooks.h"
 #include "sched/core/job_table.h"
-#include "sched/core/names.h"
-#include "sched/match/claim.h"
-#include "sched/match/group.h"
-#include "sched/policy/after.h"
-#include "sched/policy/retention.h"
 #include "sched/quota.h"
-#include "sched/run/run.h"
 
 typedef struct {
     gint64 time_us;
     Job *job;
 } Timer;
 
+struct Index {
+    JobTable *jobs;
+    GHashTable *by_name; /* to a GSList of Job */
+    GHashTable *owners;
+    GSequence *timers;
+};
+
+/* Each owner has names of their own, so one name may have several bearers. */
+static GSList *bearers_of(const Sched *sched, const char *name)
+{
+    return g_hash_table_lookup(sched->index->by_name, name);
+}
+
+static void set_bearers(Sched *sched, const char *name, GSList *bearers)
+{
+    if (bearers)
+        g_hash_table_insert(sched->index->by_name, g_strdup(name), bearers);
+    else
+        g_hash_table_remove(sched->index->by_name, name);
+}
+
+static void names_reindex(Job *job)
+{
+    Sched *sched = job_sched(job);
+    const char *name = job->dropped ? NULL : job_name(job);
+
+    if (g_strcmp0(name, job->indexed_name) == 0)
+        return;
+    if (job->indexed_name)
+        set_bearers(sched, job->indexed_name,
+                    g_slist_remove(bearers_of(sched, job->indexed_name), job));
+    g_free(job->indexed_name);
+    job->indexed_name = g_strdup(name);
+    if (name)
+        set_bearers(sched, name, g_slist_prepend(bearers_of(sched, name), job));
+}
+
+static void free_bearers(gpointer name G_GNUC_UNUSED, gpointer bearers, gpointer data G_GNUC_UNUSED)
+{
+    g_slist_free(bearers);
+}
+
+static void names_clear(Sched *sched)
+{
+    g_hash_table_foreach(sched->index->by_name, free_bearers, NULL);
+    g_hash_table_destroy(sched->index->by_name);
+}
+
+bool name_is_shared(const Sched *sched, const char *name)
+{
+    return g_slist_nth(bearers_of(sched, name), 1) != NULL;
+}
+
+Job *queue_find_named(Sched *sched, uid_t owner, const char *name)
+{
+    for (GSList *each = bearers_of(sched, name); each; each = each->next)
+        if (job_owner(each->data) == owner)
+            return each->data;
+    return NULL;
+}
+
+Job *queue_lookup(Sched *sched, uid_t user, const char *id_or_name)
+{
+    JobId id;
+
+    if (job_id_parse(id_or_name, &id))
+        return queue_find(sched, id);
+
+    GSList *bearers = bearers_of(sched, id_or_name);
+    return bearers && !bearers->next ? bearers->data : queue_find_named(sched, user, id_or_name);
+}
+
+const char *job_name_for(const Job *job, uid_t user)
+{
+    const char *name = job_name(job);
+
+    return name && (user == job->owner->uid || !name_is_shared(job_sched(job), name)) ? name : NULL;
+}
+
 static void owner_free(gpointer data)
 {
     Owner *owner = data;
 
-    g_sequence_free(owner->finished);
     g_free(owner->name);
     g_free(owner);
 }
 
 void index_init(Sched *sched)
 {
-    sched->job_table = job_table_new();
-    sched->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    sched->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
-    sched->timers = g_sequence_new(g_free);
-}
-
-static void free_job(gpointer value)
-{
-    Job *job = value;
-
-    claim_free(job->claim);
-    run_free(job->run);
-    job_free(job);
+    sched->index = g_new(Index, 1);
+    sched->index->jobs = job_table_new();
+    sched->index->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sched->index->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
+    sched->index->timers = g_sequence_new(g_free);
 }
 
 void index_clear(Sched *sched)
 {
-    job_table_free(sched->job_table, free_job);
+    job_table_free(sched->index->jobs, sched->hooks->free_job);
     names_clear(sched);
-    g_hash_table_destroy(sched->owners);
-    g_sequence_free(sched->timers);
+    g_hash_table_destroy(sched->index->owners);
+    g_sequence_free(sched->index->timers);
+    g_free(sched->index);
+}
+
+GHashTable *index_owners(const Sched *sched)
+{
+    return sched->index->owners;
 }
 
 Owner *owner_get(Sched *sched, uid_t uid)
 {
-    Owner *owner = g_hash_table_lookup(sched->owners, GUINT_TO_POINTER(uid));
+    Owner *owner = g_hash_table_lookup(sched->index->owners, GUINT_TO_POINTER(uid));
     const Account *account = account_of(uid);
 
     if (!owner) {
@@ -60,8 +131,7 @@ Owner *owner_get(Sched *sched, uid_t uid)
         owner->sched = sched;
         owner->uid = uid;
         owner->name = g_strdup_printf("%u", uid);
-        owner->finished = g_sequence_new(g_free);
-        g_hash_table_insert(sched->owners, GUINT_TO_POINTER(uid), owner);
+        g_hash_table_insert(sched->index->owners, GUINT_TO_POINTER(uid), owner);
     }
     if (account && account->exists && strcmp(owner->name, account->name) != 0) {
         g_free(owner->name);
@@ -76,7 +146,7 @@ static void count_job(const Job *job, int step)
 
     if (job->indexed_listed) {
         owner->jobs += (guint)step;
-        job_table_count(owner->sched->job_table, job, job->indexed_state, step);
+        job_table_count(owner->sched->index->jobs, job, job->indexed_state, step);
     }
     if (job->indexed_state == JOB_DRAFT && !job->indexed_staged)
         owner->drafts += (guint)step;
@@ -93,13 +163,12 @@ static void reindex_state(Sched *sched, Job *job)
         return;
     if (job->is_indexed) {
         count_job(job, -1);
-        group_leave(job);
-        retention_leave(job);
+        sched->hooks->unindex(job);
     }
     if (wanted && !job->is_indexed)
-        job_table_add(sched->job_table, job);
+        job_table_add(sched->index->jobs, job);
     if (!wanted && job->is_indexed) {
-        job_table_remove(sched->job_table, job);
+        job_table_remove(sched->index->jobs, job);
         job_cancel_wake(job);
     }
 
@@ -115,29 +184,28 @@ void job_reindex(Job *job)
 {
     reindex_state(job_sched(job), job);
     names_reindex(job);
-    claim_reindex(job);
-    after_reindex(job);
+    job_sched(job)->hooks->reindex(job);
     quota_count(job);
 }
 
 Job *queue_find(Sched *sched, JobId id)
 {
-    return job_table_find(sched->job_table, id);
+    return job_table_find(sched->index->jobs, id);
 }
 
 Job *index_next(Sched *sched, JobId after)
 {
-    return job_table_next(sched->job_table, after);
+    return job_table_next(sched->index->jobs, after);
 }
 
 Job *queue_next(Sched *sched, JobId after, JobState state, uid_t owner)
 {
-    return job_table_next_listed(sched->job_table, after, state, owner);
+    return job_table_next_listed(sched->index->jobs, after, state, owner);
 }
 
 guint queue_count(const Sched *sched, JobState state)
 {
-    return job_table_listed(sched->job_table, state);
+    return job_table_listed(sched->index->jobs, state);
 }
 
 static int compare_timers(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
@@ -161,12 +229,13 @@ void job_wake_at(Job *job, gint64 time_us)
 
     Timer *timer = g_new(Timer, 1);
     *timer = (Timer){time_us, job};
-    job->timer = g_sequence_insert_sorted(job_sched(job)->timers, timer, compare_timers, NULL);
+    job->timer =
+        g_sequence_insert_sorted(job_sched(job)->index->timers, timer, compare_timers, NULL);
 }
 
 static const Timer *first_timer(const Sched *sched)
 {
-    GSequenceIter *first = g_sequence_get_begin_iter(sched->timers);
+    GSequenceIter *first = g_sequence_get_begin_iter(sched->index->timers);
 
     return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
 }
@@ -186,4 +255,9 @@ void timers_fire(Sched *sched)
         job_unsettle(timer->job);
         job_cancel_wake(timer->job);
     }
+}
+
+guint timers_count(const Sched *sched)
+{
+    return (guint)g_sequence_get_length(sched->index->timers);
 }

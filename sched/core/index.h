@@ -11,6 +11,10 @@ void index_clear(Sched *sched);
  * only when it is settled. */
 void job_reindex(Job *job);
 
+/* Whether jobs of several owners bear it. */
+bool name_is_shared(const Sched *sched, const char *name);
+/* A uid to its Owner. */
+GHashTable *index_owners(const Sched *sched);
 /* Creates the owner if need be. */
 Owner *owner_get(Sched *sched, uid_t uid);
 
@@ -22,3 +26,4 @@ void job_wake_at(Job *job, gint64 time_us);
 void job_cancel_wake(Job *job);
 gint64 timers_next_us(const Sched *sched);
 void timers_fire(Sched *sched);
+guint timers_count(const Sched *sched);

@@ -3,9 +3,9 @@
 
 #include "conf/attributes.h"
 #include "conf/jobad.h"
+#include "exec/account.h"
 #include "sched/core/edit.h"
 #include "sched/core/shared.h"
-#include "sched/dag/hooks.h"
 #include "sched/pool/hooks.h"
 
 JobId job_id(const Job *job)
@@ -102,4 +102,28 @@ int job_check_access(const Sched *sched, uid_t user, const Job *job, GError **er
         return 0;
     return refuse_with_cure(error, EACCES, "ask its owner or an administrator",
                             "job %s belongs to %s", job_id_text(job->id).text, job->owner->name);
+}
+
+bool job_is_dag(const Job *job)
+{
+    return ad_get_own(job->ad, NOTE_DAG_VERSION) != NULL;
+}
+
+bool run_is_current(const Job *job)
+{
+    return job->claim && job->run &&
+           job->run->id.attempt == (guint32)job_int(job, ATTR_NumJobMatches);
+}
+
+bool sched_is_administrator(const Sched *sched, uid_t user)
+{
+    if (user == 0 || user == sched->daemon_owner)
+        return true;
+
+    const Account *account = account_of(user);
+    for (char **name = sched->config->administrators; account && *name; name++)
+        if (**name == '@' ? g_strv_contains((const char *const *)account->groups, *name)
+                          : strcmp(*name, account->name) == 0)
+            return true;
+    return false;
 }

@@ -3,6 +3,8 @@
 
 #include "sched/core/model.h"
 
+typedef struct JobTable JobTable;
+
 JobTable *job_table_new(void);
 void job_table_free(JobTable *job_table, GDestroyNotify free_job);
 

@@ -34,12 +34,18 @@ typedef enum {
 
 typedef struct Store Store;
 typedef struct Task Task;
-typedef struct JobTable JobTable;
+typedef struct Hooks Hooks;
+typedef struct SharedTable SharedTable;
+typedef struct Index Index;
+typedef struct Events Events;
+typedef struct Transaction Transaction;
+typedef struct Matcher Matcher;
+typedef struct Retention Retention;
 typedef struct Shared Shared;
 typedef struct Machine Machine;
 typedef struct Claim Claim;
 typedef struct Group Group;
-typedef struct Groups Groups;
+
 typedef struct Dags Dags;
 typedef struct PoolLink PoolLink;
 typedef struct Afters Afters;
@@ -56,9 +62,6 @@ typedef struct {
     guint pauses;          /* tasks that keep its jobs from starting */
     gint64 rests_until_us; /* after a shortage, none starts for `rest_us` */
     gint64 rest_us;
-
-    GSequence *finished; /* those that retention may drop, oldest first */
-    gint64 finished_output_bytes;
 
     Group *line; /* those of its groups that might start */
     const Group *last_blocked;
@@ -129,72 +132,29 @@ struct Job {
     Snapshot *before; /* NULL unless changed since the last commit */
 };
 
+/* Each module keeps its own state behind its member. They are in the order of the floors. */
 struct Sched {
     Config *config;
     Executor *executor;
-    SteadyClock clock;
-    Store *store;
-    Estimator *estimator;
+    const Hooks *hooks;
     char *mount_path;
     uid_t daemon_owner;
-    GArray *observers;
 
-    Ad *defaults;
-    GHashTable *shared; /* by content */
-    GPtrArray *shared_changed;
-    gint64 last_shared_row;
-    Shared *last_context; /* while it has users */
-    struct {
-        Ad *parent;
-        Shared *common;
-        Context *given_context;
-        Shared *context;
-    } last_description;
-
-    guint32 last_cluster;
-    JobTable *job_table;
-    GHashTable *by_name;
-    GHashTable *owners;
+    Estimator *estimator;
+    Store *store;
+    SteadyClock clock;
+    SharedTable *shared;
+    Index *index;
+    Events *events;
+    GQueue tasks;
+    Transaction *transaction;
+    Machine *machine;
+    Matcher *matcher;
     Afters *afters;
-    GSequence *timers;
-    gint64 drops_due_us;
-    guint finished_count;
-    gint64 finished_output_bytes;
-
+    Retention *retention;
+    struct Batch *staging;
     Dags *dags;
     PoolLink *pool; /* NULL unless an engine runs the jobs */
-    Machine *machine;
-    Groups *groups;
-    guint64 match_passes;
-    GArray *firm_reservations; /* JobId */
-    bool match_due;
-    gint64 match_again_us;
-
-    bool is_opening;
-    GQueue tasks;
-    Task *sweep; /* settles every job, and has come as far as `swept` */
-    JobId swept;
-    struct Batch *staging; /* takes the jobs that are added */
-
-    /* Since the last commit. */
-    bool in_transaction;
-    bool measuring;
-    GPtrArray *changed;
-    GArray *unsettled; /* JobId */
-    GArray *events;
-    GArray *log_entries;
-    GArray *signals;
-    GHashTable *records;       /* to store: key to value, or to NULL to delete */
-    GHashTable *changed_slots; /* name to whether it existed */
-    guint32 cluster_before;
-    guint32 stored_cluster;
-    guint32 recorded_cluster; /* the last that this daemon gave a record of its own */
-    guint64 last_event;
-    char *store_problem;
-    gint64 store_retry_us; /* after the last commit that failed */
-
-    GHashTable *statistics; /* records that may wait until `statistics_due_us` */
-    gint64 statistics_due_us;
 };
 
 static inline Sched *job_sched(const Job *job)
@@ -224,3 +184,6 @@ static inline bool job_is_active(const Job *job)
 {
     return job->claim && (job->state == JOB_RUNNING || job->state == JOB_SUSPENDED);
 }
+
+/* Whether the executor has been given the run that the job's slot is held for. */
+bool run_is_current(const Job *job);

@@ -1,4 +1,5 @@
-/* Notes are attributes that users can neither see nor set. Their names are a stored format. */
+/* Notes are attributes that users can neither see nor set. Their names are a stored format.
+ * The three that an executor reads are in exec/transfer.h and exec/pool/pool.h. */
 #pragma once
 
 #define NOTE_SLOT ".Slot"                       /* set while the job has processes */
@@ -30,12 +31,12 @@
 #define NOTE_LOST_SUSPENSION ".LostSuspension"  /* seconds, in runs that were cut short */
 #define NOTE_PROCESS_LIMIT ".ProcessLimit"      /* the bound on processes that its last run hit */
 #define NOTE_WRITER ".Writer"                   /* the program that submitted it */
+#define NOTE_HOME ".Home"                       /* its owner's, when it was submitted */
+/* Before NumJobStarts, a dot and an attribute's name: the value that that run had. */
+#define NOTE_GIVEN ".Given."
 
-/* dag/hooks */
-#define NOTE_DAG_BUSY ".DagBusy" /* what a claim is to other jobs: it has work under way */
-
-/* dag/model */
-/* Notes of the DAG's job. The values of their enums are a stored format, as are a record's. */
+/* Of a DAG's job. The values of their enums are a stored format too. */
+#define NOTE_DAG_BUSY ".DagBusy"       /* what a claim is to other jobs: it has work under way */
 #define NOTE_DAG_VERSION ".DagVersion" /* counts the commits that changed the DAG */
 #define NOTE_DAG_MODE ".DagMode"
 #define NOTE_DAG_STAGE ".DagStage"
@@ -53,37 +54,33 @@
 #define NOTE_DAG_REQUEST ".DagRequest"
 #define NOTE_DAG_HOLDS ".DagHolds" /* NumHolds when its HOLD script last ran */
 
-/* match/machine */
-#define NOTE_DRAINING ".Draining"
-
-/* match/reserve */
+/* Of reservations. */
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
 #define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */
 
-/* policy/after */
+/* Of After. */
 #define NOTE_COMPLETED_BEFORE ".CompletedBefore" /* an epoch */
 #define NOTE_LOST ".Lost"                        /* a parent that left without completing */
 #define NOTE_ROOT ".Root"                        /* the job whose end has it held */
 /* Format 1 began with a list in NOTE_WAITING, which moves here and stands in for After. */
 #define NOTE_WAITING_FOR ".WaitingFor"
 
-/* policy/start */
+/* Of a start at a set time. */
 #define NOTE_DEFERRED_TO ".DeferredTo" /* when it is next to start, in seconds since 1970 */
 #define NOTE_DEFERRED_BY ".DeferredBy" /* the attributes which that was worked out from */
 
-/* pool/model */
-/* Like NOTE_POOL_CUSTOM, these last while the engine has the job. */
+/* Of a job in a pool. Like NOTE_POOL_CUSTOM, these last while the engine has the job. */
 #define NOTE_POOL_PROCESS ".PoolProcess"   /* a digest of what it was to run */
 #define NOTE_POOL_REQUEST ".PoolRequest"   /* and one of what it asked of the engine */
 #define NOTE_POOL_REASON ".PoolReason"     /* the engine's, for where it stands */
 #define NOTE_POOL_HOPELESS ".PoolHopeless" /* the engine says that it will never start */
 #define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
 #define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
-#define NOTE_POOL_WITHDRAW                                                                         \
-    ".PoolWithdraw" /* it is to be submitted afresh, unless it has started                         \
-                     */
+#define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* to be submitted afresh, unless it has started */
 /* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */
 #define NOTE_POOL_REFUSED ".PoolRefused"
 
-/* run/environment */
-#define NOTE_HOME ".Home"
+/* Of a slot's edits. The last two come before an attribute's name. */
+#define NOTE_DRAINING ".Draining"
+#define NOTE_CONFIGURED ".Configured." /* what the configuration said when the edit was made */
+#define NOTE_EDITOR ".Editor."         /* the administrator who made it */

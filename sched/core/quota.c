@@ -58,7 +58,8 @@ static int compare_owners(gconstpointer a, gconstpointer b)
 
 void quota_print(Sched *sched, GString *out)
 {
-    g_autoptr(GList) owners = g_list_sort(g_hash_table_get_values(sched->owners), compare_owners);
+    g_autoptr(GList) owners =
+        g_list_sort(g_hash_table_get_values(index_owners(sched)), compare_owners);
 
     g_string_append(out, "user\tused_bytes\tlimit_bytes\n");
     for (const GList *each = owners; each; each = each->next) {
@@ -114,7 +115,7 @@ void allowance_free(Allowance *allowance)
 
 void allowance_begin(Allowance *allowance, bool is_trial)
 {
-    g_autoptr(GList) owners = g_hash_table_get_values(allowance->sched->owners);
+    g_autoptr(GList) owners = g_hash_table_get_values(index_owners(allowance->sched));
 
     for (const GList *each = owners; each; each = each->next) {
         Owner *owner = each->data;

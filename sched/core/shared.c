@@ -1,5 +1,6 @@
 #include "sched/core/shared.h"
 
+#include "conf/jobad.h"
 #include "sched/store/variant.h"
 
 /* By so much a variant may exceed twice its difference from the last, before it gets a new base. */
@@ -19,6 +20,15 @@ struct Shared {
     bool changed; /* new, or left without users, since the last commit */
 };
 
+struct SharedTable {
+    Ad *defaults;
+    GHashTable *by_content;
+    GPtrArray *changed;
+    gint64 last_row;
+    Shared *last_context; /* while it has users */
+    LastDescription last_description;
+};
+
 static void shared_free(gpointer data)
 {
     Shared *shared = data;
@@ -32,28 +42,44 @@ static void shared_free(gpointer data)
 
 void shared_init(Sched *sched)
 {
-    sched->shared = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, NULL, shared_free);
-    sched->shared_changed = g_ptr_array_new();
+    sched->shared = g_new0(SharedTable, 1);
+    sched->shared->defaults = jobad_new_defaults();
+    ad_set_bool(sched->shared->defaults, NOTE_GUESSED, true);
+    sched->shared->by_content =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, NULL, shared_free);
+    sched->shared->changed = g_ptr_array_new();
 }
 
 void shared_clear(Sched *sched)
 {
-    g_clear_pointer(&sched->last_description.parent, ad_unref);
-    g_clear_pointer(&sched->last_description.given_context, context_unref);
-    g_hash_table_destroy(sched->shared);
-    g_ptr_array_unref(sched->shared_changed);
+    g_clear_pointer(&sched->shared->last_description.parent, ad_unref);
+    g_clear_pointer(&sched->shared->last_description.given_context, context_unref);
+    g_hash_table_destroy(sched->shared->by_content);
+    g_ptr_array_unref(sched->shared->changed);
+    ad_unref(sched->shared->defaults);
+    g_free(sched->shared);
+}
+
+const Ad *shared_defaults(const Sched *sched)
+{
+    return sched->shared->defaults;
+}
+
+LastDescription *shared_last_description(Sched *sched)
+{
+    return &sched->shared->last_description;
 }
 
 static void mark_changed(Sched *sched, Shared *shared)
 {
     if (!shared->changed)
-        g_ptr_array_add(sched->shared_changed, shared);
+        g_ptr_array_add(sched->shared->changed, shared);
     shared->changed = true;
 }
 
 static Shared *intern(Sched *sched, GBytes *bytes, Ad *ad, Context *context, Shared *base)
 {
-    Shared *shared = g_hash_table_lookup(sched->shared, bytes);
+    Shared *shared = g_hash_table_lookup(sched->shared->by_content, bytes);
 
     if (!shared) {
         shared = g_new0(Shared, 1);
@@ -61,10 +87,10 @@ static Shared *intern(Sched *sched, GBytes *bytes, Ad *ad, Context *context, Sha
         shared->ad = ad ? ad_ref(ad) : NULL;
         shared->context = context ? context_ref(context) : NULL;
         shared->base = base;
-        shared->row = ++sched->last_shared_row;
+        shared->row = ++sched->shared->last_row;
         if (ad)
-            ad_set_parent(ad, sched->defaults);
-        g_hash_table_insert(sched->shared, shared->bytes, shared);
+            ad_set_parent(ad, sched->shared->defaults);
+        g_hash_table_insert(sched->shared->by_content, shared->bytes, shared);
         mark_changed(sched, shared);
     }
     return shared_retain(shared);
@@ -101,14 +127,14 @@ Shared *shared_from_context(Sched *sched, Context *context)
     /* It may be a decoded one, which the next decoding lets go. */
     g_autoptr(Context) kept = context_ref(context);
     g_autoptr(GBytes) bytes = context_encode(kept);
-    Shared *last = sched->last_context;
-    g_autoptr(GBytes) variant = last && !g_hash_table_contains(sched->shared, bytes)
+    Shared *last = sched->shared->last_context;
+    g_autoptr(GBytes) variant = last && !g_hash_table_contains(sched->shared->by_content, bytes)
                                     ? as_variant(context, g_bytes_get_size(bytes), last)
                                     : NULL;
 
-    sched->last_context = variant ? intern(sched, variant, NULL, NULL, last->base ?: last)
-                                  : intern(sched, bytes, NULL, context, NULL);
-    return sched->last_context;
+    sched->shared->last_context = variant ? intern(sched, variant, NULL, NULL, last->base ?: last)
+                                          : intern(sched, bytes, NULL, context, NULL);
+    return sched->shared->last_context;
 }
 
 Shared *shared_restore(Sched *sched, gint64 row, SharedKind kind, GBytes *bytes, GHashTable *by_row)
@@ -117,7 +143,7 @@ Shared *shared_restore(Sched *sched, gint64 row, SharedKind kind, GBytes *bytes,
     g_autoptr(Context) context = NULL;
     Shared *base = NULL;
 
-    if (g_bytes_get_size(bytes) == 0 || g_hash_table_contains(sched->shared, bytes))
+    if (g_bytes_get_size(bytes) == 0 || g_hash_table_contains(sched->shared->by_content, bytes))
         return NULL;
     if (kind == SHARED_AD) {
         g_autofree char *text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
@@ -134,7 +160,7 @@ Shared *shared_restore(Sched *sched, gint64 row, SharedKind kind, GBytes *bytes,
     Shared *shared = intern(sched, bytes, ad, base ? NULL : context, base);
     shared->row = row;
     shared->stored = true;
-    sched->last_shared_row = MAX(sched->last_shared_row, row);
+    sched->shared->last_row = MAX(sched->shared->last_row, row);
     return shared;
 }
 
@@ -162,8 +188,8 @@ void shared_release(Sched *sched, Shared *shared)
     mark_changed(sched, shared);
     if (shared->budget)
         budget_add(g_steal_pointer(&shared->budget), -shared_bytes(shared));
-    if (sched->last_context == shared)
-        sched->last_context = shared->base;
+    if (sched->shared->last_context == shared)
+        sched->shared->last_context = shared->base;
     shared_release(sched, shared->base);
 }
 
@@ -177,12 +203,13 @@ void shared_charge(Shared *shared, Budget *budget)
 
 void shared_forget_unused(Sched *sched)
 {
-    if (!sched->last_description.common || sched->last_description.common->users > 1)
+    if (!sched->shared->last_description.common ||
+        sched->shared->last_description.common->users > 1)
         return;
-    g_clear_pointer(&sched->last_description.parent, ad_unref);
-    g_clear_pointer(&sched->last_description.given_context, context_unref);
-    shared_release(sched, g_steal_pointer(&sched->last_description.common));
-    shared_release(sched, g_steal_pointer(&sched->last_description.context));
+    g_clear_pointer(&sched->shared->last_description.parent, ad_unref);
+    g_clear_pointer(&sched->shared->last_description.given_context, context_unref);
+    shared_release(sched, g_steal_pointer(&sched->shared->last_description.common));
+    shared_release(sched, g_steal_pointer(&sched->shared->last_description.context));
 }
 
 Ad *shared_ad(const Shared *shared)
@@ -216,8 +243,8 @@ gint64 shared_row(const Shared *shared)
 
 void shared_save(Sched *sched)
 {
-    for (guint i = 0; i < sched->shared_changed->len; i++) {
-        const Shared *shared = sched->shared_changed->pdata[i];
+    for (guint i = 0; i < sched->shared->changed->len; i++) {
+        const Shared *shared = sched->shared->changed->pdata[i];
         if (shared->users > 0 && !shared->stored)
             store_put_shared(sched->store, shared->row,
                              shared->ad     ? SHARED_AD
@@ -231,23 +258,23 @@ void shared_save(Sched *sched)
 
 void shared_saved(Sched *sched)
 {
-    for (guint i = 0; i < sched->shared_changed->len; i++) {
-        Shared *shared = sched->shared_changed->pdata[i];
+    for (guint i = 0; i < sched->shared->changed->len; i++) {
+        Shared *shared = sched->shared->changed->pdata[i];
         shared->changed = false;
         shared->stored = true;
         if (shared->users == 0)
-            g_hash_table_remove(sched->shared, shared->bytes);
+            g_hash_table_remove(sched->shared->by_content, shared->bytes);
     }
-    g_ptr_array_set_size(sched->shared_changed, 0);
+    g_ptr_array_set_size(sched->shared->changed, 0);
 }
 
 void shared_drop_unused(Sched *sched)
 {
-    for (guint i = sched->shared_changed->len; i-- > 0;) {
-        const Shared *shared = sched->shared_changed->pdata[i];
+    for (guint i = sched->shared->changed->len; i-- > 0;) {
+        const Shared *shared = sched->shared->changed->pdata[i];
         if (shared->users == 0 && !shared->stored) {
-            g_ptr_array_remove_index_fast(sched->shared_changed, i);
-            g_hash_table_remove(sched->shared, shared->bytes);
+            g_ptr_array_remove_index_fast(sched->shared->changed, i);
+            g_hash_table_remove(sched->shared->by_content, shared->bytes);
         }
     }
 }

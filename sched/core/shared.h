@@ -1,10 +1,21 @@
 /* Parent ads and contexts, kept once in memory and on disk however many jobs have them. */
 #pragma once
 
+#include "sched/core/model.h"
 #include "sched/store/store.h"
+
+/* What came of the last submit description, since the next is mostly of the same cluster. */
+typedef struct {
+    Ad *parent;
+    Shared *common;
+    Context *given_context;
+    Shared *context;
+} LastDescription;
 
 void shared_init(Sched *sched);
 void shared_clear(Sched *sched);
+const Ad *shared_defaults(const Sched *sched);
+LastDescription *shared_last_description(Sched *sched);
 
 /* Each gives a reference. The ad must not change afterwards; it gets the defaults as its parent. */
 Shared *shared_from_ad(Sched *sched, Ad *ad);

@@ -7,40 +7,16 @@
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/runtime.h"
 #include "sched/core/signals.h"
-#include "sched/dag/hooks.h"
-#include "sched/match/claim.h"
-#include "sched/policy/after.h"
-#include "sched/policy/start.h"
-#include "sched/run/run.h"
 
-static const struct {
-    const char *name;
-    int status; /* HTCondor's JobStatus; it has no drafts */
-} states[JOB_STATE_COUNT] = {
-    [JOB_DRAFT] = {"draft", 0},     [JOB_IDLE] = {"idle", 1},
-    [JOB_RUNNING] = {"running", 2}, [JOB_SUSPENDED] = {"suspended", 7},
-    [JOB_HELD] = {"held", 5},       [JOB_COMPLETED] = {"completed", 4},
-    [JOB_FAILED] = {"failed", 4},   [JOB_REMOVED] = {"removed", 3},
+/* HTCondor's JobStatus; it has no drafts. */
+static const int statuses[JOB_STATE_COUNT] = {
+    [JOB_DRAFT] = 0, [JOB_IDLE] = 1,      [JOB_RUNNING] = 2, [JOB_SUSPENDED] = 7,
+    [JOB_HELD] = 5,  [JOB_COMPLETED] = 4, [JOB_FAILED] = 4,  [JOB_REMOVED] = 3,
 };
-
-const char *job_state_name(JobState state)
-{
-    return states[state].name;
-}
-
-bool job_state_parse(const char *text, JobState *state)
-{
-    for (JobState each = 0; each < JOB_STATE_COUNT; each++) {
-        if (g_ascii_strcasecmp(text, states[each].name) == 0) {
-            *state = each;
-            return true;
-        }
-    }
-    return false;
-}
 
 bool job_state_is_finished(JobState state)
 {
@@ -180,6 +156,7 @@ static const struct {
     [EVENT_FAIL]     = {"failed",    ".>>>....", on_finish,  JOB_FAILED,    LOG_TERMINATED},
     [EVENT_RETRY]    = {"retried",   "..>>....", NULL,       JOB_IDLE,      NOT_LOGGED},
     [EVENT_RERUN]    = {"rerun",     ".>..>>>>", on_rerun,   JOB_IDLE,      LOG_GENERIC},
+    [EVENT_SIGNAL]   = {"signalled", "..==....", NULL,       JOB_RUNNING,   NOT_LOGGED},
     /* clang-format on */
 };
 
@@ -200,7 +177,8 @@ static void cut_run_short(Job *job, JobState next, const Cause *cause)
     if (run_is_current(job))
         job_set_int(job, NOTE_STOPPING, cause->kill ? SIGKILL : job_stop_signal(job, next));
     else if (job->claim)
-        claim_give_up(job); /* matched since the last commit, so nothing was started */
+        job_sched(job)->hooks->give_up_claim(
+            job); /* matched since the last commit, so nothing was started */
 }
 
 static void leave_state(Job *job)
@@ -217,7 +195,7 @@ static void leave_state(Job *job)
     job_unset(job, NOTE_DEFERRED_BY);
     job_unset(job, NOTE_DEFERRED_TO);
     if (job->state != JOB_DRAFT)
-        job_set_int(job, ATTR_LastJobStatus, states[job->state].status);
+        job_set_int(job, ATTR_LastJobStatus, statuses[job->state]);
 }
 
 static bool is_active_state(JobState state)
@@ -241,11 +219,11 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     if (is_active_state(job->state) && !is_active_state(next) && !job_is_dag(job) &&
         events[event].log_kind != LOG_TERMINATED)
         cut_run_short(job, next, &cause);
-    after_note_rerun(job);
+    job_sched(job)->hooks->before_state_change(job);
     leave_state(job);
     job->state = next;
     job->listed = true;
-    job_set_int(job, ATTR_JobStatus, states[next].status);
+    job_set_int(job, ATTR_JobStatus, statuses[next]);
     if (events[event].record)
         events[event].record(job, &cause);
     if (job_state_is_finished(next))

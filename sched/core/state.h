@@ -16,6 +16,7 @@ typedef enum {
     EVENT_FAIL,
     EVENT_RETRY,
     EVENT_RERUN,
+    EVENT_SIGNAL, /* changes no state */
     EVENT_COUNT,
 } JobEvent;
 

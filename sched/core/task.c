@@ -1,8 +1,9 @@
 #include "sched/core/task.h"
 
-#include "sched/commit/transaction.h"
+#include "sched/core/hooks.h"
+#include "sched/core/index.h"
+#include "sched/core/transaction.h"
 #include "sched/large.h"
-#include "sched/policy/after.h"
 
 void task_start(Task *task)
 {
@@ -31,7 +32,7 @@ static void pause_owner(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer tas
 void tasks_pause_all_owners(Sched *sched)
 {
     for (const GList *link = sched->tasks.head; link; link = link->next)
-        g_hash_table_foreach(sched->owners, pause_owner, link->data);
+        g_hash_table_foreach(index_owners(sched), pause_owner, link->data);
 }
 
 static gboolean resume(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)
@@ -39,8 +40,7 @@ static gboolean resume(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unu
     Owner *owner = data;
 
     owner->pauses--;
-    after_resume(owner->sched);
-    owner->sched->match_due = true;
+    owner->sched->hooks->owner_resumed(owner->sched);
     return TRUE;
 }
 
@@ -55,7 +55,10 @@ static void task_free(gpointer data)
 
     task_resume_owners(task);
     g_hash_table_destroy(task->paused);
-    task->free(task);
+    if (task->free)
+        task->free(task);
+    else
+        g_free(task);
 }
 
 static GList *first_awake(const Sched *sched)
@@ -65,6 +68,14 @@ static GList *first_awake(const Sched *sched)
     while (link && ((Task *)link->data)->asleep)
         link = link->next;
     return link;
+}
+
+Task *task_find(const Sched *sched, bool (*step)(Task *task))
+{
+    for (const GList *link = sched->tasks.head; link; link = link->next)
+        if (((Task *)link->data)->step == step)
+            return link->data;
+    return NULL;
 }
 
 bool tasks_are_due(const Sched *sched)

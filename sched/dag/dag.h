@@ -23,8 +23,6 @@ int dag_load(UserFiles *files, DagDescription *description, GError **error);
 /* EBUSY if the owner has an unfinished DAG of that file, unless it is forced. */
 int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GError **error);
 
-bool job_is_dag(const Job *job);
-
 /* The rest is only for a job that is a DAG. */
 const DagPlan *job_dag_plan(const Job *job);
 /* A word, such as "waiting" or "done". */

@@ -1,11 +1,11 @@
 /* Keeping DAGs: finding them, storing their changes, and undoing those.
  *
  * A DAG's changes go with its job's. The first since a commit raises a version in the job's ad, so
- * the job is stored, and the edited records with it. If the ad's version is found to have gone
- * back, the job's change was undone, and the records follow. */
+ * the job is stored, and the edited records with it. */
 #include <malloc.h>
 
 #include "exec/worker.h"
+#include "sched/core/hooks.h"
 #include "sched/dag/model.h"
 #include "sched/store/store.h"
 
@@ -66,7 +66,6 @@ static Dag *add(const Job *job, DagPlan *plan)
     dag->id = job->id;
     dag->sched = job_sched(job);
     dag->plan = dag_plan_ref(plan);
-    dag->version = job_int(job, NOTE_DAG_VERSION);
     dag->budget = &job->owner->budget;
     budget_charge(dag->budget, &dag->bytes, plan->bytes + dag_size(dag) * sizeof(Node));
     dag->nodes = g_new(Node, dag_size(dag));
@@ -83,7 +82,6 @@ Dag *dag_new(Job *job, DagPlan *plan)
 {
     Dag *dag = add(job, plan);
 
-    g_array_append_val(dag->sched->dags->fresh, dag->id);
     dag_touch(dag);
     dag_derive(dag);
     return dag;
@@ -98,45 +96,46 @@ static void undo(Dag *dag)
         edit->before = undone;
     }
     forget_edits(dag);
-    dag->version = dag_note(dag, NOTE_DAG_VERSION);
     dag_derive(dag);
 }
 
 Dag *dag_find(Sched *sched, JobId id)
 {
     Dag *dag = g_hash_table_lookup(sched->dags->by_id, &id);
-    const Job *job = dag ? dag_job(dag) : NULL;
 
-    if (!job || !job_is_dag(job))
-        return NULL;
-    if (job_int(job, NOTE_DAG_VERSION) != dag->version)
-        undo(dag);
-    return dag;
+    return dag && dag_job(dag) ? dag : NULL;
 }
 
-bool job_is_dag(const Job *job)
+void dags_undo(Sched *sched)
 {
-    return ad_get_own(job->ad, NOTE_DAG_VERSION) != NULL;
+    g_autoptr(GArray) ids = g_array_copy(sched->dags->touched);
+
+    g_array_set_size(sched->dags->touched, 0);
+    for (guint i = 0; i < ids->len; i++) {
+        Dag *dag = dag_find(sched, g_array_index(ids, JobId, i));
+        if (dag)
+            undo(dag);
+        else
+            g_hash_table_remove(sched->dags->by_id, &g_array_index(ids, JobId, i));
+    }
 }
 
 Node *node_of(const Job *job)
 {
-    Sched *sched = job_sched(job);
-    void *cluster = GUINT_TO_POINTER(job_id_cluster(job->id));
-    const Node *node = g_hash_table_lookup(sched->dags->nodes, cluster);
+    Node *node =
+        g_hash_table_lookup(job_sched(job)->dags->nodes, GUINT_TO_POINTER(job_id_cluster(job->id)));
 
-    /* Finding the DAG may undo the node's hold on that cluster number. */
-    if (!node || !dag_find(sched, node->dag->id))
-        return NULL;
-    return g_hash_table_lookup(sched->dags->nodes, cluster);
+    return node && dag_job(node->dag) ? node : NULL;
 }
 
 void dag_touch(Dag *dag)
 {
     Job *job = dag_job(dag);
 
-    if (!dag->is_touched)
-        job_set_int(job, NOTE_DAG_VERSION, ++dag->version);
+    if (!dag->is_touched) {
+        job_count(job, NOTE_DAG_VERSION);
+        g_array_append_val(dag->sched->dags->touched, dag->id);
+    }
     dag->is_touched = true;
     job_unsettle(job);
 }
@@ -189,16 +188,9 @@ static void on_job_changed(void *data, const JobChange *change)
     }
 }
 
-/* Frees those whose adding was undone. */
-static void on_committed(void *data)
+static void on_committed(void *sched)
 {
-    Sched *sched = data;
-    GArray *fresh = sched->dags->fresh;
-
-    for (guint i = 0; i < fresh->len; i++)
-        if (!dag_find(sched, g_array_index(fresh, JobId, i)))
-            g_hash_table_remove(sched->dags->by_id, &g_array_index(fresh, JobId, i));
-    g_array_set_size(fresh, 0);
+    g_array_set_size(((Sched *)sched)->dags->touched, 0);
 }
 
 void dags_init(Sched *sched)
@@ -207,10 +199,10 @@ void dags_init(Sched *sched)
                                            .committed = on_committed};
 
     sched->dags = g_new(Dags, 1);
-    *sched->dags =
-        (Dags){g_hash_table_new_full(job_id_hash, g_int64_equal, dag_free, NULL),
-               g_hash_table_new(NULL, NULL), g_hash_table_new_full(NULL, NULL, NULL, runner_free),
-               g_array_new(FALSE, FALSE, sizeof(JobId))};
+    *sched->dags = (Dags){g_hash_table_new_full(job_id_hash, g_int64_equal, dag_free, NULL),
+                          g_hash_table_new(NULL, NULL),
+                          g_hash_table_new_full(NULL, NULL, NULL, sched->hooks->free_runner),
+                          g_array_new(FALSE, FALSE, sizeof(JobId))};
     sched_observe(sched, &observer, sched);
 }
 
@@ -219,7 +211,7 @@ void dags_clear(Sched *sched)
     g_hash_table_unref(sched->dags->runners);
     g_hash_table_unref(sched->dags->by_id);
     g_hash_table_unref(sched->dags->nodes);
-    g_array_unref(sched->dags->fresh);
+    g_array_unref(sched->dags->touched);
     g_free(sched->dags);
 }
 

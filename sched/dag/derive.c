@@ -1,4 +1,5 @@
 /* What follows from the records: who waits for whom, and how each node is shown. */
+#include "sched/core/hooks.h"
 #include "sched/dag/model.h"
 
 static Shown shown_when_queued(const Node *node)
@@ -144,7 +145,7 @@ void dag_forget_derived(Dag *dag)
 
 void dag_derive_under_way(Dag *dag)
 {
-    runner_abandon(dag);
+    dag->sched->hooks->abandon_runner(dag);
     g_queue_clear(&dag->launches);
     for (guint i = 0; i < dag_size(dag); i++)
         if (dag->nodes[i].is_launching || dag->nodes[i].record.phase == PHASE_QUEUED)
@@ -155,7 +156,7 @@ void dag_derive(Dag *dag)
 {
     const GPtrArray *links = dag->plan->links;
 
-    runner_abandon(dag);
+    dag->sched->hooks->abandon_runner(dag);
     dag_forget_derived(dag);
     throttles_init(dag);
     /* One to spare, so that it is never NULL. */

@@ -1,5 +1,6 @@
 /* A DAG's own job: starting, going through the stages, stopping for held nodes, and ending. */
 #include "conf/attributes.h"
+#include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/dag/model.h"
 #include "sched/quota.h"
@@ -145,7 +146,7 @@ static void work(Dag *dag)
     if (stage <= STAGE_FINAL && !dag_is_halting(dag) && dag->due.length == 0)
         throttles_launch(dag);
     if (stage == STAGE_RESCUE)
-        runner_wake(dag);
+        dag->sched->hooks->wake_runner(dag);
     if (job->state != JOB_REMOVED)
         stop_or_go_on(dag);
     if (stage == STAGE_OVER && job->state != JOB_REMOVED)

@@ -9,6 +9,8 @@ void dags_init(Sched *sched);
 /* After the jobs have been loaded. */
 int dags_load(Sched *sched, GError **error);
 void dags_clear(Sched *sched);
+/* After the jobs' changes have been undone. */
+void dags_undo(Sched *sched);
 
 /* Moves a DAG on as far as it can go. */
 void dag_settle(Job *job);

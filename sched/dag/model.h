@@ -135,7 +135,6 @@ struct Dag {
     Budget *budget;
     gsize bytes;
 
-    gint64 version;
     bool is_stored;
     bool is_touched; /* since the last commit */
     GArray *edits;   /* what those changes replaced */
@@ -157,7 +156,7 @@ struct Dags {
     GHashTable *by_id;
     GHashTable *nodes;   /* by cluster */
     GHashTable *runners; /* by the DAG's cluster */
-    GArray *fresh;       /* JobId of those added since the last commit */
+    GArray *touched;     /* JobId of those added or changed since the last commit */
 };
 
 static inline Job *dag_job(const Dag *dag)
@@ -198,7 +197,7 @@ Dag *dag_new(Job *job, DagPlan *plan);
 /* NULL if there is no such DAG, or the job belongs to none. */
 Dag *dag_find(Sched *sched, JobId id);
 Node *node_of(const Job *job);
-/* Call before any change, so that an undoing is noticed. */
+/* Call before any change, so that it can be undone. */
 void dag_touch(Dag *dag);
 NodeRecord *node_edit(Node *node);
 void node_set_problem(Node *node, const char *problem);
@@ -279,9 +278,3 @@ int rescue_read_plan(UserFiles *files, const DagRequest *request, DagPlan **plan
 int rescue_set_aside(UserFiles *files, const char *dag_path, GError **error);
 int rescue_write(UserFiles *files, const char *dag_path, const char *text, char **path,
                  GError **error);
-
-/* runner.c: the work that blocks. */
-void runner_wake(const Dag *dag);
-/* What it has under way is no longer wanted. */
-void runner_abandon(const Dag *dag);
-void runner_free(void *data);

@@ -152,7 +152,7 @@ int dag_before_order(Job *job, JobEvent event, GError **error)
 
     if (result < 0 || !job_is_dag(job))
         return result;
-    if (event == EVENT_EVICT || event == EVENT_COUNT)
+    if (event == EVENT_EVICT || event == EVENT_SIGNAL)
         return refuse_with_cure(error, EBUSY, "hold or suspend it, or give that order to a node",
                                 "job %s is a DAG, which has no process of its own",
                                 job_id_text(job->id).text);

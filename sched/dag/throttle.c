@@ -1,6 +1,7 @@
 /* Which ready steps may go, and in what order. A node whose category is full steps aside into the
  * category's line, and comes back when there is room, so no node is passed over again and again. */
 #include "conf/attributes.h"
+#include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/dag/model.h"
 
@@ -160,5 +161,5 @@ void throttles_launch(Dag *dag)
             launch(node);
     }
     if (dag->launches.length > 0)
-        runner_wake(dag);
+        dag->sched->hooks->wake_runner(dag);
 }

@@ -18,7 +18,7 @@ int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
 {
     const Config *config = owner->sched->config;
 
-    if (owner->sched->last_cluster >= JOB_ID_PART_MAX)
+    if (queue_last_cluster(owner->sched) >= JOB_ID_PART_MAX)
         return refuse(error, EDQUOT, "every cluster number has been used");
     if (sched_is_administrator(owner->sched, owner->uid))
         return 0;
@@ -67,9 +67,9 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
     if (origin->program)
         ad_set_string(common, NOTE_WRITER, origin->program);
 
-    *job = job_new(owner, job_id_make(++sched->last_cluster, 0), shared_from_ad(sched, common),
-                   shared_from_context(sched, origin->context));
-    job_set_int(*job, ATTR_ClusterId, sched->last_cluster);
+    *job = job_new(owner, job_id_make(queue_reserve_cluster(sched), 0),
+                   shared_from_ad(sched, common), shared_from_context(sched, origin->context));
+    job_set_int(*job, ATTR_ClusterId, queue_last_cluster(sched));
     job_set(*job, ATTR_JobStatus, expr_new_undefined());
     job_reindex(*job);
     return quota_check(*job, 0, error);
@@ -151,22 +151,6 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **j
     if (result == 0)
         submit_or_stage(*job);
     return result;
-}
-
-guint32 queue_reserve_cluster(Sched *sched)
-{
-    return ++sched->last_cluster;
-}
-
-guint32 queue_last_cluster(const Sched *sched)
-{
-    return sched->last_cluster;
-}
-
-void queue_return_cluster(Sched *sched, guint32 cluster)
-{
-    if (cluster == sched->last_cluster && cluster > sched->stored_cluster)
-        sched->last_cluster--;
 }
 
 /* Writing these does more than set them, so each job has them written for itself. */
@@ -290,20 +274,21 @@ static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)
 static bool share_with_last(Owner *owner, const Description *description)
 {
     Sched *sched = owner->sched;
+    LastDescription *last = shared_last_description(sched);
     Ad *parent = ad_parent(description->ad);
-    bool is_new = !parent || parent != sched->last_description.parent;
+    bool is_new = !parent || parent != last->parent;
 
     if (is_new) {
         g_autoptr(Ad) common = make_common(owner, description);
-        g_clear_pointer(&sched->last_description.parent, ad_unref);
-        shared_release(sched, sched->last_description.common);
-        sched->last_description.common = shared_from_ad(sched, common);
+        g_clear_pointer(&last->parent, ad_unref);
+        shared_release(sched, last->common);
+        last->common = shared_from_ad(sched, common);
     }
-    if (description->context != sched->last_description.given_context) {
-        g_clear_pointer(&sched->last_description.given_context, context_unref);
-        shared_release(sched, sched->last_description.context);
-        sched->last_description.given_context = context_ref(description->context);
-        sched->last_description.context = shared_from_context(sched, description->context);
+    if (description->context != last->given_context) {
+        g_clear_pointer(&last->given_context, context_unref);
+        shared_release(sched, last->context);
+        last->given_context = context_ref(description->context);
+        last->context = shared_from_context(sched, description->context);
     }
     return is_new;
 }
@@ -320,9 +305,10 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
         return refuse(error, EEXIST, "there is a job %s already",
                       job_id_text(description->id).text);
 
+    LastDescription *last = shared_last_description(sched);
     bool is_new = share_with_last(owner, description);
-    *job = job_new(owner, description->id, shared_retain(sched->last_description.common),
-                   shared_retain(sched->last_description.context));
+    *job =
+        job_new(owner, description->id, shared_retain(last->common), shared_retain(last->context));
     job_reindex(*job);
     result = fill_in(*job, ad, is_new, error);
     if (result == 0)
@@ -330,7 +316,7 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
     if (result < 0)
         return result;
     if (is_new && ad_parent(ad))
-        sched->last_description.parent = ad_ref(ad_parent(ad));
+        last->parent = ad_ref(ad_parent(ad));
 
     set_hold(*job, ad);
     submit_or_stage(*job);

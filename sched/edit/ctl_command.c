@@ -3,7 +3,7 @@
 #include "conf/backport.h"
 #include "conf/runline.h"
 #include "conf/text.h"
-#include "sched/edit/select.h"
+#include "sched/core/select.h"
 
 /* In the budget, where looking at a job costs 1. */
 #define COST_OF_A_CHANGE 16

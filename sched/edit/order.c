@@ -4,10 +4,10 @@
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/signals.h"
 #include "sched/core/state.h"
-#include "sched/dag/hooks.h"
 #include "sched/edit/admit.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
@@ -77,7 +77,7 @@ static const Verb verbs[] = {
     {"evict", "evicted", EVENT_EVICT, TAKES_REASON, NULL},
     {"suspend", "suspended", EVENT_SUSPEND, TAKES_NOTHING, NULL},
     {"continue", "continued", EVENT_CONTINUE, TAKES_NOTHING, check_continue},
-    {"signal", "signalled", EVENT_COUNT, TAKES_SIGNAL, NULL},
+    {"signal", "signalled", EVENT_SIGNAL, TAKES_SIGNAL, NULL},
     {"rerun", "rerun", EVENT_RERUN, TAKES_NOTHING, check_rerun},
 };
 
@@ -162,7 +162,7 @@ static void follow_up(Job *job, JobEvent event)
         request_forget_guess(job);
         after_rearm(job);
     }
-    dag_after_order(job, event);
+    job_sched(job)->hooks->after_order(job, event);
 }
 
 /* Stopping a job is never refused, and cannot be repeated without one of these. */
@@ -179,7 +179,7 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
     bool submits_held = verb->event == EVENT_HOLD && job->state == JOB_DRAFT;
     JobState next;
 
-    int result = dag_before_order(job, verb->event, error);
+    int result = job_sched(job)->hooks->before_order(job, verb->event, error);
     if (result == 0 && pool_takes(job))
         result = pool_check_order(job, verb->event, error);
     if (result < 0)

@@ -5,10 +5,10 @@
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
-#include "sched/core/given.h"
 #include "sched/core/index.h"
 #include "sched/core/state.h"
 #include "sched/core/value.h"
+#include "sched/edit/given.h"
 #include "sched/edit/kinds.h"
 #include "sched/edit/rights.h"
 #include "sched/policy/after.h"
@@ -206,7 +206,7 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
         return result;
 
     /* First, since what the edit brings about is told after it. */
-    guint events_before = job_sched(job)->events->len;
+    guint events_before = events_pending(job_sched(job));
     if (job->state != JOB_DRAFT) {
         /* Every user may read events, and some custom attributes are secret. */
         g_autofree char *detail =
@@ -219,7 +219,7 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
     if (result == 0)
         given_keep(job, before);
     if (result < 0)
-        g_array_set_size(job_sched(job)->events, events_before);
+        events_truncate(job_sched(job), events_before);
     quota_count(job);
     return result;
 }

@@ -2,13 +2,14 @@
 
 #include "conf/attributes.h"
 #include "conf/backport.h"
-#include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/request.h"
 #include "sched/match/fit.h"
+#include "sched/match/machine.h"
+#include "sched/match/match.h"
 #include "sched/match/share.h"
-#include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
 #include "sched/slot.h"
 
@@ -191,11 +192,11 @@ static void note_slots(Sched *sched, const Claim *claim)
 {
     const Machine *machine = sched->machine;
 
-    transaction_note_slot(sched, claim->name);
+    slot_touch(sched, claim->name);
     if (claim->slot)
-        transaction_note_slot(sched, claim->slot->name);
+        slot_touch(sched, claim->slot->name);
     for (guint i = 0; claim->is_whole && i < machine->slots->len; i++)
-        transaction_note_slot(sched, ((Slot *)machine->slots->pdata[i])->name);
+        slot_touch(sched, ((Slot *)machine->slots->pdata[i])->name);
 }
 
 static void account_in_slot(Slot *slot, const Resources *held, gint64 sign)
@@ -224,7 +225,7 @@ static void account(Job *job, gint64 sign)
         account_in_slot(claim->slot, &claim->held, sign);
     sched->machine->paused_count += claim->is_paused ? (guint)sign : 0;
     share_change(job->owner, (double)sign * claim->share);
-    sched->match_due = true;
+    sched->matcher->is_due = true;
 }
 
 void claim_detach(Job *job)

@@ -4,7 +4,7 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
-#include "sched/policy/request.h"
+#include "sched/core/request.h"
 #include "sched/pool/hooks.h"
 
 Resources slot_room(const Machine *machine, const Slot *slot, View view)

@@ -5,6 +5,7 @@
 #include "sched/core/index.h"
 #include "sched/match/group_needs.h"
 #include "sched/match/group_queue.h"
+#include "sched/match/match.h"
 #include "sched/match/reserve.h"
 #include "sched/match/signature.h"
 
@@ -15,7 +16,7 @@
 /* After the slots have changed: how many jobs to look at, or groups to judge on a slot, at once. */
 #define REVIEW_STEPS 400
 
-struct Groups {
+typedef struct Groups {
     GHashTable *by_key;
     GPtrArray *all;
     GPtrArray *doubtful;
@@ -29,7 +30,7 @@ struct Groups {
     bool is_regrouping;
     JobId regrouped;   /* up to this job */
     guint unappraised; /* this many at the start of `all` */
-};
+} Groups;
 
 static void group_free(gpointer group)
 {
@@ -39,19 +40,19 @@ static void group_free(gpointer group)
 
 void groups_init(Sched *sched)
 {
-    sched->groups = g_new(Groups, 1);
-    *sched->groups =
+    sched->matcher->groups = g_new(Groups, 1);
+    *sched->matcher->groups =
         (Groups){g_hash_table_new(g_str_hash, g_str_equal),
                  g_ptr_array_new_with_free_func(group_free), .doubtful = g_ptr_array_new()};
 }
 
 void groups_clear(Sched *sched)
 {
-    signature_clear(&sched->groups->signature);
-    g_hash_table_unref(sched->groups->by_key);
-    g_ptr_array_unref(sched->groups->doubtful);
-    g_ptr_array_unref(sched->groups->all);
-    g_free(sched->groups);
+    signature_clear(&sched->matcher->groups->signature);
+    g_hash_table_unref(sched->matcher->groups->by_key);
+    g_ptr_array_unref(sched->matcher->groups->doubtful);
+    g_ptr_array_unref(sched->matcher->groups->all);
+    g_free(sched->matcher->groups);
 }
 
 static void number_doubt(Group *group, guint number)
@@ -63,7 +64,7 @@ static void number_doubt(Group *group, guint number)
 
 void group_doubt(Group *group)
 {
-    GPtrArray *doubtful = group->owner->sched->groups->doubtful;
+    GPtrArray *doubtful = group->owner->sched->matcher->groups->doubtful;
 
     if (group->doubt_number)
         return;
@@ -73,7 +74,7 @@ void group_doubt(Group *group)
 
 static void end_doubt(Group *group)
 {
-    GPtrArray *doubtful = group->owner->sched->groups->doubtful;
+    GPtrArray *doubtful = group->owner->sched->matcher->groups->doubtful;
     guint number = group->doubt_number;
 
     if (!number)
@@ -86,7 +87,7 @@ static void end_doubt(Group *group)
 
 static void line_up(Group *group)
 {
-    Signature *signature = &group->owner->sched->groups->signature;
+    Signature *signature = &group->owner->sched->matcher->groups->signature;
 
     line_leave(group);
     signature_take(signature, group_head(group));
@@ -129,7 +130,7 @@ static void disband(Groups *groups, Group *group)
 void group_join(Job *job)
 {
     Sched *sched = job_sched(job);
-    Signature *signature = &sched->groups->signature;
+    Signature *signature = &sched->matcher->groups->signature;
     gint32 priority = (gint32)CLAMP(job_int(job, ATTR_JobPrio), G_MININT32, G_MAXINT32);
 
     signature_take(signature, job);
@@ -140,10 +141,10 @@ void group_join(Job *job)
     reserve_recall(job);
     job->priority = priority;
 
-    char *key = g_hash_table_lookup(sched->groups->by_key, signature->text->str);
+    char *key = g_hash_table_lookup(sched->matcher->groups->by_key, signature->text->str);
     if (!key) {
-        found_group(sched->groups, job);
-        sched->match_due = true;
+        found_group(sched->matcher->groups, job);
+        sched->matcher->is_due = true;
         return;
     }
 
@@ -153,7 +154,7 @@ void group_join(Job *job)
         line_leave(group);
     job_list_add(&group->jobs, job);
     (moves_up ? line_enter : line_update)(group);
-    sched->match_due |= moves_up;
+    sched->matcher->is_due |= moves_up;
 }
 
 void group_leave(Job *job)
@@ -169,19 +170,19 @@ void group_leave(Job *job)
         line_leave(group);
     job_list_remove(&group->jobs, job);
     if (group->jobs.count == 0)
-        disband(sched->groups, group);
+        disband(sched->matcher->groups, group);
     else
         (moves_back ? line_enter : line_update)(group);
     /* It may have held a reservation. */
-    sched->match_due |= moves_back || job_int(job, NOTE_RESERVED) > 0;
+    sched->matcher->is_due |= moves_back || job_int(job, NOTE_RESERVED) > 0;
 }
 
 void groups_outdate(Sched *sched, bool regroup)
 {
-    signature_clear(&sched->groups->signature);
-    sched->groups->is_outdated = true;
-    sched->groups->must_regroup |= regroup;
-    sched->match_due = true;
+    signature_clear(&sched->matcher->groups->signature);
+    sched->matcher->groups->is_outdated = true;
+    sched->matcher->groups->must_regroup |= regroup;
+    sched->matcher->is_due = true;
 }
 
 static bool is_reviewing(const Groups *groups)
@@ -192,7 +193,7 @@ static bool is_reviewing(const Groups *groups)
 /* Jobs go first, so that each group is then judged by a job that belongs there. */
 static void review_some(Sched *sched)
 {
-    Groups *groups = sched->groups;
+    Groups *groups = sched->matcher->groups;
     guint steps = 0;
 
     for (; groups->is_regrouping && steps < REVIEW_STEPS; steps++) {
@@ -208,7 +209,7 @@ static void review_some(Sched *sched)
 
 static void look_at_doubtful(Sched *sched)
 {
-    Groups *groups = sched->groups;
+    Groups *groups = sched->matcher->groups;
     const GPtrArray *doubtful = groups->doubtful;
     guint most = MAX(DOUBTFUL_PER_SECOND / sched->machine->slots->len, 1);
 
@@ -225,7 +226,7 @@ static void look_at_doubtful(Sched *sched)
 
 bool groups_review(Sched *sched)
 {
-    Groups *groups = sched->groups;
+    Groups *groups = sched->matcher->groups;
 
     /* Not while one is under way, or a stream of edits would keep every job from starting. */
     if (groups->is_outdated && !is_reviewing(groups)) {
@@ -237,11 +238,11 @@ bool groups_review(Sched *sched)
     if (groups_are_resting(sched))
         look_at_doubtful(sched);
     if (groups->is_outdated || is_reviewing(groups))
-        sched->match_again_us = sched_now_us(sched);
+        sched->matcher->again_us = sched_now_us(sched);
     return !is_reviewing(groups);
 }
 
 bool groups_are_resting(const Sched *sched)
 {
-    return sched->groups->doubtful->len > DOUBTFUL_AWAKE;
+    return sched->matcher->groups->doubtful->len > DOUBTFUL_AWAKE;
 }

@@ -85,9 +85,15 @@ void machine_analyse(Machine *machine);
 bool resources_fit(const Resources *need, const Resources *room);
 void resources_add(Resources *sum, const Resources *part, gint64 sign);
 
+/* Call before the slot changes, appears or goes. */
+void slot_touch(Sched *sched, const char *slot);
 /* A live edit lasts, also over a restart, until the configuration of that attribute changes.
  * Takes over `expr`. */
 void machine_edit(Sched *sched, Slot *slot, const char *name, Expr *expr);
+/* Notes in a slot who has last changed one of its attributes. */
+void machine_note_editor(Sched *sched, uid_t user, const char *slot, const char *name);
+/* Takes back, in an ad from claim_slot_ad(), the edits that may not reach the job's arguments. */
+void machine_hide_edits(const Job *job, Ad *slot_ad);
 bool machine_restore_edits(Sched *sched, const char *slot, const char *text);
 bool machine_has_edits(const Machine *machine);
 void machine_save_edits(Sched *sched);

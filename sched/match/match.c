@@ -2,6 +2,8 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/hooks.h"
+#include "sched/core/index.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
@@ -9,7 +11,6 @@
 #include "sched/match/preempt.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
-#include "sched/policy/request.h"
 
 typedef struct {
     Sched *sched;
@@ -90,8 +91,8 @@ static void start(Job *job, const Offer *offer, bool whole)
 
 static void match_again_next_second(Sched *sched)
 {
-    sched->match_again_us = MIN(sched->match_again_us,
-                                clock_time_of(sched, (sched_date_s(sched) + 1) * G_USEC_PER_SEC));
+    sched->matcher->again_us = MIN(
+        sched->matcher->again_us, clock_time_of(sched, (sched_date_s(sched) + 1) * G_USEC_PER_SEC));
 }
 
 static void make_wait(Pass *pass, Job *job, bool whole)
@@ -128,7 +129,7 @@ static bool try_job(Pass *pass, Job *job)
 
     if (!offer.slot)
         make_wait(pass, job, whole);
-    else if (request_refresh(job))
+    else if (pass->sched->hooks->refresh_request(job))
         pass->start_over = true;
     else
         start(job, &offer, whole);
@@ -143,7 +144,7 @@ static Group *next_group(const Pass *pass, const Owner *owner)
     Sched *sched = pass->sched;
 
     if (owner->rests_until_us > 0 && owner->rests_until_us > sched_now_us(sched)) {
-        sched->match_again_us = MIN(sched->match_again_us, owner->rests_until_us);
+        sched->matcher->again_us = MIN(sched->matcher->again_us, owner->rests_until_us);
         return NULL;
     }
     if (owner->pauses > 0)
@@ -270,7 +271,7 @@ static bool go_down_the_line(Sched *sched)
     Pass pass = {sched, owners, tried, firm, .openings = &openings};
     Group *group;
 
-    g_hash_table_foreach(sched->owners, enter_owner, owners);
+    g_hash_table_foreach(index_owners(sched), enter_owner, owners);
     reserve_reset(sched->machine);
     for (guint i = 0; i < honoured->len; i++)
         honour_reservation(&pass, g_array_index(honoured, JobId, i));
@@ -284,12 +285,27 @@ static bool go_down_the_line(Sched *sched)
 
 void match_pass(Sched *sched)
 {
-    sched->match_passes++;
+    sched->matcher->passes++;
     /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
-    sched->match_due = groups_review(sched) && go_down_the_line(sched);
+    sched->matcher->is_due = groups_review(sched) && go_down_the_line(sched);
     if (groups_are_resting(sched))
         match_again_next_second(sched);
     /* Only now, so that a job which takes over from its like costs the store nothing. */
-    if (!sched->match_due)
-        g_hash_table_foreach(sched->owners, save_share, NULL);
+    if (!sched->matcher->is_due)
+        g_hash_table_foreach(index_owners(sched), save_share, NULL);
+}
+
+void match_init(Sched *sched)
+{
+    sched->matcher = g_new(Matcher, 1);
+    *sched->matcher =
+        (Matcher){.firm = g_array_new(FALSE, FALSE, sizeof(JobId)), .again_us = SCHED_NEVER};
+    groups_init(sched);
+}
+
+void match_clear(Sched *sched)
+{
+    groups_clear(sched);
+    g_array_unref(sched->matcher->firm);
+    g_free(sched->matcher);
 }

@@ -4,4 +4,14 @@
 
 #include "sched/core/model.h"
 
+struct Matcher {
+    struct Groups *groups;
+    GArray *firm; /* JobId of those with firm reservations */
+    guint64 passes;
+    bool is_due;     /* a pass, before the next commit */
+    gint64 again_us; /* when the time alone calls for one */
+};
+
+void match_init(Sched *sched);
+void match_clear(Sched *sched);
 void match_pass(Sched *sched);

@@ -1,21 +1,19 @@
 /* Changes to a live machine: edits to its slots, and a new configuration. */
-#include "sched/commit/transaction.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
+#include "sched/core/transaction.h"
 #include "sched/match/claim.h"
 #include "sched/match/group.h"
+#include "sched/match/machine.h"
 #include "sched/slot.h"
 #include "sched/store/store.h"
-
-/* Beside each edit, what the configuration said when it was made. */
-#define CONFIGURED_PREFIX ".Configured."
 
 static void note_every_slot(Sched *sched)
 {
     g_autoptr(GPtrArray) names = slot_names(sched);
 
     for (guint i = 0; i < names->len; i++)
-        transaction_note_slot(sched, names->pdata[i]);
+        slot_touch(sched, names->pdata[i]);
 }
 
 static bool reads_more(const References *now, const References *before)
@@ -48,7 +46,7 @@ static char *configured_text(const Slot *slot, const char *name)
 
 static void put_edit(Slot *slot, const char *name, Expr *expr)
 {
-    g_autofree char *beside = g_strconcat(CONFIGURED_PREFIX, name, NULL);
+    g_autofree char *beside = g_strconcat(NOTE_CONFIGURED, name, NULL);
     g_autofree char *configured = configured_text(slot, name);
 
     if (expr) {
@@ -68,9 +66,9 @@ static void begin_editing(Slot *slot)
 
 void machine_edit(Sched *sched, Slot *slot, const char *name, Expr *expr)
 {
-    transaction_note_slot(sched, slot->name);
+    slot_touch(sched, slot->name);
     for (guint i = 0; i < slot->jobs->len; i++)
-        transaction_note_slot(sched, job_slot(slot->jobs->pdata[i]));
+        slot_touch(sched, job_slot(slot->jobs->pdata[i]));
     begin_editing(slot);
     put_edit(slot, name, expr);
     policy_changed(sched, sched->machine);
@@ -84,7 +82,7 @@ typedef struct {
 static void carry_edit(const char *name, Expr *expr, void *data)
 {
     const Carrying *carrying = data;
-    g_autofree char *beside = g_strconcat(CONFIGURED_PREFIX, name, NULL);
+    g_autofree char *beside = g_strconcat(NOTE_CONFIGURED, name, NULL);
     g_autofree char *configured = configured_text(carrying->slot, name);
 
     if (g_strcmp0(ad_string(carrying->edits, beside), configured) == 0)
@@ -123,7 +121,7 @@ void machine_replace(Sched *sched, Machine *machine)
 
     note_every_slot(sched);
     for (guint i = 0; i < machine->slots->len; i++)
-        transaction_note_slot(sched, ((Slot *)machine->slots->pdata[i])->name);
+        slot_touch(sched, ((Slot *)machine->slots->pdata[i])->name);
     for (guint i = 0; i < running->len; i++)
         claim_detach(running->pdata[i]);
 
@@ -177,4 +175,48 @@ void machine_undo_edits(Sched *sched)
         }
     }
     policy_changed(sched, sched->machine);
+}
+
+void slot_touch(Sched *sched, const char *slot)
+{
+    if (!g_hash_table_contains(sched->transaction->slots, slot))
+        g_hash_table_insert(sched->transaction->slots, g_strdup(slot),
+                            GINT_TO_POINTER(slot_exists(sched, slot)));
+}
+
+void machine_note_editor(Sched *sched, uid_t user, const char *slot, const char *name)
+{
+    g_autofree char *note = g_strconcat(NOTE_EDITOR, name, NULL);
+    bool is_trusted = user == 0 || user == sched->daemon_owner;
+
+    machine_edit(sched, machine_slot(sched->machine, slot), note,
+                 is_trusted ? NULL : expr_new_int(user));
+}
+
+typedef struct {
+    const Job *job;
+    const Ad *edits;
+    Ad *ad;
+} Hiding;
+
+static void hide_edit(const char *note, Expr *expr G_GNUC_UNUSED, void *data)
+{
+    const Hiding *hiding = data;
+
+    if (!g_str_has_prefix(note, NOTE_EDITOR) ||
+        ad_int(hiding->edits, note, 0) == hiding->job->owner->uid)
+        return;
+
+    const char *name = note + strlen(NOTE_EDITOR);
+    Expr *configured = ad_get(ad_parent(hiding->edits), name);
+    if (!ad_get_own(hiding->ad, name))
+        ad_set(hiding->ad, name, configured ? expr_ref(configured) : expr_new_undefined());
+}
+
+void machine_hide_edits(const Job *job, Ad *slot_ad)
+{
+    const Ad *edits = ad_parent(slot_ad);
+
+    if (edits)
+        ad_each_own(edits, hide_edit, &(Hiding){job, edits, slot_ad});
 }

@@ -4,6 +4,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/group_needs.h"
+#include "sched/match/match.h"
 
 void reserve_all_of(Slot *slot, const Job *job)
 {
@@ -180,13 +181,13 @@ static int compare_places(gconstpointer a, gconstpointer b, gpointer sched)
 
 GArray *reserve_firm_ids(Sched *sched)
 {
-    g_array_sort_with_data(sched->firm_reservations, compare_places, sched);
-    return g_array_copy(sched->firm_reservations);
+    g_array_sort_with_data(sched->matcher->firm, compare_places, sched);
+    return g_array_copy(sched->matcher->firm);
 }
 
 void reserve_set_firm(Sched *sched, const GArray *ids)
 {
-    GArray *firm = sched->firm_reservations;
+    GArray *firm = sched->matcher->firm;
 
     for (guint i = 0; i < firm->len; i++) {
         Job *job = queue_find(sched, g_array_index(firm, JobId, i));
@@ -207,7 +208,7 @@ void reserve_set_firm(Sched *sched, const GArray *ids)
 
 void reserve_recall(const Job *job)
 {
-    GArray *firm = job_sched(job)->firm_reservations;
+    GArray *firm = job_sched(job)->matcher->firm;
 
     if (job_int(job, NOTE_RESERVED) > 0 && !is_among(firm, job->id))
         g_array_append_val(firm, job->id);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "sched/commit/transaction.h"
 #include "sched/core/index.h"
+#include "sched/core/transaction.h"
 #include "sched/store/store.h"
 
 /* An owner who has used nothing still counts for this much, so that newcomers are ahead of heavy

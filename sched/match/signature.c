@@ -1,5 +1,7 @@
 #include "sched/match/signature.h"
 
+#include "sched/core/shared.h"
+
 /* NULL past the last. */
 static const char *name_at(const Signature *signature, const Machine *machine, guint index)
 {
@@ -68,7 +70,7 @@ static void add_attributes(Signature *signature, const Job *job)
     for (guint i = 0; (name = name_at(signature, sched->machine, i)); i++) {
         Expr *expr = ad_get(job->ad, name);
         g_ptr_array_add(signature->exprs, expr_ref(expr));
-        if (!expr || expr_equal(expr, ad_get(sched->defaults, name)))
+        if (!expr || expr_equal(expr, ad_get(shared_defaults(sched), name)))
             continue;
         g_string_append_c(g_string_append(g_string_append_c(signature->text, '\n'), name), '=');
         expr_print(expr, signature->text);

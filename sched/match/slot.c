@@ -6,7 +6,6 @@
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
 #include "sched/core/value.h"
-#include "sched/edit/rights.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/pool/hooks.h"
@@ -257,7 +256,7 @@ int slot_attribute_write(Sched *sched, uid_t user, const char *slot, const char 
     else if ((result = value_parse_expr(file.name, value, &expr, error)) < 0)
         return result;
     machine_edit(sched, configured, file.name + file.custom, expr);
-    rights_note_slot_edit(sched, user, slot, file.name + file.custom);
+    machine_note_editor(sched, user, slot, file.name + file.custom);
     return 0;
 }
 
@@ -271,7 +270,7 @@ int slot_attribute_unlink(Sched *sched, uid_t user, const char *slot, const char
         return result;
     if (!configured)
         return refuse_dynamic(sched, slot, EACCES, error);
-    rights_note_slot_edit(sched, user, slot, name + 1);
+    machine_note_editor(sched, user, slot, name + 1);
     machine_edit(sched, configured, name + 1,
                  ad_get(configured->configured, name + 1) ? expr_new_undefined() : NULL);
     return 0;

@@ -13,6 +13,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
 #include "sched/core/task.h"
+#include "sched/core/transaction.h"
 #include "sched/policy/after_list.h"
 #include "sched/queue.h"
 
@@ -430,7 +431,7 @@ static bool leave_behind(Job *job, const Wait *wait)
 {
     Sched *sched = job_sched(job);
 
-    if (job->before || sched->changed->len < CHANGED_AT_ONCE ||
+    if (job->before || sched->transaction->jobs->len < CHANGED_AT_ONCE ||
         (wait->left > 0 && obstacle_of(job).root == id_in(job, NOTE_ROOT)))
         return false;
     if (!queue_is_following_after(sched))

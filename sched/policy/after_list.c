@@ -2,8 +2,8 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/select.h"
 #include "sched/core/shared.h"
-#include "sched/edit/select.h"
 
 /* A longer list goes into the job's parent ad, which is kept once for all the jobs that have it. */
 #define OWN_LIST_BYTES 64

@@ -47,35 +47,9 @@ void periodic_evict(Job *job, const char *reason)
         job_set_int(job, NOTE_NOT_BEFORE_US, sched_now_us(sched) + (count - 1) * G_USEC_PER_SEC);
 }
 
-typedef struct {
-    const char *attribute;
-    HoldCode code;
-    gint64 seconds; /* 0 for none */
-} TimeLimit;
-
-static TimeLimit shortest_limit(const Job *job)
-{
-    TimeLimit limits[] = {{ATTR_AllowedJobDuration, HOLD_JOB_DURATION, 0},
-                          {ATTR_AllowedExecuteDuration, HOLD_EXECUTE_DURATION, 0}};
-
-    for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
-        gint64 seconds = job_number(job, limits[i].attribute, NULL, 0);
-        limits[i].seconds = CLAMP(seconds, 0, G_MAXINT32);
-    }
-    return limits[!limits[0].seconds ||
-                  (limits[1].seconds && limits[1].seconds < limits[0].seconds)];
-}
-
-gint64 periodic_deadline_us(const Job *job)
-{
-    gint64 seconds = job_is_active(job) ? shortest_limit(job).seconds : 0;
-
-    return seconds ? job_int(job, NOTE_STARTED_US) + seconds * G_USEC_PER_SEC : 0;
-}
-
 void periodic_hold_for_time(Job *job)
 {
-    TimeLimit limit = shortest_limit(job);
+    TimeLimit limit = run_time_limit(job);
     g_autofree char *reason =
         limit.seconds ? g_strdup_printf("it ran for longer than the %" G_GINT64_FORMAT " s of %s",
                                         limit.seconds, limit.attribute)
@@ -86,7 +60,7 @@ void periodic_hold_for_time(Job *job)
 
 static bool hold_past_limit(Job *job)
 {
-    gint64 deadline_us = periodic_deadline_us(job);
+    gint64 deadline_us = run_deadline_us(job);
 
     if (!deadline_us)
         return false;
@@ -253,15 +227,15 @@ static bool apply_vacate(Job *job, References *references)
     return true;
 }
 
-static bool apply_any(Job *job, References *references)
+static bool apply_any(Job *job, bool at_start, References *references)
 {
     bool active = job_is_active(job);
 
     /* A stored job has passed this already. */
-    if (!job_sched(job)->is_opening && hold_if_costly(job))
+    if (!at_start && hold_if_costly(job))
         return true;
     /* A run that ended while no daemon ran is not judged by the time that has passed since. */
-    if (hold_past_limit(job) || (job_sched(job)->is_opening && run_status(job).has_ended))
+    if (hold_past_limit(job) || (at_start && run_status(job).has_ended))
         return true;
     if (job->state == JOB_HELD ? apply_release(job, references) : apply_hold(job, references))
         return true;
@@ -269,15 +243,16 @@ static bool apply_any(Job *job, References *references)
            (active && (apply_vacate(job, references) || apply_preempt(job, references)));
 }
 
-void periodic_settle(Job *job)
+void periodic_settle(Job *job, bool at_start)
 {
     const Sched *sched = job_sched(job);
     g_auto(References) references = {0};
 
-    if (job->state == JOB_DRAFT || job_state_is_finished(job->state) || apply_any(job, &references))
+    if (job->state == JOB_DRAFT || job_state_is_finished(job->state) ||
+        apply_any(job, at_start, &references))
         return;
     if (references.is_volatile || references.is_opaque || runtime_is_read_by(job, &references)) {
-        gint64 crowding = job->claim ? 0 : g_sequence_get_length(sched->timers) / CHECKS_PER_SECOND;
+        gint64 crowding = job->claim ? 0 : timers_count(sched) / CHECKS_PER_SECOND;
         job_wake_at(job,
                     clock_time_of(sched, (sched_date_s(sched) + 1 + crowding) * G_USEC_PER_SEC));
     }

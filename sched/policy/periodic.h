@@ -4,9 +4,8 @@
 
 #include "sched/core/model.h"
 
-void periodic_settle(Job *job);
-/* When its run reaches a time limit; 0 if it has none. */
-gint64 periodic_deadline_us(const Job *job);
+/* `at_start` if the daemon has just loaded it. */
+void periodic_settle(Job *job, bool at_start);
 void periodic_hold_for_time(Job *job);
 /* An eviction that no person asked for. Each delays the next start, and too many hold the job. */
 void periodic_evict(Job *job, const char *reason);

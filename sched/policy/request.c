@@ -7,41 +7,12 @@
 #include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 
-#define LAST_RESORT_MIB 256
 /* A smaller change is not worth regrouping the job for. */
 #define REFRESH_RATIO 1.125
 
 /* An engine counts a job's libraries too, and cannot grow a job: it kills it. */
 #define POOL_HEADROOM_MIB 32
 #define POOL_HEADROOM_DIVISOR 4
-
-static gint64 default_mib(const Job *job)
-{
-    const Sched *sched = job_sched(job);
-    g_auto(Value) value =
-        expr_eval(sched->config->default_request, job->ad, NULL, sched_date_s(sched));
-    double mib;
-
-    return value_as_real(&value, &mib) && mib >= 1 && mib < 0x1p40 ? (gint64)mib : LAST_RESORT_MIB;
-}
-
-gint64 request_memory_mib(const Job *job, const Ad *slot)
-{
-    gint64 mib = job_number(job, ATTR_RequestMemory, slot, 0);
-
-    /* A request may be an expression of the slot, such as TARGET.Memory. */
-    if (mib <= 0 && !slot)
-        mib = job_int(job, ATTR_MemoryProvisioned);
-    return mib > 0 ? mib : default_mib(job);
-}
-
-OnExceeded request_action(const Job *job)
-{
-    const char *name = ad_string(job->ad, ATTR_OnMemoryExceeded);
-    OnExceeded action;
-
-    return name && on_exceeded_parse(name, &action) ? action : ON_EXCEEDED_HOLD;
-}
 
 bool request_follows_usage(const Ad *ad)
 {
@@ -85,7 +56,7 @@ static void guess(Job *job)
 {
     Expr *standard = job_sched(job)->config->default_request;
     gint64 learned = request_predict(job);
-    gint64 mib = learned > 0 ? learned : default_mib(job);
+    gint64 mib = learned > 0 ? learned : request_default_mib(job);
     gint64 reachable = within_reach(job, mib);
 
     job_set_bool(job, NOTE_GUESSED, true);

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "sched/core/model.h"
+#include "sched/core/request.h"
 
-/* Today's number, always positive. `slot` may be NULL. */
-gint64 request_memory_mib(const Job *job, const Ad *slot);
-OnExceeded request_action(const Job *job);
 bool request_follows_usage(const Ad *ad);
 /* What OnMemoryExceeded is unless someone sets it. */
 OnExceeded request_default_action(const Sched *sched, const Ad *ad);

@@ -4,9 +4,9 @@
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/state.h"
-#include "sched/dag/hooks.h"
 #include "sched/policy/after.h"
 #include "sched/store/store.h"
 
@@ -16,11 +16,56 @@
 #define DROPS_AT_ONCE 32
 #define DROP_INTERVAL_US 20000
 
+struct Retention {
+    GHashTable *by_owner; /* a uid to its Retained */
+    guint count;
+    gint64 output_bytes;
+    gint64 drops_due_us;
+};
+
+/* An owner's finished jobs that may be dropped. */
+typedef struct {
+    const Owner *owner;
+    GSequence *finished; /* oldest first */
+    gint64 output_bytes;
+} Retained;
+
 typedef struct {
     Job *job;
     gint64 finished_s;
     gint64 output_bytes;
 } Finished;
+
+static void retained_free(gpointer retained)
+{
+    g_sequence_free(((Retained *)retained)->finished);
+    g_free(retained);
+}
+
+void retention_init(Sched *sched)
+{
+    sched->retention = g_new0(Retention, 1);
+    sched->retention->by_owner = g_hash_table_new_full(NULL, NULL, NULL, retained_free);
+}
+
+void retention_clear(Sched *sched)
+{
+    g_hash_table_unref(sched->retention->by_owner);
+    g_free(sched->retention);
+}
+
+static Retained *retained_of(const Owner *owner)
+{
+    GHashTable *by_owner = owner->sched->retention->by_owner;
+    Retained *retained = g_hash_table_lookup(by_owner, GUINT_TO_POINTER(owner->uid));
+
+    if (!retained) {
+        retained = g_new(Retained, 1);
+        *retained = (Retained){owner, g_sequence_new(g_free), 0};
+        g_hash_table_insert(by_owner, GUINT_TO_POINTER(owner->uid), retained);
+    }
+    return retained;
+}
 
 static int compare_finished(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
 {
@@ -34,7 +79,7 @@ static int compare_finished(gconstpointer a, gconstpointer b, gpointer data G_GN
 
 void retention_drop(Job *job)
 {
-    dag_before_drop(job);
+    job_sched(job)->hooks->before_drop(job);
     job_touch(job);
     if (job->listed)
         events_add(job, "dropped", "");
@@ -47,9 +92,9 @@ static void count_finished(const Finished *entry, int step)
 {
     Owner *owner = entry->job->owner;
 
-    owner->sched->finished_count += (guint)step;
-    owner->sched->finished_output_bytes += step * entry->output_bytes;
-    owner->finished_output_bytes += step * entry->output_bytes;
+    owner->sched->retention->count += (guint)step;
+    owner->sched->retention->output_bytes += step * entry->output_bytes;
+    retained_of(owner)->output_bytes += step * entry->output_bytes;
 }
 
 bool job_is_left_in_queue(const Job *job)
@@ -82,7 +127,7 @@ void retention_settle(Job *job)
     }
     retention_leave(job);
     if (!job_state_is_finished(job->state) || job_has_processes(job) ||
-        job_log_unwritten(job) > 0 || dag_needs(job) || is_left_for_now(job))
+        job_log_unwritten(job) > 0 || sched->hooks->is_needed(job) || is_left_for_now(job))
         return;
 
     Finished *entry = g_new0(Finished, 1);
@@ -93,7 +138,8 @@ void retention_settle(Job *job)
     if (sched->config->output_mib > 0 || job->owner->uid != sched->daemon_owner)
         entry->output_bytes = sched->executor->ops->kept_output_bytes(sched->executor, job->id);
     count_finished(entry, 1);
-    job->place = g_sequence_insert_sorted(job->owner->finished, entry, compare_finished, NULL);
+    job->place =
+        g_sequence_insert_sorted(retained_of(job->owner)->finished, entry, compare_finished, NULL);
 }
 
 void retention_leave(Job *job)
@@ -106,21 +152,21 @@ void retention_leave(Job *job)
 
 /* Past a count or a size, the owner who has most gives way, so that nobody can push out another's
  * results. The higher, the sooner. */
-static gint64 readiness_to_go(const Owner *owner, const Finished *oldest)
+static gint64 readiness_to_go(const Retained *retained, const Finished *oldest)
 {
-    const Sched *sched = owner->sched;
+    const Sched *sched = retained->owner->sched;
     const Config *config = sched->config;
-    gint64 count = g_sequence_get_length(owner->finished);
+    gint64 count = g_sequence_get_length(retained->finished);
 
     /* Or one user's output would keep everybody from submitting until an administrator came. */
-    if (store_is_full(sched->store) && owner->uid != sched->daemon_owner &&
-        owner->finished_output_bytes > store_disk_bytes(sched->store) / 2)
+    if (store_is_full(sched->store) && retained->owner->uid != sched->daemon_owner &&
+        retained->output_bytes > store_disk_bytes(sched->store) / 2)
         return G_MAXINT64;
-    if (sched->finished_count > config->finished_jobs)
+    if (sched->retention->count > config->finished_jobs)
         return count;
     /* The newest job keeps its output however large: nobody has had the chance to read it. */
-    if (config->output_mib > 0 && sched->finished_output_bytes > config->output_mib * MIB)
-        return count > 1 ? owner->finished_output_bytes : -oldest->finished_s;
+    if (config->output_mib > 0 && sched->retention->output_bytes > config->output_mib * MIB)
+        return count > 1 ? retained->output_bytes : -oldest->finished_s;
     return -oldest->finished_s;
 }
 
@@ -131,15 +177,15 @@ static Job *next_to_go(const Sched *sched, gint64 *due_us)
     gint64 highest = G_MININT64;
     gint64 age_s = sched->config->finished_age_s;
     GHashTableIter owners;
-    Owner *owner;
+    Retained *retained;
 
-    g_hash_table_iter_init(&owners, sched->owners);
-    while (g_hash_table_iter_next(&owners, NULL, (gpointer *)&owner)) {
-        if (g_sequence_is_empty(owner->finished))
+    g_hash_table_iter_init(&owners, sched->retention->by_owner);
+    while (g_hash_table_iter_next(&owners, NULL, (gpointer *)&retained)) {
+        if (g_sequence_is_empty(retained->finished))
             continue;
-        const Finished *oldest = g_sequence_get(g_sequence_get_begin_iter(owner->finished));
-        if (readiness_to_go(owner, oldest) > highest) {
-            highest = readiness_to_go(owner, oldest);
+        const Finished *oldest = g_sequence_get(g_sequence_get_begin_iter(retained->finished));
+        if (readiness_to_go(retained, oldest) > highest) {
+            highest = readiness_to_go(retained, oldest);
             chosen = oldest;
         }
     }
@@ -154,14 +200,14 @@ gint64 retention_next_us(const Sched *sched)
     gint64 due_us;
 
     next_to_go(sched, &due_us);
-    return MAX(due_us, sched->drops_due_us);
+    return MAX(due_us, sched->retention->drops_due_us);
 }
 
 void retention_apply(Sched *sched)
 {
     gint64 now_us = sched_now_us(sched);
 
-    if (now_us < sched->drops_due_us)
+    if (now_us < sched->retention->drops_due_us)
         return;
     for (guint i = 0; i < DROPS_AT_ONCE; i++) {
         gint64 due_us;
@@ -170,9 +216,9 @@ void retention_apply(Sched *sched)
         if (!job || due_us > now_us || job->before)
             return;
         retention_drop(job);
-        sched->drops_due_us = now_us + DROP_INTERVAL_US;
+        sched->retention->drops_due_us = now_us + DROP_INTERVAL_US;
     }
-    sched->drops_due_us = 0;
+    sched->retention->drops_due_us = 0;
 }
 
 int queue_drop(Sched *sched, uid_t user, Job *job, GError **error)

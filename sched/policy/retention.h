@@ -3,6 +3,8 @@
 
 #include "sched/core/model.h"
 
+void retention_init(Sched *sched);
+void retention_clear(Sched *sched);
 /* Called as a job is settled. */
 void retention_settle(Job *job);
 void retention_leave(Job *job);

@@ -6,7 +6,6 @@
 #include "sched/core/index.h"
 #include "sched/core/state.h"
 #include "sched/pool/hooks.h"
-#include "sched/why/say.h"
 
 /* Added to the window, which is 0 unless given, so that a busy daemon does not miss it. */
 #define LATENESS_S 5
@@ -50,7 +49,7 @@ static int find_time(const Job *job, const char *schedule, gint64 *due_s, GError
     return 0;
 }
 
-static char *date_of(gint64 time_s)
+char *start_date_text(gint64 time_s)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(time_s);
 
@@ -80,10 +79,11 @@ static bool has_come(Job *job, const char *schedule)
     gint64 window_s = CLAMP(job_number(job, ATTR_DeferralWindow, NULL, 0), 0, TIME_MAX_S);
     gint64 missed_s = due_s + window_s + LATENESS_S;
     if (now_s >= missed_s) {
-        g_autofree char *date = date_of(due_s);
-        g_autofree char *reason = g_strdup_printf(
-            "it missed its time to start, %s, by more than the %" N " s of DeferralWindow", date,
-            window_s);
+        g_autofree char *date = start_date_text(due_s);
+        g_autofree char *reason =
+            g_strdup_printf("it missed its time to start, %s, by more than the %" G_GINT64_FORMAT
+                            " s of DeferralWindow",
+                            date, window_s);
         return hold(job, reason);
     }
     /* These are dates, which a step of the wall clock can bring nearer: look each minute. */
@@ -112,28 +112,4 @@ bool start_is_deferred(const Job *job)
 {
     return job_expr(job, NOTE_DEFERRED_BY) &&
            job_int(job, NOTE_DEFERRED_TO) > sched_date_s(job_sched(job));
-}
-
-void start_say_cure(const Job *job, GString *out)
-{
-    say(out, "To have it start without regard to the time:");
-    for (guint i = 0; i <= CRON_FIELDS; i++) {
-        const char *name = i < CRON_FIELDS ? cron_attribute(i) : ATTR_DeferralTime;
-        g_autofree char *line = g_strconcat(name, " = undefined", NULL);
-        g_autofree char *command = job_echo(job, line, "ad");
-        if (job_expr(job, name))
-            say(out, "  %s", command);
-    }
-}
-
-bool start_explain_wait(const Job *job, GString *out)
-{
-    if (!start_is_deferred(job))
-        return false;
-
-    g_autofree char *date = date_of(job_int(job, NOTE_DEFERRED_TO));
-    say(out, "idle, not yet started: it waits until %s, by %s.", date,
-        ad_string(job->ad, NOTE_DEFERRED_BY));
-    start_say_cure(job, out);
-    return true;
 }

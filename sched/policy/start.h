@@ -7,8 +7,6 @@
 
 /* For a job that nothing else keeps from starting. It may end the job, or hold it. */
 bool start_is_due(Job *job);
-/* These two add to `why`. The first is false, and says nothing, unless the job waits for its time.
- */
-bool start_explain_wait(const Job *job, GString *out);
-void start_say_cure(const Job *job, GString *out);
 bool start_is_deferred(const Job *job);
+/* In local time, for a reason. */
+char *start_date_text(gint64 time_s);

@@ -192,7 +192,7 @@ int pool_check_order(const Job *job, JobEvent event, GError **error)
     PoolFacts facts = pool_facts_of(job);
 
     if (job->state != JOB_RUNNING || job_is_dag(job) ||
-        (event == EVENT_SUSPEND ? facts.can_suspend : event != EVENT_COUNT || facts.can_signal))
+        (event == EVENT_SUSPEND ? facts.can_suspend : event != EVENT_SIGNAL || facts.can_signal))
         return 0;
 
     g_autofree char *hold = job_echo(job, "hold", "ctl");

@@ -34,7 +34,7 @@ bool pool_needs_sync(const Sched *sched);
 
 /* The rest are for jobs that the pool takes. */
 gint64 pool_largest_mib(const Job *job);
-/* Refuses what the engine cannot do. EVENT_COUNT stands for a signal. */
+/* Refuses what the engine cannot do. */
 int pool_check_order(const Job *job, JobEvent event, GError **error);
 int pool_refuse_resize(const Job *job, GError **error);
 Ad *pool_claim_ad(const Job *job);

@@ -1,5 +1,6 @@
 /* The scheduler's link to a pool, and the orders that follow a commit. */
 #include "conf/attributes.h"
+#include "sched/core/transaction.h"
 #include "sched/pool/hooks.h"
 #include "sched/pool/model.h"
 
@@ -27,8 +28,8 @@ static gint64 attempt_with_engine(const Ad *ad)
 
 bool pool_needs_sync(const Sched *sched)
 {
-    for (guint i = 0; sched->pool && i < sched->changed->len; i++) {
-        const Job *job = sched->changed->pdata[i];
+    for (guint i = 0; sched->pool && i < sched->transaction->jobs->len; i++) {
+        const Job *job = sched->transaction->jobs->pdata[i];
         if (attempt_with_engine(job->before->ad) !=
             attempt_with_engine(job->dropped ? NULL : job->ad))
             return true;

@@ -1,8 +1,8 @@
 /* The pool's machines: which could fit a job, and how they show in slots/. */
 #include "conf/attributes.h"
-#include "sched/commit/transaction.h"
 #include "sched/core/value.h"
 #include "sched/match/claim.h"
+#include "sched/match/machine.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
 
@@ -111,7 +111,7 @@ static guint note_differences(Sched *sched, GHashTable *these, GHashTable *those
     while (g_hash_table_iter_next(&machines, &name, &ad)) {
         const Ad *other = g_hash_table_lookup(those, name);
         if (!other || !ads_equal(ad, other)) {
-            transaction_note_slot(sched, name);
+            slot_touch(sched, name);
             count++;
         }
     }

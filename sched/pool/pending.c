@@ -4,6 +4,7 @@
 #include "conf/backport.h"
 #include "sched/core/index.h"
 #include "sched/match/claim.h"
+#include "sched/match/match.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
 
@@ -58,7 +59,7 @@ void pool_line_join(Job *job)
     *entry = (Entry){job->id, job_int(job, ATTR_JobPrio)};
     g_hash_table_insert(link->places, &entry->id,
                         g_sequence_insert_sorted(line, entry, compare_entries, NULL));
-    sched->match_due = true;
+    sched->matcher->is_due = true;
 }
 
 guint pool_line_ahead(const Job *job)

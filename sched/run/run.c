@@ -7,25 +7,13 @@
 #include "conf/matchtime.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
+#include "sched/core/request.h"
 #include "sched/core/signals.h"
-#include "sched/edit/rights.h"
+#include "sched/core/transaction.h"
 #include "sched/match/claim.h"
-#include "sched/policy/periodic.h"
-#include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
 #include "sched/run/environment.h"
 #include "sched/store/store.h"
-
-typedef struct {
-    Executor *executor;
-    RunId run;
-    int signal;
-} PendingSignal;
-
-void run_init(Sched *sched)
-{
-    sched->signals = g_array_new(FALSE, FALSE, sizeof(PendingSignal));
-}
 
 void run_free(Run *run)
 {
@@ -48,11 +36,6 @@ Executor *run_executor(const Job *job)
 static RunId current_id(const Job *job)
 {
     return (RunId){job->id, (guint32)job_int(job, ATTR_NumJobMatches)};
-}
-
-bool run_is_current(const Job *job)
-{
-    return job->claim && job->run && job->run->id.attempt == current_id(job).attempt;
 }
 
 static Run *run_new(const Job *job, bool has_run)
@@ -105,7 +88,7 @@ int run_arguments(const Job *job, char ***words, GError **error)
 
     g_autoptr(Ad) slot = claim_slot_ad(job);
     g_autoptr(GString) expanded = g_string_new(NULL);
-    rights_hide_slot_edits(job, slot);
+    machine_hide_edits(job, slot);
 
     int result =
         match_time_expand(arguments, job->ad, slot, sched_date_s(job_sched(job)), expanded, error);
@@ -146,11 +129,31 @@ static void start(Job *job)
     job->run->executor->ops->start(job->run->executor, &launch);
 }
 
+TimeLimit run_time_limit(const Job *job)
+{
+    TimeLimit limits[] = {{ATTR_AllowedJobDuration, HOLD_JOB_DURATION, 0},
+                          {ATTR_AllowedExecuteDuration, HOLD_EXECUTE_DURATION, 0}};
+
+    for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
+        gint64 seconds = job_number(job, limits[i].attribute, NULL, 0);
+        limits[i].seconds = CLAMP(seconds, 0, G_MAXINT32);
+    }
+    return limits[!limits[0].seconds ||
+                  (limits[1].seconds && limits[1].seconds < limits[0].seconds)];
+}
+
+gint64 run_deadline_us(const Job *job)
+{
+    gint64 seconds = job_is_active(job) ? run_time_limit(job).seconds : 0;
+
+    return seconds ? job_int(job, NOTE_STARTED_US) + seconds * G_USEC_PER_SEC : 0;
+}
+
 static void set_deadline(Job *job)
 {
     const Sched *sched = job_sched(job);
     Run *run = job->run;
-    gint64 deadline_us = periodic_deadline_us(job);
+    gint64 deadline_us = run_deadline_us(job);
     int signal = deadline_us ? job_stop_signal(job, JOB_HELD) : 0;
 
     if (!run->executor->ops->set_deadline ||
@@ -251,16 +254,17 @@ void run_queue_signal(Job *job, int signal)
 {
     PendingSignal pending = {run_executor(job), current_id(job), signal};
 
-    g_array_append_val(job_sched(job)->signals, pending);
+    g_array_append_val(job_sched(job)->transaction->signals, pending);
 }
 
 void run_send_signals(Sched *sched)
 {
-    for (guint i = 0; i < sched->signals->len; i++) {
-        const PendingSignal *pending = &g_array_index(sched->signals, PendingSignal, i);
+    for (guint i = 0; i < sched->transaction->signals->len; i++) {
+        const PendingSignal *pending =
+            &g_array_index(sched->transaction->signals, PendingSignal, i);
         pending->executor->ops->signal(pending->executor, pending->run, pending->signal);
     }
-    g_array_set_size(sched->signals, 0);
+    g_array_set_size(sched->transaction->signals, 0);
 }
 
 gint64 run_peak_mib(const Job *job)

@@ -4,13 +4,10 @@
 
 #include "sched/core/model.h"
 
-void run_init(Sched *sched);
 void run_free(Run *run);
 
 Enforcement run_enforcement(const Sched *sched);
 
-/* Whether the executor has been given the run that the job's slot is held for. */
-bool run_is_current(const Job *job);
 /* All zeros unless it has a current run. It reads a file. */
 RunStatus run_status(const Job *job);
 /* The most that its current run is known to have used. */
@@ -30,3 +27,14 @@ int run_arguments(const Job *job, char ***words, GError **error);
 char **run_environment(const Job *job);
 /* The one that runs the job, or would. */
 Executor *run_executor(const Job *job);
+
+typedef struct {
+    const char *attribute;
+    HoldCode code;
+    gint64 seconds; /* 0 for none */
+} TimeLimit;
+
+/* The shorter of its two. */
+TimeLimit run_time_limit(const Job *job);
+/* When its run reaches a time limit; 0 if it has none. */
+gint64 run_deadline_us(const Job *job);

@@ -2,7 +2,7 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
-#include "sched/policy/request.h"
+#include "sched/core/request.h"
 #include "sched/store/store.h"
 
 /* A crash costs at most this much of the picture; the peaks are safe with the executor. */
@@ -57,7 +57,6 @@ void samples_add(Job *job, gint64 time_us, gint64 memory_kib)
     if (now_us - run->samples_saved_us > SAVE_INTERVAL_US) {
         run->samples_saved_us = now_us;
         run->samples_due = true;
-        job->before->unsaved = true;
     }
 }
 

@@ -2,7 +2,11 @@
  * that failed. docs/architecture.md describes the format. */
 #pragma once
 
-#include "sched/core/model.h"
+#include "conf/refusal.h"
+#include "sched/job.h"
+#include "sched/queue.h"
+
+typedef struct Store Store;
 
 /* The keys of records start with one of these. */
 #define RECORD_BULK "bulk:"

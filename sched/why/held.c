@@ -9,6 +9,7 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/start.h"
 #include "sched/pool/hooks.h"
+#include "sched/why/deferral.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"
 
@@ -165,7 +166,7 @@ void held_say_cures(const Job *job, GString *out)
     else if (code == HOLD_OUTPUT_SIZE)
         say_output_cure(job, out);
     else if (code == HOLD_DEFERRAL)
-        start_say_cure(job, out);
+        deferral_say_cure(job, out);
     if (code != HOLD_AFTER && after_check_release(job, NULL) < 0)
         say_command(out,
                     "It also comes After a job that cannot complete. To stop waiting for that:",

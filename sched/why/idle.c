@@ -2,8 +2,10 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/index.h"
 #include "sched/match/claim.h"
 #include "sched/match/group_queue.h"
+#include "sched/match/match.h"
 #include "sched/match/reserve.h"
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"
@@ -220,7 +222,7 @@ static void say_place(const Job *job, const Analysis *analysis, GString *out)
         return;
 
     guint ahead = line_count_ahead(job);
-    g_hash_table_foreach(job_sched(job)->owners, count_in_line, &all);
+    g_hash_table_foreach(index_owners(job_sched(job)), count_in_line, &all);
     say(out, "Its place in line is %u of %u among the jobs of %s, by JobPrio and then age.",
         ahead + 1, own, job->owner->name);
     if (all > own)
@@ -286,7 +288,7 @@ void idle_explain(const Job *job, GString *out)
 /* Every change to the slots brings a pass, and only a reservation sets a job apart in its group. */
 static bool shares_its_reason(const Job *job)
 {
-    return job->group && !job->group->is_volatile && !job_sched(job)->match_due &&
+    return job->group && !job->group->is_volatile && !job_sched(job)->matcher->is_due &&
            job != group_head(job->group) && job_int(job, NOTE_RESERVED) == 0;
 }
 
@@ -312,12 +314,12 @@ static Reason reason_of(const Job *job)
     Reason own = {0};
     Reason *reason = shares_its_reason(job) ? &job->group->reason : &own;
 
-    if (!reason->words || reason->pass != sched->match_passes) {
+    if (!reason->words || reason->pass != sched->matcher->passes) {
         Analysis analysis = analysis_of(job);
         *reason =
             (Reason){brief_words[analysis.verdict],
                      analysis.verdict == NEVER_TOO_LARGE ? short_kind(job, &analysis)->request : "",
-                     sched->match_passes};
+                     sched->matcher->passes};
     }
     return *reason;
 }

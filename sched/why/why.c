@@ -13,6 +13,7 @@
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 #include "sched/why/clauses.h"
+#include "sched/why/deferral.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/process.h"
@@ -42,7 +43,7 @@ static void explain_idle(const Job *job, GString *out)
         return;
     }
     if (!dag_holds_back(job)) {
-        if (!start_explain_wait(job, out))
+        if (!deferral_explain_wait(job, out))
             (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
         return;
     }

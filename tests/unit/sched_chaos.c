@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "sched/core/edit.h"
+#include "sched/match/match.h"
 #include "sched/slot.h"
 #include "tests/support/unit.h"
 #include "tests/support/world.h"
@@ -14,7 +15,7 @@
 static Job *some_job(World *world)
 {
     Sched *sched = world->sim->sched;
-    JobId after = job_id_make(world_between(world, 0, (int)sched->last_cluster - 1), 0);
+    JobId after = job_id_make(world_between(world, 0, (int)queue_last_cluster(sched) - 1), 0);
     Job *job = queue_next(sched, after, world_between(world, JOB_IDLE, JOB_HELD), ANY_OWNER);
 
     return job ? job : queue_next(sched, after, ANY_STATE, ANY_OWNER);
@@ -43,7 +44,7 @@ static GString *some_words(World *world)
         g_string_append_printf(words, " +Status=1 JobMaxRetries=%d", world_between(world, 0, 2));
     if (world_one_in(world, 15))
         g_string_append(words, " AllowedExecuteDuration=20");
-    if (world->sim->sched->last_cluster > 0 && world_one_in(world, 8))
+    if (queue_last_cluster(world->sim->sched) > 0 && world_one_in(world, 8))
         g_string_append_printf(words, " After=%s", job_id_text(job_id(some_job(world))).text);
     return words;
 }
@@ -119,7 +120,7 @@ static int change_something(World *world)
     static int (*const changes[])(World *) = {add_job,   add_job,  add_job,    add_job,  order_job,
                                               order_job, edit_job, order_slot, edit_slot};
 
-    return world->sim->sched->last_cluster > 0 ? SOME(world, changes)(world) : add_job(world);
+    return queue_last_cluster(world->sim->sched) > 0 ? SOME(world, changes)(world) : add_job(world);
 }
 
 static void transact(World *world, bool is_refused)
@@ -165,7 +166,7 @@ static void assert_changes_nothing(World *world, void (*action)(World *), const 
     /* Owners' shares drift between passes, so any pass at all may choose differently. */
     do {
         events = queue_last_event(sim->sched);
-        sim->sched->match_due = true;
+        sim->sched->matcher->is_due = true;
         sched_tick(sim->sched);
         sim_settle(sim);
     } while (events != queue_last_event(sim->sched));

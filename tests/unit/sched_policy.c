@@ -26,6 +26,7 @@ static const struct {
     [EVENT_FAIL] = {NULL, "- failed failed failed - - - -"},
     [EVENT_RETRY] = {NULL, "- - idle idle - - - -"},
     [EVENT_RERUN] = {"rerun", "- idle - - idle idle idle idle"},
+    [EVENT_SIGNAL] = {NULL, "- - running suspended - - - -"},
 };
 
 /* The slot is left drained, so that a job that becomes idle stays so. */

@@ -2,6 +2,7 @@
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/match/group_queue.h"
+#include "sched/match/match.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"
 
@@ -108,9 +109,9 @@ START_TEST(a_slot_edit_that_tells_all_jobs_apart_goes_in_steps_and_keeps_their_o
 
     g_autoptr(GPtrArray) jobs = submit_many(sim, 2 * MANY, "RequestMemory=10 +Number=#");
     guint64 before = judgements(sim);
-    guint64 passes = sim->sched->match_passes;
+    guint64 passes = sim->sched->matcher->passes;
     sim_slot_write(sim, "slot1", "Start", "TARGET.Number > 4000");
-    ck_assert_uint_lt((judgements(sim) - before) / (sim->sched->match_passes - passes), MANY);
+    ck_assert_uint_lt((judgements(sim) - before) / (sim->sched->matcher->passes - passes), MANY);
     ck_assert_int_eq(job_state(jobs->pdata[4000]), JOB_RUNNING);
     ck_assert_int_eq(job_state(jobs->pdata[4001]), JOB_RUNNING);
 }

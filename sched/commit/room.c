@@ -1,5 +1,6 @@
-#include "sched/store/room.h"
+#include "sched/commit/room.h"
 
+#include "sched/core/transaction.h"
 #include "sched/match/machine.h"
 
 /* Enough for the longest reason, escaped. */
@@ -26,13 +27,13 @@ static bool is_stopped(const Job *job)
 bool room_is_deserved(const Sched *sched)
 {
     /* A large order begins with its record alone. */
-    bool stops =
-        sched->signals->len > 0 || (sched->changed->len == 0 && !machine_has_edits(sched->machine));
+    bool stops = sched->transaction->signals->len > 0 ||
+                 (sched->transaction->jobs->len == 0 && !machine_has_edits(sched->machine));
 
-    if (!sched->in_transaction)
+    if (!sched->transaction->is_open)
         return true;
-    for (guint i = 0; i < sched->changed->len; i++) {
-        const Job *job = sched->changed->pdata[i];
+    for (guint i = 0; i < sched->transaction->jobs->len; i++) {
+        const Job *job = sched->transaction->jobs->pdata[i];
         const Snapshot *before = job->before;
         if (!before->ad || before->context != job->context ||
             printed_size(job->ad) > printed_size(before->ad) + GROWTH_MAX)

@@ -1,12 +1,10 @@
-#include "sched/core/given.h"
+#include "sched/edit/given.h"
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
 #include "sched/secrets.h"
 
-/* Followed by NumJobStarts, a dot and the attribute's name. A stored format. */
-#define NOTE_GIVEN ".Given."
 #define RUNS_KEPT 10
 
 typedef struct {

@@ -1,88 +1,25 @@
-#include "sched/commit/transaction.h"
+#include "sched/commit/commit.h"
 
 #include "conf/attributes.h"
+#include "sched/commit/room.h"
 #include "sched/commit/settle.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
-#include "sched/core/given.h"
 #include "sched/core/index.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
+#include "sched/dag/hooks.h"
+#include "sched/edit/given.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
+#include "sched/match/match.h"
 #include "sched/policy/retention.h"
 #include "sched/pool/hooks.h"
 #include "sched/quota.h"
 #include "sched/run/run.h"
 #include "sched/run/samples.h"
 #include "sched/slot.h"
-#include "sched/store/room.h"
 #include "sched/store/store.h"
-
-#define STORE_RETRY_US (G_USEC_PER_SEC / 4)
-#define STATISTICS_DELAY_US (G_USEC_PER_SEC / 5)
-
-typedef struct {
-    const SchedObserver *calls;
-    void *data;
-} Observer;
-
-void transaction_init(Sched *sched)
-{
-    sched->observers = g_array_new(FALSE, FALSE, sizeof(Observer));
-    sched->changed = g_ptr_array_new();
-    sched->unsettled = g_array_new(FALSE, FALSE, sizeof(JobId));
-    sched->records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    sched->statistics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    sched->statistics_due_us = SCHED_NEVER;
-    sched->changed_slots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
-
-static void snapshot_free(Sched *sched, Snapshot *snapshot)
-{
-    g_clear_pointer(&snapshot->ad, ad_unref);
-    shared_release(sched, snapshot->common);
-    shared_release(sched, snapshot->context);
-    g_free(snapshot);
-}
-
-void transaction_clear(Sched *sched)
-{
-    for (guint i = 0; i < sched->changed->len; i++) {
-        Job *job = sched->changed->pdata[i];
-        snapshot_free(sched, g_steal_pointer(&job->before));
-        if (!job->is_indexed) {
-            run_free(job->run);
-            job_free(job);
-        }
-    }
-    g_array_unref(sched->observers);
-    g_ptr_array_unref(sched->changed);
-    g_array_unref(sched->unsettled);
-    g_hash_table_destroy(sched->records);
-    g_hash_table_destroy(sched->statistics);
-    g_hash_table_destroy(sched->changed_slots);
-    g_free(sched->store_problem);
-}
-
-void sched_observe(Sched *sched, const SchedObserver *observer, void *data)
-{
-    Observer entry = {observer, data};
-
-    g_array_append_val(sched->observers, entry);
-}
-
-void transaction_put_record(Sched *sched, const char *key, const char *value)
-{
-    g_hash_table_insert(sched->records, g_strdup(key), g_strdup(value));
-}
-
-void transaction_put_statistic(Sched *sched, const char *key, const char *value)
-{
-    g_hash_table_insert(sched->statistics, g_strdup(key), g_strdup(value));
-    if (sched->statistics_due_us == SCHED_NEVER)
-        sched->statistics_due_us = sched_now_us(sched) + STATISTICS_DELAY_US;
-}
 
 static gboolean make_record(gpointer key, gpointer value, gpointer records)
 {
@@ -109,23 +46,16 @@ void transaction_save_extras(Sched *sched)
     store_begin(sched->store, SYNC_NOW);
     run_save_samples(sched);
     save_clock(sched);
-    g_hash_table_foreach(sched->statistics, put_record, sched->store);
+    g_hash_table_foreach(sched->transaction->statistics, put_record, sched->store);
     store_commit(sched->store, NULL);
-}
-
-void transaction_note_slot(Sched *sched, const char *slot)
-{
-    if (!g_hash_table_contains(sched->changed_slots, slot))
-        g_hash_table_insert(sched->changed_slots, g_strdup(slot),
-                            GINT_TO_POINTER(slot_exists(sched, slot)));
 }
 
 static bool has_anything_to_save(const Sched *sched)
 {
-    for (guint i = 0; i < sched->changed->len; i++)
-        if (((Job *)sched->changed->pdata[i])->before->unsaved)
+    for (guint i = 0; i < sched->transaction->jobs->len; i++)
+        if (((Job *)sched->transaction->jobs->pdata[i])->before->unsaved)
             return true;
-    return g_hash_table_size(sched->records) > 0 || machine_has_edits(sched->machine);
+    return g_hash_table_size(sched->transaction->records) > 0 || machine_has_edits(sched->machine);
 }
 
 static void save_job(Sched *sched, const Job *job)
@@ -150,25 +80,26 @@ static int save(Sched *sched, Sync sync, GError **error)
     store_begin(sched->store, sync);
     shared_save(sched);
     events_save(sched);
-    for (guint i = 0; i < sched->changed->len; i++)
-        save_job(sched, sched->changed->pdata[i]);
+    for (guint i = 0; i < sched->transaction->jobs->len; i++)
+        save_job(sched, sched->transaction->jobs->pdata[i]);
     machine_save_edits(sched);
-    g_hash_table_foreach(sched->records, put_record, sched->store);
+    g_hash_table_foreach(sched->transaction->records, put_record, sched->store);
     /* While the last cluster has a job, that tells its number, and a commit is a page shorter. */
-    bool records_cluster = sched->last_cluster != sched->recorded_cluster &&
-                           !index_next(sched, job_id_make(sched->last_cluster, 0) - 1);
+    bool records_cluster =
+        sched->transaction->last_cluster != sched->transaction->recorded_cluster &&
+        !index_next(sched, job_id_make(sched->transaction->last_cluster, 0) - 1);
     if (records_cluster)
-        store_put_last_cluster(sched->store, sched->last_cluster);
+        store_put_last_cluster(sched->store, sched->transaction->last_cluster);
 
     bool records_clock = save_clock(sched);
     int result = store_commit(sched->store, error);
     if (result == 0) {
         if (records_clock)
             clock_saved(sched);
-        sched->stored_cluster = sched->last_cluster;
+        sched->transaction->stored_cluster = sched->transaction->last_cluster;
         if (records_cluster)
-            sched->recorded_cluster = sched->last_cluster;
-        g_hash_table_remove_all(sched->records);
+            sched->transaction->recorded_cluster = sched->transaction->last_cluster;
+        g_hash_table_remove_all(sched->transaction->records);
         shared_saved(sched);
     }
     return result;
@@ -205,9 +136,9 @@ static void announce_job(Sched *sched, Job *job, const Snapshot *before)
     };
 
     if (job->claim && job_slot(job))
-        transaction_note_slot(sched, job_slot(job));
-    for (guint i = 0; i < sched->observers->len; i++) {
-        const Observer *observer = &g_array_index(sched->observers, Observer, i);
+        slot_touch(sched, job_slot(job));
+    for (guint i = 0; i < sched->transaction->observers->len; i++) {
+        const Observer *observer = &g_array_index(sched->transaction->observers, Observer, i);
         if (observer->calls->job_changed)
             observer->calls->job_changed(observer->data, &change);
     }
@@ -219,8 +150,8 @@ static gboolean announce_slot(gpointer slot, gpointer existed, gpointer data)
     bool exists = slot_exists(sched, slot);
     SlotChange change = !exists ? SLOT_DELETED : existed ? SLOT_CHANGED : SLOT_CREATED;
 
-    for (guint i = 0; (exists || existed) && i < sched->observers->len; i++) {
-        const Observer *observer = &g_array_index(sched->observers, Observer, i);
+    for (guint i = 0; (exists || existed) && i < sched->transaction->observers->len; i++) {
+        const Observer *observer = &g_array_index(sched->transaction->observers, Observer, i);
         if (observer->calls->slot_changed)
             observer->calls->slot_changed(observer->data, slot, change);
     }
@@ -229,9 +160,9 @@ static gboolean announce_slot(gpointer slot, gpointer existed, gpointer data)
 
 static GPtrArray *take_changed(Sched *sched)
 {
-    GPtrArray *changed = sched->changed;
+    GPtrArray *changed = sched->transaction->jobs;
 
-    sched->changed = g_ptr_array_new();
+    sched->transaction->jobs = g_ptr_array_new();
     return changed;
 }
 
@@ -262,9 +193,9 @@ static void publish(Sched *sched)
             job_free(job);
         }
     }
-    g_hash_table_foreach_remove(sched->changed_slots, announce_slot, sched);
-    for (guint i = 0; i < sched->observers->len; i++) {
-        const Observer *observer = &g_array_index(sched->observers, Observer, i);
+    g_hash_table_foreach_remove(sched->transaction->slots, announce_slot, sched);
+    for (guint i = 0; i < sched->transaction->observers->len; i++) {
+        const Observer *observer = &g_array_index(sched->transaction->observers, Observer, i);
         if (observer->calls->committed)
             observer->calls->committed(observer->data);
     }
@@ -304,44 +235,35 @@ static void undo(Sched *sched)
     machine_undo_edits(sched);
     shared_drop_unused(sched);
     events_reset(sched, false);
-    g_hash_table_remove_all(sched->records);
-    g_array_set_size(sched->signals, 0);
-    sched->last_cluster = sched->cluster_before;
+    g_hash_table_remove_all(sched->transaction->records);
+    g_array_set_size(sched->transaction->signals, 0);
+    sched->transaction->last_cluster = sched->transaction->cluster_before;
+    dags_undo(sched);
     transaction_flush_soon(sched);
 }
 
 static void note_store_problem(Sched *sched, const GError *problem)
 {
-    if (problem && !sched->store_problem)
+    if (problem && !sched->transaction->problem)
         g_message("%s", problem->message);
-    if (!problem && sched->store_problem)
+    if (!problem && sched->transaction->problem)
         g_message("the store can be written again");
-    g_free(sched->store_problem);
-    sched->store_problem = problem ? g_strdup(problem->message) : NULL;
+    g_free(sched->transaction->problem);
+    sched->transaction->problem = problem ? g_strdup(problem->message) : NULL;
 }
 
-/* On a fixed beat, so that a stream of reports cannot keep putting it off. */
-static gint64 next_retry_us(const Sched *sched)
-{
-    return (sched_now_us(sched) / STORE_RETRY_US + 1) * STORE_RETRY_US;
-}
-
-/* The problem is kept until something is stored, and many steps store nothing. */
-static gint64 soonest_us(const Sched *sched)
-{
-    return sched->store_problem ? MIN(sched->store_retry_us, next_retry_us(sched)) : 0;
-}
-
-static int commit(Sched *sched, Sync sync, GError **error)
+static int commit(Sched *sched, Sync sync, bool at_start, GError **error)
 {
     bool was_failing = store_needs_commit(sched->store);
 
-    if (sched->changed->len > 0 || sched->match_due || store_is_full(sched->store))
+    if (sched->transaction->jobs->len > 0 || sched->matcher->is_due || store_is_full(sched->store))
         store_look_for_room(sched->store);
-    sched_settle(sched);
-    if (!sched->in_transaction && sched->statistics_due_us <= sched_now_us(sched)) {
-        g_hash_table_foreach_steal(sched->statistics, make_record, sched->records);
-        sched->statistics_due_us = SCHED_NEVER;
+    sched_settle(sched, at_start);
+    if (!sched->transaction->is_open &&
+        sched->transaction->statistics_due_us <= sched_now_us(sched)) {
+        g_hash_table_foreach_steal(sched->transaction->statistics, make_record,
+                                   sched->transaction->records);
+        sched->transaction->statistics_due_us = SCHED_NEVER;
     }
     /* A write that changes nothing may rest on what the daemon has just changed. */
     if (has_anything_to_save(sched) || was_failing ||
@@ -351,28 +273,33 @@ static int commit(Sched *sched, Sync sync, GError **error)
         note_store_problem(sched, problem);
         if (result < 0) {
             g_propagate_error(error, problem);
-            sched->store_retry_us = next_retry_us(sched);
+            sched->transaction->retry_us = transaction_next_retry_us(sched);
             transaction_flush_soon(sched);
             return result;
         }
     }
-    if (was_failing || sched->changed->len > 0 || sched->signals->len > 0 ||
-        g_hash_table_size(sched->changed_slots) > 0)
+    if (was_failing || sched->transaction->jobs->len > 0 || sched->transaction->signals->len > 0 ||
+        g_hash_table_size(sched->transaction->slots) > 0)
         publish(sched);
 
     gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));
-    next_us = MIN(next_us, MIN(sched->match_again_us, sched->statistics_due_us));
+    next_us = MIN(next_us, MIN(sched->matcher->again_us, sched->transaction->statistics_due_us));
     if (tasks_are_due(sched))
-        next_us = MIN(next_us, soonest_us(sched));
+        next_us = MIN(next_us, transaction_soonest_us(sched));
     if (store_is_full(sched->store))
-        next_us = MIN(next_us, next_retry_us(sched));
+        next_us = MIN(next_us, transaction_next_retry_us(sched));
     clock_wake_at(sched, next_us);
     return 0;
 }
 
 int transaction_flush(Sched *sched, GError **error)
 {
-    return commit(sched, SYNC_SOON, error);
+    return commit(sched, SYNC_SOON, false, error);
+}
+
+void transaction_flush_loaded(Sched *sched)
+{
+    commit(sched, SYNC_SOON, true, NULL);
 }
 
 int sched_sync(Sched *sched)
@@ -380,30 +307,25 @@ int sched_sync(Sched *sched)
     return store_sync(sched->store, NULL);
 }
 
-void transaction_flush_soon(Sched *sched)
-{
-    clock_wake_at(sched, soonest_us(sched));
-}
-
 int sched_begin(Sched *sched, GError **error)
 {
-    g_assert(!sched->in_transaction);
+    g_assert(!sched->transaction->is_open);
 
     int result = transaction_flush(sched, error);
-    sched->in_transaction = result == 0;
-    sched->cluster_before = sched->last_cluster;
+    sched->transaction->is_open = result == 0;
+    sched->transaction->cluster_before = sched->transaction->last_cluster;
     return result;
 }
 
 int transaction_finish(Sched *sched, int result, Sync sync, GError **error)
 {
-    g_assert(sched->in_transaction);
+    g_assert(sched->transaction->is_open);
 
     if (result == 0)
-        result = commit(sched, sync, error);
+        result = commit(sched, sync, false, error);
     if (result != 0)
         undo(sched);
-    sched->in_transaction = false;
+    sched->transaction->is_open = false;
     return result;
 }
 
@@ -414,5 +336,5 @@ int sched_finish(Sched *sched, int result, GError **error)
 
 const char *sched_store_problem(const Sched *sched)
 {
-    return store_problem(sched->store) ?: sched->store_problem;
+    return store_problem(sched->store) ?: sched->transaction->problem;
 }

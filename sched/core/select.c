@@ -1,8 +1,8 @@
-#include "sched/edit/select.h"
+#include "sched/core/select.h"
 
 #include "exec/account.h"
 #include "sched/commit/large_submit.h"
-#include "sched/core/names.h"
+#include "sched/core/index.h"
 #include "sched/core/value.h"
 
 static void add_if_present(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer names)
@@ -17,7 +17,7 @@ GPtrArray *queue_owners(Sched *sched)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-    g_hash_table_foreach(sched->owners, add_if_present, names);
+    g_hash_table_foreach(index_owners(sched), add_if_present, names);
     g_ptr_array_sort(names, value_compare_names);
     return names;
 }
@@ -29,7 +29,7 @@ static gboolean is_called(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer n
 
 bool queue_find_owner(Sched *sched, const char *name, uid_t *owner)
 {
-    const Owner *known = g_hash_table_find(sched->owners, is_called, (gpointer)name);
+    const Owner *known = g_hash_table_find(index_owners(sched), is_called, (gpointer)name);
     const Account *account = account_named(name);
 
     if (!known && !(account && account->exists))

@@ -8,9 +8,3 @@
 Ad *given_before_edit(const Job *job);
 void given_keep(Job *job, const Ad *before);
 void given_note_environment(Job *job);
-
-/* The job's ad, with the built-in attributes as its last run had them. */
-Ad *given_ad(const Job *job);
-/* The `given` file. */
-bool given_is_recorded(const Job *job);
-void given_print(const Job *job, GString *out);
