@@ -80,9 +80,10 @@ void submit_warn_if_never(const char *tree, const char *id, GString *warnings)
         const char *cause = mark ? strstr(mark, ": ") + 2 : NULL;
         if (!cause)
             continue;
-        g_string_append_printf(warnings, "%s %s will never start as things stand: %.*s See ",
+        int length = (int)strcspn(cause, "\n");
+        g_string_append_printf(warnings, "%s %s will never start as things stand: %.*s; see ",
                                strstr(why, ": this is the DAG ") ? "a node of DAG" : "job", id,
-                               (int)strcspn(cause, "\n"), cause);
+                               length - (length > 0 && cause[length - 1] == '.'), cause);
         text_append_safe(warnings, tree);
         g_string_append_printf(warnings, "/%s\n", file);
         return;
