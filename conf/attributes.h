@@ -47,12 +47,13 @@ typedef enum {
     SUBMIT_INERT = 1 << 15,   /* its command warns that it has no effect here */
     SUBMIT_OURS = 1 << 16,    /* its command is not HTCondor's, and may name a macro instead */
     SUBMIT_IGNORES = 1 << 17, /* +Name, which old recipes set as a seed, only gets a warning */
-    HTCONDOR_TAKES = 1 << 18, /* it is passed on as its command; the next four say how */
-    HTCONDOR_OF_CLUSTER = 1 << 19,
-    HTCONDOR_WITH_TRANSFER = 1 << 20, /* only for a job that transfers files */
-    HTCONDOR_IN_QUOTES = 1 << 21,
-    HTCONDOR_UNLESS_ZERO = 1 << 22, /* which leaves the pool's default */
-    HTCONDOR_TRANSFER = 1 << 23,    /* it goes into the transfer commands */
+    SUBMIT_ALWAYS = 1 << 18,  /* the rule of a command runs even when it is not set */
+    HTCONDOR_TAKES = 1 << 19, /* it is passed on as its command; the next four say how */
+    HTCONDOR_OF_CLUSTER = 1 << 20,
+    HTCONDOR_WITH_TRANSFER = 1 << 21, /* only for a job that transfers files */
+    HTCONDOR_IN_QUOTES = 1 << 22,
+    HTCONDOR_UNLESS_ZERO = 1 << 23, /* which leaves the pool's default */
+    HTCONDOR_TRANSFER = 1 << 24,    /* it goes into the transfer commands */
 } AttributeFlag;
 
 /* What a write does beside storing the value (sched/edit/write.c). */

@@ -1,6 +1,7 @@
 /* The keys of the configuration file, and their defaults. */
 #include "conf/config.h"
 
+#include "conf/attributes.h"
 #include "conf/config/machine.h"
 #include "conf/config/source.h"
 #include "conf/refusal.h"
@@ -44,37 +45,18 @@ const char *on_exceeded_name(OnExceeded action)
 bool on_exceeded_parse(const char *text, OnExceeded *action)
 {
     g_autofree char *name = text_trimmed(text);
+    int index = text_choice(name, on_exceeded_names, NULL);
 
-    for (guint i = 0; on_exceeded_names[i]; i++) {
-        if (g_ascii_strcasecmp(name, on_exceeded_names[i]) == 0) {
-            *action = i;
-            return true;
-        }
-    }
-    return false;
-}
-
-static int read_enforce(Reading *reading, const Key *key G_GNUC_UNUSED, void *field, GError **error)
-{
-    return setting_choice(reading->at, enforcement_names, field, error);
-}
-
-static int read_on_exceeded(Reading *reading, const Key *key G_GNUC_UNUSED, void *field,
-                            GError **error)
-{
-    return setting_choice(reading->at, on_exceeded_names, field, error);
-}
-
-static int read_engine(Reading *reading, const Key *key G_GNUC_UNUSED, void *field, GError **error)
-{
-    return setting_choice(reading->at, pool_engine_names, field, error);
+    if (index >= 0)
+        *action = (OnExceeded)index;
+    return index >= 0;
 }
 
 #define FIELD(member) .offset = offsetof(Config, member)
 
 static const Key memory_keys[] = {
-    {"enforce", read_enforce, FIELD(enforce)},
-    {"on_exceeded", read_on_exceeded, FIELD(on_exceeded)},
+    {"enforce", setting_read_choice, FIELD(enforce), .choices = enforcement_names},
+    {"on_exceeded", setting_read_choice, FIELD(on_exceeded), .choices = on_exceeded_names},
     {"default_request", setting_read_request, FIELD(default_request)},
     {"suspend_timeout", setting_read_seconds, FIELD(suspend_timeout_s), .least = 1},
     {"learn", setting_read_bool, FIELD(learn)},
@@ -118,14 +100,15 @@ static const Key limits_keys[] = {
 };
 
 static const Key pool_keys[] = {
-    {"engine", read_engine, FIELD(pool.engine)},
+    {"engine", setting_read_choice, FIELD(pool.engine), .choices = pool_engine_names},
     {"max_jobs", setting_read_count, FIELD(pool.max_jobs), .least = 1, .most = 100000},
     {"batch_jobs", setting_read_count, FIELD(pool.batch_jobs), .least = 1, .most = 1000},
     {"poll_interval", setting_read_seconds, FIELD(pool.poll_interval_s), .least = 1, .most = 3600},
     {"timeout", setting_read_seconds, FIELD(pool.timeout_s), .least = 1, .most = 300},
-    {"partition", config_read_string_attribute, FIELD(pool.attributes), .attribute = "Partition"},
-    {"account", config_read_string_attribute, FIELD(pool.attributes), .attribute = "Account"},
-    {"qos", config_read_string_attribute, FIELD(pool.attributes), .attribute = "QOS"},
+    {"partition", config_read_string_attribute, FIELD(pool.attributes),
+     .attribute = ATTR_Partition},
+    {"account", config_read_string_attribute, FIELD(pool.attributes), .attribute = ATTR_Account},
+    {"qos", config_read_string_attribute, FIELD(pool.attributes), .attribute = ATTR_QOS},
     {"attributes", config_read_attributes, FIELD(pool.attributes)},
     {0},
 };

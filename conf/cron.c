@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 
 /* From one 29 February to the next, at worst. */
@@ -18,11 +19,11 @@ enum {
 static const struct {
     const char *attribute;
     guint64 least, most;
-} fields[CRON_FIELDS] = {{"CronMinute", 0, 59},
-                         {"CronHour", 0, 23},
-                         {"CronDayOfMonth", 1, 31},
-                         {"CronMonth", 1, 12},
-                         {"CronDayOfWeek", 0, 7}};
+} fields[CRON_FIELDS] = {{ATTR_CronMinute, 0, 59},
+                         {ATTR_CronHour, 0, 23},
+                         {ATTR_CronDayOfMonth, 1, 31},
+                         {ATTR_CronMonth, 1, 12},
+                         {ATTR_CronDayOfWeek, 0, 7}};
 
 const char *cron_attribute(guint field)
 {

@@ -59,8 +59,8 @@ static const struct {
     const char *label;
     const char *columns[3]; /* used, requested, allocated */
 } resources[] = {
-    {"Cpus", "Cpus", {ATTR_CpusUsage, ATTR_RequestCpus, ATTR_CpusProvisioned}},
-    {"Disk", "Disk (KB)", {ATTR_DiskUsage, ATTR_RequestDisk, ATTR_DiskProvisioned}},
+    {ATTR_Cpus, "Cpus", {ATTR_CpusUsage, ATTR_RequestCpus, ATTR_CpusProvisioned}},
+    {ATTR_Disk, "Disk (KB)", {ATTR_DiskUsage, ATTR_RequestDisk, ATTR_DiskProvisioned}},
     {ATTR_Memory, "Memory (MB)", {ATTR_MemoryUsage, ATTR_RequestMemory, ATTR_MemoryProvisioned}},
 };
 

@@ -1,4 +1,5 @@
 #include "conf/host.h"
+#include "conf/attributes.h"
 
 #include <sys/utsname.h>
 
@@ -31,16 +32,16 @@ static void describe_distribution(Ad *ad)
     char *rest;
 
     if (long_name)
-        ad_set_string(ad, "OpSysLongName", long_name);
+        ad_set_string(ad, ATTR_OpSysLongName, long_name);
     if (!id || !version)
         return;
     id[0] = g_ascii_toupper(id[0]);
     gint64 major = g_ascii_strtoll(version, &rest, 10);
     g_autofree char *both = g_strdup_printf("%s%" G_GINT64_FORMAT, id, major);
-    ad_set_string(ad, "OpSysName", id);
-    ad_set_int(ad, "OpSysMajorVer", major);
-    ad_set_int(ad, "OpSysVer", major * 100 + (*rest ? g_ascii_strtoll(rest + 1, NULL, 10) : 0));
-    ad_set_string(ad, "OpSysAndVer", both);
+    ad_set_string(ad, ATTR_OpSysName, id);
+    ad_set_int(ad, ATTR_OpSysMajorVer, major);
+    ad_set_int(ad, ATTR_OpSysVer, major * 100 + (*rest ? g_ascii_strtoll(rest + 1, NULL, 10) : 0));
+    ad_set_string(ad, ATTR_OpSysAndVer, both);
 }
 
 static gpointer describe(gpointer unused G_GNUC_UNUSED)
@@ -53,8 +54,8 @@ static gpointer describe(gpointer unused G_GNUC_UNUSED)
     struct utsname system;
 
     uname(&system);
-    ad_set_string(ad, "Arch", arch_name(system.machine));
-    ad_set_string(ad, "OpSys", "LINUX");
+    ad_set_string(ad, ATTR_Arch, arch_name(system.machine));
+    ad_set_string(ad, ATTR_OpSys, "LINUX");
     describe_distribution(ad);
     for (gsize i = 0; host_container_runtime() && i < G_N_ELEMENTS(container); i++)
         ad_set_bool(ad, container[i], true);

@@ -5,26 +5,18 @@
 #include "conf/text.h"
 
 #define NAME_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
-#define NO_BREAK_SPACE "\xc2\xa0"
-
-static size_t blank_length(const char *at)
-{
-    if (g_ascii_isspace(*at))
-        return 1;
-    return strncmp(at, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
-}
 
 /* Byte-order marks too, or the command could be one that trims to nothing. */
 static const char *after_blanks(const char *at)
 {
-    while (blank_length(at) || text_after_mark(at) != at)
-        at = text_after_mark(at + blank_length(at));
+    while (text_blank_at(at) || text_after_mark(at) != at)
+        at = text_after_mark(at + text_blank_at(at));
     return at;
 }
 
 static bool ends_word(const char *at)
 {
-    return !*at || blank_length(at);
+    return !*at || text_blank_at(at);
 }
 
 static int read_word(const char **cursor, char **word, GError **error)

@@ -1,7 +1,8 @@
 #include "conf/text.h"
 
+#include "conf/refusal.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define COMPARED_LETTERS_MAX 64
 
 const char *text_after_mark(const char *text)
@@ -9,24 +10,28 @@ const char *text_after_mark(const char *text)
     return g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
 }
 
-static size_t blank_at(const char *text)
+gsize text_blank_at(const char *text)
 {
     if (g_ascii_isspace(*text))
         return 1;
-    return strncmp(text, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+    return strncmp(text, "\xc2\xa0", 2) == 0 ? 2 : 0;
+}
+
+const char *text_after_blanks(const char *text)
+{
+    while (text_blank_at(text))
+        text += text_blank_at(text);
+    return text;
 }
 
 char *text_trimmed(const char *text)
 {
-    const char *start = text_after_mark(text);
-
-    while (blank_at(start))
-        start += blank_at(start);
-
+    const char *start = text_after_blanks(text_after_mark(text));
     const char *end = start;
+
     for (const char *at = start; *at;) {
-        if (blank_at(at))
-            at += blank_at(at);
+        if (text_blank_at(at))
+            at += text_blank_at(at);
         else
             end = ++at;
     }
@@ -98,6 +103,17 @@ char *text_shell_word(const char *word)
         g_string_append_printf(
             out, g_ascii_isalnum(*word) || strchr("/._", *word) ? "%c" : "\\%03o", (guchar)*word);
     return g_string_free(g_string_append(out, "')\""), FALSE);
+}
+
+int text_choice(const char *text, const char *const *choices, GError **error)
+{
+    for (int i = 0; choices[i]; i++)
+        if (g_ascii_strcasecmp(text, choices[i]) == 0)
+            return i;
+
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    refuse(error, EINVAL, "\"%.80s\" is not one of %s", text, list);
+    return -EINVAL;
 }
 
 bool text_same_name(const char *a, const char *b)

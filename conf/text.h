@@ -4,7 +4,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* A copy without a byte-order mark or blanks (CR and no-break spaces too) at either end. */
+/* The bytes of the blank at the start, or 0. CR and no-break spaces are blanks too. */
+gsize text_blank_at(const char *text);
+const char *text_after_blanks(const char *text);
+/* A copy without a byte-order mark, or blanks at either end. */
 char *text_trimmed(const char *text);
 
 /* `text` past its byte-order mark, if it has one. */
@@ -23,6 +26,8 @@ void text_append_shell_word(GString *out, const char *word);
 /* The same for a person to paste: text_safe() leaves it as it is. It must not end in a newline. */
 char *text_shell_word(const char *word);
 
+/* The index of `text` among `choices`, in any case, or a refusal that lists them. */
+int text_choice(const char *text, const char *const *choices, GError **error);
 /* Whether two names are equal, ignoring case and underscores. */
 bool text_same_name(const char *a, const char *b);
 

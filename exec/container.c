@@ -10,12 +10,12 @@
 
 char *container_image(const Ad *ad)
 {
-    const char *image = ad_string(ad, "ContainerImage");
-    const char *docker = ad_string(ad, "DockerImage");
+    const char *image = ad_string(ad, ATTR_ContainerImage);
+    const char *docker = ad_string(ad, ATTR_DockerImage);
 
     if (!image && docker)
         return g_strconcat(strstr(docker, "://") ? "" : "docker://", docker, NULL);
-    image = image ? image : ad_string(ad, "SingularityImage");
+    image = image ? image : ad_string(ad, ATTR_SingularityImage);
     if (!image || !*image)
         return NULL;
     return g_strdup(image + (g_str_has_prefix(image, "file://") ? strlen("file://") : 0));
@@ -47,8 +47,8 @@ static void add_mount(GPtrArray *words, const char *source, const char *target)
 static void add_directories(GPtrArray *words, const Launch *launch, const char *scratch)
 {
     const char *start = transfer_rules(launch->ad).is_wanted ? scratch : launch->directory;
-    const char *target = ad_string(launch->ad, "ContainerTargetDir");
-    const char *empty = ad_string(launch->ad, "MountUnderScratch");
+    const char *target = ad_string(launch->ad, ATTR_ContainerTargetDir);
+    const char *empty = ad_string(launch->ad, ATTR_MountUnderScratch);
 
     if (scratch)
         add_mount(words, scratch, scratch);
@@ -97,7 +97,7 @@ Container container_plan(const Launch *launch, const char *scratch)
     g_autofree char *source =
         is_fetched ? g_strdup(image) : transfer_path_in(launch->directory, image);
     bool has_entrypoint =
-        ad_string(ad, "DockerImage") && !ad_bool(ad, "DockerOverrideEntrypoint", false);
+        ad_string(ad, ATTR_DockerImage) && !ad_bool(ad, ATTR_DockerOverrideEntrypoint, false);
     GPtrArray *words = g_ptr_array_new();
     GPtrArray *needed = g_ptr_array_new();
 
@@ -108,7 +108,7 @@ Container container_plan(const Launch *launch, const char *scratch)
     add(words, "--no-privs"); /* root's jobs too run without capabilities */
     if (ad_string(ad, ATTR_AssignedGPUs))
         add(words, "--nv");
-    if (g_strcmp0(ad_string(ad, "DockerNetworkType"), "none") == 0) {
+    if (g_strcmp0(ad_string(ad, ATTR_DockerNetworkType), "none") == 0) {
         add(words, "--net");
         add(words, "--network=none");
     }

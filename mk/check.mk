@@ -56,6 +56,7 @@ lint:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
 	$(if $(SHELL_FILES),@printf '%s\n' $(SHELL_FILES) | xargs -P$(JOBS) -n8 shellcheck)
 	@scripts/check-rooms
+	@scripts/check-attributes
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -r -P$(JOBS) -I{} clang-tidy --quiet {} -- \
 		$(LANGUAGE) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=10000
 

@@ -6,8 +6,6 @@
 #include "conf/classad/name.h"
 #include "conf/classad/node.h"
 
-#include <string.h>
-
 #define MAX_UNINDEXED 96
 
 typedef struct {

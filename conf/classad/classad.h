@@ -81,6 +81,7 @@ typedef enum {
 typedef void (*ReferenceVisitor)(Scope scope, const char *name, void *data);
 /* Visits each attribute that the expression itself names, repeats included. */
 void expr_each_reference(const Expr *expr, ReferenceVisitor visit, void *data);
+bool expr_has_references(const Expr *expr);
 /* Whether it calls time(), random() or the like, or names CurrentTime. */
 bool expr_is_volatile(const Expr *expr);
 /* Whether it can reach attributes that it does not name, as eval() and MY[x] can. */

@@ -5,8 +5,6 @@
 #include "conf/classad/functions/function.h"
 #include "conf/classad/operators.h"
 
-#include <string.h>
-
 bool spend(Evaluation *evaluation, gsize steps)
 {
     evaluation->steps += steps;

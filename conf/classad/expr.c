@@ -3,7 +3,6 @@
 #include "conf/classad/name.h"
 
 #include <math.h>
-#include <string.h>
 
 #define SHARED_INTEGERS 4097
 

@@ -52,13 +52,22 @@ typedef struct {
     void *data;
 } Visit;
 
+static bool is_reference(const Expr *expr, G_GNUC_UNUSED void *data)
+{
+    return scope_of_selection(expr) != SCOPE_ANY || expr->kind == NODE_REFERENCE;
+}
+
+bool expr_has_references(const Expr *expr)
+{
+    return find_branch(expr, is_reference, NULL);
+}
+
 static bool visit_reference(const Expr *expr, void *data)
 {
     const Visit *visit = data;
-    Scope scope = scope_of_selection(expr);
 
-    if (scope != SCOPE_ANY || expr->kind == NODE_REFERENCE)
-        visit->visit(scope, as_branch(expr)->name, visit->data);
+    if (is_reference(expr, NULL))
+        visit->visit(scope_of_selection(expr), as_branch(expr)->name, visit->data);
     return false;
 }
 

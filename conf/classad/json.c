@@ -3,7 +3,6 @@
 
 #include <jansson.h>
 #include <math.h>
-#include <string.h>
 
 static void print_json(const Expr *expr, GString *out);
 

@@ -1,8 +1,6 @@
 /* The words, numbers, strings and operators of the language. */
 #include "conf/classad/lexer.h"
 
-#include <string.h>
-
 #define DIGITS "0123456789"
 #define INTEGER_DIGITS_MAX 19
 

@@ -3,7 +3,6 @@
 #include "conf/classad/name.h"
 
 #include <stddef.h>
-#include <string.h>
 
 typedef struct {
     gint refs;

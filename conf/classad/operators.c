@@ -4,7 +4,6 @@
 #include "conf/classad/clock.h"
 
 #include <math.h>
-#include <string.h>
 
 Value condition_of(const Value *value)
 {

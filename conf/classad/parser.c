@@ -8,7 +8,6 @@
 #include "conf/text.h"
 
 #include <math.h>
-#include <string.h>
 
 #define QUOTED_BYTES 24
 

@@ -8,7 +8,6 @@
 #include "conf/text.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MAX_INDENT 48 /* or deep nesting would multiply the length */
 

@@ -1,6 +1,7 @@
 /* What the machine has, and how slots divide it. */
 #include "conf/config/machine.h"
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 
 #define CPUS_MAX 65536
@@ -9,9 +10,9 @@
 
 static int check_attribute_name(const char *name, GError **error)
 {
-    static const char *const built_in[] = {"Cpus",        "Memory",    "Disk", "TotalCpus",
-                                           "TotalMemory", "TotalDisk", "Name", "SlotType",
-                                           "State",       "Start",     "Rank", "Preempt"};
+    static const char *const built_in[] = {
+        ATTR_Cpus, ATTR_Memory,   ATTR_Disk,  ATTR_TotalCpus, ATTR_TotalMemory, ATTR_TotalDisk,
+        ATTR_Name, ATTR_SlotType, ATTR_State, ATTR_Start,     ATTR_Rank,        ATTR_Preempt};
 
     if (strpbrk(name, "-*"))
         return refuse(error, EINVAL, "a name has only letters, digits and _");
@@ -185,10 +186,10 @@ const Key config_machine_keys[] = {
     {"cpus", setting_read_count, MACHINE(cpus), .least = 1, .most = CPUS_MAX},
     {"memory", setting_read_mib, MACHINE(memory_mib), .least = 1},
     {"disk", setting_read_kib, MACHINE(disk_kib), .least = 1},
-    {"gpus", read_resource, MACHINE(resources), .attribute = "GPUs"},
+    {"gpus", read_resource, MACHINE(resources), .attribute = ATTR_GPUs},
     {"resources", read_resources, MACHINE(resources)},
-    {"arch", config_read_string_attribute, MACHINE(attributes), .attribute = "Arch"},
-    {"opsys", config_read_string_attribute, MACHINE(attributes), .attribute = "OpSys"},
+    {"arch", config_read_string_attribute, MACHINE(attributes), .attribute = ATTR_Arch},
+    {"opsys", config_read_string_attribute, MACHINE(attributes), .attribute = ATTR_OpSys},
     {"attributes", config_read_attributes, MACHINE(attributes)},
     {0},
 };
@@ -199,11 +200,11 @@ static const Key slot_keys[] = {
     {"cpus", setting_read_count, SLOT(cpus), .least = 1, .most = CPUS_MAX},
     {"memory", setting_read_mib, SLOT(memory_mib), .least = 1},
     {"disk", setting_read_kib, SLOT(disk_kib), .least = 1},
-    {"gpus", read_share, SLOT(resources), .attribute = "GPUs"},
+    {"gpus", read_share, SLOT(resources), .attribute = ATTR_GPUs},
     {"resources", read_shares, SLOT(resources)},
-    {"start", read_slot_policy, SLOT(attributes), .attribute = "Start"},
-    {"rank", read_slot_policy, SLOT(attributes), .attribute = "Rank"},
-    {"preempt", read_slot_policy, SLOT(attributes), .attribute = "Preempt"},
+    {"start", read_slot_policy, SLOT(attributes), .attribute = ATTR_Start},
+    {"rank", read_slot_policy, SLOT(attributes), .attribute = ATTR_Rank},
+    {"preempt", read_slot_policy, SLOT(attributes), .attribute = ATTR_Preempt},
     {"attributes", config_read_attributes, SLOT(attributes)},
     {0},
 };

@@ -113,25 +113,20 @@ int setting_text(const config_setting_t *setting, char **text, GError **error)
     }
 }
 
-int setting_choice(const config_setting_t *setting, const char *const *names, guint *index,
-                   GError **error)
+int setting_read_choice(Reading *reading, const Key *key, void *field, GError **error)
 {
     g_autofree char *text = NULL;
+    int index = setting_text(reading->at, &text, error) ?: text_choice(text, key->choices, error);
 
-    if (setting_text(setting, &text, error) < 0)
-        return -EINVAL;
-    for (*index = 0; names[*index]; ++*index)
-        if (g_ascii_strcasecmp(names[*index], text) == 0)
-            return 0;
-    g_autofree char *choices = g_strjoinv(", ", (char **)names);
-    return refuse(error, EINVAL, "\"%.80s\" is not one of %s", text, choices);
+    *(int *)field = MAX(index, 0);
+    return MIN(index, 0);
 }
 
 int setting_read_bool(Reading *reading, const Key *key G_GNUC_UNUSED, void *field, GError **error)
 {
-    guint index = 0;
-    int result =
-        setting_choice(reading->at, (const char *[]){"false", "true", NULL}, &index, error);
+    int index;
+    int result = setting_read_choice(
+        reading, &(Key){.choices = (const char *[]){"false", "true", NULL}}, &index, error);
 
     *(bool *)field = index == 1;
     return result;
@@ -210,11 +205,6 @@ int setting_read_seconds(Reading *reading, const Key *key, void *field, GError *
     return check_least(key, *(gint64 *)field, error);
 }
 
-static void note_reference(Scope scope G_GNUC_UNUSED, const char *name G_GNUC_UNUSED, void *found)
-{
-    *(bool *)found = true;
-}
-
 static int refuse_error_value(GError **error)
 {
     return refuse_with_cure(error, EINVAL, "try the expression with `jobfs eval`",
@@ -225,15 +215,13 @@ static int refuse_error_value(GError **error)
 static int store_expr(Expr *expr, bool numeric, Expr **field, GError **error)
 {
     g_auto(Value) value = expr_eval(expr, NULL, NULL, 0);
-    bool has_references = false;
     double number;
 
     g_clear_pointer(field, expr_unref);
     *field = expr;
-    expr_each_reference(expr, note_reference, &has_references);
     if (expr_unknown_function(expr))
         return refuse(error, EINVAL, "there is no function %s()", expr_unknown_function(expr));
-    if (has_references)
+    if (expr_has_references(expr))
         return 0;
     if (value.type == VALUE_ERROR)
         return refuse_error_value(error);

@@ -19,7 +19,8 @@ struct Key {
     const char *name; /* NULL ends a table */
     SettingReader *read;
     size_t offset;
-    gint64 least, most;    /* of a count, size or time; a `most` of 0 leaves it open */
+    gint64 least, most; /* of a count, size or time; a `most` of 0 leaves it open */
+    const char *const *choices;
     const Key *members;    /* of a group */
     const char *attribute; /* for a key that stands for an attribute or a resource */
 };
@@ -28,6 +29,7 @@ struct Key {
 SettingReader setting_read_group;
 
 SettingReader setting_read_bool;
+SettingReader setting_read_choice; /* fills an enum */
 /* These four fill a gint64. */
 SettingReader setting_read_count;
 SettingReader setting_read_mib;
@@ -42,9 +44,6 @@ SettingReader setting_read_words;
 
 /* A string without its outer blanks, or a number or boolean as ClassAd text. */
 int setting_text(const config_setting_t *setting, char **text, GError **error);
-/* `names` ends in NULL. */
-int setting_choice(const config_setting_t *setting, const char *const *names, guint *index,
-                   GError **error);
 /* Calls `read` for each member of the group `reading->at`. */
 int setting_each_member(Reading *reading, SettingReader *read, void *field, GError **error);
 

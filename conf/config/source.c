@@ -6,7 +6,6 @@
 #include "conf/text.h"
 
 #define WORD_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+.*"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* 0 if the string or comment at `at` is never closed. */
 static size_t token_length(const char *at)
@@ -23,7 +22,7 @@ static size_t token_length(const char *at)
     }
     if (*at == '#' || g_str_has_prefix(at, "//"))
         return strcspn(at, "\r\n");
-    return g_str_has_prefix(at, NO_BREAK_SPACE) ? 2 : MAX(1, strspn(at, WORD_LETTERS));
+    return text_blank_at(at) ?: MAX(1, strspn(at, WORD_LETTERS));
 }
 
 static int append_number(GString *out, const char *word, GError **error)
@@ -56,7 +55,7 @@ static int append_token(GString *out, const char *token, GError **error)
     if (g_ascii_isdigit(token[*token == '-' || *token == '+']))
         return append_number(out, token, error);
     if (*token != '#' && !g_str_has_prefix(token, "//"))
-        g_string_append(out, strcmp(token, NO_BREAK_SPACE) == 0 ? " " : token);
+        g_string_append(out, text_blank_at(token) > 1 ? " " : token);
     return 0;
 }
 

@@ -1,6 +1,4 @@
 /* The commands that define nodes, splices and descriptions, and finding nodes by name. */
-#include <string.h>
-
 #include "conf/backport.h"
 #include "conf/dag/reading.h"
 

@@ -1,6 +1,4 @@
 /* A plan's life: being read, stored and freed. */
-#include <string.h>
-
 #include "conf/dag/reading.h"
 
 /* The path, the directory, the rescue file or nothing, and each file's path and text. */

@@ -1,7 +1,6 @@
 /* A line of the `dag` file. All that follows the options is the path, blanks included. */
-#include <string.h>
-
 #include "conf/dag/reading.h"
+#include "conf/runline.h"
 #include "conf/text.h"
 
 #define OPTIONS "there are -force, -maxjobs N, -maxidle N, -append 'LINE' and -usedagdir"
@@ -20,26 +19,15 @@ static int take_count(char **rest, const char *option, int *count, GError **erro
 /* One word, quoted as for a shell. */
 static int take_line(char **rest, DagRequest *request, GError **error)
 {
-    char *start = *rest + strspn(*rest, " \t");
-    char *end = start;
+    const char *end = *rest;
+    char *line;
 
-    for (char quote = 0; *end && (quote || !strchr(" \t", *end)); end++) {
-        if (*end == '\\' && quote != '\'' && end[1])
-            end++;
-        else if (*end == quote)
-            quote = 0;
-        else if (!quote && (*end == '\'' || *end == '"'))
-            quote = *end;
-    }
-
-    g_autofree char *word = g_strndup(start, (gsize)(end - start));
-    char *line = *word ? g_shell_unquote(word, NULL) : NULL;
-    if (!line)
+    if (shell_word_next(&end, &line, NULL) < 0 || !line)
         return refuse(error, EINVAL, "-append needs a line of a submit description, in quotes");
     if (!request->appended)
         request->appended = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(request->appended, line);
-    *rest = end;
+    *rest += end - *rest;
     return 0;
 }
 

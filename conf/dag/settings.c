@@ -1,6 +1,4 @@
 /* The commands that say more about a node, or about ALL_NODES. The last to speak wins. */
-#include <string.h>
-
 #include "conf/backport.h"
 #include "conf/dag/reading.h"
 

@@ -1,6 +1,4 @@
 /* From files to statements: comments, continued lines, inline descriptions and INCLUDE. */
-#include <string.h>
-
 #include "conf/dag/reading.h"
 #include "conf/text.h"
 

@@ -1,6 +1,4 @@
 /* Taking a statement apart, and saying what is wrong with it. */
-#include <string.h>
-
 #include "conf/dag/reading.h"
 
 #define WARNINGS_MAX 20

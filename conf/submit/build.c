@@ -1,9 +1,5 @@
 /* What rules are made of: reading commands, and the rules for plain kinds of value. */
-#include <string.h>
-
-#include "conf/attributes.h"
 #include "conf/jobad.h"
-#include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
 Place build_place(const Build *build)
@@ -56,7 +52,7 @@ static int command_value(Build *build, const SubmitCommand *command, char **valu
         Macro *macro = macros_find(&build->reading->macros, name);
 
         if (macro && (macro->item || macro->definition))
-            return command->flags & COMMAND_OURS && macro->referenced
+            return command->flags & SUBMIT_OURS && macro->referenced
                        ? 0
                        : build_macro_value(build, macro, value, error);
         name = next < G_N_ELEMENTS(command->aliases) ? command->aliases[next] : NULL;
@@ -74,9 +70,9 @@ int submit_command_run(Build *build, const SubmitCommand *command, GError **erro
     g_autofree char *value = NULL;
     int result = command_value(build, command, &value, error);
 
-    if (result < 0 || (!value && !(command->flags & COMMAND_ALWAYS)))
+    if (result < 0 || (!value && !(command->flags & SUBMIT_ALWAYS)))
         return result;
-    if (command->flags & COMMAND_INERT)
+    if (command->flags & SUBMIT_INERT)
         build_warn(build, "%s has no effect here", command->name);
     return command->rule(build, command, value, error);
 }
@@ -150,28 +146,9 @@ int build_require(Build *build, const char *clause, GError **error)
     return build_printed_expr(build, ATTR_Requirements, both ? both : clause, error);
 }
 
-static void note_reference(G_GNUC_UNUSED Scope scope, G_GNUC_UNUSED const char *name, void *found)
-{
-    *(bool *)found = true;
-}
-
 bool submit_expr_is_fixed(const Expr *expr)
 {
-    bool refers = false;
-
-    expr_each_reference(expr, note_reference, &refers);
-    return !refers && !expr_is_volatile(expr) && !expr_is_opaque(expr);
-}
-
-int build_choice(const char *text, const char *const *choices, GError **error)
-{
-    for (int i = 0; choices[i]; i++)
-        if (g_ascii_strcasecmp(text, choices[i]) == 0)
-            return i;
-
-    g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    refuse(error, EINVAL, "\"%.80s\" is not one of %s", text, list);
-    return -EINVAL;
+    return !expr_has_references(expr) && !expr_is_volatile(expr) && !expr_is_opaque(expr);
 }
 
 char *without_quotes(const char *text)

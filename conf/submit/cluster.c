@@ -2,12 +2,7 @@
  * varies. The later jobs run only these. */
 #include "conf/submit/cluster.h"
 
-#include <string.h>
-
-#include "conf/attributes.h"
-#include "conf/refusal.h"
 #include "conf/submit/commands.h"
-#include "conf/text.h"
 
 /* What an attribute costs beside its text, towards SUBMIT_JOBS_SIZE_MAX. */
 #define ATTRIBUTE_BYTES 32
@@ -130,7 +125,7 @@ static int sort_rules(Cluster *cluster, Build *build, Ad *constant, GError **err
     g_array_set_size(cluster->varying, 0);
     budget_hold(cluster->reading->files.budget, &cluster->charged, 0, NULL);
     build->ad = ad_new(NULL);
-    for (const SubmitCommand *command = submit_commands; result == 0 && command->rule; command++)
+    for (const SubmitCommand *command = submit_commands(); result == 0 && command->rule; command++)
         result = sort_rule(cluster, build, (Rule){.command = command}, constant, error);
     for (guint i = 0; result == 0 && i < cluster->custom->len; i++)
         result =

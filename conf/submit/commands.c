@@ -2,9 +2,7 @@
  * conf/attributes.def; the others are here. Each has a line in docs/submit.md. */
 #include "conf/submit/commands.h"
 
-#include "conf/attributes.h"
 #include "conf/classad/name.h"
-#include "conf/text.h"
 
 static CommandRule *const rules[] = {
     [SYNTAX_EXPR] = rule_expr,
@@ -25,39 +23,39 @@ static CommandRule *const rules[] = {
 /* These run first, so that a plain command overrides what they set. */
 static const SubmitCommand with_own_rules[] = {
     /* The process */
-    {"executable", rule_executable, ATTR_Cmd, COMMAND_ALWAYS, {"cmd"}},
+    {"executable", rule_executable, ATTR_Cmd, SUBMIT_ALWAYS, {"cmd"}},
     {"shell", rule_none, NULL, 0, {0}},
-    {"arguments", rule_arguments, ATTR_Arguments, COMMAND_ALWAYS, {"args"}},
-    {"initialdir", rule_directory, ATTR_Iwd, COMMAND_ALWAYS, {"initial_dir", "iwd", "job_iwd"}},
-    {"environment", rule_environment, NULL, COMMAND_ALWAYS, {"env"}},
+    {"arguments", rule_arguments, ATTR_Arguments, SUBMIT_ALWAYS, {"args"}},
+    {"initialdir", rule_directory, ATTR_Iwd, SUBMIT_ALWAYS, {"initial_dir", "iwd", "job_iwd"}},
+    {"environment", rule_environment, NULL, SUBMIT_ALWAYS, {"env"}},
     {"getenv", rule_none, NULL, 0, {0}},
     {"log", rule_log, ATTR_UserLog, 0, {ATTR_UserLog}},
     {"use_x509userproxy", rule_default_proxy, ATTR_x509userproxy, 0, {0}},
 
     /* Where and when it runs */
     {"universe", rule_universe, ATTR_JobUniverse, 0, {ATTR_JobUniverse}},
-    {"hold", rule_hold, NULL, COMMAND_ALWAYS, {0}},
+    {"hold", rule_hold, NULL, SUBMIT_ALWAYS, {0}},
     {"transfer_container", rule_none, NULL, 0, {"container_is_common"}},
     {"retry_request_memory", rule_memory_steps, NULL, 0, {ATTR_RetryRequestMemory}},
-    {"requirements", rule_requirements, ATTR_Requirements, COMMAND_ALWAYS, {0}},
+    {"requirements", rule_requirements, ATTR_Requirements, SUBMIT_ALWAYS, {0}},
 
     /* Policy */
     {"on_exit_hold", rule_none, NULL, 0, {ATTR_OnExitHold}},
     {"on_exit_remove", rule_none, NULL, 0, {ATTR_OnExitRemove}},
-    {"max_retries", rule_retries, ATTR_JobMaxRetries, COMMAND_ALWAYS, {ATTR_JobMaxRetries}},
+    {"max_retries", rule_retries, ATTR_JobMaxRetries, SUBMIT_ALWAYS, {ATTR_JobMaxRetries}},
     {"retry_until", rule_none, NULL, 0, {0}},
     {"notification", rule_notification, ATTR_JobNotification, 0, {ATTR_JobNotification}},
     {"on_memory_exceeded",
      rule_on_memory_exceeded,
      ATTR_OnMemoryExceeded,
-     COMMAND_OURS,
+     SUBMIT_OURS,
      {ATTR_OnMemoryExceeded}},
 
     /* File transfer */
     {"should_transfer_files",
      rule_transfer,
      ATTR_ShouldTransferFiles,
-     COMMAND_ALWAYS,
+     SUBMIT_ALWAYS,
      {ATTR_ShouldTransferFiles}},
     {"when_to_transfer_output", rule_none, NULL, 0, {ATTR_WhenToTransferOutput}},
 
@@ -88,24 +86,20 @@ typedef struct {
     GHashTable *by_name;
 } Commands;
 
-static SubmitCommand command_of(const Attribute *row)
+static void add_command_of(const Attribute *row, GArray *all)
 {
-    SubmitCommand command = {row->command.name,
-                             rules[row->command.syntax],
-                             row->name,
-                             (row->flags & SUBMIT_INERT ? COMMAND_INERT : 0) |
-                                 (row->flags & SUBMIT_OURS ? COMMAND_OURS : 0),
-                             {row->name}};
+    SubmitCommand command = {
+        row->command.name, rules[row->command.syntax], row->name, row->flags, {row->name}};
 
     if (!(row->flags & SUBMIT_BY_NAME))
         memcpy(command.aliases, row->command.aliases, sizeof command.aliases);
-    return command;
+    g_array_append_val(all, command);
 }
 
 /* Ours come last, when it is known which names the description uses as macros. */
 static int compare_turns(gconstpointer a, gconstpointer b)
 {
-    const int late = COMMAND_INERT | COMMAND_OURS;
+    const int late = SUBMIT_INERT | SUBMIT_OURS;
 
     return ((int)((const SubmitCommand *)a)->flags & late) -
            ((int)((const SubmitCommand *)b)->flags & late);
@@ -120,9 +114,9 @@ static gpointer gather(gpointer unused G_GNUC_UNUSED)
     g_array_append_vals(all, with_own_rules, G_N_ELEMENTS(with_own_rules));
     for (const Attribute *row = attribute_table; row->name; row++)
         if (row->command.syntax != SYNTAX_OWN)
-            g_array_append_vals(all, (SubmitCommand[]){command_of(row)}, 1);
+            add_command_of(row, all);
     for (char **name = names; *name; name++)
-        g_array_append_vals(all, &(SubmitCommand){*name, rule_none, NULL, COMMAND_INERT, {0}}, 1);
+        g_array_append_vals(all, &(SubmitCommand){*name, rule_none, NULL, SUBMIT_INERT, {0}}, 1);
     g_array_sort(all, compare_turns);
     commands->by_name = g_hash_table_new(name_hash, name_equal);
     for (SubmitCommand *command = (void *)all->data; command->name; command++)
@@ -137,7 +131,7 @@ static const Commands *the_commands(void)
     return g_once(&once, gather, NULL);
 }
 
-const SubmitCommand *submit_commands_in_order(void)
+const SubmitCommand *submit_commands(void)
 {
     return (void *)the_commands()->in_order->data;
 }
@@ -151,7 +145,7 @@ const char *submit_command_nearest(const char *name)
 {
     Nearest nearest = {.typed = name};
 
-    for (const SubmitCommand *command = submit_commands_in_order(); command->rule; command++)
+    for (const SubmitCommand *command = submit_commands(); command->rule; command++)
         nearest_offer(&nearest, command->name);
     return nearest.best;
 }

@@ -1,7 +1,10 @@
 /* The commands of the language, as a table of rules that each set some of a job's attributes. */
 #pragma once
 
+#include "conf/attributes.h"
+#include "conf/refusal.h"
 #include "conf/submit/reading.h"
+#include "conf/text.h"
 
 /* A job under construction. */
 typedef struct {
@@ -14,12 +17,6 @@ typedef struct {
     bool warns;
 } Build;
 
-typedef enum {
-    COMMAND_ALWAYS = 1, /* its rule runs even when it is not set */
-    COMMAND_INERT = 2,  /* it has no effect here */
-    COMMAND_OURS = 4,   /* not HTCondor's, so a description may use the name for a macro */
-} CommandFlags;
-
 typedef struct SubmitCommand SubmitCommand;
 
 /* `value` is expanded and trimmed; NULL if it is unset or empty. */
@@ -30,13 +27,12 @@ struct SubmitCommand {
     const char *name;
     CommandRule *rule;
     const char *attribute;
-    CommandFlags flags;
+    AttributeFlag flags; /* the SUBMIT_ ones */
     const char *aliases[3];
 };
 
 /* In the order that they run. Ends at a row without a rule. */
-const SubmitCommand *submit_commands_in_order(void);
-#define submit_commands submit_commands_in_order()
+const SubmitCommand *submit_commands(void);
 
 int submit_command_run(Build *build, const SubmitCommand *command, GError **error);
 const SubmitCommand *submit_command_named(const char *name);
@@ -59,8 +55,6 @@ int build_expr(Build *build, const char *attribute, const char *text, GError **e
 int build_printed_expr(Build *build, const char *attribute, const char *text, GError **error);
 /* Adds a clause to the Requirements so far. */
 int build_require(Build *build, const char *clause, GError **error);
-/* The index of `text` among `choices`, in any case, or a refusal that lists them. */
-int build_choice(const char *text, const char *const *choices, GError **error);
 Place build_place(const Build *build);
 void build_warn(Build *build, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The text inside one pair of double quotes, if it has them. */

@@ -1,8 +1,6 @@
 /* Conditions are as narrow as HTCondor's, so that a file that works here works there. */
 #include "conf/submit/conditions.h"
 
-#include <string.h>
-
 #include "conf/refusal.h"
 #include "conf/submit/submit.h"
 

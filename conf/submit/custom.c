@@ -1,9 +1,5 @@
 /* Commands that a description names itself: +Attribute, and request_RESOURCE. */
-#include <string.h>
-
-#include "conf/attributes.h"
 #include "conf/jobad.h"
-#include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
 #define REQUEST_PREFIX "request_"

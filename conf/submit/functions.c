@@ -1,8 +1,6 @@
 /* The macro functions. Most take either the name of a macro or the text itself. */
 #include "conf/submit/functions.h"
 
-#include <string.h>
-
 #include "conf/refusal.h"
 
 typedef struct {

@@ -1,8 +1,6 @@
 /* queue [count] [variables] [in|from|matching [files|dirs] [slice] list] */
 #include "conf/submit/items.h"
 
-#include <string.h>
-
 #include "conf/refusal.h"
 #include "conf/text.h"
 

@@ -1,10 +1,10 @@
 /* The table of macros, and their expansion within the limits on depth, work and size. */
 #include "conf/submit/macros.h"
 
-#include <string.h>
 #include <time.h>
 
 #include "conf/attributes.h"
+#include "conf/classad/name.h"
 #include "conf/host.h"
 #include "conf/refusal.h"
 #include "conf/submit/functions.h"
@@ -13,20 +13,6 @@
 #define STEPS_PER_REFERENCE 8
 #define BYTES_PER_REFERENCE 64
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_."
-
-static guint hash_name(gconstpointer name)
-{
-    guint hash = 0;
-
-    for (const guchar *c = name; *c; c++)
-        hash = hash * 33 + (*c | 0x20U);
-    return hash;
-}
-
-static gboolean same_name(gconstpointer a, gconstpointer b)
-{
-    return g_ascii_strcasecmp(a, b) == 0;
-}
 
 static void macro_free(gpointer data)
 {
@@ -40,7 +26,7 @@ static void macro_free(gpointer data)
 void macros_init(Macros *macros, const SubmitSetup *setup)
 {
     *macros = (Macros){
-        .by_name = g_hash_table_new(hash_name, same_name),
+        .by_name = g_hash_table_new(name_hash, name_equal),
         .in_order = g_ptr_array_new_with_free_func(macro_free),
         .budget = setup->files.budget,
         .directory = g_strdup(setup->directory),
@@ -187,13 +173,13 @@ const char *macros_value(Macros *macros, const Macro *macro)
 
 static char *job_macro(const Macros *macros, const char *name)
 {
-    if (same_name(name, "Process") || same_name(name, ATTR_ProcId))
+    if (name_equal(name, "Process") || name_equal(name, ATTR_ProcId))
         return g_strdup_printf("%u", macros->proc);
-    if (same_name(name, "Step"))
+    if (name_equal(name, "Step"))
         return g_strdup_printf("%u", macros->step);
-    if (same_name(name, "ItemIndex") || same_name(name, "Row"))
+    if (name_equal(name, "ItemIndex") || name_equal(name, "Row"))
         return g_strdup_printf("%u", macros->item_index);
-    if (same_name(name, ATTR_JobId))
+    if (name_equal(name, ATTR_JobId))
         return g_strdup_printf("%u.%u", macros->cluster, macros->proc);
     return NULL;
 }
@@ -203,13 +189,13 @@ static char *date_macro(const Macros *macros, const char *name)
     time_t now = macros->now;
     struct tm date;
 
-    if (same_name(name, "SUBMIT_TIME"))
+    if (name_equal(name, "SUBMIT_TIME"))
         return g_strdup_printf("%" G_GINT64_FORMAT, macros->now);
-    if (same_name(name, "YEAR") && localtime_r(&now, &date))
+    if (name_equal(name, "YEAR") && localtime_r(&now, &date))
         return g_strdup_printf("%d", date.tm_year + 1900);
-    if (same_name(name, "MONTH") && localtime_r(&now, &date))
+    if (name_equal(name, "MONTH") && localtime_r(&now, &date))
         return g_strdup_printf("%02d", date.tm_mon + 1);
-    if (same_name(name, "DAY") && localtime_r(&now, &date))
+    if (name_equal(name, "DAY") && localtime_r(&now, &date))
         return g_strdup_printf("%02d", date.tm_mday);
     return NULL;
 }
@@ -221,17 +207,17 @@ static char *cluster_macro(const Macros *macros, const char *name)
     static const char *const of_host[] = {"Arch", "OpSys", "OpSysAndVer", "OpSysMajorVer",
                                           "OpSysVer"};
 
-    if (same_name(name, "Cluster") || same_name(name, ATTR_ClusterId))
+    if (name_equal(name, "Cluster") || name_equal(name, ATTR_ClusterId))
         return g_strdup_printf("%u", macros->cluster);
-    if (same_name(name, "SUBMIT_FILE") && macros->file_name)
+    if (name_equal(name, "SUBMIT_FILE") && macros->file_name)
         return g_strdup(macros->file_name);
     for (gsize i = 0; i < G_N_ELEMENTS(of_host); i++) {
-        const Expr *fact = same_name(name, of_host[i]) ? ad_get(host_ad(), name) : NULL;
+        const Expr *fact = name_equal(name, of_host[i]) ? ad_get(host_ad(), name) : NULL;
         if (fact)
             return expr_string(fact) ? g_strdup(expr_string(fact)) : expr_text(fact);
     }
     for (gsize i = 0; i < G_N_ELEMENTS(constants); i++)
-        if (same_name(name, constants[i][0]))
+        if (name_equal(name, constants[i][0]))
             return g_strdup(constants[i][1]);
     return date_macro(macros, name);
 }
@@ -249,7 +235,7 @@ int macros_lookup(Macros *macros, const char *name, char **value, GError **error
         return macros_expand(macros, macros_value(macros, macro), value, error);
     }
     for (gsize i = 0; i < G_N_ELEMENTS(synonyms); i++)
-        if (same_name(name, synonyms[i][0]))
+        if (name_equal(name, synonyms[i][0]))
             return macros_lookup(macros, synonyms[i][1], value, error);
     *value = job_macro(macros, name);
     if (*value)

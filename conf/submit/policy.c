@@ -1,10 +1,6 @@
 /* The rules for whether a job may run here at all, and for running it again. */
-#include <string.h>
-
-#include "conf/attributes.h"
 #include "conf/cron.h"
 #include "conf/host.h"
-#include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
 #define JOB_STATUS_HELD 5
@@ -24,7 +20,7 @@ enum {
 
 int rule_universe(Build *build, const SubmitCommand *command, const char *value, GError **error)
 {
-    int universe = build_choice(value, universes, error);
+    int universe = text_choice(value, universes, error);
 
     if (universe >= 0)
         ad_set_int(build->ad, command->attribute, universe_numbers[universe]);
@@ -73,7 +69,7 @@ static int find_needs(Build *build, Needs *needs, GError **error)
     g_autofree char *written = NULL;
     g_autofree char *url = NULL;
     int result = build_value(build, "universe", &name, error);
-    int universe = name ? build_choice(name, universes, NULL) : 0;
+    int universe = name ? text_choice(name, universes, NULL) : 0;
 
     if (result == 0)
         result = find_image(build, &written, error);
@@ -219,8 +215,8 @@ int rule_retries(Build *build, const SubmitCommand *command, const char *value, 
 
 int rule_notification(Build *build, const SubmitCommand *command, const char *value, GError **error)
 {
-    static const char *const times[] = {"Never", "Always", "Complete", "Error", ATTR_Start, NULL};
-    int when = build_choice(value, times, error);
+    static const char *const times[] = {"Never", "Always", "Complete", "Error", "Start", NULL};
+    int when = text_choice(value, times, error);
 
     if (when > 0)
         build_warn(build, "notification has no effect here: jobfs sends no mail");

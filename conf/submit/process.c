@@ -1,12 +1,9 @@
 /* The rules for what is run: the program, its arguments, directory, environment and log. */
 #include <fnmatch.h>
 #include <signal.h>
-#include <string.h>
 
 #include "conf/arguments.h"
-#include "conf/attributes.h"
 #include "conf/backport.h"
-#include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
 #define SHELL "/bin/sh"
@@ -153,24 +150,16 @@ static int inherit(Build *build, GHashTable *variables, GError **error)
     return 0;
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void set_environment(Build *build, GHashTable *variables)
 {
-    GPtrArray *entries = g_ptr_array_new();
-    GHashTableIter each;
-    gpointer entry;
+    g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(variables), (GCompareFunc)strcmp);
+    g_autoptr(GPtrArray) entries = strv_new();
 
-    for (g_hash_table_iter_init(&each, variables); g_hash_table_iter_next(&each, NULL, &entry);) {
-        g_ptr_array_add(entries, g_strdup(entry));
-        build->bytes += strlen(entry);
+    for (const GList *each = sorted; each; each = each->next) {
+        strv_add(entries, each->data);
+        build->bytes += strlen(each->data);
     }
-    g_ptr_array_sort(entries, compare_strings);
-    g_ptr_array_add(entries, NULL);
-    build->environment = (char **)g_ptr_array_free(entries, FALSE);
+    build->environment = strv_end(entries);
 }
 
 /* It sets no attribute, because anyone may read an ad. In the old syntax semicolons part the

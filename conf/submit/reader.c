@@ -1,12 +1,8 @@
 /* The reader: it runs the text up to each `queue` statement, and then yields that one's jobs. */
-#include <string.h>
-
-#include "conf/refusal.h"
 #include "conf/submit/cluster.h"
 #include "conf/submit/commands.h"
 #include "conf/submit/items.h"
 #include "conf/submit/script.h"
-#include "conf/text.h"
 
 struct SubmitReader {
     Reading reading;

@@ -1,8 +1,6 @@
 /* Files, commands and warnings on behalf of a reader. */
 #include "conf/submit/reading.h"
 
-#include <string.h>
-
 #include "conf/refusal.h"
 
 #define WARNINGS_MAX 20

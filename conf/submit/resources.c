@@ -1,8 +1,4 @@
 /* The rules for what a job asks for: counts, sizes, and what happens when memory runs out. */
-#include <string.h>
-
-#include "conf/attributes.h"
-#include "conf/refusal.h"
 #include "conf/size.h"
 #include "conf/submit/commands.h"
 #include "conf/submit/functions.h"
@@ -105,7 +101,7 @@ int rule_on_memory_exceeded(Build *build, const SubmitCommand *command, const ch
 {
     static const char *const policies[] = {"hold", "grow", "suspend", "remove", NULL};
     g_autofree char *name = without_quotes(value);
-    int policy = build_choice(name, policies, error);
+    int policy = text_choice(name, policies, error);
 
     return policy < 0 ? policy : rule_string(build, command, policies[policy], error);
 }

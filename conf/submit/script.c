@@ -1,8 +1,6 @@
 /* Tells the kinds of statement apart, and carries them out. */
 #include "conf/submit/script.h"
 
-#include <string.h>
-
 #include "conf/refusal.h"
 #include "conf/text.h"
 

@@ -1,14 +1,11 @@
 /* Logical lines, and the places that messages name. */
 #include "conf/submit/source.h"
 
-#include <string.h>
-
 #include "conf/refusal.h"
 #include "conf/submit/submit.h"
 #include "conf/text.h"
 
 #define LOOK_AHEAD_BYTES 65536
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 char *place_text(Place place)
 {
@@ -121,20 +118,12 @@ bool source_mentions(const Source *source, const char *word)
     return strcasestr(ahead, word) != NULL;
 }
 
-/* Text pasted from a web page has no-break spaces. */
-static const char *after_blanks(const char *text)
-{
-    while (g_ascii_isspace(*text) || g_str_has_prefix(text, NO_BREAK_SPACE))
-        text += g_ascii_isspace(*text) ? 1 : strlen(NO_BREAK_SPACE);
-    return text;
-}
-
 const char *after_keyword(const char *text, const char *keyword)
 {
     gsize length = strlen(keyword);
 
     if (g_ascii_strncasecmp(text, keyword, length) != 0)
         return NULL;
-    const char *rest = after_blanks(text + length);
+    const char *rest = text_after_blanks(text + length);
     return !*rest || rest > text + length ? rest : NULL;
 }

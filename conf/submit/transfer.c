@@ -1,8 +1,4 @@
 /* The rules for file transfer: whether, when, and which files. */
-#include <string.h>
-
-#include "conf/attributes.h"
-#include "conf/refusal.h"
 #include "conf/submit/commands.h"
 
 enum {
@@ -53,14 +49,14 @@ int rule_transfer(Build *build, const SubmitCommand *command, const char *value,
     int mode = !value                                 ? TRANSFER_IF_NEEDED
                : !g_ascii_strcasecmp(value, "ALWAYS") ? TRANSFER_YES
                : !g_ascii_strcasecmp(value, "NEVER")  ? TRANSFER_NO
-                                                      : build_choice(value, modes, error);
+                                                      : text_choice(value, modes, error);
     int result = mode < 0 ? mode : names_files(build, &has_files, error);
 
     if (result == 0)
         result = build_value(build, "when_to_transfer_output", &when, error);
     if (result < 0 || (!value && !when && !has_files))
         return result;
-    int time = when ? build_choice(when, times, error) : ON_EXIT;
+    int time = when ? text_choice(when, times, error) : ON_EXIT;
     if (time < 0)
         return time;
 

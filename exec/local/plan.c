@@ -170,8 +170,8 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
                    local->base_cgroup.pids ?: local->base_cgroup.path, local->cgroup_prefix,
                    run_path(NULL, launch->run).text);
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
-    take_rlimit(&head.rlimits[RLIMIT_STACK], launch->ad, "StackSize");
-    take_rlimit(&head.rlimits[RLIMIT_CORE], launch->ad, "CoreSize");
+    take_rlimit(&head.rlimits[RLIMIT_STACK], launch->ad, ATTR_StackSize);
+    take_rlimit(&head.rlimits[RLIMIT_CORE], launch->ad, ATTR_CoreSize);
     order.plan_bytes = bytes->len - sizeof order;
     memcpy(bytes->data, &order, sizeof order);
     memcpy(bytes->data + sizeof order, &head, sizeof head);

@@ -98,7 +98,7 @@ void machine_poll_hurry(Pool *pool)
 
 bool pool_machine_meets(const Ad *machine, const Ad *job, gint64 now_s)
 {
-    static const char *const totals[] = {ATTR_TotalCpus, ATTR_TotalMemory, "TotalGPUs",
+    static const char *const totals[] = {ATTR_TotalCpus, ATTR_TotalMemory, ATTR_TotalGPUs,
                                          ATTR_TotalDisk};
     g_autoptr(Ad) empty = ad_new((Ad *)machine);
 

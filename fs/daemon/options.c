@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/size.h"
 #include "fs/common/mountpoint.h"
@@ -104,7 +105,7 @@ static int take_visible_gpus(Config *config, GError **error)
     for (guint i = 0; mask && i < config->resources->len; i++) {
         const ResourceConfig *gpus = &g_array_index(config->resources, ResourceConfig, i);
 
-        if (!gpus->is_counted || g_ascii_strcasecmp(gpus->name, "GPUs") != 0)
+        if (!gpus->is_counted || g_ascii_strcasecmp(gpus->name, ATTR_GPUs) != 0)
             continue;
         for (guint at = 0; gpus->ids[at]; at++) {
             /* CUDA reads up to the first entry that names no device, such as -1. */

@@ -79,7 +79,7 @@ static void print_attempt(GString *out, const GArray *log, guint first, guint nu
     if (ends_attempt(last))
         g_string_append_printf(
             out, "\t%.2f\t%.2f",
-            ad_real(last->facts, LOG_RUN_SECONDS, seconds_of(last->time_us - start->time_us)),
+            ad_real(last->facts, ATTR_RunSeconds, seconds_of(last->time_us - start->time_us)),
             ad_real(last->facts, ATTR_RemoteUserCpu, 0) +
                 ad_real(last->facts, ATTR_RemoteSysCpu, 0));
     else

@@ -87,16 +87,16 @@ static guint add_kind(Machine *machine, const char *name, const char *unit, gint
 
 static int add_kinds(Machine *machine, const Config *config, const Ad *host, GError **error)
 {
-    add_kind(machine, "Cpus", "", config->cpus ? config->cpus : ad_int(host, ATTR_TotalCpus, 1));
+    add_kind(machine, ATTR_Cpus, "", config->cpus ? config->cpus : ad_int(host, ATTR_TotalCpus, 1));
     add_kind(machine, ATTR_Memory, " MiB",
              config->memory_mib ? config->memory_mib : ad_int(host, ATTR_TotalMemory, 0));
-    add_kind(machine, "Disk", " KiB",
+    add_kind(machine, ATTR_Disk, " KiB",
              config->disk_kib ? config->disk_kib : ad_int(host, ATTR_TotalDisk, 0));
-    add_kind(machine, "GPUs", "", 0);
+    add_kind(machine, ATTR_GPUs, "", 0);
 
     for (guint i = 0; i < config->resources->len; i++) {
         const ResourceConfig *resource = &g_array_index(config->resources, ResourceConfig, i);
-        bool is_gpus = g_ascii_strcasecmp(resource->name, "GPUs") == 0;
+        bool is_gpus = g_ascii_strcasecmp(resource->name, ATTR_GPUs) == 0;
         if (!is_gpus && machine->kind_count == RESOURCE_MAX)
             return refuse(error, EINVAL, "machine.resources: at most %d kinds besides GPUs",
                           RESOURCE_MAX - RESOURCE_GPUS - 1);

@@ -97,10 +97,10 @@ static void on_placed(void *data, RunId id, const RunPlace *place)
 
     if (!job)
         return;
-    if (place->id && !job_expr(job, ENGINE_JOB_ID)) {
+    if (place->id && !job_expr(job, ATTR_EngineJobId)) {
         g_autofree char *detail =
             g_strdup_printf("as job %s of %s", place->id, pool_facts_of(job).title);
-        job_set_string(job, ENGINE_JOB_ID, place->id);
+        job_set_string(job, ATTR_EngineJobId, place->id);
         events_add(job, "queued", detail);
     }
     set_or_unset(job, NOTE_POOL_REASON, place->reason);
@@ -126,13 +126,13 @@ static void end_unstarted(Job *job, const Outcome *outcome)
     bool is_wanted = job->state == JOB_IDLE && !job_int(job, NOTE_STOPPING) &&
                      !job_flag(job, NOTE_POOL_WITHDRAW);
 
-    if (is_wanted && outcome->cause == END_SETUP_FAILED && !job_expr(job, ENGINE_JOB_ID))
+    if (is_wanted && outcome->cause == END_SETUP_FAILED && !job_expr(job, ATTR_EngineJobId))
         pool_hold_refused(job, outcome->message);
     else if (is_wanted && outcome->cause == END_SETUP_FAILED)
         job_apply(job, EVENT_HOLD,
                   (Cause){.reason = outcome->message,
                           .hold_code = outcome->hold_code ? outcome->hold_code : HOLD_CANNOT_RUN});
-    else if (is_wanted && outcome->cause == END_LOST && job_expr(job, ENGINE_JOB_ID))
+    else if (is_wanted && outcome->cause == END_LOST && job_expr(job, ATTR_EngineJobId))
         periodic_evict(job, outcome->message ? outcome->message : "it was lost");
     if (is_wanted && outcome->cause == END_LOST && outcome->message)
         events_add(job, "lost", outcome->message);

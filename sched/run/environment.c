@@ -72,7 +72,7 @@ char **environment_add_htcondors(const Job *job, char **added)
     offer(job, &added, "HOME", home_of(job->owner) ?: ad_string(job->ad, NOTE_HOME));
     set(&added, "BATCH_SYSTEM", "HTCondor");
     set(&added, "_CONDOR_JOB_IWD", ad_string(job->ad, ATTR_Iwd));
-    set(&added, "X509_USER_PROXY", ad_string(job->ad, "x509userproxy"));
+    set(&added, "X509_USER_PROXY", ad_string(job->ad, ATTR_x509userproxy));
     set(&added, "BEARER_TOKEN_FILE", ad_string(job->ad, ATTR_ScitokensFile));
     if (!is_pooled) {
         set(&added, "NVIDIA_VISIBLE_DEVICES", ad_string(job->ad, ATTR_AssignedGPUs));

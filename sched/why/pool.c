@@ -39,7 +39,7 @@ static Wait wait_of(const Job *job)
         return job_int(job, NOTE_NOT_BEFORE_US) > sched_now_us(job_sched(job))
                    ? WAITS_BETWEEN_STARTS
                    : WAITS_IN_LINE;
-    if (job_expr(job, ENGINE_JOB_ID))
+    if (job_expr(job, ATTR_EngineJobId))
         return WAITS_IN_ENGINE;
     return problem_of(job) ? WAITS_FOR_ENGINE : WAITS_TO_GO;
 }
@@ -239,12 +239,12 @@ void pool_explain_running(const Job *job, GString *out)
 void pool_explain_engine(const Job *job, GString *out)
 {
     const char *title = pool_facts_of(job).title;
-    const char *id = ad_string(job->ad, ENGINE_JOB_ID);
+    const char *id = ad_string(job->ad, ATTR_EngineJobId);
 
     if (job_expr(job, NOTE_POOL_REFUSED))
         say(out, "A change to what it asks of %s releases it too.", title);
     if (id)
-        say(out, "In %s it %s job %s (" ENGINE_JOB_ID ").", title, job->claim ? "is" : "was", id);
+        say(out, "In %s it %s job %s (EngineJobId).", title, job->claim ? "is" : "was", id);
     if (job->claim && problem_of(job))
         say(out, "There is trouble with %s, so this may be out of date; jobfs keeps trying: %s",
             title, problem_of(job));

@@ -2,8 +2,6 @@
 #include "conf/arguments.h"
 #include "conf/classad/functions/function.h"
 
-#include <string.h>
-
 /* HTCondor's syntax 1 parts words at blanks and has no quotes. 0 if the argument is wrong. */
 static gint64 syntax_version(const Call *call)
 {

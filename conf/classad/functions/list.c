@@ -2,8 +2,6 @@
 #include "conf/classad/functions/function.h"
 #include "conf/classad/operators.h"
 
-#include <string.h>
-
 static Value size_of(const Call *call)
 {
     const Value *value = call->args;

@@ -2,8 +2,6 @@
 #include "conf/classad/functions/function.h"
 #include "conf/classad/print.h"
 
-#include <string.h>
-
 #define STEPS_PER_PARSE 20
 #define STEPS_PER_PARSED_BYTE 4
 

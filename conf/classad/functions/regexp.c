@@ -7,7 +7,6 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-#include <string.h>
 
 #define MAX_HEAP_KIB 8192
 #define STEPS_PER_COMPILATION 50

@@ -2,8 +2,6 @@
 #include "conf/classad/functions/function.h"
 #include "conf/classad/operators.h"
 
-#include <string.h>
-
 static Value concatenate(const Call *call)
 {
     GString *text = g_string_new(NULL);

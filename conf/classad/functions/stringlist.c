@@ -3,8 +3,6 @@
 #include "conf/classad/name.h"
 #include "conf/classad/operators.h"
 
-#include <string.h>
-
 #define STEPS_PER_PIECE 4
 
 char **split_at_any(Evaluation *evaluation, const char *text, const char *delimiters)

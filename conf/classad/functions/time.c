@@ -3,7 +3,6 @@
 #include "conf/classad/functions/function.h"
 
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
 #define MAX_FORMATTED_BYTES 1024

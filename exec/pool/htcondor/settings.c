@@ -79,8 +79,8 @@ static bool runs_on_the_submit_host(const Ad *ad)
 
 static bool has_image(const Ad *ad)
 {
-    return ad_string(ad, "ContainerImage") || ad_string(ad, "DockerImage") ||
-           ad_string(ad, "SingularityImage");
+    return ad_string(ad, ATTR_ContainerImage) || ad_string(ad, ATTR_DockerImage) ||
+           ad_string(ad, ATTR_SingularityImage);
 }
 
 bool htcondor_hides_paths(const EngineJob *job)

@@ -40,8 +40,8 @@ static void set_resource(Ad *machine, const Ad *slot, const char *name, bool is_
 
 Ad *htcondor_slot_as_machine(const Ad *slot)
 {
-    static const char *const resources[] = {"Cpus", ATTR_Memory, "GPUs", "Disk"};
-    static const char *const closed[] = {ATTR_Owner, "Drained", NULL};
+    static const char *const resources[] = {ATTR_Cpus, ATTR_Memory, ATTR_GPUs, ATTR_Disk};
+    static const char *const closed[] = {"Owner", "Drained", NULL};
     static const char *const taken[] = {"Claimed", "Matched", "Preempting", NULL};
     const char *state = ad_string(slot, ATTR_State) ? ad_string(slot, ATTR_State) : ATTR_Owner;
     bool is_claimed = g_strv_contains(taken, state);
@@ -51,8 +51,8 @@ Ad *htcondor_slot_as_machine(const Ad *slot)
     for (gsize i = 0; i < G_N_ELEMENTS(resources); i++)
         set_resource(machine, slot, resources[i], is_claimed);
     ad_set_string(machine, ATTR_State,
-                  g_strv_contains(closed, state)    ? "Drained"
-                  : ad_int(machine, "Cpus", 0) == 0 ? "Claimed"
-                                                    : "Unclaimed");
+                  g_strv_contains(closed, state)       ? "Drained"
+                  : ad_int(machine, ATTR_Cpus, 0) == 0 ? "Claimed"
+                                                       : "Unclaimed");
     return machine;
 }

@@ -114,7 +114,7 @@ static char *reason_to_wait(const Ad *job)
         {"submitter limit", "you have your fair share of the pool already"},
         {"PREEMPTION", "the machines that suit it are busy, and their jobs may not be evicted"},
     };
-    const char *rejection = text_of(job, "LastRejMatchReason");
+    const char *rejection = text_of(job, ATTR_LastRejMatchReason);
 
     for (gsize i = 0; i < G_N_ELEMENTS(rejections); i++)
         if (strcasestr(rejection, rejections[i].phrase))

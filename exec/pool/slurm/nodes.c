@@ -48,18 +48,18 @@ static void set_resources(Ad *ad, char **words)
     gint64 cpus = number(words, *field(words, "CPUEfctv") ? "CPUEfctv" : "CPUTot");
     gint64 memory_mib = number(words, "RealMemory") - number(words, "MemSpecLimit");
     gint64 free_cpus = MAX(cpus - number(words, "CPUAlloc"), 0);
-    const char *state = field(words, ATTR_State);
+    const char *state = field(words, "State");
 
     ad_set_int(ad, ATTR_TotalCpus, cpus);
-    ad_set_int(ad, "Cpus", free_cpus);
+    ad_set_int(ad, ATTR_Cpus, free_cpus);
     ad_set_int(ad, ATTR_TotalMemory, memory_mib);
     ad_set_int(ad, ATTR_Memory, MAX(memory_mib - number(words, "AllocMem"), 0));
-    ad_set_int(ad, "TotalGPUs", count_gpus(field(words, "Gres")));
+    ad_set_int(ad, ATTR_TotalGPUs, count_gpus(field(words, "Gres")));
     ad_set_string(ad, ATTR_State,
                   !takes_jobs(state) ? "Drained"
                   : free_cpus        ? "Unclaimed"
                                      : "Claimed");
-    ad_set_string(ad, "SlurmState", state);
+    ad_set_string(ad, ATTR_SlurmState, state);
 }
 
 static Ad *parse_node(char **words)
@@ -71,10 +71,10 @@ static Ad *parse_node(char **words)
     ad_set_string(ad, ATTR_Machine, field(words, "NodeName"));
     /* As HTCondor spells them. A node that has never been up has no Arch. */
     if (*arch)
-        ad_set_string(ad, "Arch", strcmp(arch, "x86_64") == 0 ? "X86_64" : arch);
-    ad_set_string(ad, "OpSys", "LINUX");
-    ad_set_string(ad, ATTR_Partitions, field(words, ATTR_Partitions));
-    ad_set_string(ad, "Features", field(words, "AvailableFeatures"));
+        ad_set_string(ad, ATTR_Arch, strcmp(arch, "x86_64") == 0 ? "X86_64" : arch);
+    ad_set_string(ad, ATTR_OpSys, "LINUX");
+    ad_set_string(ad, ATTR_Partitions, field(words, "Partitions"));
+    ad_set_string(ad, ATTR_Features, field(words, "AvailableFeatures"));
     ad_set_string(ad, ATTR_MyType, ATTR_Machine);
     ad_set_string(ad, ATTR_SlotType, "Partitionable");
     ad_set_bool(ad, ATTR_HasFileTransfer, true);
@@ -88,7 +88,7 @@ void slurm_parse_nodes(const char *text, GPtrArray *ads)
 
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit(g_strstrip(*line), " ", -1);
-        if (g_str_has_prefix(*line, "NodeName=") && *field(words, ATTR_Partitions))
+        if (g_str_has_prefix(*line, "NodeName=") && *field(words, "Partitions"))
             g_ptr_array_add(ads, parse_node(words));
     }
 }

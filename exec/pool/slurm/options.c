@@ -9,9 +9,9 @@ static const struct {
     const char *attribute;
     const char *option;
 } passed_through[] = {
-    {ATTR_Partition, "partition"}, {"Account", "account"},         {"QOS", "qos"},
-    {"Constraint", "constraint"},  {"Reservation", "reservation"}, {"Licenses", "licenses"},
-    {"TimeLimit", "time"},
+    {ATTR_Partition, "partition"},   {ATTR_Account, "account"},         {ATTR_QOS, "qos"},
+    {ATTR_Constraint, "constraint"}, {ATTR_Reservation, "reservation"}, {ATTR_Licenses, "licenses"},
+    {ATTR_TimeLimit, "time"},
 };
 
 /* jobfs sets these, or could not follow a job that had them. */
@@ -59,7 +59,7 @@ static int check_option(const char *word, GError **error)
 
 static int add_own_options(const Ad *ad, GString *out, GError **error)
 {
-    g_autofree char *text = setting(ad, "SbatchOptions");
+    g_autofree char *text = setting(ad, ATTR_SbatchOptions);
     g_auto(GStrv) words = NULL;
     int result = arguments_split(text ? text : "", &words, error);
 
@@ -68,7 +68,7 @@ static int add_own_options(const Ad *ad, GString *out, GError **error)
     for (char **word = words; result == 0 && *word; word++) {
         result = check_option(*word, error);
         if (result == 0)
-            result = add_line(out, "SbatchOptions", *word, error);
+            result = add_line(out, ATTR_SbatchOptions, *word, error);
     }
     return result;
 }

@@ -25,7 +25,7 @@ static int add_edit(Edits *edits, char *name, const char *value, GError **error)
     /* A second line would be an edit of its own. */
     g_autofree char *line = g_strdelimit(g_strdup(value), "\r\n", ' ');
     /* HTCondor's older name, which here would be a custom attribute that nothing reads. */
-    const char *attribute = g_ascii_strcasecmp(name, "Args") == 0 ? ATTR_Arguments : name;
+    const char *attribute = g_ascii_strcasecmp(name, ATTR_Args) == 0 ? ATTR_Arguments : name;
     g_string_append_printf(edits->lines, "%s = %s\n", attribute, line);
     return 0;
 }

@@ -13,7 +13,7 @@ static const struct {
     const char *state; /* NULL counts all */
 } tallies[] = {
     {"Total", NULL},
-    {ATTR_Owner, ATTR_Owner},
+    {"Owner", "Owner"},
     {"Claimed", "Claimed"},
     {"Unclaimed", "Unclaimed"},
     {"Matched", "Matched"},
@@ -44,15 +44,15 @@ static void print_slots(const GPtrArray *slots)
 {
     gint64 now = time(NULL);
 
-    printf("%-34s %-10s %-8s %-9s %-8s %6s %6s %12s\n\n", ATTR_Name, "OpSys", "Arch", ATTR_State,
-           ATTR_Activity, "LoadAv", "Mem", "ActvtyTime");
+    printf("%-34s %-10s %-8s %-9s %-8s %6s %6s %12s\n\n", "Name", "OpSys", "Arch", "State",
+           "Activity", "LoadAv", "Mem", "ActvtyTime");
     for (guint i = 0; i < slots->len; i++) {
         const Ad *slot = slots->pdata[i];
         tool_say(stdout, "%-34s %-10s %-8s %-9s %-8s %6.3f %6.0f %s", queued_text(slot, ATTR_Name),
-                 queued_text(slot, "OpSys"), queued_text(slot, "Arch"),
+                 queued_text(slot, ATTR_OpSys), queued_text(slot, ATTR_Arch),
                  queued_text(slot, ATTR_State), queued_text(slot, ATTR_Activity),
-                 queued_number(slot, "LoadAvg", 0), queued_number(slot, ATTR_Memory, 0),
-                 rows_duration(now - ad_int(slot, "EnteredCurrentActivity", now)).text);
+                 queued_number(slot, ATTR_LoadAvg, 0), queued_number(slot, ATTR_Memory, 0),
+                 rows_duration(now - ad_int(slot, ATTR_EnteredCurrentActivity, now)).text);
     }
 }
 
@@ -90,7 +90,7 @@ static void print_summary(const GPtrArray *slots)
     for (guint i = 0; i < slots->len; i++) {
         Ad *slot = slots->pdata[i];
         g_autofree char *platform =
-            g_strconcat(queued_text(slot, "Arch"), "/", queued_text(slot, "OpSys"), NULL);
+            g_strconcat(queued_text(slot, ATTR_Arch), "/", queued_text(slot, ATTR_OpSys), NULL);
         if (!g_tree_lookup(platforms, platform))
             g_tree_insert(platforms, g_strdup(platform), g_ptr_array_new());
         g_ptr_array_add(g_tree_lookup(platforms, platform), slot);

@@ -194,7 +194,7 @@ static void list_job(const SubmitJob *job, void *data)
     ad_set_int(ad, ATTR_ClusterId, 1);
     ad_set_int(ad, ATTR_ProcId, run->count);
     ad_set_int(ad, ATTR_JobStatus, STATUS_IDLE);
-    ad_set_string(ad, "Environment", environment);
+    ad_set_string(ad, ATTR_Environment, environment);
     ad_each(job->ad, copy_attribute, ad);
     ad_each(ad, print_attribute, run->count ? g_string_append_c(run->ads, '\n') : run->ads);
     if (run->verbose) {
