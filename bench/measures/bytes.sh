@@ -21,6 +21,7 @@ weigh() {
 
 round() {
     weigh held 'hold = true'
+    weigh policy 'periodic_hold = true'
     # shellcheck disable=SC2016 # a macro of the submit language
     weigh varied 'getenv = true' 'environment = "SEED=$(Process)"'
 }
@@ -29,5 +30,7 @@ rounds 1 round
 
 report "the daemon's memory for each of $LARGE held jobs" ' B' held-queued '<= 500'
 report 'after a restart' ' B' held-restarted '<= 500'
+report 'if a policy has held them' ' B' policy-queued '<= 500'
+report 'after a restart' ' B' policy-restarted '<= 500'
 report "for each of $LARGE that differ in one variable of 41" ' B' varied-queued '<= 1000'
 report 'after a restart' ' B' varied-restarted '<= 1000'

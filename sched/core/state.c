@@ -64,9 +64,8 @@ static void on_hold(Job *job, const Cause *cause)
     job_set_string(job, ATTR_HoldReason, cause->reason);
     job_set_int(job, ATTR_HoldReasonCode, cause->hold_code);
     job_set_int(job, ATTR_HoldReasonSubCode, cause->hold_subcode);
-    /* For the policies that release jobs, which leave these alone. */
-    if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED &&
-        cause->hold_code != HOLD_AFTER)
+    /* For the pause before a policy releases it again. The first release has none. */
+    if (job_int(job, NOTE_AUTO_RELEASES) > 0)
         job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_count(job, ATTR_NumHolds);
     if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
