@@ -51,11 +51,15 @@ $(TEST_PROGRAMS): $(BUILD)/%: %.c
 	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O1 -pthread $(PRELOADED) -o $@ $<
 $(BUILD)/tests/programs/lib%: PRELOADED := -shared -fPIC -Wl,--no-as-needed -ldl
 
+# check-rooms reads the objects that `make check` goes on to use, so it is left out with FILES=.
 # The analyzer's default depth would take most of CI's time.
 lint:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
 	$(if $(SHELL_FILES),@printf '%s\n' $(SHELL_FILES) | xargs -P$(JOBS) -n8 shellcheck)
-	@scripts/check-rooms
+ifeq ($(origin FILES),file)
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@BUILD=$(BUILD) scripts/check-rooms
+endif
 	@scripts/check-attributes
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -r -P$(JOBS) -I{} clang-tidy --quiet {} -- \
 		$(LANGUAGE) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=10000
