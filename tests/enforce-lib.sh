@@ -56,7 +56,8 @@ files_in_memory_count() {
 spike_before_exit_counts() {
     submit 'RequestMemory=512 Name=roomy sleep 1; hog 200'
     assert_ends roomy completed
-    assert_usage roomy 200 220
+    # Without a cgroup, what bash had mapped of files is taken off the peak that the kernel reports.
+    assert_usage roomy 197 220
 }
 
 spike_before_exit_is_held() {

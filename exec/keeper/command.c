@@ -78,13 +78,29 @@ static bool names_a_program(char *const *words)
     return !getenv(function);
 }
 
+/* Only the soft limit, because raising a hard one again takes a privilege. */
+void command_execute(int (*exec)(const char *, char *const *), const char *file, char *const *argv,
+                     rlim_t address_bytes)
+{
+    struct rlimit before;
+    bool limits = address_bytes != RLIM_INFINITY && getrlimit(RLIMIT_AS, &before) == 0;
+
+    if (limits) {
+        rlim_t soft = address_bytes < before.rlim_max ? address_bytes : before.rlim_max;
+        setrlimit(RLIMIT_AS, &(struct rlimit){soft, before.rlim_max});
+    }
+    exec(file, argv);
+    if (limits)
+        setrlimit(RLIMIT_AS, &before);
+}
+
 /* Not execvp(), which gives a script with no #! line to sh, and goes on past a broken one. */
-static void try_program(char *const *words)
+static void try_program(char *const *words, rlim_t address_bytes)
 {
     char path[PATH_MAX];
 
     if (strchr(words[0], '/')) {
-        execv(words[0], words);
+        command_execute(execv, words[0], words, address_bytes);
         return;
     }
     for (const char *at = getenv("PATH"); at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
@@ -94,7 +110,7 @@ static void try_program(char *const *words)
             (int)sizeof path)
             return;
         if (access(path, F_OK) == 0) {
-            execv(path, words);
+            command_execute(execv, path, words, address_bytes);
             return;
         }
     }
@@ -103,20 +119,21 @@ static void try_program(char *const *words)
 /* Without --norc, bash may take itself for the command of an ssh connection and read ~/.bashrc. */
 #define SHELL_WORDS "bash\0--norc\0-c"
 
-void command_execute_line(const char *line)
+void command_execute_line(const char *line, rlim_t address_bytes)
 {
     const char *rest = line;
     char **words = take_words(&rest);
     char *argv[] = {"bash", "--norc", "-c", (char *)line, NULL};
 
     if (!*rest && words[0] && names_a_program(words))
-        try_program(words);
+        try_program(words, address_bytes);
     /* Bash would become its last command, but at a prompt $$ is always a shell. */
     if (strstr(line, "$$") && asprintf(&argv[3], "%s\n\n#", line) < 0)
         return;
-    execv("/bin/bash", argv);
-    execvp("bash", argv);
-    execl("/bin/sh", "/bin/sh", "-c", line, NULL);
+    command_execute(execv, "/bin/bash", argv, address_bytes);
+    command_execute(execvp, "bash", argv, address_bytes);
+    command_execute(execv, "/bin/sh", (char *[]){"/bin/sh", "-c", (char *)line, NULL},
+                    address_bytes);
 }
 
 bool command_is_our_shell(pid_t pid)

@@ -3,10 +3,16 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
+/* Calls execv() or execvp() with that limit on the address space, which may be RLIM_INFINITY. The
+ * limit is set no sooner, because this copy of the keeper may be larger. */
+void command_execute(int (*exec)(const char *, char *const *), const char *file, char *const *argv,
+                     rlim_t address_bytes);
+
 /* Runs the line as bash would, with `environ`. Returns only if no shell can be run. */
-void command_execute_line(const char *line);
+void command_execute_line(const char *line, rlim_t address_bytes);
 /* Whether the process is the shell that command_execute_line() started, or a subshell of it. */
 bool command_is_our_shell(pid_t pid);
 

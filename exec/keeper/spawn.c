@@ -90,15 +90,11 @@ static void open_stream(const KeeperRun *run, const char *state, const char *pat
     move_descriptor(fd, target);
 }
 
-/* Only the soft limit, because raising a hard one again takes a privilege. */
-static void limit_address_space(const KeeperRun *run)
+static rlim_t address_bytes(const KeeperRun *run)
 {
-    struct rlimit limit;
-
-    if (run->record.confinement.enforcement != ENFORCE_RLIMIT || getrlimit(RLIMIT_AS, &limit) != 0)
-        return;
-    limit.rlim_cur = MIN((rlim_t)run->record.report.limits.memory_mib << 20, limit.rlim_max);
-    setrlimit(RLIMIT_AS, &limit);
+    return run->record.confinement.enforcement == ENFORCE_RLIMIT
+               ? (rlim_t)run->record.report.limits.memory_mib << 20
+               : RLIM_INFINITY;
 }
 
 /* A PWD that is true stays, with the links in it. */
@@ -136,7 +132,8 @@ static _Noreturn void execute_in_container(const KeeperRun *run, const Plan *pla
         next[1] =
             "command -v bash >/dev/null && exec bash --norc -c \"$0\"; exec /bin/sh -c \"$0\"";
     }
-    execvpe(words[0], (char **)words, plan->environment);
+    environ = plan->environment;
+    command_execute(execvp, words[0], (char **)words, address_bytes(run));
     fail(run, HOLD_EXEC, "start its container with", words[0]);
 }
 
@@ -154,16 +151,16 @@ static _Noreturn void execute(const KeeperRun *run, const Plan *plan, const char
     correct_pwd(plan);
     if (plan->head->is_line) {
         command_check_line(plan->argv[2], warning, WARNING_MAX);
-        command_execute_line(plan->argv[2]);
+        command_execute_line(plan->argv[2], address_bytes(run));
         fail(run, HOLD_EXEC, "run", "a shell");
     }
     command_check_script(plan->argv, warning, WARNING_MAX);
     if (!strchr(program, '/') && stat(program, &status) == 0 && S_ISREG(status.st_mode)) {
         snprintf(here, sizeof here, "./%s", program);
-        execvp(here, plan->argv);
+        command_execute(execvp, here, plan->argv, address_bytes(run));
         cause_here = errno;
     }
-    execvp(program, plan->argv);
+    command_execute(execvp, program, plan->argv, address_bytes(run));
     if (cause_here)
         errno = cause_here;
     bool lacks_interpreter = errno == ENOENT && access(program, F_OK) == 0;
@@ -245,7 +242,6 @@ static _Noreturn void become_job(const KeeperRun *run, bool is_in_cgroup)
     open_input(run, plan);
     open_stream(run, state, plan->out, STDOUT_FILENO);
     open_stream(run, state, plan->err, STDERR_FILENO);
-    limit_address_space(run);
     execute(run, plan, plan->transfer.rules.is_wanted ? enter_scratch(run, plan) : plan->argv[0]);
 }
 
