@@ -73,12 +73,12 @@ void tree_stop(Tree *tree)
     g_autoptr(GList) handles = g_hash_table_get_keys(tree->handles);
     for (GList *each = handles; each; each = each->next)
         handle_free(each->data);
+    tempfile_clear(tree, NULL);
 }
 
 void tree_free(Tree *tree)
 {
     terminals_free(tree->terminals);
-    tempfile_clear(tree, NULL);
     node_forget_all(tree);
     node_unref(tree->root);
     g_hash_table_unref(tree->nodes);
