@@ -56,9 +56,11 @@ static int add_dags(const Loading *loading, GError **error)
     if (result < 0)
         return result;
     for (guint i = 0; result == 0 && i < loading->wanted->len; i++) {
-        const DagDescription *description = &g_array_index(loading->wanted, DagDescription, i);
+        DagDescription *description = &g_array_index(loading->wanted, DagDescription, i);
         Job *job;
 
+        if (description->cluster == 0)
+            description->cluster = queue_reserve_cluster(sched);
         result = queue_add_dag(sched, description, &job, error);
         input_add_job(loading->input, job_id_make(description->cluster, 0));
     }
@@ -125,7 +127,9 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
 
     for (guint i = 0; i < wanted->len; i++) {
         DagDescription *description = &g_array_index(wanted, DagDescription, i);
-        description->cluster = queue_reserve_cluster(call->sched);
+        /* Only appended lines can ask for the number, and a refusal might leave it unused. */
+        if (description->request.appended)
+            description->cluster = queue_reserve_cluster(call->sched);
         description->context = context_ref(input_origin(input)->context);
     }
 

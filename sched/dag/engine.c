@@ -229,6 +229,11 @@ int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GE
     Description own = {job_id_make(description->cluster, 0), description->ad, description->context};
     int result = request->force ? 0 : check_not_running(sched, description, error);
 
+    if (!ad_get(description->ad, ATTR_JobBatchName)) {
+        g_autofree char *file = g_path_get_basename(request->path);
+        g_autofree char *batch = g_strdup_printf("%s+%u", file, description->cluster);
+        ad_set_string(description->ad, ATTR_JobBatchName, batch);
+    }
     if (result == 0)
         result = queue_add_description(sched, &own, job, error);
     if (result < 0)

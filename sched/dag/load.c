@@ -95,13 +95,10 @@ int dag_load(UserFiles *files, DagDescription *description, GError **error)
 {
     const DagRequest *request = &description->request;
     g_autofree char *log = g_strconcat(request->path, ".dagman.log", NULL);
-    g_autofree char *file = g_path_get_basename(request->path);
-    g_autofree char *batch = g_strdup_printf("%s+%u", file, description->cluster);
     Ad *ad = description->ad = ad_new(NULL);
     int result = rescue_read_plan(files, request, &description->plan, error);
 
     ad_set_string(ad, ATTR_UserLog, log);
-    ad_set_string(ad, ATTR_JobBatchName, batch);
     if (result == 0)
         result = read_settings(files, description, error);
     if (result != 0)

@@ -82,11 +82,11 @@ test_settings_reach_the_dag_and_its_nodes() {
     assert_has "$Q/jobs/1.0/ad" "^Run = \"it's 1\"\$"
     assert_reads "$Q/jobs/2.0/JobPrio" 4
 
-    assert_refused EINVAL "$Q/dag" '-append priority=high a.dag'
     assert_refused EINVAL "$Q/dag" "-append 'open a.dag"
     echo 'ENV SET COLOUR' >b.dag
     assert_refused EINVAL "$Q/dag" b.dag
     assert_eq "$(submit true)" 3.0
+    assert_refused EINVAL "$Q/dag" '-append priority=high a.dag'
 }
 
 test_a_hold_script_runs_for_each_hold() {
