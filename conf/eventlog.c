@@ -98,13 +98,11 @@ static void print_resources(GString *out, const Ad *facts)
 
 static void print_submitted(GString *out, const Ad *facts)
 {
-    g_string_append(out, "Job submitted from host: " HOST_ADDRESS "\n");
     print_text_line(out, "    DAG Node: ", ad_string(facts, ATTR_DAGNodeName));
 }
 
 static void print_executing(GString *out, const Ad *facts)
 {
-    g_string_append(out, "Job executing on host: " HOST_ADDRESS "\n");
     print_text_line(out, "\tSlotName: ", ad_string(facts, ATTR_RemoteHost));
     for (guint i = 0; i < G_N_ELEMENTS(resources); i++) {
         double allocated = figure(facts, resources[i].columns[2]);
@@ -115,7 +113,6 @@ static void print_executing(GString *out, const Ad *facts)
 
 static void print_evicted(GString *out, const Ad *facts)
 {
-    g_string_append(out, "Job was evicted.\n\t(0) CPU times\n");
     print_cpu_usage(out, "Run", figure(facts, ATTR_RemoteUserCpu),
                     figure(facts, ATTR_RemoteSysCpu));
     print_network_bytes(out, "Run");
@@ -127,7 +124,6 @@ static void print_terminated(GString *out, const Ad *facts)
 {
     double user_s = figure(facts, ATTR_RemoteUserCpu), system_s = figure(facts, ATTR_RemoteSysCpu);
 
-    g_string_append(out, "Job terminated.\n");
     if (figure(facts, ATTR_ExitSignal) > 0)
         g_string_append_printf(out,
                                "\t(0) Abnormal termination (signal %.0f)\n\t(0) No core file\n",
@@ -172,48 +168,32 @@ static void print_generic(GString *out, const Ad *facts)
     g_string_append_c(out, '\n');
 }
 
-static void print_aborted(GString *out, const Ad *facts)
-{
-    g_string_append(out, "Job was aborted.\n");
-    print_reason(out, facts);
-}
-
-static void print_suspended(GString *out, const Ad *facts)
-{
-    g_string_append(out, "Job was suspended.\n\tNumber of processes actually suspended: 0\n");
-    print_reason(out, facts);
-}
-
-static void print_unsuspended(GString *out, const Ad *facts)
-{
-    g_string_append(out, "Job was unsuspended.\n");
-    print_reason(out, facts);
-}
-
 static void print_held(GString *out, const Ad *facts)
 {
     const char *reason = ad_string(facts, ATTR_Reason);
 
-    g_string_append(out, "Job was held.\n");
     print_text_line(out, "\t", reason && *reason ? reason : "Reason unspecified");
     g_string_append_printf(out, "\tCode %.0f Subcode %.0f\n",
                            ad_real(facts, ATTR_HoldReasonCode, 0),
                            ad_real(facts, ATTR_HoldReasonSubCode, 0));
 }
 
-static void print_released(GString *out, const Ad *facts)
-{
-    g_string_append(out, "Job was released.\n");
-    print_reason(out, facts);
-}
-
-static void (*const printers[])(GString *out, const Ad *facts) = {
-    [LOG_SUBMITTED] = print_submitted,     [LOG_EXECUTING] = print_executing,
-    [LOG_EVICTED] = print_evicted,         [LOG_TERMINATED] = print_terminated,
-    [LOG_IMAGE_SIZE] = print_image_size,   [LOG_GENERIC] = print_generic,
-    [LOG_ABORTED] = print_aborted,         [LOG_SUSPENDED] = print_suspended,
-    [LOG_UNSUSPENDED] = print_unsuspended, [LOG_HELD] = print_held,
-    [LOG_RELEASED] = print_released,
+static const struct {
+    const char *heading;
+    void (*print)(GString *out, const Ad *facts);
+} kinds[] = {
+    [LOG_SUBMITTED] = {"Job submitted from host: " HOST_ADDRESS "\n", print_submitted},
+    [LOG_EXECUTING] = {"Job executing on host: " HOST_ADDRESS "\n", print_executing},
+    [LOG_EVICTED] = {"Job was evicted.\n\t(0) CPU times\n", print_evicted},
+    [LOG_TERMINATED] = {"Job terminated.\n", print_terminated},
+    [LOG_IMAGE_SIZE] = {"", print_image_size},
+    [LOG_GENERIC] = {"", print_generic},
+    [LOG_ABORTED] = {"Job was aborted.\n", print_reason},
+    [LOG_SUSPENDED] = {"Job was suspended.\n\tNumber of processes actually suspended: 0\n",
+                       print_reason},
+    [LOG_UNSUSPENDED] = {"Job was unsuspended.\n", print_reason},
+    [LOG_HELD] = {"Job was held.\n", print_held},
+    [LOG_RELEASED] = {"Job was released.\n", print_reason},
 };
 
 void log_entry_print(const LogEntry *entry, JobId job, GString *out)
@@ -222,11 +202,11 @@ void log_entry_print(const LogEntry *entry, JobId job, GString *out)
     struct tm local = {0};
     char stamp[64];
 
-    g_return_if_fail(entry->kind < G_N_ELEMENTS(printers) && printers[entry->kind]);
+    g_return_if_fail(entry->kind < G_N_ELEMENTS(kinds) && kinds[entry->kind].print);
     localtime_r(&seconds, &local);
     strftime(stamp, sizeof stamp, "%F %T", &local);
-    g_string_append_printf(out, "%03d (%03u.%03u.000) %s ", entry->kind, job_id_cluster(job),
-                           job_id_proc(job), stamp);
-    printers[entry->kind](out, entry->facts);
+    g_string_append_printf(out, "%03d (%03u.%03u.000) %s %s", entry->kind, job_id_cluster(job),
+                           job_id_proc(job), stamp, kinds[entry->kind].heading);
+    kinds[entry->kind].print(out, entry->facts);
     g_string_append(out, "...\n");
 }
