@@ -106,6 +106,8 @@ typedef struct {
     void (*exceeded)(void *data, RunId run, const Usage *usage);
     /* No process of it is left, and its output is written. */
     void (*ended)(void *data, RunId run, const Outcome *outcome);
+    /* Lines as in Outcome.message, while it runs; they may be repeated. May be NULL. */
+    void (*warned)(void *data, RunId run, const char *message);
 } ExecListener;
 
 typedef struct {

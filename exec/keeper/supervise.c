@@ -260,6 +260,11 @@ static void send_news(KeeperRun *run, int64_t now_us)
     }
     run_save(run);
     Report report = *run_report(run);
+    const char *warning = run->keeper->setup->message;
+    ProcStat stat;
+    /* Until its exec(), the process may be writing there why it cannot start. */
+    if (*warning && proc_stat(run_main_pid(run), &stat) && !stat.is_before_exec)
+        snprintf(report.message, sizeof report.message, "RunWarning=%.*s", WARNING_MAX, warning);
     report.kind =
         is_urgent && run->guard.exceeded && !run->stopping ? REPORT_EXCEEDED : REPORT_USAGE;
     if (keeper_send(run->keeper, &report, MSG_DONTWAIT))

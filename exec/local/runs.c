@@ -313,6 +313,11 @@ void run_hear(void *user, const Report *report)
     if (report->kind == REPORT_ENDED) {
         end_now(run, *report);
     } else if (!run->is_stray) {
+        if (g_str_has_prefix(report->message, "RunWarning=") && executor->listener->warned) {
+            g_autofree char *message = g_strndup(report->message, sizeof report->message);
+            message[strcspn(message, "\n")] = '\0';
+            executor->listener->warned(executor->listener_data, run->id, message);
+        }
         executor->listener->usage(executor->listener_data, run->id, &report->outcome.usage);
         /* Not if a new limit is on its way to the keeper, which will then look again. */
         if (report->kind == REPORT_EXCEEDED && report->limits.memory_mib == run->limits.memory_mib)

@@ -198,4 +198,13 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
     transaction_flush_soon(sched);
 }
 
-const ExecListener outcome_listener = {on_usage, on_exceeded, on_ended};
+/* A report of usage follows, which has it stored. */
+static void on_warned(void *data, RunId id, const char *message)
+{
+    Job *job = job_of_run(data, id);
+
+    if (job)
+        exit_take_warnings(job, message);
+}
+
+const ExecListener outcome_listener = {on_usage, on_exceeded, on_ended, on_warned};

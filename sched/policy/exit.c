@@ -39,7 +39,7 @@ static bool runs_again(const Job *job, bool succeeded)
     return value_as_real(&value, &verdict) && !value_is_true(&value);
 }
 
-static void take_warnings(Job *job, const char *message)
+void exit_take_warnings(Job *job, const char *message)
 {
     g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
 
@@ -80,7 +80,7 @@ void exit_apply(Job *job, const Outcome *outcome)
     const Expr *holds = job_expr(job, ATTR_OnExitHold);
 
     if (outcome->message)
-        take_warnings(job, outcome->message);
+        exit_take_warnings(job, outcome->message);
     if (took_checkpoint(job, outcome)) {
         job_count(job, ATTR_NumCkpts);
         retry(job, "it took a checkpoint", ATTR_NumCkpts);

@@ -95,13 +95,13 @@ static void print_banner(const char *tree)
 static void print_total(const char *whose, const guint counts[STATUS_COUNT])
 {
     tool_say(stdout,
-             "Total for %s: %u jobs; 0 completed, 0 removed, %u idle, %u running, %u held, "
+             "Total for %s: %u jobs; %u completed, %u removed, %u idle, %u running, %u held, "
              "%u suspended",
              whose,
              counts[STATUS_IDLE] + counts[STATUS_RUNNING] + counts[STATUS_HELD] +
-                 counts[STATUS_SUSPENDED],
-             counts[STATUS_IDLE], counts[STATUS_RUNNING], counts[STATUS_HELD],
-             counts[STATUS_SUSPENDED]);
+                 counts[STATUS_SUSPENDED] + counts[STATUS_COMPLETED] + counts[STATUS_REMOVED],
+             counts[STATUS_COMPLETED], counts[STATUS_REMOVED], counts[STATUS_IDLE],
+             counts[STATUS_RUNNING], counts[STATUS_HELD], counts[STATUS_SUSPENDED]);
 }
 
 static int print_totals(const Options *options, const char *tree, const GPtrArray *jobs,
@@ -122,9 +122,10 @@ static int print_totals(const Options *options, const char *tree, const GPtrArra
     print_total("query", counts);
     if (options->only_mine)
         print_total(query_my_name(), counts);
+    /* Of the finished jobs that leave_in_queue keeps, only those of the query are known. */
     for (guint i = 0; i < STATUS_COUNT; i++) {
         const char *line = keys[i] ? strstr(status, keys[i]) : NULL;
-        counts[i] = line ? (guint)strtoul(line + strlen(keys[i]), NULL, 10) : 0;
+        counts[i] = line ? (guint)strtoul(line + strlen(keys[i]), NULL, 10) : counts[i];
     }
     print_total("all users", counts);
     putchar('\n');
@@ -133,10 +134,10 @@ static int print_totals(const Options *options, const char *tree, const GPtrArra
 
 static void print_analysis(const Options *options, const char *tree, const Ad *job)
 {
-    static const char *const states[STATUS_COUNT] = {[STATUS_IDLE] = "idle",
-                                                     [STATUS_RUNNING] = "running",
-                                                     [STATUS_HELD] = "held",
-                                                     [STATUS_SUSPENDED] = "suspended"};
+    static const char *const states[STATUS_COUNT] = {
+        [STATUS_IDLE] = "idle",       [STATUS_RUNNING] = "running",
+        [STATUS_REMOVED] = "removed", [STATUS_COMPLETED] = "completed",
+        [STATUS_HELD] = "held",       [STATUS_SUSPENDED] = "suspended"};
     JobId id = queued_id(job);
     g_autofree char *file = g_strdup_printf("jobs/%s/why", job_id_text(id).text);
     g_autofree char *why = NULL;
