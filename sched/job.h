@@ -66,6 +66,8 @@ int job_ad_write_line(Sched *sched, uid_t user, Job *job, const char *line, GErr
 
 /* As a shell would take it, without a final newline. Empty if the job has none. */
 char *job_command(const Job *job);
+/* The same for a job that has left the queue, of which only the ad remains. */
+char *command_of_ad(const Ad *ad);
 int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GError **error);
 
 const Context *job_context(const Job *job);
@@ -129,3 +131,39 @@ Ad *given_ad(const Job *job);
 /* The `given` file. */
 bool given_is_recorded(const Job *job);
 void given_print(const Job *job, GString *out);
+
+/* A job's environment is for its owner and administrators, also where its ad repeats it. */
+
+bool secrets_are_open_to(const Sched *sched, uid_t user, uid_t owner);
+/* Whether this attribute, or attribute file, is one. */
+bool secrets_include(const char *name);
+bool secrets_are_in(const Ad *ad);
+/* A reference to the ad as strangers have it, to read or to evaluate: secrets are undefined. */
+Ad *secrets_hidden(const Ad *ad);
+/* job_current_ad() and job_public_ad(), as that user has them. */
+Ad *job_ad_seen_by(const Job *job, uid_t user);
+Ad *job_public_ad_seen_by(const Job *job, uid_t user);
+
+/* Jobs that get no further until a person acts. */
+
+/* One look through the queue. It remembers its answers, so a long chain is followed once. */
+typedef struct StuckSearch StuckSearch;
+
+StuckSearch *stuck_search_new(void);
+void stuck_search_free(StuckSearch *search);
+/* `*culprit` is the job that a person must see to: this one, one that it waits for however
+ * indirectly, or NULL. -EAGAIN after a little work: ask again, to go on from there. */
+int stuck_search(StuckSearch *search, const Job *job, const Job **culprit);
+/* The same at once. It gives up, with NULL, after some thousands of jobs. */
+const Job *job_culprit(const Job *job);
+
+/* The first line of the job's `why`. */
+char *job_why_line(const Job *job);
+/* Whether it has been submitted, and could not start as things stand even if it were released. */
+bool job_never_starts(const Job *job);
+/* Whether job_never_starts() is worth asking of a new job. Most of a large cluster are alike. */
+bool job_stands_for_others(const Job *job);
+/* Whether that is only because a slot's Start is plain `false`, as when a queue is paused. */
+bool job_meets_closed_slot(const Job *job);
+/* What to tell whoever submitted such a job. */
+char *job_never_warning(const Job *job);

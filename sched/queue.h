@@ -1,6 +1,7 @@
 /* The queue as a whole: finding, listing, selecting and adding jobs; events and history. */
 #pragma once
 
+#include "conf/budget.h"
 #include "sched/sched.h"
 
 #define ANY_STATE JOB_STATE_COUNT
@@ -39,8 +40,12 @@ int queue_add_draft(Sched *sched, const Origin *origin, const char *name, Job **
                     GError **error);
 /* A draft that is unlisted until it is first written to, and expires. */
 int queue_add_clone(Sched *sched, const Origin *origin, Job **job, GError **error);
+/* A large submission gives one to its source. Anyone else passes NULL. */
+typedef struct Staging Staging;
+
 /* A line of `run`. `*job` is NULL for a blank line or a comment. */
-int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **job, GError **error);
+int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging *staging,
+                   Job **job, GError **error);
 
 /* A cluster number for a submit description; needs no transaction. Giving back one that no job
  * got lets the next job have it, if none later has been handed out. */
@@ -59,7 +64,8 @@ typedef struct {
     Context *context; /* pass the same one for jobs that have the same environment */
 } Description;
 
-int queue_add_description(Sched *sched, const Description *description, Job **job, GError **error);
+int queue_add_description(Sched *sched, const Description *description, Staging *staging, Job **job,
+                          GError **error);
 
 /* Whether holds or releases are still passing down a long chain of After. A commit ends that. */
 bool queue_is_following_after(const Sched *sched);
@@ -89,3 +95,68 @@ guint64 queue_each_departed(Sched *sched, guint64 after, guint most, HistoryVisi
 
 /* Whether its LeaveJobInQueue is true. Once finished, it is then listed still, and not dropped. */
 bool job_is_left_in_queue(const Job *job);
+
+/* A condition that is tried on many jobs, as in where/ and `where` selectors. */
+
+/* What a job's policy, or a condition on one job, may cost. An ordinary one takes under 100. */
+#define STEPS_PER_JOB_MAX 5000
+
+typedef struct {
+    Expr *expr;
+    bool reads_extras; /* State or JobId, which the JSON tables add to a job's ad */
+} Where;
+
+int where_parse(const char *text, Where **where, GError **error);
+void where_free(Where *where);
+/* EINVAL if it has a name that no job has, and that is likely a misspelling. `exempt` has the names
+ * that are known to be meant, and may be NULL. Adds the jobs that it looked at to `*visits`. */
+int where_check_spelling(Sched *sched, const Where *where, const Ad *exempt, guint64 *visits,
+                         GError **error);
+/* 1 if the condition holds for the job as `user` sees it, 0 if not, and -EFBIG if it is too costly
+ * to try on all. */
+int where_test(const Where *where, uid_t user, const Job *job, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Where, where_free)
+
+/* Writes that are too large for one transaction. They take many small ones, between which others
+ * are served, and are still all or nothing: until a point of no return they can be refused without
+ * a trace, and after it they are carried through, by the next daemon if need be.
+ *
+ * `done` is called once, from sched_tick(), unless the scheduler is closed first. If the disk fills
+ * after that point, it is called early with success, and the rest follows when there is room. */
+
+typedef struct Task Task;
+
+/* More new jobs than this make a large submission. */
+#define LARGE_SUBMIT_JOBS 256
+
+typedef enum {
+    SUPPLY_END,
+    SUPPLY_MORE,
+    SUPPLY_WAIT, /* nothing until task_wake() */
+} Supply;
+
+typedef struct {
+    /* Adds at most one job, by queue_add_line() or queue_add_description(), in a transaction that
+     * is open. Gives a Supply or a refusal. */
+    int (*add)(void *data, Staging *staging, GError **error);
+    void (*done)(void *data, int result, const GError *error);
+} JobSource;
+
+Task *large_submit_start(Sched *sched, const JobSource *source, void *data);
+void task_wake(Task *task);
+
+/* With a refusal, `line` is the one at fault. */
+typedef void (*LargeOrderDone)(void *data, int result, const GError *error, const char *line);
+
+/* Lines of the root `ctl` that queue_order() found to be too much. Takes over `lines`. */
+void large_order_start(Sched *sched, uid_t user, char **lines, LargeOrderDone done, void *data);
+
+/* Before the close: calls `done` of each that is past its point of no return. A writer who was told
+ * of a failure would submit the same jobs again. */
+void sched_answer_accepted(Sched *sched);
+
+/* What is charged to the user, with an up-to-date limit. It lasts until the close. */
+Budget *quota_budget(Sched *sched, uid_t user);
+/* A table of every user's bytes. */
+void quota_print(Sched *sched, GString *out);

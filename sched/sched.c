@@ -147,7 +147,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     opened->transaction->last_cluster = MAX(opened->transaction->last_cluster, setup->last_cluster);
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
-    batches_resume(opened);
+    large_submits_resume(opened);
     if (setup->pool)
         pool_open(opened, setup->pool, &outcome_listener);
     run_adopt_all(opened);

@@ -109,3 +109,7 @@ typedef struct {
 
 /* Any member may be NULL. Observers are called in the order in which they were added. */
 void sched_observe(Sched *sched, const SchedObserver *observer, void *data);
+
+/* Copies a store, whether or not a daemon is using it. `copy_path` gets a whole copy that is on
+ * disk, or stays as it was. */
+int store_backup(const char *store_path, const char *copy_path, GError **error);

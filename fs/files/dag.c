@@ -3,9 +3,8 @@
 #include "fs/files/dag.h"
 
 #include "conf/refusal.h"
-#include "sched/dag/dag.h"
+#include "sched/dag.h"
 #include "sched/queue.h"
-#include "sched/quota.h"
 
 /* While the worker works, `wanted` and `failure` are its alone. */
 typedef struct {

@@ -5,7 +5,7 @@
 #include "fs/files/jobs.h"
 #include "fs/tree/handle.h"
 #include "fs/tree/node.h"
-#include "sched/dag/dag.h"
+#include "sched/dag.h"
 
 bool dag_is_present(const Call *call)
 {

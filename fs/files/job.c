@@ -1,4 +1,5 @@
 /* The directory of one job. */
+#include "sched/job.h"
 #include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
@@ -8,7 +9,6 @@
 #include "fs/files/root.h"
 #include "fs/files/whole_value.h"
 #include "fs/view/usage.h"
-#include "sched/secrets.h"
 
 static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {

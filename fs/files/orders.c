@@ -6,7 +6,6 @@
 #include "exec/account.h"
 #include "exec/keeper/command.h"
 #include "fs/tree/tree.h"
-#include "sched/large.h"
 #include "sched/queue.h"
 
 /* One open of `run`. */
@@ -43,7 +42,8 @@ static void warn_of_script(Input *input, const char *line)
     tree_report(input->handle->node, NULL, input->handle->opener.user, line, strlen(line), warning);
 }
 
-static int run_line(Input *input, const Call *call, const char *line, GError **error)
+static int add_line(Input *input, const Call *call, const char *line, Staging *staging,
+                    GError **error)
 {
     const RunInput *run = input->state;
     Origin origin = *input_origin(input);
@@ -53,22 +53,27 @@ static int run_line(Input *input, const Call *call, const char *line, GError **e
     if (run->warning)
         origin.warning = run->warning;
 
-    int result = queue_add_line(call->sched, &origin, line, &job, error);
+    int result = queue_add_line(call->sched, &origin, line, staging, &job, error);
     if (result == 0 && job)
         input_add_job(input, job_id(job));
     return result;
 }
 
-static int add_next_line(void *data, GError **error)
+static int run_line(Input *input, const Call *call, const char *line, GError **error)
+{
+    return add_line(input, call, line, NULL, error);
+}
+
+static int add_next_line(void *data, Staging *staging, GError **error)
 {
     Input *input = data;
     RunInput *run = input->state;
     g_autofree char *line = input_next_line(&run->rest);
-    int result = line ? run_line(input, &run->call, line, error) : 0;
+    int result = line ? add_line(input, &run->call, line, staging, error) : 0;
 
     if (result < 0)
         input_blame(input, line);
-    return result < 0 ? result : line ? BATCH_MORE : BATCH_END;
+    return result < 0 ? result : line ? SUPPLY_MORE : SUPPLY_END;
 }
 
 static void end_run(void *data, int result, const GError *error)
@@ -82,14 +87,14 @@ static void end_run(void *data, int result, const GError *error)
 static bool has_many_lines(const char *text)
 {
     for (guint count = 0; (text = strchr(text, '\n')); text++)
-        if (++count > BATCH_JOBS_MIN)
+        if (++count > LARGE_SUBMIT_JOBS)
             return true;
     return false;
 }
 
 static int write_run(Input *input, const Call *call, const char *text, gsize size, GError **error)
 {
-    static const BatchSource source = {add_next_line, end_run};
+    static const JobSource source = {add_next_line, end_run};
     RunInput *run = input->state = input->state ?: g_new0(RunInput, 1);
 
     if (!has_many_lines(text))
@@ -97,7 +102,7 @@ static int write_run(Input *input, const Call *call, const char *text, gsize siz
 
     run->call = *call;
     run->rest = run->text = g_strndup(text, size);
-    batch_start(call->sched, &source, input);
+    large_submit_start(call->sched, &source, input);
     return INPUT_PARKED;
 }
 

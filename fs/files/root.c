@@ -13,9 +13,8 @@
 #include "fs/tree/tree.h"
 #include "fs/view/status.h"
 #include "fs/view/tables.h"
+#include "sched/job.h"
 #include "sched/queue.h"
-#include "sched/quota.h"
-#include "sched/stuck.h"
 
 #define MODE_OPEN_TO_ALL (S_IFREG | 0666)
 

@@ -3,8 +3,8 @@
 #include "fs/files/stuck.h"
 
 #include "conf/refusal.h"
+#include "sched/job.h"
 #include "sched/queue.h"
-#include "sched/stuck.h"
 
 #define PAUSE_MIN_US 200000
 #define PAUSE_PER_WORK 50

@@ -8,8 +8,7 @@
 #include "conf/text.h"
 #include "fs/files/submit_work.h"
 #include "fs/tree/tree.h"
-#include "sched/large.h"
-#include "sched/quota.h"
+#include "sched/queue.h"
 
 typedef struct {
     Input *input;
@@ -20,7 +19,7 @@ typedef struct {
     guint taken;
     bool has_more;   /* than those */
     GError *failure; /* of that run */
-    Task *batch;
+    Task *large;
     bool has_header;
     bool needs_thread; /* since some text that was not plain */
     gsize awaited;     /* the bytes that a header has announced, and are still to come */
@@ -51,7 +50,7 @@ static int conclude(Submission *submission, int result)
     g_clear_pointer(&submission->jobs, g_array_unref);
     if (result < 0) {
         submission->input->broken = true;
-        /* It may be reading ahead for a batch, and would bring more jobs. */
+        /* It may be reading ahead for a large submission, and would bring more jobs. */
         g_clear_pointer(&submission->work, submit_work_free);
         return_cluster(submission);
     }
@@ -85,7 +84,7 @@ static int conclude_jobs(Submission *submission, int result)
     return conclude(submission, result);
 }
 
-static int add_next_job(void *data, GError **error)
+static int add_next_job(void *data, Staging *staging, GError **error)
 {
     Submission *submission = data;
     Job *job;
@@ -96,17 +95,17 @@ static int add_next_job(void *data, GError **error)
         return -code;
     }
     if (submission->taken == submission->jobs->len && !submission->has_more)
-        return BATCH_END;
+        return SUPPLY_END;
     if (submission->taken == submission->jobs->len) {
         int result = submit_work_start(submission->work, error);
-        return result < 0 ? result : BATCH_WAIT;
+        return result < 0 ? result : SUPPLY_WAIT;
     }
 
     const Description *description =
         &g_array_index(submission->jobs, Description, submission->taken++);
-    int result = queue_add_description(submission->sched, description, &job, error);
+    int result = queue_add_description(submission->sched, description, staging, &job, error);
     input_add_job(submission->input, description->id);
-    return result < 0 ? result : BATCH_MORE;
+    return result < 0 ? result : SUPPLY_MORE;
 }
 
 static int add_at_once(Submission *submission, GError **error)
@@ -116,35 +115,35 @@ static int add_at_once(Submission *submission, GError **error)
     if (result < 0)
         return result;
     do
-        result = add_next_job(submission, error);
-    while (result == BATCH_MORE);
+        result = add_next_job(submission, NULL, error);
+    while (result == SUPPLY_MORE);
     return sched_finish(submission->sched, result, error);
 }
 
-static void end_batch(void *data, int result, const GError *error)
+static void end_large_submit(void *data, int result, const GError *error)
 {
     Submission *submission = data;
 
-    submission->batch = NULL;
+    submission->large = NULL;
     input_resume(submission->input, conclude_jobs(submission, result), error);
 }
 
-/* When a run has ended. More than `most_at_once` jobs go in as a batch. */
+/* When a run has ended. More than `most_at_once` jobs go in as a large submission. */
 static int take_jobs(Submission *submission, guint most_at_once, GError **error)
 {
-    static const BatchSource source = {add_next_job, end_batch};
+    static const JobSource source = {add_next_job, end_large_submit};
 
     g_clear_pointer(&submission->jobs, g_array_unref);
     submission->taken = 0;
     submission->has_more =
         submit_work_finish(submission->work, &submission->jobs, &submission->failure) > 0;
 
-    if (submission->batch)
-        task_wake(submission->batch);
+    if (submission->large)
+        task_wake(submission->large);
     else if (submission->failure)
-        return conclude(submission, add_next_job(submission, error));
+        return conclude(submission, add_next_job(submission, NULL, error));
     else if (submission->has_more || submission->jobs->len > most_at_once)
-        submission->batch = batch_start(submission->sched, &source, submission);
+        submission->large = large_submit_start(submission->sched, &source, submission);
     else
         return conclude_jobs(submission,
                              submission->jobs->len > 0 ? add_at_once(submission, error) : 0);
@@ -155,7 +154,7 @@ static void resume(void *data)
 {
     Submission *submission = data;
     g_autoptr(GError) error = NULL;
-    int result = take_jobs(submission, BATCH_JOBS_MIN, &error);
+    int result = take_jobs(submission, LARGE_SUBMIT_JOBS, &error);
 
     if (result != INPUT_PARKED)
         input_resume(submission->input, result, error);
@@ -268,7 +267,7 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
 
     g_autofree char *start = g_strndup(text, MIN(size, INPUT_BLOCK));
     input_blame(input, start);
-    return make_jobs(submission, BATCH_JOBS_MIN, error);
+    return make_jobs(submission, LARGE_SUBMIT_JOBS, error);
 }
 
 static int close_submit(Input *input, const Call *call G_GNUC_UNUSED, GError **error)

@@ -1,7 +1,7 @@
 #include "fs/fuse/cache.h"
 
 #include "fs/tree/tree.h"
-#include "sched/secrets.h"
+#include "sched/job.h"
 
 void cache_describe(Node *node, off_t size, struct stat *status)
 {

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "sched/job.h"
-#include "sched/where.h"
+#include "sched/queue.h"
 
 typedef struct Tree Tree;
 typedef struct Node Node;

@@ -4,7 +4,7 @@
 #include "conf/refusal.h"
 #include "fs/tree/input.h"
 #include "fs/tree/tree.h"
-#include "sched/quota.h"
+#include "sched/queue.h"
 
 /* However full their budget, users can read and give orders. */
 #define FREE_BUFFER_BYTES (1 << 20)

@@ -2,7 +2,7 @@
 
 #include "conf/refusal.h"
 #include "fs/tree/tree.h"
-#include "sched/quota.h"
+#include "sched/queue.h"
 
 #define TEMPFILES_PER_USER 64
 #define TEMPFILE_SIZE_MAX JOB_ENVIRONMENT_MAX

@@ -9,9 +9,8 @@
 #include "fs/tree/handle.h"
 #include "fs/tree/tempfile.h"
 #include "fs/tree/terminals.h"
-#include "sched/large.h"
+#include "sched/job.h"
 #include "sched/queue.h"
-#include "sched/stuck.h"
 
 #define QUOTED_TEXT_MAX 500
 

@@ -4,7 +4,7 @@
 #include "fs/tree/input.h"
 #include "fs/tree/tempfile.h"
 #include "fs/tree/tree.h"
-#include "sched/quota.h"
+#include "sched/queue.h"
 
 #define SETTLE_TIME_MS 1000
 #define STDIO_BLOCK 1024

@@ -2,7 +2,6 @@
 
 #include "conf/attributes.h"
 #include "sched/job.h"
-#include "sched/secrets.h"
 
 typedef struct {
     gsize start, end;

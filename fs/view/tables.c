@@ -8,9 +8,8 @@
 #include "fs/tree/handle.h"
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
-#include "sched/command.h"
+#include "sched/job.h"
 #include "sched/queue.h"
-#include "sched/secrets.h"
 
 /* A slice has at least so many jobs, and more if there is time. */
 #define JOBS_AT_ONCE 100

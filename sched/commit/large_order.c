@@ -5,10 +5,9 @@
 #include "sched/commit/large_order.h"
 
 #include "sched/commit/commit.h"
+#include "sched/core/quota.h"
 #include "sched/core/task.h"
 #include "sched/edit/ctl_command.h"
-#include "sched/large.h"
-#include "sched/quota.h"
 
 #define STEP_BUDGET 1024
 #define VISITS_PER_JOB_MAX 8

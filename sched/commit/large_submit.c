@@ -1,6 +1,7 @@
-/* A batch's jobs are first stored as unlisted drafts, which nothing acts on, and then submitted
- * from the first to the last, or discarded from the last to the first. So the store tells which
- * way an unfinished batch was going: it is to be discarded if its first job is still staged. */
+/* A large submission's jobs are first stored as unlisted drafts, which nothing acts on, and then
+ * submitted from the first to the last, or discarded from the last to the first. So the store tells
+ * which way an unfinished large submission was going: it is to be discarded if its first job is
+ * still staged. */
 #include "sched/commit/large_submit.h"
 
 #include "conf/attributes.h"
@@ -10,37 +11,35 @@
 #include "sched/core/index.h"
 #include "sched/core/task.h"
 #include "sched/edit/admit.h"
-#include "sched/large.h"
 #include "sched/policy/retention.h"
 
 #define JOBS_PER_STEP 96
 
-struct Batch {
+typedef struct {
     Task task;
-    const BatchSource *source; /* NULL once it has been answered */
+    const JobSource *source; /* NULL once it has been answered */
     void *data;
-    Expr *mark; /* NOTE_BATCH */
-    GArray *ids;
+    Staging staging;
     guint submitted;
     GError *refusal;
-};
+} LargeSubmit;
 
-static JobId id_at(const Batch *batch, guint index)
+static JobId id_at(const LargeSubmit *submit, guint index)
 {
-    return g_array_index(batch->ids, JobId, index);
+    return g_array_index(submit->staging.ids, JobId, index);
 }
 
-static void answer(Batch *batch)
+static void answer(LargeSubmit *submit)
 {
-    const BatchSource *source = g_steal_pointer(&batch->source);
+    const JobSource *source = g_steal_pointer(&submit->source);
 
     if (source)
-        source->done(batch->data, batch->refusal ? -batch->refusal->code : 0, batch->refusal);
+        source->done(submit->data, submit->refusal ? -submit->refusal->code : 0, submit->refusal);
 }
 
 static void answer_early(Task *task)
 {
-    answer((Batch *)task);
+    answer((LargeSubmit *)task);
 }
 
 static void discard(Job *job)
@@ -57,38 +56,38 @@ static void discard(Job *job)
 
 static bool discard_some(Task *task)
 {
-    Batch *batch = (Batch *)task;
-    guint kept = batch->ids->len - MIN(batch->ids->len, JOBS_PER_STEP);
+    LargeSubmit *submit = (LargeSubmit *)task;
+    guint kept = submit->staging.ids->len - MIN(submit->staging.ids->len, JOBS_PER_STEP);
     int result = sched_begin(task->sched, NULL);
 
     if (result == 0) {
-        for (guint i = batch->ids->len; i-- > kept;)
-            discard(queue_find(task->sched, id_at(batch, i)));
+        for (guint i = submit->staging.ids->len; i-- > kept;)
+            discard(queue_find(task->sched, id_at(submit, i)));
         result = transaction_finish(task->sched, 0, SYNC_SOON, NULL);
     }
     if (result == 0)
-        g_array_set_size(batch->ids, kept);
+        g_array_set_size(submit->staging.ids, kept);
     if (result < 0 || kept == 0)
-        answer(batch);
-    return batch->ids->len > 0;
+        answer(submit);
+    return submit->staging.ids->len > 0;
 }
 
 static bool submit_some(Task *task)
 {
-    Batch *batch = (Batch *)task;
-    guint end = MIN(batch->submitted + JOBS_PER_STEP, batch->ids->len);
-    bool decides = batch->submitted == 0 && batch->source;
-    GError **refusal = decides ? &batch->refusal : NULL;
+    LargeSubmit *submit = (LargeSubmit *)task;
+    guint end = MIN(submit->submitted + JOBS_PER_STEP, submit->staging.ids->len);
+    bool decides = submit->submitted == 0 && submit->source;
+    GError **refusal = decides ? &submit->refusal : NULL;
     int result = sched_begin(task->sched, refusal);
 
     if (result == 0) {
-        for (guint i = batch->submitted; i < end; i++) {
-            Job *job = queue_find(task->sched, id_at(batch, i));
+        for (guint i = submit->submitted; i < end; i++) {
+            Job *job = queue_find(task->sched, id_at(submit, i));
             /* A job further on may have a higher priority. */
             task_pause_owner(task, job->owner);
             admit_submit(job);
         }
-        if (end == batch->ids->len)
+        if (end == submit->staging.ids->len)
             task_resume_owners(task);
         result = transaction_finish(task->sched, 0, decides ? SYNC_NOW : SYNC_SOON, refusal);
     }
@@ -97,98 +96,72 @@ static bool submit_some(Task *task)
         return true;
     }
     if (result == 0)
-        batch->submitted = end;
+        submit->submitted = end;
     task->stop = answer_early;
-    if (result < 0 || end == batch->ids->len)
-        answer(batch);
-    return batch->submitted < batch->ids->len;
+    if (result < 0 || end == submit->staging.ids->len)
+        answer(submit);
+    return submit->submitted < submit->staging.ids->len;
 }
 
-void batch_stage(Batch *batch, Job *job)
+static int take_from_source(LargeSubmit *submit)
 {
-    if (!batch->mark)
-        batch->mark = expr_new_int((gint64)job->id);
-    job_set(job, NOTE_BATCH, expr_ref(batch->mark));
-    job->listed = false;
-    job_reindex(job);
-    g_array_append_val(batch->ids, job->id);
-}
+    int supply = SUPPLY_MORE;
 
-Job *batch_next(const Batch *batch, JobId after)
-{
-    Sched *sched = batch->task.sched;
-
-    if (batch->ids->len == 0)
-        return NULL;
-
-    Job *job = index_next(sched, MAX(after, id_at(batch, 0) - 1));
-    while (job && !expr_equal(ad_get_own(job->ad, NOTE_BATCH), batch->mark))
-        job = index_next(sched, job->id);
-    return job;
-}
-
-static int take_from_source(Batch *batch)
-{
-    Sched *sched = batch->task.sched;
-    int supply = BATCH_MORE;
-
-    sched->staging = batch;
-    for (guint i = 0; supply == BATCH_MORE && i < JOBS_PER_STEP; i++)
-        supply = batch->source->add(batch->data, &batch->refusal);
-    sched->staging = NULL;
+    for (guint i = 0; supply == SUPPLY_MORE && i < JOBS_PER_STEP; i++)
+        supply = submit->source->add(submit->data, &submit->staging, &submit->refusal);
     return supply;
 }
 
 static bool stage_some(Task *task)
 {
-    Batch *batch = (Batch *)task;
-    guint staged = batch->ids->len;
-    int result = sched_begin(task->sched, &batch->refusal);
-    int supply = result < 0 ? result : take_from_source(batch);
+    LargeSubmit *submit = (LargeSubmit *)task;
+    guint staged = submit->staging.ids->len;
+    int result = sched_begin(task->sched, &submit->refusal);
+    int supply = result < 0 ? result : take_from_source(submit);
 
     if (result == 0)
-        result = transaction_finish(task->sched, MIN(supply, 0), SYNC_SOON, &batch->refusal);
+        result = transaction_finish(task->sched, MIN(supply, 0), SYNC_SOON, &submit->refusal);
     if (result < 0) {
-        batch->refusal->code = -result;
-        g_array_set_size(batch->ids, staged);
+        submit->refusal->code = -result;
+        g_array_set_size(submit->staging.ids, staged);
         task->step = discard_some;
-    } else if (supply == BATCH_END) {
+    } else if (supply == SUPPLY_END) {
         task->step = submit_some;
     }
-    task->asleep = result == 0 && supply == BATCH_WAIT;
+    task->asleep = result == 0 && supply == SUPPLY_WAIT;
     return true;
 }
 
-static void batch_free(Task *task)
+static void large_submit_free(Task *task)
 {
-    Batch *batch = (Batch *)task;
+    LargeSubmit *submit = (LargeSubmit *)task;
 
-    expr_unref(batch->mark);
-    g_array_unref(batch->ids);
-    g_clear_error(&batch->refusal);
-    g_free(batch);
+    expr_unref(submit->staging.mark);
+    g_array_unref(submit->staging.ids);
+    g_clear_error(&submit->refusal);
+    g_free(submit);
 }
 
-static Batch *batch_new(Sched *sched, bool (*step)(Task *task))
+static LargeSubmit *large_submit_new(Sched *sched, bool (*step)(Task *task))
 {
-    Batch *batch = g_new0(Batch, 1);
+    LargeSubmit *submit = g_new0(LargeSubmit, 1);
 
-    batch->task = (Task){.sched = sched, .step = step, .free = batch_free};
-    batch->ids = g_array_new(FALSE, FALSE, sizeof(JobId));
-    task_start(&batch->task);
-    return batch;
+    submit->task = (Task){.sched = sched, .step = step, .free = large_submit_free};
+    submit->staging.ids = g_array_new(FALSE, FALSE, sizeof(JobId));
+    task_start(&submit->task);
+    return submit;
 }
 
-Task *batch_start(Sched *sched, const BatchSource *source, void *data)
+Task *large_submit_start(Sched *sched, const JobSource *source, void *data)
 {
-    Batch *batch = batch_new(sched, stage_some);
+    LargeSubmit *submit = large_submit_new(sched, stage_some);
 
-    batch->source = source;
-    batch->data = data;
-    return &batch->task;
+    submit->source = source;
+    submit->data = data;
+    return &submit->task;
 }
 
-void batches_resume(Sched *sched)
+void large_submits_resume(Sched *sched)
 {
     g_autoptr(GHashTable) by_first =
         g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL);
@@ -197,14 +170,14 @@ void batches_resume(Sched *sched)
         if (!job_is_staged(job))
             continue;
 
-        JobId first = (JobId)job_int(job, NOTE_BATCH);
-        Batch *batch = g_hash_table_lookup(by_first, &first);
-        if (!batch) {
-            batch = batch_new(sched, first == job->id ? discard_some : submit_some);
-            g_hash_table_insert(by_first, memory_dup(&first, sizeof first), batch);
+        JobId first = (JobId)job_int(job, NOTE_STAGED);
+        LargeSubmit *submit = g_hash_table_lookup(by_first, &first);
+        if (!submit) {
+            submit = large_submit_new(sched, first == job->id ? discard_some : submit_some);
+            g_hash_table_insert(by_first, memory_dup(&first, sizeof first), submit);
             if (first != job->id)
-                task_pause_owner(&batch->task, job->owner);
+                task_pause_owner(&submit->task, job->owner);
         }
-        g_array_append_val(batch->ids, job->id);
+        g_array_append_val(submit->staging.ids, job->id);
     }
 }

@@ -4,7 +4,6 @@
 #include "conf/arguments.h"
 #include "conf/attributes.h"
 #include "conf/text.h"
-#include "sched/command.h"
 
 #define SHELL "/bin/sh"
 

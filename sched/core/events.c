@@ -2,8 +2,8 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/quota.h"
 #include "sched/core/transaction.h"
-#include "sched/quota.h"
 #include "sched/store/store.h"
 
 #define EVENT_DETAIL_MAX 1000

@@ -4,7 +4,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/hooks.h"
 #include "sched/core/job_table.h"
-#include "sched/quota.h"
+#include "sched/core/quota.h"
 
 typedef struct {
     gint64 time_us;

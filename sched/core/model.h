@@ -77,6 +77,7 @@ typedef struct {
     Shared *common;
     Shared *context;
     gint64 modified_us;
+    JobId staged_with; /* of a new job in a large submission: the first job of that */
     JobState state;
     bool listed;
     bool unsaved; /* false if only measurements changed: the executor keeps those */
@@ -152,7 +153,7 @@ struct Sched {
     Matcher *matcher;
     Afters *afters;
     Retention *retention;
-    struct Batch *staging;
+
     Dags *dags;
     PoolLink *pool; /* NULL unless an engine runs the jobs */
 };
@@ -176,7 +177,13 @@ static inline gint64 kib_to_mib(gint64 kib)
 /* Part of a submission that has yet to be accepted whole. */
 static inline bool job_is_staged(const Job *job)
 {
-    return !job->listed && ad_get_own(job->ad, NOTE_BATCH);
+    return !job->listed && ad_get_own(job->ad, NOTE_STAGED);
+}
+
+/* JOB_ID_NONE unless it is being added to one. */
+static inline JobId job_staged_with(const Job *job)
+{
+    return job->before ? job->before->staged_with : JOB_ID_NONE;
 }
 
 /* Running or suspended, as opposed to on its way out of a slot. */

@@ -26,12 +26,12 @@
 #define NOTE_RELEASED_START ".ReleasedStart"    /* NumJobStarts at the last of those */
 #define NOTE_UNWRITTEN ".Unwritten"             /* how many log entries have yet to reach UserLog */
 #define NOTE_LOG_PROBLEM ".LogProblem"          /* why the last of them did not */
-#define NOTE_BATCH ".Batch"                     /* while it is staged: its batch's first job */
-#define NOTE_NAME_FROM ".NameFrom"              /* and the finished job whose name it took */
-#define NOTE_LOST_SUSPENSION ".LostSuspension"  /* seconds, in runs that were cut short */
-#define NOTE_PROCESS_LIMIT ".ProcessLimit"      /* the bound on processes that its last run hit */
-#define NOTE_WRITER ".Writer"                   /* the program that submitted it */
-#define NOTE_HOME ".Home"                       /* its owner's, when it was submitted */
+#define NOTE_STAGED ".LargeSubmit" /* while it is staged: its large submission's first job */
+#define NOTE_NAME_FROM ".NameFrom" /* and the finished job whose name it took */
+#define NOTE_LOST_SUSPENSION ".LostSuspension" /* seconds, in runs that were cut short */
+#define NOTE_PROCESS_LIMIT ".ProcessLimit"     /* the bound on processes that its last run hit */
+#define NOTE_WRITER ".Writer"                  /* the program that submitted it */
+#define NOTE_HOME ".Home"                      /* its owner's, when it was submitted */
 /* Before NumJobStarts, a dot and an attribute's name: the value that that run had. */
 #define NOTE_GIVEN ".Given."
 

@@ -1,4 +1,4 @@
-#include "sched/quota.h"
+#include "sched/core/quota.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "sched/core/select.h"
 
 #include "exec/account.h"
-#include "sched/commit/large_submit.h"
+#include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/value.h"
 
@@ -43,11 +43,20 @@ bool queue_may_be_owner(Sched *sched, const char *name)
     return !account_named(name) || queue_find_owner(sched, name, &(uid_t){0});
 }
 
-/* A batch sees its own earlier jobs, as a smaller write does. */
+static Job *first_staged(Sched *sched, const Range *range)
+{
+    Job *job = index_next(sched, MAX(range->after, range->staged_with - 1));
+
+    while (job && (JobId)job_int(job, NOTE_STAGED) != range->staged_with)
+        job = index_next(sched, job->id);
+    return job;
+}
+
+/* A large submission sees its own earlier jobs, as a smaller write does. */
 static Job *first_in(Sched *sched, const Range *range)
 {
     Job *listed = queue_next(sched, range->after, ANY_STATE, range->owner);
-    Job *staged = sched->staging ? batch_next(sched->staging, range->after) : NULL;
+    Job *staged = range->staged_with ? first_staged(sched, range) : NULL;
 
     if (!staged || (range->owner != ANY_OWNER && range->owner != staged->owner->uid))
         return listed;
@@ -68,7 +77,8 @@ Job *range_take(Sched *sched, Range *range)
     return job;
 }
 
-int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GError **error)
+int range_parse(Sched *sched, uid_t user, JobId staged_with, const char *selector, Range *range,
+                GError **error)
 {
     const Job *job = queue_lookup(sched, user, selector);
     guint64 cluster;
@@ -80,14 +90,14 @@ int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GE
         return refuse(error, ENOENT, "there is no user \"%.100s\"%s", selector + 1,
                       account_named(selector + 1) ? "" : " with jobs");
     if (*selector == '@' || strcmp(selector, "all") == 0) {
-        *range = (Range){JOB_ID_NONE, G_MAXUINT64, user};
+        *range = (Range){JOB_ID_NONE, G_MAXUINT64, user, staged_with};
         return 0;
     }
-    *range = job ? (Range){job->id, job->id, ANY_OWNER} : RANGE_EMPTY;
+    *range = job ? (Range){job->id, job->id, ANY_OWNER, staged_with} : RANGE_EMPTY;
     if (!job && *selector != '0' &&
         g_ascii_string_to_unsigned(selector, 10, 1, JOB_ID_PART_MAX, &cluster, NULL))
         *range = (Range){job_id_make((guint32)cluster, 0) - 1,
-                         job_id_make((guint32)cluster, G_MAXUINT32), ANY_OWNER};
+                         job_id_make((guint32)cluster, G_MAXUINT32), ANY_OWNER, staged_with};
 
     Range trial = *range;
     if (range_take(sched, &trial))

@@ -8,11 +8,13 @@ typedef struct {
     JobId after;
     JobId last;
     uid_t owner;
+    JobId staged_with; /* if set, the jobs that are staged with that one count as listed */
 } Range;
 
-#define RANGE_EMPTY ((Range){JOB_ID_NONE, JOB_ID_NONE, ANY_OWNER})
+#define RANGE_EMPTY ((Range){JOB_ID_NONE, JOB_ID_NONE, ANY_OWNER, JOB_ID_NONE})
 
 /* An id, a name, a cluster number, `@USER` or `all`. ENOENT if there is no such job or user. */
-int range_parse(Sched *sched, uid_t user, const char *selector, Range *range, GError **error);
+int range_parse(Sched *sched, uid_t user, JobId staged_with, const char *selector, Range *range,
+                GError **error);
 /* Takes the first job off the range; NULL if none is left. */
 Job *range_take(Sched *sched, Range *range);

@@ -3,7 +3,6 @@
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/transaction.h"
-#include "sched/large.h"
 
 void task_start(Task *task)
 {

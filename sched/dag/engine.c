@@ -2,8 +2,8 @@
 #include "conf/attributes.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
+#include "sched/core/quota.h"
 #include "sched/dag/model.h"
-#include "sched/quota.h"
 
 /* Past so many in one commit, nodes that are due wait for the next turn of the loop. */
 #define EDITS_AT_ONCE 256
@@ -235,7 +235,7 @@ int queue_add_dag(Sched *sched, const DagDescription *description, Job **job, GE
         ad_set_string(description->ad, ATTR_JobBatchName, batch);
     }
     if (result == 0)
-        result = queue_add_description(sched, &own, job, error);
+        result = queue_add_description(sched, &own, NULL, job, error);
     if (result < 0)
         return result;
     job_set_int(*job, ATTR_RequestCpus, 0);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sched/core/state.h"
-#include "sched/dag/dag.h"
+#include "sched/dag.h"
 
 void dags_init(Sched *sched);
 /* After the jobs have been loaded. */

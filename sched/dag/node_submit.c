@@ -2,8 +2,8 @@
 
 #include "conf/attributes.h"
 #include "conf/backport.h"
+#include "sched/core/quota.h"
 #include "sched/policy/request.h"
-#include "sched/quota.h"
 
 #define WARNINGS_BYTES_MAX 1000
 
@@ -205,7 +205,7 @@ int node_submit_add_jobs(NodeSubmit *node_submit, const Dag *dag)
         Job *job;
         int result =
             queue_add_description(dag->sched, &g_array_index(node_submit->jobs, Description, i),
-                                  &job, &node_submit->failure);
+                                  NULL, &job, &node_submit->failure);
         if (result < 0)
             return result;
         adopt(job, node);

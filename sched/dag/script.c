@@ -113,5 +113,5 @@ void script_queue_for_hold(const Node *node)
                                (Context *)job_context(dag_job(node->dag))};
     Job *job;
 
-    queue_add_description(sched, &description, &job, NULL);
+    queue_add_description(sched, &description, NULL, &job, NULL);
 }

@@ -3,15 +3,14 @@
 #include "conf/attributes.h"
 #include "conf/runline.h"
 #include "exec/transfer.h"
-#include "sched/commit/large_submit.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
+#include "sched/core/quota.h"
 #include "sched/core/shared.h"
 #include "sched/core/state.h"
 #include "sched/edit/kinds.h"
 #include "sched/edit/write.h"
 #include "sched/policy/request.h"
-#include "sched/quota.h"
 #include "sched/run/environment.h"
 
 int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
@@ -100,7 +99,7 @@ void admit_submit(Job *job)
     const char *hold_reason = ad_string(job->ad, ATTR_HoldReason);
 
     if (job_is_staged(job)) {
-        job_unset(job, NOTE_BATCH);
+        job_unset(job, NOTE_STAGED);
         job_unset(job, NOTE_NAME_FROM);
     }
     job_apply(job, EVENT_SUBMIT, (Cause){0});
@@ -110,12 +109,26 @@ void admit_submit(Job *job)
                           (int)job_int(job, ATTR_HoldReasonSubCode), false});
 }
 
-static void submit_or_stage(Job *job)
+/* Before its attributes are written, since Name and After depend on it. */
+static void note_staging(Job *job, const Staging *staging)
 {
-    if (job_sched(job)->staging)
-        batch_stage(job_sched(job)->staging, job);
-    else
+    if (staging)
+        job->before->staged_with =
+            staging->ids->len > 0 ? g_array_index(staging->ids, JobId, 0) : job->id;
+}
+
+static void submit_or_stage(Job *job, Staging *staging)
+{
+    if (!staging) {
         admit_submit(job);
+        return;
+    }
+    if (!staging->mark)
+        staging->mark = expr_new_int((gint64)job->id);
+    job_set(job, NOTE_STAGED, expr_ref(staging->mark));
+    job->listed = false;
+    job_reindex(job);
+    g_array_append_val(staging->ids, job->id);
 }
 
 /* Custom attributes go first, since a request may refer to one that is written after it. */
@@ -133,7 +146,8 @@ static int set_words(Job *job, const RunLine *line, GError **error)
     return result;
 }
 
-int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **job, GError **error)
+int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging *staging,
+                   Job **job, GError **error)
 {
     g_auto(RunLine) parsed = {0};
     int result = run_line_parse(line, &parsed, error);
@@ -142,14 +156,16 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Job **j
     if (result < 0 || !parsed.command)
         return result;
     result = add_job(sched, origin, "/bin/sh", job, error);
-    if (result == 0)
-        result = job_command_write(sched, origin->context->uid, *job, parsed.command, error);
+    if (result != 0)
+        return result;
+    note_staging(*job, staging);
+    result = job_command_write(sched, origin->context->uid, *job, parsed.command, error);
     if (result == 0)
         result = set_words(*job, &parsed, error);
     if (result == 0)
         result = admit_check_directory(*job, error);
     if (result == 0)
-        submit_or_stage(*job);
+        submit_or_stage(*job, staging);
     return result;
 }
 
@@ -293,7 +309,8 @@ static bool share_with_last(Owner *owner, const Description *description)
     return is_new;
 }
 
-int queue_add_description(Sched *sched, const Description *description, Job **job, GError **error)
+int queue_add_description(Sched *sched, const Description *description, Staging *staging, Job **job,
+                          GError **error)
 {
     const Ad *ad = description->ad;
     Owner *owner = owner_get(sched, description->context->uid);
@@ -310,6 +327,7 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
     *job =
         job_new(owner, description->id, shared_retain(last->common), shared_retain(last->context));
     job_reindex(*job);
+    note_staging(*job, staging);
     result = fill_in(*job, ad, is_new, error);
     if (result == 0)
         result = quota_check(*job, 0, error);
@@ -319,6 +337,6 @@ int queue_add_description(Sched *sched, const Description *description, Job **jo
         last->parent = ad_ref(ad_parent(ad));
 
     set_hold(*job, ad);
-    submit_or_stage(*job);
+    submit_or_stage(*job, staging);
     return 0;
 }

@@ -3,9 +3,15 @@
 
 #include "sched/core/model.h"
 
-/* EDQUOT if the owner may not have one more unfinished job. */
+/* The jobs of a large submission that have been set aside so far. */
+struct Staging {
+    GArray *ids;
+    Expr *mark; /* NOTE_STAGED */
+};
+
 /* Refuses a job that would run in a directory that was deleted from under its writer. */
 int admit_check_directory(const Job *job, GError **error);
+/* EDQUOT if the owner may not have one more unfinished job. */
 int admit_check_quota(const Owner *owner, bool stays_draft, GError **error);
 /* Submits a new job, which is then held if it has been given a HoldReason. */
 void admit_submit(Job *job);

@@ -36,7 +36,7 @@ static int read_word(Line *line, const char *word, GHashTable *selectors, GError
         return 0;
     line->names_one_job = line->ranges->len == 0 && queue_lookup(line->sched, line->user, word);
 
-    int result = range_parse(line->sched, line->user, word, &range, error);
+    int result = range_parse(line->sched, line->user, JOB_ID_NONE, word, &range, error);
     if (result < 0)
         range = RANGE_EMPTY;
     g_array_append_val(line->ranges, range);
@@ -49,7 +49,8 @@ static int read_condition(Line *line, const char *text, GError **error)
     int result = where_parse(text, &line->condition, error);
 
     if (line->ranges->len == 0)
-        g_array_append_vals(line->ranges, &(Range){JOB_ID_NONE, G_MAXUINT64, ANY_OWNER}, 1);
+        g_array_append_vals(line->ranges,
+                            &(Range){JOB_ID_NONE, G_MAXUINT64, ANY_OWNER, JOB_ID_NONE}, 1);
     if (result < 0 || line->is_accepted)
         return result;
     if (line->verb && verb_needs_argument(line->verb) && !line->argument)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sched/edit/order.h"
-#include "sched/where.h"
+#include "sched/queue.h"
 
 typedef struct {
     Sched *sched;

@@ -3,7 +3,6 @@
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
-#include "sched/secrets.h"
 
 #define RUNS_KEPT 10
 

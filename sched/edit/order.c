@@ -6,6 +6,7 @@
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
+#include "sched/core/quota.h"
 #include "sched/core/signals.h"
 #include "sched/core/state.h"
 #include "sched/edit/admit.h"
@@ -13,7 +14,6 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
-#include "sched/quota.h"
 #include "sched/run/run.h"
 
 #define REASON_MAX 1000

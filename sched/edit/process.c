@@ -4,15 +4,14 @@
 #include "conf/backport.h"
 #include "conf/text.h"
 #include "exec/transfer.h"
-#include "sched/command.h"
 #include "sched/core/command.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/quota.h"
 #include "sched/core/shared.h"
 #include "sched/edit/given.h"
 #include "sched/edit/rights.h"
 #include "sched/edit/write.h"
-#include "sched/quota.h"
 #include "sched/run/run.h"
 
 int job_command_write(Sched *sched, uid_t user, Job *job, const char *text, GError **error)

@@ -1,7 +1,6 @@
-#include "sched/secrets.h"
 
 #include "conf/attributes.h"
-#include "sched/pool/model.h"
+#include "sched/core/model.h"
 
 /* NULL past the last. The first is a digest of the environment, against which guesses could be
  * tried. */

@@ -1,10 +1,8 @@
-#include "sched/where.h"
 
 #include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/value.h"
-#include "sched/secrets.h"
 
 static void note_extra(Scope scope G_GNUC_UNUSED, const char *name, void *found)
 {

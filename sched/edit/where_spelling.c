@@ -2,7 +2,6 @@
 #include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/edit/attributes.h"
-#include "sched/where.h"
 
 /* Nearly any two shorter names are one slip apart. */
 #define LETTERS_MIN 4

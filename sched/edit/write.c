@@ -6,6 +6,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/quota.h"
 #include "sched/core/state.h"
 #include "sched/core/value.h"
 #include "sched/edit/given.h"
@@ -14,7 +15,6 @@
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
-#include "sched/quota.h"
 
 #define OWN_ATTRIBUTES_MAX 1000
 #define AD_BYTES_MAX MIB
@@ -62,7 +62,7 @@ static int store_name(Job *job, Expr *expr, GError **error)
                                     "Name: job %s, which is %s, is called %s already",
                                     job_id_text(bearer->id).text, job_state_name(bearer->state),
                                     expr_string(expr));
-        if (job_sched(job)->staging)
+        if (job_staged_with(job))
             job_set_int(job, NOTE_NAME_FROM, (gint64)bearer->id);
         job_unset(bearer, ATTR_Name);
         job_reindex(bearer);

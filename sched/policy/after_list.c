@@ -78,7 +78,8 @@ static int parse_ranges(const Job *job, const char *text, GArray *ranges, GError
     for (char **word = words; *word; word++) {
         if (!**word)
             continue;
-        if (range_parse(job_sched(job), job->owner->uid, *word, &range, error) < 0) {
+        if (range_parse(job_sched(job), job->owner->uid, job_staged_with(job), *word, &range,
+                        error) < 0) {
             g_prefix_error(error, "After: ");
             return -EINVAL;
         }
@@ -89,13 +90,13 @@ static int parse_ranges(const Job *job, const char *text, GArray *ranges, GError
 
 static bool is_remembered(const AfterList *last, const Job *job, const GArray *ranges)
 {
-    if (!last->ranges || last->ranges->len != ranges->len ||
-        last->staging != job_sched(job)->staging || is_concerned(last, job))
+    if (!last->ranges || last->ranges->len != ranges->len || is_concerned(last, job))
         return false;
     for (guint i = 0; i < ranges->len; i++) {
         const Range *a = &g_array_index(ranges, Range, i);
         const Range *b = &g_array_index(last->ranges, Range, i);
-        if (a->after != b->after || a->last != b->last || a->owner != b->owner)
+        if (a->after != b->after || a->last != b->last || a->owner != b->owner ||
+            a->staged_with != b->staged_with)
             return false;
     }
     return true;
@@ -128,8 +129,8 @@ static int resolve(AfterList *last, const Job *job, GArray *ranges, GError **err
             g_string_append_printf(text, text->len ? " %s" : "%s", job_id_text(parent->id).text);
         }
     }
-    *last = (AfterList){g_array_ref(ranges), sched->staging,
-                        count > 0 ? expr_new_string(text->str) : NULL, .sched = sched};
+    *last = (AfterList){g_array_ref(ranges), count > 0 ? expr_new_string(text->str) : NULL,
+                        .sched = sched};
     return 0;
 }
 

@@ -8,7 +8,7 @@
 /* The last value that was resolved, since a large write gives each of its jobs the same. */
 typedef struct {
     GArray *ranges;
-    const struct Batch *staging;
+
     Expr *ids;             /* NULL for none */
     GHashTable *ancestors; /* Job: those, and all that they come after. Made when it is needed. */
     Shared *without;       /* the last parent ad that was given the ids, and what came of it */

@@ -11,7 +11,6 @@
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
 #include "sched/run/run.h"
-#include "sched/where.h"
 
 /* With more timers than this, each job is looked at less often than once a second. */
 #define CHECKS_PER_SECOND 1000

@@ -1,4 +1,4 @@
-#include "sched/backup.h"
+#include "sched/sched.h"
 
 #include <fcntl.h>
 #include <sqlite3.h>

@@ -7,7 +7,6 @@
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
 #include "sched/pool/hooks.h"
-#include "sched/secrets.h"
 #include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 

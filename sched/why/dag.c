@@ -2,7 +2,6 @@
 #include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/dag/model.h"
-#include "sched/stuck.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"

@@ -1,4 +1,3 @@
-#include "sched/stuck.h"
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"

@@ -195,8 +195,8 @@ int sim_add(Simulation *sim, uid_t user, const char *words, Job **job)
         context_with_environment(&(Context){.uid = user, .gid = user}, environment);
     g_autofree char *line = g_strconcat(words, " work", NULL);
 
-    return queue_add_line(sim->sched, &(Origin){.context = context, .directory = "/"}, line, job,
-                          NULL);
+    return queue_add_line(sim->sched, &(Origin){.context = context, .directory = "/"}, line, NULL,
+                          job, NULL);
 }
 
 static void begin(Simulation *sim)

@@ -2,7 +2,7 @@
 #include <sqlite3.h>
 
 #include "sched/core/model.h"
-#include "sched/large.h"
+#include "sched/queue.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"
 

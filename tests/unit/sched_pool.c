@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "exec/pool/core.h"
+#include "sched/job.h"
 #include "sched/slot.h"
-#include "sched/stuck.h"
 #include "tests/support/simulated_engine.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"

@@ -1,5 +1,5 @@
 /* jobfs backup: copies the store of a live queue. */
-#include "sched/backup.h"
+#include "sched/sched.h"
 
 #include "conf/refusal.h"
 #include "fs/clients/cli/client.h"

@@ -7,7 +7,7 @@
 #include "fs/clients/htcondor/follow.h"
 #include "fs/clients/htcondor/query.h"
 #include "fs/clients/htcondor/submit.h"
-#include "sched/dag/dag.h"
+#include "sched/dag.h"
 
 #define USAGE "FILE"
 #define RULE "-----------------------------------------------------------------------"

@@ -1,13 +1,7 @@
 /* What is charged to each user's budget, and what that may be. */
 #pragma once
 
-#include "conf/budget.h"
-#include "sched/job.h"
-
-/* With its limit brought up to date. It lasts until the scheduler is closed. */
-Budget *quota_budget(Sched *sched, uid_t user);
-/* A table of every user's bytes. */
-void quota_print(Sched *sched, GString *out);
+#include "sched/core/model.h"
 
 /* Charges the job as it is now. */
 void quota_count(Job *job);
