@@ -1,8 +1,8 @@
 /* What the engine reports of a job. Once it runs, it is a job like any other. */
 #include "conf/attributes.h"
-#include "sched/commit/transaction.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/transaction.h"
 #include "sched/match/claim.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
@@ -169,9 +169,8 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
             mended.ended_us =
                 MAX(mended.ended_us, job_int(job, NOTE_STARTED_US) - clock_time_of(data, 0));
         /* No daemon was there to stop it. */
-        if (mended.cause == END_EXITED && mended.ended_us > 0 && periodic_deadline_us(job) &&
-            MIN(clock_time_of(data, mended.ended_us), sched_now_us(data)) >
-                periodic_deadline_us(job))
+        if (mended.cause == END_EXITED && mended.ended_us > 0 && run_deadline_us(job) &&
+            MIN(clock_time_of(data, mended.ended_us), sched_now_us(data)) > run_deadline_us(job))
             mended.cause = END_TIME;
         ((Sched *)data)->pool->started->ended(data, id, &mended);
     }
