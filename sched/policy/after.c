@@ -62,7 +62,7 @@ struct Afters {
     gint64 epoch;
     GHashTable *pending; /* Member, to be settled when an owner is no longer paused */
     GTree *behind;       /* Member, by id: left to that task */
-    AfterList list;
+    AfterLists list;
 };
 
 static guint wait_hash(gconstpointer wait)

@@ -9,7 +9,7 @@
 #define OWN_LIST_BYTES 64
 #define RANGES_REMEMBERED 16
 
-void after_list_clear(AfterList *last)
+static void forget(AfterList *last)
 {
     g_clear_pointer(&last->ranges, g_array_unref);
     g_clear_pointer(&last->ancestors, g_hash_table_unref);
@@ -17,6 +17,12 @@ void after_list_clear(AfterList *last)
     shared_release(last->sched, last->without);
     shared_release(last->sched, last->with);
     *last = (AfterList){0};
+}
+
+void after_list_clear(AfterLists *lists)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(lists->recent); i++)
+        forget(&lists->recent[i]);
 }
 
 static bool covers(const Range *range, const Job *job)
@@ -35,10 +41,14 @@ static bool is_concerned(const AfterList *last, const Job *job)
     return last->ancestors && g_hash_table_contains(last->ancestors, job);
 }
 
-void after_list_note_change(AfterList *last, const Job *job)
+void after_list_note_change(AfterLists *lists, const Job *job)
 {
-    if (last->ranges && (is_concerned(last, job) || (job->dropped && job->common == last->with)))
-        after_list_clear(last);
+    for (guint i = 0; i < G_N_ELEMENTS(lists->recent); i++) {
+        AfterList *last = &lists->recent[i];
+        if (last->ranges &&
+            (is_concerned(last, job) || (job->dropped && job->common == last->with)))
+            forget(last);
+    }
 }
 
 GArray *after_list_ids(const Expr *list)
@@ -102,6 +112,20 @@ static bool is_remembered(const AfterList *last, const Job *job, const GArray *r
     return true;
 }
 
+/* Brings the one for these ranges to the front, or else the oldest. */
+static AfterList *recall(AfterLists *lists, const Job *job, const GArray *ranges)
+{
+    guint i = 0;
+
+    while (i + 1 < G_N_ELEMENTS(lists->recent) && !is_remembered(&lists->recent[i], job, ranges))
+        i++;
+
+    AfterList found = lists->recent[i];
+    memmove(lists->recent + 1, lists->recent, i * sizeof found);
+    lists->recent[0] = found;
+    return lists->recent;
+}
+
 static int refuse_cycle(const Job *job, GError **error)
 {
     return refuse(error, EINVAL, "After: job %s would wait for itself", job_id_text(job->id).text);
@@ -113,7 +137,7 @@ static int resolve(AfterList *last, const Job *job, GArray *ranges, GError **err
     g_autoptr(GString) text = g_string_new(NULL);
     guint count = 0;
 
-    after_list_clear(last);
+    forget(last);
     for (guint i = 0; i < ranges->len; i++) {
         Range range = g_array_index(ranges, Range, i);
         bool is_group = range.owner != ANY_OWNER;
@@ -148,10 +172,11 @@ static void inherit(AfterList *last, Job *job)
     ad_remove(job->ad, ATTR_After);
 }
 
-int after_list_write(AfterList *last, Job *job, const char *text, GError **error)
+int after_list_write(AfterLists *lists, Job *job, const char *text, GError **error)
 {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(Range));
     int result = parse_ranges(job, text, ranges, error);
+    AfterList *last = recall(lists, job, ranges);
 
     if (result == 0 && !is_remembered(last, job, ranges))
         result = resolve(last, job, ranges, error);
@@ -169,6 +194,6 @@ int after_list_write(AfterList *last, Job *job, const char *text, GError **error
         job_set(job, ATTR_After, expr_ref(last->ids));
     else
         inherit(last, job);
-    after_list_note_change(last, job);
+    after_list_note_change(lists, job);
     return result;
 }

@@ -5,7 +5,7 @@
 
 #define AFTER_JOBS_MAX 10000
 
-/* The last value that was resolved, since a large write gives each of its jobs the same. */
+/* A value that has been resolved. */
 typedef struct {
     GArray *ranges;
 
@@ -16,9 +16,14 @@ typedef struct {
     Sched *sched;
 } AfterList;
 
-void after_list_clear(AfterList *last);
-/* Forgets it if this job's change could make it wrong. */
-void after_list_note_change(AfterList *last, const Job *job);
-int after_list_write(AfterList *last, Job *job, const char *text, GError **error);
+/* The last few, newest first, since a large write gives its jobs the same ones. */
+typedef struct {
+    AfterList recent[16];
+} AfterLists;
+
+void after_list_clear(AfterLists *lists);
+/* Forgets those that this job's change could make wrong. */
+void after_list_note_change(AfterLists *lists, const Job *job);
+int after_list_write(AfterLists *lists, Job *job, const char *text, GError **error);
 /* Of a value that may be NULL. */
 GArray *after_list_ids(const Expr *list);

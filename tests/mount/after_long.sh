@@ -41,3 +41,14 @@ test_all_the_followers_of_one_job_are_let_go() {
     open_gate first
     assert_ends 2.2000 completed
 }
+
+test_lines_that_take_turns_each_get_their_own_cluster() {
+    mount_tree
+    for _ in 1 2; do printf 'executable=/bin/true\nhold=true\nqueue 30\n' >"$Q/submit"; done
+    printf 'After=%s true\n' 1 2 1 2 >"$Q/run"
+    rmdir "$Q/jobs/1.29"
+    printf 'After=%s true\n' 2 1 >"$Q/run"
+    for id in 3 5; do assert_reads "$Q/jobs/$id.0/After" "$(seq -f 1.%g 0 29 | xargs)"; done
+    for id in 4 6 7; do assert_reads "$Q/jobs/$id.0/After" "$(seq -f 2.%g 0 29 | xargs)"; done
+    assert_reads "$Q/jobs/8.0/After" "$(seq -f 1.%g 0 28 | xargs)"
+}
