@@ -8,6 +8,7 @@ check-cgroup2:
 		$(filter $(BUILD)/tests/unit/exec_%,$(UNIT_TESTS))
 	@BUILD="$(abspath $(BUILD))" tests/vm/run $(PLAN)
 
+# By a real clock an emulated /bin/true lasts long enough to be sampled, as no real one does.
 bench-cgroup2: all
 	@scripts/install-packages vm
-	@BUILD="$(abspath $(BUILD))" tests/vm/run bench/cgroup2-plan
+	@BUILD="$(abspath $(BUILD))" VM_COUNTED=yes tests/vm/run bench/cgroup2-plan
