@@ -27,20 +27,6 @@ static bool has_pool_runs(const char *state_directory)
     return batches->len > 0;
 }
 
-static bool read_record(const char *state_directory, const char *path, Record *record)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    int state = open(state_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    RunFiles files = {0};
-
-    g_strlcpy(files.name, name, MIN(sizeof files.name, strcspn(name, ".") + 1));
-
-    bool is_whole = state >= 0 && record_read(state, files, record);
-    if (state >= 0)
-        close(state);
-    return is_whole;
-}
-
 /* A record that another host has made may not be all here yet. */
 bool ownership_has_runs(const char *state_directory)
 {
@@ -48,8 +34,7 @@ bool ownership_has_runs(const char *state_directory)
     Record record;
 
     for (guint i = 0; i < paths->len; i++)
-        if (!read_record(state_directory, paths->pdata[i], &record) ||
-            record.report.kind != REPORT_ENDED)
+        if (!record_read(AT_FDCWD, paths->pdata[i], &record) || record.report.kind != REPORT_ENDED)
             return true;
     return has_pool_runs(state_directory);
 }
@@ -101,7 +86,7 @@ int ownership_drop_foreign(const char *state_directory, const char *original, GE
                                 "%s is a copy of %s on %s, whose jobs are with the pool",
                                 state_directory, original, g_get_host_name());
     for (guint i = 0; result == 0 && i < paths->len; i++) {
-        if (!read_record(state_directory, paths->pdata[i], &record) ||
+        if (!record_read(AT_FDCWD, paths->pdata[i], &record) ||
             record.report.kind == REPORT_ENDED || strcmp(record.boot.text, boot_id().text) != 0)
             continue;
 
@@ -117,4 +102,28 @@ bool ownership_was_used(const char *state_directory)
     g_autofree char *boot = g_build_filename(state_directory, RUNS_FOLDER, "boot", NULL);
 
     return access(boot, F_OK) == 0;
+}
+
+guint32 ownership_last_cluster(const char *state_directory)
+{
+    static const char *const folders[] = {RUNS_FOLDER, OUTPUT_FOLDER, SCRATCH_FOLDER};
+    guint64 last = 0;
+    Record record;
+
+    for (guint i = 0; i < G_N_ELEMENTS(folders); i++) {
+        bool has_records = i == 0;
+        g_autoptr(GPtrArray) paths =
+            list_files(state_directory, folders[i], has_records ? "." RECORD_SUFFIX : "");
+
+        for (guint j = 0; j < paths->len; j++) {
+            const char *path = paths->pdata[j];
+            guint64 cluster = !has_records ? g_ascii_strtoull(basename(path), NULL, 10)
+                              : record_read(AT_FDCWD, path, &record)
+                                  ? job_id_cluster(record.run.job)
+                                  : 0;
+
+            last = cluster < JOB_ID_PART_MAX ? MAX(last, cluster) : last;
+        }
+    }
+    return (guint32)last;
 }

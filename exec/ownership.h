@@ -15,3 +15,7 @@ int ownership_drop_foreign(const char *state_directory, const char *original, GE
 
 /* Whether anything was ever stored in it. */
 bool ownership_was_used(const char *state_directory);
+
+/* The highest cluster that has output, a scratch directory or a run there; else 0. A store that is
+ * restored from a backup knows nothing of those, and a new job must not get their output. */
+guint32 ownership_last_cluster(const char *state_directory);

@@ -21,7 +21,8 @@ static void lose_daemon(Keeper *keeper)
     keeper->is_spent = true;
 }
 
-bool keeper_receive(Keeper *keeper, void *buffer, size_t size)
+/* False if the daemon is gone. */
+static bool receive(Keeper *keeper, void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count = read(keeper->daemon, (char *)buffer + done, size - done);
@@ -43,7 +44,7 @@ int keeper_socket(const Keeper *keeper)
 bool keeper_hear(Keeper *keeper, Order *order)
 {
     if (keeper->daemon >= 0)
-        return keeper_receive(keeper, order, sizeof *order);
+        return receive(keeper, order, sizeof *order);
     keeper->daemon = accept(keeper->listener, NULL, NULL);
     return false;
 }
@@ -145,7 +146,7 @@ static void launch(Keeper *keeper, const Order *order)
 {
     PlanHead *head = must_resize(NULL, order->plan_bytes, 1);
 
-    if (keeper_receive(keeper, head, order->plan_bytes)) {
+    if (receive(keeper, head, order->plan_bytes)) {
         Plan plan = {.head = head, .groups = (gid_t *)(head + 1)};
         char *at = (char *)(plan.groups + head->group_count);
 
@@ -177,7 +178,7 @@ static bool await_order(Keeper *keeper, Order *order)
         if (keeper_take_signals(keeper))
             return false;
     }
-    return keeper_receive(keeper, order, sizeof *order);
+    return receive(keeper, order, sizeof *order);
 }
 
 void keeper_serve(int daemon, int idle_watcher)

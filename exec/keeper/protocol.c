@@ -48,9 +48,9 @@ BootId boot_id(void)
     return boot;
 }
 
-bool record_read(int state, RunFiles files, Record *record)
+bool record_read(int directory, const char *path, Record *record)
 {
-    int fd = openat(state, run_file_path(files, RECORD_SUFFIX).text, O_RDONLY | O_CLOEXEC);
+    int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
         return false;

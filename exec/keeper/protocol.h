@@ -58,7 +58,8 @@ typedef struct {
     char cgroup[CGROUP_PATH_MAX];
 } PidsLimit;
 
-/* The files runs/NAME.run, .out and .err, which a run has to itself until it is forgotten. */
+/* The files runs/NAME.run, .out, .err and .spare, which a run has to itself until it is forgotten.
+ */
 typedef struct {
     char name[40];
 } RunFiles;
@@ -164,7 +165,7 @@ RunPath run_file_path(RunFiles files, const char *suffix);
 
 BootId boot_id(void);
 /* False unless a whole record is there. It may be that of an earlier run. Sets errno. */
-bool record_read(int state, RunFiles files, Record *record);
+bool record_read(int directory, const char *path, Record *record);
 
 Report report_new(void);
 /* Sets the cause and the message. The text of `error_number` follows it, unless that is 0. */

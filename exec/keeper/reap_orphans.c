@@ -102,7 +102,7 @@ void reap_orphans(Keeper *keeper, const Order *order)
 {
     Record record;
 
-    if (!record_read(AT_FDCWD, order->files, &record))
+    if (!record_read(AT_FDCWD, run_file_path(order->files, RECORD_SUFFIX).text, &record))
         record = (Record){.boot = boot_id(), .report = report_new()};
     bool rebooted = strcmp(record.boot.text, boot_id().text) != 0;
     /* After a loss of power, the record may be older than the output beside it. */

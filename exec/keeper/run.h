@@ -177,8 +177,6 @@ void guard_finish(KeeperRun *run);
 
 /* keeper.c */
 _Noreturn void keeper_serve(int daemon, int idle_watcher);
-/* False if the daemon is gone. */
-bool keeper_receive(Keeper *keeper, void *buffer, size_t size);
 /* What to poll for keeper_hear(). */
 int keeper_socket(const Keeper *keeper);
 /* False if it was no order, but a daemon that came or went. */

@@ -107,9 +107,7 @@ static bool lists_memory(const BaseCgroup *base, const char *file)
 
 static bool write_file(const char *directory, const char *file, const char *text)
 {
-    g_autofree char *path = g_build_filename(directory, file, NULL);
-
-    return sysfile_write(AT_FDCWD, path, text);
+    return sysfile_write(AT_FDCWD, cgroup_file(directory, file).text, text);
 }
 
 /* The daemon, its helpers and the `jobfs mount` that waits for it all run this very program. */

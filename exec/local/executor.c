@@ -10,7 +10,6 @@
 #include "exec/keeper/output.h"
 #include "exec/keeper/system.h"
 #include "exec/local/local.h"
-#include "exec/local/machine.h"
 
 static Local *local_of(Executor *executor)
 {
@@ -238,21 +237,11 @@ static void discard_folder(const Local *local, RunPath path)
         g_spawn_async(local->state_directory, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL);
 }
 
-/* Cheaper than looking for names that are not there. Each folder in it would add a link. */
-static bool lacks_scratch_folders(const Local *local)
-{
-    struct stat status;
-
-    return fstatat(local->state, SCRATCH_FOLDER, &status, 0) == 0 && status.st_nlink == 2;
-}
-
 static void local_discard_output(Executor *executor, JobId job)
 {
     earlier_discard(local_of(executor)->state, job);
-    if (!lacks_scratch_folders(local_of(executor))) {
-        discard_folder(local_of(executor), job_folder_path(job, KEPT_SUFFIX));
-        discard_folder(local_of(executor), job_folder_path(job, SAVED_SUFFIX));
-    }
+    discard_folder(local_of(executor), job_folder_path(job, KEPT_SUFFIX));
+    discard_folder(local_of(executor), job_folder_path(job, SAVED_SUFFIX));
     for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
         unlinkat(local_of(executor)->state, output_path(job, stream).text, 0);
 }

@@ -71,6 +71,9 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
 /* They name the scratch directory, if the run has one. */
 char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has_disk);
 
+/* machine.c */
+Ad *machine_describe(const BaseCgroup *base, const char *state_directory);
+
 /* state.c */
 int state_open(Local *local, GError **error);
 void state_sweep(Local *local);

@@ -1,14 +1,12 @@
 /* This machine as an ad, with HTCondor's names for things. */
-#include "exec/local/machine.h"
-
-#include "conf/host.h"
-
 #include <sched.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "conf/attributes.h"
+#include "conf/host.h"
+#include "exec/local/local.h"
 
 static gint64 usable_cpus(void)
 {

@@ -95,7 +95,7 @@ static void take_over(RunFileTable *table, const char *file)
     if (!dot || dot == file)
         return;
     g_snprintf(found.files.name, sizeof found.files.name, "%.*s", (int)(dot - file), file);
-    if (record_read(table->state, found.files, &record)) {
+    if (record_read(table->state, run_file_path(found.files, RECORD_SUFFIX).text, &record)) {
         found.run = record.run;
         take(table, memory_dup(&found, sizeof found));
     } else {

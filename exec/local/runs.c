@@ -76,7 +76,8 @@ static bool read_record(const Local *local, RunId id, Record *record)
     const RunFiles *files = run_files_find(local->run_files, id);
 
     errno = 0;
-    return files && record_read(local->state, *files, record) && run_id_equal(&record->run, &id);
+    return files && record_read(local->state, run_file_path(*files, RECORD_SUFFIX).text, record) &&
+           run_id_equal(&record->run, &id);
 }
 
 static bool is_of_this_boot(const Record *record)

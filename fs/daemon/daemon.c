@@ -9,7 +9,6 @@
 #include "exec/account.h"
 #include "exec/keeper/protocol.h"
 #include "exec/keeper/system.h"
-#include "exec/local/leftovers.h"
 #include "exec/logout.h"
 #include "exec/ownership.h"
 #include "exec/pool/pool.h"
@@ -185,7 +184,7 @@ static int open_scheduler(Daemon *daemon, Config *config, GError **error)
                         .claim_path = daemon->host_file,
                         .mount_path = options->mount_path,
                         .daemon_owner = getuid(),
-                        .last_cluster = leftovers_last_cluster(options->state_directory),
+                        .last_cluster = ownership_last_cluster(options->state_directory),
                         .config = config,
                         .executor = daemon->executor,
                         .pool = daemon->pool,

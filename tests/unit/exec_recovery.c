@@ -18,17 +18,13 @@ static Heard *shell(const char *command)
 
 static bool find_record(const Heard *heard, Record *record)
 {
-    int state = open(rig.state, O_RDONLY);
+    int runs = open("state/" RUNS_FOLDER, O_RDONLY);
     g_autoptr(GDir) entries = g_dir_open("state/" RUNS_FOLDER, 0, NULL);
     bool is_found = false;
 
-    for (const char *name; !is_found && (name = g_dir_read_name(entries));) {
-        RunFiles files;
-
-        g_snprintf(files.name, sizeof files.name, "%.*s", (int)strcspn(name, "."), name);
-        is_found = record_read(state, files, record) && record->run.job == heard->id.job;
-    }
-    close(state);
+    for (const char *name; !is_found && (name = g_dir_read_name(entries));)
+        is_found = record_read(runs, name, record) && record->run.job == heard->id.job;
+    close(runs);
     return is_found;
 }
 
