@@ -69,6 +69,12 @@ void text_append_safe(GString *out, const char *text)
     }
 }
 
+void text_append_line(GString *out, const char *prefix, const char *text)
+{
+    text_append_safe(g_string_append(out, prefix), text);
+    g_string_append_c(out, '\n');
+}
+
 char *text_safe(const char *text)
 {
     GString *out = g_string_new(NULL);

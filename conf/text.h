@@ -20,6 +20,8 @@ bool text_is_shown_raw(gunichar letter);
  * stray bytes become \n, \t or \xNN. */
 void text_append_safe(GString *out, const char *text);
 char *text_safe(const char *text);
+/* The prefix as it is, then the text made safe, then a newline. */
+void text_append_line(GString *out, const char *prefix, const char *text);
 
 /* Appends `word` so that a shell reads it back, in quotes only if it needs them. */
 void text_append_shell_word(GString *out, const char *word);

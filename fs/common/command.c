@@ -82,6 +82,15 @@ gboolean command_parse_options(const GOptionEntry *options, gboolean options_fir
     return TRUE;
 }
 
+gboolean command_parse(const GOptionEntry *options, int operands, int *argc, char ***argv)
+{
+    if (!command_parse_options(options, FALSE, argc, argv))
+        return FALSE;
+    if (*argc != 1 + operands)
+        command_usage(**argv);
+    return *argc == 1 + operands;
+}
+
 int command_usage(const char *name)
 {
     fprintf(stderr, "usage: jobfs %s %s\n", name, command_find(name)->arguments);

@@ -20,6 +20,8 @@ void command_list(GString *out);
  * --help. Returns FALSE after printing what is wrong. */
 gboolean command_parse_options(const GOptionEntry *options, gboolean options_first, int *argc,
                                char ***argv);
+/* The same, for a command that takes exactly so many operands. */
+gboolean command_parse(const GOptionEntry *options, int operands, int *argc, char ***argv);
 
 /* Each prints to stderr and returns the exit status. */
 int command_usage(const char *name);

@@ -90,9 +90,6 @@ void submit_header_append_warnings(GString *out, const char *prefix, const Submi
 {
     g_auto(GStrv) lines = g_strsplit(submit_reader_warnings(reader), "\n", -1);
 
-    for (char **each = lines; *each; each++) {
-        g_string_append(out, prefix);
-        text_append_safe(out, *each);
-        g_string_append_c(out, '\n');
-    }
+    for (char **each = lines; *each; each++)
+        text_append_line(out, prefix, *each);
 }

@@ -1,5 +1,5 @@
-#include "fs/files/changes.h"
-
+/* Turns the scheduler's commits into changes of the tree, for inotify, poll() and parked requests.
+ * A job or slot that the kernel does not hold costs a few table lookups. */
 #include "conf/attributes.h"
 #include "fs/files/jobs.h"
 #include "fs/files/root.h"
@@ -31,7 +31,7 @@ static void modify(Node *directory, const char *name)
 static void delete_directory(Node *directory)
 {
     if (directory) {
-        node_delete(directory);
+        directory->gone = true;
         tempfile_clear(directory->tree, directory);
     }
 }

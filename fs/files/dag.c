@@ -1,9 +1,8 @@
 /* The root's `dag` file. Each line names a DAG, and those of one write go in together or not at
  * all. The write is parked while their files are read. */
-#include "fs/files/dag.h"
-
-#include "conf/refusal.h"
 #include "sched/dag.h"
+#include "conf/refusal.h"
+#include "fs/files/root.h"
 #include "sched/queue.h"
 
 /* While the worker works, `wanted` and `failure` are its alone. */
@@ -102,8 +101,7 @@ static int parse_lines(Input *input, const char *text, GArray *all, GError **err
 
     for (char **line = lines; *line; line++) {
         DagDescription wanted = {0};
-        int result =
-            dag_request_parse(*line, input_origin(input)->directory, &wanted.request, error);
+        int result = dag_request_parse(*line, input->origin.directory, &wanted.request, error);
         if (result < 0)
             return result;
         if (wanted.request.path)
@@ -119,8 +117,7 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
 
     g_array_set_clear_func(wanted, dag_description_clear);
 
-    int result =
-        origin_check(input_origin(input), error) ?: parse_lines(input, text, wanted, error);
+    int result = origin_check(&input->origin, error) ?: parse_lines(input, text, wanted, error);
     if (result < 0 || wanted->len == 0)
         return result;
 
@@ -129,14 +126,14 @@ static int write_dag(Input *input, const Call *call, const char *text, gsize siz
         /* Only appended lines can ask for the number, and a refusal might leave it unused. */
         if (description->request.appended)
             description->cluster = queue_reserve_cluster(call->sched);
-        description->context = context_ref(input_origin(input)->context);
+        description->context = context_ref(input->origin.context);
     }
 
     Loading *loading = input->state = g_new(Loading, 1);
     *loading = (Loading){.input = input,
                          .sched = call->sched,
                          .budget = quota_budget(call->sched, call->caller.user),
-                         .files = user_files_new(input_origin(input)->context),
+                         .files = user_files_new(input->origin.context),
                          .worker = worker_new(read_files, resume, loading),
                          .wanted = g_steal_pointer(&wanted)};
     input_blame(input, text);

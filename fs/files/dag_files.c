@@ -1,8 +1,8 @@
 /* A DAG's nodes/, progress and graph.dot. In nodes/, %2F stands for a slash. */
 #include "conf/backport.h"
 #include "conf/refusal.h"
-#include "fs/files/dag.h"
 #include "fs/files/jobs.h"
+#include "fs/files/root.h"
 #include "fs/tree/handle.h"
 #include "fs/tree/node.h"
 #include "sched/dag.h"

@@ -19,10 +19,7 @@ static void print_line(GString *out, guint64 number, gint64 time_us, const char 
 {
     g_string_append_printf(out, "%" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s %s", number,
                            time_us / G_USEC_PER_SEC, job, name);
-    if (*detail)
-        g_string_append_c(out, ' ');
-    text_append_safe(out, detail);
-    g_string_append_c(out, '\n');
+    text_append_line(out, *detail ? " " : "", detail);
 }
 
 static void print_gap(Handle *handle, guint64 last_missed, gint64 time_us)

@@ -3,11 +3,8 @@
 #include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
-#include "fs/files/dag.h"
 #include "fs/files/jobs.h"
-#include "fs/files/orders.h"
 #include "fs/files/root.h"
-#include "fs/files/whole_value.h"
 #include "fs/view/usage.h"
 
 static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)

@@ -1,9 +1,9 @@
 #include "fs/files/jobs.h"
+#include "fs/files/root.h"
 
 #include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/refusal.h"
-#include "fs/files/root.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"

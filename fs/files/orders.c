@@ -1,10 +1,10 @@
-#include "fs/files/orders.h"
-
+/* The streams that act line by line: `run`, the root `ctl`, and a job's `ad`. */
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/account.h"
 #include "exec/keeper/command.h"
+#include "fs/files/root.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
 
@@ -46,7 +46,7 @@ static int add_line(Input *input, const Call *call, const char *line, Staging *s
                     GError **error)
 {
     const RunInput *run = input->state;
-    Origin origin = *input_origin(input);
+    Origin origin = input->origin;
     Job *job = NULL;
 
     warn_of_script(input, line);

@@ -2,11 +2,7 @@
 #include "fs/files/root.h"
 
 #include "conf/text.h"
-#include "fs/files/changes.h"
-#include "fs/files/dag.h"
 #include "fs/files/jobs.h"
-#include "fs/files/orders.h"
-#include "fs/files/submit.h"
 #include "fs/files/wait.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/terminals.h"
@@ -69,12 +65,9 @@ static int show_error(const Call *call, GString *out, GError **error G_GNUC_UNUS
                                  ? tree_never_warning(call->tree, call->caller.user)
                                  : NULL;
     const char *warnings[] = {user->warning, never};
-    for (guint i = 0; i < G_N_ELEMENTS(warnings); i++) {
-        if (!warnings[i])
-            continue;
-        text_append_safe(g_string_append(out, "warning "), warnings[i]);
-        g_string_append_c(out, '\n');
-    }
+    for (guint i = 0; i < G_N_ELEMENTS(warnings); i++)
+        if (warnings[i])
+            text_append_line(out, "warning ", warnings[i]);
     return 0;
 }
 

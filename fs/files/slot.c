@@ -1,9 +1,9 @@
 /* slots/, and the directory of one slot. */
 #include "sched/slot.h"
+#include "fs/files/root.h"
 
 #include "conf/refusal.h"
 #include "fs/files/jobs.h"
-#include "fs/files/root.h"
 #include "fs/tree/tree.h"
 
 static int show_state(const Call *call, GString *out, GError **error G_GNUC_UNUSED)

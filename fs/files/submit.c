@@ -1,11 +1,11 @@
-/* One open is one cluster. The jobs that a write completes go in together or not at all, and after
+/* The root's `submit` file.
+ * One open is one cluster. The jobs that a write completes go in together or not at all, and after
  * a refusal the open takes nothing more: a later `queue` would make a job without the bad line. */
-#include "fs/files/submit.h"
-
 #include <string.h>
 
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "fs/files/root.h"
 #include "fs/files/submit_work.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
@@ -66,10 +66,8 @@ static void warn_if_never(const Input *input)
         return;
 
     g_autofree char *warning = tree_never_warning(handle->tree, handle->opener.user);
-    if (warning) {
-        text_append_safe(g_string_append(handle->text, SUBMIT_HEADER_WARNING), warning);
-        g_string_append_c(handle->text, '\n');
-    }
+    if (warning)
+        text_append_line(handle->text, SUBMIT_HEADER_WARNING, warning);
 }
 
 static int conclude_jobs(Submission *submission, int result)
@@ -190,7 +188,7 @@ static int begin(Submission *submission, const char **text, gsize *size, GError 
     header.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
     submission->cluster = queue_reserve_cluster(submission->sched);
     submission->work =
-        submit_work_new(&header, input_origin(submission->input), submission->cluster,
+        submit_work_new(&header, &submission->input->origin, submission->cluster,
                         quota_budget(submission->sched, submission->input->handle->opener.user),
                         resume, submission);
     return 0;
@@ -257,7 +255,7 @@ static int write_submit(Input *input, const Call *call, const char *text, gsize 
         submission = input->state = g_new(Submission, 1);
         *submission =
             (Submission){.input = input, .sched = call->sched, .tail = g_string_new(NULL)};
-        result = origin_check(input_origin(input), error) ?: begin(submission, &text, &size, error);
+        result = origin_check(&input->origin, error) ?: begin(submission, &text, &size, error);
     }
     if (result == 0)
         result = submission->has_header ? feed_after_header(submission, text, size, error)

@@ -1,10 +1,10 @@
-/* Each write stores the whole lines so far. While these only repeat what the file reads, nothing is
+/* A job's `command` and `env`: streams in which all that one open has written is one value.
+ * Each write stores the whole lines so far. While these only repeat what the file reads, nothing is
  * stored, so that writing it back line by line never passes through a shorter value. */
-#include "fs/files/whole_value.h"
-
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "fs/files/root.h"
 
 typedef struct WholeValue WholeValue;
 
@@ -171,10 +171,8 @@ int environment_show(const Call *call, GString *out, GError **error G_GNUC_UNUSE
 {
     g_auto(GStrv) environment = job_environment(call->sched, call->job);
 
-    for (char **each = environment; *each; each++) {
-        text_append_safe(out, *each);
-        g_string_append_c(out, '\n');
-    }
+    for (char **each = environment; *each; each++)
+        text_append_line(out, "", *each);
     return 0;
 }
 

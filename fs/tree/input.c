@@ -76,11 +76,6 @@ gsize input_bytes(const Input *input)
     return bytes + (input->handle->parked.request ? input->handle->parked.size : 0);
 }
 
-const Origin *input_origin(const Input *input)
-{
-    return &input->origin;
-}
-
 void input_add_job(Input *input, JobId id)
 {
     input->newest = id;

@@ -46,10 +46,13 @@ struct Input {
      * refusal stays in `error`, and `close` is not called. */
     bool broken;
 
+    /* The process that wrote first, or last with `follows_writer`, with the opener's identity. Only
+     * where `reads_ids` is set. */
+    Origin origin;
+
     /* The rest is input.c's. */
     Handle *handle;
     pid_t session;
-    Origin origin;
     GString *partial;
     JobId newest;   /* of the jobs that the operation in hand has made */
     GString *added; /* their ids, if they can be read back */
@@ -62,10 +65,6 @@ struct Input {
         INPUT_CLOSED,
     } stage;
 };
-
-/* The process that wrote first, or last with `follows_writer`, with the opener's identity. Only
- * where `reads_ids` is set. */
-const Origin *input_origin(const Input *input);
 
 /* A job that the operation in hand has made. If that succeeds, the id can be read back and `last`
  * leads to the job. */

@@ -123,11 +123,6 @@ void node_rename(Node *node, const char *name)
     g_hash_table_add(node->tree->nodes, node);
 }
 
-void node_delete(Node *node)
-{
-    node->gone = true;
-}
-
 static void stop_aging(Node *node)
 {
     if (g_steal_pointer(&node->age.data))

@@ -40,7 +40,6 @@ Node *node_ref(Node *node);
 void node_unref(Node *node);
 
 void node_rename(Node *node, const char *name);
-void node_delete(Node *node);
 
 /* Count the kernel's references. Only `by_user` makes a node young again. */
 void node_hand_out(Node *node, bool by_user);

@@ -82,7 +82,7 @@ void tempfile_discard(Node *node)
     /* Now, since the node may outlast the scheduler. */
     budget_charge(tempfile->budget, &tempfile->charged, 0);
     g_queue_remove(&node->tree->tempfiles, node);
-    node_delete(node);
+    node->gone = true;
     node_unref(node);
 }
 

@@ -105,8 +105,7 @@ static void print_field(GString *out, const char *key, const char *value)
     if (!value)
         return;
     g_string_append_printf(out, "%-6s", key);
-    text_append_safe(out, value);
-    g_string_append_c(out, '\n');
+    text_append_line(out, "", value);
 }
 
 static char *quoted_text(const char *text, gsize size)

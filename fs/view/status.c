@@ -49,9 +49,7 @@ static gint64 machine_total(const Call *call, gint64 configured, const char *att
 
 static void print_text(GString *out, const char *key, const char *value)
 {
-    g_string_append_printf(out, "%s ", key);
-    text_append_safe(out, value);
-    g_string_append_c(out, '\n');
+    text_append_line(g_string_append(out, key), " ", value);
 }
 
 static void print_number(GString *out, const char *key, gint64 value)

@@ -42,10 +42,8 @@ static int run_backup(int argc, char **argv)
         {0},
     };
 
-    if (!command_parse_options(options, FALSE, &argc, &argv))
+    if (!command_parse(options, 1, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 2)
-        return command_usage("backup");
     if ((!state && find_state_directory(&state, &error) < 0) || back_up(state, argv[1], &error) < 0)
         return command_fail(error);
     return 0;

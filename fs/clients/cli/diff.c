@@ -34,9 +34,7 @@ static GTree *settings_from(const char *text, char separator)
 
 static void print_side(GString *out, const char *side, const char *value)
 {
-    g_string_append_printf(out, "  %-4s ", side);
-    text_append_safe(out, !value ? "(not set)" : *value ? value : "(empty)");
-    g_string_append_c(out, '\n');
+    text_append_line(out, side, !value ? "(not set)" : *value ? value : "(empty)");
 }
 
 static void print_difference(GString *out, const char *prefix, const char *name, const char *in_job,
@@ -44,10 +42,9 @@ static void print_difference(GString *out, const char *prefix, const char *name,
 {
     if (g_strcmp0(in_job, here) == 0)
         return;
-    text_append_safe(g_string_append(out, prefix), name);
-    g_string_append_c(out, '\n');
-    print_side(out, "job", in_job);
-    print_side(out, "here", here);
+    text_append_line(out, prefix, name);
+    print_side(out, "  job  ", in_job);
+    print_side(out, "  here ", here);
 }
 
 static int compare_directory(const char *tree, const char *job, GString *out, GError **error)
@@ -68,10 +65,8 @@ static GTree *own_variables(void)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
 
-    for (char **entry = environ; *entry; entry++) {
-        text_append_safe(lines, *entry);
-        g_string_append_c(lines, '\n');
-    }
+    for (char **entry = environ; *entry; entry++)
+        text_append_line(lines, "", *entry);
     return settings_from(lines->str, '=');
 }
 
@@ -155,10 +150,8 @@ static int diff_main(int argc, char **argv)
     g_autofree char *tree = NULL, *job = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (!command_parse_options(NULL, FALSE, &argc, &argv))
+    if (!command_parse(NULL, 1, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 2)
-        return command_usage("diff");
     if (client_find_tree(&tree, &error) < 0 || client_find_job(tree, argv[1], &job, &error) < 0 ||
         compare_directory(tree, job, out, &error) < 0 ||
         compare_environment(tree, job, out, &error) < 0 ||

@@ -29,10 +29,8 @@ static int run_eval(int argc, char **argv)
     g_autoptr(Ad) my = NULL, target = NULL;
     g_autoptr(Expr) expr = NULL;
 
-    if (!command_parse_options(options, FALSE, &argc, &argv))
+    if (!command_parse(options, 1, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 2)
-        return command_usage("eval");
     if (parse_ad_option("--my", my_text, &my, &error) ||
         parse_ad_option("--target", target_text, &target, &error) ||
         expr_parse(argv[1], &expr, &error)) {

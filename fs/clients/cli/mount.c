@@ -53,7 +53,7 @@ static bool parse_flags(Flags *flags, int *argc, char ***argv)
         {0},
     };
 
-    return command_parse_options(entries, FALSE, argc, argv);
+    return command_parse(entries, 1, argc, argv);
 }
 
 static int read_options(const Flags *flags, const char *directory, Options *options, GError **error)
@@ -162,8 +162,6 @@ static int run_mount(int argc, char **argv)
 
     if (!parse_flags(&flags, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 2)
-        return command_usage("mount");
     if (read_options(&flags, argv[1], &options, &error) < 0 ||
         options_load_config(&options, &config, NULL, &error) < 0 ||
         mountpoint_prepare(options.mount_path, &error) < 0)

@@ -22,16 +22,6 @@ typedef struct {
     char **assignments;
 } RunOptions;
 
-static void run_options_clear(RunOptions *options)
-{
-    g_free(options->memory);
-    g_free(options->cpus);
-    g_free(options->name);
-    g_strfreev(options->assignments);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, run_options_clear)
-
 /* Does nothing for a NULL value. */
 static int write_file(const char *tree, const char *id, const char *name, const char *value,
                       GError **error)
@@ -94,13 +84,14 @@ static void drop_draft(const char *tree, const char *id)
 
 static int run_main(int argc, char **argv)
 {
-    g_auto(RunOptions) options = {0};
+    g_autofree char *memory = NULL, *cpus = NULL, *name = NULL;
+    g_auto(GStrv) assignments = NULL;
     const GOptionEntry entries[] = {
-        {"memory", 'm', 0, G_OPTION_ARG_FILENAME, &options.memory,
+        {"memory", 'm', 0, G_OPTION_ARG_FILENAME, &memory,
          "Request this much memory, such as 2G (default: learned)", "SIZE"},
-        {"cpus", 'c', 0, G_OPTION_ARG_FILENAME, &options.cpus, "Request this many CPUs", "CPUS"},
-        {"name", 'n', 0, G_OPTION_ARG_FILENAME, &options.name, "Name the job", "NAME"},
-        {"attribute", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.assignments,
+        {"cpus", 'c', 0, G_OPTION_ARG_FILENAME, &cpus, "Request this many CPUs", "CPUS"},
+        {"name", 'n', 0, G_OPTION_ARG_FILENAME, &name, "Name the job", "NAME"},
+        {"attribute", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &assignments,
          "Set any attribute; may be repeated", "ATTRIBUTE=VALUE"},
         {0},
     };
@@ -113,7 +104,8 @@ static int run_main(int argc, char **argv)
         return command_usage("run");
     if (client_find_tree(&tree, &error) < 0 || client_read_value(tree, "clone", &id, &error) < 0)
         return command_fail(error);
-    if (submit_draft(tree, id, &options, argv + 1, &error) < 0) {
+    if (submit_draft(tree, id, &(RunOptions){memory, cpus, name, assignments}, argv + 1, &error) <
+        0) {
         drop_draft(tree, id);
         return command_fail(error);
     }
@@ -125,10 +117,8 @@ static int run_main(int argc, char **argv)
     g_autoptr(GString) warnings = g_string_new(NULL);
     char warning[256];
     command_check_script(argv + 1, warning, sizeof warning);
-    if (*warning) {
-        text_append_safe(warnings, warning);
-        g_string_append_c(warnings, '\n');
-    }
+    if (*warning)
+        text_append_line(warnings, "", warning);
     submit_warn_if_never(tree, id, warnings);
     submit_print_warnings("jobfs: warning: ", warnings);
     return 0;

@@ -21,10 +21,8 @@ static const char functions[] =
 
 static int shell_init_main(int argc, char **argv)
 {
-    if (!command_parse_options(NULL, FALSE, &argc, &argv))
+    if (!command_parse(NULL, 0, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 1)
-        return command_usage("shell-init");
     return fputs(functions, stdout) < 0 || fflush(stdout) != 0;
 }
 

@@ -126,10 +126,8 @@ static int top_main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autofree char *tree = NULL;
 
-    if (!command_parse_options(NULL, FALSE, &argc, &argv))
+    if (!command_parse(NULL, 0, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 1)
-        return command_usage("top");
     if (client_find_tree(&tree, &error) < 0 ||
         (isatty(STDOUT_FILENO) ? watch : print_once)(tree, &error) < 0)
         return command_fail(error);

@@ -62,10 +62,8 @@ static int run_unmount(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!command_parse_options(NULL, FALSE, &argc, &argv))
+    if (!command_parse(NULL, 1, &argc, &argv))
         return EXIT_USAGE;
-    if (argc != 2)
-        return command_usage("unmount");
 
     g_autofree char *mount = path_resolve(argv[1]);
     return unmount(mount, &error) < 0 ? command_fail(error) : 0;

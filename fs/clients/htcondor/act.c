@@ -290,39 +290,16 @@ static int run_action(const Action *action, char **argv, GError **error)
     return act_and_report(&act, argv, error);
 }
 
-static int condor_hold(char **argv, GError **error)
-{
-    return run_action(&hold, argv, error);
-}
+#define ACTION_TOOL(tool, action)                                                                  \
+    static int tool(char **argv, GError **error)                                                   \
+    {                                                                                              \
+        return run_action(&(action), argv, error);                                                 \
+    }                                                                                              \
+    TOOL(tool)
 
-static int condor_release(char **argv, GError **error)
-{
-    return run_action(&release, argv, error);
-}
-
-static int condor_rm(char **argv, GError **error)
-{
-    return run_action(&removal, argv, error);
-}
-
-static int condor_suspend(char **argv, GError **error)
-{
-    return run_action(&suspension, argv, error);
-}
-
-static int condor_continue(char **argv, GError **error)
-{
-    return run_action(&continuation, argv, error);
-}
-
-static int condor_vacate_job(char **argv, GError **error)
-{
-    return run_action(&vacation, argv, error);
-}
-
-TOOL(condor_suspend)
-TOOL(condor_continue)
-TOOL(condor_vacate_job)
-TOOL(condor_hold)
-TOOL(condor_release)
-TOOL(condor_rm)
+ACTION_TOOL(condor_hold, hold)
+ACTION_TOOL(condor_release, release)
+ACTION_TOOL(condor_rm, removal)
+ACTION_TOOL(condor_suspend, suspension)
+ACTION_TOOL(condor_continue, continuation)
+ACTION_TOOL(condor_vacate_job, vacation)

@@ -27,11 +27,6 @@ static void options_clear(Options *options)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
-static int flag_submitter(FlagUse *use, void *query, GError **error)
-{
-    return flag_list(use, ((Query *)query)->users, error);
-}
-
 static int restrict_query(Options *options, const GPtrArray *words, GError **error)
 {
     Query *query = &options->query;
@@ -60,7 +55,7 @@ static int read_options(char **argv, Options *options, GError **error)
         QUERY_FLAGS(options->query),
         {"global", 1, "", flag_switch, &options->global},
         {"allusers", 3, "", flag_switch, &options->all_users},
-        {"submitter", 1, "USER", flag_submitter, &options->query},
+        {"submitter", 1, "USER", flag_list, options->query.users},
         {"hold", 2, "", flag_switch, &options->held},
         {"held", 4, "", flag_switch, &options->held},
         {"running", 1, "", flag_switch, &options->running},

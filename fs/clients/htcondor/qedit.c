@@ -9,11 +9,6 @@ typedef struct {
     GString *lines;
 } Edits;
 
-static int flag_owner(FlagUse *use, void *query, GError **error)
-{
-    return flag_list(use, ((Query *)query)->users, error);
-}
-
 static int add_edit(Edits *edits, char *name, const char *value, GError **error)
 {
     g_ptr_array_add(edits->names, g_strstrip(name));
@@ -92,7 +87,7 @@ static int condor_qedit(char **argv, GError **error)
     Edits edits = {names, lines};
     const Flag flags[] = {
         QUERY_FLAGS(query),
-        {"owner", 1, "USER", flag_owner, &query},
+        {"owner", 1, "USER", flag_list, query.users},
         {0},
     };
     int result = flags_parse(argv, USAGE, flags, words, error);
