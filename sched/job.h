@@ -95,9 +95,6 @@ void job_why_short(Sched *sched, const Job *job, GString *out);
 /* Without a word of the DAG that it may belong to. */
 void job_why_alone(const Job *job, GString *out);
 
-/* A fact of an entry that ends a run. Its dates would be wrong by any step of the clock. */
-#define LOG_RUN_SECONDS "RunSeconds"
-
 /* LogEntry, oldest first. Entries are only ever added. The array owns their facts. */
 GArray *job_log(Sched *sched, const Job *job);
 /* How many entries it has had. A long log loses old ones, and has a generic one in their place. */

@@ -124,7 +124,7 @@ static Ad *gather_facts(const Job *job, LogKind kind)
     if (ends_run)
         copy_facts(job, of_end, facts);
     if (ends_run && run_is_current(job))
-        ad_set_real(facts, LOG_RUN_SECONDS,
+        ad_set_real(facts, ATTR_RunSeconds,
                     job->run->has_ended
                         ? ad_real(job->ad, ATTR_LastRemoteWallClockTime, 0)
                         : (double)(sched_now_us(job_sched(job)) - job_int(job, NOTE_STARTED_US)) /

@@ -298,10 +298,10 @@ void claim_describe_job(const Job *job, Ad *slot_ad)
         {ATTR_ImageSize, ATTR_ImageSize},
         {ATTR_ResidentSetSize, ATTR_ResidentSetSize},
         {ATTR_DiskUsage, ATTR_DiskUsage},
-        {"JobStart", ATTR_JobCurrentStartDate},
-        {"EnteredCurrentState", ATTR_JobCurrentStartDate},
-        {"RemoteOwner", ATTR_Owner},
-        {"EnteredCurrentActivity", ATTR_EnteredCurrentStatus},
+        {ATTR_JobStart, ATTR_JobCurrentStartDate},
+        {ATTR_EnteredCurrentState, ATTR_JobCurrentStartDate},
+        {ATTR_RemoteOwner, ATTR_Owner},
+        {ATTR_EnteredCurrentActivity, ATTR_EnteredCurrentStatus},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(copied); i++)

@@ -100,7 +100,7 @@ void pool_hand_over(Job *job)
         }
         job_set_string(job, NOTE_POOL_REQUEST, request);
         job_set_string(job, NOTE_POOL_PROCESS, process);
-        job_unset(job, ENGINE_JOB_ID);
+        job_unset(job, ATTR_EngineJobId);
         job_count(job, ATTR_NumJobMatches);
         pool_make_wait(job);
         run_arguments(job, &words, &error);

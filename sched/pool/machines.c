@@ -12,11 +12,11 @@
 #define UNKNOWN_MIB ((gint64)1 << 30)
 
 const NeedKind need_kinds[NEED_COUNT] = {
-    [NEED_CPUS] = {"Cpus", ATTR_TotalCpus, ATTR_RequestCpus, ATTR_CpusProvisioned, ""},
+    [NEED_CPUS] = {ATTR_Cpus, ATTR_TotalCpus, ATTR_RequestCpus, ATTR_CpusProvisioned, ""},
     [NEED_MEMORY] = {ATTR_Memory, ATTR_TotalMemory, ATTR_RequestMemory, ATTR_MemoryProvisioned,
                      " MiB"},
-    [NEED_GPUS] = {"GPUs", "TotalGPUs", ATTR_RequestGPUs, ATTR_GPUsProvisioned, ""},
-    [NEED_DISK] = {"Disk", ATTR_TotalDisk, ATTR_RequestDisk, ATTR_DiskProvisioned, " KiB"},
+    [NEED_GPUS] = {ATTR_GPUs, ATTR_TotalGPUs, ATTR_RequestGPUs, ATTR_GPUsProvisioned, ""},
+    [NEED_DISK] = {ATTR_Disk, ATTR_TotalDisk, ATTR_RequestDisk, ATTR_DiskProvisioned, " KiB"},
 };
 
 gint64 pool_need(const Job *job, guint kind)

@@ -4,8 +4,6 @@
 #include "sched/core/edit.h"
 #include "sched/pool/hooks.h"
 
-#define ENGINE_JOB_ID "EngineJobId"
-
 enum {
     NEED_CPUS,
     NEED_MEMORY,
