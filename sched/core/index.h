@@ -7,7 +7,7 @@ void index_init(Sched *sched);
 /* Frees the jobs too. */
 void index_clear(Sched *sched);
 
-/* Brings every index up to date with the job. Safe to repeat. A job joins the line for a slot
+/* Brings every index up to date with the job. Safe to repeat. A job joins a group
  * only when it is settled. */
 void job_reindex(Job *job);
 

@@ -58,12 +58,12 @@ typedef struct {
     guint unfinished;
     guint drafts;
     Budget budget;
-    gssize allowed_bytes;  /* whatever the limit, during a step of an order that was accepted */
-    guint pauses;          /* tasks that keep its jobs from starting */
-    gint64 rests_until_us; /* after a shortage, none starts for `rest_us` */
-    gint64 rest_us;
+    gssize allowed_bytes;    /* whatever the limit, during a step of an order that was accepted */
+    guint pauses;            /* tasks that keep its jobs from starting */
+    gint64 backoff_until_us; /* after a shortage, none starts for `backoff_us` */
+    gint64 backoff_us;
 
-    Group *line; /* those of its groups that might start */
+    Group *groups; /* the queue of those that might start */
     const Group *last_blocked;
     double share_held; /* CPUs, or their worth in memory, that its jobs hold now */
     double share_used; /* the decayed average of that */

@@ -49,7 +49,7 @@ void slot_forget_views(Slot *slot)
         g_clear_pointer(&slot->views[view], ad_unref);
 }
 
-Resources fit_need(const Job *job, const Ad *slot_ad)
+static Resources fit_need(const Job *job, const Ad *slot_ad)
 {
     const Machine *machine = job_sched(job)->machine;
     Resources need = {0};

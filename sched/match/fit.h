@@ -21,7 +21,6 @@ Resources slot_room(const Machine *machine, const Slot *slot, View view);
 const Ad *slot_view(const Machine *machine, Slot *slot, View view);
 void slot_forget_views(Slot *slot);
 
-Resources fit_need(const Job *job, const Ad *slot_ad);
 /* The job's ad as a Start is to judge it. With VIEW_WHOLE it requests all that it would get, and
  * lasts until the next such call. */
 const Ad *fit_asking(const Job *job, View view);

@@ -9,27 +9,27 @@
 #include "sched/match/reserve.h"
 #include "sched/match/signature.h"
 
-/* A group is doubtful if no slot takes it, but the time or the load may change that. Each pass
- * tries only the first few of those; the others rest, and are looked at in turn. */
-#define DOUBTFUL_AWAKE 32
-#define DOUBTFUL_PER_SECOND 1000 /* on a machine of one slot */
+/* A group is rechecked if no slot takes it, but the time or the load may change that. Each pass
+ * tries only the first few of those; the others are deferred, and looked at in turn. */
+#define RECHECKS_PER_PASS 32
+#define RECHECKS_PER_SECOND 1000 /* on a machine of one slot */
 /* After the slots have changed: how many jobs to look at, or groups to judge on a slot, at once. */
 #define REVIEW_STEPS 400
 
 typedef struct Groups {
     GHashTable *by_key;
     GPtrArray *all;
-    GPtrArray *doubtful;
+    GPtrArray *rechecks;
     Signature signature;
 
-    guint doubtful_next;
-    gint64 doubtful_looked_s;
+    guint next_recheck;
+    gint64 rechecked_s;
 
     bool is_outdated; /* since the last review began */
     bool must_regroup;
     bool is_regrouping;
-    JobId regrouped;   /* up to this job */
-    guint unappraised; /* this many at the start of `all` */
+    JobId regrouped;  /* up to this job */
+    guint unreviewed; /* this many at the start of `all` */
 } Groups;
 
 static void group_free(gpointer group)
@@ -43,65 +43,65 @@ void groups_init(Sched *sched)
     sched->matcher->groups = g_new(Groups, 1);
     *sched->matcher->groups =
         (Groups){g_hash_table_new(g_str_hash, g_str_equal),
-                 g_ptr_array_new_with_free_func(group_free), .doubtful = g_ptr_array_new()};
+                 g_ptr_array_new_with_free_func(group_free), .rechecks = g_ptr_array_new()};
 }
 
 void groups_clear(Sched *sched)
 {
     signature_clear(&sched->matcher->groups->signature);
     g_hash_table_unref(sched->matcher->groups->by_key);
-    g_ptr_array_unref(sched->matcher->groups->doubtful);
+    g_ptr_array_unref(sched->matcher->groups->rechecks);
     g_ptr_array_unref(sched->matcher->groups->all);
     g_free(sched->matcher->groups);
 }
 
-static void number_doubt(Group *group, guint number)
+static void number_recheck(Group *group, guint number)
 {
-    group->doubt_number = number;
-    group->is_resting = number > DOUBTFUL_AWAKE;
-    line_update(group);
+    group->recheck_number = number;
+    group->is_deferred = number > RECHECKS_PER_PASS;
+    group_queue_update(group);
 }
 
-void group_doubt(Group *group)
+void group_recheck_later(Group *group)
 {
-    GPtrArray *doubtful = group->owner->sched->matcher->groups->doubtful;
+    GPtrArray *rechecks = group->owner->sched->matcher->groups->rechecks;
 
-    if (group->doubt_number)
+    if (group->recheck_number)
         return;
-    g_ptr_array_add(doubtful, group);
-    number_doubt(group, doubtful->len);
+    g_ptr_array_add(rechecks, group);
+    number_recheck(group, rechecks->len);
 }
 
-static void end_doubt(Group *group)
+static void end_recheck(Group *group)
 {
-    GPtrArray *doubtful = group->owner->sched->matcher->groups->doubtful;
-    guint number = group->doubt_number;
+    GPtrArray *rechecks = group->owner->sched->matcher->groups->rechecks;
+    guint number = group->recheck_number;
 
     if (!number)
         return;
-    g_ptr_array_remove_index_fast(doubtful, number - 1);
-    if (number <= doubtful->len)
-        number_doubt(doubtful->pdata[number - 1], number);
-    number_doubt(group, 0);
+    g_ptr_array_remove_index_fast(rechecks, number - 1);
+    if (number <= rechecks->len)
+        number_recheck(rechecks->pdata[number - 1], number);
+    number_recheck(group, 0);
 }
 
-static void line_up(Group *group)
+static void requeue(Group *group)
 {
     Signature *signature = &group->owner->sched->matcher->groups->signature;
 
-    line_leave(group);
+    group_queue_leave(group);
     signature_take(signature, group_head(group));
     group->is_volatile = signature->is_volatile;
     group->depends_on_load = signature->depends_on_load;
-    if (appraise(group) || !group->wants.slots)
-        end_doubt(group);
+    if (group_find_needs(group) || !group->needs.slots)
+        end_recheck(group);
     else
-        group_doubt(group);
-    if (group->wants.slots)
-        line_enter(group);
+        group_recheck_later(group);
+    if (group->needs.slots)
+        group_queue_enter(group);
 }
 
-static void found_group(Groups *groups, Job *job)
+static void create_group(Groups *groups, Job *job)
 {
     const GString *key = groups->signature.text;
     Group *group = job->group = g_malloc0(sizeof(Group) + key->len + 1);
@@ -112,19 +112,19 @@ static void found_group(Groups *groups, Job *job)
     g_ptr_array_add(groups->all, group);
     g_hash_table_add(groups->by_key, group->key);
     job_list_add(&group->jobs, job);
-    line_up(group);
+    requeue(group);
 }
 
-static void disband(Groups *groups, Group *group)
+static void delete_group(Groups *groups, Group *group)
 {
     guint number = group->number;
 
-    end_doubt(group);
+    end_recheck(group);
     g_hash_table_remove(groups->by_key, group->key);
     g_ptr_array_remove_index_fast(groups->all, number);
     if (number < groups->all->len)
         ((Group *)groups->all->pdata[number])->number = number;
-    groups->unappraised = MIN(groups->unappraised, groups->all->len);
+    groups->unreviewed = MIN(groups->unreviewed, groups->all->len);
 }
 
 void group_join(Job *job)
@@ -143,17 +143,17 @@ void group_join(Job *job)
 
     char *key = g_hash_table_lookup(sched->matcher->groups->by_key, signature->text->str);
     if (!key) {
-        found_group(sched->matcher->groups, job);
+        create_group(sched->matcher->groups, job);
         sched->matcher->is_due = true;
         return;
     }
 
     Group *group = job->group = (Group *)(key - offsetof(Group, key));
-    bool moves_up = group->is_in_line && job_list_compare(job, group_head(group)) < 0;
+    bool moves_up = group->is_queued && job_list_compare(job, group_head(group)) < 0;
     if (moves_up)
-        line_leave(group);
+        group_queue_leave(group);
     job_list_add(&group->jobs, job);
-    (moves_up ? line_enter : line_update)(group);
+    (moves_up ? group_queue_enter : group_queue_update)(group);
     sched->matcher->is_due |= moves_up;
 }
 
@@ -165,14 +165,14 @@ void group_leave(Job *job)
     if (!group)
         return;
 
-    bool moves_back = group->is_in_line && job == group_head(group);
+    bool moves_back = group->is_queued && job == group_head(group);
     if (moves_back)
-        line_leave(group);
+        group_queue_leave(group);
     job_list_remove(&group->jobs, job);
     if (group->jobs.count == 0)
-        disband(sched->matcher->groups, group);
+        delete_group(sched->matcher->groups, group);
     else
-        (moves_back ? line_enter : line_update)(group);
+        (moves_back ? group_queue_enter : group_queue_update)(group);
     /* It may have held a reservation. */
     sched->matcher->is_due |= moves_back || job_int(job, NOTE_RESERVED) > 0;
 }
@@ -187,7 +187,7 @@ void groups_outdate(Sched *sched, bool regroup)
 
 static bool is_reviewing(const Groups *groups)
 {
-    return groups->is_regrouping || groups->unappraised > 0;
+    return groups->is_regrouping || groups->unreviewed > 0;
 }
 
 /* Jobs go first, so that each group is then judged by a job that belongs there. */
@@ -203,24 +203,24 @@ static void review_some(Sched *sched)
         if (job && job->group)
             group_join(job);
     }
-    for (; groups->unappraised > 0 && steps < REVIEW_STEPS; steps += sched->machine->slots->len)
-        line_up(groups->all->pdata[--groups->unappraised]);
+    for (; groups->unreviewed > 0 && steps < REVIEW_STEPS; steps += sched->machine->slots->len)
+        requeue(groups->all->pdata[--groups->unreviewed]);
 }
 
-static void look_at_doubtful(Sched *sched)
+static void recheck_some(Sched *sched)
 {
     Groups *groups = sched->matcher->groups;
-    const GPtrArray *doubtful = groups->doubtful;
-    guint most = MAX(DOUBTFUL_PER_SECOND / sched->machine->slots->len, 1);
+    const GPtrArray *rechecks = groups->rechecks;
+    guint most = MAX(RECHECKS_PER_SECOND / sched->machine->slots->len, 1);
 
-    if (groups->doubtful_looked_s == sched_date_s(sched))
+    if (groups->rechecked_s == sched_date_s(sched))
         return;
-    groups->doubtful_looked_s = sched_date_s(sched);
+    groups->rechecked_s = sched_date_s(sched);
     /* Backwards, since the last takes the place of one that leaves. */
-    for (guint left = MIN(doubtful->len, most); left > 0; left--) {
-        if (groups->doubtful_next == 0 || groups->doubtful_next > doubtful->len)
-            groups->doubtful_next = doubtful->len;
-        line_up(doubtful->pdata[--groups->doubtful_next]);
+    for (guint left = MIN(rechecks->len, most); left > 0; left--) {
+        if (groups->next_recheck == 0 || groups->next_recheck > rechecks->len)
+            groups->next_recheck = rechecks->len;
+        requeue(rechecks->pdata[--groups->next_recheck]);
     }
 }
 
@@ -231,18 +231,18 @@ bool groups_review(Sched *sched)
     /* Not while one is under way, or a stream of edits would keep every job from starting. */
     if (groups->is_outdated && !is_reviewing(groups)) {
         groups->is_regrouping = groups->must_regroup;
-        groups->unappraised = groups->all->len;
+        groups->unreviewed = groups->all->len;
         groups->is_outdated = groups->must_regroup = false;
     }
     review_some(sched);
-    if (groups_are_resting(sched))
-        look_at_doubtful(sched);
+    if (groups_are_deferred(sched))
+        recheck_some(sched);
     if (groups->is_outdated || is_reviewing(groups))
         sched->matcher->again_us = sched_now_us(sched);
     return !is_reviewing(groups);
 }
 
-bool groups_are_resting(const Sched *sched)
+bool groups_are_deferred(const Sched *sched)
 {
-    return sched->matcher->groups->doubtful->len > DOUBTFUL_AWAKE;
+    return sched->matcher->groups->rechecks->len > RECHECKS_PER_PASS;
 }

@@ -11,7 +11,7 @@
 typedef struct {
     guint64 slots; /* one of these: a bit for each slot's index, modulo SLOT_BITS */
     guint32 least[RESOURCE_MAX];
-} Wants;
+} GroupNeeds;
 
 /* In short, why a group's jobs wait, and the pass since which that holds. */
 typedef struct {
@@ -25,18 +25,18 @@ struct Group {
     JobList jobs;
     double rank;  /* the best that any slot gives it */
     double share; /* what one of its jobs costs the owner */
-    Wants wants;
+    GroupNeeds needs;
     guint number;         /* among all groups */
-    guint doubt_number;   /* among the doubtful ones, from 1; 0 if it is not one */
+    guint recheck_number; /* among those to recheck, from 1; 0 if it is not one */
     bool is_volatile;     /* the time may decide whether it matches */
     bool depends_on_load; /* so may the jobs that are running */
-    bool is_in_line;      /* false if no slot will take it */
-    bool is_resting;      /* passes leave it out */
+    bool is_queued;       /* false if no slot will take it */
+    bool is_deferred;     /* passes leave it out */
 
-    /* Of line.c. The last three sum up this group and all beneath it. */
+    /* Of group_queue.c. The last three sum up this group and all beneath it. */
     guint32 height;
     Group *sides[2];
-    Wants any_wants;
+    GroupNeeds any_needs;
     guint all_jobs;
     guint all_groups;
 
@@ -51,15 +51,15 @@ void groups_clear(Sched *sched);
 void group_join(Job *job);
 void group_leave(Job *job);
 /* No slot would take its first job even when empty, though one may later. */
-void group_doubt(Group *group);
+void group_recheck_later(Group *group);
 
 /* The slots have changed; `regroup` if they can now tell more jobs apart. */
 void groups_outdate(Sched *sched, bool regroup);
 /* Does a little of the work that this and the passing of time make, and asks for another pass if
- * more is left. False while the line is not fit to be used. */
+ * more is left. False while the queues are not fit to be used. */
 bool groups_review(Sched *sched);
 /* Some wait their turn to be looked at, which takes a pass each second. */
-bool groups_are_resting(const Sched *sched);
+bool groups_are_deferred(const Sched *sched);
 
 static inline Job *group_head(const Group *group)
 {
@@ -69,5 +69,5 @@ static inline Job *group_head(const Group *group)
 /* Whether some slot is known to take its jobs once it has room. `group` may be NULL. */
 static inline bool group_can_start(const Group *group)
 {
-    return group && group->is_in_line && !group->doubt_number;
+    return group && group->is_queued && !group->recheck_number;
 }

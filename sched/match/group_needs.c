@@ -20,15 +20,15 @@ static double best_rank(const Job *job)
 }
 
 /* Without a slot's ad, only requests that are plain numbers count. */
-static void allow_for(Wants *wants, const Job *job, const Ad *slot_ad)
+static void allow_for(GroupNeeds *needs, const Job *job, const Ad *slot_ad)
 {
     const Machine *machine = job_sched(job)->machine;
 
     for (guint kind = 0; kind < RESOURCE_MAX; kind++) {
         const char *request = machine->kinds[kind].request;
         bool counts = request && (slot_ad || expr_is_literal(ad_get(job->ad, request)));
-        guint32 amount = counts ? wants_amount(job_number(job, request, slot_ad, 0)) : 0;
-        wants->least[kind] = MIN(wants->least[kind], amount);
+        guint32 amount = counts ? needs_amount(job_number(job, request, slot_ad, 0)) : 0;
+        needs->least[kind] = MIN(needs->least[kind], amount);
     }
 }
 
@@ -43,28 +43,28 @@ static bool fits_as_things_are(const Job *job)
     return false;
 }
 
-bool appraise(Group *group)
+bool group_find_needs(Group *group)
 {
     const Job *job = group_head(group);
     const Machine *machine = job_sched(job)->machine;
     bool may_change = group->is_volatile || group->depends_on_load;
-    Wants *wants = &group->wants;
+    GroupNeeds *needs = &group->needs;
 
     group->rank = best_rank(job);
     group->share = 0;
-    wants->slots = may_change ? G_MAXUINT64 : 0;
+    needs->slots = may_change ? G_MAXUINT64 : 0;
     /* More than any opening has, which stays so for a job that takes the whole machine. */
-    memset(wants->least, 0xff, sizeof wants->least);
+    memset(needs->least, 0xff, sizeof needs->least);
     if (job_flag(job, ATTR_RequiresWholeMachine)) {
         if (machine_is_draining(machine) || !fit_whole_machine(job, NULL))
             return false;
         group->share = share_of(machine, &machine->total);
-        wants->slots = G_MAXUINT64;
+        needs->slots = G_MAXUINT64;
         return true;
     }
 
     if (may_change)
-        allow_for(wants, job, NULL);
+        allow_for(needs, job, NULL);
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         Resources need;
@@ -72,8 +72,8 @@ bool appraise(Group *group)
             continue;
         if (group->share == 0)
             group->share = share_of(machine, &need);
-        wants->slots |= (guint64)1 << (i % SLOT_BITS);
-        allow_for(wants, job, slot_view(machine, slot, VIEW_EMPTY));
+        needs->slots |= (guint64)1 << (i % SLOT_BITS);
+        allow_for(needs, job, slot_view(machine, slot, VIEW_EMPTY));
     }
     return group->share > 0 || (group->depends_on_load && fits_as_things_are(job));
 }

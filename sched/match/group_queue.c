@@ -7,7 +7,7 @@ enum {
     LATER
 };
 
-int line_compare(const Group *left, const Group *right)
+int group_queue_compare(const Group *left, const Group *right)
 {
     if (left->rank != right->rank)
         return left->rank > right->rank ? -1 : 1;
@@ -16,10 +16,10 @@ int line_compare(const Group *left, const Group *right)
 
 static Group *summed_up(Group *top)
 {
-    Wants *any = &top->any_wants;
+    GroupNeeds *any = &top->any_needs;
 
-    *any = top->wants;
-    if (top->is_resting) {
+    *any = top->needs;
+    if (top->is_deferred) {
         any->slots = 0;
         memset(any->least, 0xff, sizeof any->least);
     }
@@ -31,16 +31,16 @@ static Group *summed_up(Group *top)
             continue;
         top->all_jobs += side->all_jobs;
         top->all_groups += side->all_groups;
-        any->slots |= side->any_wants.slots;
+        any->slots |= side->any_needs.slots;
         for (guint kind = 0; kind < RESOURCE_MAX; kind++)
-            any->least[kind] = MIN(any->least[kind], side->any_wants.least[kind]);
+            any->least[kind] = MIN(any->least[kind], side->any_needs.least[kind]);
     }
     return top;
 }
 
 static int side_for(const Group *top, const Group *group)
 {
-    return line_compare(group, top) < 0 ? EARLIER : LATER;
+    return group_queue_compare(group, top) < 0 ? EARLIER : LATER;
 }
 
 static Group *with(Group *top, Group *group)
@@ -86,35 +86,35 @@ static void sum_up_from(Group *top, const Group *group)
     summed_up(top);
 }
 
-void line_enter(Group *group)
+void group_queue_enter(Group *group)
 {
-    group->is_in_line = true;
+    group->is_queued = true;
     group->height = group->height ? group->height : g_random_int();
     group->sides[EARLIER] = group->sides[LATER] = NULL;
-    group->owner->line = with(group->owner->line, group);
+    group->owner->groups = with(group->owner->groups, group);
 }
 
-void line_leave(Group *group)
+void group_queue_leave(Group *group)
 {
-    if (group->is_in_line)
-        group->owner->line = without(group->owner->line, group);
-    group->is_in_line = false;
+    if (group->is_queued)
+        group->owner->groups = without(group->owner->groups, group);
+    group->is_queued = false;
 }
 
-void line_update(Group *group)
+void group_queue_update(Group *group)
 {
-    if (group->is_in_line)
-        sum_up_from(group->owner->line, group);
+    if (group->is_queued)
+        sum_up_from(group->owner->groups, group);
 }
 
-static bool may_do(const Openings *openings, const Wants *wants)
+static bool may_do(const Openings *openings, const GroupNeeds *needs)
 {
     if (!openings)
-        return wants->slots != 0;
-    for (guint64 slots = wants->slots & openings->slots; slots; slots &= slots - 1) {
+        return needs->slots != 0;
+    for (guint64 slots = needs->slots & openings->slots; slots; slots &= slots - 1) {
         const guint32 *most = openings->most[__builtin_ctzll(slots)];
         guint kind = 0;
-        while (kind < RESOURCE_MAX && wants->least[kind] <= most[kind])
+        while (kind < RESOURCE_MAX && needs->least[kind] <= most[kind])
             kind++;
         if (kind == RESOURCE_MAX)
             return true;
@@ -124,36 +124,36 @@ static bool may_do(const Openings *openings, const Wants *wants)
 
 static Group *search(Group *top, const Group *after, const Openings *openings)
 {
-    if (!top || !may_do(openings, &top->any_wants))
+    if (!top || !may_do(openings, &top->any_needs))
         return NULL;
-    if (after && line_compare(top, after) <= 0)
+    if (after && group_queue_compare(top, after) <= 0)
         return search(top->sides[LATER], after, openings);
 
     Group *earlier = search(top->sides[EARLIER], after, openings);
     if (earlier)
         return earlier;
-    return !top->is_resting && may_do(openings, &top->wants)
+    return !top->is_deferred && may_do(openings, &top->needs)
                ? top
                : search(top->sides[LATER], NULL, openings);
 }
 
-Group *line_next(const Owner *owner, const Group *after, const Openings *openings)
+Group *group_queue_next(const Owner *owner, const Group *after, const Openings *openings)
 {
-    return search(owner->line, after, openings);
+    return search(owner->groups, after, openings);
 }
 
-const Group *line_first(const Owner *owner)
+const Group *group_queue_first(const Owner *owner)
 {
-    const Group *first = owner->line;
+    const Group *first = owner->groups;
 
     while (first && first->sides[EARLIER])
         first = first->sides[EARLIER];
     return first;
 }
 
-guint line_count_jobs(const Owner *owner)
+guint group_queue_count_jobs(const Owner *owner)
 {
-    return owner->line ? owner->line->all_jobs : 0;
+    return owner->groups ? owner->groups->all_jobs : 0;
 }
 
 /* `all_begin_ahead` if the first job of each of these groups is known to be ahead. */
@@ -172,7 +172,7 @@ static guint count_ahead(const Group *top, const Job *job, bool all_begin_ahead)
            (own > 0 ? count_ahead(top->sides[LATER], job, all_begin_ahead) : 0);
 }
 
-guint line_count_ahead(const Job *job)
+guint group_queue_count_ahead(const Job *job)
 {
-    return count_ahead(job->owner->line, job, false);
+    return count_ahead(job->owner->groups, job, false);
 }

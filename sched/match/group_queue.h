@@ -9,18 +9,19 @@ typedef struct {
     guint32 most[SLOT_BITS][RESOURCE_MAX];
 } Openings;
 
-/* A group's rank and first job must not change while it is in line. */
-void line_enter(Group *group);
-void line_leave(Group *group);
-/* After any other change. Like line_leave(), it does nothing for a group that is not in line. */
-void line_update(Group *group);
+/* A group's rank and first job must not change while it is queued. */
+void group_queue_enter(Group *group);
+void group_queue_leave(Group *group);
+/* After any other change. Like group_queue_leave(), it does nothing for a group that is not queued.
+ */
+void group_queue_update(Group *group);
 
-int line_compare(const Group *left, const Group *right);
-/* The first group after `after` that is not resting and that the openings may do for. Either may
+int group_queue_compare(const Group *left, const Group *right);
+/* The first group after `after` that is not deferred and that the openings may do for. Either may
  * be NULL. */
-Group *line_next(const Owner *owner, const Group *after, const Openings *openings);
-const Group *line_first(const Owner *owner);
+Group *group_queue_next(const Owner *owner, const Group *after, const Openings *openings);
+const Group *group_queue_first(const Owner *owner);
 
-guint line_count_jobs(const Owner *owner);
+guint group_queue_count_jobs(const Owner *owner);
 /* How many of its owner's jobs are tried before this one. */
-guint line_count_ahead(const Job *job);
+guint group_queue_count_ahead(const Job *job);

@@ -63,60 +63,60 @@ static void add_to_pages(GPtrArray *pages, Job *job)
     g_ptr_array_insert(page, (gint)count_before(page, job_itself, job), job);
 }
 
-void job_list_add(JobList *job_list, Job *job)
+void job_list_add(JobList *list, Job *job)
 {
     Job *later = job;
 
-    if (!job_list->first || job_list_compare(job, job_list->first) < 0) {
-        later = job_list->first;
-        job_list->first = job;
+    if (!list->first || job_list_compare(job, list->first) < 0) {
+        later = list->first;
+        list->first = job;
     }
-    if (later && !job_list->pages)
-        job_list->pages = g_ptr_array_new_full(1, (GDestroyNotify)g_ptr_array_unref);
+    if (later && !list->pages)
+        list->pages = g_ptr_array_new_full(1, (GDestroyNotify)g_ptr_array_unref);
     if (later)
-        add_to_pages(job_list->pages, later);
-    job_list->count++;
+        add_to_pages(list->pages, later);
+    list->count++;
 }
 
-void job_list_remove(JobList *job_list, const Job *job)
+void job_list_remove(JobList *list, const Job *job)
 {
-    bool is_first = job == job_list->first;
+    bool is_first = job == list->first;
 
-    if (--job_list->count == 0) {
-        job_list_clear(job_list);
+    if (--list->count == 0) {
+        job_list_clear(list);
         return;
     }
 
-    guint number = is_first ? 0 : count_before(job_list->pages, last_on, job);
-    GPtrArray *page = job_list->pages->pdata[number];
+    guint number = is_first ? 0 : count_before(list->pages, last_on, job);
+    GPtrArray *page = list->pages->pdata[number];
     Job *taken = g_ptr_array_remove_index(page, is_first ? 0 : count_before(page, job_itself, job));
     if (is_first)
-        job_list->first = taken;
+        list->first = taken;
     if (page->len == 0)
-        g_ptr_array_remove_index(job_list->pages, number);
-    if (job_list->count == 1)
-        g_clear_pointer(&job_list->pages, g_ptr_array_unref);
+        g_ptr_array_remove_index(list->pages, number);
+    if (list->count == 1)
+        g_clear_pointer(&list->pages, g_ptr_array_unref);
 }
 
-guint job_list_count_before(const JobList *job_list, const Job *job)
+guint job_list_count_before(const JobList *list, const Job *job)
 {
-    if (job_list_compare(job_list->first, job) >= 0)
+    if (job_list_compare(list->first, job) >= 0)
         return 0;
-    if (!job_list->pages)
+    if (!list->pages)
         return 1;
 
-    guint number = count_before(job_list->pages, last_on, job);
-    if (number == job_list->pages->len)
-        return job_list->count;
+    guint number = count_before(list->pages, last_on, job);
+    if (number == list->pages->len)
+        return list->count;
 
-    guint count = 1 + count_before(job_list->pages->pdata[number], job_itself, job);
+    guint count = 1 + count_before(list->pages->pdata[number], job_itself, job);
     for (guint i = 0; i < number; i++)
-        count += ((GPtrArray *)job_list->pages->pdata[i])->len;
+        count += ((GPtrArray *)list->pages->pdata[i])->len;
     return count;
 }
 
-void job_list_clear(JobList *job_list)
+void job_list_clear(JobList *list)
 {
-    g_clear_pointer(&job_list->pages, g_ptr_array_unref);
+    g_clear_pointer(&list->pages, g_ptr_array_unref);
     *job_list = (JobList){0};
 }

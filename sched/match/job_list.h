@@ -11,8 +11,8 @@ typedef struct {
 } JobList;
 
 int job_list_compare(const Job *left, const Job *right);
-void job_list_add(JobList *job_list, Job *job);
-void job_list_remove(JobList *job_list, const Job *job);
+void job_list_add(JobList *list, Job *job);
+void job_list_remove(JobList *list, const Job *job);
 /* The job need not be on it. */
-guint job_list_count_before(const JobList *job_list, const Job *job);
-void job_list_clear(JobList *job_list);
+guint job_list_count_before(const JobList *list, const Job *job);
+void job_list_clear(JobList *list);

@@ -14,7 +14,7 @@
 
 typedef struct {
     Sched *sched;
-    GPtrArray *owners;  /* those with jobs in line */
+    GPtrArray *owners;  /* those with queued groups */
     GPtrArray *tried;   /* groups that were tried out of turn, and must wait */
     GArray *firm;       /* the ids of jobs whose reservations are to outlast the pass */
     Openings *openings; /* up to date once someone waits */
@@ -115,7 +115,7 @@ static void make_wait(Pass *pass, Job *job, bool whole)
         g_array_append_val(pass->firm, job->id);
     pass->someone_waits |= reservation != RESERVE_HOPELESS;
     if (reservation == RESERVE_HOPELESS && (group->is_volatile || group->depends_on_load))
-        group_doubt(group);
+        group_recheck_later(group);
     if (group->is_volatile)
         match_again_next_second(sched);
 }
@@ -143,13 +143,14 @@ static Group *next_group(const Pass *pass, const Owner *owner)
 {
     Sched *sched = pass->sched;
 
-    if (owner->rests_until_us > 0 && owner->rests_until_us > sched_now_us(sched)) {
-        sched->matcher->again_us = MIN(sched->matcher->again_us, owner->rests_until_us);
+    if (owner->backoff_until_us > 0 && owner->backoff_until_us > sched_now_us(sched)) {
+        sched->matcher->again_us = MIN(sched->matcher->again_us, owner->backoff_until_us);
         return NULL;
     }
     if (owner->pauses > 0)
         return NULL;
-    return line_next(owner, owner->last_blocked, pass->someone_waits ? pass->openings : NULL);
+    return group_queue_next(owner, owner->last_blocked,
+                            pass->someone_waits ? pass->openings : NULL);
 }
 
 static bool goes_before(const Group *group, const Group *other)
@@ -204,7 +205,7 @@ static void honour_reservation(Pass *pass, JobId id)
 
     while (job && job->group && !pass->start_over && (group = next_overriding(pass, job)))
         take_turn(pass, group);
-    if (!job || !job->group || !job->group->is_in_line)
+    if (!job || !job->group || !job->group->is_queued)
         return;
     if (pass->start_over) {
         g_array_append_val(pass->firm, id);
@@ -213,7 +214,7 @@ static void honour_reservation(Pass *pass, JobId id)
 
     const Group *last_blocked = job->owner->last_blocked;
     group = job->group;
-    if ((last_blocked && line_compare(group, last_blocked) <= 0) ||
+    if ((last_blocked && group_queue_compare(group, last_blocked) <= 0) ||
         g_ptr_array_find(pass->tried, group, NULL))
         return;
     if (try_job(pass, job))
@@ -230,7 +231,7 @@ static bool any_slot_is_open(const Machine *machine)
     return false;
 }
 
-/* With every slot taken, the first job in line still gets its reservation, and a Rank may still
+/* With every slot taken, the first waiting job still gets its reservation, and a Rank may still
  * preempt for any job on a slot that nobody has reserved. */
 static bool is_worth_going_on(const Pass *pass)
 {
@@ -251,7 +252,7 @@ static void enter_owner(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer owne
     Owner *owner = data;
 
     owner->last_blocked = NULL;
-    if (owner->line)
+    if (owner->groups)
         g_ptr_array_add(owners, owner);
 }
 
@@ -261,7 +262,7 @@ static void save_share(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer data
 }
 
 /* True if it has to be done again. */
-static bool go_down_the_line(Sched *sched)
+static bool try_groups(Sched *sched)
 {
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
     g_autoptr(GPtrArray) tried = g_ptr_array_new();
@@ -287,8 +288,8 @@ void match_pass(Sched *sched)
 {
     sched->matcher->passes++;
     /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
-    sched->matcher->is_due = groups_review(sched) && go_down_the_line(sched);
-    if (groups_are_resting(sched))
+    sched->matcher->is_due = groups_review(sched) && try_groups(sched);
+    if (groups_are_deferred(sched))
         match_again_next_second(sched);
     /* Only now, so that a job which takes over from its like costs the store nothing. */
     if (!sched->matcher->is_due)

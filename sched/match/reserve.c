@@ -244,7 +244,7 @@ void reserve_find_openings(const Machine *machine, Openings *openings)
         guint64 bit = (guint64)1 << (i % SLOT_BITS);
         guint32 *most = openings->most[i % SLOT_BITS];
         for (guint kind = 0; kind < RESOURCE_MAX; kind++) {
-            guint32 amount = wants_amount(
+            guint32 amount = needs_amount(
                 slot->reserved_for ? MIN(room.of[kind], slot->slack.of[kind]) : room.of[kind]);
             most[kind] = openings->slots & bit ? MAX(most[kind], amount) : amount;
         }

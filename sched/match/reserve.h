@@ -26,7 +26,7 @@ const Slot *reserve_slot_of(const Job *job);
 GArray *reserve_firm_ids(Sched *sched);
 /* Makes those the only ones. They are noted in the jobs, and so survive a restart. */
 void reserve_set_firm(Sched *sched, const GArray *ids);
-/* For a job that joins the line, and may bring such a note. */
+/* For a job that joins a group, and may bring such a note. */
 void reserve_recall(const Job *job);
 
 bool reserve_admits(const Slot *slot, const Resources *need);

@@ -1,5 +1,5 @@
 /* A start that failed for want of pids, descriptors or memory is nobody's fault. The job stays
- * idle, and its owner's line rests, or every job in it would fail in turn. Other owners' lines go
+ * idle, and its owner backs off, or each of their jobs would fail in turn. Other owners go
  * on, since the shortage may be that owner's alone. */
 #pragma once
 

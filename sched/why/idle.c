@@ -180,9 +180,9 @@ static void say_sizes(const Job *job, const Analysis *analysis, GString *out)
             plural(machine->slots->len));
 }
 
-static void count_in_line(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer count)
+static void count_queued(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer count)
 {
-    *(guint *)count += line_count_jobs(owner);
+    *(guint *)count += group_queue_count_jobs(owner);
 }
 
 static void say_reservation(const Job *job, const Slot *slot, bool whole, GString *out)
@@ -215,14 +215,14 @@ static void say_reservation(const Job *job, const Slot *slot, bool whole, GStrin
 static void say_place(const Job *job, const Analysis *analysis, GString *out)
 {
     const Slot *reserved = reserve_slot_of(job);
-    guint own = line_count_jobs(job->owner);
+    guint own = group_queue_count_jobs(job->owner);
     guint all = 0;
 
-    if (!job->group || !job->group->is_in_line)
+    if (!job->group || !job->group->is_queued)
         return;
 
-    guint ahead = line_count_ahead(job);
-    g_hash_table_foreach(index_owners(job_sched(job)), count_in_line, &all);
+    guint ahead = group_queue_count_ahead(job);
+    g_hash_table_foreach(index_owners(job_sched(job)), count_queued, &all);
     say(out, "Its place in line is %u of %u among the jobs of %s, by JobPrio and then age.",
         ahead + 1, own, job->owner->name);
     if (all > own)
@@ -231,7 +231,7 @@ static void say_place(const Job *job, const Analysis *analysis, GString *out)
     if (reserved) {
         say_reservation(job, reserved, analysis->whole, out);
     } else if (ahead > 0) {
-        const Group *first = line_first(job->owner);
+        const Group *first = group_queue_first(job->owner);
         g_autofree char *higher = g_strdup_printf("%" N, (gint64)group_head(first)->priority + 1);
         if (first->rank == job->group->rank)
             say_command(out, "To put it first:", job_echo(job, higher, ATTR_JobPrio));

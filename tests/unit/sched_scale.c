@@ -164,9 +164,9 @@ START_TEST(places_in_line_stay_true_through_any_changes)
         }
     }
     g_ptr_array_sort(jobs, compare_turns);
-    ck_assert_uint_eq(line_count_jobs(((Job *)jobs->pdata[0])->owner), jobs->len);
+    ck_assert_uint_eq(group_queue_count_jobs(((Job *)jobs->pdata[0])->owner), jobs->len);
     for (guint i = 0; i < jobs->len; i++)
-        ck_assert_uint_eq(line_count_ahead(jobs->pdata[i]), i);
+        ck_assert_uint_eq(group_queue_count_ahead(jobs->pdata[i]), i);
 }
 END_TEST
 
