@@ -1,4 +1,4 @@
-/* The scheduler's side of large order orders, which sched/large.h starts. */
+/* The scheduler's side of large orders, which sched/queue.h starts. */
 #pragma once
 
 #include "sched/core/model.h"

@@ -41,7 +41,7 @@ static bool load_record(void *data, const char *key, const char *value)
         return clock_restore(sched, value);
     else if (g_str_has_prefix(key, RECORD_SHARE))
         return share_restore(sched, key + strlen(RECORD_SHARE), value);
-    else if (g_str_has_prefix(key, RECORD_BULK))
+    else if (g_str_has_prefix(key, RECORD_LARGE_ORDER))
         return large_order_restore(sched, key, value);
     else if (g_str_has_prefix(key, RECORD_SLOT))
         return machine_restore_edits(sched, key + strlen(RECORD_SLOT), value);

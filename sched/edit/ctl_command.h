@@ -1,5 +1,5 @@
-/* One line of the root `ctl`: reading it, finding its jobs, and acting on them. The last two spend
- * from a budget, give -EAGAIN when that runs out, and go on from there at the next call. */
+/* One command of the root `ctl`: reading it, finding its jobs, and acting on them. The last two
+ * spend from a budget, give -EAGAIN when that runs out, and go on from there at the next call. */
 #pragma once
 
 #include "sched/edit/order.h"
@@ -22,18 +22,20 @@ typedef struct {
     GArray *ids; /* in order, once all are found */
     bool is_unsorted;
     guint ids_done;
-} Line;
+} CtlCommand;
 
-/* `*line` is NULL for a blank line or a comment. */
-int line_parse(Sched *sched, uid_t user, const char *text, Line **line, GError **error);
-/* For a line that has been accepted: a selector whose jobs have left since then selects none. */
-Line *line_parse_again(Sched *sched, uid_t user, const char *text);
-void line_free(Line *line);
+/* `*command` is NULL for a blank line or a comment. */
+int ctl_command_parse(Sched *sched, uid_t user, const char *text, CtlCommand **command,
+                      GError **error);
+/* For a command that has been accepted: a selector whose jobs have left since then selects none. */
+CtlCommand *ctl_command_parse_again(Sched *sched, uid_t user, const char *text);
+void ctl_command_free(CtlCommand *command);
 
 /* Leaves out the jobs up to `after`, and those above `newest`. */
-void line_narrow(Line *line, JobId after, JobId newest);
-int line_select(Line *line, gint *budget, GError **error);
+void ctl_command_narrow(CtlCommand *command, JobId after, JobId newest);
+int ctl_command_select(CtlCommand *command, gint *budget, GError **error);
 /* In a transaction. Skips a job that refuses with an errno that `is_excused` accepts, if given. */
-int line_apply(Line *line, gint *budget, bool (*is_excused)(int code), GError **error);
+int ctl_command_apply(CtlCommand *command, gint *budget, bool (*is_excused)(int code),
+                      GError **error);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Line, line_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtlCommand, ctl_command_free)

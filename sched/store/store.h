@@ -9,7 +9,7 @@
 typedef struct Store Store;
 
 /* The keys of records start with one of these. */
-#define RECORD_BULK "bulk:"
+#define RECORD_LARGE_ORDER "bulk:"
 #define RECORD_ESTIMATE "estimate:"
 #define RECORD_SHARE "share:"
 #define RECORD_SLOT "slot:"
