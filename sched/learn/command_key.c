@@ -11,7 +11,7 @@
 
 typedef enum {
     ROLE_PROGRAM,
-    ROLE_CHORE,       /* sets the scene, and needs no memory to speak of */
+    ROLE_SETUP,       /* prepares the shell, and needs no memory to speak of */
     ROLE_WRAPPER,     /* runs its operand, and changes nothing */
     ROLE_INTERPRETER, /* what it needs depends on its operand */
     ROLE_SHELL,       /* a wrapper of a script, or of the commands after -c */
@@ -26,7 +26,7 @@ typedef struct {
 static const Program programs[] = {
     {" cd pushd popd export unset set source . umask ulimit module echo printf mkdir true : exit"
      " wait trap for done fi } [ test ",
-     ROLE_CHORE, ""},
+     ROLE_SETUP, ""},
     {" nice ionice nohup setsid stdbuf taskset chrt exec command if then else elif while until do"
      " { ! ",
      ROLE_WRAPPER, ""},
@@ -95,28 +95,28 @@ static void add_without_numbers(GString *text, const char *word)
     g_string_append_c(text, WORD_END);
 }
 
-static void add_argument(Traits *traits, const char *word)
+static void add_argument(CommandKeys *keys, const char *word)
 {
-    GString *shape = traits->text[LIKE_SHAPE];
+    GString *shape = keys->text[KEY_SHAPE];
     const char *equals = strchr(word, '=');
     const char *value = equals ? equals + 1 : word;
     const char *dot = strrchr(value, '.');
     bool is_file = strchr(value, '/') || (dot && g_ascii_isalpha(dot[1]));
 
-    add_word(traits->text[LIKE_EXACT], word);
+    add_word(keys->text[KEY_EXACT], word);
     g_string_append_len(shape, word, value - word);
     add_without_numbers(shape, is_file ? "/" : value);
 }
 
 /* Numbers tell step1.py from step2.py, but in code given on the line they are parameters. */
-static void add_program(Traits *traits, const char *word)
+static void add_program(CommandKeys *keys, const char *word)
 {
     bool is_code = strpbrk(word, " (;\n");
 
     word = without_usual_folder(word);
-    add_word(traits->text[LIKE_EXACT], word);
-    for (Likeness like = LIKE_SHAPE; like < LIKE_COUNT; like++)
-        (is_code ? add_without_numbers : add_word)(traits->text[like], word);
+    add_word(keys->text[KEY_EXACT], word);
+    for (KeyLevel level = KEY_SHAPE; level < KEY_LEVELS; level++)
+        (is_code ? add_without_numbers : add_word)(keys->text[level], word);
 }
 
 static bool is_assignment(const char *word)
@@ -134,44 +134,44 @@ static bool is_option_or_figure(const char *word)
 }
 
 /* Returns the operand of the wrapper or interpreter whose options start at `word`. */
-static char **pass_options(Traits *traits, const Program *program, char **word)
+static char **pass_options(CommandKeys *keys, const Program *program, char **word)
 {
     for (bool is_value = false; *word && (is_value || is_option_or_figure(*word)); word++) {
         is_value = !is_value && is_listed(program->skipped_with_next, *word, strlen(*word));
         if (program->role == ROLE_INTERPRETER)
-            add_argument(traits, *word);
+            add_argument(keys, *word);
     }
     return word;
 }
 
-static void add_script(Traits *traits, const char *script, guint depth);
+static void add_script(CommandKeys *keys, const char *script, guint depth);
 
-static void add_command(Traits *traits, char **word, guint depth)
+static void add_command(CommandKeys *keys, char **word, guint depth)
 {
     const Program *program = NULL;
 
     while (*word && (!program || program->role != ROLE_PROGRAM)) {
         if (is_assignment(*word) && (!program || program->role != ROLE_INTERPRETER)) {
-            add_word(traits->text[LIKE_EXACT], *word++);
+            add_word(keys->text[KEY_EXACT], *word++);
             continue;
         }
         program = find_program(*word);
-        if (program->role == ROLE_CHORE)
+        if (program->role == ROLE_SETUP)
             break;
         if (program->role == ROLE_PROGRAM || program->role == ROLE_INTERPRETER)
-            add_program(traits, *word);
-        word = program->role == ROLE_PROGRAM ? word + 1 : pass_options(traits, program, word + 1);
+            add_program(keys, *word);
+        word = program->role == ROLE_PROGRAM ? word + 1 : pass_options(keys, program, word + 1);
         if (program->role == ROLE_SHELL && *word && *word[-1] == '-' &&
             g_str_has_suffix(word[-1], "c") && depth < SHELL_DEPTH_MAX) {
-            add_script(traits, *word++, depth + 1);
+            add_script(keys, *word++, depth + 1);
             break;
         }
     }
     for (; *word; word++) {
-        if (program->role == ROLE_CHORE)
-            add_word(traits->text[LIKE_EXACT], *word);
+        if (program->role == ROLE_SETUP)
+            add_word(keys->text[KEY_EXACT], *word);
         else
-            add_argument(traits, *word);
+            add_argument(keys, *word);
     }
 }
 
@@ -191,7 +191,7 @@ static const char *read_word(const char *at, GString *word)
 }
 
 /* Reads up to the next operator. Redirections count for an exact repeat only. */
-static const char *read_command(Traits *traits, const char *at, GPtrArray *words)
+static const char *read_command(CommandKeys *keys, const char *at, GPtrArray *words)
 {
     g_autoptr(GString) word = g_string_new(NULL);
 
@@ -204,7 +204,7 @@ static const char *read_command(Traits *traits, const char *at, GPtrArray *words
             at += 2;
         } else if (*sign == '<' || *sign == '>') {
             at = read_word(sign + strspn(sign, "<>& \t"), word);
-            add_word(traits->text[LIKE_EXACT], word->str);
+            add_word(keys->text[KEY_EXACT], word->str);
         } else {
             at = read_word(at, word);
             g_ptr_array_add(words, g_strdup(word->str));
@@ -213,28 +213,28 @@ static const char *read_command(Traits *traits, const char *at, GPtrArray *words
     return at;
 }
 
-static void add_script(Traits *traits, const char *script, guint depth)
+static void add_script(CommandKeys *keys, const char *script, guint depth)
 {
     g_autoptr(GPtrArray) words = strv_new();
 
     while (*(script += strspn(script, OPERATORS))) {
-        script = read_command(traits, script, words);
+        script = read_command(keys, script, words);
 
         g_auto(GStrv) command = strv_end(words);
         if (*command)
-            add_command(traits, command, depth);
+            add_command(keys, command, depth);
     }
 }
 
-void traits_of_command(const char *command, Traits *traits)
+void command_keys_of(const char *command, CommandKeys *keys)
 {
-    for (Likeness like = 0; like < LIKE_COUNT; like++)
-        traits->text[like] = g_string_sized_new(100);
-    add_script(traits, command, 0);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++)
+        keys->text[level] = g_string_sized_new(100);
+    add_script(keys, command, 0);
 }
 
-void traits_clear(Traits *traits)
+void command_keys_clear(CommandKeys *keys)
 {
-    for (Likeness like = 0; like < LIKE_COUNT; like++)
-        g_string_free(traits->text[like], TRUE);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++)
+        g_string_free(keys->text[level], TRUE);
 }

@@ -5,18 +5,18 @@
 
 /* From the closest to the loosest. */
 typedef enum {
-    LIKE_EXACT,   /* the same but for blanks, quoting, and wrappers such as nice and time */
-    LIKE_SHAPE,   /* the same but for numbers, file names, the directory and the environment */
-    LIKE_PROGRAM, /* the same programs, and the same scripts for those that run one */
-    LIKE_COUNT,
-} Likeness;
+    KEY_EXACT,   /* the same but for blanks, quoting, and wrappers such as nice and time */
+    KEY_SHAPE,   /* the same but for numbers, file names, the directory and the environment */
+    KEY_PROGRAM, /* the same programs, and the same scripts for those that run one */
+    KEY_LEVELS,
+} KeyLevel;
 
-/* Two commands are alike in a way if their texts for it are equal. */
+/* Two commands are alike at a level if their keys for it are equal. */
 typedef struct {
-    GString *text[LIKE_COUNT];
-} Traits;
+    GString *text[KEY_LEVELS];
+} CommandKeys;
 
-void traits_of_command(const char *command, Traits *traits);
-void traits_clear(Traits *traits);
+void command_keys_of(const char *command, CommandKeys *keys);
+void command_keys_clear(CommandKeys *keys);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Traits, traits_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandKeys, command_keys_clear)

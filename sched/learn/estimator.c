@@ -6,11 +6,11 @@
 #include "sched/learn/command_key.h"
 #include "sched/learn/peaks.h"
 
-/* For each likeness, so that a sweep of one-off commands cannot push out what programs need. */
+/* For each level, so that a flood of one-off commands cannot push out what programs need. */
 #define HISTORIES_MAX 8192
 #define DIGEST_LENGTH 20
 
-/* "LIKENESS:UID:DIGEST". The digest bounds its length, and keeps commands out of the record. */
+/* "LEVEL:UID:DIGEST". The digest bounds its length, and keeps commands out of the record. */
 typedef struct {
     char text[40];
 } HistoryKey;
@@ -21,7 +21,7 @@ typedef struct {
     Peaks peaks;
 } History;
 
-/* The last key of a likeness: most jobs are like the one before. */
+/* The last key of a level: most jobs are like the one before. */
 typedef struct {
     uid_t owner;
     GString *text;
@@ -29,10 +29,10 @@ typedef struct {
 } Recent;
 
 struct Estimator {
-    Recent recent[LIKE_COUNT];
+    Recent recent[KEY_LEVELS];
     GChecksum *checksum;
     GHashTable *histories;
-    GQueue by_age[LIKE_COUNT]; /* the longest unobserved first */
+    GQueue by_age[KEY_LEVELS]; /* the longest unobserved first */
     EstimatorSave save;
     void *data;
 };
@@ -43,8 +43,8 @@ Estimator *estimator_new(EstimatorSave save, void *data)
 
     estimator->histories = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     estimator->checksum = g_checksum_new(G_CHECKSUM_MD5);
-    for (Likeness like = 0; like < LIKE_COUNT; like++)
-        estimator->recent[like].text = g_string_new(NULL);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++)
+        estimator->recent[level].text = g_string_new(NULL);
     estimator->save = save;
     estimator->data = data;
     return estimator;
@@ -56,17 +56,17 @@ void estimator_free(Estimator *estimator)
         return;
     g_hash_table_unref(estimator->histories);
     g_checksum_free(estimator->checksum);
-    for (Likeness like = 0; like < LIKE_COUNT; like++)
-        g_string_free(estimator->recent[like].text, TRUE);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++)
+        g_string_free(estimator->recent[level].text, TRUE);
     g_free(estimator);
 }
 
 /* It lasts until the next call. */
-static const char *history_key(Estimator *estimator, uid_t owner, const Traits *traits,
-                               Likeness like)
+static const char *history_key(Estimator *estimator, uid_t owner, const CommandKeys *keys,
+                               KeyLevel level)
 {
-    const GString *text = traits->text[like];
-    Recent *recent = &estimator->recent[like];
+    const GString *text = keys->text[level];
+    Recent *recent = &estimator->recent[level];
     char *at = recent->key.text;
 
     if (*at && recent->owner == owner && g_string_equal(recent->text, text))
@@ -76,7 +76,7 @@ static const char *history_key(Estimator *estimator, uid_t owner, const Traits *
     g_checksum_reset(estimator->checksum);
     g_checksum_update(estimator->checksum, (const guchar *)text->str, (gssize)text->len);
 
-    *(at = decimal_write(at, like)) = ':';
+    *(at = decimal_write(at, level)) = ':';
     *(at = decimal_write(at + 1, owner)) = ':';
     g_strlcpy(at + 1, g_checksum_get_string(estimator->checksum), DIGEST_LENGTH + 1);
     return recent->key.text;
@@ -92,10 +92,10 @@ static void drop_oldest(Estimator *estimator, GQueue *by_age)
 }
 
 /* Finds or adds it, and makes it the newest. */
-static History *touch_history(Estimator *estimator, const char *key, Likeness like)
+static History *touch_history(Estimator *estimator, const char *key, KeyLevel level)
 {
     History *history = g_hash_table_lookup(estimator->histories, key);
-    GQueue *by_age = &estimator->by_age[like];
+    GQueue *by_age = &estimator->by_age[level];
 
     if (history) {
         g_queue_unlink(by_age, &history->link);
@@ -113,22 +113,22 @@ static History *touch_history(Estimator *estimator, const char *key, Likeness li
 
 void estimator_restore(Estimator *estimator, const char *key, const char *record)
 {
-    int like = g_ascii_digit_value(*key);
+    int level = g_ascii_digit_value(*key);
     Peaks peaks;
 
-    if (like >= 0 && like < LIKE_COUNT && strlen(key) < sizeof(HistoryKey) &&
+    if (like >= 0 && level < KEY_LEVELS && strlen(key) < sizeof(HistoryKey) &&
         peaks_decode(record, &peaks))
-        touch_history(estimator, key, (Likeness)like)->peaks = peaks;
+        touch_history(estimator, key, (KeyLevel)level)->peaks = peaks;
 }
 
 gint64 estimator_predict(Estimator *estimator, uid_t owner, const char *command)
 {
-    g_auto(Traits) traits;
+    g_auto(CommandKeys) keys;
 
-    traits_of_command(command, &traits);
-    for (Likeness like = 0; like < LIKE_COUNT; like++) {
+    command_keys_of(command, &keys);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++) {
         const History *history =
-            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &traits, like));
+            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &keys, level));
         if (history)
             return history->peaks.request_mib;
     }
@@ -137,12 +137,12 @@ gint64 estimator_predict(Estimator *estimator, uid_t owner, const char *command)
 
 void estimator_observe(Estimator *estimator, uid_t owner, const char *command, gint64 peak_mib)
 {
-    g_auto(Traits) traits;
+    g_auto(CommandKeys) keys;
 
-    traits_of_command(command, &traits);
-    for (Likeness like = 0; like < LIKE_COUNT; like++) {
+    command_keys_of(command, &keys);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++) {
         History *history =
-            touch_history(estimator, history_key(estimator, owner, &traits, like), like);
+            touch_history(estimator, history_key(estimator, owner, &keys, level), level);
         if (peaks_add(&history->peaks, peak_mib) && estimator->save) {
             g_autofree char *record = peaks_encode(&history->peaks);
             estimator->save(history->key.text, record, estimator->data);

@@ -129,15 +129,15 @@ static void check_text(const char *text)
 }
 
 /* Blanks before a command change nothing. */
-static void check_likeness(const char *text)
+static void check_command_keys(const char *text)
 {
     g_autofree char *indented = g_strconcat(" \t", text, NULL);
-    g_auto(Traits) traits, same;
+    g_auto(CommandKeys) keys, same;
 
-    traits_of_command(text, &traits);
-    traits_of_command(indented, &same);
-    for (Likeness like = 0; like < LIKE_COUNT; like++)
-        g_assert_cmpstr(traits.text[like]->str, ==, same.text[like]->str);
+    command_keys_of(text, &keys);
+    command_keys_of(indented, &same);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++)
+        g_assert_cmpstr(keys.text[level]->str, ==, same.text[level]->str);
 }
 
 static void check_label_reads_back(const Parcel *parcel, gsize length)
@@ -179,6 +179,6 @@ void fuzz_one(const char *text, gsize length G_GNUC_UNUSED)
     check_job_id(text);
     check_shell_words(text);
     check_text(text);
-    check_likeness(text);
+    check_command_keys(text);
     check_parcel(text);
 }

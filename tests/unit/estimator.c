@@ -5,21 +5,21 @@
 #include "sched/learn/command_key.h"
 #include "tests/support/unit.h"
 
-#define UNLIKE LIKE_COUNT
+#define UNLIKE KEY_LEVELS
 
 static const struct {
     const char *first, *second;
-    Likeness closest;
+    KeyLevel closest;
 } pairs[] = {
-    {"sim 5", "nice -n 5 /usr/bin/time -o t timeout 2h ./sim  '5'", LIKE_EXACT},
-    {"sim 5", "/bin/sh -ec 'sim 5' # again", LIKE_EXACT},
-    {"./a.sh 1", "bash a.sh 1", LIKE_EXACT},
-    {"sim 5", "cd x && env -u A N=3 sim 70 >out 2>&1", LIKE_SHAPE},
-    {"sort -S 1G --out=a.txt in/a", "sort -S 20G --out=b.csv b.txt", LIKE_SHAPE},
-    {"python3 -u a.py --lr 0.1", "python3 -u a.py --lr 0.03", LIKE_SHAPE},
-    {"python3 -c 'f(10)'", "python3 -c 'f(200)'", LIKE_SHAPE},
-    {"samtools sort a.bam", "samtools view a.bam", LIKE_PROGRAM},
-    {"python3 a.py", "python3 -W ignore a.py --big", LIKE_PROGRAM},
+    {"sim 5", "nice -n 5 /usr/bin/time -o t timeout 2h ./sim  '5'", KEY_EXACT},
+    {"sim 5", "/bin/sh -ec 'sim 5' # again", KEY_EXACT},
+    {"./a.sh 1", "bash a.sh 1", KEY_EXACT},
+    {"sim 5", "cd x && env -u A N=3 sim 70 >out 2>&1", KEY_SHAPE},
+    {"sort -S 1G --out=a.txt in/a", "sort -S 20G --out=b.csv b.txt", KEY_SHAPE},
+    {"python3 -u a.py --lr 0.1", "python3 -u a.py --lr 0.03", KEY_SHAPE},
+    {"python3 -c 'f(10)'", "python3 -c 'f(200)'", KEY_SHAPE},
+    {"samtools sort a.bam", "samtools view a.bam", KEY_PROGRAM},
+    {"python3 a.py", "python3 -W ignore a.py --big", KEY_PROGRAM},
     {"python3 step1.py", "python3 step2.py", UNLIKE},
     {"python3.11 -m a", "python3.11 -m b", UNLIKE},
     {"python3 -c 'f()'", "python3 -c 'g()'", UNLIKE},
@@ -35,14 +35,14 @@ static const struct {
 
 START_TEST(commands_are_alike_in_the_right_way)
 {
-    g_auto(Traits) first, second;
-    Likeness like = 0;
+    g_auto(CommandKeys) first, second;
+    KeyLevel level = 0;
 
-    traits_of_command(pairs[_i].first, &first);
-    traits_of_command(pairs[_i].second, &second);
-    while (like < LIKE_COUNT && !g_string_equal(first.text[like], second.text[like]))
-        like++;
-    ck_assert_int_eq(like, pairs[_i].closest);
+    command_keys_of(pairs[_i].first, &first);
+    command_keys_of(pairs[_i].second, &second);
+    while (level < KEY_LEVELS && !g_string_equal(first.text[level], second.text[level]))
+        level++;
+    ck_assert_int_eq(level, pairs[_i].closest);
 }
 END_TEST
 
