@@ -91,7 +91,7 @@ static void free_children(const Node *node)
     }
 }
 
-static void doom_children(const Dag *dag, const DagLink *link, GPtrArray *doomed)
+static void mark_children_futile(const Dag *dag, const DagLink *link, GPtrArray *futile)
 {
     if (dag->links[link->index].is_futile)
         return;
@@ -101,20 +101,20 @@ static void doom_children(const Dag *dag, const DagLink *link, GPtrArray *doomed
         if (!child->is_futile && child->record.phase == PHASE_WAITING) {
             child->is_futile = true;
             node_show(child);
-            g_ptr_array_add(doomed, child);
+            g_ptr_array_add(futile, child);
         }
     }
 }
 
-static void doom_descendants(Node *node)
+static void mark_descendants_futile(Node *node)
 {
-    g_autoptr(GPtrArray) doomed = g_ptr_array_new();
+    g_autoptr(GPtrArray) futile = g_ptr_array_new();
 
-    g_ptr_array_add(doomed, node);
-    for (guint next = 0; next < doomed->len; next++) {
-        const GPtrArray *below = ((Node *)doomed->pdata[next])->plan->below;
+    g_ptr_array_add(futile, node);
+    for (guint next = 0; next < futile->len; next++) {
+        const GPtrArray *below = ((Node *)futile->pdata[next])->plan->below;
         for (guint i = 0; below && i < below->len; i++)
-            doom_children(node->dag, below->pdata[i], doomed);
+            mark_children_futile(node->dag, below->pdata[i], futile);
     }
 }
 
@@ -123,7 +123,7 @@ void node_pass_on(Node *node)
     if (node->record.phase == PHASE_DONE)
         free_children(node);
     else if (node->record.phase == PHASE_FAILED)
-        doom_descendants(node);
+        mark_descendants_futile(node);
 }
 
 void dag_forget_derived(Dag *dag)

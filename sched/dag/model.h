@@ -92,11 +92,11 @@ typedef enum {
     MEMBER_STATE_COUNT,
 } MemberState;
 
-/* A limit on steps under way, and the line for it. */
+/* A limit on steps under way, and the queue for it. */
 typedef struct {
     gint64 most; /* not above 0 for none */
     gint64 used;
-    GSequence *line;
+    GSequence *queue;
 } Throttle;
 
 typedef struct Dag Dag;
@@ -114,7 +114,7 @@ typedef struct {
     guint unmet;       /* links above it */
     Shown shown;
     GList listing;        /* in dag->shown */
-    GSequenceIter *place; /* in a throttle's line, or among the deferred */
+    GSequenceIter *place; /* in a throttle's queue, or among the deferred */
     Throttle *throttles[2];
     gint64 not_before_us;
     guint32 clusters[2]; /* those that lead to it */
@@ -192,7 +192,7 @@ static inline bool dag_is_winding_down(const Dag *dag)
            dag_note(dag, NOTE_DAG_STAGE) == STAGE_NODES;
 }
 
-/* book.c: finding, editing, storing and undoing. */
+/* dag_table.c: finding, editing, storing and undoing. */
 Dag *dag_new(Job *job, DagPlan *plan);
 /* NULL if there is no such DAG, or the job belongs to none. */
 Dag *dag_find(Sched *sched, JobId id);

@@ -18,27 +18,26 @@ static void description_clear(void *data)
 
 NodeSubmit *node_submit_new(const Node *node)
 {
-    NodeSubmit *node_submit = g_new0(NodeSubmit, 1);
+    NodeSubmit *submit = g_new0(NodeSubmit, 1);
     const Job *job = dag_job(node->dag);
 
-    node_submit->node = node->plan;
-    node_submit->budget = quota_budget(node->dag->sched, job_owner(job));
-    node_submit->for_pool = node->dag->sched->pool != NULL;
-    node_submit->cluster = queue_reserve_cluster(node->dag->sched);
-    node_submit->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
-    g_array_set_clear_func(node_submit->jobs, description_clear);
-    node_submit->is_post = node->record.step == NODE_POST;
-    node_submit->macros =
-        (DagMacros){job_id_cluster(job->id), (int)node->record.attempt, (int)dag_status(node->dag),
-                    node->dag->shown[SHOWN_FAILED].length};
+    submit->node = node->plan;
+    submit->budget = quota_budget(node->dag->sched, job_owner(job));
+    submit->for_pool = node->dag->sched->pool != NULL;
+    submit->cluster = queue_reserve_cluster(node->dag->sched);
+    submit->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
+    g_array_set_clear_func(submit->jobs, description_clear);
+    submit->is_post = node->record.step == NODE_POST;
+    submit->macros = (DagMacros){job_id_cluster(job->id), (int)node->record.attempt,
+                                 (int)dag_status(node->dag), node->dag->shown[SHOWN_FAILED].length};
     if (node->record.step != NODE_JOB)
-        node_submit->script =
-            script_describe(node, node_submit->is_post ? node->plan->post : node->plan->pre);
+        submit->script =
+            script_describe(node, submit->is_post ? node->plan->post : node->plan->pre);
     else if (node->plan->is_subdag && job_int(job, NOTE_DAG_DEPTH) >= DAG_DEPTH_MAX)
-        refuse(&node_submit->failure, EFBIG, "DAGs are nested more than %d deep", DAG_DEPTH_MAX);
+        refuse(&submit->failure, EFBIG, "DAGs are nested more than %d deep", DAG_DEPTH_MAX);
     else if (node->plan->is_subdag)
-        node_submit->subdag = (DagDescription){
-            node_submit->cluster,
+        submit->subdag = (DagDescription){
+            submit->cluster,
             {.path = g_canonicalize_filename(node->plan->file, node->plan->directory),
              .directory = g_strdup(node->plan->directory),
              .force = job_flag(job, NOTE_DAG_FORCE) && node->record.attempt == 0,
@@ -46,94 +45,92 @@ NodeSubmit *node_submit_new(const Node *node)
              .max_idle = (int)job_int(job, ATTR_DAGMan_MaxIdle)},
             .context = context_ref((Context *)job_context(job)),
         };
-    return node_submit;
+    return submit;
 }
 
 void node_submit_free(void *data)
 {
-    NodeSubmit *node_submit = data;
+    NodeSubmit *submit = data;
 
-    budget_charge(node_submit->budget, &node_submit->charged, 0);
-    g_clear_pointer(&node_submit->script, ad_unref);
-    dag_description_clear(&node_submit->subdag);
-    g_array_unref(node_submit->jobs);
-    g_clear_error(&node_submit->failure);
-    g_free(node_submit);
+    budget_charge(submit->budget, &submit->charged, 0);
+    g_clear_pointer(&submit->script, ad_unref);
+    dag_description_clear(&submit->subdag);
+    g_array_unref(submit->jobs);
+    g_clear_error(&submit->failure);
+    g_free(submit);
 }
 
-static void keep_job(NodeSubmit *node_submit, Ad *ad, Context *context)
+static void keep_job(NodeSubmit *submit, Ad *ad, Context *context)
 {
-    Description job = {job_id_make(node_submit->cluster, node_submit->jobs->len), ad_ref(ad),
+    Description job = {job_id_make(submit->cluster, submit->jobs->len), ad_ref(ad),
                        context_ref(context)};
 
-    g_array_append_val(node_submit->jobs, job);
+    g_array_append_val(submit->jobs, job);
 }
 
-static int charge(NodeSubmit *node_submit, gsize more)
+static int charge(NodeSubmit *submit, gsize more)
 {
-    return budget_hold(node_submit->budget, &node_submit->charged, node_submit->charged + more,
-                       &node_submit->failure);
+    return budget_hold(submit->budget, &submit->charged, submit->charged + more, &submit->failure);
 }
 
 /* Adds to `*bytes` if it is a new one. */
-static Context *context_for(NodeSubmitMeans *means, const SubmitJob *job, gsize *bytes)
+static Context *context_for(SubmitAccess *access, const SubmitJob *job, gsize *bytes)
 {
-    const Context *last = means->last_given;
+    const Context *last = access->last_given;
 
     if (!job->same_environment &&
         !(last && g_strv_equal((const char *const *)last->environment, job->environment))) {
-        g_clear_pointer(&means->last_given, context_unref);
-        means->last_given = context_with_environment(means->submitter, job->environment);
+        g_clear_pointer(&access->last_given, context_unref);
+        access->last_given = context_with_environment(access->submitter, job->environment);
         for (const char *const *each = job->environment; *each; each++)
             *bytes += strlen(*each) + sizeof *each;
     }
-    return means->last_given;
+    return access->last_given;
 }
 
-static void read_description(NodeSubmit *node_submit, NodeSubmitMeans *means)
+static void read_description(NodeSubmit *submit, SubmitAccess *access)
 {
     g_autoptr(SubmitReader) reader = NULL;
     const Ad *parent = NULL;
     SubmitSetup setup = {
-        .cluster = node_submit->cluster,
-        .for_pool = node_submit->for_pool,
-        .environment = (const char *const *)means->submitter->environment,
+        .cluster = submit->cluster,
+        .for_pool = submit->for_pool,
+        .environment = (const char *const *)access->submitter->environment,
         .now = g_get_real_time() / G_USEC_PER_SEC,
-        .files = user_files_for_submit(means->files),
+        .files = user_files_for_submit(access->files),
     };
 
-    if (dag_node_reader(node_submit->node, node_submit->macros, setup, &reader,
-                        &node_submit->failure) < 0)
+    if (dag_node_reader(submit->node, submit->macros, setup, &reader, &submit->failure) < 0)
         return;
-    for (SubmitJob job; submit_reader_next(reader, &job, &node_submit->failure) > 0;) {
+    for (SubmitJob job; submit_reader_next(reader, &job, &submit->failure) > 0;) {
         gsize bytes = sizeof(Job) + ad_bytes(job.ad);
 
         if (ad_parent(job.ad) != parent)
             bytes += ad_bytes(parent = ad_parent(job.ad));
-        keep_job(node_submit, job.ad, context_for(means, &job, &bytes));
-        if (charge(node_submit, bytes) < 0)
+        keep_job(submit, job.ad, context_for(access, &job, &bytes));
+        if (charge(submit, bytes) < 0)
             return;
     }
 }
 
-void node_submit_read(NodeSubmit *node_submit, NodeSubmitMeans *means)
+void node_submit_read(NodeSubmit *submit, SubmitAccess *access)
 {
-    user_files_charge(means->files, node_submit->budget);
-    if (node_submit->script)
-        keep_job(node_submit, node_submit->script, means->submitter);
-    else if (node_submit->subdag.context)
-        dag_load(means->files, &node_submit->subdag, &node_submit->failure);
-    else if (!node_submit->failure)
-        read_description(node_submit, means);
-    user_files_charge(means->files, NULL);
+    user_files_charge(access->files, submit->budget);
+    if (submit->script)
+        keep_job(submit, submit->script, access->submitter);
+    else if (submit->subdag.context)
+        dag_load(access->files, &submit->subdag, &submit->failure);
+    else if (!submit->failure)
+        read_description(submit, access);
+    user_files_charge(access->files, NULL);
 
-    if (!node_submit->failure && node_submit->subdag.plan)
-        charge(node_submit, node_submit->subdag.plan->bytes);
+    if (!submit->failure && submit->subdag.plan)
+        charge(submit, submit->subdag.plan->bytes);
     /* Its room may do for the next node. */
-    if (node_submit->failure) {
-        g_array_set_size(node_submit->jobs, 0);
-        g_clear_pointer(&node_submit->subdag.plan, dag_plan_unref);
-        budget_charge(node_submit->budget, &node_submit->charged, 0);
+    if (submit->failure) {
+        g_array_set_size(submit->jobs, 0);
+        g_clear_pointer(&submit->subdag.plan, dag_plan_unref);
+        budget_charge(submit->budget, &submit->charged, 0);
     }
 }
 
@@ -166,11 +163,11 @@ static void carry_memory_over(Job *job, gint64 grown_mib)
     request_raise(job, grown_mib);
 }
 
-static int add_subdag(NodeSubmit *node_submit, const Node *node)
+static int add_subdag(NodeSubmit *submit, const Node *node)
 {
     const Job *parent = dag_job(node->dag);
     Job *job;
-    int result = queue_add_dag(node->dag->sched, &node_submit->subdag, &job, &node_submit->failure);
+    int result = queue_add_dag(node->dag->sched, &submit->subdag, &job, &submit->failure);
 
     if (result < 0)
         return result;
@@ -192,41 +189,39 @@ static void pass_warnings_on(const Job *job, Job *dag)
     job_set_string(dag, NOTE_DAG_WARNINGS, all);
 }
 
-int node_submit_add_jobs(NodeSubmit *node_submit, const Dag *dag)
+int node_submit_add_jobs(NodeSubmit *submit, const Dag *dag)
 {
-    const Node *node = &dag->nodes[node_submit->node->index];
+    const Node *node = &dag->nodes[submit->node->index];
 
-    budget_charge(node_submit->budget, &node_submit->charged, 0);
-    if (node_submit->failure)
+    budget_charge(submit->budget, &submit->charged, 0);
+    if (submit->failure)
         return 0;
-    if (node_submit->subdag.plan)
-        return add_subdag(node_submit, node);
-    for (guint i = 0; i < node_submit->jobs->len; i++) {
+    if (submit->subdag.plan)
+        return add_subdag(submit, node);
+    for (guint i = 0; i < submit->jobs->len; i++) {
         Job *job;
-        int result =
-            queue_add_description(dag->sched, &g_array_index(node_submit->jobs, Description, i),
-                                  NULL, &job, &node_submit->failure);
+        int result = queue_add_description(dag->sched, &g_array_index(submit->jobs, Description, i),
+                                           NULL, &job, &submit->failure);
         if (result < 0)
             return result;
         adopt(job, node);
         pass_warnings_on(job, dag_job(dag));
-        if (!node_submit->script)
+        if (!submit->script)
             carry_memory_over(job, node->record.grown_mib);
     }
     return 0;
 }
 
-void node_submit_report(const NodeSubmit *node_submit, Dag *dag)
+void node_submit_report(const NodeSubmit *submit, Dag *dag)
 {
-    Node *node = &dag->nodes[node_submit->node->index];
+    Node *node = &dag->nodes[submit->node->index];
 
-    if (!node_submit->failure) {
-        node_queued(node, node_submit->cluster,
-                    node_submit->subdag.plan ? 1 : node_submit->jobs->len);
+    if (!submit->failure) {
+        node_queued(node, submit->cluster, submit->subdag.plan ? 1 : submit->jobs->len);
         return;
     }
 
-    const char *cure = refusal_cure(node_submit->failure);
-    g_autofree char *problem = g_strjoin("; ", node_submit->failure->message, cure, NULL);
+    const char *cure = refusal_cure(submit->failure);
+    g_autofree char *problem = g_strjoin("; ", submit->failure->message, cure, NULL);
     node_not_queued(node, problem);
 }

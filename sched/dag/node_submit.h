@@ -24,13 +24,13 @@ typedef struct {
     UserFiles *files;
     Context *submitter;
     Context *last_given; /* to a job; the queue takes the same one again for next to nothing */
-} NodeSubmitMeans;
+} SubmitAccess;
 
 /* Outside a transaction. */
 NodeSubmit *node_submit_new(const Node *node);
 void node_submit_free(void *data);
 /* It blocks, and touches nothing of the scheduler's. */
-void node_submit_read(NodeSubmit *node_submit, NodeSubmitMeans *means);
+void node_submit_read(NodeSubmit *submit, SubmitAccess *access);
 /* Leaves the DAG as it is. After a refusal, which it keeps, the transaction must be undone. */
-int node_submit_add_jobs(NodeSubmit *node_submit, const Dag *dag);
-void node_submit_report(const NodeSubmit *node_submit, Dag *dag);
+int node_submit_add_jobs(NodeSubmit *submit, const Dag *dag);
+void node_submit_report(const NodeSubmit *submit, Dag *dag);

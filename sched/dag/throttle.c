@@ -1,5 +1,6 @@
 /* Which ready steps may go, and in what order. A node whose category is full steps aside into the
- * category's line, and comes back when there is room, so no node is passed over again and again. */
+ * category's queue, and comes back when there is room, so no node is passed over again and again.
+ */
 #include "conf/attributes.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
@@ -11,7 +12,7 @@
 
 static Throttle throttle_new(gint64 most)
 {
-    return (Throttle){.most = most, .line = g_sequence_new(NULL)};
+    return (Throttle){.most = most, .queue = g_sequence_new(NULL)};
 }
 
 void throttles_init(Dag *dag)
@@ -30,11 +31,11 @@ void throttles_init(Dag *dag)
 
 void throttles_clear(Dag *dag)
 {
-    g_sequence_free(dag->jobs.line);
-    g_sequence_free(dag->services.line);
-    g_sequence_free(dag->scripts.line);
+    g_sequence_free(dag->jobs.queue);
+    g_sequence_free(dag->services.queue);
+    g_sequence_free(dag->scripts.queue);
     for (guint i = 0; i < dag->plan->categories->len; i++)
-        g_sequence_free(dag->categories[i].line);
+        g_sequence_free(dag->categories[i].queue);
     g_free(dag->categories);
     g_sequence_free(dag->deferred);
     g_queue_clear(&dag->launches);
@@ -52,15 +53,15 @@ static int compare_turns(gconstpointer a, gconstpointer b, gpointer data G_GNUC_
     return (left > right) - (left < right);
 }
 
-static void join(Node *node, GSequence *line)
+static void join(Node *node, GSequence *queue)
 {
     g_clear_pointer(&node->place, g_sequence_remove);
-    node->place = g_sequence_insert_sorted(line, node, compare_turns, NULL);
+    node->place = g_sequence_insert_sorted(queue, node, compare_turns, NULL);
 }
 
-static Node *first_in(GSequence *line)
+static Node *first_in(GSequence *queue)
 {
-    return g_sequence_is_empty(line) ? NULL : g_sequence_get(g_sequence_get_begin_iter(line));
+    return g_sequence_is_empty(queue) ? NULL : g_sequence_get(g_sequence_get_begin_iter(queue));
 }
 
 static bool is_full(const Throttle *throttle)
@@ -93,14 +94,14 @@ static void take_room(Node *node)
 
 static void give_room_back(Node *node)
 {
-    Node *next = node->throttles[1] ? first_in(node->throttles[1]->line) : NULL;
+    Node *next = node->throttles[1] ? first_in(node->throttles[1]->queue) : NULL;
 
     for (guint i = 0; i < G_N_ELEMENTS(node->throttles) && node->throttles[i]; i++) {
         node->throttles[i]->used--;
         node->throttles[i] = NULL;
     }
     if (next)
-        join(next, throttle_of(next)->line);
+        join(next, throttle_of(next)->queue);
 }
 
 void throttles_derive(Node *node)
@@ -112,7 +113,7 @@ void throttles_derive(Node *node)
     if (node->record.phase == PHASE_QUEUED)
         take_room(node);
     else if (node->record.phase == PHASE_READY)
-        join(node, node->not_before_us ? node->dag->deferred : throttle_of(node)->line);
+        join(node, node->not_before_us ? node->dag->deferred : throttle_of(node)->queue);
 }
 
 static void launch(Node *node)
@@ -132,7 +133,7 @@ static void end_deferrals(Dag *dag)
             return;
         }
         node->not_before_us = 0;
-        join(node, throttle_of(node)->line);
+        join(node, throttle_of(node)->queue);
     }
 }
 
@@ -149,14 +150,14 @@ void throttles_launch(Dag *dag)
     Node *node;
 
     end_deferrals(dag);
-    while ((node = first_in(dag->services.line)))
+    while ((node = first_in(dag->services.queue)))
         launch(node);
-    while (!is_full(&dag->scripts) && (node = first_in(dag->scripts.line)))
+    while (!is_full(&dag->scripts) && (node = first_in(dag->scripts.queue)))
         launch(node);
     dag->jobs.most = dag_note(dag, ATTR_DAGMan_MaxJobs);
-    while (!is_full(&dag->jobs) && !has_enough_idle(dag) && (node = first_in(dag->jobs.line))) {
+    while (!is_full(&dag->jobs) && !has_enough_idle(dag) && (node = first_in(dag->jobs.queue))) {
         if (is_full(category_of(node)))
-            join(node, category_of(node)->line);
+            join(node, category_of(node)->queue);
         else
             launch(node);
     }

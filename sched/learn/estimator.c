@@ -116,7 +116,7 @@ void estimator_restore(Estimator *estimator, const char *key, const char *record
     int level = g_ascii_digit_value(*key);
     Peaks peaks;
 
-    if (like >= 0 && level < KEY_LEVELS && strlen(key) < sizeof(HistoryKey) &&
+    if (level >= 0 && level < KEY_LEVELS && strlen(key) < sizeof(HistoryKey) &&
         peaks_decode(record, &peaks))
         touch_history(estimator, key, (KeyLevel)level)->peaks = peaks;
 }

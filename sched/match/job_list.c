@@ -118,5 +118,5 @@ guint job_list_count_before(const JobList *list, const Job *job)
 void job_list_clear(JobList *list)
 {
     g_clear_pointer(&list->pages, g_ptr_array_unref);
-    *job_list = (JobList){0};
+    *list = (JobList){0};
 }
