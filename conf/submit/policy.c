@@ -121,12 +121,44 @@ int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const ch
     return 0;
 }
 
+/* jobfs does not look at GPUs, so a slot that is not told their properties passes. */
+static int require_gpus(Build *build, GError **error)
+{
+    static const char *const tests[][2] = {
+        {"require_gpus", "MY.RequireGPUs"},
+        {"gpus_minimum_capability", "TARGET.Capability >= MY.GPUsMinCapability"},
+        {"gpus_maximum_capability", "TARGET.Capability <= MY.GPUsMaxCapability"},
+        {"gpus_minimum_memory", "TARGET.GlobalMemoryMb >= MY.GPUsMinMemory"},
+    };
+    int result = 0;
+
+    for (guint i = 0; i < G_N_ELEMENTS(tests) && result == 0; i++) {
+        g_autofree char *value = NULL;
+
+        result = build_value(build, tests[i][0], &value, error);
+        if (value && build->reading->for_pool)
+            build_warn(build, "%s is left to the pool: HTCondor heeds it, Slurm does not",
+                       tests[i][0]);
+        if (!value || build->reading->for_pool)
+            continue;
+
+        g_autofree char *clause =
+            g_strdup_printf("(MY.RequestGPUs == 0 || (%s) =!= false)", tests[i][1]);
+        build_warn(build, "%s rules out only slots whose `attributes` describe their GPUs",
+                   tests[i][0]);
+        result = build_require(build, clause, error);
+    }
+    return result;
+}
+
 /* A hold alone would not do: periodic_release and `condor_release -all` lift it unasked. */
 int rule_requirements(Build *build, const SubmitCommand *command, const char *value, GError **error)
 {
     g_auto(Needs) needs = {0};
     int result = value ? rule_expr(build, command, value, error) : 0;
 
+    if (result == 0)
+        result = require_gpus(build, error);
     if (result == 0)
         result = find_needs(build, &needs, error);
     if (result == 0 && needs.has_image)

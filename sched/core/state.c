@@ -59,6 +59,44 @@ static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
         job_set_int(job, ATTR_JobStartDate, date_s);
 }
 
+/* HTCondor's names for the codes, but for the two that are our own. */
+static const char *label_of(int code)
+{
+    static const struct {
+        int code;
+        const char *label;
+    } labels[] = {
+        /* clang-format off */
+        {1, "UserRequest"}, {3, "JobPolicy"}, {6, "FailedToCreateProcess"},
+        {7, "UnableToOpenOutput"}, {8, "UnableToOpenInput"}, {12, "TransferOutputError"},
+        {13, "TransferInputError"}, {14, "IwdError"}, {15, "SubmittedOnHold"},
+        {20, "MissedDeferredExecutionTime"}, {21, "StartdHeldJob"}, {26, "SystemPolicy"},
+        {33, "MaxTransferOutputSizeExceeded"}, {34, "JobOutOfResources"},
+        {46, "JobDurationExceeded"}, {47, "JobExecuteExceeded"}, {1000, "JobPolicyVacate"},
+        {1004, "UserVacateJob"}, {1011, "StartdPreemptExpression"}, {1014, "StartdDraining"},
+        {1019, "StartdPreemptingClaimUserPrio"}, {1100, "AfterFailed"}, {1101, "NodesHeld"},
+        /* clang-format on */
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(labels); i++)
+        if (labels[i].code == code)
+            return labels[i].label;
+    return "Unspecified";
+}
+
+static void count_by_reason(Job *job, const char *name, int code)
+{
+    g_auto(Value) old = ad_eval(job->ad, name, NULL, 0);
+    g_autoptr(Ad) counts = old.type == VALUE_AD ? ad_copy(old.ad) : ad_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    Expr *expr;
+
+    ad_set_int(counts, label_of(code), ad_int(counts, label_of(code), 0) + 1);
+    ad_print(counts, text);
+    if (expr_parse(text->str, &expr, NULL) == 0)
+        job_set(job, name, expr);
+}
+
 static void on_hold(Job *job, const Cause *cause)
 {
     job_set_string(job, ATTR_HoldReason, cause->reason);
@@ -68,6 +106,7 @@ static void on_hold(Job *job, const Cause *cause)
     if (job_int(job, NOTE_AUTO_RELEASES) > 0)
         job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_count(job, ATTR_NumHolds);
+    count_by_reason(job, ATTR_NumHoldsByReason, cause->hold_code);
     if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
         job_count(job, ATTR_NumSystemHolds);
 }
@@ -85,7 +124,11 @@ static void on_remove(Job *job, const Cause *cause)
 
 static void on_evict(Job *job, const Cause *cause)
 {
+    int code = cause->hold_code == HOLD_BY_USER ? VACATE_BY_USER : cause->hold_code;
+
     job_set_string(job, ATTR_VacateReason, cause->reason);
+    job_set_int(job, ATTR_VacateReasonCode, code);
+    count_by_reason(job, ATTR_NumVacatesByReason, code);
     job_set_int(job, ATTR_LastVacateTime, sched_date_s(job_sched(job)));
     job_count(job, ATTR_NumVacates);
 }

@@ -20,9 +20,18 @@ typedef enum {
     EVENT_COUNT,
 } JobEvent;
 
+/* HTCondor's numbers. */
+enum {
+    VACATE_JOB_POLICY = 1000,
+    VACATE_BY_USER = 1004,
+    VACATE_SLOT_POLICY = 1011,
+    VACATE_DRAINING = 1014,
+    VACATE_PRIORITY = 1019,
+};
+
 typedef struct {
     const char *reason;
-    int hold_code;
+    int hold_code; /* or that of an eviction */
     int hold_subcode;
     bool kill; /* no grace time */
 } Cause;

@@ -159,7 +159,13 @@ static bool is_busy(const Dag *dag)
 
     if (state == JOB_REMOVED)
         return dag_note(dag, NOTE_DAG_STAGE) != STAGE_OVER && !can_only_wait(dag);
-    return state == JOB_RUNNING || state == JOB_SUSPENDED || dag->member_counts[MEMBER_BUSY] > 0;
+
+    /* Services run on while the DAG waits for a person, who has to hear of it. */
+    guint busy = dag->member_counts[MEMBER_BUSY];
+    for (const GList *each = dag->shown[SHOWN_SERVICE].head; each && dag_is_stuck(dag_job(dag));
+         each = each->next)
+        busy -= ((const Node *)each->data)->member_counts[MEMBER_BUSY];
+    return state == JOB_RUNNING || state == JOB_SUSPENDED || busy > 0;
 }
 
 static void publish(const Dag *dag)

@@ -110,7 +110,7 @@ bool preempt_for(const Job *job)
     for (guint i = 0; i < chosen->len; i++) {
         Job *victim = g_array_index(chosen, Victim, i).job;
         job_count(victim, NOTE_PREEMPTIONS);
-        job_apply(victim, EVENT_EVICT, (Cause){.reason = reason});
+        job_apply(victim, EVENT_EVICT, (Cause){.reason = reason, .hold_code = VACATE_PRIORITY});
     }
     reserve_all_of(chosen_slot, job);
     return true;

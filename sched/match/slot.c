@@ -285,7 +285,8 @@ static void evict_from(Sched *sched, const char *name)
     if (slot_job(sched, name))
         g_ptr_array_add(jobs, slot_job(sched, name));
     for (guint i = 0; i < jobs->len; i++)
-        job_apply(jobs->pdata[i], EVENT_EVICT, (Cause){.reason = reason});
+        job_apply(jobs->pdata[i], EVENT_EVICT,
+                  (Cause){.reason = reason, .hold_code = VACATE_DRAINING});
 }
 
 int slot_order(Sched *sched, uid_t user, const char *slot, const char *line, GError **error)

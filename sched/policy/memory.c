@@ -76,7 +76,8 @@ static void raise_or_hold(Job *job)
         g_strdup_printf("it used %" N " MiB of memory, so its request rises to %" N " MiB",
                         job_int(job, ATTR_MemoryUsage), next);
     if (job_is_active(job))
-        job_apply(job, EVENT_EVICT, (Cause){.reason = reason, .kill = true});
+        job_apply(job, EVENT_EVICT,
+                  (Cause){.reason = reason, .hold_code = HOLD_MEMORY, .kill = true});
     else
         events_add(job, "raised", reason);
     request_raise(job, next);

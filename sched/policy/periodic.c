@@ -29,7 +29,7 @@ char *periodic_reason(const Job *job, const char *policy, const Expr *expr, cons
     return g_strdup_printf("%s became true: %.1000s", policy, text);
 }
 
-void periodic_evict(Job *job, const char *reason)
+static void evict(Job *job, int code, const char *reason)
 {
     const Sched *sched = job_sched(job);
     gint64 count = job_int(job, NOTE_EVICTIONS) + 1;
@@ -41,9 +41,14 @@ void periodic_evict(Job *job, const char *reason)
         job_apply(job, EVENT_HOLD, (Cause){.reason = text, .hold_code = HOLD_SYSTEM_POLICY});
         return;
     }
-    job_apply(job, EVENT_EVICT, (Cause){.reason = reason});
+    job_apply(job, EVENT_EVICT, (Cause){.reason = reason, .hold_code = code});
     if (count > 1)
         job_set_int(job, NOTE_NOT_BEFORE_US, sched_now_us(sched) + (count - 1) * G_USEC_PER_SEC);
+}
+
+void periodic_evict(Job *job, const char *reason)
+{
+    evict(job, 0, reason);
 }
 
 void periodic_hold_for_time(Job *job)
@@ -177,7 +182,7 @@ static bool apply_preempt(Job *job, References *references)
 
     g_autofree char *policy = g_strdup_printf("Preempt of %s", slot->name);
     g_autofree char *reason = periodic_reason(job, policy, preempt, NULL);
-    periodic_evict(job, reason);
+    evict(job, VACATE_SLOT_POLICY, reason);
     return true;
 }
 
@@ -222,7 +227,7 @@ static bool apply_vacate(Job *job, References *references)
         return false;
 
     g_autofree char *reason = periodic_reason(job, ATTR_PeriodicVacate, own, NULL);
-    periodic_evict(job, reason);
+    evict(job, VACATE_JOB_POLICY, reason);
     return true;
 }
 

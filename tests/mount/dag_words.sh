@@ -116,3 +116,19 @@ test_maxidle_bounds_the_jobs_that_wait() {
     open_gate go
     assert_ends 1.0 completed
 }
+
+test_wait_answers_for_a_held_node_while_a_service_runs() {
+    set_up
+    echo 'gate never' >S.sh
+    echo 'gate go' >A.sh
+    { nodes A && echo 'SERVICE S node.sub'; } >a.dag
+    submit_dag a.dag
+    await_node 1.0 S running
+    await_node 1.0 A running
+    echo hold >"$Q/jobs/1.0/nodes/A/ctl"
+    assert_ends 1.0 held
+    assert_reads "$Q/jobs/1.0/nodes/S/state" running
+    open_gate go
+    echo release >"$Q/jobs/1.0/ctl"
+    assert_ends 1.0 completed
+}

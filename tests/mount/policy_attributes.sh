@@ -65,6 +65,6 @@ test_a_policy_that_reads_what_is_not_kept_is_warned_of() {
     assert_has warnings 'line 3: jobfs does not keep BlockWrites'
     assert_lacks warnings NumPids
     assert_eq "$(grep -c 'not keep' "$Q/jobs/1.0/why")" 1
-    id=$(submit 'PeriodicRemove="NumHoldsByReason.JobPolicy > 1" gate a')
-    assert_has "$Q/jobs/$id/why" 'not keep NumHoldsByReason'
+    id=$(submit 'PeriodicRemove="TransferInputStats.CedarFilesCount > 1" gate a')
+    assert_has "$Q/jobs/$id/why" 'not keep TransferInputStats'
 }

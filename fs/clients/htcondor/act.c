@@ -231,13 +231,15 @@ static int report_group(const Act *act, GError **error)
 static int read_arguments(char **argv, Act *act, GError **error)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
-    bool forces = false, is_fast = false;
+    const char *force_flag = act->action == &removal    ? "forcex"
+                             : act->action == &vacation ? "fast"
+                                                        : NULL;
+    bool forces = false;
     const Flag flags[] = {
         QUERY_FLAGS(act->query),
         {"all", 1, "", flag_switch, &act->all},
         {"reason", 1, "TEXT", flag_text, &act->reason},
-        {act->action == &removal ? "forcex" : NULL, 1, "", flag_switch, &forces},
-        {act->action == &vacation ? "fast" : NULL, 1, "", flag_switch, &is_fast},
+        {force_flag, 1, "", flag_switch, &forces},
         {0},
     };
     int result = flags_parse(argv, USAGE, flags, words, error);
@@ -248,9 +250,9 @@ static int read_arguments(char **argv, Act *act, GError **error)
         return refuse(error, EINVAL, "can't mix -all with other constraints");
     if (!act->all && words->len + act->query.constraints->len == 0)
         return refuse(error, EINVAL, "You did not specify any jobs");
-    if (is_fast)
+    if (forces && act->action == &vacation)
         tool_say(stderr, "WARNING: -fast has no effect here: the job has its grace time");
-    if (forces)
+    else if (forces)
         act->action = &forced_removal;
     if (act->reason &&
         (act->action == &release || act->action == &suspension || act->action == &continuation)) {
