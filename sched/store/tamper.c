@@ -92,22 +92,23 @@ void tamper_resume(TamperCheck *tamper)
 }
 
 /* A new time alone, as from `touch`, is no change. */
-static bool is_overwritten(TamperCheck *tamper, const struct stat *now)
+static bool is_overwritten(TamperCheck *tamper)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tamper->lock);
     struct stat *before = &tamper->status;
-    struct stat locked;
+    struct stat now;
 
-    if (tamper->pauses > 0 || (now->st_size == before->st_size &&
-                               !memcmp(&now->st_mtim, &before->st_mtim, sizeof now->st_mtim)))
+    if (tamper->pauses > 0)
+        return false;
+    if (fstat(tamper->database.fd, &now) < 0 || now.st_size != before->st_size)
+        return true;
+    if (!memcmp(&now.st_mtim, &before->st_mtim, sizeof now.st_mtim))
         return false;
 
-    /* A checkpoint may have ended since `now`. */
     g_autoptr(GBytes) head = read_head(tamper);
-    if (fstat(tamper->database.fd, &locked) < 0 || locked.st_size != before->st_size ||
-        !g_bytes_equal(head, tamper->head))
+    if (!g_bytes_equal(head, tamper->head))
         return true;
-    *before = locked;
+    *before = now;
     return false;
 }
 
@@ -117,30 +118,33 @@ static int refuse_lost(const char *path, const char *how, GError **error)
                             "nothing can be stored: %s has been %s", path, how);
 }
 
-static int check_file(const File *file, struct stat *named, GError **error)
+/* Not its times: once they are read, Linux stamps the next write anew, which the sync pays for. */
+static int check_file(const File *file, struct statx *named, GError **error)
 {
-    struct stat opened;
+    struct statx opened;
 
-    if (stat(file->path, named) < 0 || fstat(file->fd, &opened) < 0)
+    if (statx(AT_FDCWD, file->path, 0, STATX_INO | STATX_SIZE, named) < 0 ||
+        statx(file->fd, "", AT_EMPTY_PATH, STATX_INO, &opened) < 0)
         return errno == ENOENT ? refuse_lost(file->path, "deleted or moved", error)
                                : refuse(error, EIO, "cannot reach the store's file %s: %s",
                                         file->path, g_strerror(errno));
-    if (named->st_ino != opened.st_ino || named->st_dev != opened.st_dev)
+    if (named->stx_ino != opened.stx_ino || named->stx_dev_major != opened.stx_dev_major ||
+        named->stx_dev_minor != opened.stx_dev_minor)
         return refuse_lost(file->path, "replaced", error);
     return 0;
 }
 
 int tamper_check(TamperCheck *tamper, gint64 log_bytes, GError **error)
 {
-    struct stat database;
-    struct stat log;
+    struct statx database;
+    struct statx log;
 
     if (check_file(&tamper->database, &database, error) < 0 ||
         check_file(&tamper->log, &log, error) < 0)
         return -EIO;
-    if (database.st_size == 0 || is_overwritten(tamper, &database))
+    if (database.stx_size == 0 || is_overwritten(tamper))
         return refuse_lost(tamper->database.path, "emptied or overwritten", error);
-    if (log.st_size < log_bytes)
+    if ((gint64)log.stx_size < log_bytes)
         return refuse_lost(tamper->log.path, "cut short", error);
     if (tamper->claim && access(tamper->claim, F_OK) < 0)
         return refuse_with_cure(error, EIO, "unmount this tree",
