@@ -69,7 +69,7 @@ static const char *label_of(int code)
         /* clang-format off */
         {1, "UserRequest"}, {3, "JobPolicy"}, {6, "FailedToCreateProcess"},
         {7, "UnableToOpenOutput"}, {8, "UnableToOpenInput"}, {12, "TransferOutputError"},
-        {13, "TransferInputError"}, {14, "IwdError"}, {15, "SubmittedOnHold"},
+        {13, "TransferInputError"}, {14, "IwdError"},
         {20, "MissedDeferredExecutionTime"}, {21, "StartdHeldJob"}, {26, "SystemPolicy"},
         {33, "MaxTransferOutputSizeExceeded"}, {34, "JobOutOfResources"},
         {46, "JobDurationExceeded"}, {47, "JobExecuteExceeded"}, {1000, "JobPolicyVacate"},
@@ -106,7 +106,9 @@ static void on_hold(Job *job, const Cause *cause)
     if (job_int(job, NOTE_AUTO_RELEASES) > 0)
         job_set_int(job, NOTE_ENTERED_US, sched_now_us(job_sched(job)));
     job_count(job, ATTR_NumHolds);
-    count_by_reason(job, ATTR_NumHoldsByReason, cause->hold_code);
+    /* That would cost each job of a large cluster a nested ad. */
+    if (cause->hold_code != HOLD_SUBMITTED)
+        count_by_reason(job, ATTR_NumHoldsByReason, cause->hold_code);
     if (cause->hold_code != HOLD_BY_USER && cause->hold_code != HOLD_SUBMITTED)
         job_count(job, ATTR_NumSystemHolds);
 }
