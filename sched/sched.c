@@ -16,15 +16,18 @@
 #include "sched/core/task.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/claim.h"
+#include "sched/match/fit.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/policy/after.h"
 #include "sched/policy/request.h"
+#include "sched/policy/resize.h"
 #include "sched/policy/retention.h"
 #include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
+#include "sched/why/idle.h"
 
 static void reindex(Job *job)
 {
@@ -68,6 +71,66 @@ static const Hooks hooks = {
     .free_runner = runner_free,
 };
 
+static Executor *local_executor(const Sched *sched)
+{
+    return sched->executor;
+}
+
+static void local_queue(Job *job, bool may_start)
+{
+    (may_start ? group_join : group_leave)(job);
+}
+
+static gint64 local_memory_mib(const Job *job)
+{
+    return job_sched(job)->machine->total.of[RESOURCE_MEMORY];
+}
+
+static const Placement on_this_machine = {
+    .executor = local_executor,
+    .queue = local_queue,
+    .pass = match_pass,
+    .largest_slot_mib = fit_largest_slot_mib,
+    .largest_machine_mib = local_memory_mib,
+    .largest_machine_name = "This machine",
+    .resize = resize_in_place,
+    .slot_ad = claim_slot_ad,
+    .never_starts = idle_never_starts,
+    .needs_person = idle_needs_person,
+    .describe_idle = idle_describe,
+    .explain_idle = idle_explain,
+    .explain_idle_briefly = idle_explain_briefly,
+    .say_obstacles = idle_say_obstacles,
+    .explain_running = why_explain_running,
+};
+
+static const Placement in_pool = {
+    .executor = pool_executor_of,
+    .is_remote = true,
+    .queue = pool_queue,
+    .pass = pool_pass,
+    .needs_sync = pool_needs_sync,
+    .steer = pool_steer,
+    .machines = pool_machines,
+    .check_order = pool_check_order,
+    .largest_slot_mib = pool_largest_mib,
+    .largest_machine_mib = pool_largest_mib,
+    .largest_machine_name = "The pool's largest machine",
+    /* An engine counts a job's libraries too, and cannot grow a job: it kills it. */
+    .headroom_mib = 32,
+    .headroom_percent = 25,
+    .resize = pool_refuse_resize,
+    .slot_ad = pool_claim_ad,
+    .never_starts = pool_never_starts,
+    .needs_person = pool_never_starts,
+    .describe_idle = pool_describe_idle,
+    .explain_idle = pool_explain_idle,
+    .explain_idle_briefly = pool_explain_idle_briefly,
+    .say_obstacles = pool_say_obstacles,
+    .explain_running = pool_explain_running,
+    .explain_more = pool_explain_engine,
+};
+
 static void save_estimate(const char *key, const char *record, void *data)
 {
     g_autofree char *name = g_strconcat(RECORD_ESTIMATE, key, NULL);
@@ -86,6 +149,7 @@ static Sched *sched_new(const SchedSetup *setup)
     sched->daemon_owner = setup->daemon_owner;
     sched->estimator = estimator_new(save_estimate, sched);
     sched->hooks = &hooks;
+    sched->placements[0] = &on_this_machine;
     shared_init(sched);
     index_init(sched);
     match_init(sched);
@@ -148,12 +212,14 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
     large_submits_resume(opened);
-    if (setup->pool)
+    if (setup->pool) {
+        opened->placements[0] = &in_pool;
+        opened->placements[1] = &on_this_machine;
         pool_open(opened, setup->pool, &outcome_listener);
+    }
     run_adopt_all(opened);
-    executor->ops->sweep(executor);
-    if (setup->pool)
-        pool_executor(setup->pool)->ops->sweep(pool_executor(setup->pool));
+    for (const Placement *const *each = opened->placements; *each; each++)
+        (*each)->executor(opened)->ops->sweep((*each)->executor(opened));
     transaction_flush_loaded(opened);
     *sched = opened;
     return 0;

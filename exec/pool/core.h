@@ -154,6 +154,13 @@ bool owner_session_query(OwnerSession *session);
 void machine_poll_start(Pool *pool);
 void machine_poll_hurry(Pool *pool);
 
+/* runs.c, and the two members of its table that executor.c has. */
+extern const ExecOps pool_ops;
+const ExecFacts *pool_exec_facts(Executor *executor);
+int pool_configure(Executor *executor, const Config *config, GError **error);
+/* Follows the runs of an earlier daemon's batch. Those that nobody adopts are cancelled. */
+void pool_restore(Pool *pool, Batch *batch);
+
 static inline guint order_bit(EngineOrder order)
 {
     return 1U << order;

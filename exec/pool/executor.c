@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "conf/text.h"
-#include "exec/pool/runs.h"
+#include "exec/pool/core.h"
 
 /* So that slots/ is full from the first look, unless the engine is down. */
 #define FIRST_MACHINE_POLL_US (2 * G_USEC_PER_SEC)
@@ -49,7 +49,7 @@ void pool_print_status(const Pool *pool, GString *out)
     }
 }
 
-static const ExecFacts *facts(Executor *executor)
+const ExecFacts *pool_exec_facts(Executor *executor)
 {
     Pool *pool = (Pool *)executor;
 
@@ -67,7 +67,7 @@ PoolFacts pool_facts(const Pool *pool)
                        pool->machines};
 }
 
-static int configure(Executor *executor, const Config *config, GError **error G_GNUC_UNUSED)
+int pool_configure(Executor *executor, const Config *config, GError **error G_GNUC_UNUSED)
 {
     Pool *pool = (Pool *)executor;
 
@@ -92,20 +92,6 @@ void pool_free(Pool *pool)
     g_free(pool->directory);
     g_free(pool);
 }
-
-static const ExecOps pool_ops = {
-    .facts = facts,
-    .configure = configure,
-    .start = pool_start,
-    .adopt = pool_adopt,
-    .sweep = pool_sweep,
-    .set_suspended = pool_set_suspended,
-    .signal = pool_signal,
-    .stop = pool_stop,
-    .status = pool_status,
-    .forget = pool_forget,
-    .print_limits = pool_print_limits,
-};
 
 Executor *pool_executor(Pool *pool)
 {
@@ -152,7 +138,7 @@ static Pool *create(const Engine *engine, const Config *config, const char *dire
                                   "is set up to",
                                   engine->title),
     };
-    configure(&pool->base, config, NULL);
+    pool_configure(&pool->base, config, NULL);
     for (guint i = 0; i < batches->len; i++)
         pool_restore(pool, batches->pdata[i]);
     machine_poll_start(pool);

@@ -1,14 +1,14 @@
 /* The operations on one run. Each only notes what is wanted; the run's session does it. */
-#include "exec/pool/runs.h"
-
 #include <signal.h>
+
+#include "exec/pool/core.h"
 
 static PoolRun *find(Executor *executor, RunId id)
 {
     return g_hash_table_lookup(((Pool *)executor)->runs, &id);
 }
 
-void pool_start(Executor *executor, const Launch *launch)
+static void pool_start(Executor *executor, const Launch *launch)
 {
     Pool *pool = (Pool *)executor;
     g_autoptr(GError) error = NULL;
@@ -39,7 +39,7 @@ void pool_restore(Pool *pool, Batch *batch)
     owner_session_wake(session);
 }
 
-void pool_adopt(Executor *executor, RunId id)
+static void pool_adopt(Executor *executor, RunId id)
 {
     PoolRun *run = find(executor, id);
 
@@ -55,7 +55,7 @@ void pool_adopt(Executor *executor, RunId id)
     run->is_unheard = true;
 }
 
-RunStatus pool_status(Executor *executor, RunId id)
+static RunStatus pool_status(Executor *executor, RunId id)
 {
     const PoolRun *run = find(executor, id);
 
@@ -67,7 +67,7 @@ static gboolean is_forgotten(gpointer id G_GNUC_UNUSED, gpointer run, gpointer d
     return ((PoolRun *)run)->is_forgotten;
 }
 
-void pool_sweep(Executor *executor)
+static void pool_sweep(Executor *executor)
 {
     g_hash_table_foreach_remove(((Pool *)executor)->runs, is_forgotten, NULL);
 }
@@ -78,7 +78,7 @@ static void order(PoolRun *run, EngineOrder what)
     owner_session_wake(run->session);
 }
 
-void pool_set_suspended(Executor *executor, RunId id, bool suspended)
+static void pool_set_suspended(Executor *executor, RunId id, bool suspended)
 {
     const Pool *pool = (Pool *)executor;
     PoolRun *run = find(executor, id);
@@ -90,7 +90,7 @@ void pool_set_suspended(Executor *executor, RunId id, bool suspended)
     }
 }
 
-void pool_signal(Executor *executor, RunId id, int signal)
+static void pool_signal(Executor *executor, RunId id, int signal)
 {
     const Pool *pool = (Pool *)executor;
     PoolRun *run = find(executor, id);
@@ -102,7 +102,7 @@ void pool_signal(Executor *executor, RunId id, int signal)
 }
 
 /* The grace time is the engine's own. */
-void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us G_GNUC_UNUSED)
+static void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us G_GNUC_UNUSED)
 {
     PoolRun *run = find(executor, id);
 
@@ -114,7 +114,7 @@ void pool_stop(Executor *executor, RunId id, int signal, gint64 grace_us G_GNUC_
     }
 }
 
-void pool_forget(Executor *executor, RunId id)
+static void pool_forget(Executor *executor, RunId id)
 {
     const Pool *pool = (Pool *)executor;
     PoolRun *run = find(executor, id);
@@ -126,7 +126,7 @@ void pool_forget(Executor *executor, RunId id)
     order(run, ENGINE_CANCEL);
 }
 
-void pool_print_limits(Executor *executor, RunId id G_GNUC_UNUSED, GString *out)
+static void pool_print_limits(Executor *executor, RunId id G_GNUC_UNUSED, GString *out)
 {
     g_string_append_printf(out, "enforce %s\n",
                            pool_engine_name(((Pool *)executor)->config.engine));
@@ -149,3 +149,17 @@ void pool_release(Pool *pool, RunId id)
     if (run)
         order(run, ENGINE_RELEASE);
 }
+
+const ExecOps pool_ops = {
+    .facts = pool_exec_facts,
+    .configure = pool_configure,
+    .start = pool_start,
+    .adopt = pool_adopt,
+    .sweep = pool_sweep,
+    .set_suspended = pool_set_suspended,
+    .signal = pool_signal,
+    .stop = pool_stop,
+    .status = pool_status,
+    .forget = pool_forget,
+    .print_limits = pool_print_limits,
+};

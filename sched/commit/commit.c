@@ -6,6 +6,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/quota.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
@@ -15,7 +16,6 @@
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/policy/retention.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 #include "sched/run/samples.h"
 #include "sched/slot.h"
@@ -103,6 +103,11 @@ static int save(Sched *sched, Sync sync, GError **error)
         shared_saved(sched);
     }
     return result;
+}
+
+static bool needs_sync(const Sched *sched)
+{
+    return sched->placements[0]->needs_sync && sched->placements[0]->needs_sync(sched);
 }
 
 static int save_in_room(Sched *sched, Sync sync, GError **error)
@@ -269,7 +274,7 @@ static int commit(Sched *sched, Sync sync, bool at_start, GError **error)
     if (has_anything_to_save(sched) || was_failing ||
         (sync == SYNC_NOW && store_sync(sched->store, NULL) < 0)) {
         GError *problem = NULL;
-        int result = save_in_room(sched, pool_needs_sync(sched) ? SYNC_NOW : sync, &problem);
+        int result = save_in_room(sched, needs_sync(sched) ? SYNC_NOW : sync, &problem);
         note_store_problem(sched, problem);
         if (result < 0) {
             g_propagate_error(error, problem);

@@ -6,6 +6,7 @@
 #include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/placement.h"
 #include "sched/core/runtime.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
@@ -14,7 +15,6 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/policy/shortage.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 #include "sched/run/samples.h"
 
@@ -22,13 +22,6 @@
  * this, so that a log grows with the logarithm of the job's size. */
 #define LOGGED_PEAK_RATIO 1.1
 #define LOGGED_PEAK_INTERVAL_US G_USEC_PER_SEC
-
-static Job *job_of_run(Sched *sched, RunId run)
-{
-    Job *job = queue_find(sched, run.job);
-
-    return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
-}
 
 static void raise_peak(Job *job, const char *name, gint64 value)
 {
@@ -119,7 +112,7 @@ static void record_end(Job *job, const Outcome *outcome)
         record_usage(job, &outcome->usage, ended_us);
     job->run->samples_due = true;
     /* An engine's clock could put it before the start that is in the log. */
-    job->run->ended_us = pool_takes(job) ? 0 : ended_us;
+    job->run->ended_us = placement_of(job)->is_remote ? 0 : ended_us;
     runtime_add_run(job, &outcome->usage,
                     clock_time_of(sched, ended_us) - job_int(job, NOTE_STARTED_US),
                     job_is_active(job) && outcome->cause == END_EXITED);

@@ -3,6 +3,7 @@
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/state.h"
 #include "sched/core/task.h"
 #include "sched/core/transaction.h"
@@ -16,7 +17,6 @@
 #include "sched/policy/request.h"
 #include "sched/policy/retention.h"
 #include "sched/policy/start.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 
@@ -117,12 +117,8 @@ static void settle_job(Job *job, bool at_start)
 
     dag_member_settle(job);
     bool starts = may_start(job);
-    if (job_sched(job)->pool && pool_settle(job, starts))
-        starts = false;
-    if (starts)
-        group_join(job);
-    else
-        group_leave(job);
+    for (const Placement *const *each = job_sched(job)->placements; *each; each++)
+        (*each)->queue(job, starts && *each == placement_of(job));
     if (job->claim && job_sched(job)->machine->is_ranked)
         job_sched(job)->matcher->is_due = true;
     retention_settle(job);
@@ -154,9 +150,8 @@ void sched_settle(Sched *sched, bool at_start)
         memory_unsettle_paused(sched);
         settle_jobs(sched, at_start);
         sched->matcher->is_due = false;
-        match_pass(sched);
-        if (sched->pool)
-            pool_pass(sched);
+        for (const Placement *const *each = sched->placements; *each; each++)
+            (*each)->pass(sched);
         settle_jobs(sched, at_start);
     }
 }

@@ -5,8 +5,8 @@
 #include "conf/jobad.h"
 #include "exec/account.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/core/shared.h"
-#include "sched/pool/hooks.h"
 
 JobId job_id(const Job *job)
 {
@@ -40,7 +40,7 @@ gint64 job_modified_us(const Job *job)
 
 bool job_has_processes(const Job *job)
 {
-    if (job->claim && job_sched(job)->pool && !job_slot(job))
+    if (job->claim && placement_of(job)->is_remote && !job_slot(job))
         return job->state != JOB_IDLE && job_int(job, NOTE_STOPPING);
     return job->claim || job_flag(job, NOTE_DAG_BUSY);
 }

@@ -35,6 +35,7 @@ typedef enum {
 typedef struct Store Store;
 typedef struct Task Task;
 typedef struct Hooks Hooks;
+typedef struct Placement Placement;
 typedef struct SharedTable SharedTable;
 typedef struct Index Index;
 typedef struct Events Events;
@@ -138,6 +139,7 @@ struct Sched {
     Config *config;
     Executor *executor;
     const Hooks *hooks;
+    const Placement *placements[3]; /* the pool, if there is one; this machine; NULL */
     char *mount_path;
     uid_t daemon_owner;
 

@@ -77,6 +77,8 @@
 #define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
 #define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
 #define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* to be submitted afresh, unless it has started */
+/* NOTE_SLOT starts with this while the job waits in the engine's queue. */
+#define POOL_WAITING_MARK '@'
 /* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */
 #define NOTE_POOL_REFUSED ".PoolRefused"
 

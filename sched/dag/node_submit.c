@@ -2,6 +2,7 @@
 
 #include "conf/attributes.h"
 #include "conf/backport.h"
+#include "sched/core/placement.h"
 #include "sched/core/quota.h"
 #include "sched/policy/request.h"
 
@@ -23,7 +24,7 @@ NodeSubmit *node_submit_new(const Node *node)
 
     submit->node = node->plan;
     submit->budget = quota_budget(node->dag->sched, job_owner(job));
-    submit->for_pool = node->dag->sched->pool != NULL;
+    submit->for_pool = node->dag->sched->placements[0]->is_remote;
     submit->cluster = queue_reserve_cluster(node->dag->sched);
     submit->jobs = g_array_new(FALSE, FALSE, sizeof(Description));
     g_array_set_clear_func(submit->jobs, description_clear);

@@ -6,6 +6,7 @@
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/quota.h"
 #include "sched/core/signals.h"
 #include "sched/core/state.h"
@@ -13,7 +14,6 @@
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 
 #define REASON_MAX 1000
@@ -180,8 +180,8 @@ int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GEr
     JobState next;
 
     int result = job_sched(job)->hooks->before_order(job, verb->event, error);
-    if (result == 0 && pool_takes(job))
-        result = pool_check_order(job, verb->event, error);
+    if (result == 0 && placement_of(job)->check_order)
+        result = placement_of(job)->check_order(job, verb->event, error);
     if (result < 0)
         return result;
     if (verb->takes == TAKES_SIGNAL)

@@ -5,12 +5,12 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/request.h"
 #include "sched/match/fit.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/match/share.h"
-#include "sched/pool/hooks.h"
 #include "sched/slot.h"
 
 /* As many as there can be processes, so only a damaged store has a higher number. */
@@ -318,9 +318,6 @@ void claim_describe_job(const Job *job, Ad *slot_ad)
 
 Ad *claim_slot_ad(const Job *job)
 {
-    if (pool_takes(job))
-        return pool_claim_ad(job);
-
     const Machine *machine = job_sched(job)->machine;
     const Claim *claim = job->claim;
     const Slot *slot = claim->slot ? claim->slot : machine->slots->pdata[0];

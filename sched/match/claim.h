@@ -31,7 +31,7 @@ GPtrArray *claim_neighbours(const Job *job);
 gint64 claim_spare_mib(const Job *job);
 gint64 claim_capacity_mib(const Job *job);
 
-/* The ad of the slot that the job is running in. */
+/* The ad of the slot of this machine that the job is running in. */
 Ad *claim_slot_ad(const Job *job);
 /* Adds what a slot's ad says about its job. */
 void claim_describe_job(const Job *job, Ad *slot_ad);

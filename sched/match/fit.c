@@ -4,8 +4,8 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/core/request.h"
-#include "sched/pool/hooks.h"
 
 Resources slot_room(const Machine *machine, const Slot *slot, View view)
 {
@@ -132,8 +132,6 @@ gint64 fit_largest_slot_mib(const Job *job)
     gint64 largest = 0;
     gint64 largest_willing = 0;
 
-    if (pool_takes(job))
-        return pool_largest_mib(job);
     if (job_flag(job, ATTR_RequiresWholeMachine))
         return machine->total.of[RESOURCE_MEMORY];
     for (guint i = 0; i < machine->slots->len; i++) {
@@ -151,7 +149,7 @@ gint64 fit_largest_slot_mib(const Job *job)
 gint64 fit_memory_ceiling(const Job *job)
 {
     gint64 most = job_int(job, ATTR_MaxMemory);
-    gint64 largest = fit_largest_slot_mib(job);
+    gint64 largest = placement_of(job)->largest_slot_mib(job);
 
     return most > 0 ? MIN(most, largest) : largest;
 }

@@ -32,6 +32,7 @@ Slot *fit_whole_machine(const Job *job, Resources *need);
 /* Rank, as `my` sees `target`. */
 double fit_rank(const Sched *sched, const Ad *my, const Ad *target);
 
-/* The most memory that a slot could give the job, and the same within its MaxMemory. */
+/* The most memory that a slot of this machine could give the job. */
 gint64 fit_largest_slot_mib(const Job *job);
+/* The most that it could have where it is to run, within its MaxMemory. */
 gint64 fit_memory_ceiling(const Job *job);

@@ -4,11 +4,11 @@
 #include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/core/state.h"
 #include "sched/core/value.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
-#include "sched/pool/hooks.h"
 
 static const char *const policy_files[] = {ATTR_Start, ATTR_Rank, ATTR_Preempt, NULL};
 static const char *const fact_files[] = {
@@ -30,27 +30,42 @@ static Slot *parent_slot(const Sched *sched, const char *name)
     return slot || !holder(sched, name) ? slot : holder(sched, name)->claim->slot;
 }
 
+static GHashTable *remote_machines(const Sched *sched)
+{
+    return sched->placements[0]->machines ? sched->placements[0]->machines(sched) : NULL;
+}
+
+static Ad *remote_machine(const Sched *sched, const char *name)
+{
+    return remote_machines(sched) ? g_hash_table_lookup(remote_machines(sched), name) : NULL;
+}
+
+static void add_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer names)
+{
+    if (*(char *)name != POOL_WAITING_MARK)
+        g_ptr_array_add(names, g_strdup(name));
+}
+
 GPtrArray *slot_names(Sched *sched)
 {
-    if (sched->pool)
-        return pool_slot_names(sched);
-
     const Machine *machine = sched->machine;
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GList) claimed = g_hash_table_get_keys(machine->claims);
 
-    for (guint i = 0; i < machine->slots->len; i++)
-        g_ptr_array_add(names, g_strdup(((Slot *)machine->slots->pdata[i])->name));
-    for (GList *each = claimed; each; each = each->next)
-        if (!machine_slot(machine, each->data))
-            g_ptr_array_add(names, g_strdup(each->data));
+    g_hash_table_foreach(machine->claims, add_name, names);
+    if (remote_machines(sched))
+        g_hash_table_foreach(remote_machines(sched), add_name, names);
+    for (guint i = 0; !remote_machines(sched) && i < machine->slots->len; i++) {
+        char *name = ((Slot *)machine->slots->pdata[i])->name;
+        if (!holder(sched, name))
+            add_name(name, NULL, names);
+    }
     g_ptr_array_sort(names, value_compare_names);
     return names;
 }
 
 bool slot_exists(Sched *sched, const char *slot)
 {
-    return machine_slot(sched->machine, slot) || pool_machine(sched, slot) ||
+    return machine_slot(sched->machine, slot) || remote_machine(sched, slot) ||
            (holder(sched, slot) && *slot != POOL_WAITING_MARK);
 }
 
@@ -73,10 +88,15 @@ Job *slot_job(Sched *sched, const char *slot)
 const char *slot_state(Sched *sched, const char *slot)
 {
     const Slot *parent = parent_slot(sched, slot);
+    const Ad *remote = remote_machine(sched, slot);
     bool has_job = slot_job(sched, slot) != NULL;
 
-    if (sched->pool && pool_slot_state(sched, slot))
-        return pool_slot_state(sched, slot);
+    if (remote && g_strcmp0(ad_string(remote, ATTR_State), "Drained") == 0)
+        return "drained";
+    if (remote)
+        return g_strcmp0(ad_string(remote, ATTR_State), "Claimed") == 0 ? "claimed" : "unclaimed";
+    if (holder(sched, slot) && placement_of(holder(sched, slot))->is_remote)
+        return "claimed";
     if (!parent || slot_is_draining(parent))
         return has_job || (parent && parent->jobs->len > 0) ? "draining" : "drained";
     return has_job ? "claimed" : "unclaimed";
@@ -88,7 +108,7 @@ static Ad *slot_ad(Sched *sched, const char *name)
     const Job *job = slot_job(sched, name);
 
     if (!slot)
-        return job ? claim_slot_ad(job) : ad_ref(pool_machine(sched, name));
+        return job ? placement_of(job)->slot_ad(job) : ad_ref(remote_machine(sched, name));
 
     Ad *ad = ad_copy(slot_view(sched->machine, slot, slot->partitionable ? VIEW_FREE : VIEW_EMPTY));
     if (job)
@@ -163,7 +183,7 @@ static void list_if_custom(const char *name, Expr *expr G_GNUC_UNUSED, void *dat
 GPtrArray *slot_attributes(Sched *sched, const char *slot)
 {
     const Slot *parent = parent_slot(sched, slot);
-    const Ad *edits = pool_machine(sched, slot);
+    const Ad *edits = remote_machine(sched, slot);
 
     if (!edits)
         edits = (parent ? parent : (Slot *)sched->machine->slots->pdata[0])->edits;
@@ -221,7 +241,7 @@ static int refuse_dynamic(const Sched *sched, const char *slot, int code, GError
     const Slot *parent = parent_slot(sched, slot);
     g_autofree char *cure = parent ? g_strdup_printf("change %s instead", parent->name) : NULL;
 
-    if (pool_machine(sched, slot))
+    if (remote_machine(sched, slot))
         return refuse(error, EACCES, "%s is the pool's, and only its engine changes it", slot);
     return refuse_with_cure(error, code, cure, "%s lasts only as long as its job", slot);
 }

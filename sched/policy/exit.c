@@ -4,11 +4,11 @@
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
+#include "sched/core/placement.h"
 #include "sched/core/signals.h"
 #include "sched/core/state.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
-#include "sched/pool/hooks.h"
 
 /* After this many, a job that OnExitRemove keeps is started at most once a second. */
 #define PROMPT_RETRIES 20
@@ -63,7 +63,7 @@ static bool took_checkpoint(const Job *job, const Outcome *outcome)
 {
     return !outcome->exit_signal &&
            outcome->exit_code == ad_int(job->ad, ATTR_SuccessCheckpointExitCode, -1) &&
-           !(pool_takes(job) && transfer_rules(job->ad).is_wanted);
+           !(placement_of(job)->is_remote && transfer_rules(job->ad).is_wanted);
 }
 
 static void retry(Job *job, const char *reason, const char *count)

@@ -5,6 +5,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
@@ -12,22 +13,15 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/policy/resize.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT
-
-gint64 memory_of_machine_mib(const Job *job)
-{
-    return pool_takes(job) ? pool_largest_mib(job)
-                           : job_sched(job)->machine->total.of[RESOURCE_MEMORY];
-}
 
 /* What the job would get at its next start. */
 static gint64 allowance_mib(const Job *job)
 {
     if (job_flag(job, ATTR_RequiresWholeMachine))
-        return memory_of_machine_mib(job);
+        return placement_of(job)->largest_machine_mib(job);
     return request_memory_mib(job, NULL);
 }
 
@@ -246,7 +240,7 @@ char *memory_cure(const Job *job)
 {
     gint64 used = job_int(job, ATTR_MemoryUsage);
     gint64 wanted = MAX(job_int(job, ATTR_SuggestedMemory), used + used / 8 + 1);
-    gint64 largest = fit_largest_slot_mib(job);
+    gint64 largest = placement_of(job)->largest_slot_mib(job);
     gint64 most = job_int(job, ATTR_MaxMemory);
 
     if (job_is_active(job)) {
@@ -254,7 +248,7 @@ char *memory_cure(const Job *job)
         wanted = MIN(used * 2, room >= used ? room : claim_capacity_mib(job));
         return job_echo(job, size_text(wanted).text, ATTR_RequestMemory);
     }
-    if (used > largest && used <= memory_of_machine_mib(job))
+    if (used > largest && used <= placement_of(job)->largest_machine_mib(job))
         return job_echo(job, "true", ATTR_RequiresWholeMachine);
     if (used <= largest)
         wanted = MIN(wanted, largest);

@@ -3,9 +3,6 @@
 
 #include "sched/core/model.h"
 
-/* Of this machine, or of the largest of the pool that runs the job. */
-gint64 memory_of_machine_mib(const Job *job);
-
 /* Acts on a job that is paused at its limit, and lets none sit idle above its request. */
 void memory_settle(Job *job);
 void memory_unsettle_paused(Sched *sched);

@@ -4,6 +4,7 @@
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/references.h"
 #include "sched/core/runtime.h"
 #include "sched/core/state.h"
@@ -169,7 +170,7 @@ static bool apply_preempt(Job *job, References *references)
     if (!preempt || (expr_is_literal(preempt) && !job_holds(job, preempt)))
         return false;
 
-    g_autoptr(Ad) claimed = claim_slot_ad(job);
+    g_autoptr(Ad) claimed = placement_of(job)->slot_ad(job);
     g_auto(References) of_slot = {0};
     references_add_expr(&of_slot, claimed, preempt);
     references->is_volatile |= of_slot.is_volatile || of_slot.is_opaque;

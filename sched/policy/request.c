@@ -2,17 +2,13 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/core/references.h"
 #include "sched/match/fit.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 
 /* A smaller change is not worth regrouping the job for. */
 #define REFRESH_RATIO 1.125
-
-/* An engine counts a job's libraries too, and cannot grow a job: it kills it. */
-#define POOL_HEADROOM_MIB 32
-#define POOL_HEADROOM_DIVISOR 4
 
 bool request_follows_usage(const Ad *ad)
 {
@@ -41,7 +37,8 @@ gint64 request_predict(const Job *job)
 
     g_autofree char *command = job_command(job);
     gint64 mib = estimator_predict(sched->estimator, job->owner->uid, command);
-    return mib > 0 && pool_takes(job) ? mib + mib / POOL_HEADROOM_DIVISOR + POOL_HEADROOM_MIB : mib;
+    const Placement *placement = placement_of(job);
+    return mib > 0 ? mib + mib * placement->headroom_percent / 100 + placement->headroom_mib : mib;
 }
 
 /* A guess must never be what keeps a job from running. */
@@ -124,7 +121,7 @@ void request_learn(Job *job)
     if (!sched->config->learn || peak_kib < 0)
         return;
     /* What an engine killed an earlier run for may be more, by its way of counting. */
-    if (pool_takes(job))
+    if (placement_of(job)->is_remote)
         peak_kib = MAX(peak_kib, job_int(job, ATTR_MemoryUsage) * 1024);
 
     g_autofree char *command = job_command(job);
@@ -148,8 +145,7 @@ void request_suggest(Job *job)
 
     /* A run that was cut short would have gone on growing. */
     gint64 wanted = job_flag(job, NOTE_LOWER_BOUND) ? used * 2 : used + MAX(used / 10, 8);
-    if (pool_takes(job))
-        wanted += POOL_HEADROOM_MIB;
+    wanted += placement_of(job)->headroom_mib;
     if (job_expr(job, NOTE_ADDRESS_LIMIT))
         wanted = MAX(wanted, job_int(job, NOTE_ADDRESS_LIMIT) * (job->state == JOB_FAILED ? 2 : 1));
 

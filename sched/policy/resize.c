@@ -2,10 +2,10 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/request.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT
@@ -17,17 +17,12 @@ static bool start_forbids_request(const Job *job)
            fit_judge(job, job->claim->slot, VIEW_EMPTY, NULL) == FIT_START;
 }
 
-int resize_to_request(Job *job, GError **error)
+int resize_in_place(Job *job, gint64 wanted, GError **error)
 {
-    gint64 wanted = request_memory_mib(job, NULL);
     gint64 given = job_int(job, ATTR_MemoryProvisioned);
     gint64 peak = MAX(job->run ? run_peak_mib(job) : 0, job_int(job, NOTE_PAUSED_AT));
     gint64 room = given + claim_spare_mib(job);
 
-    if (job->claim->is_whole || wanted == given)
-        return 0;
-    if (pool_takes(job))
-        return pool_refuse_resize(job, error);
     if (wanted < peak && (wanted < given || job->claim->is_paused))
         return refuse_with_cure(error, EBUSY, "ask for more than that",
                                 "RequestMemory: job %s has already used %" N " MiB in this run",
@@ -47,4 +42,13 @@ int resize_to_request(Job *job, GError **error)
                                 job->claim->slot->name, wanted);
     claim_resize(job, wanted, "resized");
     return 0;
+}
+
+int resize_to_request(Job *job, GError **error)
+{
+    gint64 wanted = request_memory_mib(job, NULL);
+
+    if (job->claim->is_whole || wanted == job_int(job, ATTR_MemoryProvisioned))
+        return 0;
+    return placement_of(job)->resize(job, wanted, error);
 }

@@ -4,8 +4,8 @@
 #include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/state.h"
-#include "sched/pool/hooks.h"
 
 /* Added to the window, which is 0 unless given, so that a busy daemon does not miss it. */
 #define LATENESS_S 5
@@ -99,9 +99,8 @@ bool start_is_due(Job *job)
         return false;
     }
 
-    /* An HTCondor pool is given these attributes, and acts on them itself. */
     g_autofree char *schedule = schedule_of(job);
-    if (schedule && !(job_sched(job)->config->pool.engine == POOL_HTCONDOR && pool_takes(job)))
+    if (schedule && !placement_is_htcondor(job))
         return has_come(job, schedule);
     if (ad_get_own(job->ad, NOTE_DEFERRED_BY))
         job_unset(job, NOTE_DEFERRED_BY);

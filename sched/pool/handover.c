@@ -170,21 +170,19 @@ static void settle_refused(Job *job)
         job_apply(job, EVENT_RELEASE, (Cause){.reason = "what it asks for has changed"});
 }
 
-bool pool_settle(Job *job, bool may_start)
+void pool_queue(Job *job, bool may_start)
 {
     if (!job->claim && ad_string(job->ad, NOTE_POOL_CUSTOM))
         forget_engine(job);
     if (ad_string(job->ad, NOTE_POOL_REFUSED))
         settle_refused(job);
 
-    bool takes = pool_takes(job);
-    if (takes && may_start)
+    if (may_start)
         pool_line_join(job);
     else
         pool_line_leave(job);
-    if (takes && job->claim && !job_slot(job) && !job_int(job, NOTE_STOPPING))
+    if (job->claim && !job_slot(job) && !job_int(job, NOTE_STOPPING))
         settle_waiting(job);
-    return takes;
 }
 
 int pool_check_order(const Job *job, JobEvent event, GError **error)
@@ -202,7 +200,7 @@ int pool_check_order(const Job *job, JobEvent event, GError **error)
                             event == EVENT_SUSPEND ? "suspend" : "signal");
 }
 
-int pool_refuse_resize(const Job *job, GError **error)
+int pool_refuse_resize(Job *job, gint64 memory_mib G_GNUC_UNUSED, GError **error)
 {
     g_autofree char *hold = job_echo(job, "hold", "ctl");
     g_autofree char *cure = g_strdup_printf("give up this run first: %s", hold);

@@ -28,7 +28,7 @@ static gint64 attempt_with_engine(const Ad *ad)
 
 bool pool_needs_sync(const Sched *sched)
 {
-    for (guint i = 0; sched->pool && i < sched->transaction->jobs->len; i++) {
+    for (guint i = 0; i < sched->transaction->jobs->len; i++) {
         const Job *job = sched->transaction->jobs->pdata[i];
         if (attempt_with_engine(job->before->ad) !=
             attempt_with_engine(job->dropped ? NULL : job->ad))

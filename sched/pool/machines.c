@@ -1,6 +1,5 @@
 /* The pool's machines: which could fit a job, and how they show in slots/. */
 #include "conf/attributes.h"
-#include "sched/core/value.h"
 #include "sched/match/claim.h"
 #include "sched/match/machine.h"
 #include "sched/policy/request.h"
@@ -151,9 +150,9 @@ void pool_take_machines(Sched *sched)
     link->machines = fresh;
 }
 
-Ad *pool_machine(const Sched *sched, const char *slot)
+GHashTable *pool_machines(const Sched *sched)
 {
-    return sched->pool ? g_hash_table_lookup(sched->pool->machines, slot) : NULL;
+    return sched->pool->machines;
 }
 
 char *pool_new_slot_name(const Sched *sched, const char *machine)
@@ -162,44 +161,17 @@ char *pool_new_slot_name(const Sched *sched, const char *machine)
 
     for (guint number = 1;; number++) {
         char *name = g_strdup_printf("%s_%u", stem, number);
-        if (!g_hash_table_contains(sched->machine->claims, name) && !pool_machine(sched, name))
+        if (!g_hash_table_contains(sched->machine->claims, name) &&
+            !g_hash_table_contains(pool_machines(sched), name))
             return name;
         g_free(name);
     }
 }
 
-static void add_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer names)
-{
-    if (*(char *)name != POOL_WAITING_MARK)
-        g_ptr_array_add(names, g_strdup(name));
-}
-
-GPtrArray *pool_slot_names(const Sched *sched)
-{
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-
-    g_hash_table_foreach(sched->pool->machines, add_name, names);
-    g_hash_table_foreach(sched->machine->claims, add_name, names);
-    g_ptr_array_sort(names, value_compare_names);
-    return names;
-}
-
-const char *pool_slot_state(const Sched *sched, const char *slot)
-{
-    const Ad *machine = pool_machine(sched, slot);
-    const Job *job = g_hash_table_lookup(sched->machine->claims, slot);
-
-    if (!machine)
-        return job && pool_takes(job) ? "claimed" : NULL;
-    if (g_strcmp0(ad_string(machine, ATTR_State), "Drained") == 0)
-        return "drained";
-    return g_strcmp0(ad_string(machine, ATTR_State), "Claimed") == 0 ? "claimed" : "unclaimed";
-}
-
 Ad *pool_claim_ad(const Job *job)
 {
     const char *host = ad_string(job->ad, ATTR_RemoteHost);
-    Ad *ad = ad_new(host ? pool_machine(job_sched(job), host) : NULL);
+    Ad *ad = ad_new(host ? g_hash_table_lookup(pool_machines(job_sched(job)), host) : NULL);
 
     for (guint kind = 0; kind < NEED_COUNT; kind++)
         ad_set_int(ad, need_kinds[kind].name, job_int(job, need_kinds[kind].provisioned));

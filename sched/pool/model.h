@@ -52,7 +52,7 @@ void pool_take_machines(Sched *sched);
 /* A name for a new slot on that machine. */
 char *pool_new_slot_name(const Sched *sched, const char *machine);
 
-/* line.c */
+/* pending.c */
 void pool_line_init(PoolLink *link);
 void pool_line_join(Job *job);
 void pool_line_leave(const Job *job);

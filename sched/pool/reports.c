@@ -9,13 +9,6 @@
 #include "sched/pool/model.h"
 #include "sched/run/run.h"
 
-static Job *job_of_run(Sched *sched, RunId run)
-{
-    Job *job = queue_find(sched, run.job);
-
-    return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
-}
-
 static void start(Job *job, const RunPlace *place)
 {
     const Sched *sched = job_sched(job);

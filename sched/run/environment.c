@@ -4,7 +4,7 @@
 #include "exec/account.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
-#include "sched/pool/hooks.h"
+#include "sched/core/placement.h"
 
 static const char *const thread_counts[] = {"CUBACORES",
                                             "GOMAXPROCS",
@@ -58,10 +58,7 @@ static void add_ads(const Job *job, char ***added)
 
 char **environment_add_htcondors(const Job *job, char **added)
 {
-    bool is_pooled = pool_takes(job);
-
-    if (!job_flag(job, NOTE_DESCRIBED) ||
-        (is_pooled && job_sched(job)->config->pool.engine == POOL_HTCONDOR))
+    if (!job_flag(job, NOTE_DESCRIBED) || placement_is_htcondor(job))
         return added;
 
     gint64 requested = MAX(job_number(job, ATTR_RequestCpus, NULL, 1), 1);
@@ -74,7 +71,7 @@ char **environment_add_htcondors(const Job *job, char **added)
     set(&added, "_CONDOR_JOB_IWD", ad_string(job->ad, ATTR_Iwd));
     set(&added, "X509_USER_PROXY", ad_string(job->ad, ATTR_x509userproxy));
     set(&added, "BEARER_TOKEN_FILE", ad_string(job->ad, ATTR_ScitokensFile));
-    if (!is_pooled) {
+    if (!placement_of(job)->is_remote) {
         set(&added, "NVIDIA_VISIBLE_DEVICES", ad_string(job->ad, ATTR_AssignedGPUs));
         add_ads(job, &added);
     }

@@ -7,11 +7,11 @@
 #include "conf/matchtime.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/core/request.h"
 #include "sched/core/signals.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/environment.h"
 #include "sched/store/store.h"
 
@@ -30,12 +30,19 @@ Enforcement run_enforcement(const Sched *sched)
 
 Executor *run_executor(const Job *job)
 {
-    return pool_takes(job) ? pool_executor_of(job_sched(job)) : job_sched(job)->executor;
+    return placement_of(job)->executor(job_sched(job));
 }
 
 static RunId current_id(const Job *job)
 {
     return (RunId){job->id, (guint32)job_int(job, ATTR_NumJobMatches)};
+}
+
+Job *job_of_run(Sched *sched, RunId run)
+{
+    Job *job = queue_find(sched, run.job);
+
+    return job && run_is_current(job) && job->run->id.attempt == run.attempt ? job : NULL;
 }
 
 static Run *run_new(const Job *job, bool has_run)
@@ -86,7 +93,7 @@ int run_arguments(const Job *job, char ***words, GError **error)
     if (!arguments || !job_flag(job, ATTR_ExpandArguments))
         return arguments_split(arguments ? arguments : "", words, error);
 
-    g_autoptr(Ad) slot = claim_slot_ad(job);
+    g_autoptr(Ad) slot = placement_of(job)->slot_ad(job);
     g_autoptr(GString) expanded = g_string_new(NULL);
     machine_hide_edits(job, slot);
 
@@ -203,8 +210,8 @@ static void steer(Job *job)
         if (executor->ops->set_limits)
             executor->ops->set_limits(executor, run->id, &limits);
     }
-    if (pool_takes(job))
-        pool_steer(job);
+    if (placement_of(job)->steer)
+        placement_of(job)->steer(job);
 }
 
 void run_reconcile(Job *job)

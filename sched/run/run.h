@@ -38,3 +38,5 @@ typedef struct {
 TimeLimit run_time_limit(const Job *job);
 /* When its run reaches a time limit; 0 if it has none. */
 gint64 run_deadline_us(const Job *job);
+/* NULL unless that is a job's current run. */
+Job *job_of_run(Sched *sched, RunId run);

@@ -3,10 +3,10 @@
 #include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/edit/attributes.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
-#include "sched/pool/hooks.h"
 #include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 
@@ -237,9 +237,9 @@ void clauses_warn_of_memory(const Job *job, GString *out)
     say(out, "What it gets is its RequestMemory, so that is probably what you meant to set.");
 
     gint64 mib = memory_required_mib(job);
-    gint64 most = job_is_active(job) && !pool_takes(job)
+    gint64 most = job_is_active(job) && !placement_of(job)->is_remote
                       ? job_int(job, ATTR_MemoryProvisioned) + claim_spare_mib(job)
-                      : fit_largest_slot_mib(job);
+                      : placement_of(job)->largest_slot_mib(job);
     if (mib > request_memory_mib(job, NULL) && mib <= most && !job_state_is_finished(job->state))
         say_command(
             out, "To ask for that much:", job_echo(job, size_text(mib).text, ATTR_RequestMemory));

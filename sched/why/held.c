@@ -2,13 +2,13 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/machine.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/start.h"
-#include "sched/pool/hooks.h"
 #include "sched/why/deferral.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"
@@ -63,8 +63,7 @@ static bool say_obstacles(const Job *job, GString *out)
     if (by_own_policy && has_exited)
         say_policy_cure(job, ATTR_OnExitHold, true, out);
     if (!job_is_dag(job))
-        (pool_takes(job) ? pool_say_obstacles : idle_say_obstacles)(
-            job, "Even then it could not start as things stand", out);
+        placement_of(job)->say_obstacles(job, "Even then it could not start as things stand", out);
     if (!would_hold_when_idle(job, config->system_periodic_hold) &&
         !would_hold_when_idle(job, config->system_periodic_remove))
         return true;
@@ -76,14 +75,14 @@ static bool say_obstacles(const Job *job, GString *out)
 
 static void say_memory_cure(const Job *job, GString *out)
 {
-    gint64 machine_mib = memory_of_machine_mib(job);
+    gint64 machine_mib = placement_of(job)->largest_machine_mib(job);
 
     if (memory_check_release(job, NULL) == 0) {
         say_command(out,
                     "It can have more now. To start it afresh:", job_echo(job, "release", "ctl"));
     } else if (job_int(job, ATTR_MemoryUsage) > machine_mib) {
         say(out, "%s has %" N " MiB for jobs, so it cannot run here as it is.",
-            pool_takes(job) ? "The pool's largest machine" : "This machine", machine_mib);
+            placement_of(job)->largest_machine_name, machine_mib);
         say_command(out, "Once you have made it smaller:", job_echo(job, "rerun", "ctl"));
     } else {
         say_command(out,
@@ -95,7 +94,7 @@ static void say_disk_cure(const Job *job, GString *out)
 {
     const GPtrArray *slots = job_sched(job)->machine->slots;
     gint64 used = job_int(job, ATTR_DiskUsage);
-    gint64 most = pool_takes(job) ? G_MAXINT64 : 0;
+    gint64 most = placement_of(job)->is_remote ? G_MAXINT64 : 0;
 
     for (guint i = 0; i < slots->len; i++)
         most = MAX(most, ((Slot *)slots->pdata[i])->total.of[RESOURCE_DISK]);
@@ -203,7 +202,7 @@ void say_rerun(const Job *job, GString *out)
     if (!can_be_rerun(job))
         return;
     if (job->state == JOB_REMOVED && job_flag(job, NOTE_LOWER_BOUND) &&
-        job_int(job, ATTR_MemoryUsage) <= memory_of_machine_mib(job))
+        job_int(job, ATTR_MemoryUsage) <= placement_of(job)->largest_machine_mib(job))
         say_command(out, "To give it more memory:", memory_cure(job));
     if (job->state != JOB_REMOVED || say_obstacles(job, out))
         say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));

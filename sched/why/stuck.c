@@ -1,11 +1,11 @@
 
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/group.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
-#include "sched/pool/hooks.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
 #include "sched/why/idle.h"
@@ -70,7 +70,7 @@ static bool needs_person(const Job *job)
         return job->state == JOB_DRAFT || job->state == JOB_SUSPENDED;
     if (job_is_dag(job))
         return false;
-    return dag_holds_back(job) || (pool_takes(job) ? pool_never_starts : idle_needs_person)(job);
+    return dag_holds_back(job) || placement_of(job)->needs_person(job);
 }
 
 static GPtrArray *awaited_by(const Job *job)
@@ -184,6 +184,11 @@ bool job_stands_for_others(const Job *job)
            (job->group && job == group_head(job->group));
 }
 
+bool idle_never_starts(const Job *job)
+{
+    return analysis_of(job).verdict <= NEVER_AFTER;
+}
+
 bool job_never_starts(const Job *job)
 {
     if (job->state != JOB_IDLE && job->state != JOB_HELD)
@@ -192,12 +197,12 @@ bool job_never_starts(const Job *job)
         return true;
     if (job_is_dag(job) || group_can_start(job->group))
         return false;
-    return pool_takes(job) ? pool_never_starts(job) : analysis_of(job).verdict <= NEVER_AFTER;
+    return placement_of(job)->never_starts(job);
 }
 
 bool job_meets_closed_slot(const Job *job)
 {
-    if (pool_takes(job) || job_is_dag(job))
+    if (placement_of(job)->is_remote || job_is_dag(job))
         return false;
 
     Analysis analysis = analysis_of(job);
@@ -210,7 +215,7 @@ char *job_never_warning(const Job *job)
     g_autofree char *label = job_label(job), *why = job_file(job, "why");
     g_autofree char *reason = job_int(job, ATTR_HoldReasonCode) == HOLD_AFTER
                                   ? g_strdup(ad_string(job->ad, ATTR_HoldReason))
-                                  : (pool_takes(job) ? pool_describe_idle : idle_describe)(job);
+                                  : placement_of(job)->describe_idle(job);
 
     return g_strdup_printf("job %s will never start as things stand: %s; see %s", label, reason,
                            why);

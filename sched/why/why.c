@@ -2,6 +2,7 @@
 #include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/claim.h"
 #include "sched/policy/exit.h"
@@ -9,7 +10,6 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/policy/start.h"
-#include "sched/pool/hooks.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 #include "sched/why/clauses.h"
@@ -44,7 +44,7 @@ static void explain_idle(const Job *job, GString *out)
     }
     if (!dag_holds_back(job)) {
         if (!deferral_explain_wait(job, out))
-            (pool_takes(job) ? pool_explain_idle : idle_explain)(job, out);
+            placement_of(job)->explain_idle(job, out);
         return;
     }
 
@@ -55,7 +55,7 @@ static void explain_idle(const Job *job, GString *out)
         say_command(out, "To let that carry on:", job_echo(dag, "continue", "ctl"));
 }
 
-static void explain_running(const Job *job, GString *out)
+void why_explain_running(const Job *job, GString *out)
 {
     static const char *const past_limit[] = {
         [ON_EXCEEDED_HOLD] = "it is stopped and held",
@@ -65,10 +65,6 @@ static void explain_running(const Job *job, GString *out)
     };
     const Sched *sched = job_sched(job);
 
-    if (pool_takes(job)) {
-        pool_explain_running(job, out);
-        return;
-    }
     say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
         job->claim->is_whole ? " and every other slot" : "", job_int(job, ATTR_MemoryProvisioned));
     if (job->claim->is_paused) {
@@ -177,8 +173,8 @@ static void say_history(const Job *job, GString *out)
 
     if (job->claim && job_has_processes(job) && !job_is_active(job) && job->state != JOB_IDLE)
         say(out, "Its processes are still stopping.");
-    if (pool_takes(job))
-        pool_explain_engine(job, out);
+    if (placement_of(job)->explain_more)
+        placement_of(job)->explain_more(job, out);
     if (job_expr(job, ATTR_VacateReason))
         say(out, "It has been evicted %" N " time%s, last because: %s",
             job_int(job, ATTR_NumVacates), job_int(job, ATTR_NumVacates) == 1 ? "" : "s",
@@ -212,11 +208,15 @@ static void say_history(const Job *job, GString *out)
 
 void job_why_alone(const Job *job, GString *out)
 {
-    static void (*const explain[JOB_STATE_COUNT])(const Job *, GString *) = {
-        [JOB_DRAFT] = explain_draft,     [JOB_IDLE] = explain_idle,
-        [JOB_RUNNING] = explain_running, [JOB_SUSPENDED] = explain_suspended,
-        [JOB_HELD] = held_explain,       [JOB_COMPLETED] = explain_completed,
-        [JOB_FAILED] = explain_failed,   [JOB_REMOVED] = explain_removed,
+    void (*const explain[JOB_STATE_COUNT])(const Job *, GString *) = {
+        [JOB_DRAFT] = explain_draft,
+        [JOB_IDLE] = explain_idle,
+        [JOB_RUNNING] = placement_of(job)->explain_running,
+        [JOB_SUSPENDED] = explain_suspended,
+        [JOB_HELD] = held_explain,
+        [JOB_COMPLETED] = explain_completed,
+        [JOB_FAILED] = explain_failed,
+        [JOB_REMOVED] = explain_removed,
     };
 
     if (job_expr(job, ATTR_CompletionDate) && job_int(job, ATTR_NumJobCompletions) == 0 &&
@@ -254,7 +254,7 @@ void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
     else if (start_is_deferred(job))
         g_string_append(out, "not yet: deferred");
     else if (job->state == JOB_IDLE)
-        (pool_takes(job) ? pool_explain_idle_briefly : idle_explain_briefly)(job, out);
+        placement_of(job)->explain_idle_briefly(job, out);
     else if (job->state == JOB_RUNNING)
         g_string_append(out, job->claim->is_paused ? "paused for memory" : job_slot(job));
     else if (job_flag(job, NOTE_MEMORY_SUSPENDED) ||

@@ -470,6 +470,9 @@ START_TEST(a_restart_at_any_step_runs_a_job_once)
 
 void unit_tests(TCase *tests)
 {
+    /* No power is cut here, and the syncs would take most of the time. */
+    if (access("/dev/shm", W_OK) == 0)
+        g_setenv("TMPDIR", "/dev/shm", TRUE);
     tcase_add_checked_fixture(tests, NULL, close_pool);
     tcase_add_test(tests, a_job_waits_runs_and_ends);
     tcase_add_test(tests, the_local_universe_runs_here_beside_the_pool);
