@@ -27,6 +27,11 @@ bool job_has_processes(const Job *job);
 bool job_is_at_rest(const Job *job);
 /* The name of its slot, or NULL. */
 const char *job_slot(const Job *job);
+/* The memory that the executor holds a run to, which MemoryProvisioned shows. */
+gint64 job_limit_mib(const Job *job);
+/* What the accounts of its slot, the machine and its owner hold for it: at most its limit. It is
+ * asked again as the job's state, limit or usage changes. A start needs room for all the limit. */
+gint64 job_charge_mib(const Job *job);
 
 /* For evaluation. It also has the scheduler's own notes, whose names start with a dot. */
 const Ad *job_ad(const Job *job);

@@ -16,7 +16,7 @@
 /* What the jobs that have a slot come to. */
 typedef struct {
     gint64 cpus;
-    gint64 provisioned_mib;
+    gint64 charged_mib;
     gint64 peak_mib;
 } Claimed;
 
@@ -29,7 +29,7 @@ static Claimed sum_claimed(Sched *sched)
         const Ad *ad = job_ad(jobs->pdata[i]);
 
         sum.cpus += ad_int(ad, ATTR_CpusProvisioned, 0);
-        sum.provisioned_mib += ad_int(ad, ATTR_MemoryProvisioned, 0);
+        sum.charged_mib += job_charge_mib(jobs->pdata[i]);
         sum.peak_mib += ad_int(ad, ATTR_MemoryUsage, 0);
     }
     return sum;
@@ -75,7 +75,7 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_number(out, "cpus", machine_total(call, config->cpus, ATTR_TotalCpus));
     print_number(out, "cpus_claimed", claimed.cpus);
     print_number(out, "memory_mib", machine_total(call, config->memory_mib, ATTR_TotalMemory));
-    print_number(out, "memory_claimed_mib", claimed.provisioned_mib);
+    print_number(out, "memory_claimed_mib", claimed.charged_mib);
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         print_number(out, job_state_name(state), queue_count(call->sched, state));
     print_number(out, "last_event", (gint64)queue_last_event(call->sched));
@@ -114,7 +114,7 @@ int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         {"jobfs_cpus_claimed", "CPUs given to jobs.", claimed.cpus},
         {"jobfs_memory_bytes", "Memory of the machine.",
          machine_total(call, config->memory_mib, ATTR_TotalMemory) * MIB},
-        {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.provisioned_mib * MIB},
+        {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.charged_mib * MIB},
         {"jobfs_memory_usage_bytes", "The sum of the peaks of the jobs that have a slot.",
          claimed.peak_mib * MIB},
         {"jobfs_events_total", "Events so far.", (gint64)queue_last_event(call->sched)},

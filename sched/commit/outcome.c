@@ -83,6 +83,7 @@ static void on_usage(void *data, RunId id, const Usage *usage)
     if (job_is_active(job) && now_us - job->run->logged_us >= LOGGED_PEAK_INTERVAL_US &&
         (double)usage->peak_memory_kib > (double)job->run->logged_peak_kib * LOGGED_PEAK_RATIO)
         log_peak(job);
+    claim_reindex(job);
     memory_usage_changed(job);
     transaction_flush_soon(sched);
 }
@@ -125,7 +126,7 @@ static void record_end(Job *job, const Outcome *outcome)
     else
         job_unset(job, NOTE_PROCESS_LIMIT);
     if (run_enforcement(sched) == ENFORCE_RLIMIT)
-        job_set_int(job, NOTE_ADDRESS_LIMIT, job_int(job, ATTR_MemoryProvisioned));
+        job_set_int(job, NOTE_ADDRESS_LIMIT, job_limit_mib(job));
     else
         job_unset(job, NOTE_ADDRESS_LIMIT);
 }

@@ -61,6 +61,11 @@ const char *job_slot(const Job *job)
     return slot && *slot != POOL_WAITING_MARK ? slot : NULL;
 }
 
+gint64 job_limit_mib(const Job *job)
+{
+    return ad_int(job->ad, ATTR_MemoryProvisioned, 0);
+}
+
 const Ad *job_ad(const Job *job)
 {
     return job->ad;

@@ -21,7 +21,7 @@ gint64 request_memory_mib(const Job *job, const Ad *slot)
 
     /* A request may be an expression of the slot, such as TARGET.Memory. */
     if (mib <= 0 && !slot)
-        mib = job_int(job, ATTR_MemoryProvisioned);
+        mib = job_limit_mib(job);
     return mib > 0 ? mib : request_default_mib(job);
 }
 

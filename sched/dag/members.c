@@ -112,7 +112,7 @@ static gint64 grown_mib(const Job *job)
     gint64 mib = request_memory_mib(job, NULL);
 
     if (job_int(job, ATTR_MemoryUsage) > mib)
-        mib = MAX(job_int(job, ATTR_MemoryUsage), job_int(job, ATTR_MemoryProvisioned));
+        mib = MAX(job_int(job, ATTR_MemoryUsage), job_limit_mib(job));
     return mib > job_int(job, NOTE_DAG_REQUEST) ? mib : 0;
 }
 

@@ -144,7 +144,7 @@ void job_print_limits(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
         job->run->executor->ops->print_limits(job->run->executor, job->run->id, out);
     else if (job_expr(job, ATTR_MemoryProvisioned))
         g_string_append_printf(out, "last_memory_limit_mib %" G_GINT64_FORMAT "\n",
-                               job_int(job, ATTR_MemoryProvisioned));
+                               job_limit_mib(job));
 }
 
 char *job_output_path(Sched *sched, const Job *job, Stream stream)

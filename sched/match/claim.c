@@ -63,7 +63,7 @@ gint64 claim_capacity_mib(const Job *job)
     const Claim *claim = job->claim;
 
     if (!claim->slot || claim->is_whole)
-        return claim->held.of[RESOURCE_MEMORY];
+        return job_limit_mib(job);
     return claim->slot->total.of[RESOURCE_MEMORY];
 }
 
@@ -76,6 +76,11 @@ gint64 claim_spare_mib(const Job *job)
         return 0;
     return MAX(0, MIN(slot->total.of[RESOURCE_MEMORY] - slot->used.of[RESOURCE_MEMORY],
                       machine->total.of[RESOURCE_MEMORY] - machine->used.of[RESOURCE_MEMORY]));
+}
+
+gint64 claim_room_mib(const Job *job)
+{
+    return MAX(job_limit_mib(job), job->claim->held.of[RESOURCE_MEMORY] + claim_spare_mib(job));
 }
 
 static char *free_dynamic_name(const Slot *slot)
@@ -160,9 +165,8 @@ void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
 
 void claim_resize(Job *job, gint64 memory_mib, const char *event)
 {
-    g_autofree char *detail =
-        g_strdup_printf("from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " MiB",
-                        job_int(job, ATTR_MemoryProvisioned), memory_mib);
+    g_autofree char *detail = g_strdup_printf(
+        "from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " MiB", job_limit_mib(job), memory_mib);
 
     job_set_int(job, ATTR_MemoryProvisioned, memory_mib);
     job_reindex(job);
@@ -281,7 +285,9 @@ void claim_reindex(Job *job)
         wanted.is_active = job->state == JOB_RUNNING || wanted.is_suspended;
         bool is_here = wanted.slot || !ad_string(job->ad, NOTE_POOL_CUSTOM);
         for (guint kind = 0; is_here && kind < machine->kind_count; kind++)
-            wanted.held.of[kind] = job_int(job, machine->kinds[kind].provisioned);
+            wanted.held.of[kind] = kind == RESOURCE_MEMORY
+                                       ? job_charge_mib(job)
+                                       : job_int(job, machine->kinds[kind].provisioned);
     }
     if (job->claim && wanted.name && claims_equal(job->claim, &wanted))
         return;
@@ -326,8 +332,9 @@ Ad *claim_slot_ad(const Job *job)
 
     for (guint kind = 0; kind < machine->kind_count; kind++) {
         const ResourceKind *names = &machine->kinds[kind];
-        bool as_held = is_dynamic || claim->is_whole;
-        ad_set_int(ad, names->name, as_held ? claim->held.of[kind] : slot->total.of[kind]);
+        bool as_given = is_dynamic || claim->is_whole;
+        ad_set_int(ad, names->name,
+                   as_given ? job_int(job, names->provisioned) : slot->total.of[kind]);
         if (ad_string(job->ad, names->assigned))
             ad_set_string(ad, names->assigned, ad_string(job->ad, names->assigned));
     }

@@ -6,8 +6,8 @@
 struct Claim {
     char *name;
     Slot *slot; /* NULL if a reload took the slot away: the job then counts against the machine */
-    Resources held;
-    double share; /* what it costs its owner */
+    Resources held; /* what it is charged */
+    double share;   /* what it costs its owner */
     bool is_whole;
     bool is_paused;
     bool is_active;
@@ -27,8 +27,9 @@ void claim_free(Claim *claim);
 GPtrArray *claim_holders(const Sched *sched);
 /* The other jobs that share its slot. */
 GPtrArray *claim_neighbours(const Job *job);
-/* How much more it could have now, and the most it could have where it is. */
+/* What is free beside it; the largest limit that it could have now; and ever, where it is. */
 gint64 claim_spare_mib(const Job *job);
+gint64 claim_room_mib(const Job *job);
 gint64 claim_capacity_mib(const Job *job);
 
 /* The ad of the slot of this machine that the job is running in. */

@@ -84,8 +84,8 @@ static void start(Job *job, const Offer *offer, bool whole)
     resources_add(&offer->slot->slack, &offer->need, -1);
     claim_take(job, offer->slot, &offer->need, whole);
 
-    g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job),
-                                              job_int(job, ATTR_MemoryProvisioned));
+    g_autofree char *detail =
+        g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job), job_limit_mib(job));
     job_apply(job, EVENT_START, (Cause){.reason = detail});
 }
 

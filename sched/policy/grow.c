@@ -23,9 +23,9 @@ static gint64 least_worth_giving(const Job *job, gint64 used_mib)
 
 bool grow_in_place(Job *job, gint64 used_mib)
 {
-    gint64 given = job_int(job, ATTR_MemoryProvisioned);
+    gint64 given = job_limit_mib(job);
     gint64 wanted = MAX(estimator_grown(given, used_mib), least_worth_giving(job, used_mib));
-    gint64 granted = MIN(MIN(wanted, ceiling_in_place(job)), given + claim_spare_mib(job));
+    gint64 granted = MIN(MIN(wanted, ceiling_in_place(job)), claim_room_mib(job));
 
     if (granted < used_mib || granted < least_worth_giving(job, used_mib))
         return false;
@@ -84,8 +84,7 @@ void grow_paused(Job *job)
     if (grow_in_place(job, used) || job->state != JOB_RUNNING)
         return;
 
-    Job *loser = choose_to_restart(job, least_worth_giving(job, used) -
-                                            job_int(job, ATTR_MemoryProvisioned));
+    Job *loser = choose_to_restart(job, least_worth_giving(job, used) - job_charge_mib(job));
     if (loser)
         memory_give_up_run(loser);
 }
@@ -135,7 +134,7 @@ gint64 grow_next_request(const Job *job)
     if (next > 0 || request_action(job) != ON_EXCEEDED_GROW)
         return next;
 
-    gint64 given = job_int(job, ATTR_MemoryProvisioned);
+    gint64 given = job_limit_mib(job);
     gint64 ceiling = fit_memory_ceiling(job);
     next = given >= used ? given : estimator_grown(MAX(given, 1), used);
     return used > ceiling ? 0 : MIN(next, ceiling);

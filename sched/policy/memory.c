@@ -45,9 +45,8 @@ static char *describe_overrun(const Job *job)
     if (request_action(job) == ON_EXCEEDED_GROW && used > ceiling)
         return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB of %s", used,
                                ceiling, most == ceiling ? ATTR_MaxMemory : "the largest slot");
-    return g_strdup_printf(
-        "it used %" N " MiB of memory, more than the %" N " MiB it requested", used,
-        job_is_active(job) ? job_int(job, ATTR_MemoryProvisioned) : allowance_mib(job));
+    return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB it requested",
+                           used, job_is_active(job) ? job_limit_mib(job) : allowance_mib(job));
 }
 
 static void hold_for_memory(Job *job, const char *reason)
@@ -118,7 +117,7 @@ static void settle_pause(Job *job)
     if (action == ON_EXCEEDED_SUSPEND)
         resize_to_request(job, NULL);
 
-    bool has_room = job_int(job, ATTR_MemoryProvisioned) >= job_int(job, NOTE_PAUSED_AT);
+    bool has_room = job_limit_mib(job) >= job_int(job, NOTE_PAUSED_AT);
 
     if (job_flag(job, NOTE_MEMORY_SUSPENDED) && (has_room || action == ON_EXCEEDED_GROW))
         job_apply(job, EVENT_CONTINUE, (Cause){.reason = "it may have more memory now"});
@@ -158,7 +157,7 @@ void memory_unsettle_paused(Sched *sched)
 
 void memory_run_paused(Job *job)
 {
-    gint64 limit = job_int(job, ATTR_MemoryProvisioned);
+    gint64 limit = job_limit_mib(job);
     gint64 peak = run_peak_mib(job);
 
     /* Well under the limit, the report has crossed with a raise that will resume the job. */
@@ -172,7 +171,7 @@ void memory_run_paused(Job *job)
 
 void memory_run_killed(Job *job)
 {
-    if (run_peak_mib(job) > job_int(job, ATTR_MemoryProvisioned))
+    if (run_peak_mib(job) > job_limit_mib(job))
         memory_give_up_run(job);
     else
         periodic_evict(job, "it lost a process for want of memory, though within its request");
@@ -194,9 +193,9 @@ static void relieve_shortage(Sched *sched)
             continue;
         gint64 used = job_int(job, ATTR_CurrentMemoryUsage);
         spare_mib -= used;
-        if (used - job_int(job, ATTR_MemoryProvisioned) > worst_excess) {
+        if (used - job_limit_mib(job) > worst_excess) {
             worst = job;
-            worst_excess = used - job_int(job, ATTR_MemoryProvisioned);
+            worst_excess = used - job_limit_mib(job);
         }
     }
     if (spare_mib < 0 && worst)
@@ -210,7 +209,7 @@ void memory_usage_changed(Job *job)
     if (run_enforcement(sched) != ENFORCE_NONE)
         return;
     if (job_is_active(job) && request_action(job) == ON_EXCEEDED_GROW &&
-        run_peak_mib(job) > job_int(job, ATTR_MemoryProvisioned))
+        run_peak_mib(job) > job_limit_mib(job))
         grow_in_place(job, run_peak_mib(job));
     relieve_shortage(sched);
 }
@@ -244,7 +243,7 @@ char *memory_cure(const Job *job)
     gint64 most = job_int(job, ATTR_MaxMemory);
 
     if (job_is_active(job)) {
-        gint64 room = job_int(job, ATTR_MemoryProvisioned) + claim_spare_mib(job);
+        gint64 room = claim_room_mib(job);
         wanted = MIN(used * 2, room >= used ? room : claim_capacity_mib(job));
         return job_echo(job, size_text(wanted).text, ATTR_RequestMemory);
     }

@@ -19,9 +19,9 @@ static bool start_forbids_request(const Job *job)
 
 int resize_in_place(Job *job, gint64 wanted, GError **error)
 {
-    gint64 given = job_int(job, ATTR_MemoryProvisioned);
+    gint64 given = job_limit_mib(job);
     gint64 peak = MAX(job->run ? run_peak_mib(job) : 0, job_int(job, NOTE_PAUSED_AT));
-    gint64 room = given + claim_spare_mib(job);
+    gint64 room = claim_room_mib(job);
 
     if (wanted < peak && (wanted < given || job->claim->is_paused))
         return refuse_with_cure(error, EBUSY, "ask for more than that",
@@ -48,7 +48,7 @@ int resize_to_request(Job *job, GError **error)
 {
     gint64 wanted = request_memory_mib(job, NULL);
 
-    if (job->claim->is_whole || wanted == job_int(job, ATTR_MemoryProvisioned))
+    if (job->claim->is_whole || wanted == job_limit_mib(job))
         return 0;
     return placement_of(job)->resize(job, wanted, error);
 }

@@ -15,8 +15,8 @@ static void start(Job *job, const RunPlace *place)
     const char *machine =
         place->machine && *place->machine ? place->machine : pool_facts_of(job).title;
     g_autofree char *slot = pool_new_slot_name(sched, machine);
-    g_autofree char *detail = g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", machine,
-                                              job_int(job, ATTR_MemoryProvisioned));
+    g_autofree char *detail =
+        g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", machine, job_limit_mib(job));
     gint64 attempt = job_int(job, ATTR_NumJobMatches);
 
     job_set_string(job, NOTE_SLOT, slot);
@@ -136,7 +136,7 @@ static void end_unstarted(Job *job, const Outcome *outcome)
 /* An engine's figure may be from before the kill, and a write may have crossed with the start. */
 static void mend_memory_kill(const Job *job, Outcome *outcome)
 {
-    gint64 given_mib = job_int(job, ATTR_MemoryProvisioned);
+    gint64 given_mib = job_limit_mib(job);
     Usage *usage = &outcome->usage;
 
     usage->peak_memory_kib = MAX(usage->peak_memory_kib, (given_mib + 1) * 1024);

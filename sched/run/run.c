@@ -64,8 +64,7 @@ static Limits wanted_limits(const Job *job)
     OnExceeded action = request_action(job);
     bool keeps_work = action == ON_EXCEEDED_GROW || action == ON_EXCEEDED_SUSPEND;
 
-    return (Limits){job_int(job, ATTR_MemoryProvisioned),
-                    keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
+    return (Limits){job_limit_mib(job), keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
                     job_int(job, ATTR_DiskProvisioned)};
 }
 

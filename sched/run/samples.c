@@ -39,7 +39,7 @@ void samples_add(Job *job, gint64 time_us, gint64 memory_kib)
         .attempt = (guint32)job_int(job, ATTR_NumJobStarts),
         .memory_kib = MAX(memory_kib, 0),
         .request_mib = request_memory_mib(job, NULL),
-        .limit_mib = job_int(job, ATTR_MemoryProvisioned),
+        .limit_mib = job_limit_mib(job),
         .cpu_us = MAX(run->usage.user_cpu_us, 0) + MAX(run->usage.system_cpu_us, 0),
     };
 

@@ -238,7 +238,7 @@ void clauses_warn_of_memory(const Job *job, GString *out)
 
     gint64 mib = memory_required_mib(job);
     gint64 most = job_is_active(job) && !placement_of(job)->is_remote
-                      ? job_int(job, ATTR_MemoryProvisioned) + claim_spare_mib(job)
+                      ? claim_room_mib(job)
                       : placement_of(job)->largest_slot_mib(job);
     if (mib > request_memory_mib(job, NULL) && mib <= most && !job_state_is_finished(job->state))
         say_command(

@@ -224,7 +224,7 @@ void pool_explain_running(const Job *job, GString *out)
     const char *title = pool_facts_of(job).title;
 
     say(out, "running on %s, with %" N " MiB of memory.", ad_string(job->ad, ATTR_RemoteHost),
-        job_int(job, ATTR_MemoryProvisioned));
+        job_limit_mib(job));
     if (job_expr(job, NOTE_POOL_REASON))
         say(out, "Just now, %s.", ad_string(job->ad, NOTE_POOL_REASON));
     if (job_flag(job, NOTE_POOL_WITHDRAW))

@@ -66,7 +66,7 @@ void why_explain_running(const Job *job, GString *out)
     const Sched *sched = job_sched(job);
 
     say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
-        job->claim->is_whole ? " and every other slot" : "", job_int(job, ATTR_MemoryProvisioned));
+        job->claim->is_whole ? " and every other slot" : "", job_limit_mib(job));
     if (job->claim->is_paused) {
         say(out,
             "It is paused, unharmed, at %" N " MiB: it needs more, and its slot has only %" N
@@ -95,8 +95,8 @@ static void explain_suspended(const Job *job, GString *out)
     }
 
     gint64 reached = MAX(job_int(job, NOTE_PAUSED_AT), job_int(job, ATTR_CurrentMemoryUsage));
-    gint64 given = job_int(job, ATTR_MemoryProvisioned);
-    bool has_room = given + claim_spare_mib(job) >= reached;
+    gint64 given = job_limit_mib(job);
+    bool has_room = claim_room_mib(job) >= reached;
     say(out, "suspended: it reached %" N " MiB of memory, more than the %" N " MiB it requested.",
         reached, given);
     say(out, "Its work is intact. After %" N " s like this it is stopped and held.",
@@ -113,8 +113,7 @@ static void say_peak(const Job *job, GString *out)
         say(out,
             "Its peak was %" N " MiB of memory, of the %" N " MiB it had. Next time, ask for %" N
             " MiB.",
-            job_int(job, ATTR_MemoryUsage), job_int(job, ATTR_MemoryProvisioned),
-            job_int(job, ATTR_SuggestedMemory));
+            job_int(job, ATTR_MemoryUsage), job_limit_mib(job), job_int(job, ATTR_SuggestedMemory));
 }
 
 static void explain_failed(const Job *job, GString *out)
