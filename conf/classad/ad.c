@@ -297,6 +297,11 @@ void ad_each(const Ad *ad, AttributeVisitor visit, void *data)
     }
 }
 
+void ad_copy_attribute(const char *name, Expr *expr, void *ad)
+{
+    ad_set(ad, name, expr_ref(expr));
+}
+
 static void append_shared(const char *name, Expr *expr, void *ad)
 {
     append(ad, (Entry){name_ref(name), expr_ref(expr)}, tag_of(name));

@@ -132,6 +132,8 @@ typedef void (*AttributeVisitor)(const char *name, Expr *expr, void *data);
 void ad_each_own(const Ad *ad, AttributeVisitor visit, void *data);
 /* Inherited ones too, each name once. */
 void ad_each(const Ad *ad, AttributeVisitor visit, void *data);
+/* The visitor that sets each in `ad`. */
+void ad_copy_attribute(const char *name, Expr *expr, void *ad);
 guint ad_own_count(const Ad *ad);
 /* As expr_bytes(), of its own attributes. */
 gsize ad_bytes(const Ad *ad);

@@ -62,11 +62,6 @@ static int run_rule(Build *build, Rule rule, GError **error)
     return place_blame(build_place(build), result, error);
 }
 
-static void copy_attribute(const char *name, Expr *expr, void *ad)
-{
-    ad_set(ad, name, expr_ref(expr));
-}
-
 typedef struct {
     const Ad *other;
     guint common;  /* names that the other has too */
@@ -80,7 +75,7 @@ static void compare_attribute(const char *name, Expr *expr, void *data)
 
     comparison->common += other != NULL;
     if (comparison->different && !expr_equal(expr, other))
-        copy_attribute(name, expr, comparison->different);
+        ad_copy_attribute(name, expr, comparison->different);
 }
 
 /* Runs a rule for the first job, and files its attributes as constant or as the job's own. One
@@ -106,7 +101,7 @@ static int sort_rule(Cluster *cluster, Build *build, Rule rule, Ad *constant, GE
         result = budget_hold(cluster->reading->files.budget, &cluster->charged,
                              cluster->charged + ad_bytes(build->ad), error);
         place_blame(build_place(build), result, error);
-        ad_each_own(build->ad, copy_attribute, varies ? cluster->job : constant);
+        ad_each_own(build->ad, ad_copy_attribute, varies ? cluster->job : constant);
         ad_unref(build->ad);
         build->ad = ad_new(NULL);
     }
@@ -193,7 +188,7 @@ static int make_first(Cluster *cluster, Build *build, guint64 jobs, GError **err
 
     g_autoptr(Ad) own = cluster->job;
     cluster->job = ad_copy(cluster->template);
-    ad_each_own(own, copy_attribute, cluster->job);
+    ad_each_own(own, ad_copy_attribute, cluster->job);
     return 0;
 }
 

@@ -2,11 +2,6 @@
 #include "conf/attributes.h"
 #include "exec/pool/core.h"
 
-static void copy_attribute(const char *name, Expr *expr, void *ad)
-{
-    ad_set(ad, name, expr_ref(expr));
-}
-
 static int compare_names(gconstpointer a, gconstpointer b)
 {
     return g_ascii_strcasecmp(*(char *const *)a, *(char *const *)b);
@@ -37,7 +32,7 @@ static EngineJob request_of(const Pool *pool, const Ad *ad)
 
     for (char **name = names; *name; name++)
         g_ptr_array_add(defaulting.custom, *name);
-    ad_each(ad, copy_attribute, defaulting.ad);
+    ad_each(ad, ad_copy_attribute, defaulting.ad);
     ad_each(pool->config.attributes, add_default, &defaulting);
     g_ptr_array_sort(defaulting.custom, compare_names);
     g_ptr_array_add(defaulting.custom, NULL);

@@ -49,11 +49,6 @@ static void set_variables(DagDescription *description, const char *const *entrie
     description->context = context_with_environment(before, (const char *const *)environment);
 }
 
-static void copy_attribute(const char *name, Expr *expr, void *ad)
-{
-    ad_set(ad, name, expr_ref(expr));
-}
-
 static void append_line(void *line, void *text)
 {
     g_string_append_c(g_string_append(text, line), '\n');
@@ -86,7 +81,7 @@ static int read_settings(UserFiles *files, DagDescription *description, GError *
     int result = submit_reader_next(reader, &job, error);
     if (result <= 0)
         return result;
-    ad_each(job.ad, copy_attribute, description->ad);
+    ad_each(job.ad, ad_copy_attribute, description->ad);
     set_variables(description, job.environment, g_strv_length((char **)job.environment));
     return 0;
 }

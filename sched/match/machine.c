@@ -109,11 +109,6 @@ static int add_kinds(Machine *machine, const Config *config, const Ad *host, GEr
     return 0;
 }
 
-static void copy_attribute(const char *name, Expr *expr, void *ad)
-{
-    ad_set(ad, name, expr_ref(expr));
-}
-
 static Slot *slot_new(const Machine *machine, const Config *config, const SlotConfig *entry)
 {
     Slot *slot = g_new0(Slot, 1);
@@ -137,8 +132,8 @@ static Slot *slot_new(const Machine *machine, const Config *config, const SlotCo
     ad_set(slot->configured, ATTR_Start, expr_ref(config->start));
     ad_set(slot->configured, ATTR_Rank, expr_ref(config->rank));
     ad_set(slot->configured, ATTR_Preempt, expr_ref(config->preempt));
-    ad_each(config->attributes, copy_attribute, slot->configured);
-    ad_each(entry->attributes, copy_attribute, slot->configured);
+    ad_each(config->attributes, ad_copy_attribute, slot->configured);
+    ad_each(entry->attributes, ad_copy_attribute, slot->configured);
     return slot;
 }
 
@@ -182,7 +177,7 @@ static void describe_slot(const Machine *machine, Slot *slot, guint number, cons
     Ad *ad = slot->facts;
     g_autofree char *name = g_strconcat(slot->name, "@", ad_string(host, ATTR_Machine), NULL);
 
-    ad_each(host, copy_attribute, ad);
+    ad_each(host, ad_copy_attribute, ad);
     ad_set_string(ad, ATTR_MyType, ATTR_Machine);
     ad_set_string(ad, ATTR_Name, name);
     ad_set_int(ad, ATTR_SlotID, number);

@@ -180,11 +180,6 @@ static void print_attribute(const char *name, Expr *expr, void *out)
     g_string_append_c(out, '\n');
 }
 
-static void copy_attribute(const char *name, Expr *expr, void *ad)
-{
-    ad_set(ad, name, expr_ref(expr));
-}
-
 static void list_job(const SubmitJob *job, void *data)
 {
     g_autofree char *environment = arguments_join(job->environment);
@@ -195,7 +190,7 @@ static void list_job(const SubmitJob *job, void *data)
     ad_set_int(ad, ATTR_ProcId, run->count);
     ad_set_int(ad, ATTR_JobStatus, STATUS_IDLE);
     ad_set_string(ad, ATTR_Environment, environment);
-    ad_each(job->ad, copy_attribute, ad);
+    ad_each(job->ad, ad_copy_attribute, ad);
     ad_each(ad, print_attribute, run->count ? g_string_append_c(run->ads, '\n') : run->ads);
     if (run->verbose) {
         g_string_append_printf(run->verbose, "\n** Proc 1.%u:\n", run->count);
