@@ -256,8 +256,26 @@ START_TEST(requests_become_options)
 }
 END_TEST
 
+START_TEST(a_job_needs_no_image)
+{
+    g_autoptr(Ad) ad = ad_new(NULL);
+
+    if (_i)
+        ad_set_string(ad, "DockerImage", "debian");
+
+    g_autofree char *text = slurm_job_file(&(EngineJob){.ad = ad,
+                                                        .argv = (const char *[]){"true", NULL},
+                                                        .environment = (const char *[]){NULL},
+                                                        .directory = "/",
+                                                        .out = "/out",
+                                                        .err = "/err"});
+    ck_assert_ptr_nonnull(strstr(text, _i ? "image_name='docker://debian'\n" : "image_name=''\n"));
+}
+END_TEST
+
 void unit_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_job_needs_no_image, 0, 2);
     tcase_add_loop_test(tests, live_jobs_of_each_version, 0, G_N_ELEMENTS(versions));
     tcase_add_loop_test(tests, ended_jobs_of_each_version, 0, G_N_ELEMENTS(versions));
     tcase_add_loop_test(tests, nodes_of_each_version, 0, G_N_ELEMENTS(versions));

@@ -26,7 +26,7 @@ char *slurm_job_file(const EngineJob *job)
     g_autofree char *image = container_image(job->ad);
     GString *out = g_string_new(NULL);
 
-    shell_append_command(out, job, *image != '\0');
+    shell_append_command(out, job, image != NULL);
     shell_append_word(out, "directory=", job->directory);
     shell_append_word(out, "\ninput=", job->in ? job->in : "/dev/null");
     shell_append_word(out, "\noutput=", job->out);
