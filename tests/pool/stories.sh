@@ -175,12 +175,36 @@ test_a_plain_file_hides_no_program() {
     assert_ends 1.0 completed
 }
 
+test_a_line_runs_under_bash() {
+    mount_pool
+    # shellcheck disable=SC2016 # the job's shell expands it
+    submit 'Name=line [[ -n $BASH_VERSION ]] && cat <(echo {1..3})' >/dev/null
+    assert_ends line completed
+    assert_reads "$Q/jobs/line/stdout" '1 2 3'
+}
+
+test_ended_in_time_while_unmounted() {
+    mount_pool
+    local id
+    submit 'Name=timely AllowedExecuteDuration=15 gate timely' >/dev/null
+    await timely running
+    id=$(engine_id timely)
+    jobfs unmount "$Q"
+    open_gate timely
+    SECONDS=0
+    eventually engine_lacks "$id"
+    # The passing of the limit is no event.
+    sleep $((SECONDS < 16 ? 16 - SECONDS : 0))
+    mount_tree
+    assert_ends timely completed
+}
+
 test_dag() {
     mount_pool
     printf '%s\n' 'executable = /bin/sh' "arguments = \"-c 'echo \$(JOB) >>$WORK/order'\"" \
         'log = nodes.log' queue >node.sub
-    # shellcheck disable=SC2016 # a node of the pool would set these
-    printf '%s\n' '#!/bin/sh' 'echo "post$SLURM_JOB_ID$_CONDOR_JOB_AD" >>order' >post.sh
+    # shellcheck disable=SC2016 # a node of the pool would set the first, or the second to a file there
+    printf '%s\n' '#!/bin/sh' 'echo "post$SLURM_JOB_ID${_CONDOR_JOB_AD##*/jobs/*/ad}" >>order' >post.sh
     chmod +x post.sh
     printf '%s\n' 'JOB A node.sub' 'JOB B node.sub' 'PARENT A CHILD B' 'SCRIPT POST A post.sh' >x.dag
     put "$Q/dag" x.dag
