@@ -14,25 +14,26 @@ typedef struct {
 struct Index {
     JobTable *jobs;
     GHashTable *by_name; /* to a GSList of Job */
-    GHashTable *owners;
+    GHashTable *by_uid;
+    GPtrArray *owners;
     GSequence *timers;
 };
 
-/* Each owner has names of their own, so one name may have several bearers. */
-static GSList *bearers_of(const Sched *sched, const char *name)
+/* Each owner has names of their own, so one name may have several jobs. */
+static GSList *jobs_named(const Sched *sched, const char *name)
 {
     return g_hash_table_lookup(sched->index->by_name, name);
 }
 
-static void set_bearers(Sched *sched, const char *name, GSList *bearers)
+static void set_named(Sched *sched, const char *name, GSList *jobs)
 {
-    if (bearers)
-        g_hash_table_insert(sched->index->by_name, g_strdup(name), bearers);
+    if (jobs)
+        g_hash_table_insert(sched->index->by_name, g_strdup(name), jobs);
     else
         g_hash_table_remove(sched->index->by_name, name);
 }
 
-static void names_reindex(Job *job)
+static void reindex_name(Job *job)
 {
     Sched *sched = job_sched(job);
     const char *name = job->dropped ? NULL : job_name(job);
@@ -40,33 +41,27 @@ static void names_reindex(Job *job)
     if (g_strcmp0(name, job->indexed_name) == 0)
         return;
     if (job->indexed_name)
-        set_bearers(sched, job->indexed_name,
-                    g_slist_remove(bearers_of(sched, job->indexed_name), job));
+        set_named(sched, job->indexed_name,
+                  g_slist_remove(jobs_named(sched, job->indexed_name), job));
     g_free(job->indexed_name);
     job->indexed_name = g_strdup(name);
     if (name)
-        set_bearers(sched, name, g_slist_prepend(bearers_of(sched, name), job));
+        set_named(sched, name, g_slist_prepend(jobs_named(sched, name), job));
 }
 
-static void free_bearers(gpointer name G_GNUC_UNUSED, gpointer bearers, gpointer data G_GNUC_UNUSED)
+static void free_named(gpointer name G_GNUC_UNUSED, gpointer jobs, gpointer data G_GNUC_UNUSED)
 {
-    g_slist_free(bearers);
-}
-
-static void names_clear(Sched *sched)
-{
-    g_hash_table_foreach(sched->index->by_name, free_bearers, NULL);
-    g_hash_table_destroy(sched->index->by_name);
+    g_slist_free(jobs);
 }
 
 bool name_is_shared(const Sched *sched, const char *name)
 {
-    return g_slist_nth(bearers_of(sched, name), 1) != NULL;
+    return g_slist_nth(jobs_named(sched, name), 1) != NULL;
 }
 
 Job *queue_find_named(Sched *sched, uid_t owner, const char *name)
 {
-    for (GSList *each = bearers_of(sched, name); each; each = each->next)
+    for (GSList *each = jobs_named(sched, name); each; each = each->next)
         if (job_owner(each->data) == owner)
             return each->data;
     return NULL;
@@ -79,8 +74,8 @@ Job *queue_lookup(Sched *sched, uid_t user, const char *id_or_name)
     if (job_id_parse(id_or_name, &id))
         return queue_find(sched, id);
 
-    GSList *bearers = bearers_of(sched, id_or_name);
-    return bearers && !bearers->next ? bearers->data : queue_find_named(sched, user, id_or_name);
+    GSList *jobs = jobs_named(sched, id_or_name);
+    return jobs && !jobs->next ? jobs->data : queue_find_named(sched, user, id_or_name);
 }
 
 const char *job_name_for(const Job *job, uid_t user)
@@ -103,27 +98,30 @@ void index_init(Sched *sched)
     sched->index = g_new(Index, 1);
     sched->index->jobs = job_table_new();
     sched->index->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    sched->index->owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free);
+    sched->index->by_uid = g_hash_table_new(NULL, NULL);
+    sched->index->owners = g_ptr_array_new_with_free_func(owner_free);
     sched->index->timers = g_sequence_new(g_free);
 }
 
 void index_clear(Sched *sched)
 {
     job_table_free(sched->index->jobs, sched->hooks->free_job);
-    names_clear(sched);
-    g_hash_table_destroy(sched->index->owners);
+    g_hash_table_foreach(sched->index->by_name, free_named, NULL);
+    g_hash_table_destroy(sched->index->by_name);
+    g_hash_table_destroy(sched->index->by_uid);
+    g_ptr_array_unref(sched->index->owners);
     g_sequence_free(sched->index->timers);
     g_free(sched->index);
 }
 
-GHashTable *index_owners(const Sched *sched)
+const GPtrArray *index_owners(const Sched *sched)
 {
     return sched->index->owners;
 }
 
 Owner *owner_get(Sched *sched, uid_t uid)
 {
-    Owner *owner = g_hash_table_lookup(sched->index->owners, GUINT_TO_POINTER(uid));
+    Owner *owner = g_hash_table_lookup(sched->index->by_uid, GUINT_TO_POINTER(uid));
     const Account *account = account_of(uid);
 
     if (!owner) {
@@ -131,7 +129,8 @@ Owner *owner_get(Sched *sched, uid_t uid)
         owner->sched = sched;
         owner->uid = uid;
         owner->name = g_strdup_printf("%u", uid);
-        g_hash_table_insert(sched->index->owners, GUINT_TO_POINTER(uid), owner);
+        g_hash_table_insert(sched->index->by_uid, GUINT_TO_POINTER(uid), owner);
+        g_ptr_array_add(sched->index->owners, owner);
     }
     if (account && account->exists && strcmp(owner->name, account->name) != 0) {
         g_free(owner->name);
@@ -183,7 +182,7 @@ static void reindex_state(Sched *sched, Job *job)
 void job_reindex(Job *job)
 {
     reindex_state(job_sched(job), job);
-    names_reindex(job);
+    reindex_name(job);
     job_sched(job)->hooks->reindex(job);
     quota_count(job);
 }

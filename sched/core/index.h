@@ -13,8 +13,7 @@ void job_reindex(Job *job);
 
 /* Whether jobs of several owners bear it. */
 bool name_is_shared(const Sched *sched, const char *name);
-/* A uid to its Owner. */
-GHashTable *index_owners(const Sched *sched);
+const GPtrArray *index_owners(const Sched *sched);
 /* Creates the owner if need be. */
 Owner *owner_get(Sched *sched, uid_t uid);
 

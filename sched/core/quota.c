@@ -58,8 +58,10 @@ static int compare_owners(gconstpointer a, gconstpointer b)
 
 void quota_print(Sched *sched, GString *out)
 {
-    g_autoptr(GList) owners =
-        g_list_sort(g_hash_table_get_values(index_owners(sched)), compare_owners);
+    g_autoptr(GList) owners = NULL;
+
+    for (guint i = 0; i < index_owners(sched)->len; i++)
+        owners = g_list_insert_sorted(owners, index_owners(sched)->pdata[i], compare_owners);
 
     g_string_append(out, "user\tused_bytes\tlimit_bytes\n");
     for (const GList *each = owners; each; each = each->next) {
@@ -115,10 +117,8 @@ void allowance_free(Allowance *allowance)
 
 void allowance_begin(Allowance *allowance, bool is_trial)
 {
-    g_autoptr(GList) owners = g_hash_table_get_values(index_owners(allowance->sched));
-
-    for (const GList *each = owners; each; each = each->next) {
-        Owner *owner = each->data;
+    for (guint i = 0; i < index_owners(allowance->sched)->len; i++) {
+        Owner *owner = index_owners(allowance->sched)->pdata[i];
         Part *part = g_hash_table_lookup(allowance->parts, owner);
         if (!part)
             g_hash_table_insert(allowance->parts, owner, part = g_new0(Part, 1));

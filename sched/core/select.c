@@ -5,33 +5,27 @@
 #include "sched/core/index.h"
 #include "sched/core/value.h"
 
-static void add_if_present(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer names)
-{
-    const Owner *owner = data;
-
-    if (owner->jobs > 0)
-        g_ptr_array_add(names, g_strdup(owner->name));
-}
-
 GPtrArray *queue_owners(Sched *sched)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-    g_hash_table_foreach(index_owners(sched), add_if_present, names);
+    for (guint i = 0; i < index_owners(sched)->len; i++) {
+        const Owner *owner = index_owners(sched)->pdata[i];
+        if (owner->jobs > 0)
+            g_ptr_array_add(names, g_strdup(owner->name));
+    }
     g_ptr_array_sort(names, value_compare_names);
     return names;
 }
 
-static gboolean is_called(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer name)
-{
-    return strcmp(((Owner *)owner)->name, name) == 0;
-}
-
 bool queue_find_owner(Sched *sched, const char *name, uid_t *owner)
 {
-    const Owner *known = g_hash_table_find(index_owners(sched), is_called, (gpointer)name);
+    const Owner *known = NULL;
     const Account *account = account_named(name);
 
+    for (guint i = 0; !known && i < index_owners(sched)->len; i++)
+        if (strcmp(((Owner *)index_owners(sched)->pdata[i])->name, name) == 0)
+            known = index_owners(sched)->pdata[i];
     if (!known && !(account && account->exists))
         return false;
     *owner = known ? known->uid : account->uid;

@@ -23,15 +23,11 @@ void task_pause_owner(Task *task, Owner *owner)
         owner->pauses++;
 }
 
-static void pause_owner(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer task)
-{
-    task_pause_owner(task, owner);
-}
-
 void tasks_pause_all_owners(Sched *sched)
 {
     for (const GList *link = sched->tasks.head; link; link = link->next)
-        g_hash_table_foreach(index_owners(sched), pause_owner, link->data);
+        for (guint i = 0; i < index_owners(sched)->len; i++)
+            task_pause_owner(link->data, index_owners(sched)->pdata[i]);
 }
 
 static gboolean resume(gpointer data, gpointer value G_GNUC_UNUSED, gpointer unused G_GNUC_UNUSED)

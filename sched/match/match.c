@@ -247,20 +247,6 @@ static bool is_worth_going_on(const Pass *pass)
     return false;
 }
 
-static void enter_owner(gpointer uid G_GNUC_UNUSED, gpointer data, gpointer owners)
-{
-    Owner *owner = data;
-
-    owner->last_blocked = NULL;
-    if (owner->groups)
-        g_ptr_array_add(owners, owner);
-}
-
-static void save_share(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer data G_GNUC_UNUSED)
-{
-    share_save(owner);
-}
-
 /* True if it has to be done again. */
 static bool try_groups(Sched *sched)
 {
@@ -272,7 +258,12 @@ static bool try_groups(Sched *sched)
     Pass pass = {sched, owners, tried, firm, .openings = &openings};
     Group *group;
 
-    g_hash_table_foreach(index_owners(sched), enter_owner, owners);
+    for (guint i = 0; i < index_owners(sched)->len; i++) {
+        Owner *owner = index_owners(sched)->pdata[i];
+        owner->last_blocked = NULL;
+        if (owner->groups)
+            g_ptr_array_add(owners, owner);
+    }
     reserve_reset(sched->machine);
     for (guint i = 0; i < honoured->len; i++)
         honour_reservation(&pass, g_array_index(honoured, JobId, i));
@@ -292,8 +283,8 @@ void match_pass(Sched *sched)
     if (groups_are_deferred(sched))
         match_again_next_second(sched);
     /* Only now, so that a job which takes over from its like costs the store nothing. */
-    if (!sched->matcher->is_due)
-        g_hash_table_foreach(index_owners(sched), save_share, NULL);
+    for (guint i = 0; !sched->matcher->is_due && i < index_owners(sched)->len; i++)
+        share_save(index_owners(sched)->pdata[i]);
 }
 
 void match_init(Sched *sched)

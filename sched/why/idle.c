@@ -180,11 +180,6 @@ static void say_sizes(const Job *job, const Analysis *analysis, GString *out)
             plural(machine->slots->len));
 }
 
-static void count_queued(gpointer uid G_GNUC_UNUSED, gpointer owner, gpointer count)
-{
-    *(guint *)count += group_queue_count_jobs(owner);
-}
-
 static void say_reservation(const Job *job, const Slot *slot, bool whole, GString *out)
 {
     g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
@@ -222,7 +217,8 @@ static void say_place(const Job *job, const Analysis *analysis, GString *out)
         return;
 
     guint ahead = group_queue_count_ahead(job);
-    g_hash_table_foreach(index_owners(job_sched(job)), count_queued, &all);
+    for (guint i = 0; i < index_owners(job_sched(job))->len; i++)
+        all += group_queue_count_jobs(index_owners(job_sched(job))->pdata[i]);
     say(out, "Its place in line is %u of %u among the jobs of %s, by JobPrio and then age.",
         ahead + 1, own, job->owner->name);
     if (all > own)
