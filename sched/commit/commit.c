@@ -1,8 +1,6 @@
 #include "sched/commit/commit.h"
 
 #include "conf/attributes.h"
-#include "sched/commit/room.h"
-#include "sched/commit/settle.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"

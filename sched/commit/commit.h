@@ -18,3 +18,24 @@ void transaction_flush_loaded(Sched *sched);
 
 /* At the close: stores those figures, and the usage series of running jobs. */
 void transaction_save_extras(Sched *sched);
+
+/* Draws the consequences of changes, until there are no more: policies, then matches.
+ * `at_start` for the jobs that have just been loaded. */
+void sched_settle(Sched *sched, bool at_start);
+/* Settles every job afresh: at once if there are few, and otherwise as a task, during which none
+ * starts. */
+void settle_all_soon(Sched *sched);
+
+/* Who may spend the store's reserve when its disk is full. */
+/* Of the coming commit: the daemon's own changes may, and writes that stop or drop jobs. */
+bool room_is_deserved(const Sched *sched);
+
+/* Rebuilds the queue from the store. */
+int sched_load(Sched *sched, GError **error);
+
+/* Takes a record of a large order that the last daemon left unfinished. False if it makes no sense.
+ */
+bool large_order_restore(Sched *sched, const char *key, const char *value);
+
+/* Carries on with the large submissions that the last daemon left unfinished. */
+void large_submits_resume(Sched *sched);

@@ -2,7 +2,6 @@
  * refusal ends it. Then it is stored, and carried out with a record of how far it has come; a job
  * that would refuse by then has changed meanwhile, and is skipped. After a restart no room is set
  * aside for it, so a job that has none is skipped too. */
-#include "sched/commit/large_order.h"
 
 #include "sched/commit/commit.h"
 #include "sched/core/quota.h"

@@ -2,7 +2,6 @@
  * submitted from the first to the last, or discarded from the last to the first. So the store tells
  * which way an unfinished large submission was going: it is to be discarded if its first job is
  * still staged. */
-#include "sched/commit/large_submit.h"
 
 #include "conf/attributes.h"
 #include "conf/backport.h"

@@ -1,8 +1,6 @@
-#include "sched/commit/load.h"
-
 #include "conf/backport.h"
 #include "exec/account.h"
-#include "sched/commit/large_order.h"
+#include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"

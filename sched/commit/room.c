@@ -1,5 +1,4 @@
-#include "sched/commit/room.h"
-
+#include "sched/commit/commit.h"
 #include "sched/core/transaction.h"
 #include "sched/match/machine.h"
 

@@ -1,6 +1,5 @@
-#include "sched/commit/settle.h"
-
 #include "conf/attributes.h"
+#include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
