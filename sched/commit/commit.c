@@ -15,7 +15,6 @@
 #include "sched/match/match.h"
 #include "sched/policy/retention.h"
 #include "sched/run/run.h"
-#include "sched/run/samples.h"
 #include "sched/slot.h"
 #include "sched/store/store.h"
 

@@ -16,7 +16,6 @@
 #include "sched/policy/request.h"
 #include "sched/policy/shortage.h"
 #include "sched/run/run.h"
-#include "sched/run/samples.h"
 
 /* The log gets a new peak when it is this much above the last one there, and no sooner than
  * this, so that a log grows with the logarithm of the job's size. */

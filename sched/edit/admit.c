@@ -11,7 +11,7 @@
 #include "sched/edit/kinds.h"
 #include "sched/edit/write.h"
 #include "sched/policy/request.h"
-#include "sched/run/environment.h"
+#include "sched/run/run.h"
 
 int admit_check_quota(const Owner *owner, bool stays_draft, GError **error)
 {

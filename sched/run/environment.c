@@ -1,10 +1,9 @@
-#include "sched/run/environment.h"
-
 #include "conf/attributes.h"
 #include "exec/account.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
+#include "sched/run/run.h"
 
 static const char *const thread_counts[] = {"CUBACORES",
                                             "GOMAXPROCS",

@@ -12,7 +12,6 @@
 #include "sched/core/signals.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
-#include "sched/run/environment.h"
 #include "sched/store/store.h"
 
 void run_free(Run *run)

@@ -1,8 +1,7 @@
-#include "sched/run/samples.h"
-
 #include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/request.h"
+#include "sched/run/run.h"
 #include "sched/store/store.h"
 
 /* A crash costs at most this much of the picture; the peaks are safe with the executor. */
