@@ -1,6 +1,7 @@
 #include "sched/why/held.h"
 
 #include "conf/attributes.h"
+#include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/dag/hooks.h"
@@ -9,7 +10,6 @@
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/start.h"
-#include "sched/why/deferral.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"
 
@@ -141,6 +141,18 @@ static void say_time_cure(const Job *job, gint64 code, GString *out)
     }
 }
 
+static void deferral_say_cure(const Job *job, GString *out)
+{
+    say(out, "To have it start without regard to the time:");
+    for (guint i = 0; i <= CRON_FIELDS; i++) {
+        const char *name = i < CRON_FIELDS ? cron_attribute(i) : ATTR_DeferralTime;
+        g_autofree char *line = g_strconcat(name, " = undefined", NULL);
+        g_autofree char *command = job_echo(job, line, "ad");
+        if (job_expr(job, name))
+            say(out, "  %s", command);
+    }
+}
+
 static void say_output_cure(const Job *job, GString *out)
 {
     say(out, "All that it wrote is in its stdout and stderr, until it starts afresh.");
@@ -206,4 +218,16 @@ void say_rerun(const Job *job, GString *out)
         say_command(out, "To give it more memory:", memory_cure(job));
     if (job->state != JOB_REMOVED || say_obstacles(job, out))
         say_command(out, "To run it again:", job_echo(job, "rerun", "ctl"));
+}
+
+bool deferral_explain_wait(const Job *job, GString *out)
+{
+    if (!start_is_deferred(job))
+        return false;
+
+    g_autofree char *date = start_date_text(job_int(job, NOTE_DEFERRED_TO));
+    say(out, "idle, not yet started: it waits until %s, by %s.", date,
+        ad_string(job->ad, NOTE_DEFERRED_BY));
+    deferral_say_cure(job, out);
+    return true;
 }

@@ -8,3 +8,5 @@ void held_explain(const Job *job, GString *out);
 void held_say_cures(const Job *job, GString *out);
 /* For a job that failed or was removed. */
 void say_rerun(const Job *job, GString *out);
+/* False, and says nothing, unless the job waits for its time. */
+bool deferral_explain_wait(const Job *job, GString *out);

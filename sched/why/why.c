@@ -13,7 +13,6 @@
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 #include "sched/why/clauses.h"
-#include "sched/why/deferral.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/process.h"
