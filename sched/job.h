@@ -101,10 +101,9 @@ void job_why_short(Sched *sched, const Job *job, GString *out);
 void job_why_alone(const Job *job, GString *out);
 
 /* LogEntry, oldest first. Entries are only ever added. The array owns their facts. */
-GArray *job_log(Sched *sched, const Job *job);
+GArray *job_log_from(const Job *job, guint64 from);
 /* How many entries it has had. A long log loses old ones, and has a generic one in their place. */
 guint64 job_log_length(const Job *job);
-GArray *job_log_from(const Job *job, guint64 from);
 
 /* How many of the newest entries have yet to reach the file that UserLog names. Until none has,
  * the job is not at rest and stays in the queue. */

@@ -115,7 +115,7 @@ static int show_usage(const Call *call, GString *out, GError **error G_GNUC_UNUS
 static int show_plot(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GArray) samples = job_samples(call->sched, call->job);
-    g_autoptr(GArray) log = job_log(call->sched, call->job);
+    g_autoptr(GArray) log = job_log_from(call->job, 0);
     g_autofree char *title = node_name_of_job(call->node->job, job_name(call->job));
 
     usage_print_plot(title, samples, log, out);
@@ -124,7 +124,7 @@ static int show_plot(const Call *call, GString *out, GError **error G_GNUC_UNUSE
 
 static int show_attempts(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(GArray) log = job_log(call->sched, call->job);
+    g_autoptr(GArray) log = job_log_from(call->job, 0);
 
     usage_print_attempts(log, out);
     return 0;

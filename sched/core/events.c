@@ -134,7 +134,7 @@ static Ad *gather_facts(const Job *job, LogKind kind)
     return facts;
 }
 
-static void note_entry(Job *job)
+void job_log_note_entry(Job *job)
 {
     job_touch(job);
     job->before->logged = true;
@@ -153,12 +153,7 @@ void job_log_add(Job *job, LogKind kind, const char *reason)
     if (reason && *reason)
         ad_set_string(pending.entry.facts, ATTR_Reason, reason);
     g_array_append_val(sched->events->log_entries, pending);
-    note_entry(job);
-}
-
-void job_log_add_submitted(Job *job)
-{
-    note_entry(job);
+    job_log_note_entry(job);
 }
 
 guint job_log_unwritten(const Job *job)
@@ -266,11 +261,6 @@ guint64 job_log_length(const Job *job)
     if (job->state == JOB_DRAFT)
         return 0;
     return 1 + (has_rows ? store_last_log_entry(job_sched(job)->store, job->id) : 0);
-}
-
-GArray *job_log(Sched *sched G_GNUC_UNUSED, const Job *job)
-{
-    return job_log_from(job, 0);
 }
 
 GArray *job_log_from(const Job *job, guint64 from)

@@ -13,8 +13,8 @@ void events_add(const Job *job, const char *name, const char *detail);
 guint events_pending(const Sched *sched);
 void events_truncate(Sched *sched, guint count);
 void job_log_add(Job *job, LogKind kind, const char *reason);
-/* For the entry that follows from the ad. */
-void job_log_add_submitted(Job *job);
+/* Only notes that there is one: enough for the first, which follows from the ad. */
+void job_log_note_entry(Job *job);
 
 /* After the jobs are loaded: charges their logs. */
 void events_load(Sched *sched);

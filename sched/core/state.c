@@ -278,7 +278,7 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     job_reindex(job);
     events_add(job, events[event].name, reason);
     if (event == EVENT_SUBMIT)
-        job_log_add_submitted(job);
+        job_log_note_entry(job);
     else if (events[event].log_kind != NOT_LOGGED)
         job_log_add(job, (LogKind)events[event].log_kind, reason);
     return STEP_TAKEN;

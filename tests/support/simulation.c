@@ -274,7 +274,7 @@ char *sim_picture(Simulation *sim)
     SIM_EACH_JOB(sim, job, ANY_STATE)
     {
         g_autoptr(Ad) ad = job_public_ad(job);
-        g_autoptr(GArray) log = job_log(sim->sched, job);
+        g_autoptr(GArray) log = job_log_from(job, 0);
         g_string_append_printf(out, "## %s, %u log entries\n", job_id_text(job_id(job)).text,
                                log->len);
         job_why(sim->sched, job, out);
