@@ -79,11 +79,11 @@ const Context *job_context(const Job *job);
 /* Cheaper, but its environment may be that of another of the owner's jobs. */
 const Context *job_identity(const Job *job);
 /* What the job gets: its context's, and what its slot and the executor add. */
-char **job_environment(Sched *sched, const Job *job);
+char **job_environment(const Job *job);
 int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const *environment,
                           GError **error);
 /* The `limits` file. */
-void job_print_limits(Sched *sched, const Job *job, GString *out);
+void job_print_limits(const Job *job, GString *out);
 /* The absolute path of the real file. */
 char *job_output_path(Sched *sched, const Job *job, Stream stream);
 /* The numbers, as guint32, of the attempts whose output may have been set aside; and its path, or
@@ -95,8 +95,8 @@ char *job_earlier_output(Sched *sched, const Job *job, Stream stream, guint32 at
 int job_order(Sched *sched, uid_t user, Job *job, const char *line, GError **error);
 
 /* The `why` file, and a few words for the `queue` table. Users' text in both is made safe. */
-void job_why(Sched *sched, const Job *job, GString *out);
-void job_why_short(Sched *sched, const Job *job, GString *out);
+void job_why(const Job *job, GString *out);
+void job_why_short(const Job *job, GString *out);
 /* Without a word of the DAG that it may belong to. */
 void job_why_alone(const Job *job, GString *out);
 

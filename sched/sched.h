@@ -92,7 +92,7 @@ typedef struct {
 
 /* The attribute files, such as "MemoryUsage" and "+Tag", that now read differently. It takes
  * work: ask only for jobs that someone may be watching. */
-GPtrArray *job_change_attributes(Sched *sched, const JobChange *change);
+GPtrArray *job_change_attributes(const JobChange *change);
 
 typedef enum {
     SLOT_CREATED,

@@ -68,7 +68,7 @@ static bool file_exists(Node *directory, const char *name)
 
 static void modify_job_files(Node *directory, const JobChange *change)
 {
-    g_autoptr(GPtrArray) attributes = job_change_attributes(directory->tree->sched, change);
+    g_autoptr(GPtrArray) attributes = job_change_attributes(change);
     guint triggers = triggers_of(change, attributes);
 
     for (const Entry *row = job_entry.directory->rows; row->name; row++)

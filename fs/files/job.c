@@ -20,7 +20,7 @@ static int store_order(const Call *call, const char *text, GError **error)
 
 static int show_why(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    job_why(call->sched, call->job, out);
+    job_why(call->job, out);
     return 0;
 }
 
@@ -44,7 +44,7 @@ static int show_ad_json(const Call *call, GString *out, GError **error G_GNUC_UN
 
 static int show_limits(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    job_print_limits(call->sched, call->job, out);
+    job_print_limits(call->job, out);
     return 0;
 }
 

@@ -33,7 +33,7 @@ static WholeValue *whole_value_new(const WholeValueKind *kind, const Input *inpu
                           .appends = input->handle->flags & O_APPEND,
                           .shown = g_string_new(NULL),
                           .context = context_ref((Context *)job_context(call->job)),
-                          .environment = job_environment(call->sched, call->job),
+                          .environment = job_environment(call->job),
                           .typed = g_string_new(NULL),
                           .separator = '\n'};
     for (char **each = value->environment; *each; each++)
@@ -169,7 +169,7 @@ const InputOps command_input = {.raw = true,
 
 int environment_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    g_auto(GStrv) environment = job_environment(call->sched, call->job);
+    g_auto(GStrv) environment = job_environment(call->job);
 
     for (char **each = environment; *each; each++)
         text_append_line(out, "", *each);

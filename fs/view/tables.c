@@ -106,7 +106,7 @@ static void add_job(Slice *slice, const Listing *listing, const Job *job)
     } else if (listing->is_history) {
         add_history_row(slice, job_id(job), job_state(job), given);
     } else {
-        job_why_short(slice->call->sched, job, g_string_truncate(slice->reason, 0));
+        job_why_short(job, g_string_truncate(slice->reason, 0));
         add_row(slice, job_id(job), job_state(job), job_ad(job), slice->reason->str);
     }
 }

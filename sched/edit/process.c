@@ -73,7 +73,7 @@ static char **added_environment(const Job *job)
     return overlay(run_environment(job), executor->ops->own_environment(executor, run, job->ad));
 }
 
-char **job_environment(Sched *sched G_GNUC_UNUSED, const Job *job)
+char **job_environment(const Job *job)
 {
     return overlay(g_strdupv(job_context(job)->environment), added_environment(job));
 }
@@ -109,7 +109,7 @@ static int check_environment(const char *const *environment, GError **error)
 int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const *environment,
                           GError **error)
 {
-    g_auto(GStrv) current = job_environment(sched, job);
+    g_auto(GStrv) current = job_environment(job);
     int result = write_begin(sched, user, job, error);
 
     if (result < 0 || g_strv_equal((const char *const *)current, environment))
@@ -137,7 +137,7 @@ int job_environment_write(Sched *sched, uid_t user, Job *job, const char *const 
     return shared_bytes(job->context) > old_bytes ? quota_check(job, 0, error) : 0;
 }
 
-void job_print_limits(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+void job_print_limits(const Job *job, GString *out)
 {
     context_print_limits(job_context(job), out);
     if (run_is_current(job))

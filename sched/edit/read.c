@@ -124,7 +124,7 @@ static void compare_if_gone(const char *name, Expr *expr, void *data)
         compare_attribute(name, expr, data);
 }
 
-GPtrArray *job_change_attributes(Sched *sched G_GNUC_UNUSED, const JobChange *change)
+GPtrArray *job_change_attributes(const JobChange *change)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 

@@ -226,7 +226,7 @@ void job_why_alone(const Job *job, GString *out)
     say_history(job, out);
 }
 
-void job_why(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+void job_why(const Job *job, GString *out)
 {
     job_why_alone(job, out);
     dag_explain_member(job, out);
@@ -241,7 +241,7 @@ static void append_clipped(GString *out, const char *text)
     g_string_append_printf(out, is_long ? "%s..." : "%s", is_long ? clipped : safe);
 }
 
-void job_why_short(Sched *sched G_GNUC_UNUSED, const Job *job, GString *out)
+void job_why_short(const Job *job, GString *out)
 {
     if (job_is_dag(job))
         dag_explain_briefly(job, out);

@@ -262,7 +262,7 @@ char *sim_why(Simulation *sim, const Job *job)
 {
     GString *text = g_string_new(NULL);
 
-    job_why(sim->sched, job, text);
+    job_why(job, text);
     return g_string_free(text, FALSE);
 }
 
@@ -277,7 +277,7 @@ char *sim_picture(Simulation *sim)
         g_autoptr(GArray) log = job_log_from(job, 0);
         g_string_append_printf(out, "## %s, %u log entries\n", job_id_text(job_id(job)).text,
                                log->len);
-        job_why(sim->sched, job, out);
+        job_why(job, out);
         ad_print_long(ad, out);
     }
     for (guint i = 0; i < slots->len; i++) {

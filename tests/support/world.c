@@ -254,7 +254,7 @@ static void check_idle(World *world, const Job *job)
         job_int(job, "MemoryUsage") > sim_number(world->sim, job, "RequestMemory"))
         give_up(world, job, "is idle with MemoryUsage above its request");
 
-    job_why_short(world->sim->sched, job, brief);
+    job_why_short(job, brief);
     if (strcmp(brief->str, "never: After") != 0 &&
         g_str_has_prefix(brief->str, "never") == world_could_run(world, job))
         give_up(world, job, "is told the wrong one of never and not yet");

@@ -89,7 +89,7 @@ static void assert_brief(JobId id, const char *text)
 {
     g_autoptr(GString) brief = g_string_new(NULL);
 
-    job_why_short(sim->sched, job(id), brief);
+    job_why_short(job(id), brief);
     ck_assert_str_eq(brief->str, text);
 }
 

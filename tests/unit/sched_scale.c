@@ -127,12 +127,12 @@ START_TEST(the_short_reason_tries_every_slot_once_for_a_group)
 
     SIM_EACH_JOB(sim, job, JOB_IDLE)
     {
-        job_why_short(sim->sched, job, g_string_truncate(reason, 0));
+        job_why_short(job, g_string_truncate(reason, 0));
         ck_assert_str_eq(reason->str, "not yet: busy");
     }
     ck_assert_uint_lt(judgements(sim) - before, 100);
     ck_assert_int_eq(sim_reload(sim, "machine = { cpus = 1; memory = 5; };"), 0);
-    job_why_short(sim->sched, jobs->pdata[200], g_string_truncate(reason, 0));
+    job_why_short(jobs->pdata[200], g_string_truncate(reason, 0));
     ck_assert_str_eq(reason->str, "never: RequestMemory");
 }
 END_TEST
