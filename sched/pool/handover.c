@@ -178,9 +178,9 @@ void pool_queue(Job *job, bool may_start)
         settle_refused(job);
 
     if (may_start)
-        pool_line_join(job);
+        pending_join(job);
     else
-        pool_line_leave(job);
+        pending_leave(job);
     if (job->claim && !job_slot(job) && !job_int(job, NOTE_STOPPING))
         settle_waiting(job);
 }

@@ -44,7 +44,7 @@ void pool_open(Sched *sched, Pool *pool, const ExecListener *started)
     sched->pool->started = started;
     sched->pool->machines =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ad_unref);
-    pool_line_init(sched->pool);
+    pending_init(sched->pool);
     pool_take_machines(sched);
     pool_listen(pool, &pool_listener, sched);
 }
@@ -56,7 +56,7 @@ void pool_close(Sched *sched)
     if (!link)
         return;
     g_hash_table_unref(link->places);
-    g_hash_table_unref(link->lines);
+    g_hash_table_unref(link->pending);
     g_hash_table_unref(link->hopeless);
     g_hash_table_unref(link->machines);
     g_free(link);

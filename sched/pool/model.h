@@ -25,7 +25,7 @@ extern const NeedKind need_kinds[NEED_COUNT];
 struct PoolLink {
     Pool *pool;
     const ExecListener *started; /* for runs that have started */
-    GHashTable *lines;           /* Owner to a GSequence of those not yet handed over */
+    GHashTable *pending;         /* Owner to a GSequence of those not yet handed over */
     GHashTable *places;          /* JobId to its place in one */
     GHashTable *hopeless;        /* JobId: those kept back because no machine fits them */
     GHashTable *machines;        /* a slot's name to its Ad */
@@ -53,10 +53,10 @@ void pool_take_machines(Sched *sched);
 char *pool_new_slot_name(const Sched *sched, const char *machine);
 
 /* pending.c */
-void pool_line_init(PoolLink *link);
-void pool_line_join(Job *job);
-void pool_line_leave(const Job *job);
-guint pool_line_ahead(const Job *job);
+void pending_init(PoolLink *link);
+void pending_join(Job *job);
+void pending_leave(const Job *job);
+guint pending_ahead(const Job *job);
 
 /* handover.c */
 void pool_hand_over(Job *job);

@@ -1,4 +1,4 @@
-/* Each owner's line of jobs that have yet to be handed over, by JobPrio and then age. Sharing the
+/* Each owner's jobs that have yet to be handed over, by JobPrio and then age. Sharing the
  * pool between owners is the engine's business. */
 #include "conf/attributes.h"
 #include "conf/backport.h"
@@ -23,9 +23,9 @@ static int compare_entries(gconstpointer a, gconstpointer b, gpointer data G_GNU
     return job_id_compare(&left->id, &right->id);
 }
 
-void pool_line_init(PoolLink *link)
+void pending_init(PoolLink *link)
 {
-    link->lines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_sequence_free);
+    link->pending = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_sequence_free);
     link->places = g_hash_table_new(job_id_hash, g_int64_equal);
     link->hopeless = g_hash_table_new_full(job_id_hash, g_int64_equal, g_free, NULL);
 }
@@ -39,30 +39,30 @@ static void leave(const PoolLink *link, JobId id)
     g_hash_table_remove(link->hopeless, &id);
 }
 
-void pool_line_leave(const Job *job)
+void pending_leave(const Job *job)
 {
     leave(job_sched(job)->pool, job->id);
 }
 
-void pool_line_join(Job *job)
+void pending_join(Job *job)
 {
     Sched *sched = job_sched(job);
     PoolLink *link = sched->pool;
-    GSequence *line = g_hash_table_lookup(link->lines, job->owner);
+    GSequence *queue = g_hash_table_lookup(link->pending, job->owner);
     Entry *entry = g_new(Entry, 1);
 
-    if (!line) {
-        line = g_sequence_new(g_free);
-        g_hash_table_insert(link->lines, job->owner, line);
+    if (!queue) {
+        queue = g_sequence_new(g_free);
+        g_hash_table_insert(link->pending, job->owner, queue);
     }
     leave(link, job->id);
     *entry = (Entry){job->id, job_int(job, ATTR_JobPrio)};
     g_hash_table_insert(link->places, &entry->id,
-                        g_sequence_insert_sorted(line, entry, compare_entries, NULL));
+                        g_sequence_insert_sorted(queue, entry, compare_entries, NULL));
     sched->matcher->is_due = true;
 }
 
-guint pool_line_ahead(const Job *job)
+guint pending_ahead(const Job *job)
 {
     GSequenceIter *place = g_hash_table_lookup(job_sched(job)->pool->places, &job->id);
 
@@ -92,16 +92,16 @@ static void keep_back(Job *job)
                     sched_now_us(sched) + sched->config->pool.poll_interval_s * G_USEC_PER_SEC);
 }
 
-static void pass_line(gpointer key, gpointer line, gpointer data G_GNUC_UNUSED)
+static void pass_owner(gpointer key, gpointer queue, gpointer data G_GNUC_UNUSED)
 {
     const Owner *owner = key;
     Sched *sched = owner->sched;
 
-    if (owner->pauses > 0 || g_sequence_is_empty(line))
+    if (owner->pauses > 0 || g_sequence_is_empty(queue))
         return;
     for (gint64 room = sched->config->pool.max_jobs - count_handed_over(owner);
-         room > 0 && !g_sequence_is_empty(line);) {
-        JobId id = ((Entry *)g_sequence_get(g_sequence_get_begin_iter(line)))->id;
+         room > 0 && !g_sequence_is_empty(queue);) {
+        JobId id = ((Entry *)g_sequence_get(g_sequence_get_begin_iter(queue)))->id;
         Job *job = queue_find(sched, id);
 
         leave(sched->pool, id);
@@ -119,5 +119,5 @@ static void pass_line(gpointer key, gpointer line, gpointer data G_GNUC_UNUSED)
 
 void pool_pass(Sched *sched)
 {
-    g_hash_table_foreach(sched->pool->lines, pass_line, NULL);
+    g_hash_table_foreach(sched->pool->pending, pass_owner, NULL);
 }

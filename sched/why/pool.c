@@ -101,7 +101,7 @@ static char *describe(const Job *job, Wait wait)
     case WAITS_IN_LINE:
         return g_strdup_printf(
             "%s already has %" N " jobs of %s (pool.max_jobs), and %u more go first", title,
-            job_sched(job)->config->pool.max_jobs, job->owner->name, pool_line_ahead(job));
+            job_sched(job)->config->pool.max_jobs, job->owner->name, pending_ahead(job));
     case WAITS_FOR_ENGINE:
     case WAITS_TO_GO:
         return g_strdup_printf("it is being handed to %s", title);
