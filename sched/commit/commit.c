@@ -1,6 +1,5 @@
 #include "sched/commit/commit.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
@@ -9,7 +8,6 @@
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
 #include "sched/dag/hooks.h"
-#include "sched/edit/given.h"
 #include "sched/match/group.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"

@@ -3,7 +3,6 @@
  * which way an unfinished large submission was going: it is to be discarded if its first job is
  * still staged. */
 
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/commit/commit.h"
 #include "sched/core/edit.h"

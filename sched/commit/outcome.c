@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "conf/attributes.h"
 #include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"

@@ -1,4 +1,3 @@
-#include "conf/attributes.h"
 #include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"

@@ -2,7 +2,6 @@
 #include "sched/core/command.h"
 
 #include "conf/arguments.h"
-#include "conf/attributes.h"
 #include "conf/text.h"
 
 #define SHELL "/bin/sh"

@@ -1,6 +1,5 @@
 #include "sched/core/events.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/quota.h"
 #include "sched/core/transaction.h"

@@ -1,7 +1,5 @@
 /* What anyone may ask about a job. */
-#include "sched/job.h"
 
-#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "exec/account.h"
 #include "sched/core/edit.h"

@@ -5,6 +5,7 @@
  * work: put the ad back, and derive again. */
 #pragma once
 
+#include "conf/attributes.h"
 #include "conf/budget.h"
 #include "conf/refusal.h"
 #include "sched/core/clock.h"

@@ -1,6 +1,5 @@
 #include "sched/core/request.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 
 #define LAST_RESORT_MIB 256

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 
 static bool is_under_way(const Job *job)

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 

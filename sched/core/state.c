@@ -3,7 +3,6 @@
 #include "exec/transfer.h"
 #include <signal.h>
 
-#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"

@@ -1,5 +1,4 @@
 /* A DAG's own job: starting, going through the stages, stopping for held nodes, and ending. */
-#include "conf/attributes.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/quota.h"

@@ -1,5 +1,4 @@
 /* Reading a DAG, and what its own job is to be like. All of it blocks. */
-#include "conf/attributes.h"
 #include "sched/dag/model.h"
 
 #define JOB_UNIVERSE_SCHEDULER 7

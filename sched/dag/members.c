@@ -1,6 +1,5 @@
 /* The jobs of a node's step. Each is counted under one state, so a job's change costs the same
  * however many the step has. */
-#include "conf/attributes.h"
 #include "sched/core/index.h"
 #include "sched/core/task.h"
 #include "sched/dag/model.h"

@@ -1,6 +1,5 @@
 #include "sched/dag/node_submit.h"
 
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/placement.h"
 #include "sched/core/quota.h"

@@ -1,6 +1,5 @@
 /* Verbs on a DAG. Whoever changes its job's state, a person or a policy, the nodes follow when the
  * job is settled; a sub-DAG then passes it on in the same way. */
-#include "conf/attributes.h"
 #include "sched/dag/model.h"
 #include "sched/edit/order.h"
 #include "sched/policy/memory.h"

@@ -1,5 +1,4 @@
 /* A node's record as it is stored: an ad of the members that are not 0. */
-#include "conf/attributes.h"
 #include "sched/dag/model.h"
 
 static const struct {

@@ -1,6 +1,5 @@
 /* The job of a PRE, POST or HOLD script, and the words in its arguments. */
 #include "conf/arguments.h"
-#include "conf/attributes.h"
 #include "sched/dag/model.h"
 
 #define JOB_UNIVERSE_LOCAL 12

@@ -1,7 +1,6 @@
 /* Which ready steps may go, and in what order. A node whose category is full steps aside into the
  * category's queue, and comes back when there is room, so no node is passed over again and again.
  */
-#include "conf/attributes.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/dag/model.h"

@@ -1,6 +1,5 @@
 /* New jobs: drafts, lines of `run`, and jobs from submit descriptions. */
 #include "sched/edit/admit.h"
-#include "conf/attributes.h"
 #include "conf/runline.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"

@@ -1,7 +1,6 @@
 /* Finding a job's built-in attributes: the table's, and those of the machine's named resources. */
 #pragma once
 
-#include "conf/attributes.h"
 #include "sched/core/model.h"
 
 /* By its exact name, in any case; NULL if it is not built in. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "conf/arguments.h"
-#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/signals.h"

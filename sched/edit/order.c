@@ -1,6 +1,5 @@
 #include "sched/edit/order.h"
 
-#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"

@@ -1,6 +1,5 @@
 /* What a job runs, and with what: its command, environment, limits and output. */
 #include "conf/arguments.h"
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/text.h"
 #include "exec/transfer.h"

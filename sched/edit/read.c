@@ -1,5 +1,4 @@
 /* A job's attributes as files: their names, and what they read. */
-#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/value.h"

@@ -1,6 +1,5 @@
 #include "sched/edit/rights.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
 #include "sched/match/claim.h"

@@ -1,5 +1,4 @@
 
-#include "conf/attributes.h"
 #include "sched/core/model.h"
 
 /* NULL past the last. The first is a digest of the environment, against which guesses could be

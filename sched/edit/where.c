@@ -1,5 +1,4 @@
 
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/value.h"

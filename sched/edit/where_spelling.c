@@ -1,5 +1,4 @@
 /* A misspelt name is `undefined`, and so would select no job, or every job, without a word. */
-#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/edit/attributes.h"
 

@@ -1,6 +1,5 @@
 #include "sched/edit/write.h"
 
-#include "conf/attributes.h"
 #include "conf/size.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"

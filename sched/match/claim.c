@@ -1,6 +1,5 @@
 #include "sched/match/claim.h"
 
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"

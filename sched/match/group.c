@@ -1,6 +1,5 @@
 #include "sched/match/group.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/match/group_needs.h"

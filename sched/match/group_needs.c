@@ -1,6 +1,5 @@
 #include "sched/match/group_needs.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/match/fit.h"
 #include "sched/match/share.h"

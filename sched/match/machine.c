@@ -1,7 +1,6 @@
 /* Divides the machine into slots, as the configuration says. */
 #include "sched/match/machine.h"
 
-#include "conf/attributes.h"
 #include "sched/match/fit.h"
 
 #define UNSPECIFIED (-1)

@@ -1,6 +1,5 @@
 #include "sched/match/match.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"

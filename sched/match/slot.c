@@ -1,7 +1,6 @@
 /* Slots as users see and change them. */
 #include "sched/slot.h"
 
-#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"

@@ -8,14 +8,12 @@
  * Jobs with the same list and epoch share a Wait, which follows from the ads alone. */
 #include "sched/policy/after.h"
 
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
 #include "sched/core/task.h"
 #include "sched/core/transaction.h"
 #include "sched/policy/after_list.h"
-#include "sched/queue.h"
 
 /* A rerun job's epoch until the order is over, since that may yet rerun its parents. */
 #define EPOCH_PENDING G_MAXINT64

@@ -1,6 +1,5 @@
 #include "sched/policy/after_list.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/select.h"
 #include "sched/core/shared.h"

@@ -1,6 +1,5 @@
 #include "sched/policy/exit.h"
 
-#include "conf/attributes.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"

@@ -1,6 +1,5 @@
 #include "sched/policy/grow.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"

@@ -1,6 +1,5 @@
 #include "sched/policy/memory.h"
 
-#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"

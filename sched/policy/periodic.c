@@ -1,6 +1,5 @@
 #include "sched/policy/periodic.h"
 
-#include "conf/attributes.h"
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"

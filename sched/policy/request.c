@@ -1,6 +1,5 @@
 #include "sched/policy/request.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/core/references.h"

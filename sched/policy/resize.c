@@ -1,6 +1,5 @@
 #include "sched/policy/resize.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/match/claim.h"

@@ -1,6 +1,5 @@
 #include "sched/policy/start.h"
 
-#include "conf/attributes.h"
 #include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"

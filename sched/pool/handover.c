@@ -1,7 +1,6 @@
 /* Giving a job to the engine, and keeping what the engine has in step with later edits. */
 #include <signal.h>
 
-#include "conf/attributes.h"
 #include "sched/core/index.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/claim.h"

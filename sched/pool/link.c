@@ -1,5 +1,4 @@
 /* The scheduler's link to a pool, and the orders that follow a commit. */
-#include "conf/attributes.h"
 #include "sched/core/transaction.h"
 #include "sched/pool/hooks.h"
 #include "sched/pool/model.h"

@@ -1,5 +1,4 @@
 /* The pool's machines: which could fit a job, and how they show in slots/. */
-#include "conf/attributes.h"
 #include "sched/match/claim.h"
 #include "sched/match/machine.h"
 #include "sched/policy/request.h"

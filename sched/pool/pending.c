@@ -1,6 +1,5 @@
 /* Each owner's jobs that have yet to be handed over, by JobPrio and then age. Sharing the
  * pool between owners is the engine's business. */
-#include "conf/attributes.h"
 #include "conf/backport.h"
 #include "sched/core/index.h"
 #include "sched/match/claim.h"

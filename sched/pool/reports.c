@@ -1,5 +1,4 @@
 /* What the engine reports of a job. Once it runs, it is a job like any other. */
-#include "conf/attributes.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
 #include "sched/core/transaction.h"

@@ -1,4 +1,3 @@
-#include "conf/attributes.h"
 #include "exec/account.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"

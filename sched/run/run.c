@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "conf/arguments.h"
-#include "conf/attributes.h"
 #include "conf/matchtime.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"

@@ -1,4 +1,3 @@
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/request.h"
 #include "sched/run/run.h"

@@ -1,6 +1,5 @@
 #include "sched/why/analysis.h"
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/policy/after.h"
 #include "sched/policy/shortage.h"

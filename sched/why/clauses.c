@@ -1,6 +1,5 @@
 #include "sched/why/clauses.h"
 
-#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"

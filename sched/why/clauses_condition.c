@@ -1,5 +1,4 @@
 /* Which clauses of one condition stand between one job and one slot. */
-#include "conf/attributes.h"
 #include "sched/why/clauses.h"
 
 Condition condition_requirements(const Job *job, Slot *slot, View view)

@@ -1,5 +1,4 @@
 /* The `why` of a DAG: how far it is, and what is the matter with which node. */
-#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/dag/model.h"
 #include "sched/why/held.h"

@@ -1,6 +1,5 @@
 #include "sched/why/held.h"
 
-#include "conf/attributes.h"
 #include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"

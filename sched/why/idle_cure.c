@@ -1,6 +1,5 @@
 #include "sched/why/idle_cure.h"
 
-#include "conf/attributes.h"
 #include "conf/size.h"
 #include "sched/core/edit.h"
 #include "sched/why/clauses_spelling.h"

@@ -1,5 +1,4 @@
 /* The part of `why` that is about the pool. */
-#include "conf/attributes.h"
 #include "sched/policy/after.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"

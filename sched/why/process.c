@@ -1,6 +1,5 @@
 #include "sched/why/process.h"
 
-#include "conf/attributes.h"
 #include "exec/environment.h"
 #include "exec/keeper/command.h"
 #include "sched/core/edit.h"

@@ -1,5 +1,4 @@
 
-#include "conf/attributes.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/dag/hooks.h"

@@ -1,5 +1,4 @@
 /* The `why` file: the job's state in plain words, with the figures and the command to change it. */
-#include "conf/attributes.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
