@@ -10,13 +10,12 @@
 
 /* sched_finish(), for a part of a write that is answered later. */
 int transaction_finish(Sched *sched, int result, Sync sync, GError **error);
-/* Commits what the daemon has changed. Nobody is waiting for that, so it is synced a little later.
- */
+/* Commits what the daemon has changed. Nobody waits for that, so it is synced a little later. */
 int transaction_flush(Sched *sched, GError **error);
 /* The first of those. It may fail: a full disk must not keep people from reading their queue. */
 void transaction_flush_loaded(Sched *sched);
 
-/* At the close: stores those figures, and the usage series of running jobs. */
+/* At the close: stores the statistics, and the usage series of running jobs. */
 void transaction_save_extras(Sched *sched);
 
 /* Draws the consequences of changes, until there are no more: policies, then matches.
@@ -26,16 +25,13 @@ void sched_settle(Sched *sched, bool at_start);
  * starts. */
 void settle_all_soon(Sched *sched);
 
-/* Who may spend the store's reserve when its disk is full. */
-/* Of the coming commit: the daemon's own changes may, and writes that stop or drop jobs. */
+/* Whether the coming commit may spend the store's reserve when its disk is full: the daemon's own
+ * changes may, and writes that stop or drop jobs. */
 bool room_is_deserved(const Sched *sched);
 
 /* Rebuilds the queue from the store. */
 int sched_load(Sched *sched, GError **error);
-
-/* Takes a record of a large order that the last daemon left unfinished. False if it makes no sense.
- */
+/* Takes the record of a large order that was left unfinished. False if it makes no sense. */
 bool large_order_restore(Sched *sched, const char *key, const char *value);
-
 /* Carries on with the large submissions that the last daemon left unfinished. */
 void large_submits_resume(Sched *sched);

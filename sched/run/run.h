@@ -41,15 +41,12 @@ gint64 run_deadline_us(const Job *job);
 /* NULL unless that is a job's current run. */
 Job *job_of_run(Sched *sched, RunId run);
 
-/* A job's usage over time, in bounded space however long it runs. */
-/* Adds the latest usage of the job's run. */
+/* Adds the run's latest usage to a series that stays bounded however long the job runs. */
 void samples_add(Job *job, gint64 time_us, gint64 memory_kib);
 /* Within a commit: writes the series if that is due. */
 void samples_save(const Job *job);
 
-/* The variables that HTCondor gives a job. */
-/* Adds them to `added` for a job from a submit file, except those that the file gave it. */
+/* Adds HTCondor's variables for a job from a submit file, except those that the file gave it. */
 char **environment_add_htcondors(const Job *job, char **added);
-/* For the ad that a cluster shares, since a new daemon may start jobs before it knows any account.
- */
+/* For the ad that a cluster shares, as a new daemon may start jobs before it knows any account. */
 void environment_note_home(const Owner *owner, Ad *common);
