@@ -26,7 +26,7 @@
 #define NOTE_RELEASED_START ".ReleasedStart"    /* NumJobStarts at the last of those */
 #define NOTE_UNWRITTEN ".Unwritten"             /* how many log entries have yet to reach UserLog */
 #define NOTE_LOG_PROBLEM ".LogProblem"          /* why the last of them did not */
-#define NOTE_STAGED ".LargeSubmit" /* while it is staged: its large submission's first job */
+#define NOTE_STAGED ".Batch"       /* while it is staged: its large submission's first job */
 #define NOTE_NAME_FROM ".NameFrom" /* and the finished job whose name it took */
 #define NOTE_LOST_SUSPENSION ".LostSuspension" /* seconds, in runs that were cut short */
 #define NOTE_PROCESS_LIMIT ".ProcessLimit"     /* the bound on processes that its last run hit */
