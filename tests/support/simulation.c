@@ -258,7 +258,7 @@ gint64 sim_number(Simulation *sim, const Job *job, const char *name)
     return g_ascii_strtoll(text->str, NULL, 10);
 }
 
-char *sim_why(Simulation *sim, const Job *job)
+char *sim_why(Simulation *sim G_GNUC_UNUSED, const Job *job)
 {
     GString *text = g_string_new(NULL);
 
