@@ -1,4 +1,4 @@
-#include "sched/policy/grow.h"
+/* Giving a job more memory: in place if possible, else at its next start. */
 
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"

@@ -8,10 +8,8 @@
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
-#include "sched/policy/grow.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
-#include "sched/policy/resize.h"
 #include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT

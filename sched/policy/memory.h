@@ -24,3 +24,15 @@ void memory_ceiling_written(Job *job);
 int memory_check_release(const Job *job, GError **error);
 /* The command that gives the job more. */
 char *memory_cure(const Job *job);
+
+/* False if its slot has no room now. */
+bool grow_in_place(Job *job, gint64 used_mib);
+/* Grows the job, or leaves it paused while room is coming, or gives up its run. */
+void grow_paused(Job *job);
+/* The request to start again with, or 0 if the job's policy or the machine allows none. */
+gint64 grow_next_request(const Job *job);
+
+/* EBUSY, with nothing changed, if that cannot be done in place. */
+int resize_to_request(Job *job, GError **error);
+/* How that is done on this machine. */
+int resize_in_place(Job *job, gint64 wanted, GError **error);

@@ -1,9 +1,9 @@
-#include "sched/policy/resize.h"
-
+/* Changes what a running job has to what it requests. */
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/policy/memory.h"
 #include "sched/policy/request.h"
 #include "sched/run/run.h"
 
