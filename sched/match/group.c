@@ -2,7 +2,6 @@
 
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
-#include "sched/match/group_needs.h"
 #include "sched/match/group_queue.h"
 #include "sched/match/match.h"
 #include "sched/match/reserve.h"

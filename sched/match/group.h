@@ -71,3 +71,10 @@ static inline bool group_can_start(const Group *group)
 {
     return group && group->is_queued && !group->recheck_number;
 }
+
+/* Sets its rank, share and needs. False if no slot would take it, now or when empty. */
+bool group_find_needs(Group *group);
+static inline guint32 needs_amount(gint64 amount)
+{
+    return (guint32)CLAMP(amount, 0, G_MAXUINT32 - 1);
+}

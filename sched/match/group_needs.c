@@ -1,7 +1,7 @@
-#include "sched/match/group_needs.h"
-
+/* What the slots make of a group, as its first job shows. */
 #include "sched/core/edit.h"
 #include "sched/match/fit.h"
+#include "sched/match/group.h"
 #include "sched/match/share.h"
 
 static double best_rank(const Job *job)

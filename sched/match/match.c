@@ -7,7 +7,6 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/group_queue.h"
-#include "sched/match/preempt.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
 

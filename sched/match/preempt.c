@@ -1,11 +1,10 @@
-#include "sched/match/preempt.h"
+/* Preemption by a slot's Rank. */
 
 #include "sched/core/edit.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/reserve.h"
-
 typedef struct {
     Job *job;
     double rank;

@@ -3,7 +3,7 @@
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
-#include "sched/match/group_needs.h"
+#include "sched/match/group.h"
 #include "sched/match/match.h"
 
 void reserve_all_of(Slot *slot, const Job *job)

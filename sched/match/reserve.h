@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sched/match/group_queue.h"
+#include "sched/match/machine.h"
 
 typedef enum {
     RESERVE_HOPELESS, /* no slot would take the job even when empty */
@@ -34,3 +35,7 @@ bool reserve_admits(const Slot *slot, const Resources *need);
 bool reserve_is_open(const Machine *machine, const Slot *slot);
 /* They only shrink during a pass. */
 void reserve_find_openings(const Machine *machine, Openings *openings);
+
+/* Evicts jobs that a slot ranks below this one, if that makes room for it, and reserves the slot.
+ * Also true while such jobs are still leaving. */
+bool preempt_for(const Job *job);
