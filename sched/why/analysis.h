@@ -31,3 +31,7 @@ typedef struct {
 } Analysis;
 
 Analysis analysis_of(const Job *job);
+
+/* Makes the change that it offers to `trial`, a copy of a job. True if more may be in the way, and
+ * then `analysis` tells what. */
+bool idle_say_cure(Job *trial, Analysis *analysis, GString *out);

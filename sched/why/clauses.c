@@ -6,7 +6,6 @@
 #include "sched/edit/attributes.h"
 #include "sched/match/claim.h"
 #include "sched/policy/request.h"
-#include "sched/why/clauses_spelling.h"
 #include "sched/why/say.h"
 
 #define CLAUSES_SHOWN_MAX 40

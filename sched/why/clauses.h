@@ -23,3 +23,10 @@ char *condition_relaxed(Condition condition);
 void clauses_explain(const Job *job, View view, GString *out);
 /* If Requirements tests a slot's Memory, which is seldom what was meant. */
 void clauses_warn_of_memory(const Job *job, GString *out);
+
+/* "MY.", "TARGET." or nothing. */
+const char *scope_prefix(Scope scope);
+/* What to write in place of the name and its scope, or NULL. */
+char *name_meant(const Ad *my, const Ad *target, Scope scope, const char *name);
+/* The condition with such names put right, if that makes it true; else NULL. */
+char *condition_corrected(Condition condition);

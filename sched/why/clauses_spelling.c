@@ -1,8 +1,8 @@
-#include "sched/why/clauses_spelling.h"
-
+/* What was meant by a name that neither the job nor the slot defines. */
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
+#include "sched/why/clauses.h"
 
 #define CORRECTIONS_MAX 8
 

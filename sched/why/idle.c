@@ -9,7 +9,6 @@
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
-#include "sched/why/idle_cure.h"
 #include "sched/why/say.h"
 
 #define JOBS_NAMED_MAX 5

@@ -1,8 +1,8 @@
-#include "sched/why/idle_cure.h"
-
+/* The commands that would get an idle job started. */
 #include "conf/size.h"
 #include "sched/core/edit.h"
-#include "sched/why/clauses_spelling.h"
+#include "sched/why/analysis.h"
+#include "sched/why/clauses.h"
 #include "sched/why/say.h"
 
 #define SLOTS_NAMED_MAX 8
