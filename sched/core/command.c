@@ -1,8 +1,8 @@
-
-#include "sched/core/command.h"
+/* A job's Cmd and Arguments, as a shell would take them. job.h has the ways to ask. */
 
 #include "conf/arguments.h"
 #include "conf/text.h"
+#include "sched/core/edit.h"
 
 #define SHELL "/bin/sh"
 

@@ -47,3 +47,13 @@ char *job_file(const Job *job, const char *file);
 /* `echo TEXT > PATH`, to paste into a shell, and the same for one of the job's files. */
 char *shell_echo(const char *text, const char *path);
 char *job_echo(const Job *job, const char *text, const char *file);
+
+/* What runs a script given after -c: sh, or the interpreter of its #! line. NULL if that one takes
+ * no -c. */
+char *command_interpreter(const char *script);
+
+/* Today's number, always positive. `slot` may be NULL. */
+gint64 request_memory_mib(const Job *job, const Ad *slot);
+OnExceeded request_action(const Job *job);
+/* What the configuration gives a job that has none. */
+gint64 request_default_mib(const Job *job);

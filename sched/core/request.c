@@ -1,7 +1,6 @@
-#include "sched/core/request.h"
+/* What a job asks for in memory. policy/request.h guesses and raises it. */
 
 #include "sched/core/edit.h"
-
 #define LAST_RESORT_MIB 256
 
 gint64 request_default_mib(const Job *job)

@@ -3,7 +3,6 @@
 #include "conf/backport.h"
 #include "conf/text.h"
 #include "exec/transfer.h"
-#include "sched/core/command.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/quota.h"

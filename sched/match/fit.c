@@ -4,7 +4,6 @@
 
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
-#include "sched/core/request.h"
 
 Resources slot_room(const Machine *machine, const Slot *slot, View view)
 {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sched/core/model.h"
-#include "sched/core/request.h"
 
 bool request_follows_usage(const Ad *ad);
 /* What OnMemoryExceeded is unless someone sets it. */

@@ -7,7 +7,6 @@
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
-#include "sched/core/request.h"
 #include "sched/core/signals.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"

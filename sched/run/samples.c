@@ -1,5 +1,4 @@
 #include "sched/core/edit.h"
-#include "sched/core/request.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 
