@@ -4,7 +4,6 @@
 #include "exec/account.h"
 #include "sched/commit/commit.h"
 #include "sched/commit/dag_runner.h"
-#include "sched/commit/outcome.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"

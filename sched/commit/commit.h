@@ -5,6 +5,7 @@
  * change is refused. */
 #pragma once
 
+#include "exec/exec.h"
 #include "sched/core/transaction.h"
 #include "sched/store/store.h"
 
@@ -35,3 +36,6 @@ int sched_load(Sched *sched, GError **error);
 bool large_order_restore(Sched *sched, const char *key, const char *value);
 /* Carries on with the large submissions that the last daemon left unfinished. */
 void large_submits_resume(Sched *sched);
+
+/* Its data is the Sched. */
+extern const ExecListener outcome_listener;

@@ -1,4 +1,4 @@
-#include "sched/commit/outcome.h"
+/* Reports from the executor: usage, pauses and ends. */
 
 #include <math.h>
 

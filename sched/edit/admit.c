@@ -7,7 +7,7 @@
 #include "sched/core/quota.h"
 #include "sched/core/shared.h"
 #include "sched/core/state.h"
-#include "sched/edit/kinds.h"
+#include "sched/edit/attributes.h"
 #include "sched/edit/write.h"
 #include "sched/policy/request.h"
 #include "sched/run/run.h"

@@ -1,7 +1,8 @@
-#include "sched/edit/given.h"
-
+/* What a run was given stays on record when the job is edited afterwards: the first edit of an
+ * attribute after a run keeps the old value in a note. So a job that nobody edits costs nothing. */
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
+#include "sched/edit/write.h"
 
 #define RUNS_KEPT 10
 

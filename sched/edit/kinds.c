@@ -1,5 +1,5 @@
-#include "sched/edit/kinds.h"
-
+/* What each kind of attribute takes, as text and as a value. */
+#include "sched/edit/attributes.h"
 #include <math.h>
 
 #include "conf/arguments.h"

@@ -7,8 +7,6 @@
 #include "sched/core/events.h"
 #include "sched/core/quota.h"
 #include "sched/core/shared.h"
-#include "sched/edit/given.h"
-#include "sched/edit/rights.h"
 #include "sched/edit/write.h"
 #include "sched/run/run.h"
 

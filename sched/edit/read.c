@@ -2,7 +2,7 @@
 #include "conf/jobad.h"
 #include "sched/core/edit.h"
 #include "sched/core/value.h"
-#include "sched/edit/kinds.h"
+#include "sched/edit/attributes.h"
 #include "sched/policy/request.h"
 
 typedef struct {

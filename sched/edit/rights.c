@@ -1,7 +1,8 @@
-#include "sched/edit/rights.h"
-
+/* Administrators change requests, priorities and policies. What a job runs, its environment and its
+ * paths are for its owner and root. */
 #include "sched/core/edit.h"
 #include "sched/edit/attributes.h"
+#include "sched/edit/write.h"
 #include "sched/match/claim.h"
 
 /* Custom attributes never are: pools, transfers and the job itself give them meanings. */
