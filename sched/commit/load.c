@@ -1,3 +1,4 @@
+/* Rebuilds the queue from the store. */
 #include "conf/backport.h"
 #include "exec/account.h"
 #include "sched/commit/commit.h"

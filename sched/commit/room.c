@@ -1,3 +1,4 @@
+/* Who may spend the store's reserve when its disk is full. */
 #include "sched/commit/commit.h"
 #include "sched/core/transaction.h"
 #include "sched/match/machine.h"

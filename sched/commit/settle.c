@@ -1,3 +1,4 @@
+/* Draws the consequences of changes: policies, then matches. */
 #include "sched/commit/commit.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"

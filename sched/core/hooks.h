@@ -1,4 +1,5 @@
-/* The only calls that go from a floor to one above it. sched.c fills the table. */
+/* The calls that go from a floor to one above it, but for those of a Placement. sched.c fills both.
+ */
 #pragma once
 
 #include "sched/core/state.h"

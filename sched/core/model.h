@@ -34,7 +34,6 @@ typedef enum {
 #define HOLD_SUBCODE_DISK 104
 
 typedef struct Store Store;
-typedef struct Task Task;
 typedef struct Hooks Hooks;
 typedef struct Placement Placement;
 typedef struct SharedTable SharedTable;
@@ -47,7 +46,6 @@ typedef struct Shared Shared;
 typedef struct Machine Machine;
 typedef struct Claim Claim;
 typedef struct Group Group;
-
 typedef struct Dags Dags;
 typedef struct PoolLink PoolLink;
 typedef struct Afters Afters;
@@ -156,7 +154,6 @@ struct Sched {
     Matcher *matcher;
     Afters *afters;
     Retention *retention;
-
     Dags *dags;
     PoolLink *pool; /* NULL unless an engine runs the jobs */
 };

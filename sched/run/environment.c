@@ -1,3 +1,4 @@
+/* The variables that HTCondor gives a job. */
 #include "exec/account.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"

@@ -1,3 +1,4 @@
+/* A job's usage over time. */
 #include "sched/core/edit.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
