@@ -11,8 +11,9 @@
 
 typedef struct {
     Task task;
-    GArray *clusters;
     guint done;
+    guint count;
+    guint32 clusters[];
 } Unsettling;
 
 static Job *next_in_cluster(Sched *sched, guint32 cluster, const Job *after)
@@ -31,33 +32,29 @@ void cluster_unsettle(Sched *sched, guint32 cluster)
 static bool unsettle_some(Task *task)
 {
     Unsettling *work = (Unsettling *)task;
-    guint end = MIN(work->done + CLUSTERS_AT_ONCE, work->clusters->len);
+    guint end = MIN(work->done + CLUSTERS_AT_ONCE, work->count);
 
     for (; work->done < end; work->done++)
-        cluster_unsettle(task->sched, g_array_index(work->clusters, guint32, work->done));
-    return end < work->clusters->len;
-}
-
-static void unsettling_free(Task *task)
-{
-    g_array_unref(((Unsettling *)task)->clusters);
-    g_free(task);
+        cluster_unsettle(task->sched, work->clusters[work->done]);
+    return end < work->count;
 }
 
 void dag_unsettle_members(Dag *dag)
 {
-    Unsettling *work = g_new(Unsettling, 1);
+    Unsettling *work = g_malloc0(sizeof *work + dag_size(dag) * sizeof dag->nodes->clusters);
 
-    *work = (Unsettling){{dag->sched, unsettle_some, .free = unsettling_free},
-                         .clusters = g_array_new(FALSE, FALSE, sizeof(guint32))};
+    work->task = (Task){.sched = dag->sched, .step = unsettle_some};
     for (guint i = 0; i < dag_size(dag); i++) {
         const guint32 *clusters = dag->nodes[i].clusters;
         if (clusters[0])
-            g_array_append_val(work->clusters, clusters[0]);
+            work->clusters[work->count++] = clusters[0];
         if (clusters[1] && clusters[1] != clusters[0])
-            g_array_append_val(work->clusters, clusters[1]);
+            work->clusters[work->count++] = clusters[1];
     }
-    (unsettle_some(&work->task) ? task_start : unsettling_free)(&work->task);
+    if (unsettle_some(&work->task))
+        task_start(&work->task);
+    else
+        g_free(work);
 }
 
 Job *members_next(const Node *node, const Job *after)

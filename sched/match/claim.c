@@ -16,10 +16,7 @@
 
 static int compare_jobs(gconstpointer a, gconstpointer b)
 {
-    JobId left = (*(Job *const *)a)->id;
-    JobId right = (*(Job *const *)b)->id;
-
-    return (left > right) - (left < right);
+    return job_id_compare(&(*(Job *const *)a)->id, &(*(Job *const *)b)->id);
 }
 
 static void add_to_array(gpointer name G_GNUC_UNUSED, gpointer job, gpointer jobs)
