@@ -31,7 +31,7 @@ const Ad *slot_view(const Machine *machine, Slot *slot, View view)
         return ad;
     if (!ad) {
         ad = slot->views[view] = ad_new(slot->edits);
-        ad_set_string(ad, ATTR_State, slot_is_draining(slot) ? "Drained" : "Unclaimed");
+        ad_set_string(ad, ATTR_State, slot->is_draining ? "Drained" : "Unclaimed");
         ad_set_string(ad, ATTR_Activity, "Idle");
     }
     for (guint kind = 0; kind < machine->kind_count; kind++)

@@ -36,7 +36,7 @@ static bool fits_as_things_are(const Job *job)
     const GPtrArray *slots = job_sched(job)->machine->slots;
 
     for (guint i = 0; i < slots->len; i++)
-        if (!slot_is_draining(slots->pdata[i]) &&
+        if (!((Slot *)slots->pdata[i])->is_draining &&
             fit_judge(job, slots->pdata[i], VIEW_FREE, NULL) == FIT_YES)
             return true;
     return false;
@@ -67,7 +67,7 @@ bool group_find_needs(Group *group)
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         Resources need;
-        if (slot_is_draining(slot) || fit_judge(job, slot, VIEW_EMPTY, &need) != FIT_YES)
+        if (slot->is_draining || fit_judge(job, slot, VIEW_EMPTY, &need) != FIT_YES)
             continue;
         if (group->share == 0)
             group->share = share_of(machine, &need);

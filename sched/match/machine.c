@@ -66,7 +66,7 @@ Slot *machine_slot(const Machine *machine, const char *name)
 bool machine_is_draining(const Machine *machine)
 {
     for (guint i = 0; i < machine->slots->len; i++)
-        if (slot_is_draining(machine->slots->pdata[i]))
+        if (((Slot *)machine->slots->pdata[i])->is_draining)
             return true;
     return false;
 }

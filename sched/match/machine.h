@@ -99,8 +99,3 @@ bool machine_has_edits(const Machine *machine);
 void machine_save_edits(Sched *sched);
 void machine_keep_edits(Machine *machine);
 void machine_undo_edits(Sched *sched);
-
-static inline bool slot_is_draining(const Slot *slot)
-{
-    return slot->is_draining;
-}

@@ -70,7 +70,7 @@ static Offer whole_offer(const Job *job)
         return offer;
     for (guint i = 0; i < machine->slots->len; i++) {
         const Slot *slot = machine->slots->pdata[i];
-        if (slot_is_draining(slot) || slot->reserved_for)
+        if (slot->is_draining || slot->reserved_for)
             return offer;
     }
     offer.slot = fit_whole_machine(job, &offer.need);

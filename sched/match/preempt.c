@@ -57,7 +57,7 @@ static GArray *choose_victims(const Job *job, Slot *slot)
     Resources need;
     guint taken = 0;
 
-    if (slot_is_draining(slot) || slot->reserved_for ||
+    if (slot->is_draining || slot->reserved_for ||
         fit_judge(job, slot, VIEW_EMPTY, &need) != FIT_YES || resources_fit(&need, &room))
         return NULL;
 

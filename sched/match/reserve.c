@@ -103,7 +103,7 @@ Reservation reserve_slot(const Job *job)
     for (guint i = 0; i < machine->slots->len; i++) {
         Slot *slot = machine->slots->pdata[i];
         Resources wanted;
-        if (slot_is_draining(slot))
+        if (slot->is_draining)
             continue;
         if (fit_judge(job, slot, VIEW_EMPTY, &wanted) != FIT_YES) {
             fits_everywhere = false;
@@ -223,7 +223,7 @@ bool reserve_is_open(const Machine *machine, const Slot *slot)
 {
     static const Resources least = {.of = {[RESOURCE_CPUS] = 1, [RESOURCE_MEMORY] = 1}};
 
-    if (slot_is_draining(slot) || (!slot->partitionable && slot->jobs->len > 0))
+    if (slot->is_draining || (!slot->partitionable && slot->jobs->len > 0))
         return false;
     if (slot->partitionable && !slot->reserved_for)
         return true;
@@ -237,7 +237,7 @@ void reserve_find_openings(const Machine *machine, Openings *openings)
     openings->slots = 0;
     for (guint i = 0; i < machine->slots->len; i++) {
         const Slot *slot = machine->slots->pdata[i];
-        if (slot_is_draining(slot) || (slot->reserved_for && !reserve_is_open(machine, slot)))
+        if (slot->is_draining || (slot->reserved_for && !reserve_is_open(machine, slot)))
             continue;
 
         Resources room = slot_room(machine, slot, slot->reserved_for ? VIEW_FREE : VIEW_EMPTY);

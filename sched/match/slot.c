@@ -96,7 +96,7 @@ const char *slot_state(Sched *sched, const char *slot)
         return g_strcmp0(ad_string(remote, ATTR_State), "Claimed") == 0 ? "claimed" : "unclaimed";
     if (holder(sched, slot) && placement_of(holder(sched, slot))->is_remote)
         return "claimed";
-    if (!parent || slot_is_draining(parent))
+    if (!parent || parent->is_draining)
         return has_job || (parent && parent->jobs->len > 0) ? "draining" : "drained";
     return has_job ? "claimed" : "unclaimed";
 }
@@ -327,7 +327,7 @@ int slot_order(Sched *sched, uid_t user, const char *slot, const char *line, GEr
                                 "\"%.100s\" is no order for a slot", trimmed);
     if (!configured)
         return refuse_dynamic(sched, slot, EINVAL, error);
-    if (drains != slot_is_draining(configured))
+    if (drains != configured->is_draining)
         machine_edit(sched, configured, NOTE_DRAINING, drains ? expr_new_bool(true) : NULL);
     return 0;
 }

@@ -47,9 +47,7 @@ static Level level_of(const Job *job, const Analysis *on, const Resources *room)
     if (on->fit == FIT_TOO_SMALL)
         return TOO_SMALL;
     if (on->fit == FIT_YES)
-        return slot_is_draining(on->slot)       ? DRAINING
-               : resources_fit(&on->need, room) ? ROOMY
-                                                : BUSY;
+        return on->slot->is_draining ? DRAINING : resources_fit(&on->need, room) ? ROOMY : BUSY;
     if (!condition_may_come_true(condition_start(job, on->slot, on->view)))
         return REFUSING;
     return condition_may_come_true(condition_requirements(job, on->slot, on->view)) ? RIGHT_IN_TIME
@@ -133,7 +131,7 @@ static Verdict what_it_waits_for(const Job *job, const Analysis *analysis)
         return WAITS_OUT_SHORTAGE;
     if (job_int(job, NOTE_NOT_BEFORE_US) > sched_now_us(job_sched(job)))
         return WAITS_BETWEEN_STARTS;
-    if (analysis->whole ? machine_is_draining(machine) : slot_is_draining(slot))
+    if (analysis->whole ? machine_is_draining(machine) : slot->is_draining)
         return WAITS_FOR_RESUME;
     if (analysis->whole)
         return WAITS_FOR_MACHINE;

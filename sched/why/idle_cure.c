@@ -84,7 +84,7 @@ static void offer_slots(const Job *job, const Analysis *analysis, GString *out)
         Slot *slot = slots->pdata[i];
         if (!analysis->whole && slot != analysis->slot)
             continue;
-        if (analysis->verdict == WAITS_FOR_RESUME && slot_is_draining(slot)) {
+        if (analysis->verdict == WAITS_FOR_RESUME && slot->is_draining) {
             say_slot_echo(job, slot, "resume", "ctl", out);
             named++;
         } else if (fit_judge(job, slot, analysis->view, NULL) == FIT_START) {
@@ -102,7 +102,7 @@ static bool look_past_start(const Job *job, Analysis *analysis)
         condition_may_come_true(condition_requirements(job, analysis->slot, analysis->view));
 
     analysis->verdict = meets ? WAITS_FOR_RESUME : NEVER_REQUIREMENTS;
-    return !meets || slot_is_draining(analysis->slot);
+    return !meets || analysis->slot->is_draining;
 }
 
 bool idle_say_cure(Job *trial, Analysis *analysis, GString *out)
