@@ -14,7 +14,6 @@
 #include "sched/policy/retention.h"
 #include "sched/run/run.h"
 #include "sched/slot.h"
-#include "sched/store/store.h"
 
 static gboolean make_record(gpointer key, gpointer value, gpointer records)
 {

@@ -3,7 +3,6 @@
 #include "sched/core/index.h"
 #include "sched/core/task.h"
 #include "sched/dag/model.h"
-#include "sched/policy/request.h"
 
 #define CLUSTERS_AT_ONCE 256
 /* A job takes several times the memory of its node. */

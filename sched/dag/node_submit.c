@@ -2,7 +2,6 @@
 
 #include "conf/backport.h"
 #include "sched/core/placement.h"
-#include "sched/core/quota.h"
 #include "sched/policy/request.h"
 
 #define WARNINGS_BYTES_MAX 1000

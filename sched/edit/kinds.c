@@ -4,7 +4,6 @@
 
 #include "conf/arguments.h"
 #include "conf/size.h"
-#include "sched/core/edit.h"
 #include "sched/core/signals.h"
 #include "sched/core/value.h"
 #include "sched/match/fit.h"

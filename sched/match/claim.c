@@ -5,8 +5,6 @@
 #include "sched/core/events.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
-#include "sched/match/fit.h"
-#include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/match/share.h"
 #include "sched/slot.h"

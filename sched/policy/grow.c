@@ -4,7 +4,6 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
-#include "sched/policy/request.h"
 
 static gint64 ceiling_in_place(const Job *job)
 {

@@ -4,7 +4,6 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
-#include "sched/policy/request.h"
 #include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT

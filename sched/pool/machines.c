@@ -1,7 +1,6 @@
 /* The pool's machines: which could fit a job, and how they show in slots/. */
 #include "sched/match/claim.h"
 #include "sched/match/machine.h"
-#include "sched/policy/request.h"
 #include "sched/pool/model.h"
 
 #define SLOT_NAME_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-@"

@@ -1,10 +1,8 @@
 /* What the engine reports of a job. Once it runs, it is a job like any other. */
 #include "sched/core/events.h"
-#include "sched/core/index.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
 #include "sched/policy/periodic.h"
-#include "sched/policy/request.h"
 #include "sched/pool/model.h"
 #include "sched/run/run.h"
 

@@ -5,7 +5,6 @@
 #include "sched/core/placement.h"
 #include "sched/edit/attributes.h"
 #include "sched/match/claim.h"
-#include "sched/policy/request.h"
 #include "sched/why/say.h"
 
 #define CLAUSES_SHOWN_MAX 40

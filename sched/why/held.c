@@ -3,13 +3,11 @@
 #include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
-#include "sched/dag/hooks.h"
 #include "sched/match/machine.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/start.h"
-#include "sched/why/idle.h"
 #include "sched/why/say.h"
 
 #define JOB_STATUS_IDLE 1

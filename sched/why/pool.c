@@ -1,6 +1,5 @@
 /* The part of `why` that is about the pool. */
 #include "sched/policy/after.h"
-#include "sched/policy/request.h"
 #include "sched/pool/model.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"

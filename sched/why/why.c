@@ -7,7 +7,6 @@
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
-#include "sched/policy/request.h"
 #include "sched/policy/start.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
