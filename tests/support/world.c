@@ -220,7 +220,7 @@ static void check_what_is_handed_out(World *world)
 
 static bool is_offered(const World *world, guint slot)
 {
-    return !real_slot(world, slot)->reserved_for && !slot_is_draining(real_slot(world, slot));
+    return !real_slot(world, slot)->reserved_for && !real_slot(world, slot)->is_draining;
 }
 
 static bool could_start_now(World *world, const Job *job)
