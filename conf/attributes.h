@@ -5,6 +5,41 @@
 #define ATTRIBUTE(name, ...) extern const char ATTR_##name[];
 #include "conf/attributes.def"
 
+/* HTCondor's numbers; it has no drafts. */
+typedef enum {
+    STATUS_DRAFT = 0,
+    STATUS_IDLE = 1,
+    STATUS_RUNNING = 2,
+    STATUS_REMOVED = 3,
+    STATUS_COMPLETED = 4,
+    STATUS_HELD = 5,
+    STATUS_SUSPENDED = 7,
+    STATUS_COUNT,
+} JobStatus;
+
+/* Of HoldReasonCode: HTCondor's numbers, and two of our own. */
+typedef enum {
+    HOLD_BY_USER = 1,
+    HOLD_JOB_POLICY = 3,
+    HOLD_CANNOT_RUN = 6,
+    HOLD_SUBMITTED = 15,
+    HOLD_DEFERRAL = 20,
+    HOLD_SLOT_POLICY = 21,
+    HOLD_SYSTEM_POLICY = 26,
+    HOLD_OUTPUT_SIZE = 33,
+    HOLD_MEMORY = 34,
+    HOLD_JOB_DURATION = 46,
+    HOLD_EXECUTE_DURATION = 47,
+    HOLD_AFTER = 1100,
+    HOLD_DAG_NODES = 1101,
+} HoldCode;
+
+#define HOLD_SUBCODE_MEMORY 102
+#define HOLD_SUBCODE_DISK 104
+
+#define UNIVERSE_SCHEDULER 7
+#define UNIVERSE_LOCAL 12
+
 typedef enum {
     KIND_OTHER,  /* not a job's */
     KIND_UNKEPT, /* HTCondor would set it, and jobfs never does */

@@ -14,11 +14,8 @@
 
 static void print_text_line(GString *out, const char *prefix, const char *text)
 {
-    if (!text || !*text)
-        return;
-    g_string_append(out, prefix);
-    text_append_safe(out, text);
-    g_string_append_c(out, '\n');
+    if (text && *text)
+        text_append_line(out, prefix, text);
 }
 
 static void print_reason(GString *out, const Ad *facts)

@@ -122,6 +122,14 @@ int text_choice(const char *text, const char *const *choices, GError **error)
     return -EINVAL;
 }
 
+bool text_has_any_prefix(const char *text, const char *const *prefixes)
+{
+    for (; prefixes && *prefixes; prefixes++)
+        if (**prefixes == *text && g_str_has_prefix(text, *prefixes))
+            return true;
+    return false;
+}
+
 bool text_same_name(const char *a, const char *b)
 {
     for (;; a++, b++) {

@@ -30,6 +30,8 @@ char *text_shell_word(const char *word);
 
 /* The index of `text` among `choices`, in any case, or a refusal that lists them. */
 int text_choice(const char *text, const char *const *choices, GError **error);
+/* The list ends in NULL, or is NULL. */
+bool text_has_any_prefix(const char *text, const char *const *prefixes);
 /* Whether two names are equal, ignoring case and underscores. */
 bool text_same_name(const char *a, const char *b);
 

@@ -21,17 +21,6 @@ char *container_image(const Ad *ad)
     return g_strdup(image + (g_str_has_prefix(image, "file://") ? strlen("file://") : 0));
 }
 
-static void add(GPtrArray *words, const char *word)
-{
-    g_ptr_array_add(words, g_strdup(word));
-}
-
-static char **finish(GPtrArray *words)
-{
-    g_ptr_array_add(words, NULL);
-    return (char **)g_ptr_array_free(words, FALSE);
-}
-
 /* --mount takes CSV, so unlike --bind it can name any path. */
 static void add_mount(GPtrArray *words, const char *source, const char *target)
 {
@@ -40,7 +29,7 @@ static void add_mount(GPtrArray *words, const char *source, const char *target)
 
     string_replace(from, "\"", "\"\"");
     string_replace(to, "\"", "\"\"");
-    add(words, "--mount");
+    strv_add(words, "--mount");
     g_ptr_array_add(words, g_strdup_printf("type=bind,\"src=%s\",\"dst=%s\"", from->str, to->str));
 }
 
@@ -67,7 +56,7 @@ static void add_directories(GPtrArray *words, const Launch *launch, const char *
  * which it looks for squashfuse and its other helpers. */
 static char **prevailing(const char *runtime, const char *const *const *layers, guint depth)
 {
-    GPtrArray *variables = g_ptr_array_new();
+    g_autoptr(GPtrArray) variables = strv_new();
     g_autofree char *folder = g_path_get_dirname(runtime ? runtime : "/usr/bin/");
 
     g_ptr_array_add(variables,
@@ -78,7 +67,7 @@ static char **prevailing(const char *runtime, const char *const *const *layers, 
                 !g_str_has_prefix(*each, "HOME=") && !g_str_has_prefix(*each, "SINGULARITY") &&
                 !g_str_has_prefix(*each, "APPTAINER"))
                 g_ptr_array_add(variables, g_strconcat("SINGULARITYENV_", *each, NULL));
-    return finish(variables);
+    return strv_end(variables);
 }
 
 Container container_plan(const Launch *launch, const char *scratch)
@@ -98,33 +87,31 @@ Container container_plan(const Launch *launch, const char *scratch)
         is_fetched ? g_strdup(image) : transfer_path_in(launch->directory, image);
     bool has_entrypoint =
         ad_string(ad, ATTR_DockerImage) && !ad_bool(ad, ATTR_DockerOverrideEntrypoint, false);
-    GPtrArray *words = g_ptr_array_new();
-    GPtrArray *needed = g_ptr_array_new();
+    g_autoptr(GPtrArray) words = strv_new();
+    g_autoptr(GPtrArray) needed = strv_new();
 
-    add(words, runtime ? runtime : "apptainer");
-    add(words, "--silent");
-    add(words, !program || !*program || has_entrypoint ? "run" : "exec");
-    add(words, "--no-eval");  /* or a shell would expand the arguments and variables */
-    add(words, "--no-privs"); /* root's jobs too run without capabilities */
+    strv_add(words, runtime ? runtime : "apptainer");
+    strv_add(words, "--silent");
+    strv_add(words, !program || !*program || has_entrypoint ? "run" : "exec");
+    strv_add(words, "--no-eval");  /* or a shell would expand the arguments and variables */
+    strv_add(words, "--no-privs"); /* root's jobs too run without capabilities */
     if (ad_string(ad, ATTR_AssignedGPUs))
-        add(words, "--nv");
-    if (g_strcmp0(ad_string(ad, ATTR_DockerNetworkType), "none") == 0) {
-        add(words, "--net");
-        add(words, "--network=none");
-    }
+        strv_add(words, "--nv");
+    if (g_strcmp0(ad_string(ad, ATTR_DockerNetworkType), "none") == 0)
+        strv_add_many(words, "--net", "--network=none");
     add_directories(words, launch, scratch);
     if (is_described && program && *program == '/' && ad_bool(ad, ATTR_TransferExecutable, true)) {
         add_mount(words, program, program);
-        add(needed, program);
+        strv_add(needed, program);
     }
-    add(words, source);
+    strv_add(words, source);
     if (!is_fetched)
-        add(needed, source);
+        strv_add(needed, source);
 
     const char *const *layers[] = {is_described ? (const char *const *)launch->context->environment
                                                 : NULL,
                                    launch->environment};
-    return (Container){finish(words), finish(needed),
+    return (Container){strv_end(words), strv_end(needed),
                        prevailing(runtime, layers, G_N_ELEMENTS(layers))};
 }
 

@@ -1,5 +1,7 @@
 #include "exec/environment.h"
 
+#include "conf/text.h"
+
 bool program_is_shell(const char *program)
 {
     static const char *const shells[] = {"sh",   "bash", "dash", "ash",  "zsh",     "ksh",
@@ -28,14 +30,6 @@ static const char *const of_its_run[] = {"_CONDOR_SCRATCH_DIR=",
                                          "_CONDOR_SLOT=",
                                          NULL};
 
-static bool starts_with_any(const char *variable, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (**prefixes == *variable && g_str_has_prefix(variable, *prefixes))
-            return true;
-    return false;
-}
-
 char *environment_correct(GPtrArray *variables, const char *program)
 {
     char **all = (char **)variables->pdata;
@@ -49,8 +43,8 @@ char *environment_correct(GPtrArray *variables, const char *program)
     for (guint i = variables->len - 1; i-- > 0;) {
         const char *variable = variables->pdata[i];
 
-        if (starts_with_any(variable, of_the_process) ||
-            (is_job && starts_with_any(variable, of_its_run)) ||
+        if (text_has_any_prefix(variable, of_the_process) ||
+            (is_job && text_has_any_prefix(variable, of_its_run)) ||
             (is_shell && g_str_has_prefix(variable, "OLDPWD=")) ||
             (has_scratch && g_str_has_prefix(variable, "TMPDIR=")) ||
             (counts_itself && g_str_has_prefix(variable, "SHLVL=")))

@@ -32,14 +32,8 @@ int user_file_read(UserFiles *files, const char *path, gsize most, char **text, 
 int user_file_glob(UserFiles *files, const char *directory, const char *pattern, char ***paths,
                    GError **error);
 
-typedef struct {
-    mode_t mode;
-    gint64 size_bytes;
-    gint64 modified_us;
-} UserFileStatus;
-
-/* Follows symlinks. */
-int user_file_stat(UserFiles *files, const char *path, UserFileStatus *status, GError **error);
+/* Follows symlinks. False too if the helper fails. */
+bool user_file_exists(UserFiles *files, const char *path);
 
 /* Adds the text in one write, creating the file if need be, and syncs it. */
 int user_file_append(UserFiles *files, const char *path, const char *text, gsize length,

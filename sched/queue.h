@@ -64,6 +64,8 @@ typedef struct {
     Context *context; /* pass the same one for jobs that have the same environment */
 } Description;
 
+/* For an array of those that hold a reference to their ad and their context. */
+void description_clear(void *description);
 int queue_add_description(Sched *sched, const Description *description, Staging *staging, Job **job,
                           GError **error);
 

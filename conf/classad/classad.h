@@ -123,6 +123,7 @@ gint64 ad_int(const Ad *ad, const char *name, gint64 fallback);
 double ad_real(const Ad *ad, const char *name, double fallback);
 bool ad_bool(const Ad *ad, const char *name, bool fallback);
 const char *ad_string(const Ad *ad, const char *name);
+const char *ad_string_or_empty(const Ad *ad, const char *name);
 
 /* Evaluates `name` of `my`; `undefined` if it has none. */
 Value ad_eval(const Ad *my, const char *name, const Ad *target, gint64 now);
@@ -135,6 +136,8 @@ void ad_each(const Ad *ad, AttributeVisitor visit, void *data);
 /* The visitor that sets each in `ad`. */
 void ad_copy_attribute(const char *name, Expr *expr, void *ad);
 guint ad_own_count(const Ad *ad);
+const char *ad_name_at(const Ad *ad, guint index);
+Expr *ad_expr_at(const Ad *ad, guint index);
 /* As expr_bytes(), of its own attributes. */
 gsize ad_bytes(const Ad *ad);
 /* Gives up spare room, and takes each value that `similar` has too from there. That may be NULL. */

@@ -48,3 +48,8 @@ const char *ad_string(const Ad *ad, const char *name)
 {
     return expr_string(ad_get(ad, name));
 }
+
+const char *ad_string_or_empty(const Ad *ad, const char *name)
+{
+    return ad_string(ad, name) ?: "";
+}

@@ -139,8 +139,6 @@ Scope expr_scope(const Expr *expr);
 /* A copy of `ad` as a value inside `enclosing`, where the names that it lacks are looked up. */
 Ad *ad_new_nested(const Ad *ad, const Ad *enclosing);
 const Ad *ad_enclosing(const Ad *ad);
-const char *ad_name_at(const Ad *ad, guint index);
-Expr *ad_expr_at(const Ad *ad, guint index);
 /* A copy without a parent, whose own attributes include the inherited ones. */
 Ad *ad_flattened(const Ad *ad);
 /* The own names in alphabetical order. They still belong to the ad. */

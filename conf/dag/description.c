@@ -68,8 +68,6 @@ int dag_node_reader(const DagNode *node, DagMacros macros, SubmitSetup setup, Su
     setup.prepended = (const char *const *)prepended->pdata;
     setup.appended = (const char *const *)appended->pdata;
     setup.queue = node->text ? "queue" : NULL;
-    *reader = submit_reader_new(&setup);
-    submit_reader_feed(*reader, text, length);
-    submit_reader_end(*reader);
+    *reader = submit_read_whole(&setup, text, length);
     return 0;
 }

@@ -62,20 +62,20 @@ static int run_rule(Build *build, Rule rule, GError **error)
     return place_blame(build_place(build), result, error);
 }
 
-typedef struct {
-    const Ad *other;
-    guint common;  /* names that the other has too */
-    Ad *different; /* may be NULL */
-} Comparison;
-
-static void compare_attribute(const char *name, Expr *expr, void *data)
+/* How many of the names `other` has too. What differs goes into `different`, unless that is NULL.
+ */
+static guint count_common(const Ad *ad, const Ad *other, Ad *different)
 {
-    Comparison *comparison = data;
-    const Expr *other = ad_get(comparison->other, name);
+    guint common = 0;
 
-    comparison->common += other != NULL;
-    if (comparison->different && !expr_equal(expr, other))
-        ad_copy_attribute(name, expr, comparison->different);
+    for (guint i = 0; i < ad_own_count(ad); i++) {
+        const Expr *theirs = ad_get(other, ad_name_at(ad, i));
+
+        common += theirs != NULL;
+        if (different && !expr_equal(ad_expr_at(ad, i), theirs))
+            ad_copy_attribute(ad_name_at(ad, i), ad_expr_at(ad, i), different);
+    }
+    return common;
 }
 
 /* Runs a rule for the first job, and files its attributes as constant or as the job's own. One
@@ -83,14 +83,12 @@ static void compare_attribute(const char *name, Expr *expr, void *data)
 static int sort_rule(Cluster *cluster, Build *build, Rule rule, Ad *constant, GError **error)
 {
     Macros *macros = &cluster->reading->macros;
-    Comparison overlap = {.other = cluster->job};
     gsize bytes = build->bytes;
 
     macros->varied = false;
     int result = run_rule(build, rule, error);
-    ad_each_own(build->ad, compare_attribute, &overlap);
 
-    bool varies = macros->varied || overlap.common > 0;
+    bool varies = macros->varied || count_common(build->ad, cluster->job, NULL) > 0;
     if (varies) {
         g_array_append_val(cluster->varying, rule);
     } else {
@@ -158,10 +156,8 @@ static void share(Cluster *cluster, Ad *constant, guint64 jobs)
     g_clear_pointer(&cluster->template, ad_unref);
     if (cluster->parent) {
         g_autoptr(Ad) different = ad_new(cluster->parent);
-        Comparison comparison = {.other = cluster->parent, .different = different};
 
-        ad_each_own(constant, compare_attribute, &comparison);
-        if (comparison.common == ad_own_count(cluster->parent) &&
+        if (count_common(constant, cluster->parent, different) == ad_own_count(cluster->parent) &&
             ad_own_count(different) * jobs <= ad_own_count(constant)) {
             cluster->template = g_steal_pointer(&different);
             return;

@@ -3,8 +3,6 @@
 #include "conf/host.h"
 #include "conf/submit/commands.h"
 
-#define JOB_STATUS_HELD 5
-#define HOLD_SUBMITTED_HELD 15
 #define DEFAULT_RETRIES 2
 #define NOT_HERE "which jobfs does not provide here"
 
@@ -114,8 +112,8 @@ int rule_hold(Build *build, G_GNUC_UNUSED const SubmitCommand *command, const ch
         reason = g_strdup_printf("the job needs %s", needs.unmet);
         build_warn(build, "submitted held: %s", reason);
     }
-    ad_set_int(build->ad, ATTR_JobStatus, JOB_STATUS_HELD);
-    ad_set_int(build->ad, ATTR_HoldReasonCode, HOLD_SUBMITTED_HELD);
+    ad_set_int(build->ad, ATTR_JobStatus, STATUS_HELD);
+    ad_set_int(build->ad, ATTR_HoldReasonCode, HOLD_SUBMITTED);
     ad_set_string(build->ad, ATTR_HoldReason,
                   reason ? reason : "submitted on hold at user's request");
     return 0;

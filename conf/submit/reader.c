@@ -57,6 +57,15 @@ void submit_reader_end(SubmitReader *reader)
     reader->script.source.ended = true;
 }
 
+SubmitReader *submit_read_whole(const SubmitSetup *setup, const char *text, gsize length)
+{
+    SubmitReader *reader = submit_reader_new(setup);
+
+    submit_reader_feed(reader, text, length);
+    submit_reader_end(reader);
+    return reader;
+}
+
 const char *submit_reader_warnings(const SubmitReader *reader)
 {
     return reader->reading.warnings->str;

@@ -79,6 +79,8 @@ void submit_reader_free(SubmitReader *reader);
 void submit_reader_feed(SubmitReader *reader, const char *text, gsize length);
 /* No more text will come. A description without a `queue` statement is then refused. */
 void submit_reader_end(SubmitReader *reader);
+/* A new reader that has been fed all of its text. */
+SubmitReader *submit_read_whole(const SubmitSetup *setup, const char *text, gsize length);
 
 /* Returns 1 and the next job; 0 if the text so far has no more; or a refusal that names the line,
  * which every later call repeats. */

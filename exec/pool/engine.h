@@ -11,7 +11,6 @@
 /* All that is done through `files` is done as the owner, and fails once the call's time is up. */
 typedef struct {
     UserFiles *files;
-    uid_t owner;
 } EngineCall;
 
 /* Runs one of the engine's commands, found in the daemon's PATH. `output` may be NULL. A command
@@ -66,7 +65,6 @@ typedef struct {
     const char *token;
     const char *spool;
     guint index;
-    guint batch_size;
     /* NULL if it is not known whether the submission arrived: look for the token, among finished
      * jobs too, and fill this in if it did. */
     char *id;

@@ -41,12 +41,9 @@ void pool_print_status(const Pool *pool, GString *out)
                            pool_engine_name(pool->config.engine), pool->machines->len,
                            g_hash_table_size(pool->runs), (int)pool->config.max_jobs,
                            (int)pool->config.batch_jobs, (int)pool->config.poll_interval_s);
-    text_append_safe(g_string_append(out, "pool_submit_host "), g_get_host_name());
-    g_string_append_c(out, '\n');
-    if (problem) {
-        text_append_safe(g_string_append(out, "pool_problem "), problem);
-        g_string_append_c(out, '\n');
-    }
+    text_append_line(out, "pool_submit_host ", g_get_host_name());
+    if (problem)
+        text_append_line(out, "pool_problem ", problem);
 }
 
 const ExecFacts *pool_exec_facts(Executor *executor)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "conf/backport.h"
+#include "conf/text.h"
 #include "exec/account.h"
 #include "exec/pool/core.h"
 #include "exec/worker.h"
@@ -39,14 +40,6 @@ int engine_read(EngineCall *call, const char *path, gsize most, char **text, GEr
     return 0;
 }
 
-static bool starts_with_any(const char *variable, const char *const *prefixes)
-{
-    for (; prefixes && *prefixes; prefixes++)
-        if (g_str_has_prefix(variable, *prefixes))
-            return true;
-    return false;
-}
-
 /* Few, since an engine may pass them on to jobs, and others could change what a command prints. */
 static char **command_environment(const Engine *engine, uid_t owner)
 {
@@ -56,8 +49,9 @@ static char **command_environment(const Engine *engine, uid_t owner)
     g_autoptr(GPtrArray) builder = strv_new();
 
     for (char **variable = environ; *variable; variable++)
-        if (starts_with_any(*variable, common) || starts_with_any(*variable, engine->variables) ||
-            (owner == geteuid() && starts_with_any(*variable, personal)))
+        if (text_has_any_prefix(*variable, common) ||
+            text_has_any_prefix(*variable, engine->variables) ||
+            (owner == geteuid() && text_has_any_prefix(*variable, personal)))
             strv_add(builder, *variable);
 
     char **environment = strv_end(builder);
@@ -121,7 +115,7 @@ OwnerWorker *owner_worker_start(const Pool *pool, const Context *identity,
         getrlimit(i, &context->rlimits[i]);
     *worker = (OwnerWorker){.kind = kind,
                             .data = data,
-                            .call = {user_files_new(context), identity->uid},
+                            .call = {user_files_new(context)},
                             .thread = worker_new(work, finish, worker),
                             .timeout_s = (guint)pool->config.timeout_s};
     worker->timer = g_timeout_add(worker->timeout_s * 1000, give_up, worker);

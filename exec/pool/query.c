@@ -45,11 +45,6 @@ static gint64 intervals_us(const PoolRun *run, gint64 count)
     return run->session->pool->interval_us * count;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 /* True if it was news. */
 static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
 {
@@ -65,7 +60,7 @@ static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
                          .started_us = status->started_us};
     g_autofree char *text =
         g_strdup_printf("%d %d %" G_GINT64_FORMAT " %s", state, status->is_hopeless,
-                        status->started_us, or_empty(standing.reason));
+                        status->started_us, standing.reason ?: "");
 
     if (run->has_ended || g_strcmp0(text, run->told) == 0)
         return false;
@@ -203,7 +198,6 @@ bool owner_session_query(OwnerSession *session)
         EngineStatus status = {.token = run->batch->token,
                                .spool = run->batch->spool,
                                .index = run->index,
-                               .batch_size = run->batch->runs->len,
                                .id = g_strdup(run->engine_id),
                                .outcome = outcome_unknown(END_EXITED, NULL)};
         g_ptr_array_add(statuses, memory_dup(&status, sizeof status));

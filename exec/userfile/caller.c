@@ -95,7 +95,6 @@ static bool is_cancelled(UserFiles *files)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
 
-    (void)locker;
     return files->cancelled;
 }
 
@@ -217,17 +216,9 @@ int user_file_glob(UserFiles *files, const char *directory, const char *pattern,
     return result;
 }
 
-int user_file_stat(UserFiles *files, const char *path, UserFileStatus *status, GError **error)
+bool user_file_exists(UserFiles *files, const char *path)
 {
-    g_auto(WireMessage) reply = {0};
-    int result = ask(files, (WireMessage){.code = WIRE_STAT, .words = WORDS(path)}, &reply, error);
-
-    if (result < 0)
-        return result;
-    if (reply.length != sizeof *status)
-        return refuse(error, EIO, "%s: the file helper's answer is malformed", path);
-    memcpy(status, reply.data, sizeof *status);
-    return 0;
+    return ask(files, (WireMessage){.code = WIRE_STAT, .words = WORDS(path)}, NULL, NULL) == 0;
 }
 
 int user_file_append(UserFiles *files, const char *path, const char *text, gsize length,

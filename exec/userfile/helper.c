@@ -101,20 +101,11 @@ static int match(const WireMessage *request, WireMessage *reply, GError **error)
     return 0;
 }
 
-static int stat_file(const WireMessage *request, WireMessage *reply, GError **error)
+static int stat_file(const WireMessage *request, WireMessage *reply G_GNUC_UNUSED, GError **error)
 {
     struct stat found;
 
-    if (stat(request->words[0], &found) < 0)
-        return refuse_errno(error, "%s", request->words[0]);
-
-    UserFileStatus *status = g_new0(UserFileStatus, 1);
-    status->mode = found.st_mode;
-    status->size_bytes = found.st_size;
-    status->modified_us = found.st_mtim.tv_sec * G_USEC_PER_SEC + found.st_mtim.tv_nsec / 1000;
-    reply->data = (char *)status;
-    reply->length = sizeof *status;
-    return 0;
+    return stat(request->words[0], &found) < 0 ? refuse_errno(error, "%s", request->words[0]) : 0;
 }
 
 /* Closes `fd`. A short write is repeated so that the cause shows. */

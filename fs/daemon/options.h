@@ -18,8 +18,8 @@ typedef struct {
 /* `state_directory` and `config_path` may be NULL for the defaults; `shared` must be set. */
 int options_set_paths(Options *options, const char *mount_path, const char *state_directory,
                       const char *config_path, GError **error);
-/* Reads the file afresh, and lets the command line override it. */
-/* `overridden` may be NULL, and is told of the settings that give way to a flag. */
+/* Reads the file afresh, and lets the command line override it. `overridden` may be NULL, and is
+ * told of the settings that give way to a flag. */
 int options_load_config(const Options *options, Config **config, GString *overridden,
                         GError **error);
 void options_clear(Options *options);

@@ -2,6 +2,7 @@
  * at again after commits: in slices, and seldom enough to take a small part of the loop's time. */
 #include "fs/files/stuck.h"
 
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "sched/job.h"
 #include "sched/queue.h"
@@ -57,9 +58,7 @@ static void tell(StuckReader *reader, JobId id, const Job *culprit)
         return;
 
     g_autofree char *reason = job_why_line(culprit);
-    JobId *key = g_new(JobId, 1);
-    *key = id;
-    g_hash_table_add(reader->told, key);
+    g_hash_table_add(reader->told, memory_dup(&id, sizeof id));
     g_string_append_printf(reader->unread, "%s %s %s\n", job_id_text(id).text,
                            job_id_text(job_id(culprit)).text, reason);
 }

@@ -2,6 +2,7 @@
 #include "fs/files/submit_work.h"
 
 #include "conf/refusal.h"
+#include "sched/queue.h"
 
 #define JOBS_PER_RUN 4096
 #define BYTES_PER_RUN (1 << 20)
@@ -69,14 +70,6 @@ void submit_work_free(SubmitWork *work)
 SubmitReader *submit_work_reader(SubmitWork *work)
 {
     return work->reader;
-}
-
-static void description_clear(void *data)
-{
-    Description *description = data;
-
-    ad_unref((Ad *)description->ad);
-    context_unref(description->context);
 }
 
 static void keep_job(SubmitWork *work, const SubmitJob *job)

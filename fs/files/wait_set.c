@@ -10,7 +10,7 @@ typedef struct {
     JobId id;
     guint32 departure; /* its number among the wait set's, or 0 while it is in the queue */
     guint8 state;
-    bool is_resting;
+    bool is_at_rest;
 } Member;
 
 static Member *members_of(const GArray *array)
@@ -62,7 +62,7 @@ static void prune(WaitSet *set)
             members[kept++] = members[i];
     }
     g_array_set_size(set->members, kept);
-    set->resting = 0;
+    set->at_rest = 0;
     set->length_when_pruned = kept;
 }
 
@@ -108,8 +108,8 @@ void wait_set_note(WaitSet *set, const JobChange *change)
         return;
     }
     members_of(set->members)[index] = member;
-    if (!member.is_resting)
-        set->resting = MIN(set->resting, index);
+    if (!member.is_at_rest)
+        set->at_rest = MIN(set->at_rest, index);
 }
 
 /* Merges from the end, where nearly all belong. */
@@ -127,7 +127,7 @@ static void place_newcomers(WaitSet *set)
         else
             *place = newcomers[--left];
     }
-    set->resting = MIN(set->resting, old);
+    set->at_rest = MIN(set->at_rest, old);
     g_array_set_size(set->newcomers, 0);
 }
 
@@ -153,8 +153,8 @@ bool wait_set_catch_up(WaitSet *set, Sched *sched)
     place_newcomers(set);
     walk(set, sched);
     place_newcomers(set);
-    while (set->resting < set->members->len && members_of(set->members)[set->resting].is_resting)
-        set->resting++;
+    while (set->at_rest < set->members->len && members_of(set->members)[set->at_rest].is_at_rest)
+        set->at_rest++;
     return set->walked >= set->wanted;
 }
 
@@ -164,18 +164,18 @@ Subscriber *wait_set_due(const WaitSet *set)
 
     if (!oldest || set->walked < oldest->last)
         return NULL;
-    if (set->resting == set->members->len)
+    if (set->at_rest == set->members->len)
         return oldest;
-    return members_of(set->members)[set->resting].id > oldest->last ? oldest : NULL;
+    return members_of(set->members)[set->at_rest].id > oldest->last ? oldest : NULL;
 }
 
 GBytes *wait_set_states(const WaitSet *set, const Subscriber *subscriber)
 {
     const Member *members = members_of(set->members);
-    guint8 *states = g_new(guint8, set->resting);
+    guint8 *states = g_new(guint8, set->at_rest);
     gsize count = 0;
 
-    for (guint i = 0; i < set->resting; i++)
+    for (guint i = 0; i < set->at_rest; i++)
         if (covers(subscriber, &members[i]))
             states[count++] = members[i].state;
     return g_bytes_new_take(states, count);

@@ -24,7 +24,7 @@ typedef struct {
     GArray *newcomers; /* members that have yet to be put in their places */
     JobId wanted;      /* the highest id that any subscriber has covered */
     JobId walked;      /* the queue has been read up to here */
-    guint resting;     /* so many of the first members are at rest */
+    guint at_rest;     /* so many of the first members are at rest */
     guint32 departures;
     guint length_when_pruned;
 } WaitSet;

@@ -8,21 +8,14 @@ typedef struct {
     bool is_overridden; /* by the job in hand */
 } Member;
 
-typedef struct {
-    Objects *objects;
-    GString *out;
-} Printing;
-
-static void print_member(const char *name, Expr *expr, void *data)
+static void print_member(const Objects *objects, const char *name, Expr *expr, GString *out)
 {
-    const Printing *printing = data;
-
     if (!job_shows_attribute(name, expr) || g_ascii_strcasecmp(name, ATTR_State) == 0 ||
         g_ascii_strcasecmp(name, ATTR_JobId) == 0 ||
-        (!printing->objects->shows_secrets && secrets_include(name)))
+        (!objects->shows_secrets && secrets_include(name)))
         return;
-    ad_print_json_member(name, expr, g_string_append(printing->out, "\n  "));
-    g_string_append_c(printing->out, ',');
+    ad_print_json_member(name, expr, g_string_append(out, "\n  "));
+    g_string_append_c(out, ',');
 }
 
 static void note_inherited(const char *name, Expr *expr, void *data)
@@ -31,7 +24,7 @@ static void note_inherited(const char *name, Expr *expr, void *data)
     Member member = {.start = objects->text->len};
 
     ad_set_int(objects->places, name, objects->inherited->len);
-    print_member(name, expr, &(Printing){objects, objects->text});
+    print_member(objects, name, expr, objects->text);
     member.end = objects->text->len;
     g_array_append_val(objects->inherited, member);
 }
@@ -45,20 +38,15 @@ static void adopt_parent(Objects *objects, const Ad *parent, bool shows_secrets)
         ad_each(parent, note_inherited, objects);
 }
 
-static void note_override(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
-{
-    Objects *objects = data;
-    gint64 place = ad_int(objects->places, name, -1);
-
-    if (place >= 0)
-        g_array_index(objects->inherited, Member, place).is_overridden = true;
-}
-
 static void print_inherited(Objects *objects, const Ad *ad, GString *out)
 {
     gsize start = 0;
 
-    ad_each_own(ad, note_override, objects);
+    for (guint i = 0; i < ad_own_count(ad); i++) {
+        gint64 place = ad_int(objects->places, ad_name_at(ad, i), -1);
+        if (place >= 0)
+            g_array_index(objects->inherited, Member, place).is_overridden = true;
+    }
     for (guint i = 0; i < objects->inherited->len; i++) {
         Member *member = &g_array_index(objects->inherited, Member, i);
         if (member->is_overridden) {
@@ -77,7 +65,8 @@ void objects_print(Objects *objects, JobId id, JobState state, const Ad *ad, boo
         objects->shows_secrets != shows_secrets)
         adopt_parent(objects, ad_parent(ad), shows_secrets);
     print_inherited(objects, ad, g_string_append_c(out, '{'));
-    ad_each_own(ad, print_member, &(Printing){objects, out});
+    for (guint i = 0; i < ad_own_count(ad); i++)
+        print_member(objects, ad_name_at(ad, i), ad_expr_at(ad, i), out);
     /* JobStatus does not tell a draft, or a failed job from a completed one. */
     g_string_append(g_string_append(out, "\n  \"JobId\": \""), job_id_text(id).text);
     g_string_append(g_string_append(out, "\",\n  \"State\": \""), job_state_name(state));

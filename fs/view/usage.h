@@ -3,7 +3,7 @@
 
 #include "sched/job.h"
 
-/* `samples` is from job_samples(), `log` from job_log_from(, 0). */
+/* `samples` is from job_samples(), `log` from job_log_from(). */
 void usage_print_table(const GArray *samples, GString *out);
 void usage_print_plot(const char *title, const GArray *samples, const GArray *log, GString *out);
 void usage_print_attempts(const GArray *log, GString *out);

@@ -140,6 +140,14 @@ void job_unset(Job *job, const char *name)
     }
 }
 
+void job_set_or_unset(Job *job, const char *name, Expr *expr)
+{
+    if (expr)
+        job_set(job, name, expr_ref(expr));
+    else
+        job_unset(job, name);
+}
+
 void job_count(Job *job, const char *name)
 {
     job_set_int(job, name, job_int(job, name) + 1);

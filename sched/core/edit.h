@@ -24,6 +24,8 @@ void job_set_bool(Job *job, const char *name, bool boolean);
 void job_set_string(Job *job, const char *name, const char *string);
 /* Back to the default, if the attribute has one. */
 void job_unset(Job *job, const char *name);
+/* `expr` is borrowed, and may be NULL. */
+void job_set_or_unset(Job *job, const char *name, Expr *expr);
 void job_count(Job *job, const char *name);
 void job_rename_attribute(Job *job, const char *from, const char *to);
 

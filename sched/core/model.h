@@ -14,25 +14,6 @@
 #include "sched/learn/estimator.h"
 #include "sched/queue.h"
 
-/* HTCondor's numbers, and two of our own. */
-typedef enum {
-    HOLD_BY_USER = 1,
-    HOLD_JOB_POLICY = 3,
-    HOLD_CANNOT_RUN = 6,
-    HOLD_SUBMITTED = 15,
-    HOLD_SLOT_POLICY = 21,
-    HOLD_SYSTEM_POLICY = 26,
-    HOLD_OUTPUT_SIZE = 33,
-    HOLD_MEMORY = 34,
-    HOLD_JOB_DURATION = 46,
-    HOLD_EXECUTE_DURATION = 47,
-    HOLD_AFTER = 1100,
-    HOLD_DAG_NODES = 1101,
-} HoldCode;
-
-#define HOLD_SUBCODE_MEMORY 102
-#define HOLD_SUBCODE_DISK 104
-
 typedef struct Store Store;
 typedef struct Hooks Hooks;
 typedef struct Placement Placement;
@@ -186,10 +167,15 @@ static inline JobId job_staged_with(const Job *job)
     return job->before ? job->before->staged_with : JOB_ID_NONE;
 }
 
+static inline bool job_state_is_active(JobState state)
+{
+    return state == JOB_RUNNING || state == JOB_SUSPENDED;
+}
+
 /* Running or suspended, as opposed to on its way out of a slot. */
 static inline bool job_is_active(const Job *job)
 {
-    return job->claim && (job->state == JOB_RUNNING || job->state == JOB_SUSPENDED);
+    return job->claim && job_state_is_active(job->state);
 }
 
 /* Whether the executor has been given the run that the job's slot is held for. */

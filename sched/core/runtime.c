@@ -7,7 +7,7 @@
 static bool is_under_way(const Job *job)
 {
     if (!job->claim)
-        return job->state == JOB_RUNNING || job->state == JOB_SUSPENDED; /* a DAG */
+        return job_state_is_active(job->state); /* a DAG */
     return job_slot(job) && job_expr(job, NOTE_STARTED_US) && !(job->run && job->run->has_ended);
 }
 

@@ -70,6 +70,12 @@ LastDescription *shared_last_description(Sched *sched)
     return &sched->shared->last_description;
 }
 
+void description_clear(void *data)
+{
+    ad_unref((Ad *)((Description *)data)->ad);
+    context_unref(((Description *)data)->context);
+}
+
 static void mark_changed(Sched *sched, Shared *shared)
 {
     if (!shared->changed)

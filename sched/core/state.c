@@ -11,10 +11,11 @@
 #include "sched/core/runtime.h"
 #include "sched/core/signals.h"
 
-/* HTCondor's JobStatus; it has no drafts. */
-static const int statuses[JOB_STATE_COUNT] = {
-    [JOB_DRAFT] = 0, [JOB_IDLE] = 1,      [JOB_RUNNING] = 2, [JOB_SUSPENDED] = 7,
-    [JOB_HELD] = 5,  [JOB_COMPLETED] = 4, [JOB_FAILED] = 4,  [JOB_REMOVED] = 3,
+static const JobStatus statuses[JOB_STATE_COUNT] = {
+    [JOB_DRAFT] = STATUS_DRAFT,      [JOB_IDLE] = STATUS_IDLE,
+    [JOB_RUNNING] = STATUS_RUNNING,  [JOB_SUSPENDED] = STATUS_SUSPENDED,
+    [JOB_HELD] = STATUS_HELD,        [JOB_COMPLETED] = STATUS_COMPLETED,
+    [JOB_FAILED] = STATUS_COMPLETED, [JOB_REMOVED] = STATUS_REMOVED,
 };
 
 bool job_state_is_finished(JobState state)
@@ -241,11 +242,6 @@ static void leave_state(Job *job)
         job_set_int(job, ATTR_LastJobStatus, statuses[job->state]);
 }
 
-static bool is_active_state(JobState state)
-{
-    return state == JOB_RUNNING || state == JOB_SUSPENDED;
-}
-
 Step job_apply(Job *job, JobEvent event, Cause cause)
 {
     JobState next;
@@ -259,7 +255,7 @@ Step job_apply(Job *job, JobEvent event, Cause cause)
     cause.reason = reason;
 
     job_touch(job);
-    if (is_active_state(job->state) && !is_active_state(next) && !job_is_dag(job) &&
+    if (job_state_is_active(job->state) && !job_state_is_active(next) && !job_is_dag(job) &&
         events[event].log_kind != LOG_TERMINATED)
         cut_run_short(job, next, &cause);
     job_sched(job)->hooks->before_state_change(job);

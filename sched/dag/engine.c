@@ -164,7 +164,7 @@ static bool is_busy(const Dag *dag)
     for (const GList *each = dag->shown[SHOWN_SERVICE].head; each && dag_is_stuck(dag_job(dag));
          each = each->next)
         busy -= ((const Node *)each->data)->member_counts[MEMBER_BUSY];
-    return state == JOB_RUNNING || state == JOB_SUSPENDED || busy > 0;
+    return job_state_is_active(state) || busy > 0;
 }
 
 static void publish(const Dag *dag)

@@ -1,8 +1,6 @@
 /* Reading a DAG, and what its own job is to be like. All of it blocks. */
 #include "sched/dag/model.h"
 
-#define JOB_UNIVERSE_SCHEDULER 7
-
 void dag_description_clear(void *data)
 {
     DagDescription *description = data;
@@ -22,7 +20,7 @@ bool dag_halt_file_exists(UserFiles *files, const DagPlan *plan)
 {
     g_autofree char *path = dag_halt_file(plan);
 
-    return user_file_stat(files, path, &(UserFileStatus){0}, NULL) == 0;
+    return user_file_exists(files, path);
 }
 
 /* One that an earlier run has left must not halt this one. */
@@ -64,7 +62,7 @@ static int read_settings(UserFiles *files, DagDescription *description, GError *
     if (text->len == 0)
         return 0;
 
-    g_autoptr(SubmitReader) reader = submit_reader_new(&(SubmitSetup){
+    SubmitSetup setup = {
         .cluster = description->cluster,
         .directory = description->request.directory,
         .file_name = "the settings of the DAG's own job",
@@ -73,9 +71,8 @@ static int read_settings(UserFiles *files, DagDescription *description, GError *
         .queue = "queue",
         .now = g_get_real_time() / G_USEC_PER_SEC,
         .files = user_files_for_submit(files),
-    });
-    submit_reader_feed(reader, text->str, text->len);
-    submit_reader_end(reader);
+    };
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text->str, text->len);
 
     int result = submit_reader_next(reader, &job, error);
     if (result <= 0)
@@ -99,7 +96,7 @@ int dag_load(UserFiles *files, DagDescription *description, GError **error)
         return result;
     ad_set_string(ad, ATTR_Cmd, request->path);
     ad_set_string(ad, ATTR_Iwd, request->directory);
-    ad_set_int(ad, ATTR_JobUniverse, JOB_UNIVERSE_SCHEDULER);
+    ad_set_int(ad, ATTR_JobUniverse, UNIVERSE_SCHEDULER);
     set_variables(description, (const char *const *)description->plan->variables->pdata,
                   description->plan->variables->len);
     result = request->force ? rescue_set_aside(files, request->path, error) : 0;

@@ -9,12 +9,6 @@
 /* As in HTCondor, a job of more parents than fit in this lacks DAGParentNodeNames. */
 #define PARENTS_BYTES_MAX 2000
 
-static void description_clear(void *data)
-{
-    ad_unref((Ad *)((Description *)data)->ad);
-    context_unref(((Description *)data)->context);
-}
-
 NodeSubmit *node_submit_new(const Node *node)
 {
     NodeSubmit *submit = g_new0(NodeSubmit, 1);

@@ -2,7 +2,6 @@
 #include "conf/arguments.h"
 #include "sched/dag/model.h"
 
-#define JOB_UNIVERSE_LOCAL 12
 /* A script is short and others wait for it, so it goes before its owner's other jobs. */
 #define SCRIPT_PRIORITY 1000000
 #define EXIT_LEAST (-128)
@@ -99,7 +98,7 @@ Ad *script_describe(const Node *node, const DagScript *script)
     ad_set_string(ad, ATTR_Cmd, program);
     ad_set_string(ad, ATTR_Arguments, arguments);
     ad_set_string(ad, ATTR_Iwd, node->plan->directory);
-    ad_set_int(ad, ATTR_JobUniverse, JOB_UNIVERSE_LOCAL);
+    ad_set_int(ad, ATTR_JobUniverse, UNIVERSE_LOCAL);
     ad_set_int(ad, ATTR_JobPrio, SCRIPT_PRIORITY);
     return ad;
 }

@@ -173,7 +173,7 @@ static const char *const written_singly[] = {ATTR_Name, ATTR_After};
 
 static bool is_submitted_held(const Ad *ad)
 {
-    return ad_int(ad, ATTR_JobStatus, 0) == 5;
+    return ad_int(ad, ATTR_JobStatus, 0) == STATUS_HELD;
 }
 
 static void describe_hold(const Ad *ad, Ad *hold)
@@ -191,12 +191,8 @@ static void set_hold(Job *job, const Ad *ad)
 
     if (is_submitted_held(ad))
         describe_hold(ad, hold);
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (ad_get(hold, names[i]))
-            job_set(job, names[i], expr_ref(ad_get(hold, names[i])));
-        else
-            job_unset(job, names[i]);
-    }
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        job_set_or_unset(job, names[i], ad_get(hold, names[i]));
 }
 
 static Ad *make_common(const Owner *owner, const Description *description)
@@ -212,8 +208,8 @@ static Ad *make_common(const Owner *owner, const Description *description)
     /* What the hold will set, so that a long held queue has it once. */
     if (parent && is_submitted_held(parent)) {
         describe_hold(parent, common);
-        ad_set_int(common, ATTR_JobStatus, 5);
-        ad_set_int(common, ATTR_LastJobStatus, 1);
+        ad_set_int(common, ATTR_JobStatus, STATUS_HELD);
+        ad_set_int(common, ATTR_LastJobStatus, STATUS_IDLE);
     }
     if (ad_real(common, ATTR_RequestMemory, 1) == 0)
         ad_remove(common, ATTR_RequestMemory);

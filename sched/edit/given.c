@@ -13,18 +13,6 @@ typedef struct {
     Expr *expr;
 } Given;
 
-static void collect(const char *note, Expr *expr, void *list)
-{
-    Given given = {.note = note, .expr = expr};
-    char *dot;
-
-    if (!g_str_has_prefix(note, NOTE_GIVEN))
-        return;
-    given.run = g_ascii_strtoll(note + strlen(NOTE_GIVEN), &dot, 10);
-    given.name = dot + (*dot == '.');
-    g_array_append_val((GArray *)list, given);
-}
-
 static int compare(gconstpointer first, gconstpointer second)
 {
     const Given *a = first;
@@ -37,7 +25,16 @@ static GArray *list_given(const Ad *ad)
 {
     GArray *list = g_array_new(FALSE, FALSE, sizeof(Given));
 
-    ad_each_own(ad, collect, list);
+    for (guint i = 0; i < ad_own_count(ad); i++) {
+        Given given = {.note = ad_name_at(ad, i), .expr = ad_expr_at(ad, i)};
+        char *dot;
+
+        if (!g_str_has_prefix(given.note, NOTE_GIVEN))
+            continue;
+        given.run = g_ascii_strtoll(given.note + strlen(NOTE_GIVEN), &dot, 10);
+        given.name = dot + (*dot == '.');
+        g_array_append_val(list, given);
+    }
     g_array_sort(list, compare);
     return list;
 }
@@ -68,23 +65,17 @@ static void keep(Job *job, const char *name, Expr *value)
                                       : expr_new_undefined());
 }
 
-typedef struct {
-    Job *job;
-    const Ad *before;
-} Keeping;
-
 /* A label, or a custom attribute that the run did not have, is no part of what it was given. */
-static void keep_if_changed(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
+static void keep_if_changed(Job *job, const Ad *before, const char *name)
 {
-    const Keeping *keeping = data;
-    Expr *old = ad_defined(keeping->before, name);
+    Expr *old = ad_defined(before, name);
 
-    if (*name == '.' || expr_equal(old, job_expr(keeping->job, name)))
+    if (*name == '.' || expr_equal(old, job_expr(job, name)))
         return;
 
-    const Attribute *row = attribute_named(job_sched(keeping->job), name);
+    const Attribute *row = attribute_named(job_sched(job), name);
     if (row ? row->kind != KIND_MEASURED && !(row->flags & IS_LABEL) : old != NULL)
-        keep(keeping->job, name, old);
+        keep(job, name, old);
 }
 
 void given_keep(Job *job, const Ad *before)
@@ -93,8 +84,10 @@ void given_keep(Job *job, const Ad *before)
         return;
 
     g_autoptr(Ad) after = ad_copy(job->ad);
-    ad_each_own(before, keep_if_changed, &(Keeping){job, before});
-    ad_each_own(after, keep_if_changed, &(Keeping){job, before});
+    for (guint i = 0; i < ad_own_count(before); i++)
+        keep_if_changed(job, before, ad_name_at(before, i));
+    for (guint i = 0; i < ad_own_count(after); i++)
+        keep_if_changed(job, before, ad_name_at(after, i));
 }
 
 void given_note_environment(Job *job)

@@ -117,12 +117,6 @@ static void compare_attribute(const char *name, Expr *unused G_GNUC_UNUSED, void
         g_ptr_array_add(comparing->names, g_steal_pointer(&file));
 }
 
-static void compare_if_gone(const char *name, Expr *expr, void *data)
-{
-    if (!ad_get(((Comparing *)data)->now->ad, name))
-        compare_attribute(name, expr, data);
-}
-
 GPtrArray *job_change_attributes(const JobChange *change)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -135,6 +129,8 @@ GPtrArray *job_change_attributes(const JobChange *change)
 
     Comparing comparing = {change->job, &then, names};
     ad_each(change->job->ad, compare_attribute, &comparing);
-    ad_each_own(change->old_ad, compare_if_gone, &comparing);
+    for (guint i = 0; i < ad_own_count(then.ad); i++)
+        if (!ad_get(change->job->ad, ad_name_at(then.ad, i)))
+            compare_attribute(ad_name_at(then.ad, i), NULL, &comparing);
     return names;
 }

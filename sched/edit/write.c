@@ -40,14 +40,6 @@ int write_check_at_rest(const Job *job, const char *name, GError **error)
                             job_id_text(job->id).text, job_state_name(job->state));
 }
 
-static void set_or_unset(Job *job, const char *name, Expr *expr)
-{
-    if (expr)
-        job_set(job, name, expr_ref(expr));
-    else
-        job_unset(job, name);
-}
-
 static int store_name(Job *job, Expr *expr, GError **error)
 {
     Job *bearer =
@@ -64,7 +56,7 @@ static int store_name(Job *job, Expr *expr, GError **error)
         job_unset(bearer, ATTR_Name);
         job_reindex(bearer);
     }
-    set_or_unset(job, ATTR_Name, expr);
+    job_set_or_unset(job, ATTR_Name, expr);
     job_reindex(job);
     return 0;
 }
@@ -73,7 +65,7 @@ static int store_request(Job *job, Expr *expr, GError **error)
 {
     g_autoptr(Ad) before = job_is_active(job) ? ad_copy(job->ad) : NULL;
 
-    set_or_unset(job, ATTR_RequestMemory, expr);
+    job_set_or_unset(job, ATTR_RequestMemory, expr);
     if (expr && expr_is_literal(expr) && job_number(job, ATTR_RequestMemory, NULL, 0) == 0)
         job_unset(job, ATTR_RequestMemory);
     job_set_bool(job, NOTE_GUESSED, !job_expr(job, ATTR_RequestMemory));
@@ -113,23 +105,23 @@ static int store(Job *job, const Attribute *attribute, Expr *expr, GError **erro
     case EFFECT_MEMORY:
         return store_request(job, expr, error);
     case EFFECT_ACTION:
-        set_or_unset(job, name, expr);
+        job_set_or_unset(job, name, expr);
         job_set_bool(job, NOTE_ACTION_CHOSEN, expr != NULL);
         break;
     case EFFECT_COMMAND:
-        set_or_unset(job, name, expr);
+        job_set_or_unset(job, name, expr);
         request_forget_guess(job);
         break;
     case EFFECT_CEILING:
-        set_or_unset(job, name, expr);
+        job_set_or_unset(job, name, expr);
         memory_ceiling_written(job);
         break;
     case EFFECT_DISK:
-        set_or_unset(job, name, expr);
+        job_set_or_unset(job, name, expr);
         release_if_disk_suffices(job);
         break;
     case EFFECT_NONE:
-        set_or_unset(job, name, expr);
+        job_set_or_unset(job, name, expr);
     }
     return 0;
 }

@@ -74,19 +74,13 @@ void machine_edit(Sched *sched, Slot *slot, const char *name, Expr *expr)
     policy_changed(sched, sched->machine);
 }
 
-typedef struct {
-    Slot *slot;
-    const Ad *edits;
-} Carrying;
-
-static void carry_edit(const char *name, Expr *expr, void *data)
+static void carry_edit(Slot *slot, const Ad *edits, const char *name)
 {
-    const Carrying *carrying = data;
     g_autofree char *beside = g_strconcat(NOTE_CONFIGURED, name, NULL);
-    g_autofree char *configured = configured_text(carrying->slot, name);
+    g_autofree char *configured = configured_text(slot, name);
 
-    if (g_strcmp0(ad_string(carrying->edits, beside), configured) == 0)
-        put_edit(carrying->slot, name, expr_ref(expr));
+    if (g_strcmp0(ad_string(edits, beside), configured) == 0)
+        put_edit(slot, name, expr_ref(ad_get(edits, name)));
 }
 
 static void carry_edits(Sched *sched, const char *name, const Ad *edits)
@@ -96,7 +90,8 @@ static void carry_edits(Sched *sched, const char *name, const Ad *edits)
     g_autoptr(GString) kept = g_string_new(NULL);
 
     if (slot) {
-        ad_each_own(edits, carry_edit, &(Carrying){slot, edits});
+        for (guint i = 0; i < ad_own_count(edits); i++)
+            carry_edit(slot, edits, ad_name_at(edits, i));
         ad_print(slot->edits, kept);
     }
     if (ad_own_count(edits) != (slot ? ad_own_count(slot->edits) : 0))
@@ -193,30 +188,18 @@ void machine_note_editor(Sched *sched, uid_t user, const char *slot, const char 
                  is_trusted ? NULL : expr_new_int(user));
 }
 
-typedef struct {
-    const Job *job;
-    const Ad *edits;
-    Ad *ad;
-} Hiding;
-
-static void hide_edit(const char *note, Expr *expr G_GNUC_UNUSED, void *data)
-{
-    const Hiding *hiding = data;
-
-    if (!g_str_has_prefix(note, NOTE_EDITOR) ||
-        ad_int(hiding->edits, note, 0) == hiding->job->owner->uid)
-        return;
-
-    const char *name = note + strlen(NOTE_EDITOR);
-    Expr *configured = ad_get(ad_parent(hiding->edits), name);
-    if (!ad_get_own(hiding->ad, name))
-        ad_set(hiding->ad, name, configured ? expr_ref(configured) : expr_new_undefined());
-}
-
 void machine_hide_edits(const Job *job, Ad *slot_ad)
 {
     const Ad *edits = ad_parent(slot_ad);
 
-    if (edits)
-        ad_each_own(edits, hide_edit, &(Hiding){job, edits, slot_ad});
+    for (guint i = 0; edits && i < ad_own_count(edits); i++) {
+        const char *note = ad_name_at(edits, i);
+        if (!g_str_has_prefix(note, NOTE_EDITOR) || ad_int(edits, note, 0) == job->owner->uid)
+            continue;
+
+        const char *name = note + strlen(NOTE_EDITOR);
+        Expr *configured = ad_get(ad_parent(edits), name);
+        if (!ad_get_own(slot_ad, name))
+            ad_set(slot_ad, name, configured ? expr_ref(configured) : expr_new_undefined());
+    }
 }

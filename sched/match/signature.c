@@ -14,24 +14,12 @@ static const char *name_at(const Signature *signature, const Machine *machine, g
                : NULL;
 }
 
-typedef struct {
-    const Ad *names;
-    bool overrides;
-} Overlap;
-
-static void note_overlap(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
-{
-    Overlap *overlap = data;
-
-    overlap->overrides = overlap->overrides || ad_get_own(overlap->names, name);
-}
-
 static bool inherits_all(const Signature *signature, const Job *job)
 {
-    Overlap overlap = {signature->names, false};
-
-    ad_each_own(job->ad, note_overlap, &overlap);
-    return !overlap.overrides;
+    for (guint i = 0; i < ad_own_count(job->ad); i++)
+        if (ad_get_own(signature->names, ad_name_at(job->ad, i)))
+            return false;
+    return true;
 }
 
 /* The jobs of a cluster mostly inherit all that counts, and a parent never changes. */

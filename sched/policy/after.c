@@ -419,11 +419,6 @@ static bool catch_up_some(Task *task)
     return queue_is_following_after(task->sched);
 }
 
-static void catch_up_free(Task *task)
-{
-    g_free(task);
-}
-
 /* Nothing of it is stored: a restart settles every job. */
 static bool leave_behind(Job *job, const Wait *wait)
 {
@@ -433,8 +428,7 @@ static bool leave_behind(Job *job, const Wait *wait)
         (wait->left > 0 && obstacle_of(job).root == id_in(job, NOTE_ROOT)))
         return false;
     if (!queue_is_following_after(sched))
-        task_start(memory_dup(&(Task){.sched = sched, .step = catch_up_some, .free = catch_up_free},
-                              sizeof(Task)));
+        task_start(memory_dup(&(Task){.sched = sched, .step = catch_up_some}, sizeof(Task)));
     g_tree_insert(sched->afters->behind, member_of(job), NULL);
     return true;
 }

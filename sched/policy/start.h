@@ -3,8 +3,6 @@
 
 #include "sched/core/model.h"
 
-#define HOLD_DEFERRAL 20
-
 /* For a job that nothing else keeps from starting. It may end the job, or hold it. */
 bool start_is_due(Job *job);
 bool start_is_deferred(const Job *job);

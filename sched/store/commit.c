@@ -74,7 +74,7 @@ static void rewrite(Store *store)
     database_reconnect(store);
 
     gint64 found =
-        database_number(store, "SELECT value FROM records WHERE key = '" LAST_FAILURE "'");
+        database_number(store, "SELECT value FROM records WHERE key = '" LAST_FAILURE "'", "");
     if (store->failure)
         return;
     store->has_lost_commits = found != store->mark;

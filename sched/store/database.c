@@ -155,11 +155,14 @@ void database_run(Store *store, const char *sql, const char *types, ...)
         continue;
 }
 
-gint64 database_number(Store *store, const char *sql)
+gint64 database_number(Store *store, const char *sql, const char *types, ...)
 {
-    sqlite3_stmt *query = database_query(store, sql, "");
+    va_list values;
     gint64 number = 0;
 
+    va_start(values, types);
+    sqlite3_stmt *query = prepare(store, sql, types, &values);
+    va_end(values);
     while (database_next(store, query))
         number = sqlite3_column_int64(query, 0);
     return number;
@@ -212,9 +215,9 @@ static int refuse_emptied(const Store *store, GError **error)
 
 static int check_or_create(Store *store, GError **error)
 {
-    gint64 application = database_number(store, "PRAGMA application_id");
-    gint64 version = database_number(store, "PRAGMA user_version");
-    gint64 tables = database_number(store, "SELECT count(*) FROM sqlite_schema");
+    gint64 application = database_number(store, "PRAGMA application_id", "");
+    gint64 version = database_number(store, "PRAGMA user_version", "");
+    gint64 tables = database_number(store, "SELECT count(*) FROM sqlite_schema", "");
 
     if (store->failure)
         return database_result(store, error);

@@ -45,7 +45,7 @@ bool database_next(Store *store, sqlite3_stmt *query);
 void database_run(Store *store, const char *sql, const char *types, ...);
 /* For statements that are not kept. */
 void database_execute(Store *store, const char *sql);
-gint64 database_number(Store *store, const char *sql);
+gint64 database_number(Store *store, const char *sql, const char *types, ...);
 
 /* Never NULL. */
 const char *column_text(sqlite3_stmt *query, int column);

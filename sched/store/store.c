@@ -121,15 +121,15 @@ void store_follow_jobs(Store *store, StoreFollower follower, void *data)
 guint32 store_last_cluster(Store *store)
 {
     gint64 recorded =
-        database_number(store, "SELECT value FROM records WHERE key = '" LAST_CLUSTER "'");
-    JobId newest = (JobId)database_number(store, "SELECT max(id) FROM jobs");
+        database_number(store, "SELECT value FROM records WHERE key = '" LAST_CLUSTER "'", "");
+    JobId newest = (JobId)database_number(store, "SELECT max(id) FROM jobs", "");
 
     return MAX((guint32)recorded, job_id_cluster(newest));
 }
 
 guint64 store_last_event(Store *store)
 {
-    return (guint64)database_number(store, "SELECT max(number) FROM events");
+    return (guint64)database_number(store, "SELECT max(number) FROM events", "");
 }
 
 void store_put_job(Store *store, const JobRow *row)
@@ -209,26 +209,15 @@ void store_add_log_entry(Store *store, JobId job, const LogEntry *entry)
                  "iiia", job, entry->time_us, (gint64)entry->kind, entry->facts);
 }
 
-static gint64 sole_number(Store *store, sqlite3_stmt *query)
-{
-    gint64 number = 0;
-
-    while (database_next(store, query))
-        number = sqlite3_column_int64(query, 0);
-    return number;
-}
-
 guint64 store_last_log_entry(Store *store, JobId job)
 {
-    return (guint64)sole_number(
-        store, database_query(store, "SELECT max(number) FROM log WHERE job = ?", "i", job));
+    return (guint64)database_number(store, "SELECT max(number) FROM log WHERE job = ?", "i", job);
 }
 
 gsize store_log_bytes(Store *store, JobId job)
 {
-    return (gsize)sole_number(
-        store,
-        database_query(store, "SELECT sum(" LOG_ENTRY_BYTES ") FROM log WHERE job = ?", "i", job));
+    return (gsize)database_number(store, "SELECT sum(" LOG_ENTRY_BYTES ") FROM log WHERE job = ?",
+                                  "i", job);
 }
 
 void store_each_log(Store *store, void (*visit)(void *data, JobId job, gsize bytes), void *data)

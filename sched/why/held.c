@@ -10,15 +10,13 @@
 #include "sched/policy/start.h"
 #include "sched/why/say.h"
 
-#define JOB_STATUS_IDLE 1
-
 static bool would_hold_when_idle(const Job *job, const Expr *policy)
 {
     g_autoptr(Ad) ad = ad_copy(job->ad);
     Job trial = *job;
 
     trial.ad = ad;
-    ad_set_int(ad, ATTR_JobStatus, JOB_STATUS_IDLE);
+    ad_set_int(ad, ATTR_JobStatus, STATUS_IDLE);
     ad_set_int(ad, ATTR_EnteredCurrentStatus, sched_date_s(job_sched(job)));
     ad_remove(ad, ATTR_HoldReasonCode);
     ad_remove(ad, ATTR_HoldReason);
@@ -200,9 +198,7 @@ void held_say_cures(const Job *job, GString *out)
 
 void held_explain(const Job *job, GString *out)
 {
-    const char *reason = ad_string(job->ad, ATTR_HoldReason);
-
-    say(out, "held: %s", reason ? reason : "");
+    say(out, "held: %s", ad_string_or_empty(job->ad, ATTR_HoldReason));
     held_say_cures(job, out);
 }
 

@@ -9,8 +9,7 @@ void say(GString *out, const char *format, ...)
     va_start(values, format);
     g_autofree char *line = g_strdup_vprintf(format, values);
     va_end(values);
-    text_append_safe(out, line);
-    g_string_append_c(out, '\n');
+    text_append_line(out, "", line);
 }
 
 void say_command(GString *out, const char *introduction, char *command)

@@ -1,4 +1,5 @@
 
+#include "conf/backport.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/dag/hooks.h"
@@ -82,10 +83,7 @@ static GPtrArray *awaited_by(const Job *job)
 
 static void note(StuckSearch *search, JobId job, JobId culprit)
 {
-    Answer *answer = g_new(Answer, 1);
-
-    *answer = (Answer){job, culprit};
-    g_hash_table_add(search->answers, answer);
+    g_hash_table_add(search->answers, memory_dup(&(Answer){job, culprit}, sizeof(Answer)));
 }
 
 /* Gives a culprit if one is known, and otherwise adds to what is ahead. */

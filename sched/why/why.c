@@ -18,13 +18,6 @@
 
 #define BRIEF_REASON_LETTERS 40
 
-static const char *text_of(const Job *job, const char *attribute)
-{
-    const char *text = ad_string(job->ad, attribute);
-
-    return text ? text : "";
-}
-
 static void explain_draft(const Job *job, GString *out)
 {
     say(out, "draft: it has not been submitted.");
@@ -147,7 +140,7 @@ static void explain_completed(const Job *job, GString *out)
 
 static void explain_removed(const Job *job, GString *out)
 {
-    say(out, "removed: %s", text_of(job, ATTR_RemoveReason));
+    say(out, "removed: %s", ad_string_or_empty(job->ad, ATTR_RemoveReason));
     if (job_flag(job, NOTE_LOWER_BOUND))
         say(out, "It was stopped there, so that is only a lower bound on what it needs.");
     say_rerun(job, out);
@@ -158,14 +151,14 @@ static void warn_of_unkept(const Job *job, GString *out)
     g_autoptr(GPtrArray) names = periodic_unkept_attributes(job);
 
     for (guint i = 0; i < names->len; i++)
-        if (!strstr(text_of(job, ATTR_SubmitWarnings), names->pdata[i]))
+        if (!strstr(ad_string_or_empty(job->ad, ATTR_SubmitWarnings), names->pdata[i]))
             say(out, "Warning: jobfs does not keep %s, so to a policy it is undefined.",
                 (char *)names->pdata[i]);
 }
 
 static void say_history(const Job *job, GString *out)
 {
-    g_auto(GStrv) warnings = g_strsplit(text_of(job, ATTR_SubmitWarnings), "\n", -1);
+    g_auto(GStrv) warnings = g_strsplit(ad_string_or_empty(job->ad, ATTR_SubmitWarnings), "\n", -1);
 
     if (job->claim && job_has_processes(job) && !job_is_active(job) && job->state != JOB_IDLE)
         say(out, "Its processes are still stopping.");
@@ -174,7 +167,7 @@ static void say_history(const Job *job, GString *out)
     if (job_expr(job, ATTR_VacateReason))
         say(out, "It has been evicted %" N " time%s, last because: %s",
             job_int(job, ATTR_NumVacates), job_int(job, ATTR_NumVacates) == 1 ? "" : "s",
-            text_of(job, ATTR_VacateReason));
+            ad_string_or_empty(job->ad, ATTR_VacateReason));
     if (job->state == JOB_IDLE && job_expr(job, ATTR_ExitBySignal)) {
         g_autofree char *description = exit_describe(job);
         say(out, "It is to run again: in attempt %" N " %s.", job_int(job, ATTR_NumJobCompletions),
@@ -192,7 +185,7 @@ static void say_history(const Job *job, GString *out)
             "It was refused a new process or thread at its limit of %" N " (policy.max_processes).",
             processes);
     if (job_expr(job, NOTE_LOG_PROBLEM))
-        say(out, "Its log file misses events: %s", text_of(job, NOTE_LOG_PROBLEM));
+        say(out, "Its log file misses events: %s", ad_string_or_empty(job->ad, NOTE_LOG_PROBLEM));
     clauses_warn_of_memory(job, out);
     process_warn(job, out);
     warn_of_unkept(job, out);
@@ -258,7 +251,8 @@ void job_why_short(const Job *job, GString *out)
         g_string_append_printf(out, "memory: used %" N " MiB", job_int(job, ATTR_MemoryUsage));
     else if (job->state == JOB_HELD || job->state == JOB_REMOVED)
         append_clipped(out,
-                       text_of(job, job->state == JOB_HELD ? ATTR_HoldReason : ATTR_RemoveReason));
+                       ad_string_or_empty(job->ad, job->state == JOB_HELD ? ATTR_HoldReason
+                                                                          : ATTR_RemoveReason));
     else if (job_expr(job, ATTR_ExitSignal))
         g_string_append_printf(out, "signal %" N, job_int(job, ATTR_ExitSignal));
     else if (job_expr(job, ATTR_ExitCode))

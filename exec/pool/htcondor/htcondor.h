@@ -2,6 +2,7 @@
  * attribute and write one event log in the spool. A job's index is its ProcId. */
 #pragma once
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "exec/pool/engine.h"
 
@@ -66,11 +67,3 @@ GPtrArray *htcondor_ads_new(void);
 
 /* slots.c */
 Ad *htcondor_slot_as_machine(const Ad *slot);
-
-typedef enum {
-    HTCONDOR_IDLE = 1,
-    HTCONDOR_RUNNING,
-    HTCONDOR_REMOVED,
-    HTCONDOR_COMPLETED,
-    HTCONDOR_HELD,
-} HtcondorStatus;

@@ -85,36 +85,36 @@ static void take_hold(Ad *job, const char *event)
 /* Gives the status that the event leaves the job in. */
 static gint64 apply(Ad *job, gint64 kind, const char *event)
 {
-    gint64 status = ad_int(job, ATTR_JobStatus, HTCONDOR_IDLE);
+    gint64 status = ad_int(job, ATTR_JobStatus, STATUS_IDLE);
 
     switch (kind) {
     case LOG_EXECUTING:
         take_time(job, ATTR_JobCurrentStartDate, event);
         take_text(job, ATTR_RemoteHost, "^\\tSlotName: (.*)", event);
-        return HTCONDOR_RUNNING;
+        return STATUS_RUNNING;
     case LOG_IMAGE_SIZE:
         take_peak(job, ATTR_ImageSize, "updated: (\\d+)", event);
         take_peak(job, ATTR_ResidentSetSize, "(\\d+) +- +ResidentSetSize", event);
         return status;
     case LOG_EVICTED:
         take_usage(job, event);
-        return status == HTCONDOR_RUNNING ? HTCONDOR_IDLE : status;
+        return status == STATUS_RUNNING ? STATUS_IDLE : status;
     case LOG_TERMINATED:
         take_usage(job, event);
         take_number(job, ATTR_ExitCode, "\\(return value (\\d+)\\)", event);
         take_number(job, ATTR_ExitSignal, "\\(signal (\\d+)\\)", event);
-        return HTCONDOR_COMPLETED;
+        return STATUS_COMPLETED;
     case LOG_HELD:
         take_hold(job, event);
-        return HTCONDOR_HELD;
+        return STATUS_HELD;
     case LOG_RELEASED:
-        return HTCONDOR_IDLE;
+        return STATUS_IDLE;
     case LOG_ABORTED:
         take_text(job, ATTR_RemoveReason, "^\\t(.*)", event);
         /* Clearing such a job away does not change how it ended. */
-        if (status == HTCONDOR_COMPLETED || (status == HTCONDOR_HELD && htcondor_hold_ends_it(job)))
+        if (status == STATUS_COMPLETED || (status == STATUS_HELD && htcondor_hold_ends_it(job)))
             return status;
-        return HTCONDOR_REMOVED;
+        return STATUS_REMOVED;
     default:
         return status;
     }

@@ -45,7 +45,7 @@ static bool is_over(const Ad *job)
 {
     gint64 state = ad_int(job, ATTR_JobStatus, 0);
 
-    return state == HTCONDOR_REMOVED || state == HTCONDOR_COMPLETED;
+    return state == STATUS_REMOVED || state == STATUS_COMPLETED;
 }
 
 static int hear_complaint(EngineCall *call, EngineStatus *status, GError **error)
@@ -75,14 +75,14 @@ static void take_id(const Ad *job, EngineStatus *status)
  * so; one that the log leaves live, and that is not queued, has been forgotten. */
 static void judge_by_log(const Ad *logged, const Ad *queued, EngineStatus *status)
 {
-    bool has_ended = is_over(logged) || (ad_int(logged, ATTR_JobStatus, 0) == HTCONDOR_HELD &&
+    bool has_ended = is_over(logged) || (ad_int(logged, ATTR_JobStatus, 0) == STATUS_HELD &&
                                          htcondor_hold_ends_it(logged));
 
     take_id(queued ? queued : logged, status);
     if (has_ended)
         htcondor_judge(logged, status);
-    else if (queued && ad_int(logged, ATTR_JobStatus, 0) == HTCONDOR_RUNNING &&
-             ad_int(queued, ATTR_JobStatus, 0) == HTCONDOR_REMOVED)
+    else if (queued && ad_int(logged, ATTR_JobStatus, 0) == STATUS_RUNNING &&
+             ad_int(queued, ATTR_JobStatus, 0) == STATUS_REMOVED)
         status->state = ENGINE_RUNNING;
     else if (queued)
         htcondor_judge(queued, status);

@@ -1,5 +1,6 @@
 /* The script that HTCondor runs, and that becomes the job. A submit file could not carry every
  * argument and variable, and would show them to anyone who runs condor_q. */
+#include "conf/text.h"
 #include "exec/pool/htcondor/htcondor.h"
 #include "exec/pool/shell.h"
 #include "exec/transfer.h"
@@ -41,13 +42,11 @@ static const char running[] =
 /* The submitter's own would describe another slot. */
 static bool is_set_by_htcondor(const EngineJob *job, const char *variable)
 {
-    static const char *const prefixes[] = {
-        "_CONDOR_", "CUDA_VISIBLE_DEVICES=", "NVIDIA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL="};
+    static const char *const prefixes[] = {"_CONDOR_", "CUDA_VISIBLE_DEVICES=",
+                                           "NVIDIA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", NULL};
 
-    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(variable, prefixes[i]))
-            return true;
-    return transfer_rules(job->ad).is_wanted && g_str_has_prefix(variable, "TMPDIR=");
+    return text_has_any_prefix(variable, prefixes) ||
+           (transfer_rules(job->ad).is_wanted && g_str_has_prefix(variable, "TMPDIR="));
 }
 
 static void append_opening(GString *out, const EngineJob *job)

@@ -3,9 +3,6 @@
 #include "exec/pool/htcondor/htcondor.h"
 #include "exec/transfer.h"
 
-#define UNIVERSE_SCHEDULER 7
-#define UNIVERSE_LOCAL 12
-
 static void setting_clear(gpointer data)
 {
     g_free(((Setting *)data)->command);

@@ -1,18 +1,16 @@
 /* A slot of condor_status as one of the pool's machines. */
 #include "conf/attributes.h"
+#include "conf/text.h"
 #include "exec/pool/htcondor/htcondor.h"
 
 /* Each daemon's figures about itself, which no job matches on and which never stop changing. */
 static bool is_statistic(const char *name)
 {
-    static const char *const prefixes[] = {"Recent",    "Monitor",   "Update",      "DaemonCore",
-                                           "DC",        "TotalTime", "Expected",    "Child",
-                                           "LastHeard", "MyCurrent", "JobBusyTime", "JobDuration"};
+    static const char *const prefixes[] = {
+        "Recent", "Monitor",   "Update",    "DaemonCore",  "DC",          "TotalTime", "Expected",
+        "Child",  "LastHeard", "MyCurrent", "JobBusyTime", "JobDuration", NULL};
 
-    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(name, prefixes[i]))
-            return true;
-    return false;
+    return text_has_any_prefix(name, prefixes);
 }
 
 /* Its policies look at a job's ad in HTCondor, which is not ours, so they are left out. */

@@ -2,12 +2,6 @@
 #include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
 
-#define HOLD_BY_MACHINE 21
-#define HOLD_BY_SYSTEM_POLICY 26
-#define HOLD_OUT_OF_RESOURCES 34
-#define SUBCODE_MEMORY 102
-#define SUBCODE_DISK 104
-
 const char htcondor_queue_attributes[] =
     HTCONDOR_TOKEN ",ClusterId,ProcId,JobStatus,EnteredCurrentStatus,JobCurrentStartDate,"
                    "RemoteHost,LastRemoteHost,NumJobStarts,LastRejMatchReason,HoldReason,"
@@ -46,11 +40,6 @@ static Usage usage_of(const Ad *job)
                    .system_cpu_us = seconds_as_us(job, ATTR_RemoteSysCpu, -1)};
 }
 
-static const char *text_of(const Ad *job, const char *name)
-{
-    return ad_string(job, name) ? ad_string(job, name) : "";
-}
-
 static gint64 request_kib(const Ad *job)
 {
     return CLAMP(ad_int(job, ATTR_RequestMemory, 0), 0, G_MAXINT32) * 1024;
@@ -61,9 +50,9 @@ static bool is_held_for_disk(const Ad *job)
 {
     gint64 code = ad_int(job, ATTR_HoldReasonCode, 0);
 
-    return (code == HOLD_OUT_OF_RESOURCES || code == HOLD_BY_MACHINE) &&
-           (ad_int(job, ATTR_HoldReasonSubCode, 0) == SUBCODE_DISK ||
-            strstr(text_of(job, ATTR_HoldReason), "exceeded request_disk"));
+    return (code == HOLD_MEMORY || code == HOLD_SLOT_POLICY) &&
+           (ad_int(job, ATTR_HoldReasonSubCode, 0) == HOLD_SUBCODE_DISK ||
+            strstr(ad_string_or_empty(job, ATTR_HoldReason), "exceeded request_disk"));
 }
 
 /* A pool's own policy may use any subcode, so there the reason and the figures must agree. */
@@ -71,12 +60,12 @@ static bool is_held_for_memory(const Ad *job)
 {
     gint64 code = ad_int(job, ATTR_HoldReasonCode, 0);
 
-    if (code == HOLD_OUT_OF_RESOURCES)
+    if (code == HOLD_MEMORY)
         return !is_held_for_disk(job);
-    if (code != HOLD_BY_MACHINE && code != HOLD_BY_SYSTEM_POLICY)
+    if (code != HOLD_SLOT_POLICY && code != HOLD_SYSTEM_POLICY)
         return false;
-    return ad_int(job, ATTR_HoldReasonSubCode, 0) == SUBCODE_MEMORY ||
-           (strcasestr(text_of(job, ATTR_HoldReason), "memory") &&
+    return ad_int(job, ATTR_HoldReasonSubCode, 0) == HOLD_SUBCODE_MEMORY ||
+           (strcasestr(ad_string_or_empty(job, ATTR_HoldReason), "memory") &&
             size_kib(job, ATTR_ResidentSetSize) > request_kib(job));
 }
 
@@ -114,7 +103,7 @@ static char *reason_to_wait(const Ad *job)
         {"submitter limit", "you have your fair share of the pool already"},
         {"PREEMPTION", "the machines that suit it are busy, and their jobs may not be evicted"},
     };
-    const char *rejection = text_of(job, ATTR_LastRejMatchReason);
+    const char *rejection = ad_string_or_empty(job, ATTR_LastRejMatchReason);
 
     for (gsize i = 0; i < G_N_ELEMENTS(rejections); i++)
         if (strcasestr(rejection, rejections[i].phrase))
@@ -131,7 +120,7 @@ static void judge_hold(const Ad *job, EngineStatus *status)
     Outcome *outcome = &status->outcome;
 
     status->state = htcondor_hold_ends_it(job) ? ENGINE_ENDED : ENGINE_HELD;
-    status->reason = clause("it was held in HTCondor", text_of(job, ATTR_HoldReason));
+    status->reason = clause("it was held in HTCondor", ad_string_or_empty(job, ATTR_HoldReason));
     outcome->hold_code = (int)ad_int(job, ATTR_HoldReasonCode, 0);
     if (is_held_for_memory(job)) {
         outcome->cause = END_MEMORY;
@@ -158,25 +147,26 @@ static void take_place(const Ad *job, EngineStatus *status)
 
 void htcondor_judge(const Ad *job, EngineStatus *status)
 {
-    gint64 state = ad_int(job, ATTR_JobStatus, HTCONDOR_IDLE);
+    gint64 state = ad_int(job, ATTR_JobStatus, STATUS_IDLE);
     Outcome *outcome = &status->outcome;
 
     outcome->usage = usage_of(job);
-    if (state != HTCONDOR_IDLE)
+    if (state != STATUS_IDLE)
         take_place(job, status);
     switch (state) {
-    case HTCONDOR_IDLE:
+    case STATUS_IDLE:
         status->state = ENGINE_WAITING;
         status->reason = reason_to_wait(job);
         break;
-    case HTCONDOR_HELD:
+    case STATUS_HELD:
         judge_hold(job, status);
         break;
-    case HTCONDOR_REMOVED:
+    case STATUS_REMOVED:
         status->state = ENGINE_REMOVED;
-        status->reason = clause("it was removed in HTCondor", text_of(job, ATTR_RemoveReason));
+        status->reason =
+            clause("it was removed in HTCondor", ad_string_or_empty(job, ATTR_RemoveReason));
         break;
-    case HTCONDOR_COMPLETED:
+    case STATUS_COMPLETED:
         status->state = ENGINE_ENDED;
         outcome->cause = END_EXITED;
         outcome->exit_signal = (int)ad_int(job, ATTR_ExitSignal, 0);

@@ -8,7 +8,6 @@
 
 #define MARK "jobfs: "
 #define HOLD_DIRECTORY 14
-#define HOLD_JOB_DURATION 46
 #define SHELL_SIGNAL_BASE 128
 
 /* What follows `start` on the first line that begins with it, or NULL. */
@@ -181,7 +180,7 @@ static bool judge_launch(const SlurmRow *row, const char *log, EngineStatus *sta
     if (!row || strcmp(row->state, "CANCELLED") != 0 || !*row->node ||
         line_after(log, MARK "started ") || strstr(log, " CANCELLED AT "))
         return false;
-    conclude(status, END_SETUP_FAILED, HOLD_BY_SYSTEM,
+    conclude(status, END_SETUP_FAILED, HOLD_SYSTEM_POLICY,
              g_strdup_printf("it was cancelled on %s before it began, which Slurm does when a "
                              "node or its prolog fails",
                              row->node));

@@ -4,7 +4,6 @@
 #include "exec/pool/slurm/slurm.h"
 
 #define FIELD_COUNT 7
-#define HOLD_BY_USER 1
 
 typedef enum {
     PASSES,
@@ -103,7 +102,7 @@ static void judge_waiting(const SlurmRow *row, EngineStatus *status)
     status->state = outlook >= HELD_BY_PERSON ? ENGINE_HELD : ENGINE_WAITING;
     status->is_hopeless = outlook == HOPELESS;
     if (status->state == ENGINE_HELD)
-        status->outcome.hold_code = outlook == HELD_BY_PERSON ? HOLD_BY_USER : HOLD_BY_SYSTEM;
+        status->outcome.hold_code = outlook == HELD_BY_PERSON ? HOLD_BY_USER : HOLD_SYSTEM_POLICY;
 }
 
 static bool is_one_of(const SlurmRow *row, const char *const *states)

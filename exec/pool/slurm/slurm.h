@@ -1,6 +1,7 @@
 /* The parts of the Slurm engine. */
 #pragma once
 
+#include "conf/attributes.h"
 #include "exec/pool/engine.h"
 
 /* options.c: sbatch's options for a job, one a line. */
@@ -17,8 +18,6 @@ void slurm_append_transfer(const EngineJob *job, GString *out);
 /* queue.c. One line of squeue, whose strings point into it. */
 #define SLURM_QUEUE_FORMAT                                                                         \
     "Name:0|,JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,NodeList:0|,Reason:0"
-
-#define HOLD_BY_SYSTEM 26
 
 typedef struct {
     const char *name;

@@ -7,18 +7,13 @@
 #include "exec/pool/slurm/slurm.h"
 #include "exec/transfer/names.h"
 
-static const char *text_of(const Ad *ad, const char *name)
-{
-    return ad_string(ad, name) ? ad_string(ad, name) : "";
-}
-
 int slurm_check_transfer(const Ad *ad, GError **error)
 {
     static const char *const lists[] = {ATTR_TransferInput, ATTR_TransferOutputRemaps,
                                         ATTR_OutputDestination};
 
     for (guint i = 0; transfer_rules(ad).is_wanted && i < G_N_ELEMENTS(lists); i++) {
-        const char *text = text_of(ad, lists[i]);
+        const char *text = ad_string_or_empty(ad, lists[i]);
         for (const char *at = text; (at = strstr(at, "://")); at++)
             if (at - text < 4 || !g_str_has_prefix(at - 4, "file:///"))
                 return refuse(error, EINVAL,
@@ -37,7 +32,8 @@ static char *locate(const EngineJob *job, const char *entry)
 
 static void append_inputs(const EngineJob *job, const TransferRules *rules, GString *out)
 {
-    g_autoptr(GPtrArray) entries = transfer_split_list(text_of(job->ad, ATTR_TransferInput));
+    g_autoptr(GPtrArray) entries =
+        transfer_split_list(ad_string_or_empty(job->ad, ATTR_TransferInput));
 
     g_string_append(out, "fetch_inputs() {");
     for (guint i = 0; i < entries->len; i++) {
@@ -56,7 +52,7 @@ static void append_inputs(const EngineJob *job, const TransferRules *rules, GStr
 static void append_remaps(const EngineJob *job, const char *destination, GString *out)
 {
     g_string_append(out, "remap() {\n    case $1 in");
-    for (const char *text = text_of(job->ad, ATTR_TransferOutputRemaps); *text;) {
+    for (const char *text = ad_string_or_empty(job->ad, ATTR_TransferOutputRemaps); *text;) {
         g_autofree char *from = NULL;
         g_autofree char *to = NULL;
         transfer_take_remap(&text, &from, &to);
@@ -83,7 +79,8 @@ static bool is_stream(const EngineJob *job, const char *entry)
 
 static void append_outputs(const EngineJob *job, const TransferRules *rules, GString *out)
 {
-    g_autoptr(GPtrArray) entries = transfer_split_list(text_of(job->ad, ATTR_TransferOutput));
+    g_autoptr(GPtrArray) entries =
+        transfer_split_list(ad_string_or_empty(job->ad, ATTR_TransferOutput));
 
     g_string_append(out, "return_outputs() {\n    :");
     if (rules->when == RETURN_ON_SUCCESS)
@@ -109,7 +106,7 @@ void slurm_append_transfer(const EngineJob *job, GString *out)
     if (!rules.is_wanted)
         return;
 
-    g_autofree char *destination = locate(job, text_of(job->ad, ATTR_OutputDestination));
+    g_autofree char *destination = locate(job, ad_string_or_empty(job->ad, ATTR_OutputDestination));
     shell_append_word(out, "destination=", destination);
     g_string_append_c(out, '\n');
     append_inputs(job, &rules, out);

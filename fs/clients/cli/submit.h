@@ -14,7 +14,6 @@ int submit_send(const char *tree, const SubmitHeader *header, const GString *tex
 /* For reading in this process. The caller frees `origin` and `files`, after the reader. */
 SubmitSetup submit_setup_here(const SubmitHeader *header, guint32 cluster, Origin *origin,
                               UserFiles **files);
-SubmitReader *submit_read_whole(const SubmitSetup *setup, const GString *text);
 /* Reads it in this process, as cluster 1, and appends the warnings likewise. */
 typedef void (*SubmitVisitor)(const SubmitJob *job, void *data);
 int submit_read_here(const SubmitHeader *header, const GString *text, SubmitVisitor visit,

@@ -149,22 +149,13 @@ SubmitSetup submit_setup_here(const SubmitHeader *header, guint32 cluster, Origi
     return submit_header_setup(header, origin, cluster, *files);
 }
 
-SubmitReader *submit_read_whole(const SubmitSetup *setup, const GString *text)
-{
-    SubmitReader *reader = submit_reader_new(setup);
-
-    submit_reader_feed(reader, text->str, text->len);
-    submit_reader_end(reader);
-    return reader;
-}
-
 int submit_read_here(const SubmitHeader *header, const GString *text, SubmitVisitor visit,
                      void *data, GString *warnings, GError **error)
 {
     g_auto(Origin) origin = {0};
     g_autoptr(UserFiles) files = NULL;
     SubmitSetup setup = submit_setup_here(header, CLUSTER, &origin, &files);
-    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text);
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text->str, text->len);
     SubmitJob job;
     int result;
 

@@ -54,7 +54,7 @@ static bool applies(const Action *action, const Ad *job)
 static void act_on_one(Act *act, const Ad *job)
 {
     g_autofree char *order = g_strjoin(" ", act->action->verb, act->reason, NULL);
-    const char *owner = queued_text(job, ATTR_Owner);
+    const char *owner = ad_string_or_empty(job, ATTR_Owner);
     JobIdText id = job_id_text(queued_id(job));
     g_autoptr(GError) refusal = NULL;
     /* Only its LeaveJobInQueue can have kept such a job in the queue. */
@@ -117,7 +117,7 @@ static int act_on_many(Act *act, const GPtrArray *jobs, GError **error)
 static bool was_released_by_raise(const Act *act, const Ad *job)
 {
     return act->action == &release && queued_status(job) != STATUS_REMOVED &&
-           ad_int(job, ATTR_LastHoldReasonCode, 0) == HOLD_CODE_MEMORY;
+           ad_int(job, ATTR_LastHoldReasonCode, 0) == HOLD_MEMORY;
 }
 
 static int count_those_finished_since(Act *act, GError **error)

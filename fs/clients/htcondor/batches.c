@@ -80,7 +80,8 @@ static char *batch_key(const Ad *job, int root)
 {
     if (queued_is_dag(job) || ad_get(job, ATTR_DAGManJobId) || !ad_string(job, ATTR_JobBatchName))
         return g_strdup_printf("%d", root);
-    return g_strconcat(queued_text(job, ATTR_Owner), "/", ad_string(job, ATTR_JobBatchName), NULL);
+    return g_strconcat(ad_string_or_empty(job, ATTR_Owner), "/", ad_string(job, ATTR_JobBatchName),
+                       NULL);
 }
 
 /* A quick test for neighbours, which may miss. */
@@ -180,7 +181,7 @@ static void print_batch(const Batch *batch, Layout layout)
     g_autoptr(GString) row = g_string_new(NULL);
 
     g_string_printf(row, "%-*s %-*s %11s", layout.owner_width,
-                    queued_text(batch->oldest, ATTR_Owner), layout.name_width, batch->name,
+                    ad_string_or_empty(batch->oldest, ATTR_Owner), layout.name_width, batch->name,
                     rows_date(ad_int(batch->oldest, ATTR_QDate, 0)).text);
     add_count(row, batch->done);
     add_count(row, batch->running);
@@ -200,7 +201,7 @@ void batches_print(const char *tree, const GPtrArray *jobs)
 
     for (guint i = 0; i < batches->len; i++) {
         const Batch *batch = batches->pdata[i];
-        int owner_width = (int)strlen(queued_text(batch->oldest, ATTR_Owner));
+        int owner_width = (int)strlen(ad_string_or_empty(batch->oldest, ATTR_Owner));
 
         layout.owner_width = MAX(layout.owner_width, owner_width);
         layout.name_width = MAX(layout.name_width, (int)strnlen(batch->name, 40));

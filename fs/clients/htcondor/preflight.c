@@ -93,7 +93,7 @@ static bool has_own_queue(SubmitSetup setup, const GString *text)
     SubmitJob job;
 
     setup.queue = NULL;
-    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text);
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text->str, text->len);
     return submit_reader_next(reader, &job, NULL) > 0;
 }
 
@@ -109,7 +109,7 @@ int preflight(const SubmitHeader *header, const GString *text, bool checks_files
     if (header->queue && has_own_queue(setup, text))
         return refuse(error, EINVAL, "-queue conflicts with the description's own queue statement");
 
-    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text);
+    g_autoptr(SubmitReader) reader = submit_read_whole(&setup, text->str, text->len);
     *logs = g_ptr_array_new_with_free_func(planned_log_free);
     return check_jobs(reader, checks_files, *logs, error);
 }

@@ -145,7 +145,7 @@ static void print_analysis(const Options *options, const char *tree, const Ad *j
     printf("\n%03u.%03u:  Job is %s.\n\n", job_id_cluster(id), job_id_proc(id),
            states[queued_status(job)]);
     if (queued_status(job) == STATUS_HELD) {
-        tool_say(stdout, "Hold reason: %s", queued_text(job, ATTR_HoldReason));
+        tool_say(stdout, "Hold reason: %s", ad_string_or_empty(job, ATTR_HoldReason));
         putchar('\n');
     }
     if (client_read_value(tree, file, &why, NULL) == 0)

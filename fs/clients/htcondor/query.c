@@ -47,7 +47,7 @@ const char *query_my_name(void)
 
 bool queued_is_mine(const Ad *job)
 {
-    return strcmp(queued_text(job, ATTR_Owner), query_my_name()) == 0;
+    return strcmp(ad_string_or_empty(job, ATTR_Owner), query_my_name()) == 0;
 }
 
 int queued_compare_ids(gconstpointer a, gconstpointer b)
@@ -62,11 +62,6 @@ double queued_number(const Ad *ad, const char *name, double fallback)
     double number;
 
     return value_as_real(&value, &number) ? number : fallback;
-}
-
-const char *queued_text(const Ad *ad, const char *name)
-{
-    return ad_string(ad, name) ? ad_string(ad, name) : "";
 }
 
 Query query_new(void)
@@ -187,8 +182,8 @@ static bool is_named(const Search *search, const Ad *job)
         if (g_array_index(query->clusters, guint32, i) == job_id_cluster(id))
             return true;
     return names_id(query, id) ||
-           g_ptr_array_find_with_equal_func(query->users, queued_text(job, ATTR_Owner), g_str_equal,
-                                            NULL) ||
+           g_ptr_array_find_with_equal_func(query->users, ad_string_or_empty(job, ATTR_Owner),
+                                            g_str_equal, NULL) ||
            g_hash_table_contains(search->dags, GINT_TO_POINTER(ad_int(job, ATTR_DAGManJobId, 0)));
 }
 

@@ -2,24 +2,10 @@
  * meet every constraint. Drafts are never picked. */
 #pragma once
 
+#include "conf/attributes.h"
 #include "conf/jobid.h"
 #include "fs/clients/htcondor/tool.h"
 #include "fs/clients/htcondor/trees.h"
-
-/* JobStatus */
-typedef enum {
-    STATUS_DRAFT = 0,
-    STATUS_IDLE = 1,
-    STATUS_RUNNING = 2,
-    STATUS_REMOVED = 3,
-    STATUS_COMPLETED = 4,
-    STATUS_HELD = 5,
-    STATUS_SUSPENDED = 7,
-    STATUS_COUNT,
-} JobStatus;
-
-#define HOLD_CODE_MEMORY 34
-#define UNIVERSE_SCHEDULER 7
 
 typedef struct {
     const char *tree_name; /* -name */
@@ -75,7 +61,5 @@ bool queued_is_mine(const Ad *job);
 int queued_compare_ids(gconstpointer a, gconstpointer b);
 /* Evaluates the attribute. */
 double queued_number(const Ad *ad, const char *name, double fallback);
-/* "" if it is no string. */
-const char *queued_text(const Ad *ad, const char *name);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)

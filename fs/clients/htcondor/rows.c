@@ -70,7 +70,7 @@ static void add_bare_id(const Ad *job, GString *row)
 
 static void add_owner(const Ad *job, GString *row)
 {
-    add_column(row, -14, queued_text(job, ATTR_Owner));
+    add_column(row, -14, ad_string_or_empty(job, ATTR_Owner));
 }
 
 static void add_owner_or_node(const Ad *job, GString *row)
@@ -78,7 +78,7 @@ static void add_owner_or_node(const Ad *job, GString *row)
     if (ad_string(job, ATTR_DAGNodeName))
         add_padded(g_string_append(row, "  |-"), -14, ad_string(job, ATTR_DAGNodeName));
     else
-        add_column(row, -17, queued_text(job, ATTR_Owner));
+        add_column(row, -17, ad_string_or_empty(job, ATTR_Owner));
 }
 
 static void add_date(const Ad *job, const char *name, GString *row)
@@ -115,8 +115,8 @@ static void add_completion(const Ad *job, GString *row)
 
 static void add_command(const Ad *job, GString *row)
 {
-    const char *program = queued_text(job, ATTR_Cmd);
-    const char *arguments = queued_text(job, ATTR_Arguments);
+    const char *program = ad_string_or_empty(job, ATTR_Cmd);
+    const char *arguments = ad_string_or_empty(job, ATTR_Arguments);
 
     add_column(row, 0, basename(program));
     if (*arguments)
@@ -128,12 +128,12 @@ static void add_hold(const Ad *job, GString *row)
     add_date(job, ATTR_EnteredCurrentStatus, row);
     g_string_append_printf(row, " %4.0f/%-3.0f %s", queued_number(job, ATTR_HoldReasonCode, 0),
                            queued_number(job, ATTR_HoldReasonSubCode, 0),
-                           queued_text(job, ATTR_HoldReason));
+                           ad_string_or_empty(job, ATTR_HoldReason));
 }
 
 static void add_host(const Ad *job, GString *row)
 {
-    g_string_append_printf(row, " %s", queued_text(job, ATTR_RemoteHost));
+    g_string_append_printf(row, " %s", ad_string_or_empty(job, ATTR_RemoteHost));
 }
 
 static void add_wants(const Ad *job, GString *row)

@@ -76,9 +76,9 @@ static int finish_job(const Change *change, const Ad *job, GError **error)
         return refuse_with_cure(error, EBUSY, "give it more than that",
                                 "job %s stays held: it has used %" G_GINT64_FORMAT " MiB", id.text,
                                 used_mib);
-    if (ad_int(job, ATTR_HoldReasonCode, 0) != HOLD_CODE_MEMORY)
+    if (ad_int(job, ATTR_HoldReasonCode, 0) != HOLD_MEMORY)
         tool_say(stdout, "Job %s stays held until it is released: %s", id.text,
-                 queued_text(job, ATTR_HoldReason));
+                 ad_string_or_empty(job, ATTR_HoldReason));
     return 0;
 }
 

@@ -34,8 +34,8 @@ static int flag_state(FlagUse *use, void *query, GError **error)
 static bool is_named(const Ad *slot, const GPtrArray *names)
 {
     for (guint i = 0; i < names->len; i++)
-        if (g_ascii_strcasecmp(names->pdata[i], queued_text(slot, ATTR_Name)) == 0 ||
-            g_ascii_strcasecmp(names->pdata[i], queued_text(slot, ATTR_Machine)) == 0)
+        if (g_ascii_strcasecmp(names->pdata[i], ad_string_or_empty(slot, ATTR_Name)) == 0 ||
+            g_ascii_strcasecmp(names->pdata[i], ad_string_or_empty(slot, ATTR_Machine)) == 0)
             return true;
     return names->len == 0;
 }
@@ -48,10 +48,11 @@ static void print_slots(const GPtrArray *slots)
            "Activity", "LoadAv", "Mem", "ActvtyTime");
     for (guint i = 0; i < slots->len; i++) {
         const Ad *slot = slots->pdata[i];
-        tool_say(stdout, "%-34s %-10s %-8s %-9s %-8s %6.3f %6.0f %s", queued_text(slot, ATTR_Name),
-                 queued_text(slot, ATTR_OpSys), queued_text(slot, ATTR_Arch),
-                 queued_text(slot, ATTR_State), queued_text(slot, ATTR_Activity),
-                 queued_number(slot, ATTR_LoadAvg, 0), queued_number(slot, ATTR_Memory, 0),
+        tool_say(stdout, "%-34s %-10s %-8s %-9s %-8s %6.3f %6.0f %s",
+                 ad_string_or_empty(slot, ATTR_Name), ad_string_or_empty(slot, ATTR_OpSys),
+                 ad_string_or_empty(slot, ATTR_Arch), ad_string_or_empty(slot, ATTR_State),
+                 ad_string_or_empty(slot, ATTR_Activity), queued_number(slot, ATTR_LoadAvg, 0),
+                 queued_number(slot, ATTR_Memory, 0),
                  rows_duration(now - ad_int(slot, ATTR_EnteredCurrentActivity, now)).text);
     }
 }
@@ -65,7 +66,7 @@ static void print_tally(const char *label, const GPtrArray *slots)
         guint count = 0;
 
         for (guint i = 0; i < slots->len; i++)
-            count += !state || strcmp(state, queued_text(slots->pdata[i], ATTR_State)) == 0;
+            count += !state || strcmp(state, ad_string_or_empty(slots->pdata[i], ATTR_State)) == 0;
         g_string_append_printf(row, " %*u", (int)strlen(tallies[column].heading), count);
     }
     tool_say(stdout, "%14s%s", label, row->str);
@@ -89,8 +90,8 @@ static void print_summary(const GPtrArray *slots)
 
     for (guint i = 0; i < slots->len; i++) {
         Ad *slot = slots->pdata[i];
-        g_autofree char *platform =
-            g_strconcat(queued_text(slot, ATTR_Arch), "/", queued_text(slot, ATTR_OpSys), NULL);
+        g_autofree char *platform = g_strconcat(ad_string_or_empty(slot, ATTR_Arch), "/",
+                                                ad_string_or_empty(slot, ATTR_OpSys), NULL);
         if (!g_tree_lookup(platforms, platform))
             g_tree_insert(platforms, g_strdup(platform), g_ptr_array_new());
         g_ptr_array_add(g_tree_lookup(platforms, platform), slot);
