@@ -130,6 +130,11 @@ bool text_has_any_prefix(const char *text, const char *const *prefixes)
     return false;
 }
 
+char *path_from(const char *directory, const char *path)
+{
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
+}
+
 bool text_same_name(const char *a, const char *b)
 {
     for (;; a++, b++) {

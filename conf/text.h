@@ -28,6 +28,9 @@ void text_append_shell_word(GString *out, const char *word);
 /* The same for a person to paste: text_safe() leaves it as it is. It must not end in a newline. */
 char *text_shell_word(const char *word);
 
+/* `path` as seen from `directory`, with no tidying: `..` may lead through a symlink. */
+char *path_from(const char *directory, const char *path);
+
 /* The index of `text` among `choices`, in any case, or a refusal that lists them. */
 int text_choice(const char *text, const char *const *choices, GError **error);
 /* The list ends in NULL, or is NULL. */

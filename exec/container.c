@@ -3,6 +3,7 @@
 #include "conf/attributes.h"
 #include "conf/backport.h"
 #include "conf/host.h"
+#include "conf/text.h"
 #include "exec/transfer.h"
 #include "exec/transfer/names.h"
 
@@ -83,8 +84,7 @@ Container container_plan(const Launch *launch, const char *scratch)
 
     const char *program = launch->argv[0];
     bool is_fetched = strstr(image, "://");
-    g_autofree char *source =
-        is_fetched ? g_strdup(image) : transfer_path_in(launch->directory, image);
+    g_autofree char *source = is_fetched ? g_strdup(image) : path_from(launch->directory, image);
     bool has_entrypoint =
         ad_string(ad, ATTR_DockerImage) && !ad_bool(ad, ATTR_DockerOverrideEntrypoint, false);
     g_autoptr(GPtrArray) words = strv_new();

@@ -128,6 +128,11 @@ Ad *ad_copy(const Ad *ad)
     return copy_entries(ad_new(ad->parent), ad);
 }
 
+GPtrArray *ads_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref);
+}
+
 Ad *ad_new_nested(const Ad *ad, const Ad *enclosing)
 {
     NestedAd *nested = g_new(NestedAd, 1);

@@ -100,6 +100,8 @@ bool expr_holds(const Expr *expr, const Ad *my, const Ad *target, gint64 now);
 Ad *ad_new(Ad *parent);
 /* The same own attributes, and the same parent. */
 Ad *ad_copy(const Ad *ad);
+/* An array that holds a reference to each. */
+GPtrArray *ads_new(void);
 Ad *ad_ref(Ad *ad);
 void ad_unref(Ad *ad);
 Ad *ad_parent(const Ad *ad);
@@ -124,6 +126,8 @@ double ad_real(const Ad *ad, const char *name, double fallback);
 bool ad_bool(const Ad *ad, const char *name, bool fallback);
 const char *ad_string(const Ad *ad, const char *name);
 const char *ad_string_or_empty(const Ad *ad, const char *name);
+/* NULL if the attribute is missing or is plain `undefined`. */
+Expr *ad_defined(const Ad *ad, const char *name);
 
 /* Evaluates `name` of `my`; `undefined` if it has none. */
 Value ad_eval(const Ad *my, const char *name, const Ad *target, gint64 now);

@@ -53,3 +53,11 @@ const char *ad_string_or_empty(const Ad *ad, const char *name)
 {
     return ad_string(ad, name) ?: "";
 }
+
+Expr *ad_defined(const Ad *ad, const char *name)
+{
+    g_autoptr(Expr) undefined = expr_new_undefined();
+    Expr *expr = ad_get(ad, name);
+
+    return expr_equal(expr, undefined) ? NULL : expr;
+}

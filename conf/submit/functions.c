@@ -2,6 +2,7 @@
 #include "conf/submit/functions.h"
 
 #include "conf/refusal.h"
+#include "conf/text.h"
 
 typedef struct {
     Macros *macros;

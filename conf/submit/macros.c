@@ -48,11 +48,6 @@ void macros_clear(Macros *macros)
     g_strfreev(macros->environment);
 }
 
-char *path_from(const char *directory, const char *path)
-{
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
-}
-
 bool macro_name_is_valid(const char *name)
 {
     return *name && !name[strspn(name, NAME_CHARACTERS)];

@@ -57,6 +57,3 @@ int macros_lookup(Macros *macros, const char *name, char **value, GError **error
 /* The value of an expression that refers to no ad. */
 int macros_evaluate(Macros *macros, const char *text, Value *value, GError **error);
 int macros_evaluate_int(Macros *macros, const char *text, gint64 *number, GError **error);
-
-/* `path` as seen from `directory`, with no tidying: `..` may lead through a symlink. */
-char *path_from(const char *directory, const char *path);

@@ -5,6 +5,7 @@
 #include "conf/arguments.h"
 #include "conf/backport.h"
 #include "conf/submit/commands.h"
+#include "conf/text.h"
 
 #define SHELL "/bin/sh"
 

@@ -2,6 +2,7 @@
 #include "conf/submit/reading.h"
 
 #include "conf/refusal.h"
+#include "conf/text.h"
 
 #define WARNINGS_MAX 20
 #define WARNING_BYTES_MAX 400

@@ -130,7 +130,7 @@ static Pool *create(const Engine *engine, const Config *config, const char *dire
         .runs = g_hash_table_new(hash_run, is_same_run),
         .sessions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)owner_session_free),
         .batches = g_ptr_array_ref(batches),
-        .machines = g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
+        .machines = ads_new(),
         .reason = g_strdup_printf("%s runs the jobs, and enforces their memory as far as the pool "
                                   "is set up to",
                                   engine->title),

@@ -1,5 +1,6 @@
 /* Turning a launch into what an engine needs to know. */
 #include "conf/attributes.h"
+#include "conf/text.h"
 #include "exec/pool/core.h"
 
 static int compare_names(gconstpointer a, gconstpointer b)
@@ -15,10 +16,8 @@ typedef struct {
 static void add_default(const char *name, Expr *expr, void *data)
 {
     const Defaulting *defaulting = data;
-    g_autoptr(Expr) undefined = expr_new_undefined();
-    const Expr *own = ad_get(defaulting->ad, name);
 
-    if (own && !expr_equal(own, undefined))
+    if (ad_defined(defaulting->ad, name))
         return;
     ad_set(defaulting->ad, name, expr_ref(expr));
     g_ptr_array_add(defaulting->custom, g_strdup(name));
@@ -70,17 +69,12 @@ int pool_describe(const Pool *pool, const Ad *ad, GString *out, GError **error)
     return result;
 }
 
-static char *absolute(const Launch *launch, const char *path)
-{
-    return g_build_filename(*path == '/' ? "" : launch->directory, path, NULL);
-}
-
 static char *output_path(Pool *pool, const Launch *launch, Stream stream)
 {
     const char *named = stream == STREAM_OUT ? launch->out : launch->err;
 
     if (named)
-        return absolute(launch, named);
+        return path_from(launch->directory, named);
     return pool->local->ops->kept_output(pool->local, launch->run.job, stream,
                                          launch->context->uid);
 }
@@ -108,7 +102,7 @@ int job_spec_new(Pool *pool, const Launch *launch, JobSpec **spec, GError **erro
     job.environment = (const char *const *)whole_environment(launch);
     job.umask = launch->context->umask;
     job.directory = g_strdup(launch->directory);
-    job.in = launch->in ? absolute(launch, launch->in) : NULL;
+    job.in = launch->in ? path_from(launch->directory, launch->in) : NULL;
     job.out = output_path(pool, launch, STREAM_OUT);
     job.err = output_path(pool, launch, STREAM_ERR);
 

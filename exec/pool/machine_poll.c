@@ -79,9 +79,7 @@ static void on_listed(void *data, const GError *error)
 void machine_poll_start(Pool *pool)
 {
     static const OwnerWorkerKind polling = {list, on_listed, machine_poll_free, false};
-    MachinePoll poll = {pool, pool->engine,
-                        g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref),
-                        g_get_monotonic_time()};
+    MachinePoll poll = {pool, pool->engine, ads_new(), g_get_monotonic_time()};
     Context daemon = {.uid = geteuid(), .gid = getegid(), .umask = 022};
 
     pool->poll_again = false;

@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-char *transfer_path_in(const char *directory, const char *name)
-{
-    return g_build_filename(*name == '/' ? "" : directory, name, NULL);
-}
-
 bool transfer_stays_below(const char *entry)
 {
     g_autofree char *padded = g_strconcat("/", entry, "/", NULL);

@@ -4,8 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* `name` itself if it is absolute. */
-char *transfer_path_in(const char *directory, const char *name);
 bool transfer_stays_below(const char *entry);
 /* "./a//b/" is "a/b". */
 char *transfer_tidied(const char *name);

@@ -1,5 +1,6 @@
 /* What a job's ad asks of file transfer. */
 #include "conf/attributes.h"
+#include "conf/text.h"
 #include "exec/transfer.h"
 #include "exec/transfer/names.h"
 
@@ -68,7 +69,7 @@ static char *local_path(const char *directory, const char *entry)
 {
     if (strstr(entry, "://"))
         return g_filename_from_uri(entry, NULL, NULL);
-    return directory ? transfer_path_in(directory, entry) : g_strdup(entry);
+    return directory ? path_from(directory, entry) : g_strdup(entry);
 }
 
 char *transfer_stream_path(const Ad *ad, const char *attribute)
@@ -81,7 +82,7 @@ char *transfer_stream_path(const Ad *ad, const char *attribute)
     const char *destination = ad_string(ad, ATTR_OutputDestination);
     g_autofree char *directory = destination && *destination ? local_path(NULL, destination) : NULL;
     g_autofree char *name = g_path_get_basename(path);
-    char *moved = directory ? transfer_path_in(directory, name) : NULL;
+    char *moved = directory ? path_from(directory, name) : NULL;
 
     for (const char *text = ad_string(ad, ATTR_TransferOutputRemaps); text && *text;) {
         g_autofree char *from = NULL;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "conf/refusal.h"
+#include "conf/text.h"
 #include "exec/transfer.h"
 #include "exec/transfer/copy.h"
 #include "exec/transfer/names.h"
@@ -22,7 +23,7 @@ static char *locate(Copier *copier, const char *directory, const char *entry)
     GError *failure = NULL;
 
     if (!scheme || !g_str_has_prefix(entry + strlen(scheme), "://"))
-        return transfer_path_in(directory, entry);
+        return path_from(directory, entry);
 
     g_autofree char *path = g_filename_from_uri(entry, &host, NULL);
     if (path && (!host || strcmp(host, "localhost") == 0))
@@ -78,7 +79,7 @@ static void fetch(Copier *copier, const Transfer *transfer, const char *entry, b
 /* Its S_IFMT bits, or 0 if it is not there. */
 static mode_t kind_of(const Transfer *transfer, const char *entry)
 {
-    g_autofree char *path = transfer_path_in(transfer->directory, entry);
+    g_autofree char *path = path_from(transfer->directory, entry);
     struct stat status;
 
     return stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
@@ -95,7 +96,7 @@ static void fetch_stdin(Copier *copier, const Transfer *transfer)
 
 static bool is_runnable_binary(const Transfer *transfer)
 {
-    g_autofree char *path = transfer_path_in(transfer->directory, transfer->program);
+    g_autofree char *path = path_from(transfer->directory, transfer->program);
     int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     char magic[SELFMAG];
 
@@ -131,7 +132,7 @@ static char *saved_folder(const Transfer *transfer)
 /* Remaps make the directories that they lead to, and these two files are opened before the run. */
 static void make_room_for(const Transfer *transfer, const char *stream)
 {
-    g_autofree char *path = transfer_path_in(transfer->directory, stream);
+    g_autofree char *path = path_from(transfer->directory, stream);
     g_autofree char *directory = g_path_get_dirname(path);
 
     if (*stream && (*transfer->remaps || *transfer->destination) &&
@@ -197,7 +198,7 @@ static void add_remap(Copier *copier, const char *directory, const char *from, c
 {
     g_autofree char *base = g_path_get_basename(from);
     g_autofree char *path = *from && *to ? locate(copier, directory, to) : NULL;
-    g_autofree char *source = transfer_path_in(copier->scratch, from);
+    g_autofree char *source = path_from(copier->scratch, from);
     bool goes_inside = g_str_has_suffix(to, "/") && !g_file_test(source, G_FILE_TEST_IS_DIR);
     GError *failure = NULL;
 
@@ -233,7 +234,7 @@ static bool is_stream(const Transfer *transfer, const char *source)
 static void deliver(Copier *copier, const Transfer *transfer, const char *entry,
                     const char *directory)
 {
-    g_autofree char *source = transfer_path_in(copier->scratch, entry);
+    g_autofree char *source = path_from(copier->scratch, entry);
     g_autofree char *name = transfer_arrival_name(entry, source, transfer->rules.preserves_paths);
     g_autofree char *listed = transfer_tidied(entry);
     g_autofree char *usual = g_build_filename(directory, name, NULL);

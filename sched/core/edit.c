@@ -70,14 +70,6 @@ void job_set_common(Job *job, Shared *common)
     ad_set_parent(job->ad, shared_ad(common));
 }
 
-Expr *ad_defined(const Ad *ad, const char *name)
-{
-    g_autoptr(Expr) undefined = expr_new_undefined();
-    Expr *expr = ad_get(ad, name);
-
-    return expr_equal(expr, undefined) ? NULL : expr;
-}
-
 static void copy_if_public(const char *name, Expr *expr, void *copy)
 {
     if (job_shows_attribute(name, expr))

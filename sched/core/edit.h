@@ -32,8 +32,6 @@ void job_rename_attribute(Job *job, const char *from, const char *to);
 /* A flat copy of what users may see. */
 Ad *ad_without_notes(const Ad *ad);
 
-/* NULL if the attribute is missing or is plain `undefined`. */
-Expr *ad_defined(const Ad *ad, const char *name);
 Expr *job_expr(const Job *job, const char *name);
 gint64 job_int(const Job *job, const char *name);
 bool job_flag(const Job *job, const char *name);

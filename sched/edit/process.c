@@ -150,7 +150,7 @@ char *job_output_path(Sched *sched, const Job *job, Stream stream)
 
     if (!named)
         return sched->executor->ops->kept_output(sched->executor, job->id, stream, job->owner->uid);
-    return g_build_filename(*named == '/' ? "" : ad_string(job->ad, ATTR_Iwd), named, NULL);
+    return path_from(ad_string(job->ad, ATTR_Iwd), named);
 }
 
 char *job_earlier_output(Sched *sched, const Job *job, Stream stream, guint32 attempt)

@@ -177,7 +177,7 @@ static void describe_slot(const Machine *machine, Slot *slot, guint number, cons
     g_autofree char *name = g_strconcat(slot->name, "@", ad_string(host, ATTR_Machine), NULL);
 
     ad_each(host, ad_copy_attribute, ad);
-    ad_set_string(ad, ATTR_MyType, ATTR_Machine);
+    ad_set_string(ad, ATTR_MyType, "Machine");
     ad_set_string(ad, ATTR_Name, name);
     ad_set_int(ad, ATTR_SlotID, number);
     ad_set_int(ad, ATTR_TotalSlots, machine->slots->len);

@@ -51,7 +51,7 @@ END_TEST
 START_TEST(a_listing_is_read_in_the_older_syntax)
 {
     g_autofree char *text = g_strdup("A = \"x\\y\\\"z\\\"\nBad = (\nB = 2\n\n\nA = 3\n");
-    g_autoptr(GPtrArray) ads = htcondor_ads_new();
+    g_autoptr(GPtrArray) ads = ads_new();
 
     htcondor_parse_ads(text, ads);
     ck_assert_uint_eq(ads->len, 2);

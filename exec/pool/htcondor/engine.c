@@ -94,7 +94,7 @@ static int order(EngineCall *call, EngineOrder what, int signal G_GNUC_UNUSED,
         "isString(" HTCONDOR_TOKEN ") && member(strcat(ClusterId, \".\", ProcId), {\"%s\"})%s",
         list, what == ENGINE_WITHDRAW ? " && (JobStatus == 1 || JobStatus == 5)" : "");
     const char *const argv[] = {tools[what], "-constraint", constraint, NULL};
-    g_autoptr(GPtrArray) none = htcondor_ads_new();
+    g_autoptr(GPtrArray) none = ads_new();
     g_autoptr(GError) failure = NULL;
     g_autofree char *output = NULL;
 
@@ -110,7 +110,7 @@ static int machines(EngineCall *call, GPtrArray *ads, GError **error)
 {
     static const char *const argv[] = {"condor_status", "-long", "-constraint",
                                        "DynamicSlot =!= true", NULL};
-    g_autoptr(GPtrArray) slots = htcondor_ads_new();
+    g_autoptr(GPtrArray) slots = ads_new();
     g_autofree char *output = NULL;
     int result = htcondor_run(call, "/", argv, &output, error);
 

@@ -63,7 +63,6 @@ char *htcondor_complaint_path(const char *spool, guint index);
 /* tools.c: runs one of HTCondor's commands. A refusal has the gist of its words, on one line. */
 int htcondor_run(EngineCall *call, const char *directory, const char *const *argv, char **output,
                  GError **error);
-GPtrArray *htcondor_ads_new(void);
 
 /* slots.c */
 Ad *htcondor_slot_as_machine(const Ad *slot);

@@ -130,7 +130,7 @@ static int compare_newest_first(gconstpointer a, gconstpointer b)
 
 int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error)
 {
-    g_autoptr(GPtrArray) ads = htcondor_ads_new();
+    g_autoptr(GPtrArray) ads = ads_new();
     g_autoptr(GHashTable) queued = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) batches =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);

@@ -30,12 +30,10 @@ static void add_amount(GArray *settings, const char *command, gint64 amount)
 static char *value_of(const Ad *ad, const Attribute *row)
 {
     const char *name = row->name;
-    g_autoptr(Expr) undefined = expr_new_undefined();
-    const Expr *expr = ad_get(ad, name);
+    const Expr *expr = ad_defined(ad, name);
     const char *string = ad_string(ad, name);
 
-    if (!expr || expr_equal(expr, undefined) ||
-        ((row->flags & HTCONDOR_UNLESS_ZERO) && ad_real(ad, name, 1) == 0))
+    if (!expr || ((row->flags & HTCONDOR_UNLESS_ZERO) && ad_real(ad, name, 1) == 0))
         return NULL;
     if (!string || row->command.syntax < SYNTAX_STRING)
         return htcondor_expr_text(expr);

@@ -41,7 +41,7 @@ Ad *htcondor_slot_as_machine(const Ad *slot)
     static const char *const resources[] = {ATTR_Cpus, ATTR_Memory, ATTR_GPUs, ATTR_Disk};
     static const char *const closed[] = {"Owner", "Drained", NULL};
     static const char *const taken[] = {"Claimed", "Matched", "Preempting", NULL};
-    const char *state = ad_string(slot, ATTR_State) ? ad_string(slot, ATTR_State) : ATTR_Owner;
+    const char *state = ad_string(slot, ATTR_State) ?: "Owner";
     bool is_claimed = g_strv_contains(taken, state);
     Ad *machine = ad_new(NULL);
 

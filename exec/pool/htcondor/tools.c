@@ -26,8 +26,3 @@ int htcondor_run(EngineCall *call, const char *directory, const char *const *arg
     g_autofree char *line = replaced(gist, "\\.?\\s*\\n\\s*", "; ");
     return refuse(error, -result, "%s", *line ? line : failure->message);
 }
-
-GPtrArray *htcondor_ads_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref);
-}

@@ -33,8 +33,7 @@ static gint64 take_seconds_us(const char **text)
     return seconds > 0 && seconds < 1e11 ? (gint64)(seconds * G_USEC_PER_SEC) : 0;
 }
 
-/* Returns the most that one process had of files in memory. */
-static gint64 read_samples(const char *text, Usage *usage)
+gint64 slurm_read_usage(const char *text, Usage *usage)
 {
     const char *at = line_after(text, MARK "usage ");
 
@@ -44,11 +43,6 @@ static gint64 read_samples(const char *text, Usage *usage)
     usage->peak_memory_kib = usage->peak_resident_kib = take_number(&at);
     usage->peak_image_kib = take_number(&at);
     return take_number(&at);
-}
-
-void slurm_read_usage(const char *text, Usage *usage)
-{
-    read_samples(text, usage);
 }
 
 /* As `times` prints one: 0m1.25s. */
@@ -191,7 +185,8 @@ void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, En
 {
     Outcome *outcome = &status->outcome;
     const char *state = row ? row->state : "";
-    gint64 files_kib = read_samples(line_after(log, MARK "usage ") ? log : usage, &outcome->usage);
+    gint64 files_kib =
+        slurm_read_usage(line_after(log, MARK "usage ") ? log : usage, &outcome->usage);
     bool has_report = read_report(log, files_kib, outcome);
     const char *failure = line_after(log, MARK "failed ");
     g_autofree char *before_failure =

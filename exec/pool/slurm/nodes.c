@@ -75,7 +75,7 @@ static Ad *parse_node(char **words)
     ad_set_string(ad, ATTR_OpSys, "LINUX");
     ad_set_string(ad, ATTR_Partitions, field(words, "Partitions"));
     ad_set_string(ad, ATTR_Features, field(words, "AvailableFeatures"));
-    ad_set_string(ad, ATTR_MyType, ATTR_Machine);
+    ad_set_string(ad, ATTR_MyType, "Machine");
     ad_set_string(ad, ATTR_SlotType, "Partitionable");
     ad_set_bool(ad, ATTR_HasFileTransfer, true);
     set_resources(ad, words);

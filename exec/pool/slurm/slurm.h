@@ -35,8 +35,9 @@ bool slurm_parse_row(char *line, SlurmRow *row);
 /* False if the job has left the queue's care, so that its log must tell the rest. */
 bool slurm_judge_live(const SlurmRow *row, EngineStatus *status);
 
-/* ending.c. Reads the wrapper's `usage` line, which may be NULL. */
-void slurm_read_usage(const char *text, Usage *usage);
+/* ending.c. Reads the wrapper's `usage` line, which may be NULL. Returns the most that one process
+ * had of files in memory. */
+gint64 slurm_read_usage(const char *text, Usage *usage);
 /* `row` is NULL if Slurm has forgotten the job. `log` is empty if there is none. */
 void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, EngineStatus *status);
 

@@ -3,6 +3,7 @@
 
 #include "conf/attributes.h"
 #include "conf/refusal.h"
+#include "conf/text.h"
 #include "exec/pool/shell.h"
 #include "exec/pool/slurm/slurm.h"
 #include "exec/transfer/names.h"
@@ -27,7 +28,7 @@ static char *locate(const EngineJob *job, const char *entry)
 {
     char *path = g_filename_from_uri(entry, NULL, NULL);
 
-    return path ? path : transfer_path_in(job->directory, entry);
+    return path ? path : path_from(job->directory, entry);
 }
 
 static void append_inputs(const EngineJob *job, const TransferRules *rules, GString *out)
@@ -60,8 +61,7 @@ static void append_remaps(const EngineJob *job, const char *destination, GString
             continue;
 
         g_autofree char *name = transfer_tidied(from);
-        g_autofree char *path =
-            strstr(to, "://") ? locate(job, to) : transfer_path_in(destination, to);
+        g_autofree char *path = strstr(to, "://") ? locate(job, to) : path_from(destination, to);
         shell_append_word(out, "\n    ", name);
         shell_append_word(out, ") target=", path);
         g_string_append(out, " ;;");

@@ -10,11 +10,6 @@
 
 #define IDS_IN_A_LINE 5000
 
-GPtrArray *ads_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref);
-}
-
 JobId queued_id(const Ad *job)
 {
     return job_id_make((guint32)ad_int(job, ATTR_ClusterId, 0),

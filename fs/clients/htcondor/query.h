@@ -52,7 +52,6 @@ int queued_write(const char *tree, const Ad *job, const char *file, const char *
 /* The caller, as Owner spells it. */
 const char *query_my_name(void);
 
-GPtrArray *ads_new(void);
 JobId queued_id(const Ad *job);
 JobStatus queued_status(const Ad *job);
 bool queued_is_dag(const Ad *job);

@@ -26,7 +26,7 @@ int tree_slots(const char *tree, GPtrArray *ads, GError **error)
 
 char *tree_machine(const char *tree)
 {
-    g_autoptr(GPtrArray) ads = g_ptr_array_new_with_free_func((GDestroyNotify)ad_unref);
+    g_autoptr(GPtrArray) ads = ads_new();
     char *host = NULL;
 
     /* The slots of a pool are on other machines. */
