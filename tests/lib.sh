@@ -24,10 +24,11 @@ need_root() { [ "$(id -u)" = 0 ] || skip "needs root"; }
 # A dead mount has no files, so every check that something is absent from it would pass.
 assert_no_dead_mount() {
     local mount
-    while read -r mount; do
+    # Not a process substitution, which would replace the caller's $!.
+    while read -r mount && [ -n "$mount" ]; do
         [[ $(timeout 5 stat -f -- "$mount" 2>&1) != *@(not connected|connection abort)* ]] ||
             fail "the mount at $mount is dead"
-    done < <(awk -v under="$SCRATCH/" '$3 == "fuse.jobfs" && index($2, under) == 1 { print $2 }' /proc/mounts)
+    done <<<"$(awk -v under="$SCRATCH/" '$3 == "fuse.jobfs" && index($2, under) == 1 { print $2 }' /proc/mounts)"
 }
 
 # assert_eq GOT EXPECTED. In `assert_eq "$(COMMAND)" ""`, the command must have worked, too.
