@@ -15,7 +15,7 @@ typedef struct {
     Ad *ad;        /* for its job */
 } DagDescription;
 
-void dag_description_clear(void *description);
+void dag_description_clear(void *data);
 
 /* Reads the file with its newest rescue file; with `force`, sets those aside instead. It blocks. */
 int dag_load(UserFiles *files, DagDescription *description, GError **error);

@@ -65,7 +65,7 @@ typedef struct {
 } Description;
 
 /* For an array of those that hold a reference to their ad and their context. */
-void description_clear(void *description);
+void description_clear(void *data);
 int queue_add_description(Sched *sched, const Description *description, Staging *staging, Job **job,
                           GError **error);
 

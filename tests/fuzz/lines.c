@@ -140,35 +140,35 @@ static void check_command_keys(const char *text)
         g_assert_cmpstr(keys.text[level]->str, ==, same.text[level]->str);
 }
 
-static void check_label_reads_back(const Parcel *parcel, gsize length)
+static void check_label_reads_back(const SubmitHeader *header, gsize length)
 {
-    g_autofree char *label = parcel_label(parcel, length);
-    g_auto(Parcel) again = {0};
+    g_autofree char *label = submit_header_format(header, length);
+    g_auto(SubmitHeader) again = {0};
     gsize length_again;
     char *newline = strchr(label, '\n');
 
     g_assert_cmpstr(newline, ==, "\n");
     *newline = '\0';
-    g_assert_cmpint(parcel_parse(label, &again, &length_again, NULL), ==, 0);
+    g_assert_cmpint(submit_header_parse(label, &again, &length_again, NULL), ==, 0);
     g_assert_cmpuint(length, ==, length_again);
-    g_assert_cmpstr(parcel->file_name, ==, again.file_name);
-    g_assert_cmpstr(parcel->queue, ==, again.queue);
-    g_assert_cmpstrv(parcel->prepended, again.prepended);
-    g_assert_cmpstrv(parcel->appended, again.appended);
+    g_assert_cmpstr(header->file_name, ==, again.file_name);
+    g_assert_cmpstr(header->queue, ==, again.queue);
+    g_assert_cmpstrv(header->prepended, again.prepended);
+    g_assert_cmpstrv(header->appended, again.appended);
 }
 
-static void check_parcel(const char *text)
+static void check_submit_header(const char *text)
 {
-    g_autofree char *label = g_strconcat(PARCEL_MARK, text, NULL);
-    g_auto(Parcel) parcel = {0};
+    g_autofree char *label = g_strconcat(SUBMIT_HEADER_MARK, text, NULL);
+    g_auto(SubmitHeader) header = {0};
     g_autoptr(GError) error = NULL;
     char *lines[] = {label, NULL};
     gsize length;
-    int result = parcel_parse(label, &parcel, &length, &error);
+    int result = submit_header_parse(label, &header, &length, &error);
 
     if (!fuzz_refused(result, error))
-        check_label_reads_back(&parcel, length);
-    check_label_reads_back(&(Parcel){label, lines, lines + 1, NULL}, 1);
+        check_label_reads_back(&header, length);
+    check_label_reads_back(&(SubmitHeader){label, lines, lines + 1, NULL}, 1);
 }
 
 void fuzz_one(const char *text, gsize length G_GNUC_UNUSED)
@@ -180,5 +180,5 @@ void fuzz_one(const char *text, gsize length G_GNUC_UNUSED)
     check_shell_words(text);
     check_text(text);
     check_command_keys(text);
-    check_parcel(text);
+    check_submit_header(text);
 }
