@@ -25,7 +25,7 @@ static GMutex encoding;
 
 Context *context_with_environment(const Context *context, const char *const *environment)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&encoding);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&encoding);
     Context *copy = g_atomic_rc_box_dup(sizeof *context, (Context *)context);
 
     copy->groups = memory_dup(context->groups, context->group_count * sizeof(gid_t));
@@ -90,7 +90,7 @@ static GBytes *encode(const Context *context)
 
 GBytes *context_encode(Context *context)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&encoding);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&encoding);
 
     if (!context->encoded)
         context->encoded = encode(context);

@@ -1,4 +1,6 @@
 /* jobfs backup: copies the store of a live queue. */
+#include <unistd.h>
+
 #include "sched/sched.h"
 
 #include "conf/refusal.h"
