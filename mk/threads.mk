@@ -16,6 +16,6 @@ $(RACE): $(RACE).o $(ANNOTATIONS)
 	@$(CC) $(SANITIZE) -o $@ $^ $(LIBS)
 
 # Older sanitizers cannot lay out their memory under a newer kernel's randomization.
-test-threads: all $(TEST_PROGRAMS) $(RACE) $(BUILD)/tests/unit/classad_ads
+test-threads: all $(TEST_PROGRAMS) $(RACE) $(addprefix $(BUILD)/tests/unit/,classad_ads sched_pool)
 	@BUILD="$(abspath $(BUILD))" setarch -R tests/threads/run $(TESTS)
 endif

@@ -1,14 +1,13 @@
 /* jobfs backup: copies the store of a live queue. */
 #include <unistd.h>
 
-#include "sched/sched.h"
-
 #include "conf/refusal.h"
 #include "fs/clients/cli/client.h"
 #include "fs/common/command.h"
 #include "fs/common/mountpoint.h"
 #include "fs/daemon/host.h"
 #include "fs/daemon/state.h"
+#include "sched/sched.h"
 
 static int find_state_directory(char **directory, GError **error)
 {
