@@ -79,6 +79,31 @@ void __wrap_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear)
     __real_g_atomic_rc_box_release_full(box, acquire_and_clear);
 }
 
+typedef struct {
+    GOnce *once;
+    GThreadFunc make;
+    void *data;
+} Making;
+
+/* g_once() reads the status inline, where the sanitizer sees it. */
+static void *make_and_release(void *data)
+{
+    const Making *making = data;
+    void *made = making->make(making->data);
+
+    __tsan_release((void *)&making->once->status);
+    return made;
+}
+
+WRAP(g_once_impl);
+void *__wrap_g_once_impl(GOnce *once, GThreadFunc make, void *data)
+{
+    void *made = __real_g_once_impl(once, make_and_release, &(Making){once, make, data});
+
+    __tsan_acquire((void *)&once->status);
+    return made;
+}
+
 /* GLib makes its lock for errors at their first use, and publishes it atomically. */
 __attribute__((constructor)) static void make_error_lock(void)
 {
