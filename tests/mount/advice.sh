@@ -32,7 +32,8 @@ describe() { write submit "executable = /bin/true
 $1
 queue"; }
 
-commands_of() { sed -nE 's/^ +((echo|printf|cat|jobfs|JOBFS=).*)/\1/p' "$Q/jobs/$1/why"; }
+# Up to the first alternative.
+commands_of() { sed -nE '/^Or, /q; s/^ +((echo|printf|cat|jobfs|JOBFS=).*)/\1/p' "$Q/jobs/$1/why"; }
 
 # obey JOB [STATE]: once it is in that state, types all that its why offers; then it completes
 obey() {
@@ -134,6 +135,11 @@ test_holds_for_other_jobs_and_by_hand() {
     assert_ends middle held
     obey last
     assert_ends middle completed
+    job broken false
+    job anyway After=broken true
+    assert_ends anyway held
+    sed -n '/^Or, /{n;p}' "$Q/jobs/anyway/why" | owner sh -e
+    assert_ends anyway completed
     job missing In=missing.mended true
     obey missing
     job paused 'until [ -e paused.mended ]; do sleep 0.1; done'
