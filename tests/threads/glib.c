@@ -62,6 +62,27 @@ void *__wrap_g_async_queue_timeout_pop(GAsyncQueue *queue, guint64 most_us)
     return item;
 }
 
+/* A thread allocates these sources and the loop frees them, both under the main context's lock. */
+WRAP(g_idle_add_full);
+guint __wrap_g_idle_add_full(int priority, GSourceFunc function, void *data, GDestroyNotify notify)
+{
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+
+    guint id = __real_g_idle_add_full(priority, function, data, notify);
+    AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    return id;
+}
+
+WRAP(g_child_watch_add);
+guint __wrap_g_child_watch_add(GPid pid, GChildWatchFunc function, void *data)
+{
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+
+    guint id = __real_g_child_watch_add(pid, function, data);
+    AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    return id;
+}
+
 /* The last to let go sees all that the others did. */
 static _Thread_local GDestroyNotify clear_box;
 
