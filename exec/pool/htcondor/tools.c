@@ -13,7 +13,7 @@ static char *replaced(const char *text, const char *pattern, const char *replace
 int htcondor_run(EngineCall *call, const char *directory, const char *const *argv, char **output,
                  GError **error)
 {
-    static const char noise[] = "\\A\\w+ ended with status \\d+: |WARNING: .*|(?i:error): |^-- |"
+    static const char noise[] = "\\A\\S+ ended with status \\d+: |WARNING: .*|(?i:error): |^-- |"
                                 "Extra Info:[\\s\\S]*";
     g_autoptr(GError) failure = NULL;
     int result =
