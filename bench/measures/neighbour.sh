@@ -40,5 +40,5 @@ during "during \`ls jobs\`" count_lines ls -f "$Q/jobs"
 assert_reads output $((HUGE + 3))
 during "during a \`where/\` query" ls "$Q/where/ProcId == $((HUGE - 1))"
 assert_reads output "2.$((HUGE - 1))"
-during 'during a bulk edit' put "$Q/ctl" 'set RequestMemory=64 2'
+during 'during a large edit' put "$Q/ctl" 'set RequestMemory=64 2'
 assert_reads "$Q/jobs/2.$((HUGE - 1))/RequestMemory" 64
