@@ -89,6 +89,7 @@ typedef enum {
     HTCONDOR_IN_QUOTES = 1 << 22,
     HTCONDOR_UNLESS_ZERO = 1 << 23, /* which leaves the pool's default */
     HTCONDOR_TRANSFER = 1 << 24,    /* it goes into the transfer commands */
+    IS_BARE = 1 << 25,              /* custom, but every job also has its file without the + */
 } AttributeFlag;
 
 /* What a write does beside storing the value (sched/edit/write.c). */

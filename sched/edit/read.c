@@ -45,6 +45,8 @@ int job_attribute_find(const Job *job, const char *name, AttributeFile *file, GE
 {
     const Attribute *row = row_of_file(job_sched(job), name);
 
+    if (!row && attribute_flags(name) & IS_BARE)
+        row = attribute_find(name);
     if (!row && !(name[0] == '+' && value_is_custom_name(name + 1)))
         return value_refuse_name("a job", name, error ? attribute_nearest(name, NULL) : NULL,
                                  ENOENT, error);
@@ -113,8 +115,11 @@ static void compare_attribute(const char *name, Expr *unused G_GNUC_UNUSED, void
     g_autoptr(GString) then = g_string_new(NULL);
     job_attribute_read(sched, comparing->now, file, now);
     job_attribute_read(sched, comparing->then, file, then);
-    if (!g_string_equal(now, then))
-        g_ptr_array_add(comparing->names, g_steal_pointer(&file));
+    if (g_string_equal(now, then))
+        return;
+    g_ptr_array_add(comparing->names, g_steal_pointer(&file));
+    if (attribute_flags(name) & IS_BARE)
+        g_ptr_array_add(comparing->names, g_strdup(attribute_find(name)->name));
 }
 
 GPtrArray *job_change_attributes(const JobChange *change)

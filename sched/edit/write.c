@@ -179,6 +179,8 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
     Attribute attribute = row ? *row : (Attribute){.name = name, .kind = KIND_EXPR};
     g_autofree char *text = expr ? expr_text(expr) : g_strdup("undefined");
 
+    if (!row && attribute_flags(name) & IS_BARE)
+        attribute.effect = attribute_find(name)->effect;
     if (strcmp(text, "undefined") == 0)
         expr = NULL;
     if (!row && !value_is_custom_name(name))

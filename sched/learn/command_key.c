@@ -230,7 +230,22 @@ void command_keys_of(const char *command, CommandKeys *keys)
 {
     for (KeyLevel level = 0; level < KEY_LEVELS; level++)
         keys->text[level] = g_string_sized_new(100);
-    add_script(keys, command, 0);
+    if (!g_str_has_prefix(command, KEY_NAMED))
+        add_script(keys, command, 0);
+    else
+        for (KeyLevel level = 0; level < KEY_LEVELS; level++)
+            g_string_assign(keys->text[level], command);
+}
+
+char *command_key_name(const char *command)
+{
+    g_auto(CommandKeys) keys;
+
+    command_keys_of(command, &keys);
+
+    char *name = keys.text[KEY_PROGRAM]->str;
+    g_strstrip(g_strdelimit(name, (char[]){*KEY_NAMED, WORD_END, '\n', '\0'}, ' '));
+    return g_strdup(*name ? name : "sh");
 }
 
 void command_keys_clear(CommandKeys *keys)

@@ -16,6 +16,11 @@ typedef struct {
     GString *text[KEY_LEVELS];
 } CommandKeys;
 
+/* A command that starts with this is a name, and is like none but those of the same name. */
+#define KEY_NAMED "\x1e"
+
+/* That name, or the command's programs and scripts, with blanks between them. Never empty. */
+char *command_key_name(const char *command);
 void command_keys_of(const char *command, CommandKeys *keys);
 void command_keys_clear(CommandKeys *keys);
 

@@ -3,6 +3,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/core/references.h"
+#include "sched/learn/job_kind.h"
 #include "sched/match/fit.h"
 #include "sched/run/run.h"
 
@@ -34,7 +35,7 @@ gint64 request_predict(const Job *job)
         run_enforcement(sched) == ENFORCE_RLIMIT)
         return 0;
 
-    g_autofree char *command = job_command(job);
+    g_autofree char *command = job_kind_key(job->ad);
     gint64 mib = estimator_predict(sched->estimator, job->owner->uid, command);
     const Placement *placement = placement_of(job);
     return mib > 0 ? mib + mib * placement->headroom_percent / 100 + placement->headroom_mib : mib;
@@ -123,7 +124,7 @@ void request_learn(Job *job)
     if (placement_of(job)->is_remote)
         peak_kib = MAX(peak_kib, job_int(job, ATTR_MemoryUsage) * 1024);
 
-    g_autofree char *command = job_command(job);
+    g_autofree char *command = job_kind_key(job->ad);
     estimator_observe(sched->estimator, job->owner->uid, command, MAX(kib_to_mib(peak_kib), 1));
 }
 

@@ -56,7 +56,7 @@ START_TEST(rows_are_whole)
         ck_assert_msg(!command || submit_command_named(command)->attribute == row->name, "%s",
                       row->name);
         ck_assert_msg(command || !(row->flags & HTCONDOR_TAKES), "%s", row->name);
-        ck_assert_msg(row->kind >= KIND_MEASURED ||
+        ck_assert_msg(row->kind >= KIND_MEASURED || row->flags & IS_BARE ||
                           !(row->effect || row->flags & (IS_LISTED | IS_FIXED | IS_ADMINISTERED)),
                       "%s is custom, so its writes are not checked", row->name);
     }

@@ -19,6 +19,7 @@ typedef struct {
     char *memory;
     char *cpus;
     char *name;
+    char *kind;
     char **assignments;
 } RunOptions;
 
@@ -62,7 +63,8 @@ static int submit_draft(const char *tree, const char *id, const RunOptions *opti
 {
     if (write_command(tree, id, words, error) < 0 ||
         write_file(tree, id, ATTR_RequestMemory, options->memory, error) < 0 ||
-        write_file(tree, id, ATTR_RequestCpus, options->cpus, error) < 0)
+        write_file(tree, id, ATTR_RequestCpus, options->cpus, error) < 0 ||
+        write_file(tree, id, ATTR_Kind, options->kind, error) < 0)
         return -1;
     for (char **each = options->assignments; each && *each; each++)
         if (write_assignment(tree, id, *each, error) < 0)
@@ -84,13 +86,15 @@ static void drop_draft(const char *tree, const char *id)
 
 static int run_main(int argc, char **argv)
 {
-    g_autofree char *memory = NULL, *cpus = NULL, *name = NULL;
+    g_autofree char *memory = NULL, *cpus = NULL, *name = NULL, *kind = NULL;
     g_auto(GStrv) assignments = NULL;
     const GOptionEntry entries[] = {
         {"memory", 'm', 0, G_OPTION_ARG_FILENAME, &memory,
          "Request this much memory, such as 2G (default: learned)", "SIZE"},
         {"cpus", 'c', 0, G_OPTION_ARG_FILENAME, &cpus, "Request this many CPUs", "CPUS"},
         {"name", 'n', 0, G_OPTION_ARG_FILENAME, &name, "Name the job", "NAME"},
+        {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind,
+         "Learn its memory from the jobs of this kind (default: from like commands)", "KIND"},
         {"attribute", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &assignments,
          "Set any attribute; may be repeated", "ATTRIBUTE=VALUE"},
         {0},
@@ -104,8 +108,8 @@ static int run_main(int argc, char **argv)
         return command_usage("run");
     if (client_find_tree(&tree, &error) < 0 || client_read_value(tree, "clone", &id, &error) < 0)
         return command_fail(error);
-    if (submit_draft(tree, id, &(RunOptions){memory, cpus, name, assignments}, argv + 1, &error) <
-        0) {
+    if (submit_draft(tree, id, &(RunOptions){memory, cpus, name, kind, assignments}, argv + 1,
+                     &error) < 0) {
         drop_draft(tree, id);
         return command_fail(error);
     }
