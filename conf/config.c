@@ -60,6 +60,7 @@ static const Key memory_keys[] = {
     {"default_request", setting_read_request, FIELD(default_request)},
     {"suspend_timeout", setting_read_seconds, FIELD(suspend_timeout_s), .least = 1},
     {"learn", setting_read_bool, FIELD(learn)},
+    {"yield", setting_read_bool, FIELD(yield)},
     {0},
 };
 
@@ -67,6 +68,7 @@ static const Key policy_keys[] = {
     {"start", setting_read_policy, FIELD(start)},
     {"rank", setting_read_policy, FIELD(rank)},
     {"preempt", setting_read_policy, FIELD(preempt)},
+    {"park_preempted", setting_read_bool, FIELD(park_preempted)},
     {"system_periodic_hold", setting_read_policy, FIELD(system_periodic_hold)},
     {"system_periodic_hold_reason", setting_read_reason, FIELD(system_periodic_hold_reason)},
     {"system_periodic_release", setting_read_policy, FIELD(system_periodic_release)},
@@ -135,6 +137,7 @@ static Config *config_new(void)
         .default_request = expr_new_int(256),
         .suspend_timeout_s = 86400,
         .learn = true,
+        .yield = true,
         .start = expr_new_bool(true),
         .rank = expr_new_int(0),
         .preempt = expr_new_bool(false),

@@ -77,11 +77,13 @@ typedef struct {
     Expr *default_request;
     gint64 suspend_timeout_s; /* 86400 */
     bool learn;               /* true */
+    bool yield;               /* true */
 
     /* policy; the reasons are NULL unless set */
     Expr *start;
     Expr *rank;
     Expr *preempt;
+    bool park_preempted; /* by a Rank, in place of evicting */
     Expr *system_periodic_hold;
     Expr *system_periodic_hold_reason;
     Expr *system_periodic_release;

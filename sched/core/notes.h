@@ -54,6 +54,15 @@
 #define NOTE_DAG_REQUEST ".DagRequest"
 #define NOTE_DAG_HOLDS ".DagHolds" /* NumHolds when its HOLD script last ran */
 
+/* Of a run that waits for memory. The values of ParkCause are a stored format too. */
+#define NOTE_PARKING ".Parking"       /* a ParkCause, from the order until it has a slot again */
+#define NOTE_UNPARKABLE ".Unparkable" /* why its run could not be parked */
+#define NOTE_YIELDING ".Yielding"     /* paused, because other programs need the memory */
+#define NOTE_WAITING_US ".WaitingUs"  /* since when its time limit has stood still */
+#define NOTE_WAITED_US ".WaitedUs"    /* and for how long before that, in this run */
+#define NOTE_GAVE_WAY ".GaveWay"      /* how often it was restarted to make room */
+#define NOTE_RESTART_AFTER ".RestartAfter" /* the job whose run it waits out, having given way */
+
 /* Of reservations. */
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
 #define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */
