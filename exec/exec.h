@@ -26,6 +26,9 @@ typedef enum {
 typedef struct {
     gint64 memory_mib;
     AtLimit at_limit;
+    /* Unless 0, a size below `memory_mib` past which it is paused and `exceeded` is reported,
+     * with nothing held against it: the rest is lent. Keepers of earlier releases ignore it. */
+    gint32 pause_mib;
     gint64 disk_kib; /* for its scratch directory; 0 is no limit */
 } Limits;
 

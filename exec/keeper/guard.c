@@ -19,6 +19,9 @@
 /* A job can notice a pause, so the scheduler gets this long to raise the limit first, unless the
  * job grows by more than an eighth meanwhile. */
 #define PATIENCE_US (100 * MS)
+/* What a lender grows into may be another job's, so it is watched closely and stopped soon. */
+#define LENDER_PERIOD_US (25 * MS)
+#define LENDER_PATIENCE_KIB (8 * MIB)
 
 static int64_t limit_kib(const KeeperRun *run)
 {
@@ -28,6 +31,22 @@ static int64_t limit_kib(const KeeperRun *run)
 static bool pauses(const KeeperRun *run)
 {
     return run->record.report.limits.at_limit == AT_LIMIT_PAUSE;
+}
+
+static bool lends(const KeeperRun *run)
+{
+    return run->record.report.limits.pause_mib > 0;
+}
+
+/* The size past which the keeper has to act. */
+static int64_t mark_kib(const KeeperRun *run)
+{
+    return lends(run) ? (int64_t)run->record.report.limits.pause_mib * MIB : limit_kib(run);
+}
+
+static int64_t patience_kib(const KeeperRun *run)
+{
+    return lends(run) ? LENDER_PATIENCE_KIB : MAX(16 * MIB, limit_kib(run) / 8);
 }
 
 static bool is_enforced(const KeeperRun *run)
@@ -98,8 +117,11 @@ static void expose_to_oom(pid_t pid, void *exposed)
  * neighbour. */
 static void set_exceeded(KeeperRun *run, bool exceeded)
 {
-    if (run->guard.exceeded != exceeded)
-        family_each(expose_to_oom, &exceeded);
+    bool is_exposed = exceeded && !lends(run);
+
+    if (run->guard.is_exposed != is_exposed)
+        family_each(expose_to_oom, &is_exposed);
+    run->guard.is_exposed = is_exposed;
     run->guard.exceeded = exceeded;
     run->guard.out_of_patience = false;
     run->guard.exceeded_us = run->meter.sampled_us;
@@ -138,7 +160,7 @@ static void judge_oom_kill(KeeperRun *run)
     OomKill kill = run_has_cgroup(run) ? cgroup_oom_kill(&run->cgroup) : OOM_NONE;
     Report *report = run_report(run);
 
-    if (kill == OOM_AT_OWN_LIMIT || (kill == OOM_FROM_OUTSIDE && run->guard.exceeded))
+    if (kill == OOM_AT_OWN_LIMIT || (kill == OOM_FROM_OUTSIDE && run->guard.is_exposed))
         end_for_memory(run, ", and the kernel killed a process of it");
     else if (kill == OOM_FROM_OUTSIDE && report->outcome.cause == END_EXITED)
         report_explain(report, END_EXITED, 0,
@@ -157,10 +179,10 @@ static void judge_growth(KeeperRun *run)
         if (memory_kib > guard->stop_ceiling_kib)
             run->kill_us = 0;
     } else if (!guard->exceeded) {
-        if (memory_kib > limit_kib(run))
+        if (memory_kib > mark_kib(run))
             set_exceeded(run, true);
     } else if (run->meter.sampled_us - guard->exceeded_us >= PATIENCE_US ||
-               memory_kib - guard->exceeded_kib > MAX(16 * MIB, limit_kib(run) / 8)) {
+               memory_kib - guard->exceeded_kib > patience_kib(run)) {
         guard->out_of_patience = true;
     }
 }
@@ -169,15 +191,15 @@ static void judge_sample(KeeperRun *run)
 {
     if (!is_enforced(run))
         return;
-    if (pauses(run))
-        judge_growth(run);
-    else if (run->meter.usage.memory_kib > limit_kib(run))
+    if (!pauses(run) && run->meter.usage.memory_kib > limit_kib(run))
         end_for_memory(run, "");
+    else if (pauses(run) || lends(run))
+        judge_growth(run);
 }
 
 static bool is_armed(const KeeperRun *run)
 {
-    return run->guard.armed_kib == limit_kib(run);
+    return run->guard.armed_kib == mark_kib(run);
 }
 
 /* Setting the alarm blinds the keeper for a while, so it waits until the job is calm. */
@@ -188,8 +210,8 @@ static void arm_when_calm(KeeperRun *run)
     if (is_armed(run) || run->stopping || age_us < 5 * YOUNG_US ||
         run->meter.growth_kib_per_ms > 16)
         return;
-    run->guard.alarm_works = cgroup_arm(&run->cgroup, limit_kib(run));
-    run->guard.armed_kib = limit_kib(run);
+    run->guard.alarm_works = cgroup_arm(&run->cgroup, mark_kib(run));
+    run->guard.armed_kib = mark_kib(run);
 }
 
 static int64_t resting_period_us(const KeeperRun *run)
@@ -197,9 +219,12 @@ static int64_t resting_period_us(const KeeperRun *run)
     int64_t young_us = MAX(YOUNG_US, (run->meter.sampled_us - run->meter.started_us) / 4);
 
     if (!run_has_cgroup(run))
-        return MAX(MIN(young_us, POLL_PERIOD_US), run->meter.census_cost_us * 10);
+        return MAX(MIN(young_us, lends(run) ? LENDER_PERIOD_US : POLL_PERIOD_US),
+                   run->meter.census_cost_us * 10);
     if (!is_armed(run))
         return YOUNG_US;
+    if (lends(run))
+        return MIN(young_us, LENDER_PERIOD_US);
     return MIN(young_us,
                is_near_limit(run) || !run->guard.alarm_works ? NEAR_US : CGROUP_PERIOD_US);
 }
@@ -244,7 +269,7 @@ static void plan_next_sample(KeeperRun *run)
     if (run->guard.exceeded && !run->guard.out_of_patience) {
         period_us = fastest_us;
     } else if (is_enforced(run) && meter->growth_kib_per_ms > 0) {
-        int64_t left_ms = (limit_kib(run) - meter->usage.memory_kib) / meter->growth_kib_per_ms;
+        int64_t left_ms = (mark_kib(run) - meter->usage.memory_kib) / meter->growth_kib_per_ms;
 
         period_us = MIN(period_us, MAX(left_ms * MS / 2, fastest_us));
     }
@@ -285,8 +310,8 @@ static void limit_address_space(pid_t pid, void *kib)
 void guard_set_limits(KeeperRun *run, const Limits *limits)
 {
     Limits *current = &run_report(run)->limits;
-    bool changes =
-        limits->memory_mib != current->memory_mib || limits->at_limit != current->at_limit;
+    bool changes = limits->memory_mib != current->memory_mib ||
+                   limits->at_limit != current->at_limit || limits->pause_mib != current->pause_mib;
 
     /* A spike that was allowed must not be found later, and judged by stricter rules. */
     if (limits->at_limit != current->at_limit)
@@ -298,10 +323,10 @@ void guard_set_limits(KeeperRun *run, const Limits *limits)
     if (run->record.confinement.enforcement == ENFORCE_RLIMIT)
         family_each(limit_address_space, &(rlim_t){(rlim_t)limit_kib(run)});
     if (run->guard.exceeded) {
-        bool is_still_over = run->meter.usage.memory_kib > limit_kib(run);
+        bool is_still_over = run->meter.usage.memory_kib > mark_kib(run);
         bool was_paused = run->guard.out_of_patience;
 
-        set_exceeded(run, is_still_over && pauses(run));
+        set_exceeded(run, is_still_over && (pauses(run) || lends(run)));
         run->guard.out_of_patience = was_paused && is_still_over;
     }
     guard_check(run, LOOK_CLOSELY);

@@ -50,7 +50,8 @@ typedef struct {
     int64_t highest_limit_kib;
     int64_t armed_kib; /* the limit for which the cgroup's alarm was last set */
     bool alarm_works;
-    bool exceeded; /* under AT_LIMIT_PAUSE, until the limit changes */
+    bool exceeded;   /* the size at which it pauses, until that changes */
+    bool is_exposed; /* to the kernel's OOM killer, for being over its limit */
     bool out_of_patience;
     int64_t exceeded_us;
     int64_t exceeded_kib;

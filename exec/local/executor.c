@@ -149,6 +149,7 @@ static void local_print_limits(Executor *executor, RunId id, GString *out)
         return;
     g_string_append_printf(out, "enforce %s\n", method_name(run->enforcement, run->version));
     print_number(out, "memory_mib", run->limits.memory_mib);
+    print_number(out, "lent_above_mib", run->limits.pause_mib);
     if (run->enforcement != ENFORCE_NONE)
         g_string_append_printf(out, "at_limit %s\n",
                                run->limits.at_limit == AT_LIMIT_KILL ? "kill" : "pause");

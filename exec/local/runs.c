@@ -321,7 +321,9 @@ void run_hear(void *user, const Report *report)
         }
         executor->listener->usage(executor->listener_data, run->id, &report->outcome.usage);
         /* Not if a new limit is on its way to the keeper, which will then look again. */
-        if (report->kind == REPORT_EXCEEDED && report->limits.memory_mib == run->limits.memory_mib)
+        if (report->kind == REPORT_EXCEEDED &&
+            report->limits.memory_mib == run->limits.memory_mib &&
+            report->limits.pause_mib == run->limits.pause_mib)
             executor->listener->exceeded(executor->listener_data, run->id, &report->outcome.usage);
     }
 }

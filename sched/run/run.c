@@ -62,7 +62,7 @@ static Limits wanted_limits(const Job *job)
     bool keeps_work = action == ON_EXCEEDED_GROW || action == ON_EXCEEDED_SUSPEND;
 
     return (Limits){job_limit_mib(job), keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
-                    job_int(job, ATTR_DiskProvisioned)};
+                    .disk_kib = job_int(job, ATTR_DiskProvisioned)};
 }
 
 char **run_environment(const Job *job)

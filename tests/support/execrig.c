@@ -143,7 +143,7 @@ Heard *rig_launch(Launch launch)
 Heard *rig_shell(const char *command, gint64 memory_mib, AtLimit at_limit)
 {
     return rig_launch((Launch){.argv = (const char *[]){"/bin/sh", "-c", command, NULL},
-                               .limits = {memory_mib, at_limit, 0}});
+                               .limits = {memory_mib, .at_limit = at_limit}});
 }
 
 static gboolean note_timeout(void *timed_out)

@@ -193,12 +193,31 @@ START_TEST(a_paused_job_keeps_its_work)
     AWAIT(heard->exceeded == 1);
     rig_reconnect();
     AWAIT(heard->exceeded == 2);
-    EXEC(set_limits, heard->id, &(Limits){200, AT_LIMIT_PAUSE, 0});
+    EXEC(set_limits, heard->id, &(Limits){200, .at_limit = AT_LIMIT_PAUSE});
     AWAIT(heard->usage.memory_kib > 100 * 1024);
     rig_create("g.open");
     rig_assert_exits(heard, 0);
     assert_peak(heard, 100, 105);
     ck_assert_int_lt(strtol(rig_output(heard), NULL, 10), 1000);
+}
+END_TEST
+
+START_TEST(a_lender_is_paused_within_its_limit_and_not_blamed)
+{
+    if (!rig_open(modes[_i]))
+        return;
+    Heard *heard = rig_shell("hog -g a 1; hog -g b 300", 400, AT_LIMIT_KILL);
+    AWAIT(rig_exists("a.reached"));
+    EXEC(set_limits, heard->id, &(Limits){400, AT_LIMIT_KILL, .pause_mib = 32});
+    rig_create("a.open");
+    AWAIT(heard->exceeded == 1);
+    rig_reconnect();
+    AWAIT(heard->exceeded == 2);
+    ck_assert(!rig_exists("b.reached"));
+    EXEC(set_limits, heard->id, &(Limits){400, .at_limit = AT_LIMIT_KILL});
+    rig_create("b.open");
+    rig_assert_exits(heard, 0);
+    assert_peak(heard, 300, 305);
 }
 END_TEST
 
@@ -223,8 +242,8 @@ START_TEST(lowering_a_limit_forgives_the_past)
         return;
     Heard *heard = rig_shell("hog 100; hog -g g 20", 200, AT_LIMIT_KILL);
     AWAIT(rig_exists("g.reached"));
-    EXEC(set_limits, heard->id, &(Limits){40, AT_LIMIT_KILL, 0});
-    EXEC(set_limits, heard->id, &(Limits){10, AT_LIMIT_PAUSE, 0});
+    EXEC(set_limits, heard->id, &(Limits){40, .at_limit = AT_LIMIT_KILL});
+    EXEC(set_limits, heard->id, &(Limits){10, .at_limit = AT_LIMIT_PAUSE});
     heard->grows = true;
     AWAIT(heard->exceeded);
     rig_create("g.open");
@@ -302,7 +321,7 @@ START_TEST(an_rlimit_refuses_and_can_be_raised)
     Heard *heard =
         rig_shell("hog 100; echo $?; gate g; until hog 100; do sleep 0.1; done", 64, AT_LIMIT_KILL);
     AWAIT(rig_exists("g.reached"));
-    EXEC(set_limits, heard->id, &(Limits){200, AT_LIMIT_KILL, 0});
+    EXEC(set_limits, heard->id, &(Limits){200, .at_limit = AT_LIMIT_KILL});
     rig_create("g.open");
     rig_assert_exits(heard, 0);
     ck_assert_str_eq(rig_output(heard), "3\n");
@@ -336,6 +355,8 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, shared_pages_count_once, 0, G_N_ELEMENTS(modes));
     tcase_add_loop_test(tests, a_daemonised_process_counts, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, a_paused_job_keeps_its_work, 0, ENFORCING_MODES);
+    tcase_add_loop_test(tests, a_lender_is_paused_within_its_limit_and_not_blamed, 0,
+                        ENFORCING_MODES);
     tcase_add_loop_test(tests, a_job_grows_unharmed, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, lowering_a_limit_forgives_the_past, 0, ENFORCING_MODES);
     tcase_add_test(tests, files_in_memory_count);

@@ -178,7 +178,7 @@ START_TEST(the_next_daemon_hears_of_a_changed_limit_being_exceeded)
     rig_open(ENFORCE_AUTO);
     Heard *heard = rig_shell("gate g; hog 100 999", 32, AT_LIMIT_PAUSE);
     AWAIT(rig_exists("g.reached"));
-    EXEC(set_limits, heard->id, &(Limits){48, AT_LIMIT_PAUSE, 0});
+    EXEC(set_limits, heard->id, &(Limits){48, .at_limit = AT_LIMIT_PAUSE});
     rig_reconnect();
     rig_create("g.open");
     AWAIT(heard->exceeded);
