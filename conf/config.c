@@ -20,6 +20,13 @@ static const char *const on_exceeded_names[] = {
     NULL,
 };
 
+static const char *const lend_names[] = {
+    [LEND_GROWING] = "growing",
+    [LEND_ALL] = "all",
+    [LEND_NONE] = "none",
+    NULL,
+};
+
 static const char *const pool_engine_names[] = {
     [POOL_NONE] = "local",
     [POOL_SLURM] = "slurm",
@@ -60,6 +67,8 @@ static const Key memory_keys[] = {
     {"default_request", setting_read_request, FIELD(default_request)},
     {"suspend_timeout", setting_read_seconds, FIELD(suspend_timeout_s), .least = 1},
     {"learn", setting_read_bool, FIELD(learn)},
+    {"lend", setting_read_choice, FIELD(lend), .choices = lend_names},
+    {"lend_limit", setting_read_mib, FIELD(lend_limit_mib)},
     {"yield", setting_read_bool, FIELD(yield)},
     {0},
 };
@@ -137,6 +146,7 @@ static Config *config_new(void)
         .default_request = expr_new_int(256),
         .suspend_timeout_s = 86400,
         .learn = true,
+        .lend_limit_mib = -1,
         .yield = true,
         .start = expr_new_bool(true),
         .rank = expr_new_int(0),

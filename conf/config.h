@@ -20,6 +20,13 @@ typedef enum {
     ON_EXCEEDED_REMOVE,
 } OnExceeded;
 
+/* Which jobs lend what they request and do not use. */
+typedef enum {
+    LEND_GROWING,
+    LEND_ALL,
+    LEND_NONE,
+} Lend;
+
 const char *enforcement_name(Enforcement enforcement);
 const char *on_exceeded_name(OnExceeded action);
 bool on_exceeded_parse(const char *text, OnExceeded *action);
@@ -77,7 +84,9 @@ typedef struct {
     Expr *default_request;
     gint64 suspend_timeout_s; /* 86400 */
     bool learn;               /* true */
-    bool yield;               /* true */
+    Lend lend;
+    gint64 lend_limit_mib; /* -1, for as much as can be parked */
+    bool yield;            /* true */
 
     /* policy; the reasons are NULL unless set */
     Expr *start;
