@@ -87,6 +87,7 @@ typedef enum {
     END_LOST,          /* no process is left, and no result: a reboot, or a killed keeper */
     END_TIME,          /* it was stopped at its deadline */
     END_SHORTAGE, /* its program never ran, for want of pids, descriptors or memory: see message */
+    END_RESTORE_FAILED, /* it was parked, and cannot be brought back: see message */
 } EndCause;
 
 typedef struct {
@@ -102,6 +103,18 @@ typedef struct {
     Usage usage;     /* with END_MEMORY, the peak is above the limit */
 } Outcome;
 
+typedef enum {
+    PARK_RESUME,
+    PARK_ANYHOW,  /* by the method in force */
+    PARK_DURABLY, /* so that it survives a reboot, if criu can be had; else as PARK_ANYHOW */
+} ParkOrder;
+
+typedef enum {
+    PARK_STATE_RESUMED, /* it has its memory again, and runs unless it is suspended or paused */
+    PARK_STATE_PARKED,  /* its memory has been given back */
+    PARK_STATE_REFUSED, /* it could not be parked, and is as it was before the order */
+} ParkState;
+
 typedef struct {
     /* Soon after the peak rises by a MiB, and now and then while the other figures move. */
     void (*usage)(void *data, RunId run, const Usage *usage);
@@ -111,6 +124,11 @@ typedef struct {
     void (*ended)(void *data, RunId run, const Outcome *outcome);
     /* Lines as in Outcome.message, while it runs; they may be repeated. May be NULL. */
     void (*warned)(void *data, RunId run, const char *message);
+    /* Answers `set_parked`, though an order that is overtaken by the next may get no answer. The
+     * message is the method ("swap" or "criu") if it is parked, and the reason if it was refused.
+     * After `adopt`, PARK_STATE_PARKED is reported again if it holds, even if nobody asked for it
+     * (a shutdown parks jobs). Such a run stays parked until PARK_RESUME. May be NULL. */
+    void (*parked)(void *data, RunId run, ParkState state, const char *message);
 } ExecListener;
 
 typedef struct {
@@ -120,6 +138,8 @@ typedef struct {
     /* Machine, Arch, OpSys, TotalCpus, TotalMemory (MiB), TotalDisk (KiB) and the like: what the
      * host, or the daemon's cgroup, has. */
     const Ad *machine;
+    const char *parking;        /* "swap", "criu" or "none"; NULL is "none" too */
+    const char *parking_reason; /* why, and what would give something better; may be NULL */
 } ExecFacts;
 
 /* When a run is stopped, with or without a daemon, and how. */
@@ -155,6 +175,12 @@ typedef struct {
     void (*stop)(Executor *executor, RunId run, int signal, gint64 grace_us);
     /* In place of the one before; NULL for none. An executor may lack this and the next. */
     void (*set_deadline)(Executor *executor, RunId run, const Deadline *deadline);
+    /* Stops the run and gives its memory back, or lets it carry on. Independent of a suspension
+     * and of a pause at the limit. Its deadline stands still meanwhile, and `stop` ends it without
+     * bringing it back. An executor may lack this and the next. */
+    void (*set_parked)(Executor *executor, RunId run, ParkOrder order);
+    /* How much more could be parked now: free swap, or the disk's room. One system call. */
+    gint64 (*parkable_mib)(Executor *executor);
     /* Until the run is forgotten. */
     RunStatus (*status)(Executor *executor, RunId run);
     void (*forget)(Executor *executor, RunId run);

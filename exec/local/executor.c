@@ -51,8 +51,10 @@ static int local_configure(Executor *executor, const Config *config, GError **er
     }
     g_free(local->reason);
     local->reason = reason;
-    local->facts = (ExecFacts){enforcement, method_name(enforcement, local->base_cgroup.version),
-                               reason, local->machine};
+    local->facts = (ExecFacts){.enforcement = enforcement,
+                               .method = method_name(enforcement, local->base_cgroup.version),
+                               .reason = reason,
+                               .machine = local->machine};
     local->max_processes = base_cgroup_process_limit(
         &local->base_cgroup, enforcement == ENFORCE_CGROUP, config->max_processes);
     local->output_mib = config->job_output_mib;

@@ -169,6 +169,7 @@ static void decide_fate(Job *job, const Outcome *outcome)
         break;
     case END_STOPPED:
     case END_LOST:
+    case END_RESTORE_FAILED:
         periodic_evict(job, outcome->message ? outcome->message : "its processes were lost");
         break;
     }
@@ -199,4 +200,5 @@ static void on_warned(void *data, RunId id, const char *message)
         exit_take_warnings(job, message);
 }
 
-const ExecListener outcome_listener = {on_usage, on_exceeded, on_ended, on_warned};
+const ExecListener outcome_listener = {
+    .usage = on_usage, .exceeded = on_exceeded, .ended = on_ended, .warned = on_warned};

@@ -46,7 +46,8 @@ static void on_ended(G_GNUC_UNUSED void *data, RunId run, const Outcome *outcome
 
 static bool connect_executor(void)
 {
-    static const ExecListener listener = {on_usage, on_exceeded, on_ended, NULL};
+    static const ExecListener listener = {
+        .usage = on_usage, .exceeded = on_exceeded, .ended = on_ended};
     g_autoptr(GError) error = NULL;
 
     if (executor_new_local(rig.config, rig.state, &rig.executor, &error) != 0) {

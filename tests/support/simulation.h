@@ -6,6 +6,7 @@
  *   +PeakMiB      what it uses for the last quarter of its work
  *   +Status       its exit status (0)
  *   +StopSeconds  how long it takes to heed a signal other than SIGKILL (0)
+ *   +FailsToPark, +FailsToResume   if true
  *
  * The test fails if a run is started twice, or if the scheduler never comes to rest. */
 #pragma once
@@ -30,7 +31,10 @@ typedef struct {
     gint64 memory_mib;
     bool is_paused;
     bool is_suspended;
-    bool has_news; /* the scheduler has yet to hear how it stands */
+    bool wants_parking; /* the last order */
+    bool is_parked;     /* it holds no memory, though memory_mib stays */
+    gint64 moved_at_us; /* when parking or coming back is done; 0 if neither is under way */
+    bool has_news;      /* the scheduler has yet to hear how it stands */
     bool has_ended;
     Outcome outcome;
 } SimRun;
@@ -43,6 +47,7 @@ typedef struct {
     Pool *pool;
     char *config;
     char *directory; /* of the store; NULL if nothing is kept */
+    gint64 parking_room_mib;
     gint64 now_us;
     gint64 step_us; /* how far the wall clock has been set ahead of that */
     const char *boot;
@@ -59,6 +64,9 @@ Simulation *sim_new_pooled(const char *config, const Engine *engine);
 void sim_free(Simulation *sim);
 void sim_restart(Simulation *sim);
 int sim_reload(Simulation *sim, const char *config);
+
+/* Parking is "none" until this gives it room. It moves 500 MiB a second each way. */
+void sim_set_parking(Simulation *sim, gint64 room_mib);
 
 /* Does all that is due now. */
 void sim_settle(Simulation *sim);

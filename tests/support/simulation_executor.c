@@ -5,6 +5,7 @@
 #include "tests/support/simulation.h"
 
 #define STEPS 4
+#define PARKING_US_PER_MIB 2000
 
 static Simulation *simulation_of(Executor *executor)
 {
@@ -35,8 +36,8 @@ void sim_run_free(gpointer data)
 
 static bool is_working(const SimRun *run)
 {
-    return !run->has_ended && !run->is_paused && !run->is_suspended &&
-           run->stop_at_us == SCHED_NEVER;
+    return !run->has_ended && !run->is_paused && !run->is_suspended && !run->is_parked &&
+           !run->moved_at_us && run->stop_at_us == SCHED_NEVER;
 }
 
 gint64 sim_run_due_us(const Simulation *sim, const SimRun *run)
@@ -45,7 +46,7 @@ gint64 sim_run_due_us(const Simulation *sim, const SimRun *run)
         return sim->now_us;
     if (is_working(run))
         return sim->now_us + run->work_us * run->step / STEPS - run->done_us;
-    return run->has_ended ? SCHED_NEVER : run->stop_at_us;
+    return run->has_ended ? SCHED_NEVER : MIN(run->stop_at_us, run->moved_at_us ?: SCHED_NEVER);
 }
 
 void sim_run_work(SimRun *run, gint64 elapsed_us)
@@ -91,10 +92,70 @@ static void take_step(const Simulation *sim, SimRun *run)
     }
 }
 
+void sim_set_parking(Simulation *sim, gint64 room_mib)
+{
+    sim->parking_room_mib = room_mib;
+    sim->facts.parking = room_mib > 0 ? "swap" : "none";
+    sim->facts.parking_reason = "it is simulated";
+}
+
+static gint64 parkable_mib(Executor *executor)
+{
+    const Simulation *sim = simulation_of(executor);
+    gint64 mib = sim->parking_room_mib;
+
+    for (guint i = 0; i < sim->runs->len && mib > 0; i++) {
+        const SimRun *run = sim->runs->pdata[i];
+        if (run->is_parked && !run->has_ended)
+            mib -= run->memory_mib;
+    }
+    return MAX(mib, 0);
+}
+
+static void start_moving(const Simulation *sim, SimRun *run)
+{
+    if (!run->moved_at_us && run->wants_parking != run->is_parked)
+        run->moved_at_us = sim->now_us + run->memory_mib * PARKING_US_PER_MIB;
+}
+
+static void report_parking(const Simulation *sim, RunId id, ParkState state, const char *message)
+{
+    if (sim->executor.listener->parked)
+        sim->executor.listener->parked(sim->executor.listener_data, id, state, message);
+}
+
+static void finish_moving(Simulation *sim, SimRun *run)
+{
+    run->moved_at_us = 0;
+    if (run->is_parked && ad_bool(run->ad, "FailsToResume", false)) {
+        end(sim, run, END_RESTORE_FAILED);
+        run->outcome.message = "its image is damaged";
+        run->has_news = true;
+    } else if (!run->is_parked && (ad_bool(run->ad, "FailsToPark", false) ||
+                                   parkable_mib(&sim->executor) < MAX(run->memory_mib, 1))) {
+        run->wants_parking = false;
+        report_parking(sim, run->id, PARK_STATE_REFUSED, "there is no room");
+    } else {
+        run->is_parked = !run->is_parked;
+        start_moving(sim, run);
+        report_parking(sim, run->id, run->is_parked ? PARK_STATE_PARKED : PARK_STATE_RESUMED,
+                       run->is_parked ? "swap" : NULL);
+    }
+}
+
 void sim_run_act(Simulation *sim, SimRun *run)
 {
     const ExecListener *listener = sim->executor.listener;
 
+    if (!run->has_news && run->moved_at_us && run->moved_at_us < run->stop_at_us) {
+        finish_moving(sim, run);
+        return;
+    }
+    if (run->has_news && run->is_parked && !run->has_ended) {
+        run->has_news = false;
+        report_parking(sim, run->id, PARK_STATE_PARKED, "swap");
+        return;
+    }
     if (run->has_news)
         run->has_news = false;
     else if (is_working(run))
@@ -170,10 +231,20 @@ static void set_suspended(Executor *executor, RunId id, bool suspended)
     find(executor, id)->is_suspended = suspended;
 }
 
+static void set_parked(Executor *executor, RunId id, ParkOrder order)
+{
+    SimRun *run = find(executor, id);
+
+    run->wants_parking = order != PARK_RESUME;
+    start_moving(simulation_of(executor), run);
+}
+
 static void stop(Executor *executor, RunId id, int signal, gint64 grace_us)
 {
     SimRun *run = find(executor, id);
-    gint64 delay_us = signal == SIGKILL ? 0 : ad_int(run->ad, "StopSeconds", 0) * G_USEC_PER_SEC;
+    gint64 delay_us = signal == SIGKILL || run->is_parked
+                          ? 0
+                          : ad_int(run->ad, "StopSeconds", 0) * G_USEC_PER_SEC;
 
     run->stop_at_us =
         MIN(run->stop_at_us, simulation_of(executor)->now_us + MIN(delay_us, grace_us));
@@ -210,6 +281,8 @@ const ExecOps sim_executor_ops = {
     .sweep = do_nothing,
     .set_limits = set_limits,
     .set_suspended = set_suspended,
+    .set_parked = set_parked,
+    .parkable_mib = parkable_mib,
     .stop = stop,
     .forget = forget,
     .kept_output = kept_output,
