@@ -8,12 +8,14 @@
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
+#include "sched/core/settings.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/group.h"
+#include "sched/match/limit.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/policy/after.h"
@@ -28,6 +30,7 @@
 static void reindex(Job *job)
 {
     claim_reindex(job);
+    limits_reindex(job);
     after_reindex(job);
 }
 
@@ -147,6 +150,7 @@ static Sched *sched_new(const SchedSetup *setup)
     sched->hooks = &hooks;
     sched->placements[0] = &on_this_machine;
     shared_init(sched);
+    settings_init(sched);
     index_init(sched);
     match_init(sched);
     retention_init(sched);
@@ -168,6 +172,7 @@ static void sched_free(Sched *sched)
     retention_clear(sched);
     match_clear(sched);
     index_clear(sched);
+    settings_clear(sched);
     machine_free(sched->machine);
     shared_clear(sched);
     estimator_free(sched->estimator);
@@ -271,6 +276,7 @@ int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)
     config_free(sched->config);
     sched->config = g_steal_pointer(&owned);
     machine_replace(sched, machine);
+    limits_changed(sched, false);
     settle_all_soon(sched);
     transaction_flush(sched, NULL);
     return 0;

@@ -5,10 +5,12 @@
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
 #include "sched/core/quota.h"
+#include "sched/core/settings.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/group.h"
+#include "sched/match/limit.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/policy/retention.h"
@@ -232,6 +234,8 @@ static void undo(Sched *sched)
     for (guint i = 0; i < changed->len; i++)
         undo_job(sched, changed->pdata[i]);
     machine_undo_edits(sched);
+    if (settings_undo(sched))
+        limits_changed(sched, true);
     shared_drop_unused(sched);
     events_reset(sched, false);
     g_hash_table_remove_all(sched->transaction->records);
@@ -312,6 +316,7 @@ int sched_begin(Sched *sched, GError **error)
 
     int result = transaction_flush(sched, error);
     sched->transaction->is_open = result == 0;
+    settings_keep(sched);
     sched->transaction->cluster_before = sched->transaction->last_cluster;
     return result;
 }

@@ -5,6 +5,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/settings.h"
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
 #include "sched/core/transaction.h"
@@ -36,6 +37,8 @@ static bool load_record(void *data, const char *key, const char *value)
 
     if (g_str_has_prefix(key, RECORD_ESTIMATE))
         estimator_restore(sched->estimator, key + strlen(RECORD_ESTIMATE), value);
+    else if (g_str_has_prefix(key, RECORD_SETTING))
+        settings_restore(sched, key + strlen(RECORD_SETTING), value);
     else if (strcmp(key, RECORD_CLOCK) == 0)
         return clock_restore(sched, value);
     else if (g_str_has_prefix(key, RECORD_SHARE))

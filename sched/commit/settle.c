@@ -8,6 +8,7 @@
 #include "sched/core/transaction.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/group.h"
+#include "sched/match/limit.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/policy/after.h"
@@ -115,6 +116,8 @@ static void settle_job(Job *job, bool at_start)
         return;
 
     dag_member_settle(job);
+    if (job->claim)
+        limits_reindex(job);
     bool starts = may_start(job);
     for (const Placement *const *each = job_sched(job)->placements; *each; each++)
         (*each)->queue(job, starts && *each == placement_of(job));
@@ -147,6 +150,7 @@ void sched_settle(Sched *sched, bool at_start)
            !store_is_full(sched->store)) {
         /* Room goes to jobs that are paused for it before it goes to new ones. */
         memory_unsettle_paused(sched);
+        limits_wake(sched);
         settle_jobs(sched, at_start);
         sched->matcher->is_due = false;
         for (const Placement *const *each = sched->placements; *each; each++)

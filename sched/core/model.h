@@ -18,7 +18,9 @@ typedef struct Store Store;
 typedef struct Hooks Hooks;
 typedef struct Placement Placement;
 typedef struct SharedTable SharedTable;
+typedef struct Settings Settings;
 typedef struct Index Index;
+typedef struct Batches Batches;
 typedef struct Events Events;
 typedef struct Transaction Transaction;
 typedef struct Matcher Matcher;
@@ -101,6 +103,7 @@ struct Job {
     bool is_indexed : 1;
     bool indexed_listed : 1;
     bool indexed_staged : 1;
+    bool is_in_batch : 1; /* as of the last commit */
     JobState indexed_state : 8;
     gint32 priority; /* JobPrio, as its group has it sorted */
     guint32 bytes;   /* as charged to its owner, with the next */
@@ -127,7 +130,9 @@ struct Sched {
     Store *store;
     SteadyClock clock;
     SharedTable *shared;
+    Settings *settings;
     Index *index;
+    Batches *batches;
     Events *events;
     GQueue tasks;
     Transaction *transaction;

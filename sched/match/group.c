@@ -3,6 +3,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/match/group_queue.h"
+#include "sched/match/limit.h"
 #include "sched/match/match.h"
 #include "sched/match/reserve.h"
 #include "sched/match/signature.h"
@@ -83,10 +84,28 @@ static void end_recheck(Group *group)
     number_recheck(group, 0);
 }
 
+bool group_meets_limit(Group *group)
+{
+    group->is_limited = limit_keeps_back(group_head(group));
+    if (group->is_limited)
+        group_queue_leave(group);
+    return group->is_limited;
+}
+
+void group_let_go(Group *group)
+{
+    if (!group->is_limited)
+        return;
+    limit_stop_waiting(group_head(group));
+    group->is_limited = false;
+    group_queue_enter(group);
+}
+
 static void requeue(Group *group)
 {
     Signature *signature = &group->owner->sched->matcher->groups->signature;
 
+    group_let_go(group);
     group_queue_leave(group);
     signature_take(signature, group_head(group));
     group->is_volatile = signature->is_volatile;
@@ -95,13 +114,24 @@ static void requeue(Group *group)
         end_recheck(group);
     else
         group_recheck_later(group);
-    if (group->needs.slots)
+    if (group->needs.slots && !group_meets_limit(group))
         group_queue_enter(group);
 }
 
-static void create_group(Groups *groups, Job *job)
+/* NULL if the job is under no limit, and its signature is all its key. */
+static GString *key_with_limits(const Signature *signature, const Job *job)
 {
-    const GString *key = groups->signature.text;
+    g_autoptr(GArray) takes = limits_of(job);
+    GString *key = takes ? g_string_new(signature->text->str) : NULL;
+
+    for (guint i = 0; takes && i < takes->len; i++)
+        g_string_append_printf(key, "\n%a %s", g_array_index(takes, Take, i).amount,
+                               g_array_index(takes, Take, i).name);
+    return key;
+}
+
+static void create_group(Groups *groups, Job *job, const GString *key)
+{
     Group *group = job->group = g_malloc0(sizeof(Group) + key->len + 1);
 
     memcpy(group->key, key->str, key->len);
@@ -132,21 +162,27 @@ void group_join(Job *job)
     gint32 priority = (gint32)CLAMP(job_int(job, ATTR_JobPrio), G_MININT32, G_MAXINT32);
 
     signature_take(signature, job);
+
+    g_autoptr(GString) limited = key_with_limits(signature, job);
+    const GString *text = limited ?: signature->text;
     if (job->group && job->priority == priority && !signature->is_opaque &&
-        strcmp(job->group->key, signature->text->str) == 0)
+        strcmp(job->group->key, text->str) == 0)
         return;
     group_leave(job);
     reserve_recall(job);
     job->priority = priority;
 
-    char *key = g_hash_table_lookup(sched->matcher->groups->by_key, signature->text->str);
+    char *key = g_hash_table_lookup(sched->matcher->groups->by_key, text->str);
     if (!key) {
-        create_group(sched->matcher->groups, job);
+        create_group(sched->matcher->groups, job, text);
         sched->matcher->is_due = true;
         return;
     }
 
     Group *group = job->group = (Group *)(key - offsetof(Group, key));
+    if (group->is_limited && job_list_compare(job, group_head(group)) < 0)
+        group_let_go(group);
+
     bool moves_up = group->is_queued && job_list_compare(job, group_head(group)) < 0;
     if (moves_up)
         group_queue_leave(group);
@@ -162,6 +198,8 @@ void group_leave(Job *job)
 
     if (!group)
         return;
+    if (job == group_head(group))
+        group_let_go(group);
 
     bool moves_back = group->is_queued && job == group_head(group);
     if (moves_back)

@@ -30,7 +30,8 @@ struct Group {
     guint recheck_number; /* among those to recheck, from 1; 0 if it is not one */
     bool is_volatile;     /* the time may decide whether it matches */
     bool depends_on_load; /* so may the jobs that are running */
-    bool is_queued;       /* false if no slot will take it */
+    bool is_queued;       /* false if no slot will take it, or it is limited */
+    bool is_limited;      /* its first job waits in the line of a limit */
     bool is_deferred;     /* passes leave it out */
 
     /* Of group_queue.c. The last three sum up this group and all beneath it. */
@@ -52,6 +53,10 @@ void group_join(Job *job);
 void group_leave(Job *job);
 /* No slot would take its first job even when empty, though one may later. */
 void group_recheck_later(Group *group);
+
+/* Takes a queued group out of the queue if a limit has no room for its jobs; and puts it back. */
+bool group_meets_limit(Group *group);
+void group_let_go(Group *group);
 
 /* The slots have changed; `regroup` if they can now tell more jobs apart. */
 void groups_outdate(Sched *sched, bool regroup);

@@ -7,6 +7,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/group_queue.h"
+#include "sched/match/limit.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
 
@@ -118,9 +119,12 @@ static void make_wait(Pass *pass, Job *job, bool whole)
         match_again_next_second(sched);
 }
 
-/* True if the job must wait. */
+/* True if the job must wait for a slot. */
 static bool try_job(Pass *pass, Job *job)
 {
+    if (group_meets_limit(job->group))
+        return false;
+
     bool whole = job_flag(job, ATTR_RequiresWholeMachine);
     /* A paused owner's job gets here by its reservation, which it keeps. */
     Offer offer = job->owner->pauses > 0 ? (Offer){0} : whole ? whole_offer(job) : best_offer(job);
@@ -291,11 +295,13 @@ void match_init(Sched *sched)
     *sched->matcher =
         (Matcher){.firm = g_array_new(FALSE, FALSE, sizeof(JobId)), .again_us = SCHED_NEVER};
     groups_init(sched);
+    limits_init(sched);
 }
 
 void match_clear(Sched *sched)
 {
     groups_clear(sched);
+    limits_clear(sched);
     g_array_unref(sched->matcher->firm);
     g_free(sched->matcher);
 }

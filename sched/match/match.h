@@ -4,8 +4,11 @@
 
 #include "sched/core/model.h"
 
+typedef struct LimitTable LimitTable;
+
 struct Matcher {
     struct Groups *groups;
+    LimitTable *limits;
     GArray *firm; /* JobId of those with firm reservations */
     guint64 passes;
     bool is_due;     /* a pass, before the next commit */

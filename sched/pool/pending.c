@@ -3,9 +3,12 @@
 #include "conf/backport.h"
 #include "sched/core/index.h"
 #include "sched/match/claim.h"
+#include "sched/match/limit.h"
 #include "sched/match/match.h"
 #include "sched/policy/request.h"
 #include "sched/pool/model.h"
+
+#define LIMITED_PER_PASS 1000
 
 typedef struct {
     JobId id;
@@ -41,6 +44,8 @@ static void leave(const PoolLink *link, JobId id)
 void pending_leave(const Job *job)
 {
     leave(job_sched(job)->pool, job->id);
+    if (!job->group)
+        limit_stop_waiting(job);
 }
 
 void pending_join(Job *job)
@@ -54,7 +59,7 @@ void pending_join(Job *job)
         queue = g_sequence_new(g_free);
         g_hash_table_insert(link->pending, job->owner, queue);
     }
-    leave(link, job->id);
+    pending_leave(job);
     *entry = (Entry){job->id, job_int(job, ATTR_JobPrio)};
     g_hash_table_insert(link->places, &entry->id,
                         g_sequence_insert_sorted(queue, entry, compare_entries, NULL));
@@ -95,6 +100,7 @@ static void pass_owner(gpointer key, gpointer queue, gpointer data G_GNUC_UNUSED
 {
     const Owner *owner = key;
     Sched *sched = owner->sched;
+    guint limited = 0;
 
     if (owner->pauses > 0 || g_sequence_is_empty(queue))
         return;
@@ -108,6 +114,12 @@ static void pass_owner(gpointer key, gpointer queue, gpointer data G_GNUC_UNUSED
         if (!job || job->state != JOB_IDLE || job->claim || job->unsettled)
             continue;
         request_refresh(job);
+        if (limit_keeps_back(job)) {
+            if (++limited < LIMITED_PER_PASS)
+                continue;
+            sched->matcher->again_us = sched_now_us(sched);
+            return;
+        }
         if (pool_facts_of(job).matches || pool_fit(job) == FITS)
             pool_hand_over(job);
         else

@@ -4,11 +4,13 @@
 #include "sched/core/placement.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/group.h"
+#include "sched/match/limit.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
 #include "sched/why/idle.h"
+#include "sched/why/limited.h"
 #include "sched/why/say.h"
 
 #define AWAITED_MAX 10000
@@ -70,7 +72,7 @@ static bool needs_person(const Job *job)
         return job->state == JOB_DRAFT || job->state == JOB_SUSPENDED;
     if (job_is_dag(job))
         return false;
-    return dag_holds_back(job) || placement_of(job)->needs_person(job);
+    return dag_holds_back(job) || limit_is_hopeless(job) || placement_of(job)->needs_person(job);
 }
 
 static GPtrArray *awaited_by(const Job *job)
@@ -194,7 +196,7 @@ bool job_never_starts(const Job *job)
         return true;
     if (job_is_dag(job) || group_can_start(job->group))
         return false;
-    return placement_of(job)->never_starts(job);
+    return limit_is_hopeless(job) || placement_of(job)->never_starts(job);
 }
 
 bool job_meets_closed_slot(const Job *job)
@@ -212,7 +214,7 @@ char *job_never_warning(const Job *job)
     g_autofree char *label = job_label(job), *why = job_file(job, "why");
     g_autofree char *reason = job_int(job, ATTR_HoldReasonCode) == HOLD_AFTER
                                   ? g_strdup(ad_string(job->ad, ATTR_HoldReason))
-                                  : placement_of(job)->describe_idle(job);
+                                  : limited_describe(job) ?: placement_of(job)->describe_idle(job);
 
     return g_strdup_printf("job %s will never start as things stand: %s; see %s", label, reason,
                            why);

@@ -13,6 +13,7 @@
 #include "sched/why/clauses.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
+#include "sched/why/limited.h"
 #include "sched/why/process.h"
 #include "sched/why/say.h"
 
@@ -33,7 +34,7 @@ static void explain_idle(const Job *job, GString *out)
         return;
     }
     if (!dag_holds_back(job)) {
-        if (!deferral_explain_wait(job, out))
+        if (!deferral_explain_wait(job, out) && !limited_explain(job, out))
             placement_of(job)->explain_idle(job, out);
         return;
     }
@@ -232,6 +233,12 @@ static void append_clipped(GString *out, const char *text)
     g_string_append_printf(out, is_long ? "%s..." : "%s", is_long ? clipped : safe);
 }
 
+static void explain_idle_briefly(const Job *job, GString *out)
+{
+    if (!limited_explain_briefly(job, out))
+        placement_of(job)->explain_idle_briefly(job, out);
+}
+
 void job_why_short(const Job *job, GString *out)
 {
     if (job_is_dag(job))
@@ -243,7 +250,7 @@ void job_why_short(const Job *job, GString *out)
     else if (start_is_deferred(job))
         g_string_append(out, "not yet: deferred");
     else if (job->state == JOB_IDLE)
-        placement_of(job)->explain_idle_briefly(job, out);
+        explain_idle_briefly(job, out);
     else if (job->state == JOB_RUNNING)
         g_string_append(out, job->claim->is_paused ? "paused for memory" : job_slot(job));
     else if (job_flag(job, NOTE_MEMORY_SUSPENDED) ||
