@@ -14,6 +14,11 @@ under() {
     "$2"
 }
 
+# With this a job's shell moves to the cgroup of its keeper.
+# shellcheck disable=SC2016,SC2034 # the job's shell expands it
+LEAVE_CGROUP='up=$(sed -n "s/^cgroup //p" $JOBFS/jobs/$JOBFS_JOB/limits)/..; '\
+'[ ! -d $up/jobfs-daemon ] || up+=/jobfs-daemon; echo $$ >$up/cgroup.procs || exit'
+
 value() { cat "$Q/jobs/$1/$2"; }
 
 # assert_usage JOB LOW HIGH

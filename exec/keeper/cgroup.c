@@ -271,6 +271,25 @@ static int count_processes(const char *path)
     return count;
 }
 
+size_t cgroup_count_processes(const Confinement *where)
+{
+    return (size_t)count_processes(where->cgroup);
+}
+
+bool cgroup_contains(const Confinement *where, pid_t pid)
+{
+    const char *name = strrchr(where->cgroup, '/');
+    char text[8192] = "\n";
+    ProcStat stat;
+
+    sysfile_read(AT_FDCWD, proc_path(pid, "cgroup").text, text + 1, sizeof text - 1);
+    const char *line = strstr(text, where->version == CGROUP_V1 ? ":memory:" : "\n0::");
+    if (!line || memmem(line, strcspn(line + 1, "\n") + 1, name, strlen(name)))
+        return true;
+    /* v1 shows a process that is ending as in the root. */
+    return !proc_stat(pid, &stat) || stat.image_bytes == 0;
+}
+
 static void move_pid(pid_t pid, void *processes_file)
 {
     sysfile_write_number(AT_FDCWD, processes_file, pid);

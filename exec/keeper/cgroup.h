@@ -71,6 +71,11 @@ OomKill cgroup_oom_kill(const Cgroup *cgroup);
 /* -1 if there is none. */
 int64_t cgroup_hard_limit_at(CgroupVersion version, const char *path);
 
+/* Whether the process is in it or beneath it. True of one that has ended. */
+bool cgroup_contains(const Confinement *where, pid_t pid);
+/* Not those beneath it. */
+size_t cgroup_count_processes(const Confinement *where);
+
 /* False if there is no freezer. */
 bool cgroup_freeze(const Confinement *where);
 void cgroup_thaw(const Confinement *where);

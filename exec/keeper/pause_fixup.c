@@ -3,29 +3,49 @@
  * SIGSTOP and both freezers make a read() of /dev/zero, or a write() that waits for room in a pipe,
  * return what it has done so far. A program that does not ask for the rest, such as dd, then exits
  * 0 with wrong output. So each thread is looked at with ptrace() as it pauses. One that was cut
- * short repeats its call for the rest, is given the sum as its result, and is let go. */
+ * short repeats its call for the rest, is given the sum as its result, and is let go. One that
+ * would fail with EINTR, as epoll_wait() does, repeats it whole. */
 #include "exec/keeper/pause_fixup.h"
 
-#include <sys/wait.h>
-
-#ifdef __x86_64__
-
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/user.h>
+#include <sys/wait.h>
 
 #include "exec/keeper/family.h"
+#include "exec/keeper/short_call.h"
 
-#define MOST_IN_ONE_CALL 0x7ffff000 /* the kernel's MAX_RW_COUNT */
-#define ERESTARTSYS 512             /* the kernel's "interrupted before it did anything" */
+static char doubted[32];
+static bool has_doubt;
+
+static void doubt(pid_t thread)
+{
+    ProcStat stat;
+
+    if (has_doubt || !proc_stat(thread, &stat) || stat.is_zombie)
+        return;
+    has_doubt = sysfile_read(AT_FDCWD, proc_path(thread, "comm").text, doubted, sizeof doubted);
+    doubted[strcspn(doubted, "\n")] = '\0';
+}
+
+const char *pause_fixup_take_doubt(void)
+{
+    const char *name = has_doubt ? doubted : NULL;
+
+    has_doubt = false;
+    return name;
+}
+
+#ifdef __x86_64__
+
+/* The kernel's results for "interrupted before it did anything". After the second it repeats the
+ * call unless a signal handler runs. */
+#define ERESTARTSYS 512
+#define ERESTARTNOHAND 514
 #define SYSCALL_INSTRUCTION_BYTES 2
 #define SYSCALL_STOP (SIGTRAP | 0x80)
-
-typedef struct user_regs_struct Registers;
 
 typedef struct {
     pid_t thread;
@@ -36,16 +56,37 @@ typedef struct {
 static Call *calls;
 static size_t call_count;
 
+/* A thread that its tracer leaves stopped does not hear SIGCONT. */
+typedef struct {
+    pid_t thread;
+    int status;
+} HeldStop;
+
+static bool is_holding;
+static HeldStop *held;
+static size_t held_count;
+
 static void trace(enum __ptrace_request request, pid_t thread, long data)
 {
     ptrace(request, thread, NULL, data);
 }
 
-static void seize_thread(pid_t thread, void *data)
+static bool is_dying(pid_t thread)
 {
-    (void)data;
-    if (ptrace(PTRACE_SEIZE, thread, NULL, (long)PTRACE_O_TRACESYSGOOD) == 0)
-        trace(PTRACE_INTERRUPT, thread, 0);
+    char text[PROC_STATUS_MAX];
+
+    sysfile_read(AT_FDCWD, proc_path(thread, "status").text, text, sizeof text);
+    return sysfile_key(text, "VmSize") == 0;
+}
+
+/* The first request fails, and the second does not, for a thread that is traced already. */
+static void seize_thread(pid_t thread, void *has_all)
+{
+    trace(PTRACE_SEIZE, thread, PTRACE_O_TRACESYSGOOD);
+    if (ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0 || is_dying(thread))
+        return;
+    doubt(thread);
+    *(bool *)has_all = false;
 }
 
 static void seize_process(pid_t pid, void *data)
@@ -55,45 +96,38 @@ static void seize_process(pid_t pid, void *data)
 
 void pause_fixup_prepare(void)
 {
-    family_each(seize_process, NULL);
+    family_each(seize_process, &(bool){true});
 }
 
-static bool is_unfinished(const Registers *result)
+bool pause_fixup_hold(void)
 {
-    return result->rax > 0 && result->rax < MIN(result->rdx, MOST_IN_ONE_CALL);
+    bool has_all = true;
+
+    is_holding = true;
+    family_each(seize_process, &has_all);
+    return has_all;
 }
 
-/* /dev/zero, /dev/random and /dev/urandom, which give all that is asked of them. */
-static bool is_endless(const Inode *file)
+void pause_fixup_release(void)
 {
-    return S_ISCHR(file->mode) &&
-           (file->special == makedev(1, 5) || file->special == makedev(1, 8) ||
-            file->special == makedev(1, 9));
+    is_holding = false;
+    for (size_t i = 0; i < held_count; i++)
+        pause_fixup_take_status(held[i].thread, held[i].status);
+    held_count = 0;
 }
 
-static bool was_cut_short(pid_t thread, const Registers *result)
+/* False if there is none. */
+static bool ask_for_the_rest(Call *call)
 {
-    Inode file;
+    Registers rest;
 
-    if ((result->orig_rax != SYS_read && result->orig_rax != SYS_write) || !is_unfinished(result))
+    if (!short_call_rest(call->thread, &call->result, &rest))
         return false;
-    if (!inode_at(proc_descriptor(thread, (int)result->rdi).text, &file))
-        return false;
-    return result->orig_rax == SYS_read ? is_endless(&file)
-                                        : S_ISFIFO(file.mode) || S_ISSOCK(file.mode);
-}
-
-static void ask_for_the_rest(Call *call)
-{
-    Registers rest = call->result;
-
-    rest.rsi += rest.rax;
-    rest.rdx = MIN(rest.rdx, MOST_IN_ONE_CALL) - rest.rax;
-    rest.rax = rest.orig_rax;
     rest.orig_rax = ~0ULL;
     rest.rip -= SYSCALL_INSTRUCTION_BYTES;
     ptrace(PTRACE_SETREGS, call->thread, NULL, &rest);
     call->is_in_kernel = false;
+    return true;
 }
 
 static Call *find_call(pid_t thread)
@@ -105,16 +139,25 @@ static Call *find_call(pid_t thread)
     return NULL;
 }
 
-/* NULL if the thread needs no help. */
+/* NULL if the thread needs no more help. */
 static Call *begin_call(pid_t thread)
 {
-    Registers result;
+    Call call = {.thread = thread};
 
-    if (ptrace(PTRACE_GETREGS, thread, NULL, &result) != 0 || !was_cut_short(thread, &result))
+    if (ptrace(PTRACE_GETREGS, thread, NULL, &call.result) != 0)
+        return NULL;
+
+    CallState state = short_call_judge(thread, &call.result);
+    if (state == CALL_SPOILT)
+        doubt(thread);
+    if (state == CALL_INTERRUPTED) {
+        call.result.rax = (unsigned long long)-ERESTARTNOHAND;
+        ptrace(PTRACE_SETREGS, thread, NULL, &call.result);
+    }
+    if (state != CALL_SHORT || !ask_for_the_rest(&call))
         return NULL;
     calls = must_resize(calls, call_count + 1, sizeof *calls);
-    calls[call_count] = (Call){.thread = thread, .result = result};
-    ask_for_the_rest(&calls[call_count]);
+    calls[call_count] = call;
     return &calls[call_count++];
 }
 
@@ -130,7 +173,7 @@ static void end_call(Call *call, int signal)
     forget_call(call);
 }
 
-/* Returns whether there is more to do, as after another pause. */
+/* Returns whether there may be more to do, as after another pause. */
 static bool count_progress(Call *call)
 {
     Registers now;
@@ -138,18 +181,16 @@ static bool count_progress(Call *call)
     if (ptrace(PTRACE_GETREGS, call->thread, NULL, &now) != 0)
         return false;
     if ((long long)now.rax <= 0)
-        return (long long)now.rax == -ERESTARTSYS;
+        return (long long)now.rax == -ERESTARTSYS || (long long)now.rax == -EINTR;
     call->result.rax += now.rax;
-    return is_unfinished(&call->result);
+    return true;
 }
 
 static void hear_syscall(Call *call)
 {
     if (!call->is_in_kernel) {
         call->is_in_kernel = true;
-    } else if (count_progress(call)) {
-        ask_for_the_rest(call);
-    } else {
+    } else if (!count_progress(call) || !ask_for_the_rest(call)) {
         end_call(call, 0);
         return;
     }
@@ -165,13 +206,17 @@ static bool has_handler(pid_t thread, int signal)
     return !line || strtoull(strchr(line, ':') + 1, NULL, 16) >> (signal - 1) & 1;
 }
 
-/* A signal that the program handles would have cut the call short anyway. */
+/* A signal that the program handles would have cut the call short anyway, but for the SIGCONT
+ * that ends a pause. */
 static void hear_signal(Call *call, int signal)
 {
-    if (has_handler(call->thread, signal))
-        end_call(call, signal);
-    else
+    if (!has_handler(call->thread, signal)) {
         trace(PTRACE_SYSCALL, call->thread, signal);
+        return;
+    }
+    if (signal == SIGCONT)
+        doubt(call->thread);
+    end_call(call, signal);
 }
 
 bool pause_fixup_take_status(pid_t thread, int status)
@@ -183,6 +228,12 @@ bool pause_fixup_take_status(pid_t thread, int status)
             forget_call(call);
         return false;
     }
+    if (is_holding) {
+        held = must_resize(held, held_count + 1, sizeof *held);
+        held[held_count++] = (HeldStop){thread, status};
+        return true;
+    }
+
     int signal = WSTOPSIG(status);
     bool is_event = status >> 16 == PTRACE_EVENT_STOP;
 
@@ -201,7 +252,23 @@ bool pause_fixup_take_status(pid_t thread, int status)
 
 #else
 
+static void doubt_process(pid_t pid, void *data)
+{
+    (void)data;
+    doubt(pid);
+}
+
 void pause_fixup_prepare(void)
+{
+    family_each(doubt_process, NULL);
+}
+
+bool pause_fixup_hold(void)
+{
+    return false;
+}
+
+void pause_fixup_release(void)
 {
 }
 

@@ -94,6 +94,7 @@ typedef struct {
     int64_t linger_until_us; /* 0 until the main process has left others running */
     Pause pause;
     bool has_used_freezer;
+    bool can_be_woken; /* by SIGCONT, from PAUSE_STOPPED */
 
     int catalog; /* of its inputs, or -1 */
     ScratchWalk walk;
@@ -159,6 +160,8 @@ void supervise(KeeperRun *run);
 
 /* control.c */
 void control_apply_pause(KeeperRun *run);
+/* Adds to its RunWarning if a pause has done harm that cannot be mended. */
+void control_warn_of_pause(KeeperRun *run);
 void control_stop(KeeperRun *run, int signal, int64_t grace_us);
 void control_kill(KeeperRun *run);
 

@@ -55,6 +55,7 @@ static void note_main_exit(KeeperRun *run, int status)
         report->outcome.exit_code = WEXITSTATUS(status);
     else
         report->outcome.exit_signal = run->signal_watch.fatal_signal ?: WTERMSIG(status);
+    control_warn_of_pause(run);
     add_attribute(run, ATTR_RunWarning, run->keeper->setup->message);
 }
 
@@ -328,6 +329,7 @@ static void do_what_is_due(KeeperRun *run)
     signal_watch_check(run, now_us);
     if (!run_main_pid(run) && !run->stopping)
         linger(run, now_us);
+    control_warn_of_pause(run);
     send_news(run, now_us);
     if (now_us >= run->kill_us)
         control_kill(run);
