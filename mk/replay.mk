@@ -1,13 +1,24 @@
-# `make bench-replay TRACE=file.csv` replays a trace of jobs through the estimator.
+# `make bench-replay TRACE=file.csv` replays a trace of peaks through the estimator.
+# `make bench-pack TRACE=file.csv CPUS=64 MEMORY=100G` replays one of curves through the scheduler.
 
-.PHONY: bench-replay
+REPLAY_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,bench/replay bench/csv)
+PACK_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,bench/pack/pack bench/pack/trace bench/csv \
+	tests/support/simulation tests/support/simulation_executor)
+named_trace = "$(or $(TRACE),$(error name the trace: make $@ TRACE=file.csv))"
+
+.PHONY: bench-replay bench-pack
 bench-replay: $(BUILD)/bench/replay
-	@$< "$(or $(TRACE),$(error name the trace: make bench-replay TRACE=file.csv))"
+	@$< $(named_trace)
 
-test-programs: $(BUILD)/bench/replay
+bench-pack: $(BUILD)/bench/pack
+	@$< $(named_trace) "$(or $(CPUS),64)" "$(or $(MEMORY),100G)" "$(or $(REQUEST),peak)"
 
-$(BUILD)/bench/replay: $(BUILD)/obj/bench/replay.o $(ARCHIVE)
+test-programs: $(BUILD)/bench/replay $(BUILD)/bench/pack
+
+$(BUILD)/bench/replay: $(REPLAY_OBJECTS) $(ARCHIVE)
+$(BUILD)/bench/pack: $(PACK_OBJECTS) $(ARCHIVE)
+$(BUILD)/bench/replay $(BUILD)/bench/pack:
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS)
 
--include $(BUILD)/obj/bench/replay.d
+-include $(REPLAY_OBJECTS:.o=.d) $(PACK_OBJECTS:.o=.d)

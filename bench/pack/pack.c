@@ -1,5 +1,6 @@
 /* Replays curves of memory through the scheduler on a simulated clock, without lending and with it.
- * The scheduler learns of a curve only by the executor's reports. docs/lending.md has the method. */
+ * The scheduler learns of a curve only by the executor's reports. docs/lending.md has the method.
+ */
 #include <stdio.h>
 
 #include "bench/pack/trace.h"

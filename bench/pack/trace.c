@@ -9,7 +9,14 @@
 /* Thirty years, so that no sum of them overflows the clock. */
 #define SECONDS_MAX 1e9
 
-enum { COLUMN_JOB, COLUMN_CATEGORY, COLUMN_SECONDS, COLUMN_MEMORY, COLUMN_REQUEST, COLUMN_COUNT };
+enum {
+    COLUMN_JOB,
+    COLUMN_CATEGORY,
+    COLUMN_SECONDS,
+    COLUMN_MEMORY,
+    COLUMN_REQUEST,
+    COLUMN_COUNT
+};
 
 static const char *const columns[] = {"job",        "category",    "seconds",
                                       "memory_mib", "request_mib", NULL};

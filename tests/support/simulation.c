@@ -1,6 +1,5 @@
 #include "tests/support/simulation.h"
 
-#include <check.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
@@ -30,7 +29,7 @@ static Config *parse(const char *text)
     Config *config;
 
     if (config_parse(text, "simulated.conf", &config, &error) < 0)
-        ck_abort_msg("%s in %s", error->message, text);
+        g_error("%s in %s", error->message, text);
     return config;
 }
 
@@ -48,10 +47,10 @@ static void open_scheduler(Simulation *sim)
 
     if (sim->engine &&
         pool_new(sim->engine, setup.config, sim->directory, &sim->executor, &sim->pool, &error) < 0)
-        ck_abort_msg("%s", error->message);
+        g_error("%s", error->message);
     setup.pool = sim->pool;
     if (sched_open(&setup, &sim->sched, &error) < 0)
-        ck_abort_msg("%s", error->message);
+        g_error("%s", error->message);
     sim_settle(sim);
 }
 
@@ -72,6 +71,8 @@ static Simulation *create(const char *config, char *directory, const Engine *eng
     sim->wake_us = SCHED_NEVER;
     sim->runs = g_ptr_array_new_with_free_func(sim_run_free);
     sim->started = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sim->curves =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_array_unref);
     open_scheduler(sim);
     return sim;
 }
@@ -85,7 +86,7 @@ Simulation *sim_new_pooled(const char *config, const Engine *engine)
 {
     char *directory = g_dir_make_tmp("jobfs-simulation.XXXXXX", NULL);
 
-    ck_assert_ptr_nonnull(directory);
+    g_assert_nonnull(directory);
     return create(config, directory, engine);
 }
 
@@ -115,6 +116,7 @@ void sim_free(Simulation *sim)
     ad_unref((Ad *)sim->facts.machine);
     g_ptr_array_unref(sim->runs);
     g_hash_table_destroy(sim->started);
+    g_hash_table_destroy(sim->curves);
     g_free(sim->directory);
     g_free(sim->config);
     g_free(sim);
@@ -142,10 +144,15 @@ int sim_reload(Simulation *sim, const char *config)
 static SimRun *first_due(const Simulation *sim)
 {
     SimRun *first = NULL;
+    gint64 first_us = SCHED_NEVER;
 
-    for (guint i = 0; i < sim->runs->len; i++)
-        if (!first || sim_run_due_us(sim, sim->runs->pdata[i]) < sim_run_due_us(sim, first))
+    for (guint i = 0; i < sim->runs->len; i++) {
+        gint64 due_us = sim_run_due_us(sim, sim->runs->pdata[i]);
+        if (due_us < first_us) {
             first = sim->runs->pdata[i];
+            first_us = due_us;
+        }
+    }
     return first;
 }
 
@@ -162,7 +169,7 @@ void sim_settle(Simulation *sim)
             return;
         }
     }
-    ck_abort_msg("the scheduler does not come to rest");
+    g_error("the scheduler does not come to rest");
 }
 
 bool sim_advance(Simulation *sim, gint64 until_us)
@@ -202,7 +209,7 @@ int sim_add(Simulation *sim, uid_t user, const char *words, Job **job)
 static void begin(Simulation *sim)
 {
     if (sched_begin(sim->sched, NULL) < 0)
-        ck_abort_msg("%s", sched_store_problem(sim->sched));
+        g_error("%s", sched_store_problem(sim->sched));
 }
 
 static int finish(Simulation *sim, int result)
@@ -222,7 +229,7 @@ Job *sim_submit(Simulation *sim, uid_t user, const char *format, ...)
     va_end(values);
     begin(sim);
     if (finish(sim, sim_add(sim, user, words, &job)) < 0)
-        ck_abort_msg("refused: %s", words);
+        g_error("refused: %s", words);
     return job;
 }
 

@@ -8,7 +8,7 @@
  *   +StopSeconds  how long it takes to heed a signal other than SIGKILL (0)
  *   +FailsToPark, +FailsToResume   if true
  *
- * The test fails if a run is started twice, or if the scheduler never comes to rest. */
+ * The program aborts if a run is started twice, or if the scheduler never comes to rest. */
 #pragma once
 
 #include "exec/pool/pool.h"
@@ -18,17 +18,25 @@
 #define SIM_ADMINISTRATOR 0
 #define SIM_FIRST_USER 61000
 
+/* What a program uses, up to that much of its work. */
+typedef struct {
+    gint64 until_us;
+    gint64 mib;
+} SimStep;
+
 typedef struct {
     RunId id;
     Ad *ad; /* the job's, when it started */
     Limits limits;
     char *gpus; /* CUDA_VISIBLE_DEVICES, or NULL */
 
+    GArray *curve; /* SimStep */
     gint64 work_us;
     gint64 done_us;
     gint64 stop_at_us;
     guint step;
     gint64 memory_mib;
+    gint64 peak_mib;
     bool is_paused;
     bool is_suspended;
     bool wants_parking; /* the last order */
@@ -48,6 +56,13 @@ typedef struct {
     char *config;
     char *directory; /* of the store; NULL if nothing is kept */
     gint64 parking_room_mib;
+    bool parks_in_turn; /* all runs share the 500 MiB a second */
+    GHashTable *curves; /* by JobId */
+    struct {
+        guint exits;
+        guint parkings;
+        gint64 lost_us; /* the work of runs that were cut short */
+    } totals;
     gint64 now_us;
     gint64 step_us; /* how far the wall clock has been set ahead of that */
     const char *boot;
@@ -67,6 +82,11 @@ int sim_reload(Simulation *sim, const char *config);
 
 /* Parking is "none" until this gives it room. It moves 500 MiB a second each way. */
 void sim_set_parking(Simulation *sim, gint64 room_mib);
+
+/* Before the job starts: SimSteps in place of its attributes, unseen by the scheduler. */
+void sim_set_curve(Simulation *sim, const Job *job, GArray *curve);
+/* What the runs hold of the machine's memory. One that is on its way in or out counts whole. */
+gint64 sim_resident_mib(const Simulation *sim);
 
 /* Does all that is due now. */
 void sim_settle(Simulation *sim);

@@ -1,7 +1,7 @@
 /* The simulation's executor: runs that work, grow, pause and stop by the simulated clock. */
-#include <check.h>
 #include <signal.h>
 
+#include "conf/backport.h"
 #include "tests/support/simulation.h"
 
 #define STEPS 4
@@ -21,8 +21,8 @@ static SimRun *find(Executor *executor, RunId id)
         if (run->id.job == id.job && run->id.attempt == id.attempt)
             return run;
     }
-    ck_abort_msg("an order for run %u of job %s, which is unknown", id.attempt,
-                 job_id_text(id.job).text);
+    g_error("an order for run %u of job %s, which is unknown", id.attempt,
+            job_id_text(id.job).text);
 }
 
 void sim_run_free(gpointer data)
@@ -30,6 +30,7 @@ void sim_run_free(gpointer data)
     SimRun *run = data;
 
     ad_unref(run->ad);
+    g_array_unref(run->curve);
     g_free(run->gpus);
     g_free(run);
 }
@@ -45,7 +46,9 @@ gint64 sim_run_due_us(const Simulation *sim, const SimRun *run)
     if (run->has_news)
         return sim->now_us;
     if (is_working(run))
-        return sim->now_us + run->work_us * run->step / STEPS - run->done_us;
+        return sim->now_us +
+               (run->step ? g_array_index(run->curve, SimStep, run->step - 1).until_us : 0) -
+               run->done_us;
     return run->has_ended ? SCHED_NEVER : MIN(run->stop_at_us, run->moved_at_us ?: SCHED_NEVER);
 }
 
@@ -57,13 +60,15 @@ void sim_run_work(SimRun *run, gint64 elapsed_us)
 
 static Usage usage_of(const SimRun *run)
 {
-    gint64 kib = run->memory_mib * 1024;
+    gint64 kib = MAX(run->peak_mib, run->memory_mib) * 1024;
 
-    return (Usage){kib, kib, kib, kib, kib, -1, -1, -1};
+    return (Usage){run->memory_mib * 1024, kib, kib, kib, kib, -1, -1, -1};
 }
 
-static void end(const Simulation *sim, SimRun *run, EndCause cause)
+static void end(Simulation *sim, SimRun *run, EndCause cause)
 {
+    sim->totals.exits += cause == END_EXITED;
+    sim->totals.lost_us += cause == END_EXITED ? 0 : run->done_us;
     run->has_ended = true;
     run->outcome = (Outcome){
         .cause = cause,
@@ -74,19 +79,21 @@ static void end(const Simulation *sim, SimRun *run, EndCause cause)
     };
 }
 
-static void take_step(const Simulation *sim, SimRun *run)
+static gint64 mark_mib(const Limits *limits)
 {
-    gint64 first = ad_int(run->ad, "FirstMiB", 1);
-    gint64 wanted = first + (ad_int(run->ad, "PeakMiB", first) - first) * run->step / (STEPS - 1);
+    return limits->pause_mib ?: limits->memory_mib;
+}
 
-    if (run->step == STEPS) {
+static void take_step(Simulation *sim, SimRun *run)
+{
+    if (run->step == run->curve->len) {
         end(sim, run, END_EXITED);
-    } else if (wanted <= run->limits.memory_mib) {
-        run->memory_mib = wanted;
-        run->step++;
+    } else if (g_array_index(run->curve, SimStep, run->step).mib <= mark_mib(&run->limits)) {
+        run->memory_mib = g_array_index(run->curve, SimStep, run->step++).mib;
+        run->peak_mib = MAX(run->peak_mib, run->memory_mib);
     } else {
-        run->memory_mib = run->limits.memory_mib + 1;
-        run->is_paused = run->limits.at_limit == AT_LIMIT_PAUSE;
+        run->memory_mib = mark_mib(&run->limits) + 1;
+        run->is_paused = run->limits.at_limit == AT_LIMIT_PAUSE || run->limits.pause_mib;
         if (!run->is_paused)
             end(sim, run, END_MEMORY);
     }
@@ -114,8 +121,12 @@ static gint64 parkable_mib(Executor *executor)
 
 static void start_moving(const Simulation *sim, SimRun *run)
 {
+    gint64 from_us = sim->now_us;
+
+    for (guint i = 0; sim->parks_in_turn && i < sim->runs->len; i++)
+        from_us = MAX(from_us, ((SimRun *)sim->runs->pdata[i])->moved_at_us);
     if (!run->moved_at_us && run->wants_parking != run->is_parked)
-        run->moved_at_us = sim->now_us + run->memory_mib * PARKING_US_PER_MIB;
+        run->moved_at_us = from_us + run->memory_mib * PARKING_US_PER_MIB;
 }
 
 static void report_parking(const Simulation *sim, RunId id, ParkState state, const char *message)
@@ -137,6 +148,7 @@ static void finish_moving(Simulation *sim, SimRun *run)
         report_parking(sim, run->id, PARK_STATE_REFUSED, "there is no room");
     } else {
         run->is_parked = !run->is_parked;
+        sim->totals.parkings += run->is_parked;
         start_moving(sim, run);
         report_parking(sim, run->id, run->is_parked ? PARK_STATE_PARKED : PARK_STATE_RESUMED,
                        run->is_parked ? "swap" : NULL);
@@ -183,26 +195,63 @@ static int configure(Executor *executor G_GNUC_UNUSED, const Config *config G_GN
     return 0;
 }
 
+void sim_set_curve(Simulation *sim, const Job *job, GArray *curve)
+{
+    g_hash_table_insert(sim->curves, memory_dup(&(JobId){job_id(job)}, sizeof(JobId)),
+                        g_array_ref(curve));
+}
+
+static GArray *curve_of(const Simulation *sim, const Launch *launch)
+{
+    GArray *curve = g_hash_table_lookup(sim->curves, &launch->run.job);
+    gint64 work_us = ad_int(launch->ad, "Seconds", 10) * G_USEC_PER_SEC;
+    gint64 first = ad_int(launch->ad, "FirstMiB", 1);
+    gint64 rise = ad_int(launch->ad, "PeakMiB", first) - first;
+
+    if (curve)
+        return g_array_ref(curve);
+    curve = g_array_new(FALSE, FALSE, sizeof(SimStep));
+    for (gint64 i = 0; i < STEPS; i++) {
+        SimStep step = {work_us * (i + 1) / STEPS, first + rise * i / (STEPS - 1)};
+        g_array_append_val(curve, step);
+    }
+    return curve;
+}
+
+gint64 sim_resident_mib(const Simulation *sim)
+{
+    gint64 mib = 0;
+
+    for (guint i = 0; i < sim->runs->len; i++) {
+        const SimRun *run = sim->runs->pdata[i];
+        if (!run->has_ended && (!run->is_parked || run->moved_at_us))
+            mib += run->memory_mib - run->is_paused; /* that last MiB only stands for a crossing */
+    }
+    return mib;
+}
+
 static void start(Executor *executor, const Launch *launch)
 {
     Simulation *sim = simulation_of(executor);
     char *key = g_strdup_printf("%s/%u", job_id_text(launch->run.job).text, launch->run.attempt);
     SimRun *run = g_new(SimRun, 1);
 
-    ck_assert_msg(g_hash_table_add(sim->started, key), "run %s was started twice", key);
+    if (!g_hash_table_add(sim->started, key))
+        g_error("run %s was started twice", key);
     for (guint i = 0; i < sim->runs->len; i++) {
         const SimRun *other = sim->runs->pdata[i];
         if (other->id.job == launch->run.job && !other->has_ended)
-            ck_abort_msg("run %s was started beside an earlier one", key);
+            g_error("run %s was started beside an earlier one", key);
     }
     *run = (SimRun){
         .id = launch->run,
         .ad = ad_copy(launch->ad),
         .limits = launch->limits,
         .gpus = g_strdup(g_environ_getenv((char **)launch->environment, "CUDA_VISIBLE_DEVICES")),
-        .work_us = ad_int(launch->ad, "Seconds", 10) * G_USEC_PER_SEC,
+        .curve = curve_of(sim, launch),
         .stop_at_us = SCHED_NEVER,
     };
+    run->work_us = g_array_index(run->curve, SimStep, run->curve->len - 1).until_us;
     g_ptr_array_add(sim->runs, run);
 }
 
@@ -220,10 +269,13 @@ static void set_limits(Executor *executor, RunId id, const Limits *limits)
     SimRun *run = find(executor, id);
 
     if (limits->memory_mib <= 0)
-        ck_abort_msg("a run of job %s has lost its memory", job_id_text(id.job).text);
-    if (limits->memory_mib > run->limits.memory_mib || limits->at_limit == AT_LIMIT_KILL)
+        g_error("a run of job %s has lost its memory", job_id_text(id.job).text);
+    if (mark_mib(limits) > mark_mib(&run->limits) ||
+        (limits->at_limit == AT_LIMIT_KILL && !limits->pause_mib))
         run->is_paused = false;
     run->limits = *limits;
+    if (limits->pause_mib && run->memory_mib > limits->pause_mib)
+        run->is_paused = run->has_news = true;
 }
 
 static void set_suspended(Executor *executor, RunId id, bool suspended)
@@ -254,7 +306,8 @@ static void forget(Executor *executor, RunId id)
 {
     SimRun *run = find(executor, id);
 
-    ck_assert_msg(run->has_ended, "a live run of job %s was forgotten", job_id_text(id.job).text);
+    if (!run->has_ended)
+        g_error("a live run of job %s was forgotten", job_id_text(id.job).text);
     g_ptr_array_remove(simulation_of(executor)->runs, run);
 }
 
