@@ -152,7 +152,15 @@ typedef struct {
 typedef struct {
     bool has_ended;           /* though that may not be reported yet */
     gint64 hit_process_limit; /* its bound on processes, if that has refused one; else 0 */
+    gint64 parked_us;         /* the date since which it has been parked; else 0 */
 } RunStatus;
+
+/* Of the host, or of the cgroups that the daemon is in if they leave less. */
+typedef struct {
+    gint64 total_mib;
+    gint64 free_mib; /* with the file cache that the kernel can drop */
+    double load_average;
+} HostLoad;
 
 typedef struct Executor Executor;
 
@@ -181,6 +189,10 @@ typedef struct {
     void (*set_parked)(Executor *executor, RunId run, ParkOrder order);
     /* How much more could be parked now: free swap, or the disk's room. One system call. */
     gint64 (*parkable_mib)(Executor *executor);
+    /* It reads a few of the kernel's files. An executor may lack this and the next. */
+    HostLoad (*host_load)(Executor *executor);
+    /* Whether the kernel, if it must kill, is to take the run before any other program. */
+    void (*set_expendable)(Executor *executor, RunId run, bool expendable);
     /* Until the run is forgotten. */
     RunStatus (*status)(Executor *executor, RunId run);
     void (*forget)(Executor *executor, RunId run);

@@ -61,6 +61,7 @@ static const Hooks hooks = {
     .owner_resumed = owner_resumed,
     .free_job = free_job,
     .refresh_request = request_refresh,
+    .return_mib = grow_return_mib,
     .is_needed = dag_needs,
     .before_drop = dag_before_drop,
     .before_order = dag_before_order,

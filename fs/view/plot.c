@@ -185,10 +185,13 @@ static int weight_of(const LogEntry *entry)
 static void draw_mark(const Plot *plot, const LogEntry *entry, guint others, double *row_ends)
 {
     const char *reason = ad_string(entry->facts, ATTR_Reason), *colour = marks[entry->kind].colour;
-    g_autoptr(GString) label = g_string_new(marks[entry->kind].label);
+    bool is_parking = entry->kind == LOG_GENERIC && reason &&
+                      g_strv_contains((const char *[]){"parked", "unparked", NULL}, reason);
+    g_autoptr(GString) label = g_string_new(is_parking ? reason : marks[entry->kind].label);
     double x = x_of(plot, entry->time_us);
     guint row = 0;
 
+    reason = is_parking ? NULL : reason;
     if (others)
         g_string_append_printf(label, " +%u", others);
     double width = (double)label->len * LETTER_WIDTH, left = fmin(x, WIDTH - LETTER_WIDTH - width);

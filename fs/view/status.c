@@ -72,6 +72,9 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_text(out, "shared", tree->setup.shared ? "yes" : "no");
     print_text(out, "enforce", facts_of(call)->method);
     print_text(out, "enforce_reason", facts_of(call)->reason);
+    print_text(out, "parking", facts_of(call)->parking ?: "none");
+    print_text(out, "parking_reason",
+               facts_of(call)->parking_reason ?: "there is neither swap nor criu");
     print_number(out, "cpus", machine_total(call, config->cpus, ATTR_TotalCpus));
     print_number(out, "cpus_claimed", claimed.cpus);
     print_number(out, "memory_mib", machine_total(call, config->memory_mib, ATTR_TotalMemory));

@@ -14,6 +14,7 @@
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
 #include "sched/policy/retention.h"
+#include "sched/policy/yield.h"
 #include "sched/run/run.h"
 #include "sched/slot.h"
 
@@ -287,6 +288,7 @@ static int commit(Sched *sched, Sync sync, bool at_start, GError **error)
 
     gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));
     next_us = MIN(next_us, MIN(sched->matcher->again_us, sched->transaction->statistics_due_us));
+    next_us = MIN(next_us, yield_next_us(sched));
     if (tasks_are_due(sched))
         next_us = MIN(next_us, transaction_soonest_us(sched));
     if (store_is_full(sched->store))

@@ -9,6 +9,7 @@
 #include "sched/core/runtime.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
+#include "sched/match/parked.h"
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
@@ -200,5 +201,28 @@ static void on_warned(void *data, RunId id, const char *message)
         exit_take_warnings(job, message);
 }
 
-const ExecListener outcome_listener = {
-    .usage = on_usage, .exceeded = on_exceeded, .ended = on_ended, .warned = on_warned};
+static void on_parked(void *data, RunId id, ParkState state, const char *message)
+{
+    Job *job = job_of_run(data, id);
+
+    if (!job || state == PARK_STATE_RESUMED)
+        return;
+    if (state == PARK_STATE_PARKED)
+        park_done(job);
+    else
+        park_failed(job, message ?: "no reason was given");
+    if (job->claim->is_parked) {
+        /* The plot is to show a gap, with steep sides. */
+        samples_add(job, sched_date_us(data), job->run->usage.memory_kib);
+        job->run->usage.memory_kib = 0;
+        samples_add(job, sched_date_us(data), 0);
+        job_set_int(job, ATTR_CurrentMemoryUsage, 0);
+    }
+    transaction_flush_soon(data);
+}
+
+const ExecListener outcome_listener = {.usage = on_usage,
+                                       .exceeded = on_exceeded,
+                                       .ended = on_ended,
+                                       .warned = on_warned,
+                                       .parked = on_parked};

@@ -17,6 +17,7 @@
 #include "sched/policy/request.h"
 #include "sched/policy/retention.h"
 #include "sched/policy/start.h"
+#include "sched/policy/yield.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 
@@ -65,8 +66,8 @@ static bool may_start(Job *job)
 {
     gint64 not_before_us = job_int(job, NOTE_NOT_BEFORE_US);
 
-    if (job->state != JOB_IDLE || job->claim || job_expr(job, NOTE_WAITING) || job_is_dag(job) ||
-        dag_holds_back(job))
+    if (job->state != JOB_IDLE || job->claim || job_expr(job, NOTE_WAITING) ||
+        job_expr(job, NOTE_RESTART_AFTER) || job_is_dag(job) || dag_holds_back(job))
         return false;
     if (not_before_us > 0 && not_before_us > sched_now_us(job_sched(job))) {
         job_wake_at(job, not_before_us);
@@ -144,6 +145,8 @@ static void settle_jobs(Sched *sched, bool at_start)
 
 void sched_settle(Sched *sched, bool at_start)
 {
+    settle_jobs(sched, at_start);
+    yield_settle(sched);
     settle_jobs(sched, at_start);
     /* On a full disk, every job that started would fail. */
     while (sched->matcher->is_due && !task_find(sched, resettle_some) &&

@@ -17,6 +17,7 @@ struct Hooks {
 
     /* From match/. */
     bool (*refresh_request)(Job *job);
+    gint64 (*return_mib)(const Job *job, bool is_ample);
 
     /* From policy/ and edit/, to the DAG that a job is or belongs to. */
     bool (*is_needed)(const Job *job);

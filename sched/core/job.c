@@ -47,6 +47,8 @@ bool job_is_at_rest(const Job *job)
 {
     bool has_stopped = job->state == JOB_HELD || job_state_is_finished(job->state);
 
+    if (job_expr(job, NOTE_PARKING) && !job_flag(job, ATTR_Parked))
+        return false;
     if (job->state != JOB_SUSPENDED && (!has_stopped || job_has_processes(job)))
         return false;
     return !(job->before && job->before->unsaved) && job_log_unwritten(job) == 0;

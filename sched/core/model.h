@@ -74,6 +74,8 @@ typedef struct {
     Executor *executor;
     Limits limits;
     bool suspended;
+    bool is_expendable;
+    ParkOrder park_order;
     bool is_releasing; /* from its engine's hold */
     bool has_ended;    /* and its time is in the job's totals */
     gint64 ended_us;   /* the date of that, if it ran here */

@@ -60,8 +60,9 @@
 #define NOTE_YIELDING ".Yielding"     /* paused, because other programs need the memory */
 #define NOTE_WAITING_US ".WaitingUs"  /* since when its time limit has stood still */
 #define NOTE_WAITED_US ".WaitedUs"    /* and for how long before that, in this run */
-#define NOTE_GAVE_WAY ".GaveWay"      /* how often it was restarted to make room */
+#define NOTE_GAVE_WAY ".GaveWay"      /* it has been restarted to make room */
 #define NOTE_RESTART_AFTER ".RestartAfter" /* the job whose run it waits out, having given way */
+#define NOTE_AWAITED_BY ".AwaitedBy"       /* the jobs that wait out its run: numbers and blanks */
 
 /* Of reservations. */
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */

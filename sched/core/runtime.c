@@ -8,7 +8,8 @@ static bool is_under_way(const Job *job)
 {
     if (!job->claim)
         return job_state_is_active(job->state); /* a DAG */
-    return job_slot(job) && job_expr(job, NOTE_STARTED_US) && !(job->run && job->run->has_ended);
+    return (job_slot(job) || job_flag(job, ATTR_Parked)) && job_expr(job, NOTE_STARTED_US) &&
+           !(job->run && job->run->has_ended);
 }
 
 bool runtime_is_read_by(const Job *job, const References *references)
@@ -77,4 +78,17 @@ void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_commi
 void runtime_add_suspension(Job *job)
 {
     job_set_int(job, ATTR_CumulativeSuspensionTime, suspended_s(job));
+}
+
+void runtime_note_waiting(Job *job, bool is_waiting)
+{
+    gint64 since_us = job_int(job, NOTE_WAITING_US);
+
+    if (is_waiting && !since_us) {
+        job_set_int(job, NOTE_WAITING_US, sched_now_us(job_sched(job)));
+    } else if (!is_waiting && since_us) {
+        job_set_int(job, NOTE_WAITED_US,
+                    job_int(job, NOTE_WAITED_US) + MAX(sched_now_us(job_sched(job)) - since_us, 0));
+        job_unset(job, NOTE_WAITING_US);
+    }
 }

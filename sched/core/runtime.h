@@ -11,3 +11,5 @@ bool runtime_is_read_by(const Job *job, const References *references);
 void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_committed);
 /* Adds the present suspension to the total, as it ends. */
 void runtime_add_suspension(Job *job);
+/* Keeps count of the time for which jobfs has the run paused or parked, which no limit includes. */
+void runtime_note_waiting(Job *job, bool is_waiting);

@@ -10,6 +10,8 @@
 #include "sched/core/signals.h"
 #include "sched/core/state.h"
 #include "sched/edit/admit.h"
+#include "sched/match/claim.h"
+#include "sched/match/parked.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
@@ -68,6 +70,28 @@ static int check_continue(const Job *job, GError **error)
                             job_id_text(job->id).text);
 }
 
+static int check_park(const Job *job, GError **error)
+{
+    Sched *sched = job_sched(job);
+    const char *reason = sched->executor->ops->facts(sched->executor)->parking_reason;
+    g_autofree char *suspend = job_echo(job, "suspend", "ctl");
+    g_autofree char *hold = job_echo(job, "hold", "ctl");
+    g_autofree char *cure = g_strdup_printf(
+        "to stop it and keep its memory: %s; to give up this run: %s", suspend, hold);
+    JobIdText id = job_id_text(job->id);
+
+    if (job_is_dag(job))
+        return refuse_with_cure(error, EBUSY, "suspend it, and park the jobs of its nodes",
+                                "job %s is a DAG, which has no process of its own", id.text);
+    if (placement_of(job)->is_remote)
+        return refuse_with_cure(error, EBUSY, cure,
+                                "job %s runs in a pool, where jobs cannot be parked", id.text);
+    if (!park_is_in_force(sched) && !park_cause(job))
+        return refuse_with_cure(error, EBUSY, cure, "job %s cannot be parked here: %s", id.text,
+                                reason ?: "there is neither swap nor criu");
+    return 0;
+}
+
 static const Verb verbs[] = {
     {"submit", "submitted", EVENT_SUBMIT, TAKES_NOTHING, check_command},
     {"hold", "held", EVENT_HOLD, TAKES_REASON, check_command},
@@ -75,6 +99,7 @@ static const Verb verbs[] = {
     {"remove", "removed", EVENT_REMOVE, TAKES_REASON, NULL},
     {"evict", "evicted", EVENT_EVICT, TAKES_REASON, NULL},
     {"suspend", "suspended", EVENT_SUSPEND, TAKES_NOTHING, NULL},
+    {"park", "parked", EVENT_SUSPEND, TAKES_NOTHING, check_park},
     {"continue", "continued", EVENT_CONTINUE, TAKES_NOTHING, check_continue},
     {"signal", "signalled", EVENT_SIGNAL, TAKES_SIGNAL, NULL},
     {"rerun", "rerun", EVENT_RERUN, TAKES_NOTHING, check_rerun},
@@ -173,10 +198,31 @@ static bool takes_room(const Job *job, JobEvent event)
            (event == EVENT_RELEASE || event == EVENT_CONTINUE || event == EVENT_RERUN);
 }
 
+/* It suspends the job too, if it is not suspended yet. */
+static int park(const Verb *verb, uid_t user, Job *job, GError **error)
+{
+    int result = job_state_is_active(job->state) ? check_park(job, error)
+                                                 : refuse_in_state(job, verb->done, error);
+    ParkCause cause = park_cause(job);
+
+    if (result < 0 || (job->state == JOB_SUSPENDED && cause >= PARK_ON_REQUEST))
+        return result;
+
+    g_autofree char *by_whom =
+        g_strdup_printf("requested by %s", owner_get(job_sched(job), user)->name);
+    job_unset(job, NOTE_UNPARKABLE);
+    park_begin(job, job->state == JOB_RUNNING ? PARK_ON_REQUEST : PARK_SUSPENDED, by_whom);
+    job_apply(job, EVENT_SUSPEND, (Cause){.reason = by_whom});
+    return 0;
+}
+
 int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GError **error)
 {
     bool submits_held = verb->event == EVENT_HOLD && job->state == JOB_DRAFT;
     JobState next;
+
+    if (verb->check == check_park)
+        return park(verb, user, job, error);
 
     int result = job_sched(job)->hooks->before_order(job, verb->event, error);
     if (result == 0 && placement_of(job)->check_order)

@@ -5,6 +5,7 @@
 #include "sched/core/events.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
+#include "sched/match/host.h"
 #include "sched/match/match.h"
 #include "sched/match/share.h"
 #include "sched/slot.h"
@@ -35,7 +36,7 @@ GPtrArray *slot_holders(Sched *sched)
 {
     GPtrArray *jobs = claim_holders(sched);
 
-    /* One that waits in a pool has a claim and no slot. */
+    /* One that is parked, or waits in a pool, has a claim and no slot. */
     for (guint i = jobs->len; i-- > 0;)
         if (!job_slot(jobs->pdata[i]))
             g_ptr_array_remove_index_fast(jobs, i);
@@ -55,24 +56,34 @@ gint64 claim_capacity_mib(const Job *job)
 {
     const Claim *claim = job->claim;
 
+    if (claim->is_parked)
+        return MAX(job_limit_mib(job), placement_of(job)->largest_slot_mib(job));
     if (!claim->slot || claim->is_whole)
         return job_limit_mib(job);
     return claim->slot->total.of[RESOURCE_MEMORY];
 }
 
-gint64 claim_spare_mib(const Job *job)
+gint64 claim_slot_spare_mib(const Job *job)
 {
     const Machine *machine = job_sched(job)->machine;
     const Slot *slot = job->claim->slot;
 
     if (!slot || job->claim->is_whole)
         return 0;
-    return MAX(0, MIN(slot->total.of[RESOURCE_MEMORY] - slot->used.of[RESOURCE_MEMORY],
-                      machine->total.of[RESOURCE_MEMORY] - machine->used.of[RESOURCE_MEMORY]));
+    return MIN(slot->total.of[RESOURCE_MEMORY] - slot->used.of[RESOURCE_MEMORY],
+               machine->total.of[RESOURCE_MEMORY] - machine->used.of[RESOURCE_MEMORY]);
+}
+
+gint64 claim_spare_mib(const Job *job)
+{
+    return MAX(0, MIN(claim_slot_spare_mib(job),
+                      host_spare_mib(job_sched(job), job->claim->held.of[RESOURCE_MEMORY])));
 }
 
 gint64 claim_room_mib(const Job *job)
 {
+    if (job->claim->is_parked)
+        return claim_capacity_mib(job);
     return MAX(job_limit_mib(job), job->claim->held.of[RESOURCE_MEMORY] + claim_spare_mib(job));
 }
 
@@ -131,11 +142,19 @@ static void assign_ids(Job *job, guint kind_index, gint64 first, gint64 count)
     job_set_string(job, kind->assigned, assigned->str);
 }
 
+void claim_enter(Job *job, const Slot *slot)
+{
+    g_autofree char *name = slot->partitionable ? free_dynamic_name(slot) : g_strdup(slot->name);
+    g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, ATTR_Machine), NULL);
+
+    job_set_string(job, NOTE_SLOT, name);
+    job_set_string(job, NOTE_PARENT_SLOT, slot->name);
+    job_set_string(job, ATTR_RemoteHost, host);
+}
+
 void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
 {
     const Machine *machine = job_sched(job)->machine;
-    g_autofree char *name = slot->partitionable ? free_dynamic_name(slot) : g_strdup(slot->name);
-    g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, ATTR_Machine), NULL);
 
     for (guint kind = 0; kind < machine->kind_count; kind++) {
         /* Disk is a limit on a scratch directory, which only a job that asks for it gets. */
@@ -149,9 +168,7 @@ void claim_take(Job *job, Slot *slot, const Resources *need, bool whole)
         else if (kind >= RESOURCE_GPUS)
             job_unset(job, machine->kinds[kind].assigned);
     }
-    job_set_string(job, NOTE_SLOT, name);
-    job_set_string(job, NOTE_PARENT_SLOT, slot->name);
-    job_set_string(job, ATTR_RemoteHost, host);
+    claim_enter(job, slot);
     if (whole)
         job_set_bool(job, NOTE_WHOLE, true);
 }
@@ -169,9 +186,12 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 void claim_give_up(Job *job)
 {
     static const char *const notes[] = {
-        NOTE_SLOT,       NOTE_PARENT_SLOT,       NOTE_WHOLE, NOTE_STOPPING, NOTE_PAUSED_AT,
-        NOTE_STARTED_US, ATTR_CurrentMemoryUsage};
+        NOTE_SLOT,       NOTE_PARENT_SLOT,        NOTE_WHOLE,   NOTE_STOPPING,   NOTE_PAUSED_AT,
+        NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING, NOTE_UNPARKABLE, NOTE_YIELDING,
+        NOTE_WAITING_US, NOTE_WAITED_US};
 
+    if (job_flag(job, ATTR_Parked))
+        job_unset(job, ATTR_Parked);
     for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
         job_unset(job, notes[i]);
     job_rename_attribute(job, ATTR_RemoteHost, ATTR_LastRemoteHost);
@@ -221,6 +241,7 @@ static void account(Job *job, gint64 sign)
     if (claim->slot)
         account_in_slot(claim->slot, &claim->held, sign);
     sched->machine->paused_count += claim->is_paused ? (guint)sign : 0;
+    sched->machine->parked_count += claim->is_parked ? (guint)sign : 0;
     share_change(job->owner, (double)sign * claim->share);
     sched->matcher->is_due = true;
 }
@@ -271,13 +292,17 @@ void claim_reindex(Job *job)
     Claim wanted = {.name = job->dropped ? NULL : (char *)ad_string(job->ad, NOTE_SLOT)};
 
     if (wanted.name) {
-        wanted.slot = machine_slot(machine, ad_string(job->ad, NOTE_PARENT_SLOT));
-        wanted.is_whole = job_flag(job, NOTE_WHOLE);
+        wanted.is_parked = job_flag(job, ATTR_Parked);
+        if (!wanted.is_parked) {
+            wanted.slot = machine_slot(machine, ad_string(job->ad, NOTE_PARENT_SLOT));
+            wanted.is_whole = job_flag(job, NOTE_WHOLE);
+        }
         wanted.is_paused = job_int(job, NOTE_PAUSED_AT) > 0;
         wanted.is_suspended = job->state == JOB_SUSPENDED;
         wanted.is_active = job->state == JOB_RUNNING || wanted.is_suspended;
         bool is_here = wanted.slot || !ad_string(job->ad, NOTE_POOL_CUSTOM);
-        for (guint kind = 0; is_here && kind < machine->kind_count; kind++)
+        for (guint kind = wanted.is_parked ? RESOURCE_DISK : 0;
+             is_here && kind < machine->kind_count; kind++)
             wanted.held.of[kind] = kind == RESOURCE_MEMORY
                                        ? job_charge_mib(job)
                                        : job_int(job, machine->kinds[kind].provisioned);

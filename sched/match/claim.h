@@ -10,12 +10,15 @@ struct Claim {
     double share;   /* what it costs its owner */
     bool is_whole;
     bool is_paused;
+    bool is_parked; /* and so without a slot */
     bool is_active;
     bool is_suspended;
 };
 
-/* These three write the job's ad, from which claim_reindex() derives the claim. */
+/* These four write the job's ad, from which claim_reindex() derives the claim. */
 void claim_take(Job *job, Slot *slot, const Resources *need, bool whole);
+/* For a parked job, which keeps the amounts and ids that it was given. */
+void claim_enter(Job *job, const Slot *slot);
 void claim_resize(Job *job, gint64 memory_mib, const char *event);
 void claim_give_up(Job *job);
 
@@ -27,7 +30,10 @@ void claim_free(Claim *claim);
 GPtrArray *claim_holders(const Sched *sched);
 /* The other jobs that share its slot. */
 GPtrArray *claim_neighbours(const Job *job);
-/* What is free beside it; the largest limit that it could have now; and ever, where it is. */
+/* What the accounts of its slot and the machine have left, which a reload can make negative. */
+gint64 claim_slot_spare_mib(const Job *job);
+/* What is really free beside it; the largest limit that it could have now; and ever, where it is.
+ */
 gint64 claim_spare_mib(const Job *job);
 gint64 claim_room_mib(const Job *job);
 gint64 claim_capacity_mib(const Job *job);

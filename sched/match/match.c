@@ -1,5 +1,7 @@
 #include "sched/match/match.h"
 
+#include <math.h>
+
 #include "sched/core/edit.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
@@ -8,6 +10,7 @@
 #include "sched/match/fit.h"
 #include "sched/match/group_queue.h"
 #include "sched/match/limit.h"
+#include "sched/match/parked.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
 
@@ -16,6 +19,7 @@ typedef struct {
     GPtrArray *owners;  /* those with queued groups */
     GPtrArray *tried;   /* groups that were tried out of turn, and must wait */
     GArray *firm;       /* the ids of jobs whose reservations are to outlast the pass */
+    GPtrArray *parked;  /* those that have yet to have their turn; may be NULL */
     Openings *openings; /* up to date once someone waits */
     bool someone_waits;
     bool start_over;
@@ -40,6 +44,14 @@ static bool is_better(const Offer *offer, const Offer *than)
     return offer->slot->total.of[RESOURCE_MEMORY] < than->slot->total.of[RESOURCE_MEMORY];
 }
 
+static bool host_admits(const Sched *sched, const Resources *need)
+{
+    bool admits = need->of[RESOURCE_MEMORY] <= host_spare_mib(sched, 0);
+
+    sched->matcher->host.is_awaited |= !admits;
+    return admits;
+}
+
 static Offer best_offer(const Job *job)
 {
     const Sched *sched = job_sched(job);
@@ -56,7 +68,7 @@ static Offer best_offer(const Job *job)
         offer.slot_rank = fit_rank(sched, ad, job->ad);
         if (is_better(&offer, &best) &&
             fit_judge(job, offer.slot, VIEW_FREE, &offer.need) == FIT_YES &&
-            reserve_admits(offer.slot, &offer.need))
+            reserve_admits(offer.slot, &offer.need) && host_admits(sched, &offer.need))
             best = offer;
     }
     return best;
@@ -67,15 +79,18 @@ static Offer whole_offer(const Job *job)
     const Machine *machine = job_sched(job)->machine;
     Offer offer = {0};
 
-    if (g_hash_table_size(machine->claims) > 0)
+    if (g_hash_table_size(machine->claims) > machine->parked_count)
         return offer;
+    for (guint kind = RESOURCE_GPUS; kind < machine->kind_count; kind++)
+        if (machine->used.of[kind] > 0)
+            return offer;
     for (guint i = 0; i < machine->slots->len; i++) {
         const Slot *slot = machine->slots->pdata[i];
         if (slot->is_draining || slot->reserved_for)
             return offer;
     }
     offer.slot = fit_whole_machine(job, &offer.need);
-    return offer;
+    return offer.slot && host_admits(job_sched(job), &offer.need) ? offer : (Offer){0};
 }
 
 static void start(Job *job, const Offer *offer, bool whole)
@@ -101,6 +116,11 @@ static void make_wait(Pass *pass, Job *job, bool whole)
     guint claims = g_hash_table_size(sched->machine->claims);
     Reservation reservation;
 
+    /* No job's end would help it, so it keeps none from starting. */
+    if (host_is_shared(sched) && host_lacks_room(job, request_memory_mib(job, NULL))) {
+        sched->matcher->host.is_awaited = true;
+        return;
+    }
     if (whole)
         reservation = reserve_machine(job, !pass->someone_waits);
     else if (sched->machine->is_ranked && job->owner->pauses == 0 && preempt_for(job))
@@ -126,6 +146,8 @@ static bool try_job(Pass *pass, Job *job)
         return false;
 
     bool whole = job_flag(job, ATTR_RequiresWholeMachine);
+
+    parked_take_turns(pass->parked, job->group->rank);
     /* A paused owner's job gets here by its reservation, which it keeps. */
     Offer offer = job->owner->pauses > 0 ? (Offer){0} : whole ? whole_offer(job) : best_offer(job);
 
@@ -256,8 +278,9 @@ static bool try_groups(Sched *sched)
     g_autoptr(GPtrArray) tried = g_ptr_array_new();
     g_autoptr(GArray) honoured = reserve_firm_ids(sched);
     g_autoptr(GArray) firm = g_array_new(FALSE, FALSE, sizeof(JobId));
+    g_autoptr(GPtrArray) parked = parked_waiting(sched);
     Openings openings;
-    Pass pass = {sched, owners, tried, firm, .openings = &openings};
+    Pass pass = {sched, owners, tried, firm, .parked = parked, .openings = &openings};
     Group *group;
 
     for (guint i = 0; i < index_owners(sched)->len; i++) {
@@ -267,10 +290,13 @@ static bool try_groups(Sched *sched)
             g_ptr_array_add(owners, owner);
     }
     reserve_reset(sched->machine);
+    sched->matcher->host.is_awaited = parked && parked->len > 0;
     for (guint i = 0; i < honoured->len; i++)
         honour_reservation(&pass, g_array_index(honoured, JobId, i));
     while (is_worth_going_on(&pass) && (group = next_in_turn(&pass)))
         take_turn(&pass, group);
+    if (!pass.start_over)
+        parked_take_turns(parked, -INFINITY);
     reserve_set_firm(sched, firm);
     if (sched->machine->is_ranked && sched->machine->referenced.is_volatile && owners->len > 0)
         match_again_next_second(sched);

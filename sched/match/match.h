@@ -2,7 +2,7 @@
  * firm reservations first, then by the slots' Rank, fair share, JobPrio and age. */
 #pragma once
 
-#include "sched/core/model.h"
+#include "sched/match/host.h"
 
 typedef struct LimitTable LimitTable;
 
@@ -10,6 +10,8 @@ struct Matcher {
     struct Groups *groups;
     LimitTable *limits;
     GArray *firm; /* JobId of those with firm reservations */
+    Host host;
+    gint64 parked_us; /* when a job was last parked or brought back */
     guint64 passes;
     bool is_due;     /* a pass, before the next commit */
     gint64 again_us; /* when the time alone calls for one */

@@ -4,7 +4,9 @@
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/parked.h"
 #include "sched/match/reserve.h"
+
 typedef struct {
     Job *job;
     double rank;
@@ -27,6 +29,24 @@ static const Resources *freed_by(const Slot *slot, const Job *job)
     return slot->partitionable && !job->claim->is_whole ? &job->claim->held : &slot->total;
 }
 
+/* A parked job keeps its disk, its GPUs and the like. */
+static bool parking_frees_enough(const Job *victim, const Job *job)
+{
+    const Machine *machine = job_sched(job)->machine;
+
+    for (guint kind = RESOURCE_DISK; kind < machine->kind_count; kind++)
+        if (victim->claim->held.of[kind] > 0 &&
+            job_number(job, machine->kinds[kind].request, NULL, 1) > 0)
+            return false;
+    return true;
+}
+
+static bool is_to_be_parked(const Job *victim, const Job *job)
+{
+    return job_sched(job)->config->park_preempted && park_is_possible(victim) &&
+           parking_frees_enough(victim, job);
+}
+
 /* Adds to `room` what is being freed already. */
 static GArray *list_outranked(const Job *job, const Slot *slot, Resources *room)
 {
@@ -40,9 +60,11 @@ static GArray *list_outranked(const Job *job, const Slot *slot, Resources *room)
     for (guint i = 0; i < count; i++) {
         /* Both are ranked by the same ad, or they could take turns to preempt each other. */
         Victim victim = {jobs[i], fit_rank(sched, offer, jobs[i]->ad)};
-        if (!job_is_active(victim.job))
+        if (!job_is_active(victim.job) ||
+            (park_cause(victim.job) && parking_frees_enough(victim.job, job)))
             resources_add(room, freed_by(slot, victim.job), 1);
         else if (victim.rank < rank &&
+                 (job_flag(victim.job, ATTR_Restartable) || is_to_be_parked(victim.job, job)) &&
                  job_int(victim.job, NOTE_PREEMPTIONS) < sched->config->max_evictions)
             g_array_append_val(victims, victim);
     }
@@ -109,7 +131,10 @@ bool preempt_for(const Job *job)
     for (guint i = 0; i < chosen->len; i++) {
         Job *victim = g_array_index(chosen, Victim, i).job;
         job_count(victim, NOTE_PREEMPTIONS);
-        job_apply(victim, EVENT_EVICT, (Cause){.reason = reason, .hold_code = VACATE_PRIORITY});
+        if (is_to_be_parked(victim, job))
+            park_begin(victim, PARK_FOR_RANK, reason);
+        else
+            job_apply(victim, EVENT_EVICT, (Cause){.reason = reason, .hold_code = VACATE_PRIORITY});
     }
     reserve_all_of(chosen_slot, job);
     return true;

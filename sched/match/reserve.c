@@ -19,7 +19,8 @@ void reserve_reset(Machine *machine)
         slot->reserved_for = JOB_ID_NONE;
         for (guint j = 0; machine->paused_count > 0 && j < slot->jobs->len; j++) {
             const Job *job = slot->jobs->pdata[j];
-            if (job->claim->is_paused && job->state == JOB_RUNNING)
+            if (job->claim->is_paused && job->state == JOB_RUNNING &&
+                !host_lacks_room(job, job_int(job, NOTE_PAUSED_AT)))
                 reserve_all_of(slot, job);
         }
     }

@@ -3,7 +3,10 @@
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/parked.h"
+#include "sched/policy/collision.h"
 #include "sched/policy/memory.h"
+#include "sched/policy/request.h"
 
 static gint64 ceiling_in_place(const Job *job)
 {
@@ -32,59 +35,37 @@ bool grow_in_place(Job *job, gint64 used_mib)
     return true;
 }
 
-static bool waits_for_room(const Job *job)
-{
-    return job->state == JOB_RUNNING && job->claim->is_paused;
-}
-
-static bool started_later(const Job *a, const Job *b)
-{
-    gint64 difference = job_int(a, NOTE_STARTED_US) - job_int(b, NOTE_STARTED_US);
-
-    return difference != 0 ? difference > 0 : a->id > b->id;
-}
-
-/* The job that must restart so that paused jobs do not wait for each other for ever: the one with
- * the least work to lose. NULL if room is coming anyway. */
-static Job *choose_to_restart(Job *job, gint64 missing_mib)
-{
-    g_autoptr(GPtrArray) neighbours = claim_neighbours(job);
-    gint64 coming_mib = claim_spare_mib(job);
-    gint64 paused_mib = 0;
-    Job *youngest = job;
-
-    for (guint i = 0; i < neighbours->len; i++) {
-        Job *other = neighbours->pdata[i];
-        gint64 held = other->claim->held.of[RESOURCE_MEMORY];
-        if (waits_for_room(other)) {
-            paused_mib += held;
-            youngest = started_later(other, youngest) ? other : youngest;
-        } else if (other->state != JOB_SUSPENDED) {
-            /* A running job either ends, or pauses and brings us here again. */
-            coming_mib += held;
-            if (job_is_active(other))
-                return NULL;
-        }
-    }
-    if (coming_mib >= missing_mib)
-        return NULL;
-    return coming_mib + paused_mib >= missing_mib ? youngest : job;
-}
-
 void grow_paused(Job *job)
 {
     gint64 used = job_int(job, NOTE_PAUSED_AT);
 
-    if (used > ceiling_in_place(job)) {
+    if (park_cause(job) || job_flag(job, NOTE_YIELDING))
+        return;
+    if (used <= ceiling_in_place(job)) {
+        if (!grow_in_place(job, used) && job->state == JOB_RUNNING)
+            collision_resolve(job, least_worth_giving(job, used) - job_charge_mib(job));
+    } else if (used <= fit_memory_ceiling(job) && !job->claim->is_whole && park_is_possible(job) &&
+               parked_has_slot_of(job, used)) {
+        park_begin(job, PARK_FOR_JOB, "it needs a larger slot");
+    } else {
         memory_give_up_run(job);
-        return;
     }
-    if (grow_in_place(job, used) || job->state != JOB_RUNNING)
-        return;
+}
 
-    Job *loser = choose_to_restart(job, least_worth_giving(job, used) - job_charge_mib(job));
-    if (loser)
-        memory_give_up_run(loser);
+gint64 grow_return_mib(const Job *job, bool is_ample)
+{
+    gint64 given = job_limit_mib(job);
+    gint64 used = job_int(job, NOTE_PAUSED_AT);
+    gint64 wanted = given;
+
+    if (request_action(job) != ON_EXCEEDED_GROW || job_flag(job, NOTE_WHOLE))
+        return given;
+    if (used > given)
+        wanted = is_ample ? estimator_grown(given, used) : least_worth_giving(job, used);
+    /* Once it has outgrown its request, its like say more of what it will need. */
+    if (is_ample && wanted > request_memory_mib(job, NULL))
+        wanted = MAX(wanted, request_predict(job));
+    return MAX(given, MIN(wanted, ceiling_in_place(job)));
 }
 
 static gint64 next_listed(const Job *job, gint64 used_mib)

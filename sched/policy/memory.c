@@ -5,11 +5,14 @@
 #include "sched/core/events.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/parked.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
+#include "sched/policy/restart.h"
 #include "sched/run/run.h"
 
 #define N G_GINT64_FORMAT
@@ -56,8 +59,10 @@ static void raise_or_hold(Job *job)
 {
     gint64 next = grow_next_request(job);
 
-    if (next == 0) {
-        g_autofree char *reason = describe_overrun(job);
+    if (next == 0 || (job_is_active(job) && !restart_is_allowed(job))) {
+        g_autofree char *overrun = describe_overrun(job);
+        g_autofree char *reason =
+            g_strconcat(overrun, next ? ", and Restartable forbids a restart" : NULL, NULL);
         hold_for_memory(job, reason);
         return;
     }
@@ -137,6 +142,10 @@ void memory_settle(Job *job)
         settle_pause(job);
     else if (job->state == JOB_IDLE && is_overdrawn(job))
         raise_or_hold(job);
+    restart_settle(job);
+    if (job->claim)
+        runtime_note_waiting(job, job->claim->is_paused || park_cause(job) ||
+                                      job_flag(job, NOTE_YIELDING));
 }
 
 static void unsettle_if_paused(gpointer name G_GNUC_UNUSED, gpointer job,

@@ -27,8 +27,10 @@ char *memory_cure(const Job *job);
 
 /* False if its slot has no room now. */
 bool grow_in_place(Job *job, gint64 used_mib);
-/* Grows the job, or leaves it paused while room is coming, or gives up its run. */
+/* Grows the job, or leaves it paused while room is coming, or makes room. */
 void grow_paused(Job *job);
+/* What a parked job must have to come back; or if `is_ample`, to stay for long. */
+gint64 grow_return_mib(const Job *job, bool is_ample);
 /* The request to start again with, or 0 if the job's policy or the machine allows none. */
 gint64 grow_next_request(const Job *job);
 

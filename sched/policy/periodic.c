@@ -10,6 +10,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
+#include "sched/policy/restart.h"
 #include "sched/run/run.h"
 
 /* With more timers than this, each job is looked at less often than once a second. */
@@ -34,6 +35,11 @@ static void evict(Job *job, int code, const char *reason)
     const Sched *sched = job_sched(job);
     gint64 count = job_int(job, NOTE_EVICTIONS) + 1;
 
+    if (!restart_is_allowed(job)) {
+        g_autofree char *text = g_strconcat(reason, ", and Restartable forbids a restart", NULL);
+        job_apply(job, EVENT_HOLD, (Cause){.reason = text, .hold_code = HOLD_JOB_POLICY});
+        return;
+    }
     job_set_int(job, NOTE_EVICTIONS, count);
     if (count >= sched->config->max_evictions) {
         g_autofree char *text = g_strdup_printf(

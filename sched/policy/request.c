@@ -5,6 +5,7 @@
 #include "sched/core/references.h"
 #include "sched/learn/job_kind.h"
 #include "sched/match/fit.h"
+#include "sched/policy/restart.h"
 #include "sched/run/run.h"
 
 /* A smaller change is not worth regrouping the job for. */
@@ -86,6 +87,9 @@ bool request_refresh(Job *job)
         return false;
 
     gint64 learned = request_predict(job);
+    /* While its like are growing and none has ended, few should start. */
+    if (learned == 0 && job_sched(job)->config->learn && !placement_of(job)->is_remote)
+        learned = restart_like_peak_mib(job) * 2;
     if (learned == 0)
         return false;
 

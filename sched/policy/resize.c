@@ -11,7 +11,8 @@
 /* A Start that is false for other reasons is about new jobs, not this one. */
 static bool start_forbids_request(const Job *job)
 {
-    return references_contain(&job_sched(job)->machine->referenced, ATTR_RequestMemory) &&
+    return job->claim->slot &&
+           references_contain(&job_sched(job)->machine->referenced, ATTR_RequestMemory) &&
            fit_judge(job, job->claim->slot, VIEW_EMPTY, NULL) == FIT_START;
 }
 

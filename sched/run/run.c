@@ -10,6 +10,8 @@
 #include "sched/core/signals.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
+#include "sched/match/match.h"
+#include "sched/match/parked.h"
 #include "sched/store/store.h"
 
 void run_free(Run *run)
@@ -149,7 +151,9 @@ gint64 run_deadline_us(const Job *job)
 {
     gint64 seconds = job_is_active(job) ? run_time_limit(job).seconds : 0;
 
-    return seconds ? job_int(job, NOTE_STARTED_US) + seconds * G_USEC_PER_SEC : 0;
+    if (!seconds || job_expr(job, NOTE_WAITING_US))
+        return 0;
+    return job_int(job, NOTE_STARTED_US) + job_int(job, NOTE_WAITED_US) + seconds * G_USEC_PER_SEC;
 }
 
 static void set_deadline(Job *job)
@@ -173,9 +177,36 @@ static void set_deadline(Job *job)
 
 RunStatus run_status(const Job *job)
 {
-    return run_is_current(job) && job_slot(job) && job->run->executor->ops->status
+    return run_is_current(job) && (job_slot(job) || job->claim->is_parked) &&
+                   job->run->executor->ops->status
                ? job->run->executor->ops->status(job->run->executor, job->run->id)
                : (RunStatus){0};
+}
+
+static bool is_to_be_suspended(const Job *job)
+{
+    return job->state == JOB_SUSPENDED || job_flag(job, NOTE_YIELDING);
+}
+
+static ParkOrder wanted_parking(const Job *job)
+{
+    ParkCause cause = park_cause(job);
+
+    if (cause == PARK_ON_REQUEST || cause == PARK_SUSPENDED)
+        return PARK_DURABLY;
+    return cause ? PARK_ANYHOW : PARK_RESUME;
+}
+
+static void steer_memory(Job *job)
+{
+    Run *run = job->run;
+    const ExecOps *ops = run->executor->ops;
+    bool is_expendable = job_sched(job)->matcher->host.is_contested;
+
+    if (is_expendable != run->is_expendable && ops->set_expendable)
+        ops->set_expendable(run->executor, run->id, run->is_expendable = is_expendable);
+    if (wanted_parking(job) != run->park_order && ops->set_parked)
+        ops->set_parked(run->executor, run->id, run->park_order = wanted_parking(job));
 }
 
 static void steer(Job *job)
@@ -185,7 +216,7 @@ static void steer(Job *job)
     Run *run = job->run;
     Limits limits = wanted_limits(job);
     int stop_signal = (int)job_int(job, NOTE_STOPPING);
-    bool suspended = job->state == JOB_SUSPENDED;
+    bool suspended = is_to_be_suspended(job);
 
     if (stop_signal && stop_signal != run->stop_signal) {
         gint64 most_s = stop_signal == SIGKILL ? 0 : sched->config->grace_time_s;
@@ -206,6 +237,8 @@ static void steer(Job *job)
         if (executor->ops->set_limits)
             executor->ops->set_limits(executor, run->id, &limits);
     }
+    /* After the limits, so that it comes back to the new ones. */
+    steer_memory(job);
     if (placement_of(job)->steer)
         placement_of(job)->steer(job);
 }
@@ -234,9 +267,12 @@ void run_adopt_all(Sched *sched)
 
         Executor *executor = job->run->executor;
         executor->ops->adopt(executor, job->run->id);
+        gint64 parked_us = run_status(job).parked_us;
+        if (parked_us && !job_expr(job, NOTE_WAITING_US))
+            job_set_int(job, NOTE_WAITING_US, clock_time_of(sched, parked_us));
         /* The last daemon may have died between a commit and its orders: give them all again. */
-        executor->ops->set_suspended(executor, job->run->id, job->state == JOB_SUSPENDED);
-        job->run->suspended = job->state == JOB_SUSPENDED;
+        job->run->suspended = !is_to_be_suspended(job);
+        job->run->park_order = park_cause(job) ? PARK_RESUME : PARK_ANYHOW;
         job->run->deadline_us = -1;
         steer(job);
     }

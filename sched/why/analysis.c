@@ -1,6 +1,7 @@
 #include "sched/why/analysis.h"
 
 #include "sched/core/edit.h"
+#include "sched/match/host.h"
 #include "sched/policy/after.h"
 #include "sched/policy/shortage.h"
 #include "sched/why/clauses.h"
@@ -133,6 +134,10 @@ static Verdict what_it_waits_for(const Job *job, const Analysis *analysis)
         return WAITS_BETWEEN_STARTS;
     if (analysis->whole ? machine_is_draining(machine) : slot->is_draining)
         return WAITS_FOR_RESUME;
+    if (host_lacks_room(job, analysis->need.of[RESOURCE_MEMORY]) ||
+        (analysis->short_kind == RESOURCE_MAX &&
+         analysis->need.of[RESOURCE_MEMORY] > host_spare_mib(job_sched(job), 0)))
+        return WAITS_FOR_HOST;
     if (analysis->whole)
         return WAITS_FOR_MACHINE;
     if (analysis->short_kind == RESOURCE_MAX && slot->reserved_for != job->id &&

@@ -16,6 +16,7 @@ typedef enum {
     WAITS_FOR_RESUME,
     WAITS_FOR_MACHINE,
     WAITS_FOR_RESERVATION,
+    WAITS_FOR_HOST, /* other programs hold the memory */
     WAITS_FOR_ROOM,
 } Verdict;
 

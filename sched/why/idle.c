@@ -9,6 +9,7 @@
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
+#include "sched/why/parking.h"
 #include "sched/why/say.h"
 
 #define JOBS_NAMED_MAX 5
@@ -64,8 +65,9 @@ static char *describe_reservation(const Job *job, const Slot *slot)
     g_autofree char *label = job_label(other);
 
     return g_strdup_printf("what is free of %s is reserved for job %s, which %s", slot->name, label,
-                           other->claim ? "is paused until it can have more memory"
-                                        : "is ahead of it in line");
+                           job_flag(other, ATTR_Parked) ? "is parked, and comes back first"
+                           : other->claim               ? "is paused until it can have more memory"
+                                                        : "is ahead of it in line");
 }
 
 static char *describe_lack_of_room(const Job *job, const Analysis *analysis)
@@ -109,7 +111,8 @@ static char *describe_parents(const Job *job)
 
 static char *describe(const Job *job, const Analysis *analysis)
 {
-    guint running = g_hash_table_size(job_sched(job)->machine->claims);
+    const Machine *machine = job_sched(job)->machine;
+    guint running = g_hash_table_size(machine->claims) - machine->parked_count;
     g_autofree char *parent =
         analysis->hopeless_parent ? job_label(analysis->hopeless_parent) : NULL;
 
@@ -138,6 +141,8 @@ static char *describe(const Job *job, const Analysis *analysis)
                                running, plural(running));
     case WAITS_FOR_RESERVATION:
         return describe_reservation(job, analysis->slot);
+    case WAITS_FOR_HOST:
+        return parking_describe_host(job, analysis->need.of[RESOURCE_MEMORY]);
     case WAITS_FOR_ROOM:
         break;
     }
@@ -299,6 +304,7 @@ static const char *const brief_words[] = {
     [WAITS_FOR_RESUME] = "not yet: draining",
     [WAITS_FOR_MACHINE] = "not yet: whole machine",
     [WAITS_FOR_RESERVATION] = "not yet: reserved",
+    [WAITS_FOR_HOST] = "not yet: other programs",
     [WAITS_FOR_ROOM] = "not yet: busy",
 };
 

@@ -14,6 +14,7 @@
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/limited.h"
+#include "sched/why/parking.h"
 #include "sched/why/process.h"
 #include "sched/why/say.h"
 
@@ -33,6 +34,8 @@ static void explain_idle(const Job *job, GString *out)
         say(out, "idle: no job starts while the disk of the state directory is full.");
         return;
     }
+    if (parking_explain_idle(job, out))
+        return;
     if (!dag_holds_back(job)) {
         if (!deferral_explain_wait(job, out) && !limited_explain(job, out))
             placement_of(job)->explain_idle(job, out);
@@ -56,8 +59,12 @@ void why_explain_running(const Job *job, GString *out)
     };
     const Sched *sched = job_sched(job);
 
+    if (parking_explain(job, out))
+        return;
     say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
         job->claim->is_whole ? " and every other slot" : "", job_limit_mib(job));
+    if (parking_explain_pause(job, out))
+        return;
     if (job->claim->is_paused) {
         say(out,
             "It is paused, unharmed, at %" N " MiB: it needs more, and its slot has only %" N
@@ -80,7 +87,8 @@ void why_explain_running(const Job *job, GString *out)
 static void explain_suspended(const Job *job, GString *out)
 {
     if (!job_flag(job, NOTE_MEMORY_SUSPENDED)) {
-        say(out, "suspended on request. It keeps %s and its memory.", job_slot(job));
+        if (!parking_explain(job, out))
+            say(out, "suspended on request. It keeps %s and its memory.", job_slot(job));
         say_command(out, "To let it carry on:", job_echo(job, "continue", "ctl"));
         return;
     }
@@ -165,6 +173,9 @@ static void say_history(const Job *job, GString *out)
         say(out, "Its processes are still stopping.");
     if (placement_of(job)->explain_more)
         placement_of(job)->explain_more(job, out);
+    if (job_expr(job, NOTE_UNPARKABLE))
+        say(out, "It could not be parked, and came to no harm: %s",
+            ad_string_or_empty(job->ad, NOTE_UNPARKABLE));
     if (job_expr(job, ATTR_VacateReason))
         say(out, "It has been evicted %" N " time%s, last because: %s",
             job_int(job, ATTR_NumVacates), job_int(job, ATTR_NumVacates) == 1 ? "" : "s",
@@ -245,6 +256,8 @@ void job_why_short(const Job *job, GString *out)
         dag_explain_briefly(job, out);
     else if (job->state == JOB_IDLE && dag_holds_back(job))
         g_string_append(out, "its DAG is suspended");
+    else if (parking_brief(job))
+        g_string_append(out, parking_brief(job));
     else if (job->state == JOB_IDLE && store_is_full(job_sched(job)->store))
         g_string_append(out, "not yet: disk full");
     else if (start_is_deferred(job))

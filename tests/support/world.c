@@ -246,6 +246,7 @@ static void check_idle(World *world, const Job *job)
 {
     g_autoptr(GString) brief = g_string_new(NULL);
     bool is_in_line = !job_has_processes(job) && !job_expr(job, NOTE_WAITING) &&
+                      !job_expr(job, NOTE_RESTART_AFTER) &&
                       job_int(job, NOTE_NOT_BEFORE_US) <= world->sim->now_us;
 
     if (is_in_line && could_start_now(world, job))

@@ -49,6 +49,11 @@ static void row_clear(void *data)
     ad_unref(row->ad);
 }
 
+static bool is_parked(const Row *row)
+{
+    return row->state != HELD && ad_bool(row->ad, ATTR_Parked, false);
+}
+
 static double current_mib(const Row *row)
 {
     return row->state == HELD ? 0 : ad_real(row->ad, ATTR_CurrentMemoryUsage, 0);
@@ -137,7 +142,7 @@ static void print_memory(const Frame *frame)
     for (guint i = 0; i < frame->rows->len; i++) {
         const Row *row = &g_array_index(frame->rows, Row, i);
         used += current_mib(row);
-        handed_out += row->state == HELD ? 0 : limit_mib(row);
+        handed_out += row->state == HELD || is_parked(row) ? 0 : limit_mib(row);
     }
     terminal_append_bar(line, 20, used / MAX(total, 1), handed_out / MAX(total, 1));
     g_string_append_printf(line, " %.0f MiB used, %.0f handed out, of %.0f", used, handed_out,
@@ -173,7 +178,7 @@ static double recent_cpus(const Frame *frame, const Row *row, double now)
     g_autofree char *file = g_build_filename("jobs", row->name, "usage", NULL);
     g_autofree char *usage = NULL;
 
-    if (row->state == SUSPENDED)
+    if (row->state == SUSPENDED || is_parked(row))
         return 0;
     if (client_read_value(frame->tree, file, &usage, NULL) < 0 || !strchr(usage, '\n'))
         return -1;
@@ -242,7 +247,7 @@ static void print_row(const Frame *frame, const Row *row)
     append_cell(line, row->name, NAME_CELLS);
     if (frame->size.columns >= WIDE_COLUMNS)
         append_cell(line, ad_string(row->ad, ATTR_Owner), OWNER_CELLS);
-    append_cell(line, states[row->state].name, 9);
+    append_cell(line, is_parked(row) ? "parked" : states[row->state].name, 9);
     append_times(frame, line, row);
     append_size(line, current_mib(row));
     append_size(g_string_append_c(line, ' '), peak);
