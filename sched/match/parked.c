@@ -59,7 +59,7 @@ void park_done(Job *job)
     job_unset(job, NOTE_YIELDING);
     job_reindex(job);
     job_sched(job)->matcher->parked_us = sched_now_us(job_sched(job));
-    events_add(job, "parked", NULL);
+    events_add(job, "parked", "");
     job_log_add(job, LOG_GENERIC, "parked");
 }
 

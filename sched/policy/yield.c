@@ -64,7 +64,7 @@ static void set_paused(Job *job, bool paused, const char *reason)
         job_set_bool(job, NOTE_YIELDING, true);
     else
         job_unset(job, NOTE_YIELDING);
-    events_add(job, paused ? "yielded" : "resumed", paused ? reason : NULL);
+    events_add(job, paused ? "yielded" : "resumed", paused ? reason : "");
 }
 
 static void make_way(Sched *sched, gint64 missing_mib)
@@ -103,7 +103,7 @@ static void make_way(Sched *sched, gint64 missing_mib)
 
 static void resume_job(gpointer name G_GNUC_UNUSED, gpointer job, gpointer data G_GNUC_UNUSED)
 {
-    set_paused(job, false, NULL);
+    set_paused(job, false, "");
 }
 
 static void touch_job(gpointer name G_GNUC_UNUSED, gpointer job, gpointer data G_GNUC_UNUSED)
