@@ -154,6 +154,7 @@ static void launch(Keeper *keeper, const Order *order)
         plan.in = take_string(&at);
         plan.out = take_string(&at);
         plan.err = take_string(&at);
+        plan.caller = take_string(&at);
         plan.argv = take_strings(&at, head->argument_count);
         plan.environment = take_strings(&at, head->variable_count);
         if (head->transfer.is_wanted)

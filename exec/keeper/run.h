@@ -32,6 +32,7 @@ typedef struct {
     const char *in;
     const char *out;
     const char *err;
+    const char *caller; /* the socket that has its descriptors; empty if there is none */
     char **argv;
     char **environment;
     Transfer transfer;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "conf/backport.h"
+#include "exec/keeper/caller_streams.h"
 #include "exec/keeper/command.h"
 #include "exec/keeper/earlier.h"
 #include "exec/keeper/run.h"
@@ -239,6 +240,8 @@ static _Noreturn void become_job(const KeeperRun *run, bool is_in_cgroup)
     umask(plan->head->umask);
     if (chdir(plan->directory) != 0)
         fail(run, HOLD_DIRECTORY, "enter the directory", plan->directory);
+    if (plan->caller[0] && !caller_take_streams(plan->caller))
+        fail(run, HOLD_INPUT, "get its streams from the `jobfs run --wait` of CallerSocket", "");
     open_input(run, plan);
     open_stream(run, state, plan->out, STDOUT_FILENO);
     open_stream(run, state, plan->err, STDERR_FILENO);

@@ -156,6 +156,7 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
     append_string(bytes, launch->in);
     append_string(bytes, launch->out);
     append_string(bytes, launch->err);
+    append_string(bytes, launch->ad ? ad_string(launch->ad, ATTR_CallerSocket) : NULL);
     do
         append_string(bytes, launch->argv[head.argument_count++]);
     while (launch->argv[0] && launch->argv[head.argument_count]);

@@ -2,6 +2,7 @@
 #include "fs/files/root.h"
 
 #include "conf/text.h"
+#include "fs/files/attach.h"
 #include "fs/files/jobs.h"
 #include "fs/files/wait.h"
 #include "fs/notify/notices.h"
@@ -118,6 +119,7 @@ static const Entry rows[] = {
     {"where", MODE_DIRECTORY, ENTRY_CACHED, .directory = &where_directory},
     {"wait", MODE_DIRECTORY, ENTRY_CACHED, .directory = &wait_directory},
     {"stuck", MODE_DIRECTORY, ENTRY_CACHED, .directory = &stuck_directory},
+    {"attach", MODE_DIRECTORY, ENTRY_CACHED, .directory = &attach_directory},
     {"queue", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_table},
     {"queue.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_json},
     {"history", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_table},
@@ -136,6 +138,7 @@ Tree *root_new(const TreeSetup *setup, Sched *sched)
 
     tree->followers = g_hash_table_new(NULL, NULL);
     tree->waiters = waiters_new(sched);
+    tree->attachments = attachments_new(sched);
     tree->notices = notices_new(tree);
     changes_observe(tree);
     return tree;
@@ -144,6 +147,7 @@ Tree *root_new(const TreeSetup *setup, Sched *sched)
 void root_free(Tree *tree)
 {
     notices_free(tree->notices);
+    attachments_free(tree->attachments);
     waiters_free(tree->waiters);
     g_hash_table_unref(tree->followers);
     tree_free(tree);

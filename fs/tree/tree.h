@@ -54,6 +54,7 @@ struct Tree {
     /* The higher floors' own, which root_new() makes. */
     GHashTable *followers; /* the handles on wait/events */
     struct Waiters *waiters;
+    struct Attachments *attachments;
     struct Notices *notices;
 };
 

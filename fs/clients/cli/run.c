@@ -9,6 +9,7 @@
 #include "conf/refusal.h"
 #include "conf/text.h"
 #include "exec/keeper/command.h"
+#include "fs/clients/cli/attach.h"
 #include "fs/clients/cli/client.h"
 #include "fs/clients/cli/submit.h"
 #include "fs/common/command.h"
@@ -21,6 +22,7 @@ typedef struct {
     char *name;
     char *kind;
     char **assignments;
+    Attach *attach; /* with --wait */
 } RunOptions;
 
 /* Does nothing for a NULL value. */
@@ -47,7 +49,8 @@ static int write_assignment(const char *tree, const char *id, const char *assign
 
 /* As literals in `ad`, where no blank, quote or newline in a word can be taken for anything else.
  */
-static int write_command(const char *tree, const char *id, char **words, GError **error)
+static int write_command(const char *tree, const char *id, char **words, const Attach *attach,
+                         GError **error)
 {
     g_autofree char *arguments = arguments_join((const char *const *)words + 1);
     g_autoptr(GString) lines = g_string_new("Cmd = ");
@@ -55,13 +58,15 @@ static int write_command(const char *tree, const char *id, char **words, GError 
     value_print(&(Value){.type = VALUE_STRING, .string = words[0]}, lines);
     g_string_append(lines, "\nArguments = ");
     value_print(&(Value){.type = VALUE_STRING, .string = arguments}, lines);
+    if (attach)
+        attach_ad_lines(attach, lines);
     return write_file(tree, id, "ad", lines->str, error);
 }
 
 static int submit_draft(const char *tree, const char *id, const RunOptions *options, char **words,
                         GError **error)
 {
-    if (write_command(tree, id, words, error) < 0 ||
+    if (write_command(tree, id, words, options->attach, error) < 0 ||
         write_file(tree, id, ATTR_RequestMemory, options->memory, error) < 0 ||
         write_file(tree, id, ATTR_RequestCpus, options->cpus, error) < 0 ||
         write_file(tree, id, ATTR_Kind, options->kind, error) < 0)
@@ -69,6 +74,8 @@ static int submit_draft(const char *tree, const char *id, const RunOptions *opti
     for (char **each = options->assignments; each && *each; each++)
         if (write_assignment(tree, id, *each, error) < 0)
             return -1;
+    if (options->attach && attach_open(options->attach, id, error) < 0)
+        return -1;
     /* Last, because it takes the name from a finished job. */
     if (write_file(tree, id, ATTR_Name, options->name, error) < 0)
         return -1;
@@ -84,11 +91,52 @@ static void drop_draft(const char *tree, const char *id)
         fprintf(stderr, "jobfs: the draft %s is left behind: %s\n", id, g_strerror(errno));
 }
 
+static const GOptionEntry *find_option(const GOptionEntry *entry, const char *word)
+{
+    for (; *word == '-' && entry->long_name; entry++)
+        if (word[1] == '-' ? strcmp(word + 2, entry->long_name) == 0
+                           : word[1] && word[1] == entry->short_name && !word[2])
+            return entry;
+    return NULL;
+}
+
+/* make gives its SHELL `-c LINE`, or `-ec LINE`. In the place of the command, that is for sh. */
+static char **with_implied_shell(const GOptionEntry *entries, int *argc, char **argv)
+{
+    char **words = g_new0(char *, (gsize)*argc + 2);
+    bool waits = false;
+    int at = 1;
+
+    for (; at < *argc - 2 && *argv[at] == '-' && strcmp(argv[at], "--") != 0; at++) {
+        const GOptionEntry *option = find_option(entries, argv[at]);
+        waits |= option && option->short_name == 'w';
+        at += option && option->arg != G_OPTION_ARG_NONE;
+    }
+    memcpy(words, argv, (gsize)*argc * sizeof *words);
+    if (waits && at == *argc - 2 && (!strcmp(argv[at], "-c") || !strcmp(argv[at], "-ec")) &&
+        argv[at + 1][strspn(argv[at + 1], G_CSET_DIGITS)]) {
+        words[at] = "/bin/sh";
+        memcpy(words + at + 1, argv + at, 2 * sizeof *words);
+        ++*argc;
+    }
+    return words;
+}
+
+static int fail(const GError *error, bool waits)
+{
+    int status = command_fail(error);
+
+    return waits ? EXIT_NOT_RUN : status;
+}
+
 static int run_main(int argc, char **argv)
 {
     g_autofree char *memory = NULL, *cpus = NULL, *name = NULL, *kind = NULL;
     g_auto(GStrv) assignments = NULL;
+    gboolean waits = FALSE;
     const GOptionEntry entries[] = {
+        {"wait", 'w', 0, G_OPTION_ARG_NONE, &waits,
+         "Give it this input, output and terminal, and exit as it does", NULL},
         {"memory", 'm', 0, G_OPTION_ARG_FILENAME, &memory,
          "Request this much memory, such as 2G (default: learned)", "SIZE"},
         {"cpus", 'c', 0, G_OPTION_ARG_FILENAME, &cpus, "Request this many CPUs", "CPUS"},
@@ -101,18 +149,23 @@ static int run_main(int argc, char **argv)
     };
     g_autoptr(GError) error = NULL;
     g_autofree char *tree = NULL, *id = NULL;
+    G_GNUC_UNUSED g_autofree char **words = argv = with_implied_shell(entries, &argc, argv);
+    g_autoptr(Attach) attach = NULL;
 
     if (!command_parse_options(entries, TRUE, &argc, &argv))
         return EXIT_USAGE;
     if (argc < 2 || !*argv[1])
         return command_usage("run");
-    if (client_find_tree(&tree, &error) < 0 || client_read_value(tree, "clone", &id, &error) < 0)
-        return command_fail(error);
-    if (submit_draft(tree, id, &(RunOptions){memory, cpus, name, kind, assignments}, argv + 1,
-                     &error) < 0) {
+    if (client_find_tree(&tree, &error) < 0 || (waits && attach_new(tree, &attach, &error) < 0) ||
+        client_read_value(tree, "clone", &id, &error) < 0)
+        return fail(error, waits);
+    if (submit_draft(tree, id, &(RunOptions){memory, cpus, name, kind, assignments, attach},
+                     argv + 1, &error) < 0) {
         drop_draft(tree, id);
-        return command_fail(error);
+        return fail(error, waits);
     }
+    if (waits)
+        return attach_wait(attach);
     if (puts(id) < 0 || fflush(stdout) != 0) {
         refuse_errno(&error, "job %s is submitted, but its id cannot be printed", id);
         return command_fail(error);
@@ -128,5 +181,5 @@ static int run_main(int argc, char **argv)
     return 0;
 }
 
-COMMAND(run_main, "run", "[-m SIZE] [-c CPUS] [-n NAME] [-a ATTRIBUTE=VALUE] COMMAND...",
+COMMAND(run_main, "run", "[-w] [-m SIZE] [-c CPUS] [-n NAME] [-a ATTRIBUTE=VALUE] COMMAND...",
         "Submits a command with exactly these arguments and this environment, and prints its id.")
