@@ -4,6 +4,7 @@
 #include "conf/attributes.h"
 #include "conf/config/machine.h"
 #include "conf/config/source.h"
+#include "conf/config/users.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 
@@ -131,6 +132,8 @@ static const Key root_keys[] = {
     {"policy", setting_read_group, .members = policy_keys},
     {"retention", setting_read_group, .members = retention_keys},
     {"limits", setting_read_group, .members = limits_keys},
+    {"per_user", setting_read_group, FIELD(per_user), .members = config_user_keys},
+    {"users", config_read_users, FIELD(users)},
     {"pool", setting_read_group, .members = pool_keys},
     {"administrators", setting_read_words, FIELD(administrators)},
     {0},
@@ -167,6 +170,9 @@ static Config *config_new(void)
         .drafts_per_user = 10000,
         .handles_per_user = 4096,
         .waiters_per_user = 2048,
+        .per_user = {USER_UNLIMITED, USER_UNLIMITED, USER_UNLIMITED, USER_UNLIMITED, USER_UNLIMITED,
+                     USER_UNLIMITED, .weight = 1},
+        .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .pool = {.max_jobs = 1000,
                  .batch_jobs = 200,
                  .poll_interval_s = 5,
@@ -188,6 +194,7 @@ void config_free(Config *config)
         if (key->read == setting_read_policy || key->read == setting_read_reason)
             g_clear_pointer(&G_STRUCT_MEMBER(Expr *, config, key->offset), expr_unref);
     ad_unref(config->pool.attributes);
+    g_hash_table_unref(config->users);
     g_strfreev(config->administrators);
     g_free(config);
 }

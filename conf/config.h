@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
 #include "conf/classad/classad.h"
 
@@ -68,6 +69,19 @@ typedef struct {
     Ad *attributes;
 } PoolConfig;
 
+#define USER_UNLIMITED G_MAXINT64
+
+/* What one user may have running at once, and for how long. */
+typedef struct {
+    gint64 running_jobs;
+    gint64 cpus;
+    gint64 memory_mib;
+    gint64 gpus;
+    gint64 default_run_time_s;
+    gint64 max_run_time_s;
+    double weight; /* in fair share */
+} UserConfig;
+
 typedef struct {
     /* machine; 0 means what the host has */
     gint64 cpus;
@@ -119,6 +133,9 @@ typedef struct {
     gint64 handles_per_user;   /* 4096 */
     gint64 waiters_per_user;   /* 2048 */
 
+    UserConfig per_user;
+    GHashTable *users; /* a name or a uid in decimal, to its UserConfig */
+
     PoolConfig pool;
 
     char **administrators; /* names, besides root and the daemon's owner; never NULL */
@@ -127,5 +144,6 @@ typedef struct {
 /* `text` may be empty, for the defaults. Errors start with `file_name` and the line. */
 int config_parse(const char *text, const char *file_name, Config **config, GError **error);
 void config_free(Config *config);
+const UserConfig *config_of_user(const Config *config, const char *name, uid_t uid);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

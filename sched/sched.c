@@ -23,6 +23,7 @@
 #include "sched/policy/request.h"
 #include "sched/policy/retention.h"
 #include "sched/pool/hooks.h"
+#include "sched/run/report.h"
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 #include "sched/why/idle.h"
@@ -154,6 +155,7 @@ static Sched *sched_new(const SchedSetup *setup)
     settings_init(sched);
     index_init(sched);
     match_init(sched);
+    report_init(sched);
     retention_init(sched);
     after_init(sched);
     events_init(sched);
@@ -171,6 +173,7 @@ static void sched_free(Sched *sched)
     events_clear(sched);
     after_clear(sched);
     retention_clear(sched);
+    report_clear(sched);
     match_clear(sched);
     index_clear(sched);
     settings_clear(sched);
@@ -211,6 +214,7 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     }
 
     opened->transaction->last_cluster = MAX(opened->transaction->last_cluster, setup->last_cluster);
+    report_catch_up(opened);
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
     large_submits_resume(opened);

@@ -10,11 +10,14 @@ typedef struct {
     guint width;
 } Cell;
 
-Grid *grid_new(void)
+Grid *grid_new(const char *const *headings)
 {
     Grid *grid = g_new(Grid, 1);
 
     *grid = (Grid){.text = g_string_new(NULL), .cells = g_array_new(FALSE, FALSE, sizeof(Cell))};
+    grid->columns = g_strv_length((char **)headings);
+    while (*headings)
+        grid_add(grid, *headings++);
     return grid;
 }
 
@@ -27,7 +30,7 @@ void grid_free(Grid *grid)
 
 void grid_add(Grid *grid, const char *text)
 {
-    guint *widest = &grid->widths[grid->cells->len % GRID_COLUMNS];
+    guint *widest = &grid->widths[grid->cells->len % grid->columns];
     gsize start = grid->text->len;
     guint plain = 0;
 
@@ -52,9 +55,9 @@ void grid_flush(Grid *grid, GString *out)
 
     for (guint i = 0; i < grid->cells->len; i++) {
         Cell cell = g_array_index(grid->cells, Cell, i);
-        gboolean is_last = i % GRID_COLUMNS == GRID_COLUMNS - 1;
+        gboolean is_last = i % grid->columns == grid->columns - 1;
         gsize padding =
-            is_last ? 1 : MAX(grid->widths[i % GRID_COLUMNS], cell.width) - cell.width + GAP;
+            is_last ? 1 : MAX(grid->widths[i % grid->columns], cell.width) - cell.width + GAP;
         gsize start = out->len;
 
         g_string_set_size(out, start + cell.bytes + padding);

@@ -3,15 +3,17 @@
 
 #include <glib.h>
 
-#define GRID_COLUMNS 8
+#define GRID_COLUMNS_MAX 16
 
 typedef struct {
     GString *text; /* of the slice's cells, row by row */
     GArray *cells;
-    guint widths[GRID_COLUMNS];
+    guint columns;
+    guint widths[GRID_COLUMNS_MAX];
 } Grid;
 
-Grid *grid_new(void);
+/* The headings end in NULL, and are its first row. */
+Grid *grid_new(const char *const *headings);
 void grid_free(Grid *grid);
 
 /* Makes the text safe. NULL and "" show as a dash. */

@@ -6,8 +6,10 @@
 #include "conf/decimal.h"
 #include "conf/jobad.h"
 #include "fs/tree/handle.h"
+#include "fs/view/activity.h"
 #include "fs/view/grid.h"
 #include "fs/view/objects.h"
+#include "fs/view/report.h"
 #include "sched/job.h"
 #include "sched/queue.h"
 
@@ -28,17 +30,24 @@ typedef struct {
     Objects *objects; /* for JSON */
     bool has_objects;
     gint64 now_s;
+    bool is_activity;
+    Period period; /* of that */
 } Slice;
 
 typedef struct {
-    const char *headings[GRID_COLUMNS];
-    bool is_history;
+    const char *headings[GRID_COLUMNS_MAX];
+    bool is_history;  /* it has the jobs that have left the queue */
+    bool is_activity; /* and all that have run, finished or not */
 } Listing;
 
 static const Listing queue = {
-    {"ID", "NAME", "OWNER", "STATE", "REQUEST", "USAGE", "REASON", "COMMAND"}, false};
+    {"ID", "NAME", "OWNER", "STATE", "REQUEST", "USAGE", "REASON", "COMMAND"}, false, false};
 static const Listing history = {
-    {"ID", "NAME", "OWNER", "STATE", "REQUEST", "USAGE", "EXIT", "COMMAND"}, true};
+    {"ID", "NAME", "OWNER", "STATE", "REQUEST", "USAGE", "EXIT", "COMMAND"}, true, false};
+static const Listing activity = {{"ID", "NAME", "OWNER", "STATE", "STARTED", "ENDED", "TIME", "CPU",
+                                  "RUNS", "REQUEST", "USAGE", "REASON", "COMMAND"},
+                                 true,
+                                 true};
 
 static void add_mebibytes(Slice *slice, const Ad *ad, const char *name)
 {
@@ -64,6 +73,8 @@ static void add_row(Slice *slice, JobId id, JobState state, const Ad *ad, const 
     grid_add(slice->grid, ad_string(ad, ATTR_Name));
     grid_add(slice->grid, ad_string(ad, ATTR_Owner));
     grid_add(slice->grid, job_state_name(state));
+    if (slice->is_activity)
+        activity_add_times(slice->grid, state, ad, slice->now_s);
     add_mebibytes(slice, ad, ATTR_RequestMemory);
     add_mebibytes(slice, ad, ATTR_MemoryUsage);
     grid_add(slice->grid, remark);
@@ -76,7 +87,9 @@ static void add_history_row(Slice *slice, JobId id, JobState state, const Ad *ad
     gint64 code = ad_int(ad, ATTR_ExitCode, -1);
     g_autofree char *end = NULL;
 
-    if (signal > 0)
+    if (slice->is_activity)
+        end = activity_reason(state, ad);
+    else if (signal > 0)
         end = g_strdup_printf("signal-%" G_GINT64_FORMAT, signal);
     else if (code >= 0)
         end = g_strdup_printf("%" G_GINT64_FORMAT, code);
@@ -94,10 +107,17 @@ static void add_object(Slice *slice, JobId id, JobState state, const Ad *ad, boo
     slice->has_objects = true;
 }
 
+static bool is_left_out(const Slice *slice, JobState state, const Ad *ad)
+{
+    return slice->is_activity && !activity_is_in(slice->period, state, ad, slice->now_s);
+}
+
 static void add_job(Slice *slice, const Listing *listing, const Job *job)
 {
     g_autoptr(Ad) given = listing->is_history ? given_ad(job) : NULL;
 
+    if (is_left_out(slice, job_state(job), given))
+        return;
     if (slice->objects) {
         g_autoptr(Ad) ad = given ? ad_ref(given) : job_current_ad(job);
         add_object(
@@ -115,6 +135,8 @@ static void add_departed(JobId id, JobState state, const Ad *ad, void *data)
 {
     Slice *slice = data;
 
+    if (is_left_out(slice, state, ad))
+        return;
     if (slice->objects)
         add_object(slice, id, state, ad,
                    sched_is_administrator(slice->call->sched, slice->call->caller.user));
@@ -146,7 +168,7 @@ static void add_queued(Slice *slice, const Listing *listing, Handle *handle)
     const Job *heads[JOB_STATE_COUNT] = {0};
 
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
-        if (job_state_is_finished(state) || !listing->is_history)
+        if (job_state_is_finished(state) || !listing->is_history || listing->is_activity)
             heads[state] = queue_next(sched, handle->cursor, state, ANY_OWNER);
     for (guint done = 1;; done++) {
         const Job *job = take_first(sched, heads);
@@ -172,6 +194,9 @@ static void add_jobs(Slice *slice, const Listing *listing, Handle *handle)
     Sched *sched = slice->call->sched;
 
     slice->now_s = sched_date_us(sched) / G_USEC_PER_SEC;
+    slice->is_activity = listing->is_activity;
+    if (listing->is_activity)
+        slice->period = report_period_of(slice->call);
     if (listing->is_history && (handle->cursor == 0 || (handle->cursor & AMONG_DEPARTED))) {
         guint64 last = queue_each_departed(sched, handle->cursor & ~AMONG_DEPARTED, JOBS_AT_ONCE,
                                            add_departed, slice);
@@ -194,9 +219,7 @@ static int more_rows(const Listing *listing, Handle *handle, const Call *call, G
 
     if (handle->cursor == 0) {
         forget_grid(handle);
-        handle->state = grid_new();
-        for (guint i = 0; i < GRID_COLUMNS; i++)
-            grid_add(handle->state, listing->headings[i]);
+        handle->state = grid_new(listing->headings);
     }
     add_jobs(&(Slice){call, out, .grid = handle->state, .reason = reason}, listing, handle);
     grid_flush(handle->state, out);
@@ -206,24 +229,29 @@ static int more_rows(const Listing *listing, Handle *handle, const Call *call, G
 static int more_objects(const Listing *listing, Handle *handle, const Call *call, GString *out)
 {
     g_auto(Objects) objects = {0};
-    Slice slice = {call, out, .objects = &objects, .has_objects = handle->cursor > 0};
+    Slice slice = {call, out, .objects = &objects,
+                   .has_objects = handle->cursor > 0 && handle->state};
 
     if (handle->cursor == 0)
         g_string_append_c(out, '[');
     add_jobs(&slice, listing, handle);
+    /* Whole slices may be left out, so the cursor does not tell. */
+    handle->state = GINT_TO_POINTER(slice.has_objects);
     if (handle->exhausted)
         g_string_append(out, "\n]\n");
     return 0;
 }
 
-#define DEFINE_SOURCE(name, listing, make)                                                         \
+#define DEFINE_SOURCE(name, listing, make, on_close)                                               \
     static int more_##name(Handle *handle, const Call *call, GString *out)                         \
     {                                                                                              \
         return make(&(listing), handle, call, out);                                                \
     }                                                                                              \
-    const Source name = {.more = more_##name, .close = forget_grid}
+    const Source name = {.more = more_##name, .close = (on_close)}
 
-DEFINE_SOURCE(queue_table, queue, more_rows);
-DEFINE_SOURCE(queue_json, queue, more_objects);
-DEFINE_SOURCE(history_table, history, more_rows);
-DEFINE_SOURCE(history_json, history, more_objects);
+DEFINE_SOURCE(queue_table, queue, more_rows, forget_grid);
+DEFINE_SOURCE(queue_json, queue, more_objects, NULL);
+DEFINE_SOURCE(history_table, history, more_rows, forget_grid);
+DEFINE_SOURCE(history_json, history, more_objects, NULL);
+DEFINE_SOURCE(activity_table, activity, more_rows, forget_grid);
+DEFINE_SOURCE(activity_json, activity, more_objects, NULL);

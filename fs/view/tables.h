@@ -7,3 +7,5 @@ extern const Source queue_table;
 extern const Source queue_json;
 extern const Source history_table;
 extern const Source history_json;
+extern const Source activity_table;
+extern const Source activity_json;

@@ -15,6 +15,7 @@
 #include "sched/match/match.h"
 #include "sched/policy/retention.h"
 #include "sched/policy/yield.h"
+#include "sched/run/report.h"
 #include "sched/run/run.h"
 #include "sched/slot.h"
 
@@ -77,6 +78,7 @@ static int save(Sched *sched, Sync sync, GError **error)
     store_begin(sched->store, sync);
     shared_save(sched);
     events_save(sched);
+    report_save(sched);
     for (guint i = 0; i < sched->transaction->jobs->len; i++)
         save_job(sched, sched->transaction->jobs->pdata[i]);
     machine_save_edits(sched);
@@ -98,6 +100,7 @@ static int save(Sched *sched, Sync sync, GError **error)
             sched->transaction->recorded_cluster = sched->transaction->last_cluster;
         g_hash_table_remove_all(sched->transaction->records);
         shared_saved(sched);
+        report_saved(sched);
     }
     return result;
 }

@@ -11,6 +11,7 @@
 #include "sched/core/transaction.h"
 #include "sched/match/machine.h"
 #include "sched/match/share.h"
+#include "sched/run/report.h"
 
 #define LARGE_VALUE_BYTES 4096
 
@@ -45,6 +46,8 @@ static bool load_record(void *data, const char *key, const char *value)
         return share_restore(sched, key + strlen(RECORD_SHARE), value);
     else if (g_str_has_prefix(key, RECORD_LARGE_ORDER))
         return large_order_restore(sched, key, value);
+    else if (g_str_has_prefix(key, RECORD_REPORT))
+        return report_restore(sched, key, value);
     else if (g_str_has_prefix(key, RECORD_SLOT))
         return machine_restore_edits(sched, key + strlen(RECORD_SLOT), value);
     return true;

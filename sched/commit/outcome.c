@@ -15,6 +15,7 @@
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/policy/shortage.h"
+#include "sched/run/report.h"
 #include "sched/run/run.h"
 
 /* The log gets a new peak when it is this much above the last one there, and no sooner than
@@ -184,9 +185,13 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
     if (!job)
         return;
     record_end(job, outcome);
+
+    bool is_lost = !job_is_active(job) || outcome->cause != END_EXITED;
     /* Otherwise it was told to stop, and its state already says why. */
     if (job_is_active(job))
         decide_fate(job, outcome);
+    if (job->run->has_ended && outcome->cause != END_SETUP_FAILED)
+        report_add_run(job, is_lost);
     request_suggest(job);
     claim_give_up(job);
     transaction_flush_soon(sched);

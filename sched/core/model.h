@@ -24,6 +24,7 @@ typedef struct Batches Batches;
 typedef struct Events Events;
 typedef struct Transaction Transaction;
 typedef struct Matcher Matcher;
+typedef struct Report Report;
 typedef struct Retention Retention;
 typedef struct Shared Shared;
 typedef struct Machine Machine;
@@ -140,6 +141,7 @@ struct Sched {
     Transaction *transaction;
     Machine *machine;
     Matcher *matcher;
+    Report *report;
     Afters *afters;
     Retention *retention;
     Dags *dags;
