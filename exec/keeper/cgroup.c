@@ -194,32 +194,85 @@ static int64_t stat_kib(const char *text, const char *key)
     return sysfile_key(text, key) / 1024;
 }
 
+static int64_t pages_kib(const char *text, const char *key)
+{
+    return sysfile_key(text, key) * (getpagesize() / 1024);
+}
+
+/* `unevictable` has anonymous and shared pages too. Those of files are the ones on neither list. */
+static void part_cache(Charge *charge, int64_t inactive_kib, int64_t unevictable_kib)
+{
+    int64_t unlisted_kib = charge->cache_kib - charge->active_kib - inactive_kib;
+
+    charge->locked_kib = CLAMP(unlisted_kib, 0, unevictable_kib);
+    charge->cache_kib -= charge->locked_kib;
+}
+
+/* No more of it can be dentries and inodes than the whole machine has. */
+static int64_t unreclaimable_v1(int64_t kernel_kib)
+{
+    char text[4096];
+
+    if (kernel_kib < 16 * MIB || !sysfile_read(AT_FDCWD, "/proc/meminfo", text, sizeof text))
+        return 0;
+    return MAX(0, kernel_kib - sysfile_key(text, "SReclaimable"));
+}
+
 static Charge charge_v1(const Cgroup *cgroup, const char *text)
 {
     int64_t shared = stat_kib(text, "total_shmem");
-
-    return (Charge){
+    int64_t kernel = read_kib(cgroup->directory, "memory.kmem.usage_in_bytes");
+    Charge charge = {
         .memory_kib = stat_kib(text, "total_rss") + shared + stat_kib(text, "total_swap"),
+        .shared_kib = shared,
         .cache_kib = MAX(0, stat_kib(text, "total_cache") - shared),
+        .active_kib = stat_kib(text, "total_active_file"),
+        .refaulted_kib = pages_kib(text, "total_workingset_refault_file"),
         .mapped_kib = stat_kib(text, "total_mapped_file"),
-        .kernel_kib = read_kib(cgroup->directory, "memory.kmem.usage_in_bytes"),
+        .kernel_kib = kernel,
+        .unreclaimable_kib = unreclaimable_v1(kernel),
         .huge_faults_kib = stat_kib(text, "total_rss_huge"),
     };
+
+    part_cache(&charge, stat_kib(text, "total_inactive_file"), stat_kib(text, "total_unevictable"));
+    return charge;
 }
 
-static Charge charge_v2(const Cgroup *cgroup, const char *text)
+/* Before Linux 5.18 no key has the sum, and none has pipes. They are what the total has beyond its
+ * parts, less what each CPU may have charged ahead or not yet told. */
+static int64_t kernel_v2(const char *text, int64_t total_kib)
+{
+    if (strstr(text, "\nkernel "))
+        return stat_kib(text, "kernel") - stat_kib(text, "zswap");
+
+    int64_t named = stat_kib(text, "kernel_stack") + stat_kib(text, "pagetables") +
+                    stat_kib(text, "percpu") + stat_kib(text, "slab");
+    int64_t rest = total_kib - stat_kib(text, "anon") - stat_kib(text, "file") -
+                   stat_kib(text, "sock") - stat_kib(text, "swapcached");
+    return MAX(named, rest - 4 * MIB - sysconf(_SC_NPROCESSORS_ONLN) * MIB / 2);
+}
+
+Charge cgroup_charge_v2(const char *text, int64_t total_kib, int64_t swap_kib)
 {
     int64_t shared = stat_kib(text, "shmem");
-    int64_t swapped =
-        read_kib(cgroup->directory, "memory.swap.current") - stat_kib(text, "swapcached");
-
-    return (Charge){
+    int64_t swapped = swap_kib - stat_kib(text, "swapcached");
+    int64_t kernel = kernel_v2(text, total_kib) + stat_kib(text, "sock");
+    Charge charge = {
         .memory_kib = stat_kib(text, "anon") + shared + MAX(0, swapped),
+        .shared_kib = shared,
         .cache_kib = MAX(0, stat_kib(text, "file") - shared),
+        .active_kib = stat_kib(text, "active_file"),
+        /* The key has had the longer name since Linux 5.9. */
+        .refaulted_kib =
+            pages_kib(text, "workingset_refault_file") + pages_kib(text, "workingset_refault"),
         .mapped_kib = stat_kib(text, "file_mapped"),
-        .kernel_kib = stat_kib(text, "kernel") + stat_kib(text, "sock"),
+        .kernel_kib = kernel,
+        .unreclaimable_kib = MAX(0, kernel - stat_kib(text, "slab_reclaimable")),
         .huge_faults_kib = sysfile_key(text, "thp_fault_alloc") * HUGE_PAGE_KIB,
     };
+
+    part_cache(&charge, stat_kib(text, "inactive_file"), stat_kib(text, "unevictable"));
+    return charge;
 }
 
 Charge cgroup_charge(const Cgroup *cgroup)
@@ -227,7 +280,18 @@ Charge cgroup_charge(const Cgroup *cgroup)
     char text[8192];
 
     sysfile_read(cgroup->directory, "memory.stat", text, sizeof text);
-    return (is_v1(cgroup) ? charge_v1 : charge_v2)(cgroup, text);
+    if (is_v1(cgroup))
+        return charge_v1(cgroup, text);
+
+    int64_t total_kib = 0;
+    /* The total may move while its parts are read, so the lower of two looks counts. */
+    if (!strstr(text, "\nkernel ")) {
+        total_kib = read_kib(cgroup->directory, "memory.current");
+        sysfile_read(cgroup->directory, "memory.stat", text, sizeof text);
+        int64_t after_kib = read_kib(cgroup->directory, "memory.current");
+        total_kib = MIN(total_kib, after_kib);
+    }
+    return cgroup_charge_v2(text, total_kib, read_kib(cgroup->directory, "memory.swap.current"));
 }
 
 int64_t cgroup_peak_kib(const Cgroup *cgroup)

@@ -17,10 +17,15 @@ typedef struct {
 /* What the kernel charges to a cgroup. */
 typedef struct {
     int64_t memory_kib; /* anonymous and shared, in RAM or swap */
-    int64_t cache_kib;
-    int64_t mapped_kib; /* the part of the cache that processes have mapped */
+    int64_t shared_kib;
+    int64_t locked_kib;    /* of files */
+    int64_t cache_kib;     /* the other pages of files */
+    int64_t active_kib;    /* the part of the cache that has been used twice */
+    int64_t refaulted_kib; /* ever read anew, after it was dropped from the cache */
+    int64_t mapped_kib;    /* the part of the cache that processes have mapped */
     int64_t kernel_kib;
-    int64_t huge_faults_kib; /* ever faulted in as huge pages; v1 tells only what is there now */
+    int64_t unreclaimable_kib; /* the part of that which cannot be freed; v1 tells only a least */
+    int64_t huge_faults_kib;   /* ever faulted in as huge pages; v1 tells only what is there now */
 } Charge;
 
 typedef enum {
@@ -63,6 +68,8 @@ void cgroup_silence(const Cgroup *cgroup);
 int cgroup_total_file(Cgroup *cgroup);
 int64_t cgroup_read_total_kib(int file);
 Charge cgroup_charge(const Cgroup *cgroup);
+/* The same from the text of v2's memory.stat, with memory.current and memory.swap.current. */
+Charge cgroup_charge_v2(const char *text, int64_t total_kib, int64_t swap_kib);
 /* Of the whole charge, cache included; -1 on v2 before Linux 5.19. */
 int64_t cgroup_peak_kib(const Cgroup *cgroup);
 /* 0 on v2, which does not record it. */

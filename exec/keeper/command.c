@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "exec/keeper/system.h"
+#include "exec/keeper/heap.h"
 
 #define BLANKS " \t"
 #define SPECIAL "|&;()<>$`\\*?[{}~#!\n"
@@ -157,7 +157,7 @@ const char *command_find_directive(const char *text)
     return NULL;
 }
 
-void command_check_script(char *const *argv, char *warning, size_t size)
+bool command_check_script(char *const *argv, char *warning, size_t size)
 {
     char head[SCRIPT_HEAD_BYTES];
     struct stat status;
@@ -168,7 +168,7 @@ void command_check_script(char *const *argv, char *warning, size_t size)
         is_executed = is_among(" exec time nice nohup ", basename(*argv));
     if (!*argv || stat(*argv, &status) != 0 || !S_ISREG(status.st_mode) ||
         !sysfile_read(AT_FDCWD, *argv, head, sizeof head))
-        return;
+        return false;
 
     const char *directive = command_find_directive(head);
     if (strncmp(head, "#!", 2) == 0 && head[strcspn(head, "\r\n")] == '\r')
@@ -178,10 +178,13 @@ void command_check_script(char *const *argv, char *warning, size_t size)
             is_executed ? "the #! line" : "the lines", *argv, is_executed ? "ends" : "end");
     else if (directive)
         snprintf(warning, size, "%.100s: " DIRECTIVE_WARNING, *argv, directive);
+    return heap_mentions_jvm(head);
 }
 
-void command_check_line(const char *line, char *warning, size_t size)
+bool command_check_line(const char *line, char *warning, size_t size)
 {
+    bool starts_jvm = false;
+
     *warning = '\0';
     /* Each command of a list, as far as it is plain. */
     for (int count = 0; line && !*warning && count < 8; count++) {
@@ -190,8 +193,9 @@ void command_check_line(const char *line, char *warning, size_t size)
         while (*words && strchr(*words, '='))
             words++;
         if (*words && (strchr(*words, '/') || is_among(starters, *words)))
-            command_check_script(words, warning, size);
+            starts_jvm |= command_check_script(words, warning, size);
         if ((line = strpbrk(line, ";&|(\n")))
             line += strspn(line, ";&|(\n");
     }
+    return starts_jvm;
 }

@@ -17,9 +17,10 @@ void command_execute_line(const char *line, rlim_t address_bytes);
 bool command_is_our_shell(pid_t pid);
 
 /* Puts in `warning` what is amiss with the script that a command starts with: empty if nothing.
- * It opens the user's file, so it is not for the daemon or a keeper. */
-void command_check_script(char *const *argv, char *warning, size_t size);
-void command_check_line(const char *line, char *warning, size_t size);
+ * It opens the user's file, so it is not for the daemon or a keeper. True if the script seems to
+ * start a JVM. */
+bool command_check_script(char *const *argv, char *warning, size_t size);
+bool command_check_line(const char *line, char *warning, size_t size);
 /* "#SBATCH" or its like, if a line of `text` starts with another scheduler's directive. */
 const char *command_find_directive(const char *text);
 

@@ -12,6 +12,8 @@
 
 /* Writing to tmpfs shows only as system time. */
 #define BUSY_SYSTEM_US (20 * MS)
+#define KERNEL_STACK_KIB 16
+#define FIRST_DESCRIPTOR_TABLE 256 /* as bash makes it */
 
 typedef struct {
     Family *family;
@@ -53,8 +55,10 @@ void family_list(Family *family)
                      &(Listing){.family = family});
     for (size_t i = 0; i < family->count; i++) {
         Listing listing = {family, family->members[i].pid, i};
+        size_t before = family->count;
 
         proc_each_number(listing.parent, "task", add_children, &listing);
+        family->members[i].is_leaf = family->count == before;
     }
 }
 
@@ -132,6 +136,7 @@ static void add_counters(Member *member, const ProcStat *stat, Totals *totals)
     totals->read_kib += io.read_kib;
     totals->written_kib += io.written_kib;
     member->unstored_kib = io.unstored_kib;
+    member->any_read_kib = io.any_read_kib;
 }
 
 /* A main thread that has exited shows no memory, though its process lives on. */
@@ -162,7 +167,14 @@ Census family_census(Family *family, Totals *totals)
                             sysfile_key(text, "VmSwap");
         census.memory_kib += member->share_kib;
         census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
-        census.largest_mapped_kib = MAX(census.largest_mapped_kib, sysfile_key(text, "RssFile"));
+        member->mapped_kib = sysfile_key(text, "RssFile");
+        member->has_locked = sysfile_key(text, "VmLck") >= MIB;
+        member->has_many_descriptors = sysfile_key(text, "FDSize") > FIRST_DESCRIPTOR_TABLE;
+        census.largest_mapped_kib = MAX(census.largest_mapped_kib, member->mapped_kib);
+        census.kernel_kib +=
+            sysfile_key(text, "VmPTE") + sysfile_key(text, "Threads") * KERNEL_STACK_KIB;
+        if (strchr(text, '\t'))
+            census.runtime = MAX(census.runtime, heap_runtime_of(strchr(text, '\t') + 1));
         census.shared_kib += sysfile_key(text, "RssShmem");
         census.image_kib += sysfile_key(text, "VmSize");
         census.resident_kib += sysfile_key(text, "VmRSS");

@@ -1,7 +1,7 @@
 /* A job's processes. Its keeper is a subreaper, so they are exactly the keeper's descendants. */
 #pragma once
 
-#include "exec/keeper/system.h"
+#include "exec/keeper/heap.h"
 
 typedef struct {
     pid_t pid;
@@ -11,6 +11,11 @@ typedef struct {
     int64_t cpu_us;
     int64_t share_kib; /* of anonymous and shared memory */
     int64_t unstored_kib;
+    int64_t any_read_kib; /* with that of the children that it has waited for */
+    int64_t mapped_kib;   /* of files, resident */
+    bool is_leaf;
+    bool has_locked;
+    bool has_many_descriptors;
     uint64_t fingerprint;
     int64_t fingerprint_cpu_us;
 } Member;
@@ -40,6 +45,8 @@ typedef struct {
     int64_t largest_mapped_kib; /* of files */
     int64_t image_kib;
     int64_t resident_kib;
+    int64_t kernel_kib; /* page tables and kernel stacks */
+    Runtime runtime;
 } Census;
 
 typedef struct {

@@ -19,6 +19,7 @@
 /* A job can notice a pause, so the scheduler gets this long to raise the limit first, unless the
  * job grows by more than an eighth meanwhile. */
 #define PATIENCE_US (100 * MS)
+#define THRASHING_KIB (64 * MIB)
 /* What a lender grows into may be another job's, so it is watched closely and stopped soon. */
 #define LENDER_PERIOD_US (25 * MS)
 #define LENDER_PATIENCE_KIB (8 * MIB)
@@ -59,24 +60,31 @@ static int64_t headroom_kib(const KeeperRun *run)
     return MAX(32 * MIB, limit_kib(run) / 16);
 }
 
-/* In steps, so that the kernel's limits are not rewritten at every sample. */
-static int64_t overhead_kib(const KeeperRun *run)
+/* memory.high bounds the cache too, so for a job that may grow it keeps well ahead of that. In
+ * steps, so that it is not rewritten at every sample. */
+static int64_t cache_room_kib(const KeeperRun *run)
 {
-    return run->meter.most_kernel_kib / (4 * MIB) * (8 * MIB);
+    const Charge *charge = &run->meter.charge;
+    int64_t kib = charge->cache_kib + charge->kernel_kib - charge->unreclaimable_kib;
+
+    return pauses(run) && kib > 4 * MIB ? (kib / (32 * MIB) + 2) * 64 * MIB : 0;
 }
 
 static bool is_near_limit(const KeeperRun *run)
 {
     const Charge *charge = &run->meter.charge;
 
-    return charge->memory_kib + charge->cache_kib + charge->kernel_kib > limit_kib(run) / 8 * 7;
+    return charge->memory_kib + charge->locked_kib + charge->cache_kib + charge->kernel_kib >
+           limit_kib(run) / 8 * 7;
 }
 
 /* A pause cannot stop one large read() halfway, so a job that may grow gets the whole machine. */
 int64_t guard_hard_limit_kib(const KeeperRun *run)
 {
-    int64_t kib = limit_kib(run) + headroom_kib(run) + overhead_kib(run);
+    int64_t kib = limit_kib(run) + headroom_kib(run);
 
+    if (run->guard.has_jvm)
+        kib = MAX(kib, heap_jvm_hard_limit_kib(limit_kib(run)));
     return pauses(run) ? MAX(kib, run->record.confinement.machine_kib) : kib;
 }
 
@@ -84,19 +92,20 @@ static void set_kernel_limits(KeeperRun *run)
 {
     int64_t hard_kib = guard_hard_limit_kib(run);
     /* At the limit itself memory.high is the alarm. It must not slow a job that is within it. */
-    int64_t slack_kib = is_near_limit(run) ? headroom_kib(run) / 2 + overhead_kib(run) : 0;
+    int64_t slack_kib = is_near_limit(run) ? headroom_kib(run) / 2 + limit_kib(run) / 256 : 0;
 
     /* Lowering it to near what is in use would make the kernel kill. */
     if (hard_kib > run->cgroup.hard_kib ||
         (hard_kib < run->cgroup.hard_kib && run->meter.usage.memory_kib <= limit_kib(run)))
         cgroup_set_hard_limit(&run->cgroup, hard_kib);
-    cgroup_set_high(&run->cgroup, limit_kib(run) + slack_kib);
+    cgroup_set_high(&run->cgroup, limit_kib(run) + slack_kib + cache_room_kib(run));
 }
 
 void guard_start(KeeperRun *run)
 {
     run->guard.highest_limit_kib = limit_kib(run);
     run->guard.wake_fd = -1;
+    *run->keeper->starts_jvm = false;
     run->next_sample_us = run->meter.started_us + YOUNG_US;
     if (run_has_cgroup(run))
         set_kernel_limits(run);
@@ -219,8 +228,7 @@ static int64_t resting_period_us(const KeeperRun *run)
     int64_t young_us = MAX(YOUNG_US, (run->meter.sampled_us - run->meter.started_us) / 4);
 
     if (!run_has_cgroup(run))
-        return MAX(MIN(young_us, lends(run) ? LENDER_PERIOD_US : POLL_PERIOD_US),
-                   run->meter.census_cost_us * 10);
+        return MIN(young_us, lends(run) ? LENDER_PERIOD_US : POLL_PERIOD_US);
     if (!is_armed(run))
         return YOUNG_US;
     if (lends(run))
@@ -263,8 +271,9 @@ void guard_wake(KeeperRun *run)
 static void plan_next_sample(KeeperRun *run)
 {
     const Meter *meter = &run->meter;
-    int64_t period_us = resting_period_us(run);
-    int64_t fastest_us = MAX(FASTEST_US, run_has_cgroup(run) ? 0 : meter->census_cost_us * 4);
+    int64_t period_us =
+        MAX(resting_period_us(run), meter_needs_census(meter) ? meter->census_cost_us * 10 : 0);
+    int64_t fastest_us = MAX(FASTEST_US, meter_needs_census(meter) ? meter->census_cost_us * 4 : 0);
 
     if (run->guard.exceeded && !run->guard.out_of_patience) {
         period_us = fastest_us;
@@ -280,6 +289,26 @@ static void plan_next_sample(KeeperRun *run)
     run->next_sample_us = (meter->sampled_us / period_us + 1) * period_us;
 }
 
+/* A file that an earlier job pushed out of the cache is read anew once, which is no thrashing. */
+static void judge_cache(KeeperRun *run)
+{
+    const Meter *meter = &run->meter;
+    RunFindings *findings = &run->record.findings;
+    int64_t refaulted_kib = meter->charge.refaulted_kib;
+    int64_t cache_kib = MAX(meter->baseline.cache_kib, meter->baseline.most_cache_since_kib);
+
+    findings->files_kib = MAX(findings->files_kib, meter->most_files_kib);
+    if (pauses(run) || !(is_near_limit(run) || findings->thrashed_kib) ||
+        refaulted_kib < MAX(THRASHING_KIB, meter->most_input_kib / 4 * 5))
+        return;
+
+    int64_t distinct_kib = MAX(meter->baseline.io_kib - refaulted_kib, meter->most_input_kib);
+    int64_t kib = MIN(cache_kib + refaulted_kib, MAX(distinct_kib, limit_kib(run) * 2));
+    run->owes_report |= !findings->thrashed_kib;
+    findings->files_kib = MAX(findings->files_kib, kib);
+    findings->thrashed_kib = refaulted_kib;
+}
+
 void guard_check(KeeperRun *run, Look look)
 {
     if (look == LOOK_ROUTINE && is_near_limit(run))
@@ -287,11 +316,17 @@ void guard_check(KeeperRun *run, Look look)
     if (meter_sample(&run->meter, look, clock_us(CLOCK_MONOTONIC))) {
         judge_oom_kill(run);
         judge_inferred_peak(run);
+        judge_cache(run);
     }
     judge_sample(run);
     control_apply_pause(run);
     if (run_has_cgroup(run) && run->kill_us != 0) {
+        bool starts_jvm = *run->keeper->starts_jvm;
+
+        run->guard.has_jvm |= starts_jvm;
         set_kernel_limits(run);
+        if (starts_jvm)
+            *run->keeper->starts_jvm = false;
         arm_when_calm(run);
     }
     plan_next_sample(run);
@@ -340,6 +375,9 @@ void guard_finish(KeeperRun *run)
         return;
     judge_oom_kill(run);
     judge_inferred_peak(run);
+    judge_cache(run);
+    run->record.findings.runtime_request_kib =
+        heap_request_kib(run->meter.runtime, run->guard.has_jvm, run->meter.usage.peak_memory_kib);
     if (is_enforced(run) && !pauses(run) && run->meter.charge.memory_kib > limit_kib(run))
         end_for_memory(run, " with files in memory");
 }

@@ -95,8 +95,9 @@ static bool set_up(Keeper *keeper)
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);
     keeper->signals = signalfd(-1, &signals, SFD_NONBLOCK);
-    keeper->setup =
-        mmap(NULL, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    keeper->setup = mmap(NULL, sizeof(Report) + sizeof(bool), PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    keeper->starts_jvm = (bool *)(keeper->setup + 1);
     sysfile_read(AT_FDCWD, "/proc/self/oom_score_adj", adjustment, sizeof adjustment);
     keeper->has_oom_advantage = adjustment[0] == '-';
     for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++)

@@ -76,8 +76,38 @@ void meter_raise_peak(Meter *meter, int64_t kib)
     raise_to(&usage->peak_image_kib, usage->peak_resident_kib);
 }
 
-static void note_memory(Meter *meter, int64_t kib)
+/* Every process needs some of the kernel's memory, and no request is meant to cover that. */
+static int64_t with_overhead(int64_t memory_kib, int64_t locked_kib, int64_t kernel_kib)
 {
+    return memory_kib + locked_kib + MAX(0, kernel_kib - MIB - memory_kib / 256);
+}
+
+/* A cgroup misses processes that have left it, and locked pages that another brought into the
+ * cache. On v1 it does not tell what kernel memory is for. */
+static int64_t memory_in_use(const Meter *meter)
+{
+    const Charge *charge = &meter->charge;
+
+    return with_overhead(
+        MAX(charge->memory_kib, meter->processes_kib),
+        MAX(charge->locked_kib, meter->holdings.locked_kib),
+        MAX(charge->unreclaimable_kib, meter->processes_kernel_kib + meter->holdings.buffers_kib));
+}
+
+bool meter_needs_census(const Meter *meter)
+{
+    const Charge *charge = &meter->charge;
+
+    return !meter->cgroup || meter->has_strays ||
+           memory_in_use(meter) >
+               with_overhead(charge->memory_kib, charge->locked_kib, charge->unreclaimable_kib) +
+                   MIB;
+}
+
+static void note_memory(Meter *meter)
+{
+    int64_t kib = memory_in_use(meter);
+
     meter->usage.memory_kib = kib;
     meter_raise_peak(meter, kib);
 }
@@ -85,7 +115,7 @@ static void note_memory(Meter *meter, int64_t kib)
 static void read_charge(Meter *meter)
 {
     meter->charge = cgroup_charge(meter->cgroup);
-    note_memory(meter, meter->charge.memory_kib);
+    raise_to(&meter->most_files_kib, meter->charge.active_kib);
     raise_to(&meter->baseline.most_cache_since_kib, meter->charge.cache_kib);
     raise_to(&meter->most_mapped_kib, MIN(meter->charge.mapped_kib, meter->charge.cache_kib));
     raise_to(&meter->most_kernel_kib, meter->charge.kernel_kib);
@@ -143,7 +173,7 @@ static int64_t peak_by_process(Meter *meter, const Totals *totals, int64_t cgrou
 static void infer_peak(Meter *meter, const Totals *totals, int64_t cgroup_peak)
 {
     Usage *usage = &meter->usage;
-    int64_t kib = peak_by_process(meter, totals, cgroup_peak);
+    int64_t kib = peak_by_process(meter, totals, meter->has_strays ? -1 : cgroup_peak);
 
     if (cgroup_peak >= 0)
         raise_to(&kib, peak_by_cgroup(meter, totals, cgroup_peak));
@@ -177,7 +207,43 @@ static int64_t memory_by_census(Meter *meter, const Census *census, int64_t now_
 
     tmpfs_find_files(&meter->tmpfs, &meter->family);
     int64_t unmapped_kib = tmpfs_kib(&meter->tmpfs) - census->shared_kib;
+    raise_to(&meter->most_shared_kib, census->shared_kib + MAX(0, unmapped_kib));
     return kib + MAX(0, unmapped_kib);
+}
+
+static bool finds_strays(const Meter *meter)
+{
+    const Confinement *where = meter->cgroup->where;
+
+    if (cgroup_count_processes(where) >= meter->family.count)
+        return false;
+    for (size_t i = 0; i < meter->family.count; i++)
+        if (!cgroup_contains(where, meter->family.members[i].pid))
+            return true;
+    return false;
+}
+
+/* It may take long, but what was found before must not make a new peak. */
+static void find_holdings(Meter *meter, int64_t now_us)
+{
+    const Charge *charge = &meter->charge;
+    bool may_be_stale = meter->holdings.locked_kib + meter->holdings.buffers_kib > MIB &&
+                        memory_in_use(meter) > meter->usage.peak_memory_kib;
+    int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
+
+    if (now_us < meter->next_holdings_us && !may_be_stale)
+        return;
+
+    HoldingsSearch search = {
+        .counts_buffers =
+            !meter->cgroup || meter->has_strays || meter->cgroup->where->version == CGROUP_V1,
+        .suspects_buffers = charge->kernel_kib > meter->processes_kernel_kib + 4 * MIB,
+        .suspects_thrashing = charge->refaulted_kib > ORDINARY_MAPPED_KIB,
+    };
+    meter->holdings = holdings_find(&meter->family, search);
+    meter->next_holdings_us = now_us + (clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us) * THRIFT / 10;
+    raise_to(&meter->most_files_kib, meter->holdings.reread_kib);
+    raise_to(&meter->most_input_kib, meter->holdings.input_kib);
 }
 
 static void take_census(Meter *meter, int64_t now_us)
@@ -194,10 +260,18 @@ static void take_census(Meter *meter, int64_t now_us)
     raise_to(&meter->usage.peak_image_kib, census.image_kib);
     raise_to(&meter->usage.peak_resident_kib, census.resident_kib);
 
-    if (meter->cgroup)
+    meter->runtime = MAX(meter->runtime, census.runtime);
+    meter->processes_kernel_kib = census.kernel_kib;
+    if (meter->cgroup) {
+        /* Until its exec(), the first process may not have joined. */
+        meter->has_strays = census.image_kib > 0 && finds_strays(meter);
         read_charge(meter);
-    else
-        note_memory(meter, memory_by_census(meter, &census, now_us));
+    }
+    meter->processes_kib =
+        !meter->cgroup || meter->has_strays ? memory_by_census(meter, &census, now_us) : 0;
+    find_holdings(meter, now_us);
+    note_memory(meter);
+    raise_to(&meter->most_files_kib, census.largest_mapped_kib - meter->holdings.locked_kib);
     infer_peak(meter, &totals, cgroup_peak);
     meter->census_cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
     meter->census_us = meter->cpu_read_us = now_us;
@@ -230,7 +304,7 @@ static bool census_is_due(const Meter *meter, Look look, int64_t now_us)
     int64_t period_us = look == LOOK_CLOSELY ? CLOSE_CENSUS_PERIOD_US : CENSUS_PERIOD_US;
     int64_t age_us = now_us - meter->started_us;
 
-    if (look == LOOK_AT_ALL || (meter->has_changed && !meter->cgroup))
+    if (look == LOOK_AT_ALL || (meter->has_changed && meter_needs_census(meter)))
         return true;
     period_us = meter->has_changed ? MIN(age_us / 4, period_us)
                                    : MIN(age_us * 2 / 3, STEADY_CENSUS_PERIOD_US);
@@ -240,11 +314,12 @@ static bool census_is_due(const Meter *meter, Look look, int64_t now_us)
 /* A cgroup's total never stands quite still, and far from the limit a MiB is of no account. */
 static bool has_moved(Meter *meter, Look look)
 {
-    if (!meter->cgroup) {
+    if (meter_needs_census(meter)) {
         uint64_t before = meter->fingerprint;
 
         meter->fingerprint = family_fingerprint(&meter->family);
-        return meter->fingerprint != before;
+        if (!meter->cgroup || meter->fingerprint != before)
+            return meter->fingerprint != before;
     }
     int64_t total_kib = cgroup_read_total_kib(cgroup_total_file(meter->cgroup));
 
@@ -257,7 +332,8 @@ static bool has_moved(Meter *meter, Look look)
 bool meter_is_calm(const Meter *meter)
 {
     /* A large cache may be giving way to memory while the total stands still. */
-    return !meter->has_changed && meter->charge.cache_kib <= ORDINARY_MAPPED_KIB;
+    return !meter->has_changed && meter->charge.cache_kib <= ORDINARY_MAPPED_KIB &&
+           !meter->has_strays;
 }
 
 /* Each step is taken only if a cheaper one shows that it may be needed. */
@@ -273,9 +349,10 @@ static bool look_at(Meter *meter, Look look, int64_t now_us)
         take_census(meter, now_us);
         return true;
     }
-    if (!meter->cgroup || meter_is_calm(meter))
+    if (meter_needs_census(meter) || meter_is_calm(meter))
         return false;
     read_charge(meter);
+    note_memory(meter);
     return true;
 }
 
@@ -303,9 +380,13 @@ void meter_finish(Meter *meter)
         meter->reaped.faults = 0;
     } else if (meter->cgroup) {
         read_charge(meter);
+        meter_raise_peak(meter, meter->charge.memory_kib);
     }
     infer_peak(meter, &meter->reaped, cgroup_peak);
     raise_to(&meter->usage.peak_resident_kib, meter->reaped.largest_resident_kib);
     meter_raise_peak(meter, 1);
+    /* Mapped files are what a process's mark has beyond all that counts. */
+    raise_to(&meter->most_files_kib, meter->reaped.largest_resident_kib -
+                                         MAX(meter->usage.peak_memory_kib, meter->inferred_kib));
     meter->usage.memory_kib = 0;
 }

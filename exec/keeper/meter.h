@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/keeper/cgroup.h"
+#include "exec/keeper/holdings.h"
 #include "exec/keeper/tmpfs.h"
 
 /* What the cgroup's high-water mark is next compared with. */
@@ -23,7 +24,18 @@ typedef struct {
     int64_t census_cost_us;
     bool was_tiny; /* it has ended, and never had as much as a MiB */
     Family family;
-    Tmpfs tmpfs; /* without a cgroup */
+    Tmpfs tmpfs;     /* without a cgroup */
+    bool has_strays; /* processes that have left the cgroup */
+    Runtime runtime;
+    int64_t most_shared_kib; /* without a cgroup */
+    int64_t most_files_kib;  /* that it has mapped, or read more than once */
+    int64_t most_input_kib;  /* as in Holdings */
+
+    /* As of the last census. */
+    int64_t processes_kib; /* their anonymous and shared memory, unless the cgroup has it all */
+    int64_t processes_kernel_kib;
+    Holdings holdings;
+    int64_t next_holdings_us;
 
     int64_t started_us;
     int64_t sampled_us;
@@ -61,6 +73,8 @@ bool meter_sample(Meter *meter, Look look, int64_t now_us);
 void meter_refresh_cpu(Meter *meter, int64_t age_max_us, int64_t now_us);
 /* Whether a sample would now learn nothing unless the cgroup's total had moved. */
 bool meter_is_calm(const Meter *meter);
+/* Whether its memory is known only from a census, as it is without a cgroup. */
+bool meter_needs_census(const Meter *meter);
 /* Once no process is left. */
 void meter_finish(Meter *meter);
 void meter_raise_peak(Meter *meter, int64_t kib);

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "exec/exec.h"
+#include "exec/findings.h"
 #include "exec/transfer.h"
 
 /* A program that links the keeper turns into the zygote when it is started under this name, with
@@ -150,6 +151,7 @@ typedef struct {
     /* The first release's records end here, and the rest reads as zeros. */
     int64_t ended_us; /* since boot */
     PidsLimit pids;
+    RunFindings findings;
 } Record;
 
 typedef struct {

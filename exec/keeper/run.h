@@ -21,6 +21,8 @@ typedef struct {
     bool is_spent;          /* its first daemon is gone, or it was told to end */
     bool has_oom_advantage; /* which jobs must not inherit */
     Report *setup; /* why a transfer child failed, or the job's process before its exec() */
+    /* Shared with the job's process too, which sets it and waits until the hard limit is raised. */
+    volatile bool *starts_jvm;
     struct rlimit rlimits[RLIM_NLIMITS];
 } Keeper;
 
@@ -51,6 +53,7 @@ typedef struct {
     int64_t highest_limit_kib;
     int64_t armed_kib; /* the limit for which the cgroup's alarm was last set */
     bool alarm_works;
+    bool has_jvm;
     bool exceeded;   /* the size at which it pauses, until that changes */
     bool is_exposed; /* to the kernel's OOM killer, for being over its limit */
     bool out_of_patience;
@@ -165,6 +168,9 @@ void control_apply_pause(KeeperRun *run);
 void control_warn_of_pause(KeeperRun *run);
 void control_stop(KeeperRun *run, int signal, int64_t grace_us);
 void control_kill(KeeperRun *run);
+
+/* left_behind.c: once no process is left */
+void left_behind_find(KeeperRun *run);
 
 /* signals.c */
 void signal_job(KeeperRun *run, int signal);

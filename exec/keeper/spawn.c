@@ -111,6 +111,18 @@ static void correct_pwd(const Plan *plan)
     unsetenv("OLDPWD");
 }
 
+/* A JVM reads the hard limit as it starts, and the keeper raises it at its next sample. */
+static void make_room_for_jvm(const KeeperRun *run, bool is_in_script)
+{
+    bool starts_jvm = is_in_script;
+
+    for (char **word = run->plan->argv; *word && !starts_jvm; word++)
+        starts_jvm = heap_mentions_jvm(*word);
+    *run->keeper->starts_jvm = starts_jvm && run_has_cgroup(run);
+    for (int waited_ms = 0; *run->keeper->starts_jvm && waited_ms < 5000; waited_ms++)
+        usleep(MS);
+}
+
 /* With no program, the image's own is run. */
 static _Noreturn void execute_in_container(const KeeperRun *run, const Plan *plan,
                                            const char *program)
@@ -134,6 +146,7 @@ static _Noreturn void execute_in_container(const KeeperRun *run, const Plan *pla
             "command -v bash >/dev/null && exec bash --norc -c \"$0\"; exec /bin/sh -c \"$0\"";
     }
     environ = plan->environment;
+    make_room_for_jvm(run, false);
     command_execute(execvp, words[0], (char **)words, address_bytes(run));
     fail(run, HOLD_EXEC, "start its container with", words[0]);
 }
@@ -151,11 +164,11 @@ static _Noreturn void execute(const KeeperRun *run, const Plan *plan, const char
     environ = plan->environment;
     correct_pwd(plan);
     if (plan->head->is_line) {
-        command_check_line(plan->argv[2], warning, WARNING_MAX);
+        make_room_for_jvm(run, command_check_line(plan->argv[2], warning, WARNING_MAX));
         command_execute_line(plan->argv[2], address_bytes(run));
         fail(run, HOLD_EXEC, "run", "a shell");
     }
-    command_check_script(plan->argv, warning, WARNING_MAX);
+    make_room_for_jvm(run, command_check_script(plan->argv, warning, WARNING_MAX));
     if (!strchr(program, '/') && stat(program, &status) == 0 && S_ISREG(status.st_mode)) {
         snprintf(here, sizeof here, "./%s", program);
         command_execute(execvp, here, plan->argv, address_bytes(run));

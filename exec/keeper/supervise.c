@@ -390,6 +390,7 @@ void supervise(KeeperRun *run)
         ;
     guard_finish(run);
     await_shutdown(run);
+    left_behind_find(run);
     scratch_abandon(&run->walk);
     while (measures_scratch(run) && !check_disk(run))
         ;

@@ -124,6 +124,7 @@ ProcIo proc_io(pid_t pid)
     sysfile_read(AT_FDCWD, proc_path(pid, "io").text, text, sizeof text);
     int64_t written_kib = sysfile_key(text, "write_bytes") / 1024;
     return (ProcIo){sysfile_key(text, "read_bytes") / 1024, written_kib,
+                    sysfile_key(text, "rchar") / 1024,
                     sysfile_key(text, "wchar") / 1024 - written_kib};
 }
 

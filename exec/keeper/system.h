@@ -42,6 +42,7 @@ void proc_each_number(pid_t pid, const char *folder, PidVisitor visit, void *dat
 typedef struct {
     int64_t read_kib;     /* from disk */
     int64_t written_kib;  /* to disk */
+    int64_t any_read_kib; /* with read() and its like, from anything */
     int64_t unstored_kib; /* written to anything else, such as pipes and tmpfs */
 } ProcIo;
 

@@ -99,7 +99,7 @@ START_TEST(file_cache_does_not_count)
 }
 END_TEST
 
-START_TEST(dirty_pages_and_kernel_overhead_do_not_count)
+START_TEST(dirty_pages_do_not_count_and_page_tables_do)
 {
     if (!rig_open(ENFORCE_CGROUP))
         return;
@@ -107,7 +107,7 @@ START_TEST(dirty_pages_and_kernel_overhead_do_not_count)
                 "head -c 200M /dev/zero > file; touch g.open; wait $!",
                 64, 60, 64);
     /* Page tables, in each of the 60 children. */
-    assert_fits("hog -f 60 300 0.5", 304, 300, 304);
+    assert_fits("hog -f 60 300 0.5", 360, 330, 350);
 }
 END_TEST
 
@@ -350,7 +350,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, the_keepers_memory_is_not_the_jobs, 0, G_N_ELEMENTS(modes));
     tcase_add_loop_test(tests, a_job_just_within_its_limit_is_left_alone, 0, ENFORCING_MODES);
     tcase_add_loop_test(tests, file_cache_does_not_count, 0, ENFORCING_MODES);
-    tcase_add_test(tests, dirty_pages_and_kernel_overhead_do_not_count);
+    tcase_add_test(tests, dirty_pages_do_not_count_and_page_tables_do);
     tcase_add_test(tests, a_spike_amid_file_cache_counts);
     tcase_add_loop_test(tests, shared_pages_count_once, 0, G_N_ELEMENTS(modes));
     tcase_add_loop_test(tests, a_daemonised_process_counts, 0, ENFORCING_MODES);
