@@ -11,6 +11,7 @@
 #include "sched/match/limit.h"
 #include "sched/match/machine.h"
 #include "sched/match/match.h"
+#include "sched/match/nested.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
@@ -117,6 +118,7 @@ static void settle_job(Job *job, bool at_start)
         return;
 
     dag_member_settle(job);
+    nested_settle(job);
     if (job->claim)
         limits_reindex(job);
     bool starts = may_start(job);

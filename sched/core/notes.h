@@ -64,6 +64,9 @@
 #define NOTE_RESTART_AFTER ".RestartAfter" /* the job whose run it waits out, having given way */
 #define NOTE_AWAITED_BY ".AwaitedBy"       /* the jobs that wait out its run: numbers and blanks */
 
+/* The ids of the unfinished jobs that name it in CallerJob. */
+#define NOTE_NESTED ".Nested"
+
 /* Of reservations. */
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
 #define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */

@@ -7,6 +7,7 @@
 #include "sched/core/placement.h"
 #include "sched/match/host.h"
 #include "sched/match/match.h"
+#include "sched/match/nested.h"
 #include "sched/match/share.h"
 #include "sched/slot.h"
 
@@ -144,7 +145,8 @@ static void assign_ids(Job *job, guint kind_index, gint64 first, gint64 count)
 
 void claim_enter(Job *job, const Slot *slot)
 {
-    g_autofree char *name = slot->partitionable ? free_dynamic_name(slot) : g_strdup(slot->name);
+    g_autofree char *name =
+        slot->partitionable || slot->jobs->len > 0 ? free_dynamic_name(slot) : g_strdup(slot->name);
     g_autofree char *host = g_strconcat(name, "@", ad_string(slot->facts, ATTR_Machine), NULL);
 
     job_set_string(job, NOTE_SLOT, name);
@@ -186,9 +188,9 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 void claim_give_up(Job *job)
 {
     static const char *const notes[] = {
-        NOTE_SLOT,       NOTE_PARENT_SLOT,        NOTE_WHOLE,   NOTE_STOPPING,   NOTE_PAUSED_AT,
-        NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING, NOTE_UNPARKABLE, NOTE_YIELDING,
-        NOTE_WAITING_US, NOTE_WAITED_US};
+        NOTE_SLOT,       NOTE_PARENT_SLOT,        NOTE_WHOLE,    NOTE_STOPPING,   NOTE_PAUSED_AT,
+        NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING,  NOTE_UNPARKABLE, NOTE_YIELDING,
+        NOTE_NESTED,     NOTE_WAITING_US,         NOTE_WAITED_US};
 
     if (job_flag(job, ATTR_Parked))
         job_unset(job, ATTR_Parked);
@@ -240,6 +242,7 @@ static void account(Job *job, gint64 sign)
     resources_add(&sched->machine->used, &claim->held, sign);
     if (claim->slot)
         account_in_slot(claim->slot, &claim->held, sign);
+    sched->machine->outer_count += claim->is_outer ? (guint)sign : 0;
     sched->machine->paused_count += claim->is_paused ? (guint)sign : 0;
     sched->machine->parked_count += claim->is_parked ? (guint)sign : 0;
     share_change(job->owner, (double)sign * claim->share);
@@ -282,8 +285,8 @@ static void attach(Job *job, const Claim *wanted)
 static bool claims_equal(const Claim *a, const Claim *b)
 {
     return strcmp(a->name, b->name) == 0 && a->is_paused == b->is_paused &&
-           a->is_active == b->is_active && a->is_suspended == b->is_suspended &&
-           memcmp(&a->held, &b->held, sizeof a->held) == 0;
+           a->is_outer == b->is_outer && a->is_active == b->is_active &&
+           a->is_suspended == b->is_suspended && memcmp(&a->held, &b->held, sizeof a->held) == 0;
 }
 
 void claim_reindex(Job *job)
@@ -306,6 +309,9 @@ void claim_reindex(Job *job)
             wanted.held.of[kind] = kind == RESOURCE_MEMORY
                                        ? job_charge_mib(job)
                                        : job_int(job, machine->kinds[kind].provisioned);
+        wanted.is_outer = wanted.is_active && !wanted.is_paused && job_expr(job, NOTE_NESTED);
+        if (wanted.is_outer)
+            nested_lend(job, &wanted.held);
     }
     if (job->claim && wanted.name && claims_equal(job->claim, &wanted))
         return;

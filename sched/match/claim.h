@@ -11,6 +11,7 @@ struct Claim {
     bool is_whole;
     bool is_paused;
     bool is_parked; /* and so without a slot */
+    bool is_outer;  /* it waits for nested jobs */
     bool is_active;
     bool is_suspended;
 };

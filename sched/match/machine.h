@@ -64,6 +64,7 @@ struct Machine {
     Resources used;
     GHashTable *claims; /* a slot's name, dynamic or not, to its job */
     guint paused_count;
+    guint outer_count;
     guint parked_count;
     Job *whole; /* the job that holds every slot */
 

@@ -10,6 +10,7 @@
 #include "sched/match/fit.h"
 #include "sched/match/group_queue.h"
 #include "sched/match/limit.h"
+#include "sched/match/nested.h"
 #include "sched/match/parked.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
@@ -93,10 +94,10 @@ static Offer whole_offer(const Job *job)
     return offer.slot && host_admits(job_sched(job), &offer.need) ? offer : (Offer){0};
 }
 
-static void start(Job *job, const Offer *offer, bool whole)
+void match_start(Job *job, Slot *slot, const Resources *need, bool whole)
 {
-    resources_add(&offer->slot->slack, &offer->need, -1);
-    claim_take(job, offer->slot, &offer->need, whole);
+    resources_add(&slot->slack, need, -1);
+    claim_take(job, slot, need, whole);
 
     g_autofree char *detail =
         g_strdup_printf("on %s with %" G_GINT64_FORMAT " MiB", job_slot(job), job_limit_mib(job));
@@ -156,7 +157,7 @@ static bool try_job(Pass *pass, Job *job)
     else if (pass->sched->hooks->refresh_request(job))
         pass->start_over = true;
     else
-        start(job, &offer, whole);
+        match_start(job, offer.slot, &offer.need, whole);
     if (pass->someone_waits)
         reserve_find_openings(pass->sched->machine, pass->openings);
     return !offer.slot;
@@ -306,6 +307,7 @@ static bool try_groups(Sched *sched)
 void match_pass(Sched *sched)
 {
     sched->matcher->passes++;
+    nested_take_turns(sched);
     /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
     sched->matcher->is_due = groups_review(sched) && try_groups(sched);
     if (groups_are_deferred(sched))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sched/match/host.h"
+#include "sched/match/machine.h"
 
 typedef struct LimitTable LimitTable;
 
@@ -20,3 +21,4 @@ struct Matcher {
 void match_init(Sched *sched);
 void match_clear(Sched *sched);
 void match_pass(Sched *sched);
+void match_start(Job *job, Slot *slot, const Resources *need, bool whole);

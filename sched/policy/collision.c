@@ -144,7 +144,7 @@ void collision_resolve(Job *job, gint64 more_mib)
             g_ptr_array_add(paused, other);
         if (waits_for_room(other) || (other->state == JOB_SUSPENDED && park_is_possible(other)))
             missing_mib -= held_mib(other);
-        some_run |= !is_stopped(other, job);
+        some_run |= !is_stopped(other, job) && !other->claim->is_outer;
     }
     /* A running job either ends, or pauses and brings us here again. */
     if (some_run) {
