@@ -19,11 +19,8 @@ static int find_period(const Call *call, const char *name, Node **node, GError *
 {
     Period period;
 
-    if (period_parse(name, sched_date_us(call->sched) / G_USEC_PER_SEC, &period, error) < 0) {
-        if (error)
-            (*error)->code = ENOENT;
-        return -ENOENT;
-    }
+    if (period_parse(name, sched_date_us(call->sched) / G_USEC_PER_SEC, &period, error) < 0)
+        return -EINVAL;
     *node = node_get(call->node, &period_entry, JOB_ID_NONE, name);
     return 0;
 }

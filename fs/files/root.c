@@ -4,10 +4,12 @@
 #include "conf/text.h"
 #include "fs/files/attach.h"
 #include "fs/files/jobs.h"
+#include "fs/files/reports.h"
 #include "fs/files/wait.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"
+#include "fs/view/report.h"
 #include "fs/view/status.h"
 #include "fs/view/tables.h"
 #include "sched/job.h"
@@ -23,6 +25,7 @@ static const char help[] =
     "  mkdir jobs/x; echo date > jobs/x/command; echo submit > jobs/x/ctl\n"
     "\n"
     "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
+    "  cat activity report            what ran and why it ended; totals; see reports/\n"
     "  cat budget                     the bytes that each user has in the queue\n"
     "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
     "  cat wait/events                follows all that happens\n"
@@ -124,6 +127,11 @@ static const Entry rows[] = {
     {"queue.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &queue_json},
     {"history", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_table},
     {"history.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &history_json},
+    {"activity", MODE_READ_ONLY, ENTRY_CACHED, .source = &activity_table},
+    {"activity.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &activity_json},
+    {"report", MODE_READ_ONLY, ENTRY_CACHED, .source = &report_table},
+    {"report.json", MODE_READ_ONLY, ENTRY_CACHED, .source = &report_json},
+    {"reports", MODE_DIRECTORY, ENTRY_CACHED, .directory = &reports_directory},
     {"status", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = status_show},
     {"budget", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = show_budget},
     {"metrics", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = metrics_show},

@@ -7,7 +7,7 @@
 #include "sched/core/index.h"
 #include "sched/core/transaction.h"
 #include "sched/learn/job_kind.h"
-#include "sched/slot.h"
+#include "sched/match/claim.h"
 
 #define UNSAVED_JOBS_MAX 256
 
@@ -202,7 +202,7 @@ Period report_period(const Sched *sched, Period asked)
 static void sum_runs_under_way(Sched *sched, Period period, Totals *sums)
 {
     g_autoptr(Totals) totals = totals_new();
-    g_autoptr(GPtrArray) jobs = slot_holders(sched);
+    g_autoptr(GPtrArray) jobs = claim_holders(sched);
 
     for (guint i = 0; i < jobs->len; i++) {
         const Job *job = jobs->pdata[i];
