@@ -123,19 +123,30 @@ static void expose_to_oom(pid_t pid, void *exposed)
 }
 
 /* Should the machine run out while a job is over its limit, the kernel takes that job and not a
- * neighbour. */
-static void set_exceeded(KeeperRun *run, bool exceeded)
+ * neighbour. Likewise, and not another program, while the job is expendable. */
+static void update_exposure(KeeperRun *run)
 {
-    bool is_exposed = exceeded && !lends(run);
+    bool is_exposed = run->guard.is_expendable || (run->guard.exceeded && !lends(run));
 
     if (run->guard.is_exposed != is_exposed)
         family_each(expose_to_oom, &is_exposed);
     run->guard.is_exposed = is_exposed;
+}
+
+static void set_exceeded(KeeperRun *run, bool exceeded)
+{
     run->guard.exceeded = exceeded;
+    update_exposure(run);
     run->guard.out_of_patience = false;
     run->guard.exceeded_us = run->meter.sampled_us;
     run->guard.exceeded_kib = run->meter.usage.memory_kib;
     run->owes_report = true;
+}
+
+void guard_set_expendable(KeeperRun *run, bool expendable)
+{
+    run->guard.is_expendable = expendable;
+    update_exposure(run);
 }
 
 static void end_for_memory(KeeperRun *run, const char *how)

@@ -73,7 +73,9 @@ typedef enum {
     ORDER_CONTINUE,
     ORDER_SIGNAL,
     ORDER_STOP,
-    ORDER_DEADLINE, /* an ORDER_STOP for later, which the first release's keepers ignore */
+    ORDER_DEADLINE,   /* an ORDER_STOP for later, which the first release's keepers ignore */
+    ORDER_EXPENDABLE, /* earlier keepers ignore these two */
+    ORDER_NOT_EXPENDABLE,
 } OrderKind;
 
 typedef struct {

@@ -56,6 +56,7 @@ typedef struct {
     bool has_jvm;
     bool exceeded;   /* the size at which it pauses, until that changes */
     bool is_exposed; /* to the kernel's OOM killer, for being over its limit */
+    bool is_expendable;
     bool out_of_patience;
     int64_t exceeded_us;
     int64_t exceeded_kib;
@@ -184,6 +185,7 @@ void guard_set_limits(KeeperRun *run, const Limits *limits);
 void guard_check(KeeperRun *run, Look look);
 /* The idle watcher has hung up. */
 void guard_wake(KeeperRun *run);
+void guard_set_expendable(KeeperRun *run, bool expendable);
 void guard_finish(KeeperRun *run);
 
 /* keeper.c */

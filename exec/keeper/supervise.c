@@ -135,6 +135,10 @@ static void obey(KeeperRun *run, const Order *order)
     case ORDER_DEADLINE:
         run->deadline = *order;
         break;
+    case ORDER_EXPENDABLE:
+    case ORDER_NOT_EXPENDABLE:
+        guard_set_expendable(run, order->kind == ORDER_EXPENDABLE);
+        break;
     case ORDER_LAUNCH:
     case ORDER_REAP_ORPHANS:
         break;

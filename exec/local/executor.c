@@ -126,6 +126,17 @@ static void local_set_deadline(Executor *executor, RunId id, const Deadline *dea
     give_order(executor, order);
 }
 
+static HostLoad local_host_load(Executor *executor)
+{
+    return host_load_read(&local_of(executor)->base_cgroup);
+}
+
+static void local_set_expendable(Executor *executor, RunId id, bool expendable)
+{
+    give_order(executor,
+               (Order){.kind = expendable ? ORDER_EXPENDABLE : ORDER_NOT_EXPENDABLE, .run = id});
+}
+
 static RunStatus local_status(Executor *executor, RunId id)
 {
     return run_inspect(local_of(executor), id);
@@ -279,6 +290,8 @@ static const ExecOps local_ops = {
     .signal = local_signal,
     .stop = local_stop,
     .set_deadline = local_set_deadline,
+    .host_load = local_host_load,
+    .set_expendable = local_set_expendable,
     .status = local_status,
     .forget = local_forget,
     .print_limits = local_print_limits,

@@ -74,6 +74,9 @@ char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has
 /* machine.c */
 Ad *machine_describe(const BaseCgroup *base, const char *state_directory);
 
+/* host_load.c */
+HostLoad host_load_read(const BaseCgroup *base);
+
 /* state.c */
 int state_open(Local *local, GError **error);
 void state_sweep(Local *local);

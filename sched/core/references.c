@@ -2,15 +2,20 @@
 
 #include "conf/attributes.h"
 
+bool references_is_of_host(const char *name)
+{
+    return g_ascii_strcasecmp(name, ATTR_FreeMemory) == 0 ||
+           g_ascii_strcasecmp(name, ATTR_LoadAvg) == 0 ||
+           g_ascii_strcasecmp(name, ATTR_TotalLoadAvg) == 0;
+}
+
 static void remember(Scope scope G_GNUC_UNUSED, const char *name, void *data)
 {
     References *references = data;
-    static const char *const of_host[] = {ATTR_FreeMemory, ATTR_LoadAvg, ATTR_TotalLoadAvg};
 
     if (references_contain(references, name))
         return;
-    for (guint i = 0; i < G_N_ELEMENTS(of_host); i++)
-        references->is_volatile |= g_ascii_strcasecmp(name, of_host[i]) == 0;
+    references->is_volatile |= references_is_of_host(name);
     if (!references->names) {
         references->names = g_ptr_array_new_with_free_func(g_free);
         references->seen = g_hash_table_new(g_str_hash, g_str_equal);

@@ -28,7 +28,8 @@ void host_sample(Sched *sched, gint64 age_us)
     const GPtrArray *slots = sched->machine->slots;
 
     if (!sched->executor->ops->host_load ||
-        (host->sampled_us && sched_now_us(sched) < host->sampled_us + age_us))
+        (ad_get(((Slot *)slots->pdata[0])->facts, ATTR_FreeMemory) &&
+         sched_now_us(sched) < host->sampled_us + age_us))
         return;
 
     HostLoad load = sched->executor->ops->host_load(sched->executor);

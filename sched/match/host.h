@@ -3,6 +3,8 @@
 
 #include "sched/core/model.h"
 
+#define HOST_FRESH_US 100000 /* a sample that will do for starting jobs */
+
 typedef struct {
     gint64 sampled_us;
     gint64 total_mib; /* of the host, or the daemon's cgroup; 0 if that is not known */

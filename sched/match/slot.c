@@ -8,12 +8,14 @@
 #include "sched/core/value.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/host.h"
 
 static const char *const policy_files[] = {ATTR_Start, ATTR_Rank, ATTR_Preempt, NULL};
 static const char *const fact_files[] = {
     ATTR_SlotType,  ATTR_Name,        "Cpus",         ATTR_Memory,  "Disk",
     ATTR_TotalCpus, ATTR_TotalMemory, "Arch",         ATTR_Machine, ATTR_RequestMemory,
-    ATTR_ImageSize, ATTR_MemoryUsage, ATTR_TotalDisk, "OpSys",
+    ATTR_ImageSize, ATTR_MemoryUsage, ATTR_TotalDisk, "OpSys",      ATTR_FreeMemory,
+    ATTR_LoadAvg,
 };
 
 static Job *holder(const Sched *sched, const char *name)
@@ -106,6 +108,7 @@ static Ad *slot_ad(Sched *sched, const char *name)
     Slot *slot = machine_slot(sched->machine, name);
     const Job *job = slot_job(sched, name);
 
+    host_sample(sched, HOST_FRESH_US);
     if (!slot)
         return job ? placement_of(job)->slot_ad(job) : ad_ref(remote_machine(sched, name));
 
@@ -153,6 +156,9 @@ static bool is_built_in(const Machine *machine, const char *name)
         "GPUs",           "EnteredCurrentActivity"};
     g_autoptr(GPtrArray) files = NULL;
 
+    /* Scripts may feed slots figures of their own under these names. */
+    if (references_is_of_host(name))
+        return false;
     if (ad_get(((Slot *)machine->slots->pdata[0])->facts, name))
         return true;
     for (guint i = 0; i < G_N_ELEMENTS(of_jobs); i++)
@@ -171,10 +177,13 @@ typedef struct {
     GPtrArray *names;
 } Listing;
 
-static void list_if_custom(const char *name, Expr *expr G_GNUC_UNUSED, void *data)
+static void list_if_custom(const char *name, Expr *expr, void *data)
 {
     const Listing *listing = data;
+    const Ad *configured = ad_parent(listing->ad);
 
+    if (configured && ad_parent(configured) && expr == ad_get(ad_parent(configured), name))
+        return;
     if (*name != '.' && !is_built_in(listing->machine, name) && ad_defined(listing->ad, name))
         g_ptr_array_add(listing->names, g_strconcat("+", name, NULL));
 }

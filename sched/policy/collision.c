@@ -113,18 +113,21 @@ static void wait_or_park(Job *job, gint64 more_mib)
         collision_park_for(job, more_mib, is_stopped_or_younger);
 }
 
-/* The youngest that may be restarted; failing any, the youngest. `job` is the oldest. */
-static Job *choose_to_restart(const GPtrArray *paused, Job *job)
+static int reluctance(const Job *job, const Job *oldest)
 {
-    Job *loser = NULL;
+    return !restart_is_allowed(job) * 4 + (job == oldest) * 2 + job_flag(job, NOTE_GAVE_WAY);
+}
 
-    for (guint i = 0; i < paused->len; i++) {
-        Job *other = paused->pdata[i];
-        if (!park_is_possible(other) && restart_is_allowed(other))
-            return other;
-        loser = loser || park_is_possible(other) ? loser : other;
-    }
-    return loser && !restart_is_allowed(job) ? loser : job;
+/* The youngest, other things being equal, of those that cannot be parked. */
+static Job *choose_to_restart(const GPtrArray *paused, Job *oldest)
+{
+    Job *loser = oldest;
+
+    for (guint i = paused->len; i-- > 0;)
+        if (!park_is_possible(paused->pdata[i]) &&
+            reluctance(paused->pdata[i], oldest) <= reluctance(loser, oldest))
+            loser = paused->pdata[i];
+    return loser;
 }
 
 void collision_resolve(Job *job, gint64 more_mib)

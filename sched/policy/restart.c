@@ -55,6 +55,8 @@ void restart_for(Job *loser, Job *winner)
     if (loser->state != JOB_IDLE)
         return;
     raise_to_cover(loser, restart_like_peak_mib(loser));
+    if (job_flag(loser, NOTE_GAVE_WAY))
+        raise_to_cover(loser, job_int(loser, ATTR_MemoryUsage) * 3);
     /* Beside a like job that is still growing, it would only collide again. */
     if (loser != winner &&
         (job_flag(loser, NOTE_GAVE_WAY) || (size_is_unknown && are_alike(loser, winner)))) {

@@ -7,7 +7,6 @@
 #include "sched/match/match.h"
 #include "sched/match/parked.h"
 
-#define FRESH_US 100000 /* a sample that will do for starting jobs */
 #define FASTEST_US 25000
 #define SLOWEST_US 900000
 #define FORESIGHT_US 500000 /* parking takes time, so it begins this long before it is needed */
@@ -20,11 +19,11 @@ gint64 yield_next_us(const Sched *sched)
     const Host *host = &sched->matcher->host;
     bool is_busy = sched->machine->used.of[RESOURCE_MEMORY] > 0;
 
-    if (!host->sampled_us || !sched->config->yield || !(is_busy || host->is_awaited))
+    if (!host->sampled_us || !(is_busy || host->is_awaited))
         return SCHED_NEVER;
     /* Often enough to see a program that takes 2 GiB a second several times before it is late. */
     return host->sampled_us +
-           (is_busy ? CLAMP(host->free_mib * 125, FASTEST_US, SLOWEST_US) : 2 * FRESH_US);
+           (is_busy ? CLAMP(host->free_mib * 125, FASTEST_US, SLOWEST_US) : 2 * HOST_FRESH_US);
 }
 
 /* What must be freed. */
@@ -32,7 +31,7 @@ static gint64 shortfall_mib(const Sched *sched)
 {
     const Host *host = &sched->matcher->host;
     gint64 taken_mib = MAX(host->least_free_mib - host->free_mib, 0);
-    gint64 span_us = MAX(host->sampled_us - host->judged_us, FRESH_US);
+    gint64 span_us = MAX(host->sampled_us - host->judged_us, HOST_FRESH_US);
 
     if (!host_is_shared(sched))
         return 0;
@@ -142,7 +141,7 @@ void yield_settle(Sched *sched)
     if (yield_next_us(sched) <= sched_now_us(sched))
         host_sample(sched, 0);
     else if (sched->matcher->is_due)
-        host_sample(sched, FRESH_US);
+        host_sample(sched, HOST_FRESH_US);
     if (host->judged_us != host->sampled_us)
         judge(sched);
 }

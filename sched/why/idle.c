@@ -50,8 +50,10 @@ static char *describe_mismatch(const Job *job, const Analysis *analysis)
     g_autofree char *blame =
         condition_blame(by_start ? condition_start(job, slot, analysis->view)
                                  : condition_requirements(job, slot, analysis->view));
-    const char *for_now =
-        analysis->verdict == WAITS_FOR_TIME ? " for now, but depends on the time" : "";
+    const char *for_now = analysis->verdict != WAITS_FOR_TIME ? ""
+                          : strstr(blame, "LoadAvg") || strstr(blame, ATTR_FreeMemory)
+                              ? " for now"
+                              : " for now, but depends on the time";
 
     if (by_start)
         return g_strdup_printf("the Start of %s refuses it: %s%s", slot->name, blame, for_now);

@@ -1,27 +1,7 @@
 # shellcheck shell=bash
 # The cgroup that the daemon is started in: delegated, limited or read-only.
 . tests/enforce-lib.sh
-
-# Sets CELL to a new cgroup beneath the test's own.
-make_cell() {
-    need_root
-    local own
-    own=$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
-    if [ -n "$own" ]; then
-        CELL=/sys/fs/cgroup/memory$own LIMIT_FILE=memory.limit_in_bytes
-    else
-        CELL=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup) LIMIT_FILE=memory.max
-        has "$CELL/cgroup.subtree_control" memory || skip "this cgroup hands no memory controller down"
-    fi
-    CELL=${CELL%/}/${SCRATCH##*/}
-    mkdir "$CELL" 2>/dev/null || skip "no cgroup can be had here"
-    at_exit remove_cell
-}
-
-remove_cell() {
-    take_down
-    eventually rmdir "$CELL" 2>/dev/null
-}
+. tests/cell-lib.sh
 
 mount_in_cell() {
     (echo 0 >"$CELL/cgroup.procs" && exec jobfs mount "$Q" --state "$STATE" --cpus 4)
