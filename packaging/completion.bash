@@ -49,8 +49,13 @@ _jobfs_operand() {
     mount) _jobfs_paths -d ;;
     unmount) compopt -o filenames 2>/dev/null; _jobfs_offer < <(_jobfs_trees) ;;
     run) _jobfs_paths -c ;;
-    wait | diff)
-        _jobfs_offer < <(_jobfs_jobs && [[ $1 == wait ]] && echo all)
+    wait | diff | ls | why | log | ctl)
+        if [[ $1 == ctl ]] && ((COMP_CWORD == 2)); then
+            _jobfs_offer < <(printf '%s\n' submit hold release remove evict suspend continue park \
+                signal rerun set pause resume reload)
+            return
+        fi
+        _jobfs_offer < <(_jobfs_jobs && [[ $1 == wait || $1 == ctl ]] && echo all)
         ((${#COMPREPLY[@]} == 0)) || mapfile -t COMPREPLY < <(printf '%q\n' "${COMPREPLY[@]}")
         ;;
     top | eval) ;;

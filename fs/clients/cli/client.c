@@ -211,8 +211,15 @@ int client_write(const char *tree, const char *file, const char *text, GError **
 
 int client_find_job(const char *tree, const char *job, char **folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(tree, "jobs", job, NULL);
+    g_autofree char *link = g_build_filename(tree, "last", NULL);
+    g_autofree char *last = job ? NULL : g_file_read_link(link, NULL);
 
+    if (!job && !last)
+        return refuse_with_cure(error, ENOENT, "give an id or a name, as `jobfs ls -a` lists them",
+                                "there is no job from this terminal");
+    job = job ?: strrchr(last, '/') + 1;
+
+    g_autofree char *path = g_build_filename(tree, "jobs", job, NULL);
     if (!*job || *job == '.' || strchr(job, '/') || access(path, F_OK) < 0)
         return refuse(error, ENOENT, "there is no job \"%s\" in %s/jobs", job, tree);
     *folder = g_build_filename("jobs", job, NULL);

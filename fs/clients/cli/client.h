@@ -34,5 +34,5 @@ int client_write(const char *tree, const char *file, const char *text, GError **
  * and cure that the tree's `error` file gives. */
 int client_refusal(const char *tree, const char *file, GError **error);
 
-/* "jobs/JOB", for an id or a name; ENOENT if there is no such job. */
+/* "jobs/JOB", for an id or a name; NULL stands for `last`. ENOENT if there is no such job. */
 int client_find_job(const char *tree, const char *job, char **folder, GError **error);
