@@ -111,12 +111,17 @@ static const Key limits_keys[] = {
     {0},
 };
 
+static const char *const memory_option_names[] = {
+    [MEMORY_PER_NODE] = "mem", [MEMORY_PER_CPU] = "mem-per-cpu", [MEMORY_UNSAID] = "none", NULL};
+
 static const Key pool_keys[] = {
     {"engine", setting_read_choice, FIELD(pool.engine), .choices = pool_engine_names},
     {"max_jobs", setting_read_count, FIELD(pool.max_jobs), .least = 1, .most = 100000},
     {"batch_jobs", setting_read_count, FIELD(pool.batch_jobs), .least = 1, .most = 1000},
     {"poll_interval", setting_read_seconds, FIELD(pool.poll_interval_s), .least = 1, .most = 3600},
     {"timeout", setting_read_seconds, FIELD(pool.timeout_s), .least = 1, .most = 300},
+    {"memory_option", setting_read_choice, FIELD(pool.memory_option),
+     .choices = memory_option_names},
     {"partition", config_read_string_attribute, FIELD(pool.attributes),
      .attribute = ATTR_Partition},
     {"account", config_read_string_attribute, FIELD(pool.attributes), .attribute = ATTR_Account},

@@ -59,8 +59,16 @@ typedef enum {
 
 const char *pool_engine_name(PoolEngine engine);
 
+/* How Slurm is told a job's memory. */
+typedef enum {
+    MEMORY_PER_NODE,
+    MEMORY_PER_CPU,
+    MEMORY_UNSAID,
+} MemoryOption;
+
 typedef struct {
     PoolEngine engine;
+    MemoryOption memory_option;
     gint64 max_jobs;        /* 1000 of each owner are with the engine at once */
     gint64 batch_jobs;      /* 200 in one submission */
     gint64 poll_interval_s; /* 5 */

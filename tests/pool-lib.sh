@@ -61,3 +61,15 @@ unpark() {
     *) put "$Q/jobs/$1/Requirements" true ;;
     esac
 }
+
+# count_calls COMMAND [CODE]: for daemons that are mounted later, which run the code before it
+count_calls() {
+    mkdir -p "$SCRATCH/counted"
+    : >"$SCRATCH/$1.calls"
+    printf '#!/bin/sh\necho >>"%s"\n%s\nexec %s "$@"\n' "$SCRATCH/$1.calls" "${2:-}" \
+        "$(command -v "$1")" >"$SCRATCH/counted/$1"
+    chmod +x "$SCRATCH/counted/$1"
+    PATH=$SCRATCH/counted:$PATH
+}
+
+calls_of() { wc -l <"$SCRATCH/$1.calls"; }

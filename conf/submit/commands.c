@@ -31,6 +31,8 @@ static const SubmitCommand with_own_rules[] = {
     {"getenv", rule_none, NULL, 0, {0}},
     {"log", rule_log, ATTR_UserLog, 0, {ATTR_UserLog}},
     {"use_x509userproxy", rule_default_proxy, ATTR_x509userproxy, 0, {0}},
+    {"use_scitokens", rule_default_token, ATTR_ScitokensFile, 0, {"use_scitoken"}},
+    {"use_oauth_services", rule_oauth, ATTR_OAuthServicesNeeded, 0, {"use_oauth_service"}},
 
     /* Where and when it runs */
     {"universe", rule_universe, ATTR_JobUniverse, 0, {ATTR_JobUniverse}},
@@ -78,8 +80,8 @@ static const char ignored[] =
     "manifest_dir match_list_length max_idle max_materialize max_transfer_input_mb "
     "max_transfer_output_mb nice_user public_input_files retry_request_disk run_as_owner "
     "skip_filechecks starter_debug starter_log stream_input submit_event_notes transfer_error "
-    "transfer_input transfer_output transfer_plugins ulog_execute_attrs use_oauth_services "
-    "use_scitokens vm_disk vm_memory vm_type want_io_proxy";
+    "transfer_input transfer_output transfer_plugins ulog_execute_attrs "
+    "vm_disk vm_memory vm_type want_io_proxy";
 
 typedef struct {
     GArray *in_order;

@@ -65,7 +65,9 @@ CommandRule rule_none, rule_string, rule_label, rule_expr, rule_int, rule_bool, 
     rule_only_true, rule_only_false;
 /* process.c */
 CommandRule rule_executable, rule_arguments, rule_environment, rule_directory, rule_log,
-    rule_signal, rule_remote_directory, rule_default_proxy;
+    rule_signal, rule_remote_directory;
+/* credentials.c */
+CommandRule rule_default_proxy, rule_default_token, rule_oauth;
 /* resources.c */
 CommandRule rule_count, rule_mib, rule_kib, rule_memory, rule_memory_steps, rule_on_memory_exceeded;
 /* policy.c */

@@ -4,6 +4,7 @@
 
 #include "conf/arguments.h"
 #include "conf/backport.h"
+#include "conf/jobad.h"
 #include "conf/submit/commands.h"
 #include "conf/text.h"
 
@@ -192,6 +193,8 @@ int rule_environment(Build *build, G_GNUC_UNUSED const SubmitCommand *command, c
             return refuse(error, EINVAL, "\"%.80s\" is not NAME=value", *entry);
     }
     set_environment(build, variables);
+    if (build->reading->for_pool)
+        jobad_note_host_variables(build->ad, entries);
     return 0;
 }
 
@@ -236,17 +239,6 @@ int rule_remote_directory(Build *build, G_GNUC_UNUSED const SubmitCommand *comma
     build->blamed = written;
     return refuse_with_cure(error, EINVAL, "write `initialdir` instead",
                             "jobfs cannot start a job in one directory with its files in another");
-}
-
-/* Without the variable, the job's tools look in the usual place themselves. */
-int rule_default_proxy(Build *build, const SubmitCommand *command, const char *value,
-                       GError **error)
-{
-    const char *proxy = g_environ_getenv(build->reading->macros.environment, "X509_USER_PROXY");
-    bool is_wanted = false;
-    int result = build_bool(build, value, &is_wanted, error);
-
-    return is_wanted && proxy ? rule_log(build, command, proxy, error) : result;
 }
 
 int rule_signal(Build *build, const SubmitCommand *command, const char *value, GError **error)

@@ -23,9 +23,9 @@ static Batch *batch_named(const char *directory, char *token)
 
 Batch *batch_new(const char *directory, Context *identity, const RunId *runs, guint count)
 {
-    Batch *batch =
-        batch_named(directory, g_strdup_printf("jobfs-%s-%08x%08x", job_id_text(runs->job).text,
-                                               g_random_int(), g_random_int()));
+    Batch *batch = batch_named(directory, g_strdup_printf(TOKEN_PREFIX "%s-%08x%08x",
+                                                          job_id_text(runs->job).text,
+                                                          g_random_int(), g_random_int()));
 
     batch->identity = context_ref(identity);
     g_array_append_vals(batch->runs, runs, count);

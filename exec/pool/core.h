@@ -34,7 +34,10 @@ typedef struct {
     JobSpec *spec;   /* until the engine may have it */
     char *refusal;   /* why it cannot be submitted */
     bool goes_alone; /* a batch with it was refused */
-    Batch *batch;    /* from then on */
+    bool is_offered; /* it is in the submission that is under way */
+    guint deferrals; /* how often the engine has put it off */
+    gint64 retry_us;
+    Batch *batch; /* from then on */
     guint index;
     char *engine_id;
 
@@ -61,9 +64,11 @@ typedef struct {
     gint64 until_us;
     gint64 delay_us;
     char *problem;
+    bool is_answer; /* the problem is no failure of the engine, and only some jobs' */
 } Backoff;
 
-/* One owner's dealings with the engine, one at a time, so no answer is older than an order. */
+/* One owner's dealings with the engine. Orders and queries go one at a time, so no answer is older
+ * than an order. Submissions go beside them, since one can take minutes. */
 struct OwnerSession {
     Pool *pool;
     Context *identity;
@@ -72,9 +77,12 @@ struct OwnerSession {
     GPtrArray *spent; /* Batch: those to clear away */
     OwnerWorker *worker;
     GPtrArray *involved; /* the runs that the worker is about */
+    OwnerWorker *submitter;
+    gint64 submitting_us; /* since when */
     guint timer;
-    gint64 query_us;
-    gint64 query_delay_us;
+    gint64 query_us; /* the next is not before this */
+    gint64 spool_us; /* when to read the spools next */
+    gint64 spool_delay_us;
     guint batch_limit; /* 0, or the size to try since the engine had no room for a batch */
     Backoff submitting;
     Backoff asking;
@@ -91,13 +99,12 @@ struct Pool {
     GHashTable *runs;     /* RunId to PoolRun, until it is forgotten */
     GHashTable *sessions; /* by uid */
     GPtrArray *batches;
+    guint largest_batch; /* 0, or the engine's own limit */
 
     GPtrArray *machines;
     OwnerWorker *poll;
-    bool poll_again; /* something has happened while it is under way */
     guint poll_timer;
     gint64 polled_us;
-    gint64 poll_took_us;
     char *poll_problem;
 
     ExecFacts facts;
@@ -138,21 +145,21 @@ OwnerSession *owner_session_get(Pool *pool, Context *identity);
 void owner_session_free(OwnerSession *session);
 /* Has it look for work, from the main loop. */
 void owner_session_wake(OwnerSession *session);
-/* Something has happened, so more may: the next query comes soon. */
+/* Something has happened, so more may: the spools are read again soon. */
 void owner_session_hurry(OwnerSession *session);
+void owner_session_back_off(OwnerSession *session, Backoff *backoff, const GError *error);
 void owner_session_work_done(OwnerSession *session, Backoff *backoff, const GError *error);
 PoolRun *pool_run_new(OwnerSession *session, RunId id);
 void pool_run_end(PoolRun *run, Outcome outcome);
 Outcome outcome_unknown(EndCause cause, const char *message);
 
+void owner_session_submit(OwnerSession *session);
 /* Each of these starts a worker if it has work to do, and says whether it did. */
-bool owner_session_submit(OwnerSession *session);
 bool owner_session_give_orders(OwnerSession *session);
 bool owner_session_query(OwnerSession *session);
 
 /* machine_poll.c: the pool's machines. */
 void machine_poll_start(Pool *pool);
-void machine_poll_hurry(Pool *pool);
 
 /* runs.c, and the two members of its table that executor.c has. */
 extern const ExecOps pool_ops;

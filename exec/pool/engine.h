@@ -2,7 +2,7 @@
  * same for every engine: threads, rights, time-outs, batches, back-off and surviving a crash.
  *
  * An engine keeps no state. Operations that take an EngineCall are ordinary blocking code: each
- * runs on a worker thread, for one owner, and never beside another for that owner. */
+ * runs on a worker thread, for one owner. Only a submission runs beside another of that owner's. */
 #pragma once
 
 #include "exec/exec.h"
@@ -11,6 +11,7 @@
 /* All that is done through `files` is done as the owner, and fails once the call's time is up. */
 typedef struct {
     UserFiles *files;
+    guint largest_batch; /* with E2BIG from submit(), if the engine tells its limit */
 } EngineCall;
 
 /* Runs one of the engine's commands, found in the daemon's PATH. `output` may be NULL. A command
@@ -29,8 +30,10 @@ typedef struct {
     gint64 cpus;
     gint64 gpus;
     gint64 disk_kib; /* 0 if it asks for none */
+    MemoryOption memory_option;
 
     /* describe() does not get the rest. */
+    const char *name;               /* for people; it is the user's text */
     const char *description;        /* what describe() made of it */
     const char *const *argv;        /* argv[0] is Cmd: a path from `directory`, or else in PATH */
     const char *const *environment; /* all of it */
@@ -40,6 +43,8 @@ typedef struct {
     const char *out;       /* a kept output exists already, and is the owner's */
     const char *err;
 } EngineJob;
+
+#define TOKEN_PREFIX "jobfs-"
 
 /* One submission. A job is known by the token and its index in `jobs`, before it has an id. */
 typedef struct {
@@ -68,6 +73,7 @@ typedef struct {
     /* NULL if it is not known whether the submission arrived: look for the token, among finished
      * jobs too, and fill this in if it did. */
     char *id;
+    bool was_running; /* by an earlier answer */
 
     /* These start as ENGINE_UNKNOWN, NULL, 0 and false, with every figure and exit_code at -1. */
     EngineState state;
@@ -81,6 +87,7 @@ typedef struct {
      * only if the engine stopped it for memory; END_SETUP_FAILED holds it with `hold_code`, as for
      * a time limit; END_LOST runs it again. hold_code also counts with ENGINE_HELD. */
     Outcome outcome;
+    bool is_unmeasured; /* earlier figures of its memory missed most of it */
     /* It has ended for us, but stays in the engine's queue (say, held for memory) until it is
      * cancelled, which the core does once the outcome is stored. */
     bool lingers;
@@ -104,6 +111,7 @@ typedef struct Engine {
     const char *const *variables;
     bool can_suspend;
     bool can_signal;
+    bool names_batches; /* all the jobs of a batch show under the first one's name */
     bool mixes_batches; /* jobs whose descriptions differ may share a batch */
     /* If not NULL, this decides instead which jobs share a batch. On the main loop. */
     bool (*may_join)(const EngineJob *first, const EngineJob *other);
@@ -117,16 +125,24 @@ typedef struct Engine {
      * `machines` is NULL when the text is only to be compared. */
     int (*describe)(const EngineJob *job, const GPtrArray *machines, GString *out, GError **error);
 
-    /* Fills ids[0] to ids[count - 1]. All are submitted or none. EINVAL: the engine refuses them,
-     * and they are held with the message (those of a mixed batch are first tried one by one).
-     * EAGAIN: nothing was submitted, and it is worth trying later. After any other failure, such as
-     * a time-out, the core asks query() whether they arrived. */
+    /* Fills ids[0] to ids[count - 1]. All are submitted or none. With these, none was:
+     *   EINVAL  it refuses them, and they are held with the message (those of a mixed batch are
+     *           first tried one by one)
+     *   EBUSY   it refuses them for a cause that may pass: like EINVAL, after a few more tries
+     *   EDQUOT  it has no room for them now, or not for so many
+     *   E2BIG   it never takes so many at once
+     *   EAGAIN  it cannot be reached
+     * After any other failure, such as a time-out, the core asks query() whether they arrived. */
     int (*submit)(EngineCall *call, const EngineBatch *batch, char **ids, GError **error);
 
     /* Answers for all of one owner's jobs, with a fixed number of commands. It must fail, and not
      * answer ENGINE_UNKNOWN, when the engine cannot be asked. A job that has ended gets the same
      * answer for as long as its spool lasts, if at all possible. */
     int (*query)(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error);
+
+    /* Like query(), but from the spool alone, so it costs the engine nothing. It tells only of a
+     * start, and of an end that the engine can add nothing to. May be NULL. */
+    int (*read_spool)(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error);
 
     /* `ids` ends in NULL. Succeeds also if some of the jobs are gone, or the order does not apply
      * to them or is denied; fails, to be repeated, only if the engine could not be reached. */

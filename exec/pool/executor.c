@@ -6,22 +6,45 @@
 
 /* So that slots/ is full from the first look, unless the engine is down. */
 #define FIRST_MACHINE_POLL_US (2 * G_USEC_PER_SEC)
+#define SLOW_SUBMISSION_INTERVALS 2
 
 const Engine *const pool_engines[] = {
     [POOL_SLURM] = &slurm_engine, [POOL_HTCONDOR] = &htcondor_engine};
+
+static const char *submitting_problem(const OwnerSession *session)
+{
+    gint64 taken_us = g_get_monotonic_time() - session->submitting_us;
+
+    if (session->submitter && taken_us > session->pool->interval_us * SLOW_SUBMISSION_INTERVALS)
+        return "it has yet to answer a submission";
+    return session->unsent->len + session->sent->len > 0 ? session->submitting.problem : NULL;
+}
 
 static const char *owner_session_problem(const OwnerSession *session)
 {
     if (session->asking.problem && session->sent->len > 0)
         return session->asking.problem;
-    return session->unsent->len > 0 ? session->submitting.problem : NULL;
+    return submitting_problem(session);
 }
 
-const char *pool_problem(const Pool *pool, uid_t owner)
+const char *pool_problem(const Pool *pool, uid_t owner, bool is_with_engine)
 {
     const OwnerSession *session = g_hash_table_lookup(pool->sessions, GUINT_TO_POINTER(owner));
 
-    return session ? owner_session_problem(session) : NULL;
+    if (!session || is_with_engine)
+        return session ? session->asking.problem : NULL;
+
+    const char *problem = owner_session_problem(session);
+    return problem == session->submitting.problem && session->submitting.is_answer ? NULL : problem;
+}
+
+gint64 pool_total(const Pool *pool, const char *attribute)
+{
+    gint64 sum = 0;
+
+    for (guint i = 0; i < pool->machines->len; i++)
+        sum += ad_int(pool->machines->pdata[i], attribute, 0);
+    return sum;
 }
 
 static gboolean has_problem(gpointer uid G_GNUC_UNUSED, gpointer session,
@@ -70,6 +93,7 @@ int pool_configure(Executor *executor, const Config *config, GError **error G_GN
 
     g_clear_pointer(&pool->config.attributes, ad_unref);
     pool->config = config->pool;
+    pool->largest_batch = 0;
     pool->interval_us = config->pool.poll_interval_s * G_USEC_PER_SEC;
     ad_ref(pool->config.attributes);
     return 0;

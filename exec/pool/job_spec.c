@@ -44,6 +44,7 @@ static EngineJob request_of(const Pool *pool, const Ad *ad)
         .cpus = ad_int(ad, ATTR_CpusProvisioned, 1),
         .gpus = ad_int(ad, ATTR_GPUsProvisioned, 0),
         .disk_kib = ad_int(ad, ATTR_DiskProvisioned, 0),
+        .memory_option = pool->config.memory_option,
     };
 }
 
@@ -97,6 +98,7 @@ int job_spec_new(Pool *pool, const Launch *launch, JobSpec **spec, GError **erro
     int result = pool->engine->describe(&job, pool->machines, description, error);
 
     job.run = launch->run;
+    job.name = ad_string_or_empty(job.ad, NOTE_POOL_NAME);
     job.description = g_string_free(description, FALSE);
     job.argv = (const char *const *)g_strdupv((char **)launch->argv);
     job.environment = (const char *const *)whole_environment(launch);

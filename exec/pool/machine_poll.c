@@ -5,16 +5,13 @@
 #include "conf/backport.h"
 #include "exec/pool/core.h"
 
-/* In poll intervals, while none of our jobs comes or goes. */
-#define QUIET_INTERVALS 12
-/* A long list is asked for less often. */
-#define REST_PER_POLL_TIME 50
+/* In poll intervals. */
+#define FRESH_INTERVALS 12
 
 typedef struct {
     Pool *pool;
     const Engine *engine;
     GPtrArray *ads;
-    gint64 started_us;
 } MachinePoll;
 
 static void machine_poll_free(gpointer data)
@@ -37,35 +34,29 @@ static int list(EngineCall *call, void *data, GError **error)
     return result;
 }
 
+/* With no job to follow or to place, nobody needs the list until somebody reads it. */
 static gboolean on_due(gpointer data)
 {
-    ((Pool *)data)->poll_timer = 0;
-    machine_poll_start(data);
+    Pool *pool = data;
+
+    if (pool->machines->len > 0 && g_hash_table_size(pool->runs) == 0 &&
+        !pool->listener->awaits_machines(pool->base.listener_data))
+        return G_SOURCE_CONTINUE;
+    machine_poll_start(pool);
     return G_SOURCE_REMOVE;
-}
-
-static void plan(Pool *pool, gint64 intervals)
-{
-    gint64 interval_us = pool->interval_us;
-    gint64 due_us = pool->polled_us + CLAMP(pool->poll_took_us * REST_PER_POLL_TIME,
-                                            intervals * interval_us, QUIET_INTERVALS * interval_us);
-
-    g_clear_handle_id(&pool->poll_timer, g_source_remove);
-    pool->poll_timer =
-        g_timeout_add((guint)(MAX(due_us - g_get_monotonic_time(), 0) / 1000), on_due, pool);
 }
 
 static void on_listed(void *data, const GError *error)
 {
     MachinePoll *poll = data;
     Pool *pool = poll->pool;
+    gint64 intervals = error && pool->machines->len == 0 ? 2 : FRESH_INTERVALS;
 
     pool->poll = NULL;
     pool->polled_us = g_get_monotonic_time();
-    pool->poll_took_us = pool->polled_us - poll->started_us;
     g_free(pool->poll_problem);
     pool->poll_problem = error ? g_strdup(error->message) : NULL;
-    plan(pool, pool->poll_again || error ? 1 : QUIET_INTERVALS);
+    pool->poll_timer = g_timeout_add((guint)(intervals * pool->interval_us / 1000), on_due, pool);
     if (error)
         return;
 
@@ -79,19 +70,18 @@ static void on_listed(void *data, const GError *error)
 void machine_poll_start(Pool *pool)
 {
     static const OwnerWorkerKind polling = {list, on_listed, machine_poll_free, false};
-    MachinePoll poll = {pool, pool->engine, ads_new(), g_get_monotonic_time()};
+    MachinePoll poll = {pool, pool->engine, ads_new()};
     Context daemon = {.uid = geteuid(), .gid = getegid(), .umask = 022};
 
-    pool->poll_again = false;
+    g_clear_handle_id(&pool->poll_timer, g_source_remove);
     pool->poll = owner_worker_start(pool, &daemon, &polling, memory_dup(&poll, sizeof poll));
 }
 
-void machine_poll_hurry(Pool *pool)
+void pool_refresh_machines(Pool *pool)
 {
-    if (pool->poll)
-        pool->poll_again = true;
-    else
-        plan(pool, 1);
+    if (!pool->poll &&
+        g_get_monotonic_time() - pool->polled_us > FRESH_INTERVALS * pool->interval_us)
+        machine_poll_start(pool);
 }
 
 bool pool_machine_meets(const Ad *machine, const Ad *job, gint64 now_s)

@@ -2,7 +2,7 @@
 #include "exec/pool/core.h"
 
 /* In parts of the poll interval. */
-#define SOONEST_QUERY_DIVISOR 10
+#define SOONEST_LOOK_DIVISOR 10
 #define LONGEST_BACKOFF_FACTOR 12
 
 static void pool_run_free(gpointer data)
@@ -83,7 +83,7 @@ static void drop_finished(OwnerSession *session, GPtrArray *runs)
 
     for (guint i = 0; i < runs->len; i++) {
         PoolRun *run = runs->pdata[i];
-        if (!run->batch)
+        if (!run->batch && !run->is_offered)
             end_if_not_to_go(run);
         if (!run->is_forgotten || !run->is_gone) {
             runs->pdata[kept++] = run;
@@ -99,6 +99,7 @@ static void drop_finished(OwnerSession *session, GPtrArray *runs)
 void owner_session_free(OwnerSession *session)
 {
     owner_worker_abandon(session->worker);
+    owner_worker_abandon(session->submitter);
     g_clear_handle_id(&session->timer, g_source_remove);
     drop_finished(session, session->sent);
     g_ptr_array_set_free_func(session->unsent, pool_run_free);
@@ -131,25 +132,26 @@ static void on_erased(void *data, const GError *error)
     owner_session_work_done(session, NULL, error);
 }
 
-static bool clear_away(OwnerSession *session)
+static void clear_away(OwnerSession *session)
 {
     static const OwnerWorkerKind erasing = {.work = erase_spent, .done = on_erased};
 
     if (session->spent->len > 0)
         session->worker = owner_worker_start(session->pool, session->identity, &erasing, session);
-    return session->worker != NULL;
 }
 
 static gint64 next_work_us(const OwnerSession *session)
 {
     gint64 next_us = G_MAXINT64;
 
-    for (guint i = 0; i < session->sent->len && next_us == G_MAXINT64; i++)
+    for (guint i = 0; !session->worker && i < session->sent->len && next_us == G_MAXINT64; i++)
         if (!((PoolRun *)session->sent->pdata[i])->is_gone)
-            next_us = MAX(session->query_us, session->asking.until_us);
-    for (guint i = 0; i < session->unsent->len; i++)
-        if (!((PoolRun *)session->unsent->pdata[i])->is_gone)
-            return MIN(next_us, session->submitting.until_us);
+            next_us = MIN(session->spool_us, MAX(session->query_us, session->asking.until_us));
+    for (guint i = 0; !session->submitter && i < session->unsent->len; i++) {
+        const PoolRun *run = session->unsent->pdata[i];
+        if (!run->is_gone)
+            next_us = MIN(next_us, MAX(run->retry_us, session->submitting.until_us));
+    }
     return next_us;
 }
 
@@ -158,13 +160,14 @@ static gboolean step(gpointer data)
     OwnerSession *session = data;
 
     session->timer = 0;
-    if (session->worker)
-        return G_SOURCE_REMOVE;
     drop_finished(session, session->unsent);
-    drop_finished(session, session->sent);
-    if (owner_session_give_orders(session) || owner_session_query(session) ||
-        owner_session_submit(session) || clear_away(session))
-        return G_SOURCE_REMOVE;
+    if (!session->worker) {
+        drop_finished(session, session->sent);
+        if (!owner_session_give_orders(session) && !owner_session_query(session))
+            clear_away(session);
+    }
+    if (!session->submitter)
+        owner_session_submit(session);
 
     gint64 next_us = next_work_us(session);
     if (next_us != G_MAXINT64 && !session->timer)
@@ -181,23 +184,25 @@ void owner_session_wake(OwnerSession *session)
 
 void owner_session_hurry(OwnerSession *session)
 {
-    gint64 now_us = g_get_monotonic_time();
+    gint64 soon_us;
 
-    session->query_delay_us = session->pool->interval_us / SOONEST_QUERY_DIVISOR;
-    if (session->query_us < now_us - session->query_delay_us ||
-        session->query_us > now_us + session->query_delay_us)
-        session->query_us = now_us + session->query_delay_us;
-    machine_poll_hurry(session->pool);
+    session->spool_delay_us = session->pool->interval_us / SOONEST_LOOK_DIVISOR;
+    soon_us = g_get_monotonic_time() + session->spool_delay_us;
+    session->spool_us = MIN(session->spool_us, soon_us);
+    /* At once, a query would learn only that the engine has not looked at a new job yet. */
+    if (session->query_us < soon_us - session->pool->interval_us)
+        session->query_us = session->spool_us = soon_us;
 }
 
-static void back_off(const Pool *pool, Backoff *backoff, const GError *error)
+void owner_session_back_off(OwnerSession *session, Backoff *backoff, const GError *error)
 {
+    const Pool *pool = session->pool;
     gint64 interval_us = pool->interval_us;
 
     if (error && !backoff->problem)
         g_message("%s: %s", pool->engine->title, error->message);
     if (!error && backoff->problem)
-        g_message("%s answers again", pool->engine->title);
+        g_message("the trouble with %s is over", pool->engine->title);
     g_free(backoff->problem);
     backoff->problem = error ? g_strdup(error->message) : NULL;
     backoff->delay_us =
@@ -209,7 +214,7 @@ static void back_off(const Pool *pool, Backoff *backoff, const GError *error)
 void owner_session_work_done(OwnerSession *session, Backoff *backoff, const GError *error)
 {
     if (backoff)
-        back_off(session->pool, backoff, error);
+        owner_session_back_off(session, backoff, error);
     session->worker = NULL;
     g_ptr_array_set_size(session->involved, 0);
     owner_session_wake(session);

@@ -115,7 +115,7 @@ OwnerWorker *owner_worker_start(const Pool *pool, const Context *identity,
         getrlimit(i, &context->rlimits[i]);
     *worker = (OwnerWorker){.kind = kind,
                             .data = data,
-                            .call = {user_files_new(context)},
+                            .call.files = user_files_new(context),
                             .thread = worker_new(work, finish, worker),
                             .timeout_s = (guint)pool->config.timeout_s};
     worker->timer = g_timeout_add(worker->timeout_s * 1000, give_up, worker);

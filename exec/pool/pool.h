@@ -8,6 +8,7 @@
 
 /* Marks a job as the pool's, and names its +Attributes, with commas between. */
 #define NOTE_POOL_CUSTOM ".PoolCustom"
+#define NOTE_POOL_NAME ".PoolName" /* what the engine is to call it */
 
 typedef struct Pool Pool;
 typedef struct Engine Engine;
@@ -35,6 +36,8 @@ typedef struct {
     /* When it changes, and once after `adopt`. PLACE_RUNNING comes before any usage or exit. */
     void (*placed)(void *data, RunId run, const RunPlace *place);
     void (*machines_changed)(void *data);
+    /* Whether a job is kept from the engine until the machines change. */
+    bool (*awaits_machines)(void *data);
 } PoolListener;
 
 typedef struct {
@@ -55,12 +58,13 @@ int pool_new(const Engine *engine, const Config *config, const char *state_direc
              Executor *local, Pool **pool, GError **error);
 void pool_free(Pool *pool);
 
-/* The local and scheduler universes, such as a DAG's scripts, belong on the submit host. */
+/* By default, the local and scheduler universes do, such as a DAG's scripts. */
 static inline bool pool_runs_here(const Ad *job)
 {
     gint64 universe = ad_int(job, ATTR_JobUniverse, 0);
 
-    return universe == 7 || universe == 12;
+    return ad_bool(job, ATTR_RunLocally,
+                   universe == UNIVERSE_SCHEDULER || universe == UNIVERSE_LOCAL);
 }
 
 Executor *pool_executor(Pool *pool);
@@ -68,8 +72,12 @@ void pool_listen(Pool *pool, const PoolListener *listener, void *data);
 PoolFacts pool_facts(const Pool *pool);
 /* `key value` lines for the `status` file. */
 void pool_print_status(const Pool *pool, GString *out);
-/* Why the owner's jobs cannot be handed over or followed just now, or NULL. */
-const char *pool_problem(const Pool *pool, uid_t owner);
+/* Why the owner's jobs cannot be followed just now, or else handed over; or NULL. */
+const char *pool_problem(const Pool *pool, uid_t owner, bool is_with_engine);
+/* Asks for the machines again if the list is old, as it gets while there are no jobs. */
+void pool_refresh_machines(Pool *pool);
+/* The sum of an attribute over the machines. */
+gint64 pool_total(const Pool *pool, const char *attribute);
 
 /* Whether the machine, were it empty, would meet the job's Requirements. */
 bool pool_machine_meets(const Ad *machine, const Ad *job, gint64 now_s);

@@ -6,14 +6,17 @@
  * system may not show a result yet, so a run must stay unknown this long to count as lost. */
 #define MISSING_INTERVALS 2
 #define CANCEL_AGAIN_INTERVALS 6
-/* A slow engine is kept busy with our queries for at most a part of its time. */
+/* A slow file system is kept busy with our reading for at most a part of its time. */
 #define REST_PER_QUERY_TIME 4
+/* Queries leave this part of the allowance to the list of machines. */
+#define MACHINES_SHARE_DIVISOR 8
 
 typedef struct {
     OwnerSession *session;
     const Engine *engine;
     GPtrArray *statuses;
     gint64 asked_us;
+    bool is_of_spool;
 } Query;
 
 static void status_free(gpointer data)
@@ -36,8 +39,8 @@ static int ask(EngineCall *call, void *data, GError **error)
 {
     const Query *query = data;
 
-    return query->engine->query(call, (EngineStatus **)query->statuses->pdata, query->statuses->len,
-                                error);
+    return (query->is_of_spool ? query->engine->read_spool : query->engine->query)(
+        call, (EngineStatus **)query->statuses->pdata, query->statuses->len, error);
 }
 
 static gint64 intervals_us(const PoolRun *run, gint64 count)
@@ -128,7 +131,10 @@ static void hear_end(PoolRun *run, const EngineStatus *status)
         outcome.cause = END_STOPPED;
     outcome.message =
         is_removed && was_ours ? "it started just as it was being withdrawn" : status->reason;
-    if (outcome.usage.peak_memory_kib < run->usage.peak_memory_kib)
+    if (status->is_unmeasured && outcome.cause == END_EXITED)
+        outcome.message = "RunWarning=its memory use is not known, since its work ran in "
+                          "steps that were too short or on other nodes\n";
+    else if (outcome.usage.peak_memory_kib < run->usage.peak_memory_kib)
         outcome.usage = run->usage;
     pool_run_end(run, outcome);
 }
@@ -145,6 +151,9 @@ static bool hear(PoolRun *run, const EngineStatus *status, const Query *query)
         return hear_missing(run, query);
     run->missing_us = 0;
     run->is_unheard = false;
+    /* A submission that seemed to fail has arrived. */
+    if (!run->engine_id && run->session->unsent->len == 0)
+        owner_session_back_off(run->session, &run->session->submitting, NULL);
     if (!run->engine_id)
         run->engine_id = g_strdup(status->id);
     insist(run, status);
@@ -162,43 +171,59 @@ static bool hear(PoolRun *run, const EngineStatus *status, const Query *query)
     return is_news;
 }
 
+static bool is_news_of_spool(const PoolRun *run, const EngineStatus *status)
+{
+    if (status->state == ENGINE_RUNNING)
+        return !run->has_started && status->machine;
+    return status->state == ENGINE_ENDED && status->outcome.cause == END_EXITED;
+}
+
 static void on_answered(void *data, const GError *error)
 {
     const Query *query = data;
     OwnerSession *session = query->session;
     gint64 interval_us = session->pool->interval_us;
     gint64 now_us = g_get_monotonic_time();
+    gint64 rest_us = (now_us - query->asked_us) * REST_PER_QUERY_TIME;
     bool has_news = false;
 
-    for (guint i = 0; !error && i < session->involved->len; i++)
-        has_news |= hear(session->involved->pdata[i], query->statuses->pdata[i], query);
-    session->query_delay_us += session->query_delay_us / 4;
-    if (has_news || !session->query_delay_us)
+    for (guint i = 0; !error && i < session->involved->len; i++) {
+        PoolRun *run = session->involved->pdata[i];
+        if (!query->is_of_spool || is_news_of_spool(run, query->statuses->pdata[i]))
+            has_news |= hear(run, query->statuses->pdata[i], query);
+    }
+    if (!query->is_of_spool)
+        session->query_us = now_us + interval_us + interval_us / MACHINES_SHARE_DIVISOR;
+    session->spool_delay_us += session->spool_delay_us / 4;
+    if (has_news || !session->spool_delay_us)
         owner_session_hurry(session);
-    session->query_delay_us = MIN(session->query_delay_us, interval_us);
-    session->query_us =
-        now_us + MAX(session->query_delay_us,
-                     MIN((now_us - query->asked_us) * REST_PER_QUERY_TIME, interval_us));
-    owner_session_work_done(session, &session->asking, error);
+    session->spool_delay_us = MIN(session->spool_delay_us, 2 * interval_us);
+    session->spool_us = now_us + MAX(session->spool_delay_us, rest_us);
+    owner_session_work_done(session, query->is_of_spool ? NULL : &session->asking, error);
 }
 
 bool owner_session_query(OwnerSession *session)
 {
     static const OwnerWorkerKind asking = {ask, on_answered, query_free, false};
+    const Engine *engine = session->pool->engine;
     gint64 now_us = g_get_monotonic_time();
+    bool is_of_spool = now_us < session->query_us || now_us < session->asking.until_us;
 
-    if (now_us < session->query_us || now_us < session->asking.until_us)
+    if (is_of_spool && now_us < session->spool_us)
         return false;
+    session->spool_us = G_MAXINT64;
 
     g_autoptr(GPtrArray) statuses = g_ptr_array_new_with_free_func(status_free);
     for (guint i = 0; i < session->sent->len; i++) {
         PoolRun *run = session->sent->pdata[i];
-        if (run->is_gone)
+        if (run->is_gone || (is_of_spool && (!engine->read_spool || !run->is_listed ||
+                                             run->is_stopping || run->has_ended)))
             continue;
         EngineStatus status = {.token = run->batch->token,
                                .spool = run->batch->spool,
                                .index = run->index,
                                .id = g_strdup(run->engine_id),
+                               .was_running = run->has_started,
                                .outcome = outcome_unknown(END_EXITED, NULL)};
         g_ptr_array_add(statuses, memory_dup(&status, sizeof status));
         g_ptr_array_add(session->involved, run);
@@ -206,7 +231,7 @@ bool owner_session_query(OwnerSession *session)
     if (statuses->len == 0)
         return false;
 
-    Query query = {session, session->pool->engine, g_steal_pointer(&statuses), now_us};
+    Query query = {session, engine, g_steal_pointer(&statuses), now_us, is_of_spool};
     session->worker = owner_worker_start(session->pool, session->identity, &asking,
                                          memory_dup(&query, sizeof query));
     return true;

@@ -1,5 +1,7 @@
 #include "exec/pool/shell.h"
 
+#include "conf/jobad.h"
+
 void shell_append_word(GString *out, const char *before, const char *word)
 {
     g_autofree char *quoted = g_shell_quote(word);
@@ -44,7 +46,11 @@ void shell_append_environment(GString *out, const EngineJob *job,
         if (is_the_nodes(job, *variable) || g_str_has_prefix(*variable, "PWD="))
             continue;
         if (has_shell_name(*variable)) {
-            shell_append_word(out, "\n    command export ", *variable);
+            g_autofree char *name = g_strndup(*variable, strcspn(*variable, "="));
+            g_string_append(out, "\n    ");
+            if (jobad_inherits_host_variable(job->ad, name))
+                g_string_append_printf(out, "[ -n \"$%s\" ] || ", name);
+            shell_append_word(out, "command export ", *variable);
             g_string_append(out, " 2>/dev/null");
         } else if (strchr(*variable, '=') > *variable && !strchr(job->argv[0], '=')) {
             shell_append_word(odd, odd->len ? " " : " /usr/bin/env -- ", *variable);

@@ -3,6 +3,7 @@
 
 #include "sched/core/index.h"
 #include "sched/dag/hooks.h"
+#include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
 #include "sched/pool/model.h"
 #include "sched/run/run.h"
@@ -89,6 +90,9 @@ void pool_hand_over(Job *job)
     g_auto(GStrv) words = NULL;
 
     if (request) {
+        g_autofree char *like = job_kind_name(job->ad);
+        job_set_string(job, NOTE_POOL_NAME,
+                       ad_string(job->ad, ATTR_Name) ?: ad_string(job->ad, ATTR_JobBatchName) ?: like);
         job_set_string(job, NOTE_POOL_CUSTOM, ad_string(provided, NOTE_POOL_CUSTOM));
         for (guint kind = 0; kind < NEED_COUNT; kind++) {
             const char *name = need_kinds[kind].provisioned;
@@ -121,7 +125,7 @@ static bool must_stop(const Job *job)
 
     g_autofree char *process = digest_process(job);
     return job_flag(job, NOTE_FORGETTING) || job_expr(job, NOTE_WAITING) ||
-           !reads(job, NOTE_POOL_PROCESS, process);
+           pool_runs_here(job->ad) || !reads(job, NOTE_POOL_PROCESS, process);
 }
 
 static bool must_withdraw(const Job *job)
@@ -150,9 +154,9 @@ static void settle_waiting(Job *job)
 
 static void forget_engine(Job *job)
 {
-    static const char *const notes[] = {NOTE_POOL_CUSTOM,   NOTE_POOL_PROCESS, NOTE_POOL_REQUEST,
-                                        NOTE_POOL_REASON,   NOTE_POOL_HELD,    NOTE_POOL_RELEASE,
-                                        NOTE_POOL_HOPELESS, NOTE_POOL_WITHDRAW};
+    static const char *const notes[] = {NOTE_POOL_CUSTOM,   NOTE_POOL_PROCESS,  NOTE_POOL_REQUEST,
+                                        NOTE_POOL_REASON,   NOTE_POOL_HELD,     NOTE_POOL_RELEASE,
+                                        NOTE_POOL_HOPELESS, NOTE_POOL_WITHDRAW, NOTE_POOL_NAME};
 
     for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
         job_unset(job, notes[i]);
@@ -176,10 +180,12 @@ void pool_queue(Job *job, bool may_start)
     if (ad_string(job->ad, NOTE_POOL_REFUSED))
         settle_refused(job);
 
-    if (may_start)
+    if (may_start) {
+        pool_refresh_machines(job_sched(job)->pool->pool);
         pending_join(job);
-    else
+    } else {
         pending_leave(job);
+    }
     if (job->claim && !job_slot(job) && !job_int(job, NOTE_STOPPING))
         settle_waiting(job);
 }

@@ -150,6 +150,7 @@ void pool_take_machines(Sched *sched)
 
 GHashTable *pool_machines(const Sched *sched)
 {
+    pool_refresh_machines(sched->pool->pool);
     return sched->pool->machines;
 }
 

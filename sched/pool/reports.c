@@ -144,6 +144,14 @@ static void mend_memory_kill(const Job *job, Outcome *outcome)
     }
 }
 
+/* What was measured of this run missed its work, and would make bad advice. */
+static void forget_figures(Job *job, const Outcome *outcome)
+{
+    for (const Attribute *const *row = attributes_with(IS_PEAK); *row; row++)
+        job_unset(job, (*row)->name);
+    job->run->usage = outcome->usage;
+}
+
 static void on_ended(void *data, RunId id, const Outcome *outcome)
 {
     Job *job = job_of_run(data, id);
@@ -154,6 +162,8 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
     } else if (job) {
         if (outcome->cause == END_MEMORY)
             mend_memory_kill(job, &mended);
+        if (outcome->cause == END_EXITED && outcome->message && outcome->usage.peak_memory_kib < 0)
+            forget_figures(job, outcome);
         /* The two clocks are different machines'. */
         if (mended.ended_us > 0)
             mended.ended_us =
@@ -172,5 +182,10 @@ static void on_machines_changed(void *data)
     transaction_flush_soon(data);
 }
 
+static bool awaits_machines(void *data)
+{
+    return g_hash_table_size(((Sched *)data)->pool->hopeless) > 0;
+}
+
 const PoolListener pool_listener = {
-    {.usage = on_usage, .ended = on_ended}, on_placed, on_machines_changed};
+    {.usage = on_usage, .ended = on_ended}, on_placed, on_machines_changed, awaits_machines};

@@ -14,13 +14,15 @@ typedef enum {
     WAITS_BETWEEN_STARTS,
     WAITS_IN_LINE,
     WAITS_FOR_ENGINE,
+    WAITS_FOR_ROOM,
     WAITS_TO_GO,
     WAITS_IN_ENGINE,
 } Wait;
 
 static const char *problem_of(const Job *job)
 {
-    return pool_problem(job_sched(job)->pool->pool, job->owner->uid);
+    return pool_problem(job_sched(job)->pool->pool, job->owner->uid,
+                        job_expr(job, ATTR_EngineJobId) != NULL);
 }
 
 static Wait wait_of(const Job *job)
@@ -39,7 +41,9 @@ static Wait wait_of(const Job *job)
                    : WAITS_IN_LINE;
     if (job_expr(job, ATTR_EngineJobId))
         return WAITS_IN_ENGINE;
-    return problem_of(job) ? WAITS_FOR_ENGINE : WAITS_TO_GO;
+    if (problem_of(job))
+        return WAITS_FOR_ENGINE;
+    return job_expr(job, NOTE_POOL_REASON) ? WAITS_FOR_ROOM : WAITS_TO_GO;
 }
 
 /* NEED_COUNT if no one resource is to blame. */
@@ -103,6 +107,9 @@ static char *describe(const Job *job, Wait wait)
     case WAITS_FOR_ENGINE:
     case WAITS_TO_GO:
         return g_strdup_printf("it is being handed to %s", title);
+    case WAITS_FOR_ROOM:
+        return g_strdup_printf("%s does not take it for now, and jobfs keeps trying: %s", title,
+                               reason);
     case NEVER_STARTS:
     case WAITS_IN_ENGINE:
         break;
@@ -196,6 +203,7 @@ void pool_explain_idle_briefly(const Job *job, GString *out)
         [WAITS_BETWEEN_STARTS] = "not yet: backing off",
         [WAITS_IN_LINE] = "not yet: pool.max_jobs",
         [WAITS_FOR_ENGINE] = "not yet: engine unavailable",
+        [WAITS_FOR_ROOM] = "not yet: not taken by ",
         [WAITS_TO_GO] = "not yet: submitting",
         [WAITS_IN_ENGINE] = "not yet: ",
     };
@@ -204,6 +212,8 @@ void pool_explain_idle_briefly(const Job *job, GString *out)
     g_string_append(out, words[wait]);
     if (wait == NEVER_STARTS || wait == WAITS_IN_ENGINE)
         append_code(job, out);
+    else if (wait == WAITS_FOR_ROOM)
+        g_string_append(out, pool_facts_of(job).title);
     else if (wait == NEVER_FITS && short_kind(job) < NEED_COUNT)
         g_string_append(out, need_kinds[short_kind(job)].request);
     else if (wait == NEVER_FITS)

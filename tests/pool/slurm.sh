@@ -150,6 +150,6 @@ test_shared_tree_submits_as_the_owner() {
     assert_ends one completed
     assert_reads "$Q/jobs/one/stdout" pool1
     assert_eq "$(slurm_says two %u)" pool2
-    assert_fails as pool1 sh -c "cat $STATE/pool/$(slurm_says two %j)/0.job"
+    assert_fails as pool1 sh -c "cat $STATE/pool/$(slurm_says two %j | sed 's/^two\.//')/0.job"
     assert_has "$SCRATCH/output" 'Permission denied'
 }

@@ -83,6 +83,7 @@ START_TEST(stored_digests_keep_their_order)
                               "TransferExecutable TransferInput TransferOutput "
                               "TransferOutputRemaps OutputDestination PreserveRelativePaths ");
     ck_assert_str_eq(request,
+                     "x509userproxy ScitokensFile OAuthServicesNeeded "
                      "Requirements Rank JobPrio KillSig HoldKillSig RemoveKillSig KillSigTimeout "
                      "StreamOut StreamErr ContainerImage DockerImage AcctGroup AcctGroupUser "
                      "JobBatchName ConcurrencyLimits RequireGPUs GPUsMinCapability "

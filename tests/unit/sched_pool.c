@@ -409,7 +409,8 @@ START_TEST(why_advises_a_job_that_fits_no_machine)
     assert_brief(submit("+Partition=long"), "never: no such machine");
 
     engine_state.memory_mib = 9000;
-    machine_poll_hurry(sim->pool);
+    sim->pool->polled_us = 0;
+    pool_refresh_machines(sim->pool);
     SimulatedJob *theirs = given(0);
     ck_assert(!job_never_starts(job(id)));
     theirs->status.is_hopeless = true;

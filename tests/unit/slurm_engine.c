@@ -215,8 +215,11 @@ START_TEST(only_a_sure_failure_is_submitted_again)
 {
     ck_assert_int_eq(slurm_judge_failure("Unable to contact slurm controller (connect failure)"),
                      EAGAIN);
-    ck_assert_int_eq(slurm_judge_failure("Invalid job array specification"), EAGAIN);
-    ck_assert_int_eq(slurm_judge_failure("QOSMaxSubmitJobPerUserLimit\nJob violates"), EAGAIN);
+    ck_assert_int_eq(slurm_judge_failure("Invalid job array specification"), E2BIG);
+    ck_assert_int_eq(slurm_judge_failure("QOSMaxSubmitJobPerUserLimit\nJob violates"), EDQUOT);
+    ck_assert_int_eq(slurm_judge_failure("Unable to connect to database"), EAGAIN);
+    ck_assert_int_eq(slurm_judge_failure("I/O error writing script/environment to file"), EAGAIN);
+    ck_assert_int_eq(slurm_judge_failure("Unspecified error"), EBUSY);
     ck_assert_int_eq(slurm_judge_failure("Socket timed out on send/recv operation"), EIO);
     ck_assert_int_eq(slurm_judge_failure("Unable to contact slurm controller (receive failure)"),
                      EIO);

@@ -52,10 +52,11 @@ static int judge_failure(EngineCall *call, const EngineBatch *batch, const GErro
         return EAGAIN;
     if (!has_left_no_trace(call, batch))
         return EIO;
-    return g_regex_match_simple("MAX_JOBS_(PER_OWNER|SUBMITTED)|ended with signal",
-                                failure->message, G_REGEX_RAW, 0)
-               ? EAGAIN
-               : EINVAL;
+    if (strstr(failure->message, "MAX_JOBS_PER_SUBMISSION"))
+        return E2BIG;
+    if (g_regex_match_simple("MAX_JOBS_(PER_OWNER|SUBMITTED)", failure->message, G_REGEX_RAW, 0))
+        return EDQUOT;
+    return strstr(failure->message, "ended with signal") ? EAGAIN : EINVAL;
 }
 
 static int submit(EngineCall *call, const EngineBatch *batch, char **ids, GError **error)
@@ -134,6 +135,7 @@ const Engine htcondor_engine = {
     .describe = htcondor_describe,
     .submit = submit,
     .query = htcondor_query,
+    .read_spool = htcondor_read_spool,
     .order = order,
     .machines = machines,
 };

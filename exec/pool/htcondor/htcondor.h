@@ -58,6 +58,7 @@ bool htcondor_hold_ends_it(const Ad *job);
 /* The ads of those of the owner's jobs that are ours, and that fit the constraint. */
 int htcondor_queue(EngineCall *call, const char *constraint, GPtrArray *ads, GError **error);
 int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error);
+int htcondor_read_spool(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error);
 char *htcondor_complaint_path(const char *spool, guint index);
 
 /* tools.c: runs one of HTCondor's commands. A refusal has the gist of its words, on one line. */

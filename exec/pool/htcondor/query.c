@@ -88,7 +88,7 @@ static void judge_by_log(const Ad *logged, const Ad *queued, EngineStatus *statu
         htcondor_judge(queued, status);
 }
 
-/* `jobs` are of one batch. */
+/* `jobs` are of one batch. `queued` is NULL if the queue was not asked. */
 static int consult_log(EngineCall *call, const GPtrArray *jobs, GHashTable *queued, GError **error)
 {
     g_autoptr(GHashTable) logged =
@@ -103,8 +103,11 @@ static int consult_log(EngineCall *call, const GPtrArray *jobs, GHashTable *queu
     if (result == 0)
         htcondor_parse_log(text, logged);
     for (guint i = 0; result == 0 && i < jobs->len; i++) {
-        judge_by_log(g_hash_table_lookup(logged, GUINT_TO_POINTER(statuses[i]->index)),
-                     find_queued(queued, statuses[i]), statuses[i]);
+        const Ad *job = g_hash_table_lookup(logged, GUINT_TO_POINTER(statuses[i]->index));
+        if (!queued && ad_int(job, ATTR_JobStatus, 0) == STATUS_RUNNING)
+            htcondor_judge(job, statuses[i]);
+        else
+            judge_by_log(job, queued ? find_queued(queued, statuses[i]) : NULL, statuses[i]);
         if (statuses[i]->outcome.exit_code == HTCONDOR_NOT_RUN_STATUS)
             result = hear_complaint(call, statuses[i], error);
     }
@@ -120,6 +123,32 @@ static void set_aside(GHashTable *batches, EngineStatus *status)
     g_ptr_array_add(batch, status);
 }
 
+static GHashTable *batches_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+}
+
+static int consult_logs(EngineCall *call, GHashTable *batches, GHashTable *queued, GError **error)
+{
+    GHashTableIter each;
+    gpointer batch;
+    int result = 0;
+
+    g_hash_table_iter_init(&each, batches);
+    while (result == 0 && g_hash_table_iter_next(&each, NULL, &batch))
+        result = consult_log(call, batch, queued, error);
+    return result;
+}
+
+int htcondor_read_spool(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error)
+{
+    g_autoptr(GHashTable) batches = batches_new();
+
+    for (guint i = 0; i < count; i++)
+        set_aside(batches, jobs[i]);
+    return consult_logs(call, batches, NULL, error);
+}
+
 static int compare_newest_first(gconstpointer a, gconstpointer b)
 {
     gint64 first = ad_int(*(Ad *const *)a, ATTR_ClusterId, 0);
@@ -132,11 +161,8 @@ int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GEr
 {
     g_autoptr(GPtrArray) ads = ads_new();
     g_autoptr(GHashTable) queued = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) batches =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) batches = batches_new();
     int result = htcondor_queue(call, "true", ads, error);
-    GHashTableIter each;
-    gpointer batch;
 
     /* Of two with one token, the older. */
     g_ptr_array_sort(ads, compare_newest_first);
@@ -156,8 +182,5 @@ int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GEr
         htcondor_judge(job, jobs[i]);
         jobs[i]->lingers = jobs[i]->state == ENGINE_ENDED;
     }
-    g_hash_table_iter_init(&each, batches);
-    while (result == 0 && g_hash_table_iter_next(&each, NULL, &batch))
-        result = consult_log(call, batch, queued, error);
-    return result;
+    return result < 0 ? result : consult_logs(call, batches, queued, error);
 }

@@ -69,6 +69,14 @@ static void append_choice_of_program(GString *out, const EngineJob *job)
                            taking_the_copy);
 }
 
+static void append_token(GString *out, const char *path)
+{
+    shell_append_word(out, "token=", path);
+    g_string_append(out, "\n[ ! -f \"$_CONDOR_SCRATCH_DIR/${token##*/}\" ] || "
+                         "token=$_CONDOR_SCRATCH_DIR/${token##*/}\n"
+                         "export BEARER_TOKEN_FILE=\"$token\"\n");
+}
+
 char *htcondor_script(const EngineJob *job, const char *complaint)
 {
     g_autofree char *travelling = htcondor_travelling_program(job);
@@ -78,6 +86,8 @@ char *htcondor_script(const EngineJob *job, const char *complaint)
     g_string_append(g_string_append_c(out, '\n'), giving_up);
     shell_append_command(out, job, false);
     shell_append_environment(out, job, is_set_by_htcondor);
+    if (ad_string(job->ad, ATTR_ScitokensFile))
+        append_token(out, ad_string(job->ad, ATTR_ScitokensFile));
     if (htcondor_hides_paths(job))
         append_opening(out, job);
     if (travelling || transfer_rules(job->ad).is_wanted)

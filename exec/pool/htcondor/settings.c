@@ -43,7 +43,8 @@ static char *value_of(const Ad *ad, const Attribute *row)
 
 static bool is_ours(const char *name)
 {
-    static const char *const taken[] = {HTCONDOR_TOKEN, "JobfsJob", "UserLogUseXML"};
+    static const char *const taken[] = {HTCONDOR_TOKEN, "JobfsJob", "UserLogUseXML",
+                                        ATTR_OAuthRequests};
 
     for (gsize i = 0; i < G_N_ELEMENTS(taken); i++)
         if (g_ascii_strcasecmp(name, taken[i]) == 0)
@@ -114,12 +115,28 @@ char *htcondor_travelling_program(const EngineJob *job)
 static void add_inputs(GArray *settings, const EngineJob *job)
 {
     g_autofree char *program = htcondor_travelling_program(job);
-    const char *listed = ad_string(job->ad, ATTR_TransferInput);
-    bool has_both = program && listed && *listed;
+    /* HTCondor takes a proxy along by itself, but a token only for the grid. */
+    const char *parts[] = {ad_string(job->ad, ATTR_TransferInput), program,
+                           ad_string(job->ad, ATTR_ScitokensFile)};
+    GString *list = g_string_new(NULL);
 
-    add(settings, "transfer_input_files",
-        has_both ? g_strconcat(listed, ",", program, NULL) : g_strdup(program ? program : listed),
-        0);
+    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i] && *parts[i])
+            g_string_append_printf(list, list->len ? ",%s" : "%s", parts[i]);
+    add(settings, "transfer_input_files", g_string_free(list, FALSE), 0);
+}
+
+static void add_credentials(GArray *settings, const Ad *ad)
+{
+    g_auto(GStrv) lines = g_strsplit(ad_string_or_empty(ad, ATTR_OAuthRequests), "\n", -1);
+
+    if (ad_bool(ad, ATTR_UseX509UserProxy, false))
+        add(settings, "use_x509userproxy", g_strdup("true"), HTCONDOR_OF_CLUSTER);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = g_strsplit(*line, "=", 2);
+        if (g_strv_length(parts) == 2 && strstr(parts[0], "_oauth_"))
+            add(settings, parts[0], g_strdup(parts[1]), HTCONDOR_OF_CLUSTER);
+    }
 }
 
 /* With IF_NEEDED it runs in its directory on a machine that shares our files, and else in scratch.
@@ -169,6 +186,7 @@ GArray *htcondor_settings(const EngineJob *job)
     if (job->disk_kib > 0)
         add(settings, "request_disk", g_strdup_printf("%" G_GINT64_FORMAT "K", job->disk_kib), 0);
     add_attributes(settings, job);
+    add_credentials(settings, job->ad);
     add_transfer(settings, job);
     add_paths(settings, job);
     if (job->argv)

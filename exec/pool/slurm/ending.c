@@ -9,6 +9,7 @@
 #define MARK "jobfs: "
 #define HOLD_DIRECTORY 14
 #define SHELL_SIGNAL_BASE 128
+#define TICK_US 10000 /* of /proc, on every architecture that Slurm runs on */
 
 /* What follows `start` on the first line that begins with it, or NULL. */
 static const char *line_after(const char *text, const char *start)
@@ -39,10 +40,26 @@ gint64 slurm_read_usage(const char *text, Usage *usage)
 
     if (!at)
         return 0;
-    usage->memory_kib = take_number(&at);
-    usage->peak_memory_kib = usage->peak_resident_kib = take_number(&at);
-    usage->peak_image_kib = take_number(&at);
-    return take_number(&at);
+
+    /* Older wrappers write only the first four. */
+    g_autofree char *line = g_strndup(at, strcspn(at, "\n"));
+    at = line;
+    gint64 now = take_number(&at);
+    gint64 peak = take_number(&at);
+    gint64 image = take_number(&at);
+    gint64 files = take_number(&at);
+    if (*at) {
+        gint64 user = take_number(&at);
+        gint64 system = take_number(&at);
+        usage->user_cpu_us = MIN(user, G_MAXINT64 / TICK_US) * TICK_US;
+        usage->system_cpu_us = MIN(system, G_MAXINT64 / TICK_US) * TICK_US;
+    }
+    if (strcmp(at, " missed") == 0)
+        return -1;
+    usage->memory_kib = now;
+    usage->peak_memory_kib = usage->peak_resident_kib = peak;
+    usage->peak_image_kib = image;
+    return files;
 }
 
 /* As `times` prints one: 0m1.25s. */
@@ -75,11 +92,14 @@ static bool read_report(const char *log, gint64 files_kib, Outcome *outcome)
     outcome->exit_code = is_signal ? -1 : status;
     outcome->exit_signal = is_signal ? status - SHELL_SIGNAL_BASE : 0;
 
-    for (guint shell_then_job = 0; shell_then_job < 2; shell_then_job++) {
-        usage->user_cpu_us = take_cpu_us(&at);
-        usage->system_cpu_us = take_cpu_us(&at);
-    }
-    if (largest) {
+    /* The first two are the shell's own. Only the samples have the time of srun's steps. */
+    take_cpu_us(&at);
+    take_cpu_us(&at);
+    gint64 user_us = take_cpu_us(&at);
+    gint64 system_us = take_cpu_us(&at);
+    usage->user_cpu_us = MAX(usage->user_cpu_us, user_us);
+    usage->system_cpu_us = MAX(usage->system_cpu_us, system_us);
+    if (largest && files_kib >= 0) {
         gint64 resident_kib = take_number(&largest);
         usage->peak_resident_kib = MAX(usage->peak_resident_kib, resident_kib);
         usage->peak_memory_kib = MAX(usage->peak_memory_kib, MAX(resident_kib - files_kib, 1));
@@ -108,6 +128,7 @@ static void conclude(EngineStatus *status, EndCause cause, int hold_code, char *
     status->state = ENGINE_ENDED;
     status->outcome.cause = cause;
     status->outcome.hold_code = hold_code;
+    g_free(status->reason);
     status->reason = reason;
 }
 
@@ -125,7 +146,7 @@ static bool judge_stop(const char *log, const char *state, EngineStatus *status)
         {"PREEMPTED", "DUE TO PREEMPTION ***", END_LOST, "Slurm preempted it"},
         {"NODE_FAIL", "DUE TO NODE FAILURE", END_LOST, "its node failed"},
         {"BOOT_FAIL", NULL, END_LOST, "its node failed to boot"},
-        {"REVOKED", "DUE TO JOB REQUEUE ***", END_LOST, "Slurm took it off its node"},
+        {"REQUEUED", "DUE TO JOB REQUEUE ***", END_LOST, "Slurm took it off its node"},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(stops); i++) {
@@ -138,6 +159,7 @@ static bool judge_stop(const char *log, const char *state, EngineStatus *status)
     if (*state ? strcmp(state, "CANCELLED") != 0 : !strstr(log, " CANCELLED AT "))
         return false;
     status->state = ENGINE_REMOVED;
+    g_free(status->reason);
     status->reason = g_strdup("it was cancelled in Slurm");
     return true;
 }
@@ -150,6 +172,7 @@ static void read_start(const char *log, EngineStatus *status)
         return;
     status->started_us = take_seconds_us(&at);
     at += strspn(at, " ");
+    g_free(status->machine);
     status->machine = g_strndup(at, strcspn(at, "\n"));
 }
 
@@ -196,6 +219,15 @@ void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, En
      */
     if (has_report && strcmp(state, "NODE_FAIL") == 0)
         state = "";
+    /* From 24.05, so reads a job that ended well within its GraceTime. */
+    if (outcome->exit_code == 0 && strcmp(state, "PREEMPTED") == 0)
+        state = "";
+    /* The wrapper was started again, and left the job alone. */
+    if (line_after(log, MARK "requeued") && !has_report)
+        state = "REQUEUED";
+    else if (line_after(log, MARK "requeued"))
+        state = "";
+    status->is_unmeasured = files_kib < 0;
     read_start(log, status);
     if (was_killed_for_memory(before_failure, state, &outcome->usage)) {
         conclude(status, END_MEMORY, 0, NULL);
@@ -214,4 +246,43 @@ void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, En
                                  "directory, and be able to write there",
                                  status->spool, *row->node ? row->node : "its node"));
     }
+}
+
+void slurm_judge_log(const char *log, bool has_succeeded, EngineStatus *status)
+{
+    if (has_succeeded && line_after(log, MARK "ended "))
+        slurm_judge_end(NULL, log, NULL, status);
+    if (status->state != ENGINE_UNKNOWN)
+        return;
+    read_start(log, status);
+    if (status->started_us)
+        status->state = ENGINE_RUNNING;
+}
+
+static bool is_revoked(const SlurmRow *row)
+{
+    return strcmp(row->state, "REVOKED") == 0;
+}
+
+bool slurm_needs_log(const SlurmRow *row, const EngineStatus *status)
+{
+    return is_revoked(row) || (status->was_running && status->state != ENGINE_RUNNING);
+}
+
+void slurm_judge_moved(const SlurmRow *row, const char *log, const char *usage,
+                       EngineStatus *status)
+{
+    EngineState state = status->state;
+
+    if (!line_after(log, MARK "started "))
+        return;
+    slurm_judge_end(NULL, log, usage, status);
+    if (is_revoked(row)) {
+        status->state = status->state == state ? ENGINE_RUNNING : status->state;
+        return;
+    }
+    /* Whether it runs again is for jobfs to decide, so Slurm's second try is cancelled. */
+    if (status->state != ENGINE_ENDED)
+        conclude(status, END_LOST, 0, g_strdup("Slurm took it off its node"));
+    status->lingers = true;
 }

@@ -1,124 +1,13 @@
-/* The Slurm engine: a batch is a job array whose name is the token. */
+/* The Slurm engine: a batch is a job array whose name ends in the token. */
 #include "conf/backport.h"
 #include "conf/refusal.h"
 #include "exec/pool/slurm/slurm.h"
 
 #define REPORT_BYTES_MAX (1 << 20)
 
-static bool mentions(const char *message, const char *const *phrases)
-{
-    for (; *phrases; phrases++)
-        if (strstr(message, *phrases))
-            return true;
-    return false;
-}
-
-int slurm_judge_failure(const char *message)
-{
-    static const char *const unanswered[] = {
-        "ended with signal",  "timed out",        "Zero Bytes",
-        "send failure",       "receive failure",  "shutdown failure",
-        "Unexpected message", "Connection reset", NULL};
-    static const char *const passing[] = {"connect failure",   "standby mode",
-                                          "try again",         "temporarily",
-                                          "Rate limit",        "MaxSubmit",
-                                          "GrpSubmit",         "job array",
-                                          "authentication",    "Munge",
-                                          "inactive or drain", "configuration source",
-                                          "Failed to execute", NULL};
-
-    return mentions(message, unanswered) ? EIO : mentions(message, passing) ? EAGAIN : EINVAL;
-}
-
-/* Slurm's own words, on one line. */
-static int restate(int code, const GError *failure, GError **error)
-{
-    g_autofree char *bare = NULL;
-    g_autoptr(GRegex) noise = g_regex_new(
-        "^\\w+ ended with status \\d+: |(Batch job submission failed|s\\w+: error): ", 0, 0, NULL);
-
-    bare = g_regex_replace_literal(noise, failure->message, -1, 0, "", 0, NULL);
-
-    g_autoptr(GString) text = g_string_new(bare ? bare : failure->message);
-    string_replace(text, "\n", "; ");
-    return refuse(error, code, "%s", text->str);
-}
-
-static int run(EngineCall *call, const char *const *argv, char **output, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-
-    if (engine_run(call, argv, output, &failure) == 0)
-        return 0;
-    return restate(failure->code == EINVAL ? slurm_judge_failure(failure->message) : EIO, failure,
-                   error);
-}
-
 static char *spool_file(const char *spool, guint index, const char *suffix)
 {
     return g_strdup_printf("%s/%u.%s", spool, index, suffix);
-}
-
-static int write_files(EngineCall *call, const EngineBatch *batch, const char *wrapper,
-                       GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    int result =
-        user_file_replace(call->files, wrapper, slurm_wrapper, strlen(slurm_wrapper), &failure);
-
-    for (guint i = 0; result == 0 && i < batch->count; i++) {
-        g_autofree char *path = spool_file(batch->spool, i, "job");
-        g_autofree char *text = slurm_job_file(&batch->jobs[i]);
-        result = user_file_replace(call->files, path, text, strlen(text), &failure);
-    }
-    return result < 0 ? refuse(error, EAGAIN, "%s", failure->message) : 0;
-}
-
-static char **sbatch_words(const EngineBatch *batch, const char *wrapper)
-{
-    g_autoptr(GPtrArray) words = strv_new();
-    g_auto(GStrv) options = g_strsplit(batch->jobs[0].description, "\n", -1);
-    g_autoptr(GString) log = g_string_new(batch->spool);
-    g_autofree char *array = g_strdup_printf("--array=0-%u", batch->count - 1);
-
-    string_replace(log, "%", "%%");
-    g_string_append(log, batch->count > 1 ? "/%a.log" : "/0.log");
-    /* The job's own come first: one that lacks its value then takes only an option of ours. */
-    strv_add(words, "sbatch");
-    for (char **option = options; *option; option++)
-        if (**option)
-            strv_add(words, *option);
-    strv_add_many(words, "--parsable", "--parsable", "--no-requeue", "--export=ALL", "--chdir=/",
-                  "--open-mode=append", "--job-name", batch->token, "--output", log->str,
-                  batch->count > 1 ? array : NULL);
-    strv_add_many(words, wrapper, batch->spool);
-    return strv_end(words);
-}
-
-static int submit(EngineCall *call, const EngineBatch *batch, char **ids, GError **error)
-{
-    g_autofree char *wrapper = g_build_filename(batch->spool, "wrapper.sh", NULL);
-    g_auto(GStrv) words = sbatch_words(batch, wrapper);
-    g_autofree char *output = NULL;
-
-    if (strchr(batch->spool, '\\'))
-        return refuse(error, EINVAL, "it cannot write to %s, which has a backslash", batch->spool);
-
-    int result = write_files(call, batch, wrapper, error);
-    if (result == 0)
-        result = run(call, (const char *const *)words, &output, error);
-    if (result < 0)
-        return result;
-
-    /* ID or ID;CLUSTER, after anything that a site's filter has to say. */
-    const char *line = strrchr(g_strchomp(output), '\n');
-    guint64 number = g_ascii_strtoull(line ? line + 1 : output, NULL, 10);
-    if (number == 0)
-        return refuse(error, EIO, "sbatch gave no job id, but \"%.100s\"", output);
-    for (guint i = 0; i < batch->count; i++)
-        ids[i] = batch->count > 1 ? g_strdup_printf("%" G_GUINT64_FORMAT "_%u", number, i)
-                                  : g_strdup_printf("%" G_GUINT64_FORMAT, number);
-    return 0;
 }
 
 /* A missing file reads as empty. */
@@ -136,16 +25,19 @@ static int judge(EngineCall *call, const SlurmRow *row, bool has_siblings, Engin
     g_autofree char *usage = NULL;
     g_autofree char *log = NULL;
     bool is_live = row && slurm_judge_live(row, status);
+    bool needs_log = !is_live || slurm_needs_log(row, status);
     int result = 0;
 
     if (row && !status->id)
         status->id = g_strdup(row->id);
-    if (!is_live || status->state == ENGINE_RUNNING)
+    if (needs_log || status->state == ENGINE_RUNNING)
         result = read_report(call, status, "usage", &usage, error);
-    if (result == 0 && !is_live)
+    if (result == 0 && needs_log)
         result = read_report(call, status, "log", &log, error);
     if (result != 0 || is_live) {
         slurm_read_usage(usage, &status->outcome.usage);
+        if (result == 0 && needs_log)
+            slurm_judge_moved(row, log, usage, status);
         return result;
     }
     slurm_judge_end(row, log, usage, status);
@@ -165,9 +57,10 @@ static GHashTable *index_rows(char *text)
 
     while (text) {
         if (slurm_parse_row(strsep(&text, "\n"), &row)) {
-            g_hash_table_insert(rows, g_strdup_printf("%s/%u", row.name, row.index),
+            const char *token = g_strrstr(row.name, TOKEN_PREFIX) ?: row.name;
+            g_hash_table_insert(rows, g_strdup_printf("%s/%u", token, row.index),
                                 memory_dup(&row, sizeof row));
-            g_hash_table_insert(rows, g_strdup(row.name), NULL);
+            g_hash_table_insert(rows, g_strdup(token), NULL);
         }
     }
     return rows;
@@ -179,7 +72,7 @@ static int query(EngineCall *call, EngineStatus *const *jobs, guint count, GErro
                                        "--all",    "--states=all",         "--array", "--noheader",
                                        "--Format", SLURM_QUEUE_FORMAT,     NULL};
     g_autofree char *output = NULL;
-    int result = run(call, argv, &output, error);
+    int result = slurm_run(call, argv, &output, error);
     g_autoptr(GHashTable) rows = index_rows(output);
 
     for (guint i = 0; result == 0 && i < count; i++) {
@@ -188,6 +81,36 @@ static int query(EngineCall *call, EngineStatus *const *jobs, guint count, GErro
                        g_hash_table_contains(rows, jobs[i]->token), jobs[i], error);
     }
     return result;
+}
+
+static bool is_mentioned(const char *news, const char *what, guint index)
+{
+    g_autofree char *line = g_strdup_printf("%s %u\n", what, index);
+
+    return strstr(news, line);
+}
+
+/* Each batch's `news` saves reading the logs that have none. Jobs of a batch lie side by side. */
+static int read_spool(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error)
+{
+    g_autofree char *news = NULL;
+
+    for (guint i = 0; i < count; i++) {
+        g_autofree char *path = g_build_filename(jobs[i]->spool, "news", NULL);
+        g_autofree char *log = NULL;
+
+        if (i == 0 || strcmp(jobs[i]->spool, jobs[i - 1]->spool) != 0) {
+            g_clear_pointer(&news, g_free);
+            if (engine_read(call, path, REPORT_BYTES_MAX, &news, error) < 0)
+                return -EIO;
+        }
+        if (!is_mentioned(news, jobs[i]->was_running ? "succeeded" : "started", jobs[i]->index))
+            continue;
+        if (read_report(call, jobs[i], "log", &log, error) < 0)
+            return -EIO;
+        slurm_judge_log(log, is_mentioned(news, "succeeded", jobs[i]->index), jobs[i]);
+    }
+    return 0;
 }
 
 static int order(EngineCall *call, EngineOrder what, int signal, const char *const *ids,
@@ -206,8 +129,8 @@ static int order(EngineCall *call, EngineOrder what, int signal, const char *con
     strv_add_all(builder, (const char **)ids);
 
     g_auto(GStrv) argv = strv_end(builder);
-    int result = run(call, (const char *const *)argv, NULL, &failure);
-    if (result == 0 || result == -EINVAL)
+    int result = slurm_run(call, (const char *const *)argv, NULL, &failure);
+    if (result == 0 || result == -EINVAL || result == -EBUSY || result == -E2BIG)
         return 0;
     g_propagate_error(error, g_steal_pointer(&failure));
     return result;
@@ -217,7 +140,7 @@ static int machines(EngineCall *call, GPtrArray *ads, GError **error)
 {
     static const char *const argv[] = {"scontrol", "--all", "--oneliner", "show", "nodes", NULL};
     g_autofree char *output = NULL;
-    int result = run(call, argv, &output, error);
+    int result = slurm_run(call, argv, &output, error);
 
     if (result == 0)
         slurm_parse_nodes(output, ads);
@@ -230,9 +153,11 @@ const Engine slurm_engine = {
     .variables = (const char *const[]){"SLURM_CONF",
                                        "SBATCH_ACCOUNT=", "SBATCH_PARTITION=", "SBATCH_QOS=", NULL},
     .can_signal = true,
+    .names_batches = true,
     .describe = slurm_describe,
-    .submit = submit,
+    .submit = slurm_submit,
     .query = query,
+    .read_spool = read_spool,
     .order = order,
     .machines = machines,
 };

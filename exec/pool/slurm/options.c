@@ -1,6 +1,9 @@
 /* What a job asks of Slurm. Each option is one argument of sbatch, and no shell ever sees it. */
+#include <signal.h>
+
 #include "conf/arguments.h"
 #include "conf/attributes.h"
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "exec/pool/pool.h"
 #include "exec/pool/slurm/slurm.h"
@@ -57,7 +60,44 @@ static int check_option(const char *word, GError **error)
     return 0;
 }
 
-static int add_own_options(const Ad *ad, GString *out, GError **error)
+/* Of --signal=B:NAME@TIME, which Slurm sends to the wrapper alone. Else NULL. */
+static const char *batch_signal(const char *word)
+{
+    if (!g_regex_match_simple("^--sig\\w*=R?BR?:", word, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return NULL;
+
+    const char *start = strchr(word, ':') + 1;
+    g_autofree char *given = g_strndup(start, strcspn(start, "@"));
+    const char *bare = given + (g_ascii_strncasecmp(given, "SIG", 3) == 0 ? 3 : 0);
+    for (int signal = 1; signal < NSIG; signal++) {
+        const char *name = signal_abbreviation(signal);
+        if (name &&
+            (g_ascii_strcasecmp(name, bare) == 0 || g_ascii_strtoll(given, NULL, 10) == signal))
+            return name;
+    }
+    return NULL;
+}
+
+const char *slurm_warning_signal(const Ad *ad)
+{
+    g_autofree char *text = setting(ad, ATTR_SbatchOptions);
+    g_auto(GStrv) words = NULL;
+    const char *name = NULL;
+
+    arguments_split(text ? text : "", &words, NULL);
+    for (char **word = words; word && *word; word++)
+        name = batch_signal(*word) ?: name;
+    return name;
+}
+
+/* The wrapper passes URG on as the job's signal. Under its own name, one that is sent to all of the
+ * job's processes would arrive twice. */
+static char *with_relay(const char *word)
+{
+    return g_strdup_printf("%.*sURG%s", (int)strcspn(word, ":") + 1, word, strchr(word, '@') ?: "");
+}
+
+static int add_own_options(const Ad *ad, bool is_for_sbatch, GString *out, GError **error)
 {
     g_autofree char *text = setting(ad, ATTR_SbatchOptions);
     g_auto(GStrv) words = NULL;
@@ -66,9 +106,10 @@ static int add_own_options(const Ad *ad, GString *out, GError **error)
     if (result < 0)
         g_prefix_error(error, "its +SbatchOptions: ");
     for (char **word = words; result == 0 && *word; word++) {
+        g_autofree char *relayed = is_for_sbatch && batch_signal(*word) ? with_relay(*word) : NULL;
         result = check_option(*word, error);
         if (result == 0)
-            result = add_line(out, ATTR_SbatchOptions, *word, error);
+            result = add_line(out, ATTR_SbatchOptions, relayed ?: *word, error);
     }
     return result;
 }
@@ -80,9 +121,13 @@ static void add_requests(const EngineJob *job, GString *out)
 
     g_string_append_printf(out, "--nodes=1\n--cpus-per-task=%" G_GINT64_FORMAT "\n", job->cpus);
     if (ad_bool(job->ad, ATTR_RequiresWholeMachine, false))
-        g_string_append(out, "--exclusive\n--mem=0\n");
-    else
+        g_string_append_printf(out, "--exclusive\n%s",
+                               job->memory_option == MEMORY_PER_NODE ? "--mem=0\n" : "");
+    else if (job->memory_option == MEMORY_PER_NODE)
         g_string_append_printf(out, "--mem=%" G_GINT64_FORMAT "M\n", job->memory_mib);
+    else if (job->memory_option == MEMORY_PER_CPU)
+        g_string_append_printf(out, "--mem-per-cpu=%" G_GINT64_FORMAT "M\n",
+                               (job->memory_mib + job->cpus - 1) / job->cpus);
     if (job->gpus > 0)
         g_string_append_printf(out, "--gres=gpu:%" G_GINT64_FORMAT "\n", job->gpus);
     /* jobfs keeps the limit itself, to the second. Slurm can plan better for knowing it. */
@@ -126,5 +171,5 @@ int slurm_describe(const EngineJob *job, const GPtrArray *machines, GString *out
         if (value)
             result = add_line(out, passed_through[i].attribute, line, error);
     }
-    return result < 0 ? result : add_own_options(job->ad, out, error);
+    return result < 0 ? result : add_own_options(job->ad, machines != NULL, out, error);
 }

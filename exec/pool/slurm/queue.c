@@ -43,6 +43,7 @@ static const struct {
     {"*NotAllowed", "its partition does not take its account or QOS", HOPELESS},
     {"*Max*PerJob*", "it asks for more than one job may have", HOPELESS},
     {"*Max*PerNode*", "it asks for more than a job may have of one node", HOPELESS},
+    {"QOSMin*", "it asks for less than its QOS demands", HOPELESS},
     {"QOS*", "a limit of its QOS has been reached", PASSES},
     {"Assoc*", "a limit of its account has been reached", PASSES},
     {"Prolog", "its node is being prepared", PASSES},
@@ -113,13 +114,16 @@ static bool is_one_of(const SlurmRow *row, const char *const *states)
 /* A state that a later Slurm adds is taken for running, which loses nothing. */
 bool slurm_judge_live(const SlurmRow *row, EngineStatus *status)
 {
-    if (is_one_of(row, (const char *[]){"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL",
-                                        "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY",
-                                        "REVOKED", NULL}))
+    if (is_one_of(row,
+                  (const char *[]){"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL",
+                                   "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY", NULL}))
         return false;
     if (is_one_of(row, (const char *[]){"PENDING", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD",
                                         NULL})) {
         judge_waiting(row, status);
+    } else if (strcmp(row->state, "REVOKED") == 0) {
+        status->state = ENGINE_WAITING;
+        status->reason = g_strdup("another cluster of the federation has it (REVOKED)");
     } else if (is_one_of(row, (const char *[]){"CONFIGURING", "REQUEUED", "REQUEUE_FED", NULL})) {
         status->state = ENGINE_WAITING;
         status->reason = g_strdup_printf("its node is being prepared (%s)", row->state);

@@ -32,6 +32,7 @@ char *slurm_job_file(const EngineJob *job)
     shell_append_word(out, "\noutput=", job->out);
     shell_append_word(out, "\nerrors=", job->err);
     shell_append_word(out, "\nimage_name=", image ? image : "");
+    shell_append_word(out, "\nwarning_signal=", slurm_warning_signal(job->ad) ?: "");
     g_string_append_c(out, '\n');
     slurm_append_transfer(job, out);
     shell_append_environment(out, job, is_the_nodes);

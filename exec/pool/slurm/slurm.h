@@ -6,6 +6,8 @@
 
 /* options.c: sbatch's options for a job, one a line. */
 int slurm_describe(const EngineJob *job, const GPtrArray *machines, GString *out, GError **error);
+/* The name of the signal that its --signal=B:... asks for, or NULL. */
+const char *slurm_warning_signal(const Ad *ad);
 
 /* script.c: wrapper.sh, and the INDEX.job that it reads. */
 extern const char slurm_wrapper[];
@@ -36,13 +38,23 @@ bool slurm_parse_row(char *line, SlurmRow *row);
 bool slurm_judge_live(const SlurmRow *row, EngineStatus *status);
 
 /* ending.c. Reads the wrapper's `usage` line, which may be NULL. Returns the most that one process
- * had of files in memory. */
+ * had of files in memory, or -1 if the samples missed the job's steps. */
 gint64 slurm_read_usage(const char *text, Usage *usage);
 /* `row` is NULL if Slurm has forgotten the job. `log` is empty if there is none. */
 void slurm_judge_end(const SlurmRow *row, const char *log, const char *usage, EngineStatus *status);
+/* From the log alone: a start, or an end if the wrapper says that all went well. */
+void slurm_judge_log(const char *log, bool has_succeeded, EngineStatus *status);
+/* Of a live job that a sibling cluster has, or that Slurm has put back in its queue. */
+bool slurm_needs_log(const SlurmRow *row, const EngineStatus *status);
+void slurm_judge_moved(const SlurmRow *row, const char *log, const char *usage,
+                       EngineStatus *status);
 
 /* nodes.c. Reads `scontrol show nodes --oneliner`. */
 void slurm_parse_nodes(const char *text, GPtrArray *ads);
 
-/* engine.c. What a failure of sbatch means: EINVAL, EAGAIN or EIO, as Engine.submit has them. */
+/* tools.c. What a command's failure means, as Engine.submit has the codes. */
 int slurm_judge_failure(const char *message);
+int slurm_run(EngineCall *call, const char *const *argv, char **output, GError **error);
+
+/* submit.c */
+int slurm_submit(EngineCall *call, const EngineBatch *batch, char **ids, GError **error);
