@@ -162,3 +162,5 @@ void sched_answer_accepted(Sched *sched);
 Budget *quota_budget(Sched *sched, uid_t user);
 /* A table of every user's bytes. */
 void quota_print(Sched *sched, GString *out);
+/* A table of the owners in the order of their standing in fair share. */
+void share_print(Sched *sched, GString *out);

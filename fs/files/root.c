@@ -26,7 +26,7 @@ static const char help[] =
     "\n"
     "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
     "  cat activity report            what ran and why it ended; totals; see reports/\n"
-    "  cat budget                     the bytes that each user has in the queue\n"
+    "  cat budget shares              each user's bytes in the queue, and fair share\n"
     "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
     "  cat wait/events                follows all that happens\n"
     "  cat stuck/all                  names the jobs that need a person, as they do\n"
@@ -53,6 +53,12 @@ static int show_help(const Call *call G_GNUC_UNUSED, GString *out, GError **erro
 static int show_budget(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
     quota_print(call->sched, out);
+    return 0;
+}
+
+static int show_shares(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
+{
+    share_print(call->sched, out);
     return 0;
 }
 
@@ -134,6 +140,7 @@ static const Entry rows[] = {
     {"reports", MODE_DIRECTORY, ENTRY_CACHED, .directory = &reports_directory},
     {"status", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = status_show},
     {"budget", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = show_budget},
+    {"shares", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = show_shares},
     {"metrics", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = metrics_show},
     {0},
 };

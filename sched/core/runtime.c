@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "sched/core/edit.h"
+#include "sched/core/user_config.h"
 
 static bool is_under_way(const Job *job)
 {
@@ -91,4 +92,29 @@ void runtime_note_waiting(Job *job, bool is_waiting)
                     job_int(job, NOTE_WAITED_US) + MAX(sched_now_us(job_sched(job)) - since_us, 0));
         job_unset(job, NOTE_WAITING_US);
     }
+}
+
+TimeLimit runtime_own_limit(const Job *job)
+{
+    TimeLimit limits[] = {{ATTR_AllowedJobDuration, HOLD_JOB_DURATION, 0},
+                          {ATTR_AllowedExecuteDuration, HOLD_EXECUTE_DURATION, 0}};
+
+    for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
+        gint64 seconds = job_number(job, limits[i].attribute, NULL, 0);
+        limits[i].seconds = CLAMP(seconds, 0, G_MAXINT32);
+    }
+    return limits[!limits[0].seconds ||
+                  (limits[1].seconds && limits[1].seconds < limits[0].seconds)];
+}
+
+TimeLimit runtime_limit(const Job *job)
+{
+    const UserConfig *user = owner_config(job->owner);
+    TimeLimit limit = runtime_own_limit(job);
+
+    if (!limit.seconds && user->default_run_time_s != USER_UNLIMITED)
+        limit = (TimeLimit){"default_run_time", HOLD_EXECUTE_DURATION, user->default_run_time_s};
+    if ((limit.seconds ?: USER_UNLIMITED) > user->max_run_time_s)
+        limit = (TimeLimit){"max_run_time", HOLD_EXECUTE_DURATION, user->max_run_time_s};
+    return limit;
 }

@@ -13,3 +13,14 @@ void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_commi
 void runtime_add_suspension(Job *job);
 /* Keeps count of the time for which jobfs has the run paused or parked, which no limit includes. */
 void runtime_note_waiting(Job *job, bool is_waiting);
+
+typedef struct {
+    const char *attribute; /* or the key of the configuration */
+    HoldCode code;
+    gint64 seconds; /* 0 for none */
+} TimeLimit;
+
+/* The shorter of the job's two limits on one run. */
+TimeLimit runtime_own_limit(const Job *job);
+/* The one in force: that, or its owner's default, and at most its owner's largest. */
+TimeLimit runtime_limit(const Job *job);

@@ -5,10 +5,12 @@
 #include "sched/core/events.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
+#include "sched/core/user_config.h"
 #include "sched/match/host.h"
 #include "sched/match/match.h"
 #include "sched/match/nested.h"
 #include "sched/match/share.h"
+#include "sched/match/user_limits.h"
 #include "sched/slot.h"
 
 /* As many as there can be processes, so only a damaged store has a higher number. */
@@ -56,12 +58,13 @@ GPtrArray *claim_neighbours(const Job *job)
 gint64 claim_capacity_mib(const Job *job)
 {
     const Claim *claim = job->claim;
+    gint64 most = MAX(job_limit_mib(job), owner_config(job->owner)->memory_mib);
 
     if (claim->is_parked)
-        return MAX(job_limit_mib(job), placement_of(job)->largest_slot_mib(job));
+        return CLAMP(placement_of(job)->largest_slot_mib(job), job_limit_mib(job), most);
     if (!claim->slot || claim->is_whole)
         return job_limit_mib(job);
-    return claim->slot->total.of[RESOURCE_MEMORY];
+    return MIN(claim->slot->total.of[RESOURCE_MEMORY], most);
 }
 
 gint64 claim_slot_spare_mib(const Job *job)
@@ -81,11 +84,16 @@ gint64 claim_spare_mib(const Job *job)
                       host_spare_mib(job_sched(job), job->claim->held.of[RESOURCE_MEMORY])));
 }
 
-gint64 claim_room_mib(const Job *job)
+static gint64 room_on_machine_mib(const Job *job)
 {
     if (job->claim->is_parked)
         return claim_capacity_mib(job);
     return MAX(job_limit_mib(job), job->claim->held.of[RESOURCE_MEMORY] + claim_spare_mib(job));
+}
+
+gint64 claim_room_mib(const Job *job)
+{
+    return MIN(room_on_machine_mib(job), user_limits_room_mib(job));
 }
 
 static char *free_dynamic_name(const Slot *slot)

@@ -4,6 +4,7 @@
 
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
+#include "sched/core/user_config.h"
 
 Resources slot_room(const Machine *machine, const Slot *slot, View view)
 {
@@ -147,7 +148,8 @@ gint64 fit_largest_slot_mib(const Job *job)
 gint64 fit_memory_ceiling(const Job *job)
 {
     gint64 most = job_int(job, ATTR_MaxMemory);
-    gint64 largest = placement_of(job)->largest_slot_mib(job);
+    gint64 largest =
+        MIN(placement_of(job)->largest_slot_mib(job), owner_config(job->owner)->memory_mib);
 
     return most > 0 ? MIN(most, largest) : largest;
 }

@@ -14,6 +14,7 @@
 #include "sched/match/parked.h"
 #include "sched/match/reserve.h"
 #include "sched/match/share.h"
+#include "sched/match/user_limits.h"
 
 typedef struct {
     Sched *sched;
@@ -69,7 +70,8 @@ static Offer best_offer(const Job *job)
         offer.slot_rank = fit_rank(sched, ad, job->ad);
         if (is_better(&offer, &best) &&
             fit_judge(job, offer.slot, VIEW_FREE, &offer.need) == FIT_YES &&
-            reserve_admits(offer.slot, &offer.need) && host_admits(sched, &offer.need))
+            user_limits_admit(job, &offer.need) && reserve_admits(offer.slot, &offer.need) &&
+            host_admits(sched, &offer.need))
             best = offer;
     }
     return best;

@@ -5,6 +5,7 @@
 #include "sched/match/fit.h"
 #include "sched/match/group.h"
 #include "sched/match/match.h"
+#include "sched/match/user_limits.h"
 
 void reserve_all_of(Slot *slot, const Job *job)
 {
@@ -20,6 +21,7 @@ void reserve_reset(Machine *machine)
         for (guint j = 0; machine->paused_count > 0 && j < slot->jobs->len; j++) {
             const Job *job = slot->jobs->pdata[j];
             if (job->claim->is_paused && job->state == JOB_RUNNING &&
+                !user_limits_stop_growth(job) &&
                 !host_lacks_room(job, job_int(job, NOTE_PAUSED_AT)))
                 reserve_all_of(slot, job);
         }

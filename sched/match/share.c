@@ -4,18 +4,24 @@
 
 #include "sched/core/index.h"
 #include "sched/core/transaction.h"
+#include "sched/core/user_config.h"
 #include "sched/store/store.h"
 
 /* An owner who has used nothing still counts for this much, so that newcomers are ahead of heavy
  * users by a bounded ratio and cannot shut them out of a large machine. */
 #define USAGE_FLOOR 0.5
 
+static double part_of(const Machine *machine, const Resources *held, guint kind)
+{
+    return (double)held->of[kind] / (double)MAX(machine->total.of[kind], 1);
+}
+
 double share_of(const Machine *machine, const Resources *held)
 {
-    double memory_part =
-        (double)held->of[RESOURCE_MEMORY] / (double)MAX(machine->total.of[RESOURCE_MEMORY], 1);
-    double worth = MAX((double)held->of[RESOURCE_CPUS],
-                       memory_part * (double)machine->total.of[RESOURCE_CPUS]);
+    double part =
+        MAX(part_of(machine, held, RESOURCE_MEMORY), part_of(machine, held, RESOURCE_GPUS));
+    double worth =
+        MAX((double)held->of[RESOURCE_CPUS], part * (double)machine->total.of[RESOURCE_CPUS]);
 
     /* In steps that add up and cancel exactly. */
     return round(worth * 1024) / 1024;
@@ -28,6 +34,11 @@ static double used_by_now(const Owner *owner, gint64 now_us)
     double renewed = -expm1(-half_lives * M_LN2);
 
     return owner->share_used + (owner->share_held - owner->share_used) * renewed;
+}
+
+double share_used(const Owner *owner)
+{
+    return used_by_now(owner, sched_now_us(owner->sched));
 }
 
 void share_change(Owner *owner, double held)
@@ -43,8 +54,10 @@ void share_change(Owner *owner, double held)
  * would, and an owner of many large jobs still gets no more than the others. */
 double share_standing(const Owner *owner, double wanted)
 {
-    return (owner->share_held + wanted) * used_by_now(owner, sched_now_us(owner->sched)) +
-           (owner->share_held + 1) * USAGE_FLOOR;
+    double weight = owner_config(owner)->weight;
+
+    return (owner->share_held + wanted) * share_used(owner) / (weight * weight) +
+           (owner->share_held + 1) * USAGE_FLOOR / weight;
 }
 
 void share_save(Owner *owner)

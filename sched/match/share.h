@@ -3,9 +3,11 @@
 
 #include "sched/match/machine.h"
 
-/* CPUs, or the CPUs' worth of memory if that is more. */
+/* CPUs, or the CPUs' worth of memory or of GPUs if that is more. */
 double share_of(const Machine *machine, const Resources *held);
 void share_change(Owner *owner, double held);
+/* The decayed average of what it has held. */
+double share_used(const Owner *owner);
 /* The owner with the lower standing goes first. `wanted` is the share of its next job. */
 double share_standing(const Owner *owner, double wanted);
 

@@ -4,9 +4,11 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/parked.h"
+#include "sched/match/user_limits.h"
 #include "sched/policy/collision.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/request.h"
+#include "sched/policy/restart.h"
 
 static gint64 ceiling_in_place(const Job *job)
 {
@@ -35,6 +37,26 @@ bool grow_in_place(Job *job, gint64 used_mib)
     return true;
 }
 
+/* It waits while another of its owner's jobs may yet end. If none can, the youngest that is paused
+ * makes room. No other user's job is touched. */
+static void await_owners_jobs(Job *job)
+{
+    g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
+    Job *loser = job;
+
+    for (guint i = 0; i < holders->len; i++) {
+        Job *other = holders->pdata[i];
+        if (other->owner != job->owner || other->state == JOB_SUSPENDED || other->claim->is_parked)
+            continue;
+        if (!job_is_active(other) || !other->claim->is_paused)
+            return;
+        if (restart_is_allowed(other) == restart_is_allowed(loser) ? started_later(other, loser)
+                                                                   : restart_is_allowed(other))
+            loser = other;
+    }
+    restart_for(loser, job);
+}
+
 void grow_paused(Job *job)
 {
     gint64 used = job_int(job, NOTE_PAUSED_AT);
@@ -42,7 +64,11 @@ void grow_paused(Job *job)
     if (park_cause(job) || job_flag(job, NOTE_YIELDING))
         return;
     if (used <= ceiling_in_place(job)) {
-        if (!grow_in_place(job, used) && job->state == JOB_RUNNING)
+        if (grow_in_place(job, used) || job->state != JOB_RUNNING)
+            return;
+        if (user_limits_stop_growth(job))
+            await_owners_jobs(job);
+        else
             collision_resolve(job, least_worth_giving(job, used) - job_charge_mib(job));
     } else if (used <= fit_memory_ceiling(job) && !job->claim->is_whole && park_is_possible(job) &&
                parked_has_slot_of(job, used)) {
@@ -65,7 +91,7 @@ gint64 grow_return_mib(const Job *job, bool is_ample)
     /* Once it has outgrown its request, its like say more of what it will need. */
     if (is_ample && wanted > request_memory_mib(job, NULL))
         wanted = MAX(wanted, request_predict(job));
-    return MAX(given, MIN(wanted, ceiling_in_place(job)));
+    return MAX(given, MIN(MIN(wanted, ceiling_in_place(job)), user_limits_room_mib(job)));
 }
 
 static gint64 next_listed(const Job *job, gint64 used_mib)

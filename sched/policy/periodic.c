@@ -59,7 +59,7 @@ void periodic_evict(Job *job, const char *reason)
 
 void periodic_hold_for_time(Job *job)
 {
-    TimeLimit limit = run_time_limit(job);
+    TimeLimit limit = runtime_limit(job);
     g_autofree char *reason =
         limit.seconds ? g_strdup_printf("it ran for longer than the %" G_GINT64_FORMAT " s of %s",
                                         limit.seconds, limit.attribute)

@@ -3,6 +3,7 @@
 #include "sched/core/placement.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/user_limits.h"
 #include "sched/policy/memory.h"
 #include "sched/run/run.h"
 
@@ -26,6 +27,11 @@ int resize_in_place(Job *job, gint64 wanted, GError **error)
         return refuse_with_cure(error, EBUSY, "ask for more than that",
                                 "RequestMemory: job %s has already used %" N " MiB in this run",
                                 job_id_text(job->id).text, peak);
+    if (wanted > user_limits_room_mib(job))
+        return refuse_with_cure(
+            error, EBUSY, "ask for less, or wait for the user's other jobs to end",
+            "RequestMemory: the limit on the memory of user %s leaves job %s %" N " MiB, not %" N,
+            job->owner->name, job_id_text(job->id).text, user_limits_room_mib(job), wanted);
     if (wanted > room) {
         g_autofree char *hold = job_echo(job, "hold", "ctl");
         g_autofree char *cure = g_strdup_printf(

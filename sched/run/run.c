@@ -7,6 +7,7 @@
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
 #include "sched/core/signals.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
@@ -134,22 +135,9 @@ static void start(Job *job)
     job->run->executor->ops->start(job->run->executor, &launch);
 }
 
-TimeLimit run_time_limit(const Job *job)
-{
-    TimeLimit limits[] = {{ATTR_AllowedJobDuration, HOLD_JOB_DURATION, 0},
-                          {ATTR_AllowedExecuteDuration, HOLD_EXECUTE_DURATION, 0}};
-
-    for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
-        gint64 seconds = job_number(job, limits[i].attribute, NULL, 0);
-        limits[i].seconds = CLAMP(seconds, 0, G_MAXINT32);
-    }
-    return limits[!limits[0].seconds ||
-                  (limits[1].seconds && limits[1].seconds < limits[0].seconds)];
-}
-
 gint64 run_deadline_us(const Job *job)
 {
-    gint64 seconds = job_is_active(job) ? run_time_limit(job).seconds : 0;
+    gint64 seconds = job_is_active(job) ? runtime_limit(job).seconds : 0;
 
     if (!seconds || job_expr(job, NOTE_WAITING_US))
         return 0;

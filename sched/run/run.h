@@ -28,14 +28,6 @@ char **run_environment(const Job *job);
 /* The one that runs the job, or would. */
 Executor *run_executor(const Job *job);
 
-typedef struct {
-    const char *attribute;
-    HoldCode code;
-    gint64 seconds; /* 0 for none */
-} TimeLimit;
-
-/* The shorter of its two. */
-TimeLimit run_time_limit(const Job *job);
 /* When its run reaches a time limit; 0 if it has none. */
 gint64 run_deadline_us(const Job *job);
 /* NULL unless that is a job's current run. */

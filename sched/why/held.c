@@ -3,6 +3,8 @@
 #include "conf/cron.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
+#include "sched/core/user_config.h"
 #include "sched/match/machine.h"
 #include "sched/policy/after.h"
 #include "sched/policy/memory.h"
@@ -126,9 +128,16 @@ static void say_after_cure(const Job *job, GString *out)
 static void say_time_cure(const Job *job, gint64 code, GString *out)
 {
     static const char *const limits[] = {ATTR_AllowedJobDuration, ATTR_AllowedExecuteDuration};
-    gint64 wanted = job_number(job, limits[code == HOLD_EXECUTE_DURATION], NULL, 0) * 2;
+    gint64 had = job_number(job, limits[code == HOLD_EXECUTE_DURATION], NULL, 0)
+                     ?: runtime_limit(job).seconds;
+    gint64 most = owner_config(job->owner)->max_run_time_s;
+    gint64 wanted = MIN(MIN(had, G_MAXINT32) * 2, most);
     g_autofree char *more = g_strdup_printf("%" N, wanted);
 
+    if (had >= most)
+        say(out, "Only an administrator can give it more time, by raising max_run_time.");
+    else if (had > 0 && !runtime_own_limit(job).seconds)
+        say_command(out, "To give it more time:", job_echo(job, more, ATTR_AllowedExecuteDuration));
     for (guint i = 0; i < G_N_ELEMENTS(limits); i++) {
         gint64 limit = job_number(job, limits[i], NULL, 0);
         if (limit > 0 && limit < wanted)

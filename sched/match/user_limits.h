@@ -1,0 +1,17 @@
+/* What one user may have running. A job counts with all that it was given, for as long as it has a
+ * claim: also while it lends memory or is parked, so that it can always have its own back. */
+#pragma once
+
+#include "sched/match/limit.h"
+#include "sched/match/machine.h"
+
+/* A source of limits_of(). */
+void user_limits_take(const Job *job, Takes **takes);
+/* For a request that reads the slot, and so may come to more there than was taken for it. */
+bool user_limits_admit(const Job *job, const Resources *need);
+
+/* The most memory that a job with a claim could have beside its owner's others; at least its own.
+ */
+gint64 user_limits_room_mib(const Job *job);
+/* Whether it is paused for more than that. No room on the machine would help it then. */
+bool user_limits_stop_growth(const Job *job);
