@@ -7,6 +7,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/host.h"
 #include "sched/match/parked.h"
+#include "sched/match/user_limits.h"
 #include "sched/policy/restart.h"
 
 /* How long a job waits for younger ones that are running to end, before it has them parked. */
@@ -19,7 +20,8 @@ static gint64 held_mib(const Job *job)
 
 static bool waits_for_room(const Job *job)
 {
-    return job->state == JOB_RUNNING && job->claim->is_paused && !park_cause(job);
+    return job->state == JOB_RUNNING && job->claim->is_paused && !user_limits_stop_growth(job) &&
+           !park_cause(job);
 }
 
 static bool is_leaving(const Job *job)
