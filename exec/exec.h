@@ -11,6 +11,7 @@
 #include "conf/config.h"
 #include "conf/jobid.h"
 #include "exec/context.h"
+#include "exec/findings.h"
 
 typedef struct {
     JobId job;
@@ -153,6 +154,7 @@ typedef struct {
     bool has_ended;           /* though that may not be reported yet */
     gint64 hit_process_limit; /* its bound on processes, if that has refused one; else 0 */
     gint64 parked_us;         /* the date since which it has been parked; else 0 */
+    RunFindings findings;
 } RunStatus;
 
 /* Of the host, or of the cgroups that the daemon is in if they leave less. */

@@ -13,7 +13,6 @@
 /* Writing to tmpfs shows only as system time. */
 #define BUSY_SYSTEM_US (20 * MS)
 #define KERNEL_STACK_KIB 16
-#define FIRST_DESCRIPTOR_TABLE 256 /* as bash makes it */
 
 typedef struct {
     Family *family;
@@ -169,7 +168,6 @@ Census family_census(Family *family, Totals *totals)
         census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
         member->mapped_kib = sysfile_key(text, "RssFile");
         member->has_locked = sysfile_key(text, "VmLck") >= MIB;
-        member->has_many_descriptors = sysfile_key(text, "FDSize") > FIRST_DESCRIPTOR_TABLE;
         census.largest_mapped_kib = MAX(census.largest_mapped_kib, member->mapped_kib);
         census.kernel_kib +=
             sysfile_key(text, "VmPTE") + sysfile_key(text, "Threads") * KERNEL_STACK_KIB;

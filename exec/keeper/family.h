@@ -15,7 +15,6 @@ typedef struct {
     int64_t mapped_kib;   /* of files, resident */
     bool is_leaf;
     bool has_locked;
-    bool has_many_descriptors;
     uint64_t fingerprint;
     int64_t fingerprint_cpu_us;
 } Member;

@@ -141,13 +141,11 @@ static Mappings read_mappings(const Member *member)
 
 static void add_descriptors(Walk *walk, const Member *member, HoldingsSearch search)
 {
-    bool wants_buffers =
-        search.counts_buffers && (search.suspects_buffers || member->has_many_descriptors);
-
-    if (!wants_buffers && !search.suspects_thrashing && member->any_read_kib < NOTABLE_READ_KIB)
+    if (!search.counts_buffers && !search.suspects_thrashing &&
+        member->any_read_kib < NOTABLE_READ_KIB)
         return;
     walk->member = member;
-    walk->process = wants_buffers ? (int)syscall(SYS_pidfd_open, member->pid, 0) : -1;
+    walk->process = search.counts_buffers ? (int)syscall(SYS_pidfd_open, member->pid, 0) : -1;
     proc_each_number(member->pid, "fd", add_descriptor, walk);
     if (walk->process >= 0)
         close(walk->process);

@@ -10,11 +10,9 @@ typedef struct {
     int64_t reread_kib;  /* those of the first that a process has read far more than the size of */
 } Holdings;
 
-/* Without these, only the processes that a census gives cause to are looked into. */
 typedef struct {
-    bool counts_buffers; /* in any process with many descriptors */
-    bool suspects_buffers;
-    bool suspects_thrashing;
+    bool counts_buffers;
+    bool suspects_thrashing; /* else only a process that has read much is looked into for input */
 } HoldingsSearch;
 
 /* Follows a census. */

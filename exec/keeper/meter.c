@@ -231,13 +231,13 @@ static void find_holdings(Meter *meter, int64_t now_us)
                         memory_in_use(meter) > meter->usage.peak_memory_kib;
     int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
 
-    if (now_us < meter->next_holdings_us && !may_be_stale)
+    meter->owes_holdings = now_us < meter->next_holdings_us && !may_be_stale;
+    if (meter->owes_holdings)
         return;
 
     HoldingsSearch search = {
         .counts_buffers =
             !meter->cgroup || meter->has_strays || meter->cgroup->where->version == CGROUP_V1,
-        .suspects_buffers = charge->kernel_kib > meter->processes_kernel_kib + 4 * MIB,
         .suspects_thrashing = charge->refaulted_kib > ORDINARY_MAPPED_KIB,
     };
     meter->holdings = holdings_find(&meter->family, search);
@@ -339,6 +339,8 @@ bool meter_is_calm(const Meter *meter)
 /* Each step is taken only if a cheaper one shows that it may be needed. */
 static bool look_at(Meter *meter, Look look, int64_t now_us)
 {
+    if (meter->owes_holdings && now_us >= meter->next_holdings_us)
+        look = LOOK_AT_ALL;
     meter->has_run = meter->has_run || look == LOOK_AT_ALL || family_has_run(&meter->family);
     if (!meter->has_run)
         return false;

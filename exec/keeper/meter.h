@@ -36,6 +36,7 @@ typedef struct {
     int64_t processes_kernel_kib;
     Holdings holdings;
     int64_t next_holdings_us;
+    bool owes_holdings; /* that census came too soon to look for them */
 
     int64_t started_us;
     int64_t sampled_us;

@@ -96,6 +96,7 @@ RunStatus run_inspect(const Local *local, RunId id)
     status.has_ended |= record.report.kind == REPORT_ENDED;
     if (record.report.kind == REPORT_ENDED ? record.pids.was_hit : pids_limit_was_hit(&record))
         status.hit_process_limit = record.pids.most;
+    status.findings = record.findings;
     return status;
 }
 

@@ -10,6 +10,7 @@
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
 #include "sched/match/parked.h"
+#include "sched/policy/advice.h"
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
@@ -120,7 +121,9 @@ static void record_end(Job *job, const Outcome *outcome)
     if (job_is_active(job) && outcome->usage.peak_memory_kib > job->run->logged_peak_kib)
         log_peak(job);
 
-    gint64 process_limit = run_status(job).hit_process_limit;
+    RunStatus status = run_status(job);
+    gint64 process_limit = status.hit_process_limit;
+    advice_take_findings(job, &status.findings);
     if (process_limit > 0)
         job_set_int(job, NOTE_PROCESS_LIMIT, process_limit);
     else
@@ -192,7 +195,7 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
         decide_fate(job, outcome);
     if (job->run->has_ended && outcome->cause != END_SETUP_FAILED)
         report_add_run(job, is_lost);
-    request_suggest(job);
+    advice_update(job);
     claim_give_up(job);
     transaction_flush_soon(sched);
 }

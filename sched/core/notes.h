@@ -35,6 +35,12 @@
 /* Before NumJobStarts, a dot and an attribute's name: the value that that run had. */
 #define NOTE_GIVEN ".Given."
 
+/* The RunFindings of its last run. */
+#define NOTE_FILES_MIB ".FilesMib"
+#define NOTE_THRASHED_MIB ".ThrashedMib"
+#define NOTE_RUNTIME_MIB ".RuntimeMib"
+#define NOTE_LEFT_BEHIND ".LeftBehind" /* in words, of the last run that left any */
+
 /* Of a DAG's job. The values of their enums are a stored format too. */
 #define NOTE_DAG_BUSY ".DagBusy"       /* what a claim is to other jobs: it has work under way */
 #define NOTE_DAG_VERSION ".DagVersion" /* counts the commits that changed the DAG */

@@ -10,6 +10,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/parked.h"
+#include "sched/policy/advice.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
 #include "sched/policy/restart.h"
@@ -52,7 +53,7 @@ static char *describe_overrun(const Job *job)
 static void hold_for_memory(Job *job, const char *reason)
 {
     job_apply(job, EVENT_HOLD, (Cause){reason, HOLD_MEMORY, HOLD_SUBCODE_MEMORY, true});
-    request_suggest(job);
+    advice_update(job);
 }
 
 static void raise_or_hold(Job *job)

@@ -43,7 +43,7 @@ gint64 request_predict(const Job *job)
 }
 
 /* A guess must never be what keeps a job from running. */
-static gint64 within_reach(const Job *job, gint64 mib)
+gint64 request_within_reach(const Job *job, gint64 mib)
 {
     gint64 ceiling = fit_memory_ceiling(job);
 
@@ -55,7 +55,7 @@ static void guess(Job *job)
     Expr *standard = job_sched(job)->config->default_request;
     gint64 learned = request_predict(job);
     gint64 mib = learned > 0 ? learned : request_default_mib(job);
-    gint64 reachable = within_reach(job, mib);
+    gint64 reachable = request_within_reach(job, mib);
 
     job_set_bool(job, NOTE_GUESSED, true);
     if (learned == 0 && reachable == mib && !expr_is_literal(standard))
@@ -93,7 +93,7 @@ bool request_refresh(Job *job)
     if (learned == 0)
         return false;
 
-    gint64 fresh = within_reach(job, learned);
+    gint64 fresh = request_within_reach(job, learned);
     gint64 stale = request_memory_mib(job, NULL);
     if ((double)MAX(fresh, stale) <= (double)MIN(fresh, stale) * REFRESH_RATIO)
         return false;
@@ -130,29 +130,4 @@ void request_learn(Job *job)
 
     g_autofree char *command = job_kind_key(job->ad);
     estimator_observe(sched->estimator, job->owner->uid, command, MAX(kib_to_mib(peak_kib), 1));
-}
-
-/* Up to two leading binary digits after the first, such as 384, 448 or 512. */
-static gint64 rounded_up(gint64 mib)
-{
-    gint64 step = MAX((gint64)1 << g_bit_storage((gulong)mib) >> 4, 1);
-
-    return (mib + step - 1) / step * step;
-}
-
-void request_suggest(Job *job)
-{
-    gint64 used = ad_int(job->ad, ATTR_MemoryUsage, -1);
-
-    if (used < 0)
-        return;
-
-    /* A run that was cut short would have gone on growing. */
-    gint64 wanted = job_flag(job, NOTE_LOWER_BOUND) ? used * 2 : used + MAX(used / 10, 8);
-    wanted += placement_of(job)->headroom_mib;
-    if (job_expr(job, NOTE_ADDRESS_LIMIT))
-        wanted = MAX(wanted, job_int(job, NOTE_ADDRESS_LIMIT) * (job->state == JOB_FAILED ? 2 : 1));
-
-    gint64 reachable = within_reach(job, rounded_up(wanted));
-    job_set_int(job, ATTR_SuggestedMemory, reachable >= used ? reachable : rounded_up(wanted));
 }

@@ -13,12 +13,12 @@ void request_settle(Job *job);
 void request_forget_guess(Job *job);
 /* A job may have queued before its like had ever run. True if its guess has changed. */
 bool request_refresh(Job *job);
+/* `mib`, or less if no slot could give the job so much. */
+gint64 request_within_reach(const Job *job, gint64 mib);
 /* Keeps an expression working, with `mib` as its floor. */
 void request_raise(Job *job, gint64 mib);
 
 /* After a run that went to its end. */
 void request_learn(Job *job);
-/* After any run: sets SuggestedMemory. */
-void request_suggest(Job *job);
 /* From the owner's history; 0 if there is none. */
 gint64 request_predict(const Job *job);

@@ -11,6 +11,7 @@
 #include "sched/run/run.h"
 #include "sched/store/store.h"
 #include "sched/why/clauses.h"
+#include "sched/why/figures.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
 #include "sched/why/limited.h"
@@ -106,15 +107,6 @@ static void explain_suspended(const Job *job, GString *out)
                 memory_cure(job));
 }
 
-static void say_peak(const Job *job, GString *out)
-{
-    if (job_expr(job, ATTR_MemoryUsage))
-        say(out,
-            "Its peak was %" N " MiB of memory, of the %" N " MiB it had. Next time, ask for %" N
-            " MiB.",
-            job_int(job, ATTR_MemoryUsage), job_limit_mib(job), job_int(job, ATTR_SuggestedMemory));
-}
-
 static void explain_failed(const Job *job, GString *out)
 {
     g_autofree char *description = exit_describe(job);
@@ -130,7 +122,7 @@ static void explain_failed(const Job *job, GString *out)
         say(out, "That was attempt %" N ".", job_int(job, ATTR_NumJobCompletions));
     if (!job_expr(job, NOTE_ADDRESS_LIMIT) && (code == 137 || job_int(job, ATTR_ExitSignal) == 9))
         say(out, "Its memory limit was not the cause.");
-    say_peak(job, out);
+    figures_say_peak(job, out);
     say_command(out, "To see its errors:", g_strconcat("cat ", errors, NULL));
     process_explain_environment(job, out);
     say_command(out, "If it works by hand, to see what differs from your shell:",
@@ -144,7 +136,7 @@ static void explain_completed(const Job *job, GString *out)
 
     say(out, "completed: %s after %.1f s.", description,
         ad_real(job->ad, ATTR_RemoteWallClockTime, 0));
-    say_peak(job, out);
+    figures_say_peak(job, out);
 }
 
 static void explain_removed(const Job *job, GString *out)
@@ -199,6 +191,7 @@ static void say_history(const Job *job, GString *out)
     if (job_expr(job, NOTE_LOG_PROBLEM))
         say(out, "Its log file misses events: %s", ad_string_or_empty(job->ad, NOTE_LOG_PROBLEM));
     clauses_warn_of_memory(job, out);
+    figures_warn(job, out);
     process_warn(job, out);
     warn_of_unkept(job, out);
     for (char **warning = warnings; *warning; warning++)

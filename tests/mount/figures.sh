@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# Memory that is not a process's own pages counts too, or is named.
+. tests/enforce-lib.sh
+
+uses_at_least() { [ "$(value "$1" MemoryUsage)" -ge "$2" ] 2>/dev/null; }
+
+# assert_counts LOW HIGH COMMAND, which holds its memory until the gate g opens
+assert_counts() {
+    local id
+    rm -f g.*
+    id=$(submit "RequestMemory=200 $3")
+    eventually uses_at_least "$id" "$1"
+    open_gate g
+    assert_ends "$id" completed
+    assert_usage "$id" "$1" "$2"
+}
+
+locked_pages_count() {
+    head -c 40M /dev/zero >data
+    open_gate g
+    hoard locked 40 || skip "may not lock so much memory"
+    assert_counts 39 44 'hoard locked 40'
+    sync data
+    dd if=data iflag=nocache count=0 status=none
+    assert_counts 39 44 'hoard locked 40'
+}
+
+buffers_count() {
+    assert_counts 18 40 'hoard sockets 20'
+    assert_counts 18 30 'hoard pipes 20'
+    assert_counts 18 40 'hoard tcp 20'
+    rm g.*
+    submit 'RequestMemory=20 Name=greedy hoard sockets 80'
+    assert_held_for_memory greedy
+}
+
+test_locked_pages_count() { under auto locked_pages_count; }
+test_poll_locked_pages_count() { under poll locked_pages_count; }
+test_buffers_count() { under auto buffers_count; }
+test_poll_buffers_count() { under poll buffers_count; }
+
+test_dentries_are_free() {
+    mount_tree
+    submit 'RequestMemory=16 Name=job seq -f missing%g 60000 | xargs rm -f; sleep 0.3'
+    assert_ends job completed
+    assert_usage job 0 6
+}
+
+test_a_process_that_left_its_cgroup_counts() {
+    mount_tree
+    need_cgroups
+    assert_counts 60 66 "$LEAVE_CGROUP; hog -g g 60"
+    submit "RequestMemory=32 Name=greedy $LEAVE_CGROUP; hog 100 999"
+    assert_held_for_memory greedy
+}
+
+shared_memory_that_is_left_is_named() {
+    local folder segment
+    folder=$(mktemp -d /dev/shm/jobfs-test.XXXXXX)
+    at_exit rm -rf "$folder"
+    head -c 2M /dev/zero >"$folder/older"
+    sleep 0.1
+    submit "RequestMemory=32 Name=file { head -c 60M /dev/zero; exec sleep 999; } | cat >$folder/left"
+    assert_held_for_memory file
+    eventually has "$Q/jobs/file/why" "left [3-6]. MiB of shared memory behind, probably .*$folder/left"
+    assert_lacks "$Q/jobs/file/why" older
+    [[ -s $folder/left && -s $folder/older ]] || fail "a file was deleted"
+
+    submit 'Name=segment echo $$ >pid; hoard segment 20'
+    eventually test -e g.reached
+    segment=$(awk -v pid="$(pgrep -x hoard -s "$(cat pid)")" '$5 == pid { print $2 }' /proc/sysvipc/shm)
+    at_exit ipcrm -m "$segment"
+    put "$Q/jobs/segment/ctl" hold
+    eventually has "$Q/jobs/segment/why" "left 20 MiB of shared memory .*System V segment $segment\\b"
+
+    submit "Name=tidy head -c 4M /dev/zero >$folder/result"
+    assert_ends tidy completed
+    assert_lacks "$Q/jobs/tidy/why" 'shared memory'
+}
+
+test_shared_memory_that_is_left_is_named() { under auto shared_memory_that_is_left_is_named; }
+test_poll_shared_memory_that_is_left_is_named() { under poll shared_memory_that_is_left_is_named; }
