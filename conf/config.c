@@ -21,6 +21,14 @@ static const char *const on_exceeded_names[] = {
     NULL,
 };
 
+static const char *const parking_names[] = {
+    [PARKING_AUTO] = "auto",
+    [PARKING_SWAP] = "swap",
+    [PARKING_CRIU] = "criu",
+    [PARKING_NONE] = "none",
+    NULL,
+};
+
 static const char *const lend_names[] = {
     [LEND_GROWING] = "growing",
     [LEND_ALL] = "all",
@@ -68,6 +76,7 @@ static const Key memory_keys[] = {
     {"default_request", setting_read_request, FIELD(default_request)},
     {"suspend_timeout", setting_read_seconds, FIELD(suspend_timeout_s), .least = 1},
     {"learn", setting_read_bool, FIELD(learn)},
+    {"parking", setting_read_choice, FIELD(parking), .choices = parking_names},
     {"lend", setting_read_choice, FIELD(lend), .choices = lend_names},
     {"lend_limit", setting_read_mib, FIELD(lend_limit_mib)},
     {"yield", setting_read_bool, FIELD(yield)},
@@ -155,6 +164,8 @@ static Config *config_new(void)
         .suspend_timeout_s = 86400,
         .learn = true,
         .lend_limit_mib = -1,
+        .parking = (ParkingMethod)MAX(
+            0, text_choice(g_getenv("JOBFS_PARKING") ?: "", parking_names, NULL)),
         .yield = true,
         .start = expr_new_bool(true),
         .rank = expr_new_int(0),

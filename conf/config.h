@@ -21,6 +21,13 @@ typedef enum {
     ON_EXCEEDED_REMOVE,
 } OnExceeded;
 
+typedef enum {
+    PARKING_AUTO,
+    PARKING_SWAP,
+    PARKING_CRIU,
+    PARKING_NONE,
+} ParkingMethod;
+
 /* Which jobs lend what they request and do not use. */
 typedef enum {
     LEND_GROWING,
@@ -106,6 +113,7 @@ typedef struct {
     Expr *default_request;
     gint64 suspend_timeout_s; /* 86400 */
     bool learn;               /* true */
+    ParkingMethod parking;
     Lend lend;
     gint64 lend_limit_mib; /* -1, for as much as can be parked */
     bool yield;            /* true */
