@@ -61,6 +61,8 @@ typedef enum {
     KIND_EXPR,
     KIND_NAME,
     KIND_AFTER,
+    KIND_TIME,
+    KIND_ARRAY,
 } AttributeKind;
 
 typedef enum {
@@ -90,6 +92,7 @@ typedef enum {
     HTCONDOR_UNLESS_ZERO = 1 << 23, /* which leaves the pool's default */
     HTCONDOR_TRANSFER = 1 << 24,    /* it goes into the transfer commands */
     IS_BARE = 1 << 25,              /* custom, but every job also has its file without the + */
+    IS_NEVER_NEGATIVE = 1 << 26,
 } AttributeFlag;
 
 /* What a write does beside storing the value (sched/edit/write.c). */
@@ -102,6 +105,7 @@ typedef enum {
     EFFECT_ACTION,  /* counts as the owner's choice */
     EFFECT_COMMAND, /* voids the guess of its memory */
     EFFECT_DISK,    /* releases a job that outgrew its scratch directory */
+    EFFECT_TIME,    /* turns a time as people write it into seconds since 1970 */
 } AttributeEffect;
 
 /* How a submit file writes the value (conf/submit/commands.c). */

@@ -37,6 +37,7 @@ static const SubmitCommand with_own_rules[] = {
     /* Where and when it runs */
     {"universe", rule_universe, ATTR_JobUniverse, 0, {ATTR_JobUniverse}},
     {"hold", rule_hold, NULL, SUBMIT_ALWAYS, {0}},
+    {"array", rule_none, ATTR_ArrayRange, SUBMIT_OURS | SUBMIT_INERT, {0}},
     {"transfer_container", rule_none, NULL, 0, {"container_is_common"}},
     {"retry_request_memory", rule_memory_steps, NULL, 0, {ATTR_RetryRequestMemory}},
     {"requirements", rule_requirements, ATTR_Requirements, SUBMIT_ALWAYS, {0}},
@@ -77,7 +78,7 @@ static const char ignored[] =
     "encrypt_execute_directory encrypt_input_files encrypt_output_files gpus_minimum_runtime "
     "grid_resource image_size jar_files java_vm_args job_ad_information_attrs job_machine_attrs "
     "job_machine_attrs_history_length keep_claim_idle load_profile log_xml machine_count manifest "
-    "manifest_dir match_list_length max_idle max_materialize max_transfer_input_mb "
+    "manifest_dir match_list_length max_transfer_input_mb "
     "max_transfer_output_mb nice_user public_input_files retry_request_disk run_as_owner "
     "skip_filechecks starter_debug starter_log stream_input submit_event_notes transfer_error "
     "transfer_input transfer_output transfer_plugins ulog_execute_attrs "

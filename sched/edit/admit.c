@@ -169,7 +169,8 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging
 }
 
 /* Writing these does more than set them, so each job has them written for itself. */
-static const char *const written_singly[] = {ATTR_Name, ATTR_After};
+static const char *const written_singly[] = {ATTR_Name,         ATTR_After,      ATTR_AfterAny,
+                                             ATTR_AfterFailure, ATTR_AfterStart, ATTR_StartAfter};
 
 static bool is_submitted_held(const Ad *ad)
 {
@@ -241,6 +242,8 @@ static void check_inherited(const char *name, Expr *expr, void *data)
     Admitting *admitting = data;
     const Attribute *found = attribute_named(job_sched(admitting->job), name);
 
+    if (admitting->result == 0 && !found)
+        admitting->result = write_check_custom(name, expr, admitting->error);
     if (admitting->result < 0 || !found || found->flags & IS_OF_HOLD)
         return;
 

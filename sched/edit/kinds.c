@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "conf/arguments.h"
+#include "conf/array.h"
+#include "conf/datetime.h"
 #include "conf/size.h"
 #include "sched/core/signals.h"
 #include "sched/core/value.h"
@@ -188,7 +190,7 @@ static bool is_job_name(const char *name)
            !g_str_has_prefix(name, "events");
 }
 
-static int check_string(const Attribute *attribute, const Expr *expr, GError **error)
+static int check_string(const Attribute *attribute, const Expr *expr, gint64 now_s, GError **error)
 {
     const char *text = expr_string(expr);
     g_auto(GStrv) words = NULL;
@@ -211,11 +213,21 @@ static int check_string(const Attribute *attribute, const Expr *expr, GError **e
                             "use up to 200 letters, digits, _ . and -, a letter or _ first; all, "
                             "where and events... are taken",
                             error);
-    if (attribute->kind == KIND_ARGUMENTS && arguments_split(text, &words, error) < 0) {
+    if ((attribute->kind == KIND_ARGUMENTS && arguments_split(text, &words, error) < 0) ||
+        (attribute->kind == KIND_TIME && datetime_parse(text, now_s, &now_s, error) < 0)) {
         g_prefix_error(error, "%s: ", attribute->name);
         return -EINVAL;
     }
     return 0;
+}
+
+static int check_array(const Job *job, const char *text, GError **error)
+{
+    g_auto(Array) array = {0};
+
+    if (job->state != JOB_DRAFT)
+        return refuse(error, EBUSY, "only a draft can be made an array");
+    return array_parse(text, &array, error);
 }
 
 int kind_check(const Job *job, const Attribute *attribute, const Expr *expr, GError **error)
@@ -234,11 +246,17 @@ int kind_check(const Job *job, const Attribute *attribute, const Expr *expr, GEr
         (!is_integer || literal.integer != (gint32)literal.integer))
         return refuse_value(attribute, expr, "is no whole number of up to nine digits",
                             "write one such as 10", error);
+    if (attribute->flags & IS_NEVER_NEGATIVE && literal.integer < 0)
+        return refuse_value(attribute, expr, "is negative", "write 0 for no limit", error);
+    if (attribute->kind == KIND_ARRAY && expr_string(expr))
+        return check_array(job, expr_string(expr), error);
+    if (attribute->kind == KIND_TIME && is_integer)
+        return 0;
     if (attribute->kind == KIND_BOOL && literal.type != VALUE_BOOL)
         return refuse_value(attribute, expr, "is neither true nor false", "write one of those",
                             error);
     if (attribute->kind == KIND_FIXED_MEMORY || attribute->kind == KIND_INTEGER ||
         attribute->kind == KIND_BOOL || (attribute->kind == KIND_SIGNAL && is_integer))
         return 0;
-    return check_string(attribute, expr, error);
+    return check_string(attribute, expr, sched_date_s(job_sched(job)), error);
 }

@@ -1,5 +1,7 @@
 #include "sched/edit/write.h"
 
+#include "conf/concurrency.h"
+#include "conf/datetime.h"
 #include "conf/size.h"
 #include "conf/text.h"
 #include "sched/core/edit.h"
@@ -89,6 +91,28 @@ static void release_if_disk_suffices(Job *job)
         job_apply(job, EVENT_RELEASE, (Cause){.reason = "its request was changed"});
 }
 
+static int store_time(Job *job, const char *name, Expr *expr, GError **error)
+{
+    gint64 time_s;
+
+    if (!expr || !expr_string(expr))
+        job_set_or_unset(job, name, expr);
+    else if (datetime_parse(expr_string(expr), sched_date_s(job_sched(job)), &time_s, error) == 0)
+        job_set_int(job, name, time_s);
+    else
+        return -EINVAL;
+    return 0;
+}
+
+int write_check_custom(const char *name, const Expr *expr, GError **error)
+{
+    ConcurrencyLimit limits[CONCURRENCY_LIMITS_MAX];
+
+    if (!expr || !expr_string(expr) || g_ascii_strcasecmp(name, ATTR_ConcurrencyLimits) != 0)
+        return 0;
+    return concurrency_parse(expr_string(expr), limits, error) < 0 ? -EINVAL : 0;
+}
+
 static int store(Job *job, const Attribute *attribute, Expr *expr, GError **error)
 {
     const char *name = attribute->name;
@@ -101,7 +125,9 @@ static int store(Job *job, const Attribute *attribute, Expr *expr, GError **erro
     case EFFECT_NAME:
         return store_name(job, expr, error);
     case EFFECT_AFTER:
-        return after_write(job, expr ? expr_string(expr) : "", error);
+        return after_write(job, name, expr ? expr_string(expr) : "", error);
+    case EFFECT_TIME:
+        return store_time(job, name, expr, error);
     case EFFECT_MEMORY:
         return store_request(job, expr, error);
     case EFFECT_ACTION:
@@ -186,7 +212,8 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
     if (!row && !value_is_custom_name(name))
         return refuse(error, EINVAL, "\"%.100s\" cannot be the name of an attribute", name);
 
-    int result = row ? check_built_in(job, &attribute, expr, error) : 0;
+    int result =
+        row ? check_built_in(job, &attribute, expr, error) : write_check_custom(name, expr, error);
     if (result == 0)
         result = rights_check(user, job, name, expr, error);
     if (result == 0)

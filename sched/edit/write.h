@@ -22,3 +22,5 @@ int rights_check(uid_t user, const Job *job, const char *name, const Expr *expr,
 Ad *given_before_edit(const Job *job);
 void given_keep(Job *job, const Ad *before);
 void given_note_environment(Job *job);
+/* For the few custom attributes whose value has a syntax. */
+int write_check_custom(const char *name, const Expr *expr, GError **error);

@@ -5,7 +5,9 @@
  *   for every job that began to wait in an earlier one.
  * - A parent that is not in the queue has completed, unless the job has a note that it is lost.
  *
- * Jobs with the same list and epoch share a Wait, which follows from the ads alone. */
+ * "Completed" stands here for whatever the attribute that names the parent asks of it.
+ *
+ * Jobs with the same lists and epoch share a Wait, which follows from the ads alone. */
 #include "sched/policy/after.h"
 
 #include "conf/backport.h"
@@ -24,11 +26,12 @@ typedef struct {
     GList among_same_parent; /* its data is the Wait */
     JobId parent;
     JobId root; /* if the parent cannot complete: itself, or the job that has it held */
+    AfterKind kind;
     bool completed;
 } Link;
 
 typedef struct {
-    Expr *list;
+    Expr *lists[AFTER_KINDS];
     gint64 epoch;
     GQueue members;
     Budget *budget; /* of its first member's owner */
@@ -65,7 +68,11 @@ struct Afters {
 
 static guint wait_hash(gconstpointer wait)
 {
-    return g_direct_hash(((const Wait *)wait)->list) + (guint)((const Wait *)wait)->epoch;
+    guint hash = (guint)((const Wait *)wait)->epoch;
+
+    for (AfterKind kind = 0; kind < AFTER_KINDS; kind++)
+        hash += g_direct_hash(((const Wait *)wait)->lists[kind]);
+    return hash;
 }
 
 static gboolean wait_equal(gconstpointer one, gconstpointer other)
@@ -73,14 +80,15 @@ static gboolean wait_equal(gconstpointer one, gconstpointer other)
     const Wait *a = one;
     const Wait *b = other;
 
-    return a->list == b->list && a->epoch == b->epoch;
+    return memcmp(a->lists, b->lists, sizeof a->lists) == 0 && a->epoch == b->epoch;
 }
 
 static void wait_free(void *data)
 {
     Wait *wait = data;
 
-    expr_unref(wait->list);
+    for (AfterKind kind = 0; kind < AFTER_KINDS; kind++)
+        expr_unref(wait->lists[kind]);
     g_free(wait->links);
     g_free(wait);
 }
@@ -116,9 +124,27 @@ static bool is_held_for_parent(const Job *job)
     return job->state == JOB_HELD && job_int(job, ATTR_HoldReasonCode) == HOLD_AFTER;
 }
 
-static bool has_completed(const Job *parent, const Wait *wait)
+/* One that is held for a parent's end never runs by itself, so a notice must not wait for it. */
+static bool has_completed(const Job *parent, const Link *link)
 {
-    return parent->state == JOB_COMPLETED || job_int(parent, NOTE_COMPLETED_BEFORE) > wait->epoch;
+    const Wait *wait = link->among_same_parent.data;
+    bool has_ended = job_state_is_finished(parent->state);
+
+    if (link->kind == AFTER_FAILURE)
+        return has_ended && parent->state != JOB_COMPLETED;
+    if (parent->state == JOB_COMPLETED || job_int(parent, NOTE_COMPLETED_BEFORE) > wait->epoch)
+        return true;
+    if (link->kind == AFTER_START)
+        return has_ended || job_state_is_active(parent->state) ||
+               job_int(parent, ATTR_NumJobStarts) > 0;
+    return link->kind == AFTER_ANY && (has_ended || is_held_for_parent(parent));
+}
+
+/* A job that has been removed may still be writing its files. */
+static bool is_still_stopping(const Job *parent, const Link *link)
+{
+    return parent->claim && parent->state == JOB_REMOVED &&
+           (link->kind == AFTER_ANY || link->kind == AFTER_FAILURE);
 }
 
 static JobId root_of(const Job *parent)
@@ -132,8 +158,9 @@ static JobId root_of(const Job *parent)
 static void update_link(Sched *sched, Link *link, const Job *parent)
 {
     Wait *wait = link->among_same_parent.data;
-    bool completed = !parent || has_completed(parent, wait);
-    JobId root = completed ? JOB_ID_NONE : root_of(parent);
+    bool is_stopping = parent && is_still_stopping(parent, link);
+    bool completed = !parent || (!is_stopping && has_completed(parent, link));
+    JobId root = completed || is_stopping ? JOB_ID_NONE : root_of(parent);
     bool is_news = root != link->root && (!wait->obstacle || wait->obstacle == link);
 
     if (completed != link->completed) {
@@ -156,15 +183,22 @@ static void update_link(Sched *sched, Link *link, const Job *parent)
 
 static Wait *wait_new(Sched *sched, const Wait *key)
 {
-    g_autoptr(GArray) ids = after_list_ids(key->list);
-    Wait *wait = g_new(Wait, 1);
+    GArray *links = g_array_new(FALSE, FALSE, sizeof(Link));
+    Wait *wait = g_new0(Wait, 1);
 
-    *wait = (Wait){expr_ref(key->list), key->epoch, .links = g_new0(Link, ids->len),
-                   .count = ids->len, .left = ids->len};
-    for (guint i = 0; i < ids->len; i++) {
-        Link *link = &wait->links[i];
-        *link = (Link){{.data = wait}, .parent = g_array_index(ids, JobId, i)};
-
+    for (AfterKind kind = 0; kind < AFTER_KINDS; kind++) {
+        g_autoptr(GArray) ids = after_list_ids(key->lists[kind]);
+        wait->lists[kind] = expr_ref(key->lists[kind]);
+        for (guint i = 0; i < ids->len; i++) {
+            Link link = {{.data = wait}, .parent = g_array_index(ids, JobId, i), .kind = kind};
+            g_array_append_val(links, link);
+        }
+    }
+    wait->epoch = key->epoch;
+    wait->count = wait->left = links->len;
+    wait->links = memory_dup(links->data, links->len * sizeof(Link));
+    g_array_unref(links);
+    for (Link *link = wait->links; link < wait->links + wait->count; link++) {
         Parent *parent = g_hash_table_lookup(sched->afters->parents, &link->parent);
         if (!parent) {
             parent = memory_dup(&(Parent){.job = link->parent}, sizeof *parent);
@@ -232,18 +266,31 @@ static Member *join(Job *job, const Wait *key)
     return member;
 }
 
+/* False if it has none. */
+static bool find_lists(const Job *job, Expr **lists)
+{
+    bool has_any = false;
+
+    for (AfterKind kind = 0; kind < AFTER_KINDS; kind++) {
+        Expr *old = kind == AFTER_SUCCESS ? job_expr(job, NOTE_WAITING_FOR) : NULL;
+        lists[kind] = old ?: job_expr(job, after_attributes[kind]);
+        has_any |= lists[kind] != NULL;
+    }
+    return has_any;
+}
+
 /* NULL if it waits for nothing. */
 static Wait *find_wait(Job *job)
 {
     Afters *afters = job_sched(job)->afters;
     Member *member = member_of(job);
     Wait key = {.epoch = ad_int(job->ad, NOTE_WAITING, -1)};
+    bool waits = key.epoch >= 0 && !job->dropped && !job_state_is_finished(job->state) &&
+                 find_lists(job, key.lists);
 
-    if (key.epoch >= 0 && !job->dropped && !job_state_is_finished(job->state))
-        key.list = job_expr(job, NOTE_WAITING_FOR) ?: job_expr(job, ATTR_After);
     if (member && !wait_equal(member->wait, &key))
         leave(afters, g_steal_pointer(&member));
-    if (!key.list)
+    if (!waits)
         return NULL;
     if (key.epoch != EPOCH_PENDING)
         afters->epoch = MAX(afters->epoch, key.epoch);
@@ -280,7 +327,7 @@ void after_note_drop(Job *job)
 {
     for (const GList *link = links_to(job); link; link = link->next) {
         Wait *wait = link->data;
-        if (wait->all_lost || has_completed(job, wait))
+        if (wait->all_lost || has_completed(job, (const Link *)link))
             continue;
         for (const GList *each = wait->members.head; each; each = each->next) {
             Job *member = queue_find(job_sched(job), ((Member *)each->data)->job);
@@ -301,15 +348,15 @@ static void stop_waiting(Job *job)
 static void start_waiting(Job *job, gint64 epoch)
 {
     stop_waiting(job);
-    if (job_expr(job, ATTR_After))
+    if (find_lists(job, (Expr *[AFTER_KINDS]){0}))
         job_set_int(job, NOTE_WAITING, epoch);
     find_wait(job);
 }
 
-int after_write(Job *job, const char *text, GError **error)
+int after_write(Job *job, const char *attribute, const char *text, GError **error)
 {
     Afters *afters = job_sched(job)->afters;
-    int result = after_list_write(&afters->list, job, text, error);
+    int result = after_list_write(&afters->list, job, attribute, text, error);
 
     if (result == 0)
         start_waiting(job, afters->epoch);
@@ -347,8 +394,12 @@ static Link obstacle_of(const Job *job)
     const Member *member = member_of(job);
     JobId lost = id_in(job, NOTE_LOST);
 
-    if (member && lost)
-        return (Link){.parent = lost, .root = lost};
+    if (member && lost) {
+        const Link *link = member->wait->links;
+        while (link->parent != lost && link + 1 < member->wait->links + member->wait->count)
+            link++;
+        return (Link){.parent = lost, .root = lost, .kind = link->kind};
+    }
     return member && member->wait->obstacle ? *member->wait->obstacle : (Link){0};
 }
 
@@ -364,14 +415,17 @@ static char *describe(Sched *sched, Link obstacle)
     const Job *root = queue_find(sched, obstacle.root);
     g_autofree char *parent_label = label_of(sched, obstacle.parent);
     g_autofree char *root_label = label_of(sched, obstacle.root);
-    const char *end = !root                        ? "left the queue without completing"
-                      : root->state == JOB_REMOVED ? "was removed"
-                                                   : "failed";
+    const char *end = !root && obstacle.kind == AFTER_FAILURE ? "left the queue without failing"
+                      : !root                                 ? "left the queue without completing"
+                      : root->state == JOB_REMOVED            ? "was removed"
+                      : root->state == JOB_COMPLETED          ? "did not fail"
+                                                              : "failed";
+    const char *attribute = after_attributes[obstacle.kind];
 
     if (obstacle.parent == obstacle.root)
-        return g_strdup_printf("it comes After job %s, which %s", root_label, end);
-    return g_strdup_printf("it comes After job %s, and so after job %s, which %s", parent_label,
-                           root_label, end);
+        return g_strdup_printf("it comes %s job %s, which %s", attribute, root_label, end);
+    return g_strdup_printf("it comes %s job %s, and so after job %s, which %s", attribute,
+                           parent_label, root_label, end);
 }
 
 /* A hold or a release unsettles the next jobs of the chain, so nothing recurses. */
@@ -472,6 +526,18 @@ GPtrArray *after_waiting(const Job *job, guint most, guint *count)
     return jobs;
 }
 
+const char *after_attribute(const Job *job)
+{
+    const Wait *wait = member_of(job) ? member_of(job)->wait : NULL;
+
+    if (obstacle_of(job).root)
+        return after_attributes[obstacle_of(job).kind];
+    for (guint i = wait ? wait->first_left : 0; wait && i < wait->count; i++)
+        if (!wait->links[i].completed)
+            return after_attributes[wait->links[i].kind];
+    return ATTR_After;
+}
+
 Job *after_root(const Job *job)
 {
     return queue_find(job_sched(job), obstacle_of(job).root);
@@ -483,7 +549,7 @@ int after_check_release(const Job *job, GError **error)
         return 0;
 
     g_autofree char *obstacle = describe(job_sched(job), obstacle_of(job));
-    g_autofree char *clear = job_echo(job, "undefined", ATTR_After);
+    g_autofree char *clear = job_echo(job, "undefined", after_attribute(job));
     g_autofree char *cure = g_strdup_printf("rerun that job, or stop waiting for it: %s", clear);
     return refuse_with_cure(error, EBUSY, cure, "job %s would only be held again: %s",
                             job_id_text(job->id).text, obstacle);

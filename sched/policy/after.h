@@ -1,4 +1,5 @@
-/* The After attribute: jobs that must complete before this one starts. */
+/* After, AfterAny, AfterFailure and AfterStart: jobs that must complete, end, fail or start before
+ * this one starts. */
 #pragma once
 
 #include "sched/core/model.h"
@@ -6,7 +7,7 @@
 void after_init(Sched *sched);
 void after_clear(Sched *sched);
 /* Names and clusters are resolved now, and stored as ids. */
-int after_write(Job *job, const char *text, GError **error);
+int after_write(Job *job, const char *attribute, const char *text, GError **error);
 /* Waits again, for those of its jobs that are not completed once the order in hand is over. */
 void after_rearm(Job *job);
 void after_settle(Job *job);
@@ -23,5 +24,7 @@ int after_check_release(const Job *job, GError **error);
 /* The first `most` of the jobs that it still waits for. `count` may be NULL, and gets how many
  * there are. */
 GPtrArray *after_waiting(const Job *job, guint most, guint *count);
+/* Which of those attributes holds it, or else which it waits by first. */
+const char *after_attribute(const Job *job);
 /* When an owner has been paused for a large order. */
 void after_resume(Sched *sched);

@@ -8,6 +8,9 @@
 #define OWN_LIST_BYTES 64
 #define RANGES_REMEMBERED 16
 
+const char *const after_attributes[] = {ATTR_After, ATTR_AfterAny, ATTR_AfterFailure,
+                                        ATTR_AfterStart};
+
 static void forget(AfterList *last)
 {
     g_clear_pointer(&last->ranges, g_array_unref);
@@ -70,9 +73,13 @@ static GHashTable *find_ancestors(Sched *sched, const Expr *list)
 
     for (guint i = 0; i < ahead->len; i++) {
         Job *job = queue_find(sched, g_array_index(ahead, JobId, i));
-        if (job && g_hash_table_add(ancestors, job) &&
-            g_hash_table_add(lists, job_expr(job, ATTR_After))) {
-            g_autoptr(GArray) further = after_list_ids(job_expr(job, ATTR_After));
+        if (!job || !g_hash_table_add(ancestors, job))
+            continue;
+        for (AfterKind kind = 0; kind < AFTER_KINDS; kind++) {
+            Expr *own = job_expr(job, after_attributes[kind]);
+            if (!own || !g_hash_table_add(lists, own))
+                continue;
+            g_autoptr(GArray) further = after_list_ids(own);
             g_array_append_vals(ahead, further->data, further->len);
         }
     }
@@ -152,26 +159,30 @@ static int resolve(AfterList *last, const Job *job, GArray *ranges, GError **err
             g_string_append_printf(text, text->len ? " %s" : "%s", job_id_text(parent->id).text);
         }
     }
-    *last = (AfterList){g_array_ref(ranges), count > 0 ? expr_new_string(text->str) : NULL,
+    *last = (AfterList){.ranges = g_array_ref(ranges),
+                        .ids = count > 0 ? expr_new_string(text->str) : NULL,
                         .sched = sched};
     return 0;
 }
 
-static void inherit(AfterList *last, Job *job)
+static void inherit(AfterList *last, Job *job, const char *attribute)
 {
-    if (job->common != last->without && job->common != last->with) {
+    if (last->attribute != attribute ||
+        (job->common != last->without && job->common != last->with)) {
+        last->attribute = attribute;
         g_autoptr(Ad) common = ad_copy(shared_ad(job->common));
-        ad_set(common, ATTR_After, expr_ref(last->ids));
+        ad_set(common, attribute, expr_ref(last->ids));
         shared_release(last->sched, last->without);
         shared_release(last->sched, last->with);
         last->without = shared_retain(job->common);
         last->with = shared_from_ad(last->sched, common);
     }
     job_set_common(job, last->with);
-    ad_remove(job->ad, ATTR_After);
+    ad_remove(job->ad, attribute);
 }
 
-int after_list_write(AfterLists *lists, Job *job, const char *text, GError **error)
+int after_list_write(AfterLists *lists, Job *job, const char *attribute, const char *text,
+                     GError **error)
 {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(Range));
     int result = parse_ranges(job, text, ranges, error);
@@ -188,11 +199,11 @@ int after_list_write(AfterLists *lists, Job *job, const char *text, GError **err
     if (last->ancestors && g_hash_table_contains(last->ancestors, job))
         result = refuse_cycle(job, error);
     else if (!last->ids)
-        job_unset(job, ATTR_After);
+        job_unset(job, attribute);
     else if (strnlen(expr_string(last->ids), OWN_LIST_BYTES) < OWN_LIST_BYTES)
-        job_set(job, ATTR_After, expr_ref(last->ids));
+        job_set(job, attribute, expr_ref(last->ids));
     else
-        inherit(last, job);
+        inherit(last, job, attribute);
     after_list_note_change(lists, job);
     return result;
 }

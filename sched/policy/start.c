@@ -1,6 +1,7 @@
 #include "sched/policy/start.h"
 
 #include "conf/cron.h"
+#include "conf/datetime.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
@@ -48,11 +49,12 @@ static int find_time(const Job *job, const char *schedule, gint64 *due_s, GError
     return 0;
 }
 
-char *start_date_text(gint64 time_s)
+/* A step of the wall clock can bring a date nearer, so it is looked at each minute. */
+static void wake_by(Job *job, gint64 date_s)
 {
-    g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(time_s);
+    Sched *sched = job_sched(job);
 
-    return g_date_time_format(date, "%F %T");
+    job_wake_at(job, clock_time_of(sched, MIN(date_s, sched_date_s(sched) + 60) * G_USEC_PER_SEC));
 }
 
 static bool hold(Job *job, const char *reason)
@@ -78,21 +80,30 @@ static bool has_come(Job *job, const char *schedule)
     gint64 window_s = CLAMP(job_number(job, ATTR_DeferralWindow, NULL, 0), 0, TIME_MAX_S);
     gint64 missed_s = due_s + window_s + LATENESS_S;
     if (now_s >= missed_s) {
-        g_autofree char *date = start_date_text(due_s);
+        g_autofree char *date = datetime_text(due_s);
         g_autofree char *reason =
             g_strdup_printf("it missed its time to start, %s, by more than the %" G_GINT64_FORMAT
                             " s of DeferralWindow",
                             date, window_s);
         return hold(job, reason);
     }
-    /* These are dates, which a step of the wall clock can bring nearer: look each minute. */
-    gint64 next_s = MIN(now_s < due_s ? due_s : missed_s, now_s + 60);
-    job_wake_at(job, clock_time_of(job_sched(job), next_s * G_USEC_PER_SEC));
+    wake_by(job, now_s < due_s ? due_s : missed_s);
     return now_s >= due_s;
+}
+
+bool start_is_too_early(const Job *job)
+{
+    gint64 time_s = job_int(job, ATTR_StartAfter);
+
+    return time_s > 0 && time_s > sched_date_s(job_sched(job));
 }
 
 bool start_is_due(Job *job)
 {
+    if (start_is_too_early(job)) {
+        wake_by(job, job_int(job, ATTR_StartAfter));
+        return false;
+    }
     if (job_holds(job, ad_get(job->ad, ATTR_IsNoopJob))) {
         end_unrun(job);
         return false;
@@ -108,6 +119,8 @@ bool start_is_due(Job *job)
 
 bool start_is_deferred(const Job *job)
 {
+    if (job->state == JOB_IDLE && start_is_too_early(job))
+        return true;
     return job_expr(job, NOTE_DEFERRED_BY) &&
            job_int(job, NOTE_DEFERRED_TO) > sched_date_s(job_sched(job));
 }

@@ -1,4 +1,5 @@
-/* What a job's own attributes say of its start: IsNoopJob, DeferralTime and the Cron ones. */
+/* What a job's own attributes say of its start: IsNoopJob, StartAfter, DeferralTime and the Cron
+ * ones. */
 #pragma once
 
 #include "sched/core/model.h"
@@ -6,5 +7,5 @@
 /* For a job that nothing else keeps from starting. It may end the job, or hold it. */
 bool start_is_due(Job *job);
 bool start_is_deferred(const Job *job);
-/* In local time, for a reason. */
-char *start_date_text(gint64 time_s);
+/* By its StartAfter. */
+bool start_is_too_early(const Job *job);

@@ -1,6 +1,7 @@
 #include "sched/why/held.h"
 
 #include "conf/cron.h"
+#include "conf/datetime.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/core/runtime.h"
@@ -121,7 +122,7 @@ static void say_after_cure(const Job *job, GString *out)
     if (may_rerun)
         say_command(out, "Rerun that job and this one follows:", job_echo(root, "rerun", "ctl"));
     say_command(out, may_rerun ? "Or, to start it anyway:" : "To start it anyway:",
-                job_echo(job, "undefined", ATTR_After));
+                job_echo(job, "undefined", after_attribute(job)));
 }
 
 /* Either limit would stop it again, if it is below twice the one that did. */
@@ -185,7 +186,7 @@ void held_say_cures(const Job *job, GString *out)
     if (code != HOLD_AFTER && after_check_release(job, NULL) < 0)
         say_command(out,
                     "It also comes After a job that cannot complete. To stop waiting for that:",
-                    job_echo(job, "undefined", ATTR_After));
+                    job_echo(job, "undefined", after_attribute(job)));
     if (code != HOLD_MEMORY && !job_is_dag(job) && memory_check_release(job, NULL) < 0)
         say_command(out, "It has also used more memory than it requests. First:", memory_cure(job));
     if (!say_obstacles(job, out))
@@ -227,9 +228,14 @@ bool deferral_explain_wait(const Job *job, GString *out)
     if (!start_is_deferred(job))
         return false;
 
-    g_autofree char *date = start_date_text(job_int(job, NOTE_DEFERRED_TO));
+    bool is_early = start_is_too_early(job);
+    g_autofree char *date =
+        datetime_text(job_int(job, is_early ? ATTR_StartAfter : NOTE_DEFERRED_TO));
     say(out, "idle, not yet started: it waits until %s, by %s.", date,
-        ad_string(job->ad, NOTE_DEFERRED_BY));
-    deferral_say_cure(job, out);
+        is_early ? ATTR_StartAfter : ad_string(job->ad, NOTE_DEFERRED_BY));
+    if (is_early)
+        say_command(out, "To let it start now:", job_echo(job, "undefined", ATTR_StartAfter));
+    else
+        deferral_say_cure(job, out);
     return true;
 }

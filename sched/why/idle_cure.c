@@ -1,6 +1,7 @@
 /* The commands that would get an idle job started. */
 #include "conf/size.h"
 #include "sched/core/edit.h"
+#include "sched/policy/after.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
 #include "sched/why/say.h"
@@ -133,7 +134,8 @@ bool idle_say_cure(Job *trial, Analysis *analysis, GString *out)
         break;
     case NEVER_AFTER:
     case WAITS_FOR_JOBS:
-        say_command(out, "To start it without waiting:", job_echo(trial, "undefined", ATTR_After));
+        say_command(out, "To start it without waiting:",
+                    job_echo(trial, "undefined", after_attribute(trial)));
         ad_remove(trial->ad, NOTE_WAITING);
         is_changed = true;
         break;
