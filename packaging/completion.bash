@@ -58,6 +58,7 @@ _jobfs_operand() {
         _jobfs_offer < <(_jobfs_jobs && [[ $1 == wait || $1 == ctl ]] && echo all)
         ((${#COMPREPLY[@]} == 0)) || mapfile -t COMPREPLY < <(printf '%q\n' "${COMPREPLY[@]}")
         ;;
+    report) _jobfs_offer < <(printf '%s\n' today yesterday 12h 7d 30d all) ;;
     top | eval) ;;
     *) _jobfs_paths -f ;;
     esac

@@ -9,6 +9,7 @@
 #include "sched/match/group.h"
 #include "sched/match/limit.h"
 #include "sched/match/match.h"
+#include "sched/match/user_limits.h"
 
 /* Charged to an outer job beyond what it was last seen to use. */
 #define MARGIN_MIB 8
@@ -99,7 +100,7 @@ static bool some_job_works(const GPtrArray *holders, const Owner *owner)
 }
 
 /* A limit that the outer job counts against gives way once its owner has only such jobs left. */
-static bool meets_limit(const Job *job, const Job *outer)
+static bool meets_limit(Job *job, const Job *outer)
 {
     g_autoptr(GArray) takes = limits_of(job);
 
@@ -110,6 +111,13 @@ static bool meets_limit(const Job *job, const Job *outer)
     g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
     if (limit_is_hopeless(job) || some_job_works(holders, job->owner))
         return true;
+    if (!user_limits_admit_nested(job)) {
+        job_apply(job, EVENT_HOLD,
+                  (Cause){.reason = "its user's limit has no room for it beside the jobs that wait "
+                                    "for it, or for its like",
+                          .hold_code = HOLD_SYSTEM_POLICY});
+        return true;
+    }
     for (guint i = takes->len; i-- > 0;)
         for (guint k = 0; shared && k < shared->len; k++)
             if (!strcmp(g_array_index(takes, Take, i).name, g_array_index(shared, Take, k).name)) {

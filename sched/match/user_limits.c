@@ -107,6 +107,23 @@ bool user_limits_admit(const Job *job, const Resources *need)
     return true;
 }
 
+bool user_limits_admit_nested(const Job *job)
+{
+    g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
+    Resources held = {0};
+
+    for (guint i = 0; i < holders->len; i++)
+        if (((Job *)holders->pdata[i])->owner == job->owner)
+            resources_add(&held, &((Job *)holders->pdata[i])->claim->held, 1);
+    for (guint i = 0; i < G_N_ELEMENTS(resources); i++) {
+        gint64 capacity = capacity_of(job->owner, i);
+        gint64 amount = capacity == USER_UNLIMITED ? 0 : amount_of(job, resources[i].kind);
+        if (amount > 0 && amount > capacity - held.of[resources[i].kind])
+            return false;
+    }
+    return true;
+}
+
 gint64 user_limits_room_mib(const Job *job)
 {
     gint64 room = owner_config(job->owner)->memory_mib;

@@ -10,6 +10,10 @@ void user_limits_take(const Job *job, Takes **takes);
 /* For a request that reads the slot, and so may come to more there than was taken for it. */
 bool user_limits_admit(const Job *job, const Resources *need);
 
+/* For a nested job, whose owner's other jobs all wait for such jobs. They lend it their places and
+ * CPUs, and the memory that they do not use, but no GPU. */
+bool user_limits_admit_nested(const Job *job);
+
 /* The most memory that a job with a claim could have beside its owner's others; at least its own.
  */
 gint64 user_limits_room_mib(const Job *job);
