@@ -161,6 +161,7 @@ typedef struct {
 typedef struct {
     gint64 total_mib;
     gint64 free_mib; /* with the file cache that the kernel can drop */
+    gint64 runs_mib; /* what all runs held at that moment; -1 if only their reports tell */
     double load_average;
 } HostLoad;
 

@@ -128,7 +128,7 @@ static void local_set_deadline(Executor *executor, RunId id, const Deadline *dea
 
 static HostLoad local_host_load(Executor *executor)
 {
-    return host_load_read(&local_of(executor)->base_cgroup);
+    return host_load_read(local_of(executor));
 }
 
 static void local_set_expendable(Executor *executor, RunId id, bool expendable)

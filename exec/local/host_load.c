@@ -7,6 +7,8 @@
 #include "exec/local/local.h"
 
 #define TEXT_MAX 16384
+#define RUNS_MEASURED_MAX 128
+#define RUNS_MEASURED_US (10 * G_USEC_PER_SEC)
 
 static gint64 sum_kib(const char *text, const char *const *keys)
 {
@@ -74,11 +76,47 @@ static gint64 zfs_cache_kib(void)
     return MAX(arc_bytes(text, "\nsize ") - arc_bytes(text, "\nc_min "), 0) / 1024;
 }
 
-HostLoad host_load_read(const BaseCgroup *base)
+/* -1 unless each run has a cgroup. */
+static gint64 measure_runs_kib(const Local *local, gint64 anonymous_kib)
 {
+    GHashTableIter each;
+    gpointer data;
+    gint64 kib = 0;
+
+    if (g_hash_table_size(local->runs) > RUNS_MEASURED_MAX)
+        return -1;
+    for (g_hash_table_iter_init(&each, local->runs); g_hash_table_iter_next(&each, NULL, &data);) {
+        const Run *run = data;
+        if (run->enforcement != ENFORCE_CGROUP || !run->cgroup)
+            return -1;
+        kib += cgroup_held_kib(run->version, run->cgroup, anonymous_kib);
+    }
+    return kib;
+}
+
+/* It takes a few reads for each run, so it is left out while most is free, and seldom repeated
+ * while nothing moves. */
+static gint64 runs_mib(Local *local, const HostLoad *load, gint64 anonymous_kib)
+{
+    gint64 now_us = g_get_monotonic_time();
+
+    if (load->free_mib > load->total_mib / 8 * 7)
+        return -1;
+    if (ABS(load->free_mib - local->load.free_mib) > load->total_mib / 256 ||
+        now_us - local->load_us > RUNS_MEASURED_US) {
+        gint64 kib = measure_runs_kib(local, anonymous_kib);
+        local->load = *load;
+        local->load.runs_mib = kib < 0 ? -1 : kib / 1024;
+        local->load_us = now_us;
+    }
+    return local->load.runs_mib;
+}
+
+HostLoad host_load_read(Local *local)
+{
+    const BaseCgroup *base = &local->base_cgroup;
     g_autofree char *directory = g_strdup(base->path ? base->path : "");
     char text[TEXT_MAX];
-    double load = 0;
 
     sysfile_read(AT_FDCWD, "/proc/meminfo", text, sizeof text);
 
@@ -93,6 +131,10 @@ HostLoad host_load_read(const BaseCgroup *base)
                 MIN(free_kib, limit_kib - cgroup_held_kib(base->version, directory, anonymous_kib));
         }
     }
-    getloadavg(&load, 1);
-    return (HostLoad){total_kib / 1024, CLAMP(free_kib, 0, total_kib) / 1024, load};
+
+    HostLoad load = {.total_mib = total_kib / 1024,
+                     .free_mib = CLAMP(free_kib, 0, total_kib) / 1024};
+    getloadavg(&load.load_average, 1);
+    load.runs_mib = runs_mib(local, &load, anonymous_kib);
+    return load;
 }

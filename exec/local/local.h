@@ -23,6 +23,8 @@ typedef struct {
     gint64 output_mib;
     gint64 linger_us;
     gint64 max_processes; /* 0 if jobs get no bound */
+    HostLoad load;        /* as it was when the runs were last measured */
+    gint64 load_us;
 } Local;
 
 typedef struct {
@@ -75,7 +77,7 @@ char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has
 Ad *machine_describe(const BaseCgroup *base, const char *state_directory);
 
 /* host_load.c */
-HostLoad host_load_read(const BaseCgroup *base);
+HostLoad host_load_read(Local *local);
 
 /* state.c */
 int state_open(Local *local, GError **error);

@@ -13,12 +13,11 @@ static void count_job(gpointer name G_GNUC_UNUSED, gpointer data, gpointer sum)
 {
     const Job *job = data;
     gint64 charged = job->claim->held.of[RESOURCE_MEMORY];
-    /* One that is adopted has yet to report. */
-    gint64 used = ad_int(job->ad, ATTR_CurrentMemoryUsage, 0);
+    gint64 used = job_int(job, ATTR_CurrentMemoryUsage);
 
     if (charged > 0) {
         ((Host *)sum)->others_mib -= used;
-        ((Host *)sum)->unfilled_mib += MAX(charged - used, 0);
+        ((Host *)sum)->doubt_mib += MAX(charged - used, 0);
     }
 }
 
@@ -37,8 +36,13 @@ void host_sample(Sched *sched, gint64 age_us)
     host->total_mib = load.total_mib;
     host->free_mib = load.free_mib;
     host->others_mib = load.total_mib - load.free_mib;
-    host->unfilled_mib = 0;
+    host->doubt_mib = 0;
     g_hash_table_foreach(sched->machine->claims, count_job, host);
+    /* Reports lag, so the jobs' own growth can pass for that of others. */
+    if (load.runs_mib >= 0) {
+        host->others_mib = load.total_mib - load.free_mib - load.runs_mib;
+        host->doubt_mib = 0;
+    }
     host->others_mib = MAX(host->others_mib, 0);
     for (guint i = 0; i < slots->len; i++) {
         Ad *facts = ((Slot *)slots->pdata[i])->facts;

@@ -10,13 +10,13 @@ typedef struct {
     gint64 total_mib; /* of the host, or the daemon's cgroup; 0 if that is not known */
     gint64 free_mib;
     gint64 others_mib;     /* what is neither free nor the jobs' */
-    gint64 unfilled_mib;   /* what jobs are charged, and do not use */
+    gint64 doubt_mib;      /* how much of that may be the jobs' after all */
     gint64 short_until_us; /* no job starts, grows or comes back before */
     bool is_awaited;       /* the last pass left a job waiting for it */
 
     /* Of policy/yield.c. */
     gint64 judged_us;
-    gint64 least_free_mib; /* that the jobs' own growth since then could explain */
+    gint64 judged_others_mib;
     gint64 short_since_us;
     bool is_contested; /* the kernel may soon have to choose between a job and another program */
 } Host;

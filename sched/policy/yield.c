@@ -9,7 +9,8 @@
 
 #define FASTEST_US 25000
 #define SLOWEST_US 900000
-#define FORESIGHT_US 500000 /* parking takes time, so it begins this long before it is needed */
+#define FORESIGHT_US                                                                               \
+    G_USEC_PER_SEC /* parking takes time, so it begins this long before it is needed */
 #define CALM_US (2 * G_USEC_PER_SEC)
 /* A pause frees nothing, so after this long the oldest job goes on, in order to end. */
 #define LONGEST_PAUSE_US (30 * G_USEC_PER_SEC)
@@ -30,12 +31,13 @@ gint64 yield_next_us(const Sched *sched)
 static gint64 shortfall_mib(const Sched *sched)
 {
     const Host *host = &sched->matcher->host;
-    gint64 taken_mib = MAX(host->least_free_mib - host->free_mib, 0);
+    gint64 taken_mib = MAX(host->others_mib - host->doubt_mib - host->judged_others_mib, 0);
     gint64 span_us = MAX(host->sampled_us - host->judged_us, HOST_FRESH_US);
 
     if (!host_is_shared(sched))
         return 0;
-    return host_reserve_mib(host) + taken_mib * FORESIGHT_US / span_us - host->free_mib;
+    return host_reserve_mib(host) + MIN(taken_mib * FORESIGHT_US / span_us, host->total_mib / 8) -
+           host->free_mib;
 }
 
 static int compare_youth(gconstpointer a, gconstpointer b)
@@ -130,7 +132,7 @@ static void judge(Sched *sched)
         g_hash_table_foreach(sched->machine->claims, touch_job, NULL);
     host->is_contested = is_contested;
     host->judged_us = host->sampled_us;
-    host->least_free_mib = host->free_mib - host->unfilled_mib;
+    host->judged_others_mib = host->others_mib;
     sched->matcher->is_due |= host->is_awaited || (sched->machine->paused_count > 0);
 }
 

@@ -42,7 +42,7 @@ test_jobs_start_only_in_memory_that_is_free() {
     submit 'Name=b RequestMemory=275 hog -g b 260'
     submit 'Name=large RequestMemory=500 true'
     eventually test -e a.reached
-    assert_has "$Q/jobs/b/why" '^idle, not yet started: other programs hold 4[5-9]. of .* 800 MiB'
+    eventually has "$Q/jobs/b/why" '^idle, not yet started: other programs hold 4[5-9]. of .* 800 MiB'
     assert_has "$Q/queue" 'not yet: other programs'
 
     open_gate a
