@@ -7,6 +7,7 @@
 #include "sched/core/placement.h"
 #include "sched/core/runtime.h"
 #include "sched/core/state.h"
+#include "sched/core/user_config.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/parked.h"
@@ -44,8 +45,11 @@ static char *describe_overrun(const Job *job)
     gint64 ceiling = fit_memory_ceiling(job);
 
     if (request_action(job) == ON_EXCEEDED_GROW && used > ceiling)
-        return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB of %s", used,
-                               ceiling, most == ceiling ? ATTR_MaxMemory : "the largest slot");
+        return g_strdup_printf(
+            "it used %" N " MiB of memory, more than the %" N " MiB of %s", used, ceiling,
+            most == ceiling                                   ? ATTR_MaxMemory
+            : ceiling == owner_config(job->owner)->memory_mib ? "its user's limit"
+                                                              : "the largest slot");
     return g_strdup_printf("it used %" N " MiB of memory, more than the %" N " MiB it requested",
                            used, job_is_active(job) ? job_limit_mib(job) : allowance_mib(job));
 }

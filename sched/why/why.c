@@ -2,8 +2,11 @@
 #include "conf/text.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
+#include "sched/core/user_config.h"
 #include "sched/dag/hooks.h"
 #include "sched/match/claim.h"
+#include "sched/match/user_limits.h"
 #include "sched/policy/exit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
@@ -66,6 +69,14 @@ void why_explain_running(const Job *job, GString *out)
         job->claim->is_whole ? " and every other slot" : "", job_limit_mib(job));
     if (parking_explain_pause(job, out))
         return;
+    if (user_limits_stop_growth(job)) {
+        say(out,
+            "It is paused, unharmed, at %" N
+            " MiB: it needs more, and the limit on the memory of user %s is %" N " MiB.",
+            job_int(job, NOTE_PAUSED_AT), job->owner->name, owner_config(job->owner)->memory_mib);
+        say(out, "It carries on as soon as that user's other jobs leave it room.");
+        return;
+    }
     if (job->claim->is_paused) {
         say(out,
             "It is paused, unharmed, at %" N " MiB: it needs more, and its slot has only %" N
@@ -74,6 +85,9 @@ void why_explain_running(const Job *job, GString *out)
         say(out, "It carries on as soon as other jobs end, and no new job starts there meanwhile.");
         return;
     }
+    if (runtime_limit(job).seconds != runtime_own_limit(job).seconds)
+        say(out, "It is held if it runs for longer than the %" N " s of %s.",
+            runtime_limit(job).seconds, runtime_limit(job).attribute);
     if (job_expr(job, ATTR_CurrentMemoryUsage))
         say(out, "It uses %" N " MiB now, and its peak is %" N " MiB.",
             job_int(job, ATTR_CurrentMemoryUsage), job_int(job, ATTR_MemoryUsage));

@@ -86,7 +86,7 @@ START_TEST(a_flood_of_kinds_costs_only_its_own_names)
 {
     g_autoptr(Totals) totals = totals_new();
 
-    add(totals, 1, "large", 600, NOON_S);
+    add(totals, 1, "large", 60, NOON_S + 100);
     add(totals, 2, "neighbour", 1, NOON_S);
     for (guint i = 1; i <= 12000; i++) {
         g_autofree char *kind = g_strdup_printf("tmp%u", i);
