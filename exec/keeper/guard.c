@@ -67,7 +67,7 @@ static int64_t cache_room_kib(const KeeperRun *run)
     const Charge *charge = &run->meter.charge;
     int64_t kib = charge->cache_kib + charge->kernel_kib - charge->unreclaimable_kib;
 
-    return pauses(run) && kib > 4 * MIB ? (kib / (32 * MIB) + 2) * 64 * MIB : 0;
+    return pauses(run) && kib > 4 * MIB ? (kib / (8 * MIB) + 3) * 12 * MIB : 0;
 }
 
 static bool is_near_limit(const KeeperRun *run)
@@ -93,12 +93,16 @@ static void set_kernel_limits(KeeperRun *run)
     int64_t hard_kib = guard_hard_limit_kib(run);
     /* At the limit itself memory.high is the alarm. It must not slow a job that is within it. */
     int64_t slack_kib = is_near_limit(run) ? headroom_kib(run) / 2 + limit_kib(run) / 256 : 0;
+    int64_t high_kib = limit_kib(run) + slack_kib + cache_room_kib(run);
 
     /* Lowering it to near what is in use would make the kernel kill. */
     if (hard_kib > run->cgroup.hard_kib ||
         (hard_kib < run->cgroup.hard_kib && run->meter.usage.memory_kib <= limit_kib(run)))
         cgroup_set_hard_limit(&run->cgroup, hard_kib);
-    cgroup_set_high(&run->cgroup, limit_kib(run) + slack_kib + cache_room_kib(run));
+    /* Once it is over, nothing else can stop one large read(), whose cache grows too. */
+    if (run->meter.usage.memory_kib > limit_kib(run))
+        high_kib = MIN(high_kib, MAX(run->cgroup.high_kib, limit_kib(run) + slack_kib));
+    cgroup_set_high(&run->cgroup, high_kib);
 }
 
 void guard_start(KeeperRun *run)
