@@ -6,6 +6,7 @@
 
 #include "conf/attributes.h"
 #include "conf/host.h"
+#include "exec/allocation.h"
 #include "exec/local/local.h"
 
 static gint64 usable_cpus(void)
@@ -24,6 +25,7 @@ Ad *machine_describe(const BaseCgroup *base, const char *state_directory)
     gint64 cpus = usable_cpus();
     gint64 cgroup_memory_kib = base_cgroup_memory_kib(base);
     gint64 cgroup_cpus = base_cgroup_cpus(base);
+    Allocation allocation = allocation_find();
     struct statvfs disk = {0};
     struct utsname system;
 
@@ -32,8 +34,9 @@ Ad *machine_describe(const BaseCgroup *base, const char *state_directory)
     ad_set_string(ad, ATTR_Machine, system.nodename);
     ad_set_int(ad, ATTR_DetectedCpus, cpus);
     ad_set_int(ad, ATTR_DetectedMemory, memory_kib / 1024);
-    ad_set_int(ad, ATTR_TotalCpus, MIN(cpus, cgroup_cpus));
-    ad_set_int(ad, ATTR_TotalMemory, MIN(memory_kib, cgroup_memory_kib) / 1024);
+    ad_set_int(ad, ATTR_TotalCpus, allocation.cpus ?: MIN(cpus, cgroup_cpus));
+    ad_set_int(ad, ATTR_TotalMemory,
+               MIN(MIN(memory_kib, cgroup_memory_kib) / 1024, allocation.memory_mib ?: G_MAXINT64));
     ad_set_int(ad, ATTR_TotalDisk, (gint64)(disk.f_bavail * disk.f_frsize / 1024));
     return ad;
 }

@@ -21,6 +21,9 @@
 #include "fs/fuse/session.h"
 #include "fs/notify/notices.h"
 #include "fs/userlog/userlog.h"
+#include "sched/slot.h"
+
+#define ALLOCATION_GRACE_US (5 * G_USEC_PER_SEC)
 
 static const int ending_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -132,6 +135,26 @@ static gboolean on_signal(gpointer data)
 {
     quit(data);
     return G_SOURCE_CONTINUE;
+}
+
+/* Not every engine finds a daemon and its jobs when it ends an allocation. The next mount finds
+ * these runs stopped, and starts them again. */
+static gboolean end_with_allocation(gpointer data)
+{
+    const Daemon *daemon = data;
+
+    if (!allocation_has_ended(daemon->options->leader))
+        return G_SOURCE_CONTINUE;
+
+    g_autoptr(GPtrArray) jobs = slot_holders(daemon->sched);
+    g_message("the allocation has ended");
+    for (guint i = 0; i < jobs->len; i++) {
+        const Job *job = jobs->pdata[i];
+        RunId run = {job_id(job), (guint32)ad_int(job_ad(job), ATTR_NumJobMatches, 0)};
+        daemon->executor->ops->stop(daemon->executor, run, SIGTERM, ALLOCATION_GRACE_US);
+    }
+    quit(data);
+    return G_SOURCE_REMOVE;
 }
 
 /* Sheds what the caller's shell has passed on. */
@@ -259,6 +282,8 @@ static void serve(Daemon *daemon)
     close(daemon->log);
     g_message("version %s serves %s; enforcement is %s: %s", JOBFS_VERSION,
               daemon->options->mount_path, facts->method, facts->reason);
+    if (daemon->options->leader.pid)
+        g_timeout_add(500, end_with_allocation, daemon);
     g_main_loop_run(daemon->loop);
     g_message("unmounting %s", daemon->options->mount_path);
 }

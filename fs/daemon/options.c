@@ -124,6 +124,23 @@ static int take_visible_gpus(Config *config, GError **error)
     return 0;
 }
 
+static void offer_allocated_gpus(Config *config)
+{
+    gint64 count = allocation_find().gpus;
+
+    for (guint i = 0; i < config->resources->len; i++)
+        if (g_ascii_strcasecmp(g_array_index(config->resources, ResourceConfig, i).name,
+                               ATTR_GPUs) == 0)
+            return;
+    if (count == 0)
+        return;
+
+    ResourceConfig gpus = {g_strdup(ATTR_GPUs), g_new0(char *, (gsize)count + 1), true};
+    for (int i = 0; i < count; i++)
+        gpus.ids[i] = g_strdup_printf("%d", i);
+    g_array_append_val(config->resources, gpus);
+}
+
 int options_load_config(const Options *options, Config **config, GString *overridden,
                         GError **error)
 {
@@ -132,6 +149,8 @@ int options_load_config(const Options *options, Config **config, GString *overri
 
     if (result == 0)
         result = config_parse(text, options->config_path, config, error);
+    if (result == 0)
+        offer_allocated_gpus(*config);
     if (result == 0 && (result = take_visible_gpus(*config, error)) < 0)
         g_clear_pointer(config, config_free);
     if (result < 0)

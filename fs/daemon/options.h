@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conf/config.h"
+#include "exec/allocation.h"
 
 typedef struct {
     char *mount_path; /* the paths are resolved */
@@ -13,6 +14,7 @@ typedef struct {
     bool shared;
     bool foreground;
     bool take_over; /* the state, from another host */
+    AllocationLeader leader;
 } Options;
 
 /* `state_directory` and `config_path` may be NULL for the defaults; `shared` must be set. */

@@ -44,6 +44,8 @@ static const ExecFacts *facts_of(const Call *call)
 
 static gint64 machine_total(const Call *call, gint64 configured, const char *attribute)
 {
+    if (call->tree->setup.pool)
+        return pool_total(call->tree->setup.pool, attribute);
     return configured > 0 ? configured : ad_int(facts_of(call)->machine, attribute, 0);
 }
 

@@ -172,3 +172,21 @@ test_the_local_universe() {
     assert_ends 1.0 completed
     assert_reads "$Q/jobs/1.0/stdout" "$WORK"
 }
+
+test_proxies_and_tokens_go_with_the_job() {
+    mount_pool
+    openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -days 2 2>/dev/null ||
+        skip 'no openssl'
+    (umask 077 && cat cert key >proxy && echo secret >token)
+    cat >show <<'END'
+#!/bin/sh
+cat "$BEARER_TOKEN_FILE"
+grep -c 'BEGIN CERT' "$X509_USER_PROXY"
+dirname "$X509_USER_PROXY" "$BEARER_TOKEN_FILE" | grep -cxF "$_CONDOR_SCRATCH_DIR"
+END
+    chmod +x show
+    printf '%s\n' 'executable = show' 'x509userproxy = proxy' 'scitokens_file = token' \
+        'should_transfer_files = YES' 'environment = "PATH=/usr/bin:/bin"' queue >"$Q/submit"
+    assert_ends 1.0 completed
+    assert_reads "$Q/jobs/1.0/stdout" $'secret\n1\n2'
+}

@@ -37,6 +37,7 @@ test_a_closed_partition_holds_up_only_its_jobs() {
     mount_pool
     submit 'Name=closed +Partition=closed true' >/dev/null
     eventually has "$Q/jobs/closed/why" 'partition not available'
+    assert_has "$Q/queue" 'not yet: not taken by Slurm'
     submit 'Name=other true' >/dev/null
     assert_ends other completed
     assert_reads "$Q/jobs/closed/state" idle

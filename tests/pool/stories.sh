@@ -315,3 +315,49 @@ test_inotify() {
     wait $!
     assert_reads "$Q/jobs/watched/state" completed
 }
+
+test_the_size_is_the_pools() {
+    mount_pool
+    local total
+    total=$(cat "$Q"/slots/*/TotalMemory | awk '{sum += $1} END {print sum}')
+    assert_eq "$(status_of memory_mib)" "$total"
+    jobfs top >shown
+    assert_has shown "handed out, of $total"
+}
+
+test_a_job_goes_here_or_there() {
+    mount_pool
+    submit 'Name=here RunLocally=true true' >/dev/null
+    submit "Name=moved $PARKED true" >/dev/null
+    assert_ends here completed
+    assert_reads "$Q/jobs/here/EngineJobId" undefined
+    local id
+    id=$(engine_id moved)
+    [[ $PARKED == +* ]] || put "$Q/jobs/moved/ctl" hold
+    put "$Q/jobs/moved/RunLocally" true
+    [[ $PARKED == +* ]] || { unpark moved && put "$Q/jobs/moved/ctl" release; }
+    assert_ends moved completed
+    eventually engine_lacks "$id"
+}
+
+test_a_tree_inside_an_allocation() {
+    mkdir inner
+    cat >inside <<END
+#!/bin/sh
+cd "$WORK"
+jobfs mount inner --state inner.state
+cp inner/status status
+echo 'RequestMemory=20 echo \$\$ >pid; exec gate never' >inner/run
+gate leave
+END
+    chmod +x inside
+    mount_pool
+    submit "Name=outer RequestCpus=1 RequestMemory=512 PATH=$PATH ./inside" >/dev/null
+    eventually test -e never.reached
+    assert_has status '^cpus 1$'
+    assert_has status '^memory_mib 512$'
+    open_gate leave
+    eventually is_gone "$(cat pid)"
+    eventually is_gone "$(sed -n 's/^pid //p' status)"
+    umount -l inner 2>/dev/null || fusermount3 -uz inner 2>/dev/null || true
+}

@@ -390,6 +390,33 @@ START_TEST(nothing_is_lost_while_the_engine_is_down)
     UNTIL(!says(late, "trouble"));
 }
 
+static gboolean ring(gpointer has_rung)
+{
+    *(bool *)has_rung = true;
+    return G_SOURCE_REMOVE;
+}
+
+START_TEST(the_engine_is_left_alone_when_there_is_nothing_to_follow)
+{
+    open_pool("");
+    JobId id = submit("");
+    simulated_job_end(given(0), END_EXITED, 0, 1);
+    AWAIT(id, JOB_COMPLETED);
+    assert_cleared_away();
+    sim->pool->polled_us = 0;
+    pool_refresh_machines(sim->pool);
+    UNTIL(!sim->pool->poll);
+
+    guint queries = engine_state.queries;
+    gint64 polled_us = sim->pool->polled_us;
+    bool has_rung = false;
+    g_timeout_add(40 * POLL_INTERVAL_US / 1000, ring, &has_rung);
+    UNTIL(has_rung);
+    ck_assert_uint_eq(engine_state.queries, queries);
+    ck_assert_int_eq(sim->pool->polled_us, polled_us);
+}
+END_TEST
+
 START_TEST(why_advises_a_job_that_fits_no_machine)
 {
     open_pool("");
@@ -489,6 +516,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, what_the_engine_cannot_do_is_refused, 0, 2);
     tcase_add_loop_test(tests, a_refusal_holds_only_its_job_until_it_is_edited, 0, 2);
     tcase_add_test(tests, nothing_is_lost_while_the_engine_is_down);
+    tcase_add_test(tests, the_engine_is_left_alone_when_there_is_nothing_to_follow);
     tcase_add_test(tests, why_advises_a_job_that_fits_no_machine);
     tcase_add_loop_test(tests, a_time_limit_is_judged_by_what_happened_while_unmounted, 0, 3);
     tcase_add_loop_test(tests, a_restart_at_any_step_runs_a_job_once, 0, 3);

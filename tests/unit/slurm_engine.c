@@ -145,6 +145,9 @@ static const struct {
     {NULL, STARTED "error: *** JOB 1 ON n CANCELLED AT 1 ***\n", ENGINE_REMOVED, END_EXITED, -1, 0},
     {NULL, STARTED, ENGINE_UNKNOWN, END_EXITED, -1, 0},
     {NULL, "", ENGINE_UNKNOWN, END_EXITED, -1, 0},
+    {"t|1|REVOKED|0:0|1||None", "", ENGINE_WAITING, END_EXITED, -1, 0},
+    {"t|1|PREEMPTED|0:0|1|n|x", ENDED("", "0"), ENGINE_ENDED, END_EXITED, 0, 0},
+    {"t|1|COMPLETED|0:0|1|n|x", STARTED "jobfs: requeued\n", ENGINE_ENDED, END_LOST, -1, 0},
     {"t|1|COMPLETING|0:0|1|n|x", "", ENGINE_RUNNING, END_EXITED, -1, 0},
     {"t|1|PENDING|0|N/A||launch failed requeued held", "", ENGINE_HELD, END_EXITED, -1, 0},
     {"t|1|SPECIAL_EXIT|0|N/A||None", "", ENGINE_HELD, END_EXITED, -1, 0},
@@ -158,6 +161,34 @@ START_TEST(endings_are_told_apart)
     ck_assert_int_eq(status.outcome.cause, endings[_i].cause);
     ck_assert_int_eq(status.outcome.exit_code, endings[_i].exit_code);
     ck_assert_int_eq(status.outcome.exit_signal, endings[_i].exit_signal);
+}
+END_TEST
+
+static const struct {
+    const char *line;
+    const char *log;
+    EngineState state;
+    bool lingers;
+} moves[] = {
+    {"t|1|REVOKED|0:0|1||None", "", ENGINE_WAITING, false},
+    {"t|1|REVOKED|0:0|1||None", STARTED, ENGINE_RUNNING, false},
+    {"t|1|REVOKED|0:0|1||None", ENDED("", "3"), ENGINE_ENDED, false},
+    {"t|1|PENDING|0:0|1||BeginTime", "", ENGINE_WAITING, false},
+    {"t|1|PENDING|0:0|1||BeginTime", STARTED, ENGINE_ENDED, true},
+};
+
+START_TEST(a_job_that_slurm_moved_is_followed_by_its_log)
+{
+    g_autofree char *line = g_strdup(moves[_i].line);
+    g_auto(EngineStatus) status = {.was_running = true,
+                                   .outcome = outcome_unknown(END_EXITED, NULL)};
+    SlurmRow row;
+
+    ck_assert(slurm_parse_row(line, &row) && slurm_judge_live(&row, &status));
+    ck_assert(slurm_needs_log(&row, &status));
+    slurm_judge_moved(&row, moves[_i].log, "", &status);
+    ck_assert_int_eq(status.state, moves[_i].state);
+    ck_assert_int_eq(status.lingers, moves[_i].lingers);
 }
 END_TEST
 
@@ -284,6 +315,8 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, nodes_of_each_version, 0, G_N_ELEMENTS(versions));
     tcase_add_loop_test(tests, endings_are_told_apart, 0, G_N_ELEMENTS(endings));
     tcase_add_loop_test(tests, requests_become_options, 0, G_N_ELEMENTS(requests));
+    tcase_add_loop_test(tests, a_job_that_slurm_moved_is_followed_by_its_log, 0,
+                        G_N_ELEMENTS(moves));
     tcase_add_test(tests, usage_leaves_out_files);
     tcase_add_test(tests, a_log_may_be_cut_anywhere);
     tcase_add_test(tests, other_lines_are_no_rows);

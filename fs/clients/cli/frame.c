@@ -125,13 +125,14 @@ static void append_size(GString *line, double mib)
         g_string_append_printf(line, "%4.*fG", mib < 99 * 1024, mib / 1024);
 }
 
-/* Every slot that is not dynamic tells the whole machine's, and the first never is. */
 static double machine_mib(const char *tree)
 {
-    g_autoptr(Ad) ad = NULL;
+    static const char key[] = "\nmemory_mib ";
+    g_autoptr(GString) status = g_string_new(NULL);
+    const char *line =
+        client_read(tree, "status", status, NULL) < 0 ? NULL : strstr(status->str, key);
 
-    return client_read_ad(tree, "slots/slot1/ad", &ad, NULL) < 0 ? 0
-                                                                 : ad_real(ad, ATTR_TotalMemory, 0);
+    return line ? g_ascii_strtod(line + strlen(key), NULL) : 0;
 }
 
 static void print_memory(const Frame *frame)

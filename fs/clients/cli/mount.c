@@ -61,6 +61,7 @@ static int read_options(const Flags *flags, const char *directory, Options *opti
     options->shared = flags->shared;
     options->foreground = flags->foreground;
     options->take_over = flags->take_over;
+    options->leader = allocation_leader();
     if (flags->shared && geteuid() != 0)
         return refuse(error, EACCES, "--shared runs jobs as their owners, which needs root");
     if (flags->cpus && !g_ascii_string_to_signed(flags->cpus, 10, 1, 1000000, &options->cpus, NULL))
@@ -174,7 +175,8 @@ static int run_mount(int argc, char **argv)
         return await_daemon(&options, daemon, reports);
     if (flags.foreground)
         shed_descriptors(STDERR_FILENO);
-    if (!flags.wrapped)
+    /* A scope of its own would take the daemon and its jobs out of the allocation. */
+    if (!flags.wrapped && !allocation_find().exists)
         restart_under_wrapper(config, arguments);
     logout_assess(flags.holds_session);
     return daemon_run(&options, g_steal_pointer(&config));
