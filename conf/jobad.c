@@ -74,23 +74,22 @@ const char *jobad_unkept(const char *name)
     return row && row->kind == KIND_UNKEPT ? row->name : NULL;
 }
 
-#define NOTE_SETS ".Sets."
-
 static const char *const host_variables[] = {
     "HOSTNAME", "TMPDIR", "KRB5CCNAME", "X509_USER_PROXY", "BEARER_TOKEN_FILE", NULL};
 
 void jobad_note_host_variables(Ad *ad, char *const *entries)
 {
-    for (const char *const *name = host_variables; entries && *name; name++) {
-        g_autofree char *note = g_strconcat(NOTE_SETS, *name, NULL);
+    g_autoptr(GString) kept = g_string_new(NULL);
+
+    for (const char *const *name = host_variables; entries && *name; name++)
         if (g_environ_getenv((char **)entries, *name))
-            ad_set_bool(ad, note, true);
-    }
+            g_string_append_printf(kept, kept->len ? ",%s" : "%s", *name);
+    if (kept->len > 0)
+        ad_set_string(ad, ATTR_KeepVariables, kept->str);
 }
 
 bool jobad_inherits_host_variable(const Ad *ad, const char *name)
 {
-    g_autofree char *note = g_strconcat(NOTE_SETS, name, NULL);
-
-    return g_strv_contains(host_variables, name) && !ad_bool(ad, note, false);
+    return g_strv_contains(host_variables, name) &&
+           !strstr(ad_string_or_empty(ad, ATTR_KeepVariables), name);
 }

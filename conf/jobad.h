@@ -20,6 +20,6 @@ void jobad_imply(Ad *ad);
 const char *jobad_unkept(const char *name);
 
 /* Some variables, such as TMPDIR, describe the host that they were set on. On a pool's machine its
- * own value counts, unless the job's description set one. `entries` are NAME=value, or NULL. */
+ * own value counts, unless KeepVariables names it. `entries` are NAME=value, or NULL. */
 void jobad_note_host_variables(Ad *ad, char *const *entries);
 bool jobad_inherits_host_variable(const Ad *ad, const char *name);

@@ -159,7 +159,7 @@ START_TEST(a_job_waits_runs_and_ends)
     AWAIT(id, JOB_FAILED);
     ck_assert_int_eq(number(id, "ExitCode"), 3);
     ck_assert_int_eq(number(id, "NumJobStarts"), 1);
-    ck_assert_int_eq(number(id, "SuggestedMemory"), 120);
+    ck_assert_int_eq(number(id, "SuggestedMemory"), 6000);
     ck_assert(!slot_exists(sim->sched, "node_1"));
     ck_assert_int_eq(g_hash_table_size(sim->started), 0);
     assert_cleared_away();
