@@ -16,6 +16,7 @@
 /* What the jobs that have a slot come to. */
 typedef struct {
     gint64 cpus;
+    gint64 gpus;
     gint64 charged_mib;
     gint64 peak_mib;
 } Claimed;
@@ -29,6 +30,7 @@ static Claimed sum_claimed(Sched *sched)
         const Ad *ad = job_ad(jobs->pdata[i]);
 
         sum.cpus += ad_int(ad, ATTR_CpusProvisioned, 0);
+        sum.gpus += ad_int(ad, ATTR_GPUsProvisioned, 0);
         sum.charged_mib += job_charge_mib(jobs->pdata[i]);
         sum.peak_mib += ad_int(ad, ATTR_MemoryUsage, 0);
     }
@@ -47,6 +49,16 @@ static gint64 machine_total(const Call *call, gint64 configured, const char *att
     if (call->tree->setup.pool)
         return pool_total(call->tree->setup.pool, attribute);
     return configured > 0 ? configured : ad_int(facts_of(call)->machine, attribute, 0);
+}
+
+static gint64 count_gpus(const Config *config)
+{
+    for (guint i = 0; i < config->resources->len; i++) {
+        const ResourceConfig *resource = &g_array_index(config->resources, ResourceConfig, i);
+        if (g_ascii_strcasecmp(resource->name, ATTR_GPUs) == 0)
+            return g_strv_length(resource->ids);
+    }
+    return 0;
 }
 
 static void print_text(GString *out, const char *key, const char *value)
@@ -81,6 +93,8 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_number(out, "cpus_claimed", claimed.cpus);
     print_number(out, "memory_mib", machine_total(call, config->memory_mib, ATTR_TotalMemory));
     print_number(out, "memory_claimed_mib", claimed.charged_mib);
+    print_number(out, "gpus", count_gpus(sched_config(call->sched)));
+    print_number(out, "gpus_claimed", claimed.gpus);
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         print_number(out, job_state_name(state), queue_count(call->sched, state));
     print_number(out, "last_event", (gint64)queue_last_event(call->sched));
@@ -117,6 +131,8 @@ int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         {"jobfs_slots", "Slots, dynamic ones included.", slots->len},
         {"jobfs_cpus", "CPUs of the machine.", machine_total(call, config->cpus, ATTR_TotalCpus)},
         {"jobfs_cpus_claimed", "CPUs given to jobs.", claimed.cpus},
+        {"jobfs_gpus", "GPUs of the machine.", count_gpus(sched_config(call->sched))},
+        {"jobfs_gpus_claimed", "GPUs given to jobs.", claimed.gpus},
         {"jobfs_memory_bytes", "Memory of the machine.",
          machine_total(call, config->memory_mib, ATTR_TotalMemory) * MIB},
         {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.charged_mib * MIB},

@@ -151,6 +151,27 @@ static void print_memory(const Frame *frame)
     print_line(frame, line->str);
 }
 
+/* Blank on a machine without any. */
+static void print_gpus(const Frame *frame)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree char *total = NULL, *claimed = NULL;
+
+    if (client_read_status(frame->tree, "gpus", &total, NULL) == 0 && strcmp(total, "0") != 0 &&
+        client_read_status(frame->tree, "gpus_claimed", &claimed, NULL) == 0) {
+        double part = g_ascii_strtod(claimed, NULL) / g_ascii_strtod(total, NULL);
+        terminal_append_bar(g_string_append(line, "GPUs   "), 20, part, part);
+        g_string_append_printf(line, " %s handed out, of %s", claimed, total);
+    }
+    for (guint i = 0; line->len > 0 && i < frame->rows->len; i++) {
+        const Row *row = &g_array_index(frame->rows, Row, i);
+        if (row->state != HELD && ad_string(row->ad, ATTR_AssignedGPUs))
+            g_string_append_printf(line, "; %s has %s", row->name,
+                                   ad_string(row->ad, ATTR_AssignedGPUs));
+    }
+    print_line(frame, line->str);
+}
+
 static void append_cell(GString *line, const char *text, guint cells)
 {
     guint taken = terminal_append_fitted(line, text ? text : "-", cells);
@@ -290,7 +311,7 @@ int frame_print(const char *tree, TerminalSize size, GString *out, GError **erro
     g_string_append_printf(title, " in %s", tree);
     print_line(&frame, title->str);
     print_memory(&frame);
-    print_line(&frame, "");
+    print_gpus(&frame);
     print_rows(&frame);
     return 0;
 }
