@@ -8,6 +8,7 @@
 #include "sched/report.h"
 
 #define ROWS_AT_ONCE 200
+#define ROW_BYTES (sizeof(ReportRow) + 256) /* with its names, at most */
 #define HOUR_S 3600.0
 #define REPORT_FROM "From"
 #define REPORT_TO "To"
@@ -45,6 +46,8 @@ typedef struct {
     Period period;
     GArray *rows;
     Grid *grid;
+    Budget *budget; /* the reader's */
+    gsize charged;
 } Reading;
 
 Period report_period_of(const Call *call)
@@ -128,22 +131,32 @@ static void forget(Handle *handle)
 
     if (!reading)
         return;
+    budget_charge(reading->budget, &reading->charged, 0);
     g_array_unref(reading->rows);
     grid_free(reading->grid);
     g_free(reading);
 }
 
-/* Gives the rows of the next slice: from `*first` up to the new cursor. */
+/* Gives the rows of the next slice: from `*first` up to the new cursor. NULL if the reader's budget
+ * has no room for a long table. */
 static Reading *next_slice(Handle *handle, const Call *call, guint *first)
 {
     if (handle->cursor == 0) {
         Period period = report_period(call->sched, report_period_of(call));
         forget(handle);
         handle->state = g_new(Reading, 1);
-        *(Reading *)handle->state = (Reading){period, report_rows(call->sched, period), new_grid()};
+        *(Reading *)handle->state =
+            (Reading){period, report_rows(call->sched, period), new_grid(),
+                      .budget = quota_budget(call->sched, call->caller.user)};
     }
 
     Reading *reading = handle->state;
+    if (reading->rows->len > ROWS_AT_ONCE &&
+        budget_hold(reading->budget, &reading->charged, reading->rows->len * ROW_BYTES, NULL) < 0) {
+        forget(handle);
+        handle->cursor = 0;
+        return NULL;
+    }
     *first = (guint)handle->cursor;
     handle->cursor = MIN(handle->cursor + ROWS_AT_ONCE, reading->rows->len);
     handle->exhausted = handle->cursor == reading->rows->len;
@@ -155,6 +168,8 @@ static int more_rows(Handle *handle, const Call *call, GString *out)
     guint i;
     Reading *reading = next_slice(handle, call, &i);
 
+    if (!reading)
+        return -EDQUOT;
     for (; i < handle->cursor; i++)
         add_row(reading->grid, &g_array_index(reading->rows, ReportRow, i));
     grid_flush(reading->grid, out);
@@ -167,6 +182,8 @@ static int more_objects(Handle *handle, const Call *call, GString *out)
     guint i;
     Reading *reading = next_slice(handle, call, &i);
 
+    if (!reading)
+        return -EDQUOT;
     if (i == 0)
         g_string_append_c(out, '[');
     for (; i < handle->cursor; i++) {

@@ -122,3 +122,12 @@ test_each_user_has_their_own_rows() {
     assert_eq "$(awk '$NF == "mine" {print $1, $2}' seen)" $'61001 1\n61002 1'
     assert_lacks seen 'of 61001'
 }
+
+test_a_long_report_is_whole() {
+    mount_tree
+    seq -f 'Kind=k%g true' 250 | cat >"$Q/run"
+    timeout "$DEADLINE" cat "$Q/wait/all" >/dev/null
+    cp "$Q/budget" before
+    assert_eq "$(wc -l <"$Q/report") $(jq length "$Q/report.json")" '252 250'
+    eventually cmp -s before "$Q/budget"
+}
