@@ -43,7 +43,7 @@ static void begin_pause(KeeperRun *run)
 
 void control_apply_pause(KeeperRun *run)
 {
-    if (run->stopping || !(run->suspended || run->guard.out_of_patience)) {
+    if (run->stopping || !(run->suspended || run->park.holds_job || run->guard.out_of_patience)) {
         resume(run);
     } else if (run->pause == PAUSE_NONE) {
         begin_pause(run);

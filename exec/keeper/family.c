@@ -12,6 +12,7 @@
 
 /* Writing to tmpfs shows only as system time. */
 #define BUSY_SYSTEM_US (20 * MS)
+#define OWN_CHILDREN "/proc/thread-self/children"
 #define KERNEL_STACK_KIB 16
 
 typedef struct {
@@ -20,6 +21,18 @@ typedef struct {
     size_t index; /* of the parent */
 } Listing;
 
+static ProcPath root_children = {OWN_CHILDREN};
+static pid_t left_out;
+
+void family_choose(pid_t root, pid_t stranger)
+{
+    root_children = (ProcPath){OWN_CHILDREN};
+    if (root)
+        snprintf(root_children.text, sizeof root_children.text, "/proc/%d/task/%d/children", root,
+                 root);
+    left_out = stranger;
+}
+
 static void add_member(pid_t pid, void *data)
 {
     const Listing *listing = data;
@@ -27,7 +40,7 @@ static void add_member(pid_t pid, void *data)
     Member member = {
         .pid = pid, .thread = pid, .parent = listing->parent, .fingerprint_cpu_us = -1};
 
-    if (clock_getcpuclockid(pid, &member.clock) != 0)
+    if (pid == left_out || clock_getcpuclockid(pid, &member.clock) != 0)
         return;
     member.cpu_us = clock_us(member.clock);
     if (family->count == family->capacity) {
@@ -50,8 +63,7 @@ static void add_children(pid_t thread, void *data)
 void family_list(Family *family)
 {
     family->count = 0;
-    sysfile_each_pid(AT_FDCWD, "/proc/thread-self/children", add_member,
-                     &(Listing){.family = family});
+    sysfile_each_pid(AT_FDCWD, root_children.text, add_member, &(Listing){.family = family});
     for (size_t i = 0; i < family->count; i++) {
         Listing listing = {family, family->members[i].pid, i};
         size_t before = family->count;

@@ -1,4 +1,5 @@
-/* A job's processes. Its keeper is a subreaper, so they are exactly the keeper's descendants. */
+/* A job's processes. Its keeper is a subreaper, so they are exactly the keeper's descendants; or,
+ * once criu has restored them, those of the first process of their pid namespace. */
 #pragma once
 
 #include "exec/keeper/heap.h"
@@ -53,6 +54,9 @@ typedef struct {
     int64_t proportional_kib;
 } Shares;
 
+/* Makes the family the descendants of `root`, but for `stranger` and its own. 0 is the keeper,
+ * and nobody. */
+void family_choose(pid_t root, pid_t stranger);
 void family_list(Family *family);
 void family_clear(Family *family);
 /* Whether a member has used the CPU since the listing. If none has, nothing else has changed. */

@@ -51,12 +51,14 @@ bool keeper_hear(Keeper *keeper, Order *order)
 
 bool keeper_take_signals(Keeper *keeper)
 {
-    struct signalfd_siginfo signals[2];
+    struct signalfd_siginfo signals[3];
     ssize_t size = read(keeper->signals, signals, sizeof signals);
     bool must_end = false;
 
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++)
-        must_end |= signals[i].ssi_signo == SIGTERM;
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *signals; i++) {
+        keeper->parks_for_shutdown |= signals[i].ssi_signo == SIGPWR;
+        must_end |= signals[i].ssi_signo != SIGCHLD;
+    }
     keeper->is_spent |= must_end;
     return must_end;
 }
@@ -94,6 +96,7 @@ static bool set_up(Keeper *keeper)
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGPWR);
     keeper->signals = signalfd(-1, &signals, SFD_NONBLOCK);
     keeper->setup = mmap(NULL, sizeof(Report) + sizeof(bool), PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -143,31 +146,58 @@ static Transfer take_transfer(char **at, const Plan *plan)
     return transfer;
 }
 
+static Plan unpack(PlanHead *head, size_t bytes)
+{
+    Plan plan = {.head = head, .bytes = bytes, .groups = (gid_t *)(head + 1)};
+    char *at = (char *)(plan.groups + head->group_count);
+
+    plan.directory = take_string(&at);
+    plan.in = take_string(&at);
+    plan.out = take_string(&at);
+    plan.err = take_string(&at);
+    plan.caller = take_string(&at);
+    plan.argv = take_strings(&at, head->argument_count);
+    plan.environment = take_strings(&at, head->variable_count);
+    if (head->transfer.is_wanted)
+        plan.transfer = take_transfer(&at, &plan);
+    plan.container = take_strings(&at, head->container_count);
+    plan.needed = take_strings(&at, head->needed_count);
+    return plan;
+}
+
+static void plan_clear(Plan *plan)
+{
+    free(plan->container);
+    free(plan->needed);
+    free(plan->argv);
+    free(plan->environment);
+}
+
 static void launch(Keeper *keeper, const Order *order)
 {
     PlanHead *head = must_resize(NULL, order->plan_bytes, 1);
 
     if (receive(keeper, head, order->plan_bytes)) {
-        Plan plan = {.head = head, .groups = (gid_t *)(head + 1)};
-        char *at = (char *)(plan.groups + head->group_count);
+        Plan plan = unpack(head, order->plan_bytes);
 
-        plan.directory = take_string(&at);
-        plan.in = take_string(&at);
-        plan.out = take_string(&at);
-        plan.err = take_string(&at);
-        plan.caller = take_string(&at);
-        plan.argv = take_strings(&at, head->argument_count);
-        plan.environment = take_strings(&at, head->variable_count);
-        if (head->transfer.is_wanted)
-            plan.transfer = take_transfer(&at, &plan);
-        plan.container = take_strings(&at, head->container_count);
-        plan.needed = take_strings(&at, head->needed_count);
         run_execute(keeper, order, &plan);
-        free(plan.container);
-        free(plan.needed);
-        free(plan.argv);
-        free(plan.environment);
+        plan_clear(&plan);
     }
+    free(head);
+}
+
+static void revive(Keeper *keeper, const Order *order)
+{
+    Revival revival;
+    size_t bytes;
+
+    if (!receive(keeper, &revival, sizeof revival))
+        return;
+    PlanHead *head = park_read_plan(order->run, &bytes);
+    Plan plan = head ? unpack(head, bytes) : (Plan){0};
+    if (!head || !run_revive(keeper, order, &plan, &revival))
+        reap_orphans(keeper, order);
+    plan_clear(&plan);
     free(head);
 }
 
@@ -191,6 +221,9 @@ void keeper_serve(int daemon, int idle_watcher)
 
     /* Other orders are late ones, for the run before. */
     while (!keeper.is_spent && await_order(&keeper, &order)) {
+        /* The daemon finds another keeper. */
+        if (failure && order.kind == ORDER_REVIVE)
+            break;
         if (failure) {
             Report report = report_new();
 
@@ -205,6 +238,8 @@ void keeper_serve(int daemon, int idle_watcher)
         }
         if (order.kind == ORDER_LAUNCH)
             launch(&keeper, &order);
+        else if (order.kind == ORDER_REVIVE)
+            revive(&keeper, &order);
         else if (order.kind == ORDER_REAP_ORPHANS)
             reap_orphans(&keeper, &order);
     }

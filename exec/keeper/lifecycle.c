@@ -1,6 +1,7 @@
 /* One run from start to end: claim, set up, supervise, tear down, report. */
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "exec/keeper/run.h"
@@ -63,6 +64,17 @@ static bool make_scratch(const KeeperRun *run, const PlanHead *head)
     return scratch_create(path, head->uid, head->gid);
 }
 
+static bool confine(KeeperRun *run)
+{
+    if (run_has_cgroup(run) &&
+        !cgroup_create(&run->cgroup, &run->record.confinement, guard_hard_limit_kib(run)))
+        return setup_failed(run, "cannot make the job's cgroup");
+    if (!pids_set_limit(&run->record))
+        return setup_failed(run, "cannot bound the job's processes");
+    guard_start(run);
+    return true;
+}
+
 static bool set_up(KeeperRun *run, const Plan *plan)
 {
     if (run->record.has_scratch && !make_scratch(run, plan->head))
@@ -74,13 +86,7 @@ static bool set_up(KeeperRun *run, const Plan *plan)
             return false;
         run->meter.started_us = run->meter.sampled_us = clock_us(CLOCK_MONOTONIC);
     }
-    if (run_has_cgroup(run) &&
-        !cgroup_create(&run->cgroup, &run->record.confinement, guard_hard_limit_kib(run)))
-        return setup_failed(run, "cannot make the job's cgroup");
-    if (!pids_set_limit(&run->record))
-        return setup_failed(run, "cannot bound the job's processes");
-    guard_start(run);
-    return spawn_job(run);
+    return confine(run) && spawn_job(run);
 }
 
 static void finish_output(KeeperRun *run)
@@ -143,29 +149,32 @@ static void release(KeeperRun *run)
     meter_clear(&run->meter);
 }
 
+static void begin(KeeperRun *run, Keeper *keeper, const Order *order, const Plan *plan)
+{
+    run->keeper = keeper;
+    run->plan = plan;
+    run->id = order->run;
+    run->files = order->files;
+    run->record.boot = boot_id();
+    run->record.can_park = true;
+    run->cgroup = CGROUP_CLOSED;
+    run->catalog = -1;
+    run->deadline.deadline_us = run->kill_us = NEVER;
+    memcpy(run->record.keeper, keeper->socket_path, sizeof run->record.keeper);
+    meter_start(&run->meter, run_has_cgroup(run) ? &run->cgroup : NULL, clock_us(CLOCK_MONOTONIC));
+}
+
 void run_execute(Keeper *keeper, const Order *order, const Plan *plan)
 {
-    KeeperRun run = {
-        .keeper = keeper,
-        .plan = plan,
-        .id = order->run,
-        .files = order->files,
-        .record = {.magic = RECORD_MAGIC,
-                   .run = order->run,
-                   .has_scratch = plan->head->has_scratch,
-                   .boot = boot_id(),
-                   .confinement = plan->head->confinement,
-                   .pids = plan->head->pids,
-                   .report = report_new()},
-        .cgroup = CGROUP_CLOSED,
-        .catalog = -1,
-        .deadline.deadline_us = NEVER,
-        .kill_us = NEVER,
-    };
+    KeeperRun run = {.record = {.magic = RECORD_MAGIC,
+                                .run = order->run,
+                                .has_scratch = plan->head->has_scratch,
+                                .confinement = plan->head->confinement,
+                                .pids = plan->head->pids,
+                                .report = report_new()}};
 
-    memcpy(run.record.keeper, keeper->socket_path, sizeof run.record.keeper);
+    begin(&run, keeper, order, plan);
     run_report(&run)->limits = order->limits;
-    meter_start(&run.meter, run_has_cgroup(&run) ? &run.cgroup : NULL, clock_us(CLOCK_MONOTONIC));
     if (claim(&run)) {
         if (set_up(&run, plan))
             supervise(&run);
@@ -177,4 +186,51 @@ void run_execute(Keeper *keeper, const Order *order, const Plan *plan)
     }
     report(&run);
     release(&run);
+}
+
+static bool has_daemon(const Keeper *keeper)
+{
+    return poll(&(struct pollfd){.fd = keeper->daemon}, 1, 0) == 0;
+}
+
+void run_abandon(KeeperRun *run)
+{
+    release(run);
+    unlink(run->keeper->socket_path);
+    _exit(0);
+}
+
+/* A keeper of a daemon that has died may be trying too. So each holds a lock, and goes on only if
+ * its daemon lives both before and after it has put its name in the record. */
+bool run_revive(Keeper *keeper, const Order *order, const Plan *plan, const Revival *revival)
+{
+    RunPath path = run_file_path(order->files, RECORD_SUFFIX);
+    KeeperRun run = {.record_fd = open(path.text, O_WRONLY)};
+
+    flock(run.record_fd, LOCK_EX);
+    if (!has_daemon(keeper))
+        _exit(0);
+    bool has_record = record_read(AT_FDCWD, path.text, &run.record);
+    if (has_record && strcmp(run.record.boot.text, boot_id().text) == 0)
+        reap_survivors(&run.record);
+    unlink(run.record.keeper);
+    run.record.confinement = revival->confinement;
+    run.record.pids = revival->pids;
+    run.record.processes.count = 0;
+    begin(&run, keeper, order, plan);
+    if (!has_record || !confine(&run) || !park_take_over(&run)) {
+        release(&run);
+        return false;
+    }
+    run_save(&run);
+    if (!has_daemon(keeper))
+        run_abandon(&run);
+    flock(run.record_fd, LOCK_UN);
+    if (run.record.has_scratch)
+        scratch_link(run.id, plan->environment);
+    supervise(&run);
+    tear_down(&run, plan);
+    report(&run);
+    release(&run);
+    return true;
 }

@@ -51,6 +51,7 @@ typedef struct {
     pid_t thread;
     Registers result; /* as the call will return: rax counts the bytes done */
     bool is_in_kernel;
+    bool is_stopped; /* with its process */
 } Call;
 
 static Call *calls;
@@ -173,6 +174,16 @@ static void end_call(Call *call, int signal)
     forget_call(call);
 }
 
+bool pause_fixup_let_go(void)
+{
+    for (size_t i = call_count; i-- > 0;)
+        if (calls[i].is_stopped && ptrace(PTRACE_INTERRUPT, calls[i].thread, NULL, NULL) == 0 &&
+            waitid(P_PID, (id_t)calls[i].thread, &(siginfo_t){0},
+                   WSTOPPED | WEXITED | WNOWAIT | __WALL) == 0)
+            end_call(&calls[i], 0);
+    return call_count == 0;
+}
+
 /* Returns whether there may be more to do, as after another pause. */
 static bool count_progress(Call *call)
 {
@@ -239,6 +250,8 @@ bool pause_fixup_take_status(pid_t thread, int status)
 
     if (!call)
         call = begin_call(thread);
+    if (call)
+        call->is_stopped = is_event && signal != SIGTRAP;
     if (!call)
         trace(PTRACE_DETACH, thread, is_event ? 0 : signal);
     else if (is_event) /* With any other signal than SIGTRAP, its process is stopped. */
@@ -270,6 +283,11 @@ bool pause_fixup_hold(void)
 
 void pause_fixup_release(void)
 {
+}
+
+bool pause_fixup_let_go(void)
+{
+    return true;
 }
 
 bool pause_fixup_take_status(pid_t thread, int status)

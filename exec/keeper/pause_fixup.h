@@ -10,6 +10,9 @@ void pause_fixup_prepare(void);
  * False if there is one that SIGCONT can still wake. */
 bool pause_fixup_hold(void);
 void pause_fixup_release(void);
+/* Of stopped processes: leaves each unfinished call cut short, and its thread free to be traced by
+ * another. False if there are threads that have yet to stop. */
+bool pause_fixup_let_go(void);
 /* Takes every result of wait(). True if it was news for this file, and not the end of a process. */
 bool pause_fixup_take_status(pid_t thread, int status);
 /* The name of a program whose call may have been cut short for good since the last time; or NULL.

@@ -21,6 +21,10 @@
 #define KEEPERS_FOLDER "keepers"
 #define OUTPUT_FOLDER "output"
 #define SCRATCH_FOLDER "scratch"
+#define IMAGES_FOLDER "images"
+#define CRIU_LINK IMAGES_FOLDER "/criu" /* to the program, while jobs may be parked with it */
+#define PARKED_FILE "parked"            /* in images/RUN, while that is the job */
+#define DISK_RESERVE_MIB 256            /* that no image may take */
 /* A job's folders in the last, which outlive its runs. */
 #define KEPT_SUFFIX "kept"   /* a scratch directory whose outputs did not all come back */
 #define SAVED_SUFFIX "saved" /* the outputs so far of an evicted run */
@@ -76,7 +80,20 @@ typedef enum {
     ORDER_DEADLINE,   /* an ORDER_STOP for later, which the first release's keepers ignore */
     ORDER_EXPENDABLE, /* earlier keepers ignore these two */
     ORDER_NOT_EXPENDABLE,
+    ORDER_PARK,
+    ORDER_REVIVE, /* take over a run whose keeper is gone, and that has an image */
 } OrderKind;
+
+typedef struct {
+    ParkOrder order;
+    bool may_swap;
+} ParkRequest;
+
+/* Follows an ORDER_REVIVE: its old cgroups may be gone with their parent. */
+typedef struct {
+    Confinement confinement;
+    PidsLimit pids;
+} Revival;
 
 typedef struct {
     OrderKind kind;
@@ -88,6 +105,7 @@ typedef struct {
     union {
         uint64_t plan_bytes; /* that follow an ORDER_LAUNCH */
         int64_t deadline_us; /* since boot, or NEVER */
+        ParkRequest park;
     };
 } Order;
 
@@ -118,6 +136,9 @@ typedef enum {
     REPORT_USAGE,
     REPORT_EXCEEDED,
     REPORT_ENDED,
+    REPORT_PARKED, /* these three answer an ORDER_PARK, and are never recorded */
+    REPORT_RESUMED,
+    REPORT_NOT_PARKED,
 } ReportKind;
 
 typedef struct {
@@ -154,6 +175,8 @@ typedef struct {
     int64_t ended_us; /* since boot */
     PidsLimit pids;
     RunFindings findings;
+    int64_t parked_us; /* the date since which it has been parked; else 0 */
+    bool can_park;     /* its keeper knows ORDER_PARK */
 } Record;
 
 typedef struct {

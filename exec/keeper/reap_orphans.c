@@ -80,7 +80,7 @@ static uint32_t signal_survivors(RecordedPids *recorded, int signal)
     return recorded->count;
 }
 
-static void kill_survivors(Record *record)
+void reap_survivors(Record *record)
 {
     /* Stopped first, so that none forks away from a parent that is being killed. */
     signal_survivors(&record->processes, SIGSTOP);
@@ -107,16 +107,22 @@ void reap_orphans(Keeper *keeper, const Order *order)
     bool rebooted = strcmp(record.boot.text, boot_id().text) != 0;
     /* After a loss of power, the record may be older than the output beside it. */
     if (!rebooted) {
-        kill_survivors(&record);
+        reap_survivors(&record);
         for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++)
             output_publish(&(Output){AT_FDCWD, order->run.job, order->files, stream});
     }
     scratch_unlink(order->run);
     scratch_remove(run_path(SCRATCH_FOLDER, order->run));
+    scratch_remove(run_path(IMAGES_FOLDER, order->run));
     unlink(record.keeper);
 
     report_explain(&record.report, END_LOST, 0, "%s",
                    rebooted ? REBOOT_MESSAGE : "the job's keeper was killed, so the job was ended");
+    if (order->kind == ORDER_REVIVE)
+        report_explain(&record.report, END_RESTORE_FAILED, 0,
+                       "it could not be brought back from parking: its image is damaged, or is of "
+                       "another version of jobfs%s",
+                       rebooted ? ", or the machine went down before that was on the disk" : "");
     report_end(&record.report);
     keeper_send(keeper, &record.report, 0);
 }

@@ -18,8 +18,9 @@ typedef struct {
     int signals;
     int idle_watcher;
     char socket_path[sizeof((Record *)0)->keeper];
-    bool is_spent;          /* its first daemon is gone, or it was told to end */
-    bool has_oom_advantage; /* which jobs must not inherit */
+    bool is_spent;           /* its first daemon is gone, or it was told to end */
+    bool parks_for_shutdown; /* it has had SIGPWR */
+    bool has_oom_advantage;  /* which jobs must not inherit */
     Report *setup; /* why a transfer child failed, or the job's process before its exec() */
     /* Shared with the job's process too, which sets it and waits until the hard limit is raised. */
     volatile bool *starts_jvm;
@@ -29,6 +30,7 @@ typedef struct {
 /* A launch, unpacked. */
 typedef struct {
     const PlanHead *head;
+    size_t bytes; /* from the head on */
     const gid_t *groups;
     const char *directory;
     const char *in;
@@ -79,6 +81,30 @@ typedef struct {
     int fatal_signal; /* that one died of, for which the shell was ended */
 } SignalWatch;
 
+typedef enum {
+    PARKED_NOT,
+    PARKED_IN_SWAP,
+    PARKED_IN_IMAGE,
+} ParkMethod;
+
+typedef struct {
+    ParkRequest request; /* the last */
+    ParkMethod method;
+    bool owes_answer;
+    bool holds_job; /* in a pause */
+    bool must_end;
+    bool is_told_to_end; /* the keeper, by SIGTERM */
+    bool is_durable;
+    int64_t since_us; /* a date */
+    int64_t left_us;  /* until its deadline, or NEVER */
+    Order *deferred;
+    size_t deferred_count;
+    pid_t own_pid; /* of the main process, as it knows it */
+    pid_t init;    /* of a restored job's namespaces; else 0 */
+    int news;      /* from that */
+    char why[400];
+} Parking;
+
 typedef struct {
     Keeper *keeper;
     const Plan *plan;
@@ -100,6 +126,8 @@ typedef struct {
     Pause pause;
     bool has_used_freezer;
     bool can_be_woken; /* by SIGCONT, from PAUSE_STOPPED */
+
+    Parking park;
 
     int catalog; /* of its inputs, or -1 */
     ScratchWalk walk;
@@ -145,11 +173,16 @@ static inline Output run_output(const KeeperRun *run, Stream stream)
 
 /* lifecycle.c: each ends by reporting to the daemon */
 void run_execute(Keeper *keeper, const Order *order, const Plan *plan);
+/* As that, for a run that is parked in an image. False if the image is of no use. */
+bool run_revive(Keeper *keeper, const Order *order, const Plan *plan, const Revival *revival);
+/* Ends the keeper, and leaves the run's image for another. */
+_Noreturn void run_abandon(KeeperRun *run);
 void run_save(KeeperRun *run);
 /* Puts errno in the report, as the reason why no output can be kept. */
 void run_fail_output(KeeperRun *run);
 /* reap_orphans.c */
 void reap_orphans(Keeper *keeper, const Order *order);
+void reap_survivors(Record *record);
 
 /* spawn.c: false, with the reason in the report, if there is no process */
 bool spawn_job(KeeperRun *run);
@@ -162,6 +195,28 @@ void run_return_outputs(KeeperRun *run, const Plan *plan);
 
 /* supervise.c: returns when no process is left */
 void supervise(KeeperRun *run);
+/* Returns whether any process is left. */
+bool supervise_reap(KeeperRun *run);
+void supervise_obey(KeeperRun *run, const Order *order);
+void supervise_shut_down(KeeperRun *run);
+
+/* exec/park/ */
+static inline bool park_is_due(const KeeperRun *run)
+{
+    return run->park.owes_answer || run->keeper->parks_for_shutdown;
+}
+
+void park_take_order(KeeperRun *run, const Order *order);
+/* Until the job is back. */
+void park_defer(KeeperRun *run, const Order *order);
+/* Returns once the job is no longer parked: true if it has processes. */
+bool park_serve(KeeperRun *run);
+/* True if a restored job's main process has ended. */
+bool park_hear_init(KeeperRun *run, int *status);
+/* From the run's image. NULL if that is damaged, or another version's. */
+PlanHead *park_read_plan(RunId id, size_t *size);
+/* False if the machine went down before the image was safe. */
+bool park_take_over(KeeperRun *run);
 
 /* control.c */
 void control_apply_pause(KeeperRun *run);

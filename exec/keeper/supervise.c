@@ -59,8 +59,7 @@ static void note_main_exit(KeeperRun *run, int status)
     add_attribute(run, ATTR_RunWarning, run->keeper->setup->message);
 }
 
-/* Returns whether any process is left. */
-static bool reap(KeeperRun *run)
+bool supervise_reap(KeeperRun *run)
 {
     struct rusage usage;
     int status;
@@ -73,18 +72,18 @@ static bool reap(KeeperRun *run)
         if (pid == run_main_pid(run))
             note_main_exit(run, status);
     }
+    while (park_hear_init(run, &status))
+        if (run_main_pid(run))
+            note_main_exit(run, status);
     return pid == 0;
 }
 
-/* Returns whether the keeper has been told to end. */
-static bool take_signals(KeeperRun *run)
+void supervise_shut_down(KeeperRun *run)
 {
-    bool is_told = keeper_take_signals(run->keeper);
-
-    if (is_told && is_undecided(run))
+    if (is_undecided(run))
         report_explain(run_report(run), END_LOST, 0,
                        "the job's keeper was told to end, as at a shutdown of the machine");
-    return is_told;
+    control_stop(run, SIGTERM, SHUTDOWN_GRACE_US);
 }
 
 /* A shutdown signals a job and its keeper in no set order, and must not make the job fail. */
@@ -98,8 +97,8 @@ static void await_shutdown(KeeperRun *run)
     if (outcome->exit_signal != SIGTERM && outcome->exit_code != 128 + SIGTERM)
         return;
     while (is_undecided(run) && (left_us = until_us - clock_us(CLOCK_MONOTONIC)) > 0)
-        if (poll(&signals, 1, (int)(left_us / MS) + 1) > 0)
-            take_signals(run);
+        if (poll(&signals, 1, (int)(left_us / MS) + 1) > 0 && keeper_take_signals(run->keeper))
+            supervise_shut_down(run);
 }
 
 static void stop_for(KeeperRun *run, EndCause cause, const Order *order)
@@ -112,7 +111,7 @@ static void stop_for(KeeperRun *run, EndCause cause, const Order *order)
     control_stop(run, order->signal, order->grace_us);
 }
 
-static void obey(KeeperRun *run, const Order *order)
+void supervise_obey(KeeperRun *run, const Order *order)
 {
     switch (order->kind) {
     case ORDER_LIMITS:
@@ -139,7 +138,11 @@ static void obey(KeeperRun *run, const Order *order)
     case ORDER_NOT_EXPENDABLE:
         guard_set_expendable(run, order->kind == ORDER_EXPENDABLE);
         break;
+    case ORDER_PARK:
+        park_take_order(run, order);
+        break;
     case ORDER_LAUNCH:
+    case ORDER_REVIVE:
     case ORDER_REAP_ORPHANS:
         break;
     }
@@ -151,7 +154,7 @@ static void hear_daemon(KeeperRun *run)
 
     run->owes_report |= run->keeper->daemon < 0;
     if (keeper_hear(run->keeper, &order))
-        obey(run, &order);
+        supervise_obey(run, &order);
 }
 
 /* Any other has one only in case it wants it. */
@@ -344,6 +347,7 @@ enum {
     DAEMON,
     ALARM,
     WAKE_FD,
+    INIT,
     SOURCE_COUNT,
 };
 
@@ -360,6 +364,7 @@ static void await_events(const KeeperRun *run, struct pollfd *sources)
         (struct pollfd){keeper_socket(keeper), run->owes_report ? POLLIN | POLLOUT : POLLIN, 0};
     sources[ALARM] = (struct pollfd){run->cgroup.alarm, run->cgroup.alarm_events, 0};
     sources[WAKE_FD] = (struct pollfd){run->guard.wake_fd, 0, 0};
+    sources[INIT] = (struct pollfd){run->park.init ? run->park.news : -1, POLLIN, 0};
     ppoll(sources, SOURCE_COUNT, &timeout, NULL);
 }
 
@@ -368,13 +373,14 @@ static bool take_turn(KeeperRun *run)
 {
     struct pollfd sources[SOURCE_COUNT];
 
+    if (park_is_due(run) && !park_serve(run))
+        return false;
     await_events(run, sources);
-    if (sources[SIGNALS].revents) {
-        if (take_signals(run))
-            control_stop(run, SIGTERM, SHUTDOWN_GRACE_US);
-        if (!reap(run))
-            return false;
-    }
+    if (sources[SIGNALS].revents && keeper_take_signals(run->keeper) &&
+        !run->keeper->parks_for_shutdown)
+        supervise_shut_down(run);
+    if ((sources[SIGNALS].revents || sources[INIT].revents) && !supervise_reap(run))
+        return false;
     if (sources[ALARM].revents) {
         cgroup_silence(&run->cgroup);
         meter_alert(&run->meter);

@@ -25,6 +25,7 @@ static const char *method_name(Enforcement enforcement, CgroupVersion version)
 
 static const ExecFacts *local_facts(Executor *executor)
 {
+    parking_refresh(local_of(executor));
     return &local_of(executor)->facts;
 }
 
@@ -57,6 +58,7 @@ static int local_configure(Executor *executor, const Config *config, GError **er
                                .machine = local->machine};
     local->max_processes = base_cgroup_process_limit(
         &local->base_cgroup, enforcement == ENFORCE_CGROUP, config->max_processes);
+    parking_configure(local, config);
     local->output_mib = config->job_output_mib;
     local->linger_us = config->linger_time_s * G_USEC_PER_SEC;
     local->machine_kib =
@@ -135,6 +137,16 @@ static void local_set_expendable(Executor *executor, RunId id, bool expendable)
 {
     give_order(executor,
                (Order){.kind = expendable ? ORDER_EXPENDABLE : ORDER_NOT_EXPENDABLE, .run = id});
+}
+
+static void local_set_parked(Executor *executor, RunId id, ParkOrder order)
+{
+    parking_order(run_find(local_of(executor), id), order);
+}
+
+static gint64 local_parkable_mib(Executor *executor)
+{
+    return parking_room_mib(local_of(executor));
 }
 
 static RunStatus local_status(Executor *executor, RunId id)
@@ -264,6 +276,7 @@ static void local_free(Executor *executor)
 {
     Local *local = local_of(executor);
 
+    g_clear_handle_id(&local->parking.probe, g_source_remove);
     keepers_free(local->keepers);
     if (local->cgroup_prefix)
         state_sweep_cgroups(local);
@@ -292,6 +305,8 @@ static const ExecOps local_ops = {
     .set_deadline = local_set_deadline,
     .host_load = local_host_load,
     .set_expendable = local_set_expendable,
+    .set_parked = local_set_parked,
+    .parkable_mib = local_parkable_mib,
     .status = local_status,
     .forget = local_forget,
     .print_limits = local_print_limits,

@@ -6,6 +6,14 @@
 #include "exec/local/run_files.h"
 
 typedef struct {
+    ParkingMethod wanted;
+    bool may_swap;
+    const char *criu_obstacle; /* NULL if it can be used */
+    guint probe;
+    gint64 decided_us;
+} LocalParking;
+
+typedef struct {
     Executor base;
     char *state_directory;
     int state;
@@ -25,6 +33,7 @@ typedef struct {
     gint64 max_processes; /* 0 if jobs get no bound */
     HostLoad load;        /* as it was when the runs were last measured */
     gint64 load_us;
+    LocalParking parking;
 } Local;
 
 typedef struct {
@@ -47,6 +56,11 @@ typedef struct {
     gint64 max_processes;
     bool is_being_reaped;
     bool has_scratch;
+    bool has_old_keeper; /* that cannot park */
+    guint park_answer;   /* the source that will say so */
+    /* The last of their kinds, for the keeper that takes over its image. Until then, zeros. */
+    Order park_order;
+    Order stop_order;
 } Run;
 
 /* runs.c */
@@ -67,11 +81,22 @@ void run_hear(void *user, const Report *report);
 
 /* plan.c */
 Confinement plan_confinement(const Local *local, RunId id);
+PidsLimit plan_pids_limit(const Local *local, RunId id);
 /* An ORDER_LAUNCH with its plan. */
 GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
                         RunFiles files);
 /* They name the scratch directory, if the run has one. */
 char **plan_own_environment(const Local *local, RunId id, const Ad *ad, bool has_disk);
+
+/* parking.c */
+void parking_configure(Local *local, const Config *config);
+/* Brings the facts up to date. It makes a system call every few seconds at most. */
+void parking_refresh(Local *local);
+gint64 parking_room_mib(Local *local);
+bool parking_has_image(const Local *local, RunId id);
+/* Does nothing for NULL. */
+void parking_order(Run *run, ParkOrder order);
+void parking_tell(const Run *run, ReportKind kind, const char *message);
 
 /* machine.c */
 Ad *machine_describe(const BaseCgroup *base, const char *state_directory);

@@ -19,6 +19,7 @@ static void run_free(void *data)
     if (run_of_job(run->local, run->id.job) == run)
         g_hash_table_remove(run->local->latest, &run->id.job);
     g_clear_handle_id(&run->pending, g_source_remove);
+    g_clear_handle_id(&run->park_answer, g_source_remove);
     g_clear_pointer(&run->replay, g_byte_array_unref);
     g_clear_pointer(&run->unsent, g_byte_array_unref);
     g_free(run->ending);
@@ -94,6 +95,7 @@ RunStatus run_inspect(const Local *local, RunId id)
     if (!read_record(local, id, &record))
         return status;
     status.has_ended |= record.report.kind == REPORT_ENDED;
+    status.parked_us = record.parked_us;
     if (record.report.kind == REPORT_ENDED ? record.pids.was_hit : pids_limit_was_hit(&record))
         status.hit_process_limit = record.pids.most;
     status.findings = record.findings;
@@ -120,7 +122,7 @@ static void end_now(Run *run, Report report)
     g_hash_table_remove(local->runs, &id);
     report.message[sizeof report.message - 1] = '\0';
     report.outcome.message = report.message[0] ? report.message : NULL;
-    if (report.outcome.cause == END_LOST)
+    if (report.outcome.cause == END_LOST || report.outcome.cause == END_RESTORE_FAILED)
         run_files_end_reuse(local->run_files, id);
     if (is_stray)
         run_files_release(local->run_files, id);
@@ -203,16 +205,41 @@ static void follow_later(Run *run)
     run->pending = g_timeout_add(RETRY_MS, follow_again, run);
 }
 
+/* The keeper that died may have taken the last orders with it. */
+static void order_revival(Run *run, Order *order)
+{
+    Revival revival = {plan_confinement(run->local, run->id), plan_pids_limit(run->local, run->id)};
+
+    note_confinement(run, &revival.confinement);
+    run->max_processes = revival.pids.most;
+    order->kind = ORDER_REVIVE;
+    connection_send(run->connection, order, sizeof *order);
+    connection_send(run->connection, &revival, sizeof revival);
+    if (run->unsent)
+        connection_send(run->connection, run->unsent->data, run->unsent->len);
+    g_clear_pointer(&run->unsent, g_byte_array_unref);
+    if (run->has_ordered_limits)
+        run_order(run, &(Order){.kind = ORDER_LIMITS, .run = run->id, .limits = run->limits});
+    if (run->stop_order.kind == ORDER_STOP)
+        run_order(run, &run->stop_order);
+    else if (run->park_order.kind == ORDER_PARK)
+        run_order(run, &run->park_order);
+}
+
+/* Or the revival of its image. */
 static void order_reaping(Run *run)
 {
     Order order = {.kind = ORDER_REAP_ORPHANS,
                    .run = run->id,
                    .files = *run_files_find(run->local->run_files, run->id)};
 
-    run->is_being_reaped = true;
+    run->is_being_reaped = !parking_has_image(run->local, run->id);
     if (run->keepers_tried++ < KEEPERS_PER_RUN &&
         (run->connection = connection_open(run->local->keepers, run))) {
-        connection_send(run->connection, &order, sizeof order);
+        if (run->is_being_reaped)
+            connection_send(run->connection, &order, sizeof order);
+        else
+            order_revival(run, &order);
     } else {
         run->keepers_tried = 0;
         follow_later(run);
@@ -254,6 +281,7 @@ static void follow(Run *run)
         run->limits = run->has_ordered_limits ? run->limits : record.report.limits;
         run->has_scratch = record.has_scratch;
         run->max_processes = record.pids.most;
+        run->has_old_keeper = !record.can_park;
         run->connection = connection_reopen(local->keepers, local->state, record.keeper, run);
     }
     if (!run->connection && is_shortage(errno))
@@ -291,6 +319,8 @@ void run_order(Run *run, const Order *order)
 {
     if (!run)
         return;
+    if (order->kind == ORDER_STOP)
+        run->stop_order = *order;
     if (run->replay)
         g_byte_array_append(run->replay, (const guint8 *)order, sizeof *order);
     if (run->connection)
@@ -314,6 +344,9 @@ void run_hear(void *user, const Report *report)
         run->limits = report->limits;
     if (report->kind == REPORT_ENDED) {
         end_now(run, *report);
+    } else if (report->kind > REPORT_ENDED) {
+        g_autofree char *message = g_strndup(report->message, sizeof report->message);
+        parking_tell(run, report->kind, message);
     } else if (!run->is_stray) {
         if (g_str_has_prefix(report->message, "RunWarning=") && executor->listener->warned) {
             g_autofree char *message = g_strndup(report->message, sizeof report->message);

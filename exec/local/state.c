@@ -106,6 +106,20 @@ static void end_strays(Local *local)
     }
 }
 
+/* In the background, since they may be large. */
+static void remove_stray_images(const Local *local)
+{
+    g_autofree char *directory = g_build_filename(local->state_directory, IMAGES_FOLDER, NULL);
+    g_autoptr(GArray) strays = list_strays(local, directory, "");
+
+    for (guint i = 0; i < strays->len; i++) {
+        RunPath name = run_path(NULL, g_array_index(strays, RunId, i));
+
+        g_spawn_async(directory, (char *[]){"rm", "-rf", name.text, NULL}, NULL,
+                      G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL);
+    }
+}
+
 static void remove_dead_sockets(const Local *local)
 {
     g_autofree char *directory = g_build_filename(local->state_directory, KEEPERS_FOLDER, NULL);
@@ -126,6 +140,7 @@ void state_sweep(Local *local)
 
     end_strays(local);
     state_sweep_cgroups(local);
+    remove_stray_images(local);
     remove_dead_sockets(local);
     if (!is_this_boot(local, false))
         g_file_set_contents_full(boot_file, boot_id().text, -1,

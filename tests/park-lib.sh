@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# For tests that park jobs for real.
+. tests/shared-lib.sh
+
+# need_parking METHOD
+need_parking() {
+    export JOBFS_PARKING=$1
+    [ "$1" = criu ] || return 0
+    need_root
+    [ -z "${CRIU_FOLDER:-}" ] || PATH=$CRIU_FOLDER:$PATH
+    criu check >/dev/null 2>&1 || skip "needs a criu that works: see scripts/install-criu"
+}
+
+# mount_parking METHOD [OPTION...]
+mount_parking() {
+    need_parking "$1"
+    mount_tree "${@:2}"
+    [ "$(status_of parking)" = "$1" ] || skip "$(status_of parking_reason)"
+}
+
+uses() { [ "$(cat "$Q/jobs/$1/MemoryUsage")" -ge "$2" ]; } 2>/dev/null
+# await_usage JOB MIB
+await_usage() { (eventually uses "$1" "$2") || fail "$(cat "$Q/jobs/$1"/{why,log,stderr})"; }
+has_lines() { [ "$(wc -l <"$1")" -ge "$2" ]; }
+
+is_parked() { reads "$Q/jobs/$1/Parked" true; }
+has_answered() { is_parked "$1" || ! reads "$Q/jobs/$1/state" suspended; }
+
+try_to_park() {
+    put "$Q/jobs/$1/ctl" park
+    eventually has_answered "$1"
+}
+
+park() {
+    try_to_park "$1"
+    is_parked "$1" || fail "$(cat "$Q/jobs/$1/why")"
+}
+
+is_back() { ! is_parked "$1" && ! compgen -G "$STATE/images/$1.*" >/dev/null; }
+
+unpark() {
+    put "$Q/jobs/$1/ctl" continue
+    eventually is_back "$1"
+    ! has "$Q/jobs/$1/log" evicted || fail "$(grep Reason "$Q/jobs/$1/log")"
+}
+
+# processes_of JOB
+processes_of() {
+    grep -lsaPz "^JOBFS_JOB=$1\$" /proc/[0-9]*/environ |
+        xargs -r grep -lsaxzF "JOBFS=$Q" | cut -d / -f 3
+}
+
+has_no_image() { ! compgen -G "$STATE/images/[0-9]*" >/dev/null; }
+assert_no_image() { eventually has_no_image; }
