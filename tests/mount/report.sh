@@ -129,5 +129,5 @@ test_a_long_report_is_whole() {
     timeout "$DEADLINE" cat "$Q/wait/all" >/dev/null
     cp "$Q/budget" before
     assert_eq "$(wc -l <"$Q/report") $(jq length "$Q/report.json")" '252 250'
-    eventually cmp -s before "$Q/budget"
+    eventually reads "$Q/budget" "$(cat before)"
 }
