@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Jobs beside other programs, in a cgroup of 800 MiB that holds the daemon too.
-. tests/lib.sh
+. tests/park-lib.sh
 . tests/cell-lib.sh
 
 mount_small() {
@@ -97,4 +97,32 @@ test_start_can_read_the_free_memory() {
     assert_has "$Q/jobs/a/why" 'not yet started: .*FreeMemory > 500 is false for now\.$'
     end_own
     assert_ends a completed
+}
+
+test_jobs_are_parked_for_other_programs_and_come_back() {
+    need_parking criu
+    mount_small --memory 800M
+    submit 'Name=old RequestMemory=210 hog -g old 200'
+    submit 'Name=young RequestMemory=310 hog -g young 300'
+    eventually test -e old.reached -a -e young.reached
+    (
+        echo 0 >"$CELL/user/cgroup.procs"
+        for _ in $(seq 18); do
+            hog -g own 25 &
+            sleep 0.15
+        done
+        touch taken
+        for pid in $(jobs -p); do wait "$pid"; done
+    ) &
+    OWN=$!
+    eventually test -e taken
+    eventually is_parked young
+    assert_has "$Q/jobs/young/why" 'parked because other programs'
+    end_own
+    open_gate old
+    open_gate young
+    for name in old young; do
+        assert_ends $name completed
+        assert_reads "$Q/jobs/$name/NumJobStarts" 1
+    done
 }
