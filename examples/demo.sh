@@ -1,5 +1,5 @@
 #!/bin/bash
-# Mounts a temporary tree and shows a job outgrowing its request, then cleans up.
+# Mounts a temporary tree and shows a job outgrowing its request and two colliding, then cleans up.
 # shellcheck disable=SC2016 # each command is shown as it is typed, and then run
 set -eu
 
@@ -57,6 +57,29 @@ watcher=$!
 show "echo 'int main(void) { return 0; }' > hello.c"
 show "echo 'RequestMemory=2 Name=cc gcc -O2 -pipe -include stdio.h -c hello.c' > q/run"
 show 'until [ "$(cat q/wait/cc)" != held ]; do inotifywait -qq -t 1 -e modify q/jobs/cc/state || :; done'
+kill "$watcher"
+watcher=
 
 tell "What ran."
 show 'cat q/history'
+
+tell "Two jobs that each need 450 MiB meet on a machine of 600."
+show 'jobfs unmount q && jobfs mount q --state small --cpus 2 --memory 600M'
+show 'grep ^parking q/status'
+cat >grow.py <<'END'
+import time
+held = []
+for step in range(9):
+    held.append(bytes([step]) * (50 << 20))
+    time.sleep(0.1)
+print(sum(block[-1] for block in held))
+END
+show "printf 'Name=%s python3 grow.py\n' first second > q/run"
+show 'cat q/wait/first q/wait/second q/jobs/{first,second}/stdout'
+show "grep -hi 'parked$\|evicted' q/jobs/{first,second}/log || :"
+show 'grep . q/jobs/{first,second}/NumJobStarts'
+if grep -qx 'parking none' q/status; then
+    tell "Nothing can be parked here, so one had to start again. parking_reason says what would help."
+elif [ "$(cat q/jobs/{first,second}/NumJobStarts)" = $'1\n1' ]; then
+    tell "Both finished in their first run."
+fi

@@ -8,8 +8,11 @@ C_FILES = $(filter %.c %.h,$(wildcard $(FILES)))
 SHELL_FILES = $(shell grep -lE '^\#(!/.*[/ ](ba)?sh$$| shellcheck shell=)' /dev/null \
 	$(filter-out %.c %.h %.md,$(wildcard $(FILES))))
 
-.PHONY: packages demo check test test-programs check-sanitized lint format
+.PHONY: packages demo check check-collisions test test-programs check-sanitized lint format
 .SECONDARY: $(TEST_SUPPORT) $(UNIT_TESTS:=.o)
+
+# Prints a start for PATH. Only root may use criu, and without it there may still be swap.
+OWN_CRIU := [ "$$(id -u)" != 0 ] || scripts/install-criu | tr '\n' :
 
 packages:
 	@scripts/install-packages build
@@ -17,7 +20,7 @@ packages:
 demo:
 	@scripts/install-packages build demo
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	@PATH="$(abspath $(BUILD)):$$PATH" examples/demo.sh
+	@PATH="$(abspath $(BUILD)):$$($(OWN_CRIU))$$PATH" examples/demo.sh
 
 check:
 	@scripts/install-packages build demo test
@@ -25,6 +28,12 @@ check:
 
 test: all test-programs
 	@BUILD="$(abspath $(BUILD))" tests/run $(TESTS)
+
+# 1,000 seeded collisions of real processes, in four trees at once, since they mostly wait.
+check-collisions: all $(TEST_PROGRAMS)
+	@export PATH="$$($(OWN_CRIU))$$PATH" BUILD="$(abspath $(BUILD))" COLLISIONS=250 TEST_TIMEOUT=7200; \
+		seq 1 250 1000 | xargs -P 4 -I @ env FIRST_SEED=@ \
+		tests/run collisions:peaks_of_three_times_the_machine_cost_no_restart
 
 test-programs: $(UNIT_TESTS) $(TEST_PROGRAMS)
 

@@ -1,6 +1,6 @@
-/* climb SEED MIB [GATE]: fills MIB MiB a step at a time with numbers that follow from SEED, and prints
- * a sum of all that it holds after each step. With GATE it dawdles, so that it meets other jobs, and
- * begins only once that file exists. The output does not depend on that. */
+/* climb SEED MIB [GATE]: fills MIB MiB a step at a time with numbers that follow from SEED, and
+ * prints a sum of all that it holds after each step. With GATE it dawdles, so that it meets other
+ * jobs, and begins only once that file exists. The output does not depend on that. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
