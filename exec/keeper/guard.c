@@ -126,11 +126,16 @@ static void expose_to_oom(pid_t pid, void *exposed)
                              MAX(0, sysfile_number(AT_FDCWD, "/proc/self/oom_score_adj")));
 }
 
+static bool is_past_limit(const KeeperRun *run)
+{
+    return run->guard.exceeded && !lends(run);
+}
+
 /* Should the machine run out while a job is over its limit, the kernel takes that job and not a
  * neighbour. Likewise, and not another program, while the job is expendable. */
 static void update_exposure(KeeperRun *run)
 {
-    bool is_exposed = run->guard.is_expendable || (run->guard.exceeded && !lends(run));
+    bool is_exposed = run->guard.is_expendable || is_past_limit(run);
 
     if (run->guard.is_exposed != is_exposed)
         family_each(expose_to_oom, &is_exposed);
@@ -184,11 +189,15 @@ static void judge_oom_kill(KeeperRun *run)
     OomKill kill = run_has_cgroup(run) ? cgroup_oom_kill(&run->cgroup) : OOM_NONE;
     Report *report = run_report(run);
 
-    if (kill == OOM_AT_OWN_LIMIT || (kill == OOM_FROM_OUTSIDE && run->guard.is_exposed))
+    if (kill == OOM_AT_OWN_LIMIT || (kill == OOM_FROM_OUTSIDE && is_past_limit(run))) {
         end_for_memory(run, ", and the kernel killed a process of it");
-    else if (kill == OOM_FROM_OUTSIDE && report->outcome.cause == END_EXITED)
-        report_explain(report, END_EXITED, 0,
+    } else if (kill == OOM_FROM_OUTSIDE && report->outcome.cause == END_EXITED) {
+        /* One that was offered to the kernel is not to blame, and starts again. */
+        report_explain(report, run->guard.is_expendable ? END_MEMORY : END_EXITED, 0,
                        "the machine ran out of memory, and the kernel killed a process of the job");
+        if (run->guard.is_expendable)
+            run->kill_us = 0;
+    }
 }
 
 static void judge_growth(KeeperRun *run)

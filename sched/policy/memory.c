@@ -193,14 +193,15 @@ static void relieve_shortage(Sched *sched)
 {
     const Ad *host = sched->executor->ops->facts(sched->executor)->machine;
     gint64 host_mib = ad_int(host, ATTR_TotalMemory, G_MAXINT32);
-    gint64 spare_mib = MIN(sched->machine->total.of[RESOURCE_MEMORY], host_mib - host_mib / 10);
+    gint64 most_mib = MIN(sched->machine->total.of[RESOURCE_MEMORY], host_mib - host_mib / 10);
+    gint64 spare_mib = most_mib;
     g_autoptr(GPtrArray) jobs = claim_holders(sched);
     Job *worst = NULL;
     gint64 worst_excess = 0;
 
     for (guint i = 0; i < jobs->len; i++) {
         Job *job = jobs->pdata[i];
-        if (!job_is_active(job))
+        if (!job_is_active(job) || park_cause(job))
             continue;
         gint64 used = job_int(job, ATTR_CurrentMemoryUsage);
         spare_mib -= used;
@@ -209,8 +210,18 @@ static void relieve_shortage(Sched *sched)
             worst_excess = used - job_limit_mib(job);
         }
     }
-    if (spare_mib < 0 && worst)
+    if (spare_mib >= 0 || !worst)
+        return;
+
+    gint64 used = job_limit_mib(worst) + worst_excess;
+    if (request_action(worst) != ON_EXCEEDED_GROW || used <= claim_room_mib(worst) ||
+        !park_is_possible(worst) || used > MIN(most_mib, fit_memory_ceiling(worst))) {
         memory_give_up_run(worst);
+        return;
+    }
+    job_set_int(worst, NOTE_PAUSED_AT, used);
+    job_reindex(worst);
+    park_begin(worst, PARK_FOR_JOB, "the jobs together use all of the machine's memory");
 }
 
 void memory_usage_changed(Job *job)

@@ -73,3 +73,16 @@ test_without_parking_each_restarts_once_at_most_and_park_is_refused() {
     done
     assert_reads "$Q/jobs/a/NumJobStarts" 1
 }
+
+test_jobs_are_parked_where_nothing_is_enforced() {
+    configure <<<'machine = { cpus = 4; memory = 200; }; memory = { enforce = "none"; };'
+    mount_any_parking
+    submit 'Name=old RequestMemory=150 hog -g old 140'
+    eventually test -e old.reached
+    submit 'Name=young RequestMemory=20 OnMemoryExceeded=grow hog -g young 120'
+    eventually is_parked young
+    open_gate old
+    open_gate young
+    assert_ends young completed
+    assert_reads "$Q/jobs/young/NumJobStarts" 1
+}

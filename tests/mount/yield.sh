@@ -14,6 +14,7 @@ mount_small() {
 }
 
 remove_children() {
+    open_gate first
     open_gate own
     take_down
     eventually rmdir "$CELL/user" 2>/dev/null
@@ -125,4 +126,23 @@ test_jobs_are_parked_for_other_programs_and_come_back() {
         assert_ends $name completed
         assert_reads "$Q/jobs/$name/NumJobStarts" 1
     done
+}
+
+test_the_kernel_kills_a_job_and_not_the_users_program() {
+    mount_small --memory 800M
+    # shellcheck disable=SC2016 # the job's shell expands it
+    submit 'Name=a RequestMemory=260 echo $$ >pid; hog -g a 250; true'
+    eventually test -e a.reached
+    (echo 0 >"$CELL/user/cgroup.procs" && exec hog -g first 350) &
+    local first=$!
+    eventually test -e first.reached
+    eventually reads "/proc/$(cat pid)/oom_score_adj" 1000
+    start_own 300
+    await a idle
+    assert_has "$Q/jobs/a/why" 'for want of memory, though within its request'
+    open_gate first
+    wait $first
+    open_gate a
+    end_own
+    assert_ends a completed
 }
