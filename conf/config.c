@@ -75,6 +75,7 @@ static const Key memory_keys[] = {
     {"on_exceeded", setting_read_choice, FIELD(on_exceeded), .choices = on_exceeded_names},
     {"default_request", setting_read_request, FIELD(default_request)},
     {"suspend_timeout", setting_read_seconds, FIELD(suspend_timeout_s), .least = 1},
+    {"hard_sbatch_limit", setting_read_bool, FIELD(hard_sbatch_limit)},
     {"learn", setting_read_bool, FIELD(learn)},
     {"parking", setting_read_choice, FIELD(parking), .choices = parking_names},
     {"lend", setting_read_choice, FIELD(lend), .choices = lend_names},

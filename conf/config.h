@@ -112,7 +112,8 @@ typedef struct {
     OnExceeded on_exceeded;
     Expr *default_request;
     gint64 suspend_timeout_s; /* 86400 */
-    bool learn;               /* true */
+    bool hard_sbatch_limit;
+    bool learn; /* true */
     ParkingMethod parking;
     Lend lend;
     gint64 lend_limit_mib; /* -1, for as much as can be parked */

@@ -1,10 +1,13 @@
-# HTCondor's commands, in a folder of their own so that they never hide a real HTCondor.
+# HTCondor's commands and Slurm's, each in a folder of their own so that they hide no real ones.
 
 COMPAT_TOOLS := set_memory $(addprefix condor_,submit submit_dag q qedit hold release rm status \
 	history wait prio suspend continue vacate_job version)
 
-all: $(addprefix $(BUILD)/compat/,$(COMPAT_TOOLS))
+SLURM_TOOLS := sbatch srun squeue scancel sacct sacctmgr sinfo scontrol
+TOOL_LINKS := $(COMPAT_TOOLS:%=$(BUILD)/compat/%) $(SLURM_TOOLS:%=$(BUILD)/slurm/%)
 
-$(BUILD)/compat/%: | $(BUILD)/jobfs
+all: $(TOOL_LINKS)
+
+$(TOOL_LINKS): | $(BUILD)/jobfs
 	@mkdir -p $(@D)
 	@ln -sf ../jobfs $@

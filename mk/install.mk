@@ -30,8 +30,8 @@ install: all man
 	@install -D $(BUILD)/jobfs "$(INSTALL_ROOT)/bin/jobfs"
 	@install -D -t "$(INSTALL_ROOT)/lib/jobfs" packaging/systemd/await-tree
 	@ln -sfn ../../bin/jobfs "$(INSTALL_ROOT)/lib/jobfs/jobfs"
-	@install -d "$(INSTALL_ROOT)/lib/jobfs/compat"
-	@cp -Pf $(BUILD)/compat/* "$(INSTALL_ROOT)/lib/jobfs/compat"
+	@for folder in compat slurm; do install -d "$(INSTALL_ROOT)/lib/jobfs/$$folder" && \
+		cp -Pf $(BUILD)/$$folder/* "$(INSTALL_ROOT)/lib/jobfs/$$folder" || exit; done
 	@$(call install_filled,packaging/systemd/system.service,lib/systemd/system/jobfs.service)
 	@$(call install_filled,packaging/systemd/user.service,$(USER_UNITS)/jobfs.service)
 	@install -D -m 644 packaging/completion.bash \

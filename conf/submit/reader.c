@@ -1,4 +1,6 @@
 /* The reader: it runs the text up to each `queue` statement, and then yields that one's jobs. */
+#include "conf/slurm/batch.h"
+#include "conf/slurm/script.h"
 #include "conf/submit/cluster.h"
 #include "conf/submit/commands.h"
 #include "conf/submit/items.h"
@@ -16,6 +18,10 @@ struct SubmitReader {
     Items *items; /* the `queue` statement under way */
     guint64 next_job;
     GError *failure;
+    /* While the text is or may yet be a batch script. Its first comments go both ways. */
+    Sbatch *batch;
+    GString *batch_text;
+    TextKind kind;
 };
 
 SubmitReader *submit_reader_new(const SubmitSetup *setup)
@@ -28,13 +34,31 @@ SubmitReader *submit_reader_new(const SubmitSetup *setup)
     reader->prepended = g_strdupv((char **)setup->prepended);
     reader->appended = g_strdupv((char **)setup->appended);
     reader->default_queue = g_strdup(setup->queue);
+    reader->kind = setup->sbatch && *setup->sbatch ? TEXT_BATCH_SCRIPT : TEXT_UNDECIDED;
+    if (setup->user) {
+        reader->batch = sbatch_new(setup);
+        reader->batch_text = g_string_new(NULL);
+    }
     return reader;
+}
+
+static void drop_batch(SubmitReader *reader)
+{
+    if (reader->batch)
+        g_string_free(reader->batch_text, TRUE);
+    g_clear_pointer(&reader->batch, sbatch_free);
+}
+
+static bool is_batch(const SubmitReader *reader)
+{
+    return reader->batch && reader->kind == TEXT_BATCH_SCRIPT;
 }
 
 void submit_reader_free(SubmitReader *reader)
 {
     if (!reader)
         return;
+    drop_batch(reader);
     items_free(reader->items);
     cluster_free(reader->cluster);
     script_clear(&reader->script);
@@ -48,7 +72,16 @@ void submit_reader_free(SubmitReader *reader)
 
 void submit_reader_feed(SubmitReader *reader, const char *text, gsize length)
 {
-    if (!reader->failure && reading_count(&reader->reading, length, &reader->failure) == 0)
+    if (reader->failure || reading_count(&reader->reading, length, &reader->failure) < 0)
+        return;
+    /* What is kept is enough to tell that it is too long. */
+    if (reader->batch && reader->batch_text->len <= BATCH_SCRIPT_MAX)
+        g_string_append_len(reader->batch_text, text, (gssize)MIN(length, BATCH_SCRIPT_MAX + 1));
+    if (reader->batch && reader->kind == TEXT_UNDECIDED)
+        reader->kind = batch_text_kind(reader->batch_text);
+    if (reader->kind == TEXT_OTHER)
+        drop_batch(reader);
+    if (!is_batch(reader))
         source_feed(&reader->script.source, text, length);
 }
 
@@ -173,6 +206,10 @@ static int make_job(SubmitReader *reader, SubmitJob *job, GError **error)
 
 static int advance(SubmitReader *reader, SubmitJob *job, GError **error)
 {
+    if (is_batch(reader))
+        return reader->script.source.ended ? sbatch_next(reader->batch, reader->batch_text, job,
+                                                         reader->reading.warnings, error)
+                                           : sbatch_check(reader->batch, reader->batch_text, error);
     for (;;) {
         int result = reader->items ? 1 : start_statement(reader, error);
 

@@ -1,6 +1,6 @@
 /* HTCondor's submit language: a pure reader that is fed text in pieces and yields jobs one at a
  * time. One reader is one cluster. It blocks only in the caller's SubmitFiles, and may move from
- * thread to thread between calls. */
+ * thread to thread between calls. Given a script with #SBATCH lines, it yields that one's jobs. */
 #pragma once
 
 #include <glib.h>
@@ -8,6 +8,7 @@
 
 #include "conf/budget.h"
 #include "conf/classad/classad.h"
+#include "conf/slurm/request.h"
 
 /* The HTCondor whose language this is. */
 #define SUBMIT_VERSION 25, 7, 2
@@ -57,6 +58,10 @@ typedef struct {
     gint64 now;    /* seconds since 1970, for $(SUBMIT_TIME) and time() */
     bool for_pool; /* containers and URLs are then the engine's to provide, or to refuse */
     SubmitFiles files;
+    /* For a batch script. If sbatch's command line is given, the text is taken to be one. */
+    const char *const *sbatch;
+    const char *user; /* the submitter's name; with NULL, no text is taken for one */
+    SlurmSite site;
 } SubmitSetup;
 
 /* Lasts until the next call on the reader; take a reference to keep the ad. */

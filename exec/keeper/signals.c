@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "conf/signals.h"
 #include "exec/keeper/command.h"
 #include "exec/keeper/run.h"
 
@@ -131,6 +132,21 @@ static bool signal_handlers(KeeperRun *run, const Family *family, pid_t shell, i
     return has_sent;
 }
 
+/* srun would pass the signal on, but only to its own children. */
+static void signal_steps(int signal)
+{
+    Family family = {0};
+    char name[32];
+
+    family_list(&family);
+    for (size_t i = 0; i < family.count; i++)
+        if (sysfile_read(AT_FDCWD, proc_path(family.members[i].pid, "comm").text, name,
+                         sizeof name) &&
+            strcmp(name, STEP_PROGRAM "\n") == 0)
+            signal_descendants(&family, family.members[i].pid, signal);
+    family_clear(&family);
+}
+
 /* A shell runs a trap only once its command has ended, so its whole group gets the signal. That
  * would kill a line's own shell, or its `tee`, from under a program that handles the signal. */
 void signal_job(KeeperRun *run, int signal)
@@ -138,6 +154,12 @@ void signal_job(KeeperRun *run, int signal)
     pid_t pid = run_main_pid(run);
     bool has_sent = !pid;
 
+    if (signal & SIGNAL_TO_STEPS)
+        signal_steps(signal & ~SIGNAL_TARGETS);
+    if (signal & SIGNAL_TO_MAIN && pid)
+        kill(pid, signal & ~SIGNAL_TARGETS);
+    if (signal & SIGNAL_TARGETS)
+        return;
     if (pid && run->plan->head->is_line && signal != SIGCONT && command_is_our_shell(pid) &&
         !handles(run, pid, signal)) {
         Family family = {0};

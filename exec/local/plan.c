@@ -103,7 +103,7 @@ static void take_rlimit(struct rlimit *limit, const Ad *ad, const char *attribut
 
 static bool carries_on(const Ad *ad)
 {
-    return ad && (ad_int(ad, ATTR_NumCkpts, 0) > 0 ||
+    return ad && (ad_int(ad, ATTR_NumCkpts, 0) > 0 || ad_bool(ad, ATTR_AppendOutput, false) ||
                   (!ad_bool(ad, ATTR_EraseOutputAndErrorOnRestart, true) &&
                    ad_string(ad, ATTR_VacateReason) &&
                    transfer_rules(ad).when == RETURN_ON_EXIT_OR_EVICT));

@@ -26,6 +26,8 @@ char *submit_header_format(const SubmitHeader *header, gsize length)
         append_word(line, "prepend", *each);
     for (char **each = header->appended; each && *each; each++)
         append_word(line, "append", *each);
+    for (char **each = header->sbatch; each && *each; each++)
+        append_word(line, "sbatch", *each);
     g_string_append_c(line, '\n');
     return g_string_free(line, FALSE);
 }
@@ -35,6 +37,7 @@ int submit_header_parse(const char *line, SubmitHeader *header, gsize *length, G
     g_auto(GStrv) words = g_strsplit(line + strlen(SUBMIT_HEADER_MARK), " ", -1);
     g_autoptr(GPtrArray) prepended = strv_new();
     g_autoptr(GPtrArray) appended = strv_new();
+    g_autoptr(GPtrArray) sbatch = strv_new();
     guint64 number;
 
     if (!words[0] || !g_ascii_string_to_unsigned(words[0], 10, 0, G_MAXSSIZE, &number, NULL))
@@ -47,6 +50,8 @@ int submit_header_parse(const char *line, SubmitHeader *header, gsize *length, G
             strv_add(prepended, value);
         else if (value && g_str_has_prefix(*word, "append="))
             strv_add(appended, value);
+        else if (value && g_str_has_prefix(*word, "sbatch="))
+            strv_add(sbatch, value);
         else if (value && g_str_has_prefix(*word, "file=") && !header->file_name)
             header->file_name = g_steal_pointer(&value);
         else if (value && g_str_has_prefix(*word, "queue=") && !header->queue)
@@ -56,6 +61,7 @@ int submit_header_parse(const char *line, SubmitHeader *header, gsize *length, G
     }
     header->prepended = strv_end(prepended);
     header->appended = strv_end(appended);
+    header->sbatch = strv_end(sbatch);
     *length = number;
     return 0;
 }
@@ -65,6 +71,7 @@ void submit_header_clear(SubmitHeader *header)
     g_free(header->file_name);
     g_strfreev(header->prepended);
     g_strfreev(header->appended);
+    g_strfreev(header->sbatch);
     g_free(header->queue);
     *header = (SubmitHeader){0};
 }
@@ -83,6 +90,9 @@ SubmitSetup submit_header_setup(const SubmitHeader *header, const Origin *origin
         .for_pool = header->for_pool,
         .now = g_get_real_time() / G_USEC_PER_SEC,
         .files = user_files_for_submit(files),
+        .sbatch = (const char *const *)header->sbatch,
+        .user = header->user,
+        .site = header->site,
     };
 }
 

@@ -15,7 +15,11 @@ typedef struct {
     char **prepended;
     char **appended;
     char *queue;
-    bool for_pool; /* the daemon's to say, so it is never sent */
+    char **sbatch;
+    /* The daemon's to say, so they are never sent. */
+    bool for_pool;
+    const char *user;
+    SlurmSite site;
 } SubmitHeader;
 
 /* The first line, with its newline. */

@@ -3,12 +3,15 @@
  * a refusal the open takes nothing more: a later `queue` would make a job without the bad line. */
 #include <string.h>
 
+#include "conf/attributes.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
+#include "exec/account.h"
 #include "fs/files/root.h"
 #include "fs/files/submit_work.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
+#include "sched/slot.h"
 
 typedef struct {
     Input *input;
@@ -167,6 +170,29 @@ static void interrupt(void *data)
         submit_work_interrupt(submission->work);
 }
 
+/* Only for what may be a batch script, since others need not pay for it. */
+static void describe_site(const Submission *submission, SubmitHeader *header)
+{
+    const Config *config = sched_config(submission->sched);
+    const Account *account = account_of(submission->input->handle->opener.user);
+    g_autoptr(GPtrArray) slots = header->for_pool ? NULL : slot_names(submission->sched);
+    g_autoptr(Ad) slot =
+        slots && slots->len > 0 ? slot_public_ad(submission->sched, slots->pdata[0]) : ad_new(NULL);
+
+    header->user = account ? account->name : "";
+    header->site =
+        (SlurmSite){config->pool.engine, config->hard_sbatch_limit, ad_int(slot, ATTR_TotalCpus, 0),
+                    ad_int(slot, ATTR_TotalMemory, 0), ad_int(slot, ATTR_TotalGPUs, 0)};
+}
+
+static bool may_be_script(const char *text, gsize size)
+{
+    char start[8] = "";
+
+    memcpy(start, text, MIN(size, sizeof start - 1));
+    return size < sizeof start || g_str_has_prefix(text_after_mark(start), "#!");
+}
+
 /* Takes a header off the front of the first write. */
 static int begin(Submission *submission, const char **text, gsize *size, GError **error)
 {
@@ -186,6 +212,8 @@ static int begin(Submission *submission, const char **text, gsize *size, GError 
         *text = newline + 1;
     }
     header.for_pool = sched_config(submission->sched)->pool.engine != POOL_NONE;
+    if ((header.sbatch && *header.sbatch) || may_be_script(*text, *size))
+        describe_site(submission, &header);
     submission->cluster = queue_reserve_cluster(submission->sched);
     submission->work =
         submit_work_new(&header, &submission->input->origin, submission->cluster,

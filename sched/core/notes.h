@@ -30,6 +30,7 @@
 #define NOTE_NAME_FROM ".NameFrom" /* and the finished job whose name it took */
 #define NOTE_LOST_SUSPENSION ".LostSuspension" /* seconds, in runs that were cut short */
 #define NOTE_PROCESS_LIMIT ".ProcessLimit"     /* the bound on processes that its last run hit */
+#define NOTE_WARNED ".Warned"                  /* NumJobMatches when it got its WarningSignal */
 #define NOTE_WRITER ".Writer"                  /* the program that submitted it */
 #define NOTE_HOME ".Home"                      /* its owner's, when it was submitted */
 /* Before NumJobStarts, a dot and an attribute's name: the value that that run had. */

@@ -136,7 +136,7 @@ int verb_check_argument(const Verb *verb, const char *argument, GError **error)
 {
     int signal;
 
-    if (verb->takes == TAKES_SIGNAL && !signal_parse(argument, &signal))
+    if (verb->takes == TAKES_SIGNAL && !signal_parse_with_target(argument, &signal))
         return refuse_with_cure(error, EINVAL, "name one, as in: signal USR1",
                                 "\"%.100s\" is no signal", argument);
     if (verb->takes == TAKES_NOTHING && *argument)
@@ -168,7 +168,7 @@ static int send_signal(Job *job, const char *argument, GError **error)
 {
     int signal;
 
-    if (!job_is_active(job) || !signal_parse(argument, &signal))
+    if (!job_is_active(job) || !signal_parse_with_target(argument, &signal))
         return refuse_in_state(job, "signalled", error);
     job_touch(job);
     events_add(job, "signalled", signal_name(signal).text);

@@ -32,6 +32,8 @@ static const Program programs[] = {
      ROLE_WRAPPER, ""},
     {" env ", ROLE_WRAPPER, " -u -C "},
     {" time ", ROLE_WRAPPER, " -o -f "},
+    {" srun ", ROLE_WRAPPER,
+     " -J -o -e -i -p -A -t -D --job-name --output --error --mem --time --partition "},
     {" timeout ", ROLE_WRAPPER, " -s "},
     {" sh bash dash zsh ksh ", ROLE_SHELL, " -o -eo -euo -euxo -O "},
     {" python pypy ", ROLE_INTERPRETER, " -W -X "},

@@ -11,6 +11,7 @@
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/restart.h"
+#include "sched/policy/warning.h"
 #include "sched/run/run.h"
 
 /* With more timers than this, each job is looked at less often than once a second. */
@@ -76,6 +77,7 @@ static bool hold_past_limit(Job *job)
         return false;
     if (sched_now_us(job_sched(job)) < deadline_us) {
         job_wake_at(job, deadline_us);
+        warning_settle(job, deadline_us);
         return false;
     }
     /* It may have ended in time, unheard. Its outcome will tell. */

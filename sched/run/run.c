@@ -82,7 +82,8 @@ char **run_environment(const Job *job)
         if (kind == RESOURCE_GPUS && machine->total.of[kind] > 0)
             added = g_environ_setenv(added, "CUDA_VISIBLE_DEVICES", assigned ? assigned : "", TRUE);
     }
-    return environment_add_htcondors(job, added);
+    return job_expr(job, ATTR_SlurmJobName) ? environment_add_slurms(job, added)
+                                            : environment_add_htcondors(job, added);
 }
 
 int run_arguments(const Job *job, char ***words, GError **error)
@@ -279,7 +280,9 @@ void run_save_samples(Sched *sched)
 
 void run_queue_signal(Job *job, int signal)
 {
-    PendingSignal pending = {run_executor(job), current_id(job), signal};
+    /* An engine has its own rule for who gets it. */
+    PendingSignal pending = {run_executor(job), current_id(job),
+                             placement_of(job)->is_remote ? signal & ~SIGNAL_TARGETS : signal};
 
     g_array_append_val(job_sched(job)->transaction->signals, pending);
 }

@@ -40,5 +40,7 @@ void samples_save(const Job *job);
 
 /* Adds HTCondor's variables for a job from a submit file, except those that the file gave it. */
 char **environment_add_htcondors(const Job *job, char **added);
+/* Likewise, for a job of sbatch or srun. */
+char **environment_add_slurms(const Job *job, char **added);
 /* For the ad that a cluster shares, as a new daemon may start jobs before it knows any account. */
 void environment_note_home(const Owner *owner, Ad *common);

@@ -175,4 +175,5 @@ static int submit_main(int argc, char **argv)
 }
 
 COMMAND(submit_main, "submit", "[--dry-run] [-a LINE] [-q ARGUMENTS] FILE [NAME=VALUE...]",
-        "Submits an HTCondor submit file, all of it or nothing, and prints the new ids.")
+        "Submits an HTCondor submit file or an #SBATCH script, all of it or nothing, and prints "
+        "the new ids.")

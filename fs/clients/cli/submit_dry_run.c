@@ -146,7 +146,10 @@ SubmitSetup submit_setup_here(const SubmitHeader *header, guint32 cluster, Origi
     origin_capture(getpid(), geteuid(), getegid(), origin);
     origin->directory = origin->directory ?: g_get_current_dir();
     *files = user_files_new(origin->context);
-    return submit_header_setup(header, origin, cluster, *files);
+
+    SubmitSetup setup = submit_header_setup(header, origin, cluster, *files);
+    setup.user = g_get_user_name();
+    return setup;
 }
 
 int submit_read_here(const SubmitHeader *header, const GString *text, SubmitVisitor visit,

@@ -131,7 +131,7 @@ void tool_report(const GError *error)
         tool_say(stderr, "       %s", refusal_cure(error));
 }
 
-int tool_run(Tool tool, char **argv)
+int tool_run(Tool tool, char **argv, void (*report)(const GError *))
 {
     g_autoptr(GError) error = NULL;
     int result = tool(argv, &error);
@@ -139,6 +139,6 @@ int tool_run(Tool tool, char **argv)
     if ((fflush(stdout) != 0 || ferror(stdout)) && result >= 0)
         result = refuse(&error, EIO, "standard output could not be written");
     if (result < 0)
-        tool_report(error);
+        report(error);
     return result < 0 ? 1 : result;
 }

@@ -47,12 +47,12 @@ void tool_report(const GError *error);
 
 /* Returns an exit status, or refuses. */
 typedef int (*Tool)(char **argv, GError **error);
-int tool_run(Tool tool, char **argv);
+int tool_run(Tool tool, char **argv, void (*report)(const GError *));
 
 /* Makes a function the hidden subcommand of the same name. mk/compat.mk lists the names. */
 #define TOOL(tool)                                                                                 \
     static int tool##_main(int argc G_GNUC_UNUSED, char **argv)                                    \
     {                                                                                              \
-        return tool_run(tool, argv);                                                               \
+        return tool_run(tool, argv, tool_report);                                                  \
     }                                                                                              \
     COMMAND(tool##_main, #tool, "", NULL)

@@ -1,0 +1,136 @@
+/* srun. Within a job it runs a step. Elsewhere it submits itself as a job, and waits for that. */
+#include <unistd.h>
+
+#include "conf/arguments.h"
+#include "conf/attributes.h"
+#include "fs/clients/cli/attach.h"
+#include "fs/clients/slurm/jobs.h"
+#include "fs/clients/slurm/node.h"
+#include "fs/clients/slurm/step.h"
+
+static const Option table[] = {
+#include "conf/slurm/options.def"
+    {"kill-on-bad-exit", 'K', OPTION_MAY_HAVE_VALUE, NULL},
+    {"label", 'l', 0, NULL},
+    {"mpi", 0, OPTION_VALUE, NULL},
+    {"overlap", 0, 0, NULL},
+    /* These ask for what is so anyway, or bind to CPUs, which jobfs does not do. */
+    {"cpu-bind", 0, OPTION_VALUE, NULL},
+    {"cpu_bind", 0, OPTION_VALUE, NULL},
+    {"exact", 0, 0, NULL},
+    {"preserve-env", 'E', 0, NULL},
+    {"pty", 0, 0, NULL},
+    {"unbuffered", 'u', 0, NULL},
+    {"wait", 'W', OPTION_VALUE, NULL},
+    {"jobid", 0, OPTION_UNSUPPORTED, NULL},
+    {"multi-prog", 0, OPTION_UNSUPPORTED, NULL},
+    {0},
+};
+
+static char *job_name(const Options *options)
+{
+    return g_strdup(option_get(options, "job-name"))
+               ?: g_path_get_basename(options->operands->pdata[0]);
+}
+
+static int describe(const char *tree, char **argv, const Options *options,
+                    const SlurmRequest *request, Ad *ad, GError **error)
+{
+    g_auto(SlurmNode) node = {0};
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *arguments = arguments_join((const char *const *)argv);
+    g_autofree char *name = job_name(options);
+    g_autofree char *kind = slurm_kind(option_get(options, "job-name"), NULL, NULL);
+    int result = slurm_node_read(tree, &node, error);
+    SlurmSite site = {.cpus = node.cpus, .memory_mib = node.memory_mib, .gpus = node.gpus};
+
+    ad_set_string(ad, ATTR_Cmd, self ?: "jobfs");
+    ad_set_string(ad, ATTR_Arguments, arguments);
+    ad_set_string(ad, ATTR_SlurmJobName, name);
+    if (kind)
+        ad_set_string(ad, ATTR_Kind, kind);
+    slurm_describe_ending(true, ad);
+    result = result ?: slurm_request_check(request, &site, error)
+                    ?: slurm_request_describe(options, request, &site, time(NULL), ad, error)
+                    ?: slurm_dependency_describe(option_get(options, "dependency") ?: "", 0, ad, error);
+    return result == 0 && ad_get(ad, ATTR_JobStatus)
+               ? refuse(error, EINVAL, "--hold is not supported by jobfs")
+               : result;
+}
+
+static int write_to(const char *tree, const char *id, const char *name, const char *text,
+                    GError **error)
+{
+    g_autofree char *file = g_build_filename("jobs", id, name, NULL);
+
+    return client_write(tree, file, text, error);
+}
+
+static int run_as_job(char **argv, const Options *options, const SlurmRequest *request,
+                      GError **error)
+{
+    g_autofree char *tree = NULL;
+    g_autofree char *id = NULL;
+    g_autoptr(Attach) attach = NULL;
+    g_autoptr(Ad) ad = ad_new(NULL);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    int result = client_find_tree(&tree, error)
+                     ?: describe(tree, argv, options, request, ad, error)
+                     ?: attach_new(tree, &attach, error)
+                     ?: client_read_value(tree, "clone", &id, error);
+
+    if (result == 0) {
+        ad_print_long(ad, lines);
+        attach_ad_lines(attach, lines);
+        result = write_to(tree, id, "ad", lines->str, error)
+                     ?: attach_open(attach, id, error)
+                     ?: write_to(tree, id, "ctl", "submit", error);
+    }
+    if (result == 0)
+        return attach_wait(attach);
+    g_prefix_error(error, "Unable to allocate resources: ");
+    return result;
+}
+
+/* The job that run_as_job() made has only the variables that the tree adds at its start. */
+static void complete_environment(const Options *options, const SlurmRequest *request)
+{
+    g_autofree char *name = job_name(options);
+    g_autofree char *directory = g_get_current_dir();
+    g_auto(GStrv) all = slurm_job_environment(g_new0(char *, 1), options, request, name,
+                                              g_get_user_name(), directory);
+
+    for (char **each = all; *each; each++) {
+        g_auto(GStrv) parts = g_strsplit(*each, "=", 2);
+        g_setenv(parts[0], parts[1], strcmp(parts[0], "TMPDIR") != 0);
+    }
+}
+
+static int srun(char **argv, GError **error)
+{
+    g_auto(Options) options = options_new(table);
+    bool is_in_job = g_getenv("SLURM_JOB_ID");
+    SlurmRequest request;
+    int result = options_parse(&options, (const char *const *)argv + 1, true, error);
+
+    if (result == 0)
+        slurm_answer_questions(&options, "COMMAND [ARGUMENT...]");
+    if (result == 0 && is_in_job && !option_get(&options, "ntasks") &&
+        !option_get(&options, "ntasks-per-node"))
+        option_set(&options, "ntasks", g_getenv("SLURM_NTASKS"));
+    if ((result ?: slurm_request_read(&options, &request, error)) < 0)
+        return slurm_fail(EXIT_BAD_OPTION, error);
+    if (options.operands->len == 0)
+        return refuse(error, EINVAL, "No command given to execute");
+    if (strcmp(option_get(&options, "mpi") ?: "none", "none") != 0)
+        return refuse_with_cure(error, EINVAL, "start MPI programs with mpirun",
+                                "jobfs supports only --mpi=none");
+    g_ptr_array_add(options.operands, NULL);
+    if (!is_in_job)
+        return run_as_job(argv, &options, &request, error);
+    if (!g_getenv("SLURM_TASKS_PER_NODE"))
+        complete_environment(&options, &request);
+    return step_run(&options, &request, error);
+}
+
+SLURM_TOOL(srun)

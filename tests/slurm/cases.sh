@@ -1,0 +1,258 @@
+# shellcheck shell=bash disable=SC2016 # the jobs expand what is in single quotes
+# Cases that are put to the real Slurm and to jobfs. Each `case_NAME` runs in an empty folder, and
+# prints only what is the same on any machine. answers/NAME.txt has Slurm's answer.
+
+# Slurm gives a job without it a whole node's memory, and so runs such jobs one at a time.
+SMALL=--mem=50
+
+# script LINE...: writes job.sh
+script() { printf '%s\n' '#!/bin/bash' "$@" >job.sh; }
+
+# until_true COMMAND...
+until_true() {
+    local tries
+    for ((tries = 0; tries < 1200; tries++)); do
+        "$@" && return
+        sleep 0.05
+    done
+    echo "never came true: $*"
+}
+
+has_left() { [ -z "$(squeue -h -j "$1" 2>/dev/null)" ]; }
+shows() { [ "$(squeue -h -t all -j "$1" -o "$2")" = "$3" ]; }
+fields() { scontrol show job "$1" | grep -oE "\<($2)=[^ ]*" | xargs; }
+
+# held LABEL FORMAT OPTION...: how squeue shows job.sh, or the status with which sbatch refuses it
+held() {
+    local id
+    printf '%s: ' "$1"
+    id=$(sbatch --parsable -H "${@:3}" job.sh 2>/dev/null) || { echo "refused, $?" && return; }
+    squeue -h -j "$id" -o "$2" | sed "s/\<${id}_/ID_/; s|$PWD|DIR|"
+    scancel "$id"
+}
+
+case_directives() {
+    local lines
+    while IFS= read -r lines; do
+        script "$(printf '%b' "$lines")" true
+        held "$lines" '%j|%C|%l|%k' "$SMALL"
+    done <<'END'
+#SBATCH -J plain
+#SBATCH -Jjoined -c2
+#SBATCH --job-name spaced --cpus-per-task 2
+#SBATCH --job-name="two words" --comment='it is "so"'
+#SBATCH -J name # a comment, with an ' in it
+#SBATCH -J name#tail
+#SBATCH -J "quoted#tail"
+#SBATCH -J escaped\\#
+#SBATCH\t-J\ttabs
+#SBATCH--job-name=tight
+#SBATCH --job=short --cpus-per-t=2 --comm=c
+#SBATCH --cpus=2
+#SBATCH --time 5 --time 7
+#SBATCH -J one\n\n# remark\n  # indented remark\n#SBATCH -c 2
+#SBATCH -J one\nset -e\n#SBATCH -c 2
+ #SBATCH -J indented
+# SBATCH -J apart
+##SBATCH -J off
+#sbatch -J lower
+#SBATCH
+#SBATCH -J $HOME
+#SBATCH -J=equals
+#SBATCH --job-name = apart
+#SBATCH --job-name=
+#SBATCH -J "open
+#SBATCH -J two words
+#SBATCH --no-such-option
+#SBATCH -Z
+#SBATCH --hold=yes
+#SBATCH -c
+#SBATCH -c 0
+#SBATCH -c two
+#SBATCH -n 2 -c 2
+#SBATCH -N 1 --ntasks-per-node=3
+#SBATCH -N 1-2 --tasks-per-node 2
+#SBATCH -n 4 --overcommit -N 1
+#SBATCH --mail-type=END,FAIL --mail-user=someone@example.org --hint=nomultithread
+#SBATCH --signal=B:USR1@30 --open-mode=append --no-requeue --nice
+#SBATCH --signal=NOSUCH
+#SBATCH --open-mode=x
+#SBATCH --begin=soon
+#SBATCH --gres=gpu:1
+#SBATCH --gres=nosuch:1
+#SBATCH --dependency=nosuch:1
+END
+}
+
+case_times_and_sizes() {
+    local value
+    script true
+    for value in 5 90 1:30 0:05 1:02:03 01:00:00 48:00:00 0:90:00 2-0 1-12 1-2:30 3-04:05:06 0 UNLIMITED \
+        infinite 1h 1.5 1:2:3:4; do
+        held "-t $value" %l "$SMALL" -t "$value"
+    done
+    for value in 100 100M 100m 100MB 1G 1gb 1024 2048K 1.5G 1X -5; do
+        held "--mem=$value" %m --mem="$value"
+    done
+    held per-cpu '%m %C' --mem-per-cpu=20M -c 2
+    held both %m --mem=10 --mem-per-cpu=10
+}
+
+case_precedence() {
+    script '#SBATCH -J script -t 1 --mem=10 -A lab' true
+    held script '%j %l %m %a'
+    SBATCH_JOB_NAME=variable SBATCH_TIMELIMIT=2 SBATCH_ACCOUNT=other held variables '%j %l %m %a'
+    SBATCH_JOB_NAME=variable SBATCH_MEM_PER_NODE=30 held line '%j %l %m' -J line -t 3
+    mkdir sub
+    held directory %Z -D sub
+    script true
+    held 'default name' %j "$SMALL"
+}
+
+case_refusals() {
+    echo true >bare.sh
+    : >empty.sh
+    script true
+    local words
+    for words in bare.sh empty.sh missing.sh '--wrap=true job.sh' '-a 5-1 job.sh' '-a x job.sh'; do
+        # shellcheck disable=SC2086 # several words
+        sbatch $words 2>/dev/null
+        echo "sbatch $words: $?"
+    done
+    for words in 'squeue -j 999999' 'squeue -h -j 999998,999999' 'squeue -t nosuch' 'squeue --nosuch' scancel \
+        'scancel 999999' 'scancel x' 'scontrol show job 999999' 'scontrol hold 999999' 'scontrol nosuch' \
+        'sinfo --nosuch' 'srun --nosuch true'; do
+        $words 2>/dev/null
+        echo "$words: $?"
+    done
+}
+
+case_running() {
+    local id
+    script '#SBATCH -J "my job" -c 2 --mem=60 -A lab -n 1' 'echo "$# [$1] [$2] ${0##*/} $PWD"' 'echo error >&2' \
+        'env | grep -E "^(ENVIRONMENT|SLURM_(JOB_(NAME|ACCOUNT|NUM_NODES|CPUS_PER_NODE|PARTITION)|CPUS_|MEM|NTASKS|NPROCS|NNODES|PROCID|SUBMIT_DIR|TASKS))" | sort' \
+        'echo "$SLURM_JOB_ID $SLURM_JOBID"; exported' 'exit 3'
+    # shellcheck disable=SC2317 # the job calls it
+    exported() { echo function; }
+    export -f exported
+    id=$(sbatch -H job.sh 'a b' --c)
+    echo "${id% *}"
+    id=${id##* }
+    script 'echo changed'
+    fields "$id" 'JobState|Reason|NumCPUs|MinMemoryNode|TimeLimit|Std...?' | sed "s|$PWD|DIR|g; s/-$id\./-ID./g"
+    scontrol release "$id"
+    until_true has_left "$id"
+    fields "$id" 'JobState|Reason|ExitCode'
+    sed "s|$PWD|DIR|; s/^$id $id$/ID ID/" "slurm-$id.out"
+}
+
+case_waiting() {
+    sbatch -Q -W "$SMALL" -o out --wrap 'echo $SLURM_JOB_NAME; exit 7' >/dev/null
+    echo "$? $(cat out)"
+    printf '#!/usr/bin/env perl\n#SBATCH -o out --open-mode=append\nprint "perl\\n";\n' |
+        sbatch -W "$SMALL" >/dev/null
+    echo "$? $(xargs <out)"
+    sbatch -W "$SMALL" -o /dev/null -a 1-3 --wrap 'exit $((SLURM_ARRAY_TASK_ID % 3))' >/dev/null
+    echo "array $?"
+    sbatch -W "$SMALL" -o /dev/null --wrap 'kill -9 $$' >/dev/null
+    echo "killed $?"
+}
+
+case_files() {
+    local id
+    echo given >in
+    id=$(sbatch --parsable -W "$SMALL" -J n -i in -o 'o-%x-%j-%A-%a-%%-%J' -e 'e-%6j-%n-%t' --wrap 'cat; echo e >&2')
+    sbatch -W "$SMALL" -o 'literal\%j' --wrap 'echo l' >/dev/null
+    grep -r . . | sed "s/$(printf %06d "$id")/PADDED/; s/-$id\>/-ID/g" | sort
+}
+
+case_export() {
+    local value
+    for value in ALL NONE KEPT NEW=1 ALL,NEW=1,KEPT=2 'NEW=a b'; do
+        KEPT=k OTHER=o sbatch -W "$SMALL" -o "out-$value" --export="$value" \
+            --wrap 'echo "[$KEPT] [$OTHER] [$NEW] ${SLURM_JOB_ID:+id}"' >/dev/null &
+    done
+    wait
+    grep . out-* | sort
+}
+
+case_arrays() {
+    local id range
+    script true
+    for range in 1-5 0-9%2 1,3,8 1-3,7-9 4; do held "$range" '%i %K' "$SMALL" -a "$range"; done
+    held each '%i %K' "$SMALL" -a 2-6:2 | head -n 1 | cut -d'[' -f1
+    script 'echo $SLURM_ARRAY_TASK_{ID,COUNT,MIN,MAX,STEP}; echo $SLURM_JOB_ID >>ids' \
+        'mkdir alone && sleep 0.05 && rmdir alone'
+    id=$(sbatch --parsable -H "$SMALL" -a 1-7:2%1 job.sh)
+    scancel "${id}_3"
+    squeue -r -h -j "$id" -o '%i %t' | sed "s/^$id/ID/" | sort
+    scontrol release "$id"
+    until_true has_left "$id"
+    grep . slurm-* | sed "s/-${id}_/-ID_/"
+    echo "$(sort -u ids | wc -l) ids"
+}
+
+case_dependencies() {
+    local bad id kind ids=()
+    bad=$(sbatch --parsable -H "$SMALL" -o /dev/null --wrap false)
+    for kind in afterok afterany afternotok after; do
+        ids+=("$(sbatch --parsable "$SMALL" -o /dev/null -d "$kind:$bad" --wrap "touch $kind")")
+    done
+    ids+=("$(sbatch --parsable "$SMALL" -d "afterok:$bad" --kill-on-invalid-dep=yes --wrap true)")
+    until_true shows "${ids[0]}" %R '(Dependency)'
+    ls
+    scontrol release "$bad"
+    for id in "${ids[@]:1}"; do until_true has_left "$id"; done
+    until_true shows "${ids[0]}" %r DependencyNeverSatisfied
+    for id in "${ids[@]}"; do squeue -h -t all -j "$id" -o %T; done
+    scancel "${ids[0]}"
+    ls
+}
+
+case_queue() {
+    local id name=queue$$
+    id=$(sbatch --parsable -H "$SMALL" -J "$name" -t 90 --wrap true)
+    {
+        squeue -j "$id" -o '%.18i %.9P %.8q %.2t %.10M %.6D %R'
+        squeue -h -n "$name" -O 'state:12,reason:.14|,timelimit,numcpus:'
+        squeue -h --me --name="$name" --states=pending,running --format='%i %T|%3j|%.6m'
+        squeue -h -u "$(id -un)" -n "$name" -t R
+        scontrol update JobId="$id" TimeLimit=2-0 Comment=new
+        squeue -h --job "$id" -o '%l %k'
+        scancel -n "$name"
+        squeue -h -j "$id" -t all -o '%t %T'
+        squeue -j "$id" | head -n 1
+        sinfo | head -n 1
+        sinfo -h -o '%P %a %l'
+    } | sed "s/^ *$id /ID /"
+}
+
+case_steps() {
+    script '#SBATCH -N 1 -n 2 --mem=50 -o out' \
+        'srun -l sh -c "echo \$SLURM_PROCID/\$SLURM_NTASKS step \$SLURM_STEP_ID" | sort' \
+        'srun -n1 --cpu-bind=q sh -c "exit 4" 2>/dev/null; echo $?' \
+        'srun -n 3 true 2>/dev/null; echo $?' \
+        'srun -n 1 no-such-program 2>/dev/null; echo $?' \
+        'srun -n 1 sh -c "kill -9 \$\$" 2>/dev/null; echo $?' \
+        'srun --unbuffered --output task-%t sh -c "echo \$SLURM_LOCALID"; grep . task-*'
+    sbatch -W job.sh >/dev/null
+    cat out
+    echo in | srun "$SMALL" -J alone sh -c 'cat; echo $SLURM_JOB_NAME $SLURM_NTASKS; exit 5' 2>/dev/null
+    echo $?
+}
+
+case_signals() {
+    local id
+    echo 'trap "echo step >>got" USR1; touch ready; for i in $(seq 600); do sleep 0.1; done 2>/dev/null' >step.sh
+    script "#SBATCH $SMALL -o /dev/null" 'trap "echo script >>got" USR1' 'srun bash step.sh &' 'until wait; do :; done'
+    id=$(sbatch --parsable job.sh)
+    until_true test -e ready
+    scancel -s USR1 "$id"
+    until_true grep -qs step got
+    scancel -b --signal=SIGUSR1 "$id"
+    until_true grep -qs script got
+    cat got
+    scancel "$id"
+    until_true has_left "$id"
+    fields "$id" JobState
+}
