@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "exec/keeper/cpu_share.h"
 #include "exec/keeper/run.h"
 
 #define SHORT_RUN_US (100 * MS)
@@ -142,6 +143,8 @@ static void release(KeeperRun *run)
         cgroup_remove(run->record.confinement.cgroup);
     }
     pids_remove(&run->record);
+    if (run->next_share_cpu_us)
+        cpu_share_remove(&run->record);
     if (run->has_used_freezer)
         cgroup_remove(run->record.confinement.freezer);
     if (run->record_fd >= 0)
@@ -171,6 +174,7 @@ void run_execute(Keeper *keeper, const Order *order, const Plan *plan)
                                 .has_scratch = plan->head->has_scratch,
                                 .confinement = plan->head->confinement,
                                 .pids = plan->head->pids,
+                                .cpu_share = plan->head->cpu_share,
                                 .report = report_new()}};
 
     begin(&run, keeper, order, plan);

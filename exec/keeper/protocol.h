@@ -63,6 +63,11 @@ typedef struct {
     char cgroup[CGROUP_PATH_MAX];
 } PidsLimit;
 
+typedef struct {
+    int64_t cpus;
+    char cgroup[CGROUP_PATH_MAX]; /* v1's, made once the run is worth it; else empty */
+} CpuShare;
+
 /* The files runs/NAME.run, .out, .err and .spare, which a run has to itself until it is forgotten.
  */
 typedef struct {
@@ -115,6 +120,7 @@ typedef struct {
 typedef struct {
     Confinement confinement;
     PidsLimit pids;
+    CpuShare cpu_share;
     int64_t output_mib; /* the most that may be kept; 0 is no limit */
     int64_t linger_us;  /* for what the main process leaves running */
     bool is_line;       /* argv[2] is a command line for bash */
@@ -177,6 +183,7 @@ typedef struct {
     RunFindings findings;
     int64_t parked_us; /* the date since which it has been parked; else 0 */
     bool can_park;     /* its keeper knows ORDER_PARK */
+    CpuShare cpu_share;
 } Record;
 
 typedef struct {

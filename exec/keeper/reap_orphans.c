@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "exec/keeper/cpu_share.h"
 #include "exec/keeper/run.h"
 
 #define ROUND_US (10 * MS)
@@ -96,6 +97,7 @@ void reap_survivors(Record *record)
     cgroup_remove(record->confinement.cgroup);
     cgroup_remove(record->confinement.freezer);
     pids_remove(record);
+    cpu_share_remove(record);
 }
 
 void reap_orphans(Keeper *keeper, const Order *order)

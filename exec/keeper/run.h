@@ -134,6 +134,7 @@ typedef struct {
     int64_t walk_cost_us;
     int64_t next_walk_us;
     int64_t next_output_us;
+    int64_t next_share_cpu_us; /* of its own CPU time; 0 until its share is first applied */
     int64_t next_sample_us;
 
     bool owes_report;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "conf/attributes.h"
+#include "exec/keeper/cpu_share.h"
 #include "exec/keeper/pause_fixup.h"
 #include "exec/keeper/run.h"
 
@@ -14,6 +15,8 @@
 #define REPORT_DRIFT_US (2000 * MS)
 #define REPORT_QUIET_US (32000 * MS)
 #define NOTABLE_CPU_US (200 * MS)
+#define SHARE_AFTER_US (100 * MS)
+#define SHARE_AGAIN_CPU_US (30000 * MS)
 #define SHUTDOWN_SKEW_US (500 * MS)
 #define DISK_PERIOD_US (500 * MS)
 #define OUTPUT_PERIOD_US (10000 * MS)
@@ -313,6 +316,19 @@ static void linger(KeeperRun *run, int64_t now_us)
     run->kill_us = 0;
 }
 
+/* Again now and then, for a process that was missed, or has come back from being parked. */
+static void share_cpus(KeeperRun *run, int64_t now_us)
+{
+    int64_t cpu_us = MAX(0, run->meter.usage.user_cpu_us + run->meter.usage.system_cpu_us);
+    int64_t first_us = run->record.cpu_share.cpus > 1 ? 0 : SHARE_AFTER_US;
+
+    if (now_us - run->meter.started_us < SHARE_AFTER_US || run->stopping ||
+        cpu_us < (run->next_share_cpu_us ?: first_us))
+        return;
+    run->next_share_cpu_us = cpu_us + SHARE_AGAIN_CPU_US;
+    cpu_share_apply(&run->record);
+}
+
 static void do_what_is_due(KeeperRun *run)
 {
     int64_t now_us = clock_us(CLOCK_MONOTONIC);
@@ -338,6 +354,7 @@ static void do_what_is_due(KeeperRun *run)
         linger(run, now_us);
     control_warn_of_pause(run);
     send_news(run, now_us);
+    share_cpus(run, now_us);
     if (now_us >= run->kill_us)
         control_kill(run);
 }

@@ -91,6 +91,7 @@ void base_cgroup_find(BaseCgroup *base)
     *base = (BaseCgroup){
         .version = CGROUP_V1, .path = own_cgroup("memory"), .pids = own_writable_cgroup("pids")};
     if (base->path) {
+        base->cpu = own_writable_cgroup("cpu");
         base->freezer = own_writable_cgroup("freezer");
         return;
     }
@@ -164,6 +165,7 @@ static void leave_leaf(BaseCgroup *base)
 
     write_file(base->path, "cgroup.subtree_control", "-memory");
     write_file(base->path, "cgroup.subtree_control", "-pids");
+    write_file(base->path, "cgroup.subtree_control", "-cpu");
     move_processes(pids, base->path);
     /* A process that is exiting can be neither moved nor left inside. */
     for (int tries = 0; rmdir(leaf) != 0 && errno == EBUSY && tries < 100; tries++)
@@ -228,6 +230,7 @@ void base_cgroup_clear(BaseCgroup *base)
     g_free(base->path);
     g_free(base->freezer);
     g_free(base->pids);
+    g_free(base->cpu);
     *base = (BaseCgroup){0};
 }
 

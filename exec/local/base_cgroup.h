@@ -8,6 +8,7 @@ typedef struct {
     char *path;
     char *freezer; /* on v1, if it may be used; else NULL */
     char *pids;    /* likewise */
+    char *cpu;     /* likewise */
     bool is_claimed;
     bool has_leaf;
 } BaseCgroup;

@@ -170,6 +170,10 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
         g_snprintf(head.pids.cgroup, sizeof head.pids.cgroup, "%s/%s%s",
                    local->base_cgroup.pids ?: local->base_cgroup.path, local->cgroup_prefix,
                    run_path(NULL, launch->run).text);
+    head.cpu_share.cpus = launch->ad ? MAX(ad_int(launch->ad, ATTR_CpusProvisioned, 1), 1) : 1;
+    if (local->base_cgroup.cpu && confinement->version == CGROUP_V1)
+        g_snprintf(head.cpu_share.cgroup, sizeof head.cpu_share.cgroup, "%s/%s%s",
+                   local->base_cgroup.cpu, local->cgroup_prefix, run_path(NULL, launch->run).text);
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
     take_rlimit(&head.rlimits[RLIMIT_STACK], launch->ad, ATTR_StackSize);
     take_rlimit(&head.rlimits[RLIMIT_CORE], launch->ad, ATTR_CoreSize);

@@ -94,6 +94,7 @@ void state_sweep_cgroups(const Local *local)
     remove_stray_cgroups(local, local->base_cgroup.path);
     remove_stray_cgroups(local, local->base_cgroup.freezer);
     remove_stray_cgroups(local, local->base_cgroup.pids);
+    remove_stray_cgroups(local, local->base_cgroup.cpu);
 }
 
 static void end_strays(Local *local)

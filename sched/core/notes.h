@@ -74,6 +74,8 @@
 /* The ids of the unfinished jobs that name it in CallerJob. */
 #define NOTE_NESTED ".Nested"
 
+#define NOTE_CPUS_GIVEN ".CpusGiven" /* RequestCpus was written, if only as 1 */
+
 /* Of reservations. */
 #define NOTE_RESERVED ".Reserved"          /* its place among the firm reservations, from 1 */
 #define NOTE_RESERVED_SLOT ".ReservedSlot" /* where room is being saved up for it */

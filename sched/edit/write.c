@@ -4,6 +4,7 @@
 #include "conf/datetime.h"
 #include "conf/size.h"
 #include "conf/text.h"
+#include "exec/transfer.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
@@ -121,6 +122,8 @@ static int store(Job *job, const Attribute *attribute, Expr *expr, GError **erro
                   (attribute->flags & IS_NEEDED && job->state != JOB_DRAFT)))
         return refuse(error, EINVAL, "%s cannot be unset", name);
 
+    if (attribute->flags & IS_NEVER_ZERO && !job_flag(job, NOTE_DESCRIBED))
+        job_set_bool(job, NOTE_CPUS_GIVEN, expr != NULL);
     switch (attribute->effect) {
     case EFFECT_NAME:
         return store_name(job, expr, error);
@@ -282,6 +285,8 @@ void write_unchanged(Job *job, const char *name)
         return;
     if (row->effect == EFFECT_MEMORY && job_flag(job, NOTE_GUESSED))
         job_set_bool(job, NOTE_PINNED, true);
+    if (row->flags & IS_NEVER_ZERO)
+        job_set_bool(job, NOTE_CPUS_GIVEN, true);
     if (row->effect == EFFECT_ACTION)
         job_set_bool(job, NOTE_ACTION_CHOSEN, true);
 }

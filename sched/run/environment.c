@@ -1,4 +1,4 @@
-/* The variables that HTCondor gives a job. */
+/* The variables that tell a job its size, and those that HTCondor gives it. */
 #include "exec/account.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
@@ -55,16 +55,45 @@ static void add_ads(const Job *job, char ***added)
     set(added, "_CONDOR_SLOT", job_slot(job));
 }
 
+/* A job that submits another hands on its own count, which nobody chose for that one. */
+static void offer_thread_counts(const Job *job, char ***added, const char *cpus)
+{
+    char **own = job_context(job)->environment;
+    const char *inherited = g_environ_getenv(own, "JOBFS_CPUS");
+    bool is_described = job_flag(job, NOTE_DESCRIBED);
+
+    if (is_described ? placement_is_htcondor(job) : !job_flag(job, NOTE_CPUS_GIVEN))
+        return;
+    for (gsize i = 0; i < G_N_ELEMENTS(thread_counts); i++) {
+        const char *value = g_environ_getenv(own, thread_counts[i]);
+        /* That one would overrule an OMP_NUM_THREADS of the user's. */
+        if (!is_described && strcmp(thread_counts[i], "OMP_THREAD_LIMIT") == 0)
+            continue;
+        if (!value || g_strcmp0(value, inherited) == 0)
+            set(added, thread_counts[i], cpus);
+    }
+}
+
+char **environment_add_size(const Job *job, char **added)
+{
+    gint64 cpus = job->claim ? job_int(job, ATTR_CpusProvisioned) : 0;
+    gint64 mib = job->claim ? job_limit_mib(job) : 0;
+    char text[24];
+
+    g_snprintf(text, sizeof text, "%" G_GINT64_FORMAT, mib ?: request_memory_mib(job, NULL));
+    set(&added, "JOBFS_MEMORY_MIB", text);
+    g_snprintf(text, sizeof text, "%" G_GINT64_FORMAT,
+               cpus ?: MAX(job_number(job, ATTR_RequestCpus, NULL, 1), 1));
+    set(&added, "JOBFS_CPUS", text);
+    offer_thread_counts(job, &added, text);
+    return added;
+}
+
 char **environment_add_htcondors(const Job *job, char **added)
 {
     if (!job_flag(job, NOTE_DESCRIBED) || placement_is_htcondor(job))
         return added;
 
-    gint64 requested = MAX(job_number(job, ATTR_RequestCpus, NULL, 1), 1);
-    g_autofree char *cpus =
-        g_strdup_printf("%" G_GINT64_FORMAT, ad_int(job->ad, ATTR_CpusProvisioned, requested));
-    for (gsize i = 0; i < G_N_ELEMENTS(thread_counts); i++)
-        offer(job, &added, thread_counts[i], cpus);
     offer(job, &added, "HOME", home_of(job->owner) ?: ad_string(job->ad, NOTE_HOME));
     set(&added, "BATCH_SYSTEM", "HTCondor");
     set(&added, "_CONDOR_JOB_IWD", ad_string(job->ad, ATTR_Iwd));

@@ -82,8 +82,9 @@ char **run_environment(const Job *job)
         if (kind == RESOURCE_GPUS && machine->total.of[kind] > 0)
             added = g_environ_setenv(added, "CUDA_VISIBLE_DEVICES", assigned ? assigned : "", TRUE);
     }
-    return job_expr(job, ATTR_SlurmJobName) ? environment_add_slurms(job, added)
-                                            : environment_add_htcondors(job, added);
+    return job_expr(job, ATTR_SlurmJobName)
+               ? environment_add_slurms(job, added)
+               : environment_add_htcondors(job, environment_add_size(job, added));
 }
 
 int run_arguments(const Job *job, char ***words, GError **error)

@@ -38,6 +38,8 @@ void samples_add(Job *job, gint64 time_us, gint64 memory_kib);
 /* Within a commit: writes the series if that is due. */
 void samples_save(const Job *job);
 
+/* Adds JOBFS_CPUS and JOBFS_MEMORY_MIB; and the counts of threads, if it has asked for CPUs. */
+char **environment_add_size(const Job *job, char **added);
 /* Adds HTCondor's variables for a job from a submit file, except those that the file gave it. */
 char **environment_add_htcondors(const Job *job, char **added);
 /* Likewise, for a job of sbatch or srun. */

@@ -3,6 +3,7 @@
 #include "exec/environment.h"
 #include "exec/keeper/command.h"
 #include "sched/core/edit.h"
+#include "sched/why/cpus.h"
 #include "sched/why/say.h"
 
 void process_explain_environment(const Job *job, GString *out)
@@ -33,6 +34,7 @@ void process_warn(const Job *job, GString *out)
     const char *directive = command_find_directive(command);
     g_autoptr(GArray) attempts = job_earlier_attempts(job);
 
+    cpus_warn(job, out);
     if (killed) {
         say(out, "Warning: jobfs killed what its main process left running: %s.", killed);
         say(out, "Their output may be cut short. Have the job wait for them, or raise "

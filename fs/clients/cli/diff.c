@@ -110,9 +110,13 @@ static int compare_environment(const char *tree, const char *job, GString *out, 
             g_tree_insert(in_job, g_strdup(*name), NULL);
 
     g_auto(GStrv) names = names_of(in_job);
+    /* Every job is told its size, which makes a difference only through the counts of threads. */
+    const char *cpus = g_tree_lookup(in_job, "JOBFS_CPUS");
+    bool counts_threads = cpus && g_strcmp0(g_tree_lookup(in_job, "TF_NUM_THREADS"), cpus) == 0;
     for (guint i = 0; names[i]; i++) {
         const char *name = names[i];
-        if (!is_bookkeeping(name))
+        bool is_size = strcmp(name, "JOBFS_CPUS") == 0 || strcmp(name, "JOBFS_MEMORY_MIB") == 0;
+        if (is_size ? counts_threads : !is_bookkeeping(name))
             print_difference(out, "$", name, g_tree_lookup(in_job, name),
                              g_tree_lookup(here, name));
     }
