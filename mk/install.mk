@@ -28,7 +28,8 @@ POOL_SCRIPTS := $(addprefix scripts/,install-packages install-unpacked install-h
 install: all man
 	@echo "  install into $(INSTALL_ROOT)"
 	@install -D $(BUILD)/jobfs "$(INSTALL_ROOT)/bin/jobfs"
-	@install -D -t "$(INSTALL_ROOT)/lib/jobfs" packaging/systemd/await-tree
+	@install -D -t "$(INSTALL_ROOT)/lib/jobfs" packaging/systemd/await-tree \
+		packaging/systemd/park-jobs
 	@ln -sfn ../../bin/jobfs "$(INSTALL_ROOT)/lib/jobfs/jobfs"
 	@for folder in compat slurm; do install -d "$(INSTALL_ROOT)/lib/jobfs/$$folder" && \
 		cp -Pf $(BUILD)/$$folder/* "$(INSTALL_ROOT)/lib/jobfs/$$folder" || exit; done

@@ -18,10 +18,20 @@ mount_parking() {
     [ "$(status_of parking)" = "$1" ] || skip "$(status_of parking_reason)"
 }
 
-uses() { [ "$(cat "$Q/jobs/$1/MemoryUsage")" -ge "$2" ]; } 2>/dev/null
-# await_usage JOB MIB
-await_usage() { (eventually uses "$1" "$2") || fail "$(cat "$Q/jobs/$1"/{why,log,stderr})"; }
-has_lines() { [ "$(wc -l <"$1")" -ge "$2" ]; }
+# start LINE GATE: submits it as the job j, and waits until it is at that gate
+start() {
+    submit "Name=j RequestMemory=200 ${1//$'\n'/ }"
+    eventually test -e "$2.reached"
+}
+
+assert_ends_in_first_run() {
+    assert_ends j "$1"
+    assert_reads "$Q/jobs/j/NumJobStarts" 1
+    assert_no_image
+}
+
+# After the daemon was killed.
+mount_again() { eventually mount_tree 2>/dev/null; }
 
 is_parked() { reads "$Q/jobs/$1/Parked" true; }
 has_answered() { is_parked "$1" || ! reads "$Q/jobs/$1/state" suspended; }
@@ -36,7 +46,7 @@ park() {
     is_parked "$1" || fail "$(cat "$Q/jobs/$1/why")"
 }
 
-is_back() { ! is_parked "$1" && ! compgen -G "$STATE/images/$1.*" >/dev/null; }
+is_back() { ! is_parked "$1" && has_no_image; }
 
 unpark() {
     put "$Q/jobs/$1/ctl" continue
@@ -44,10 +54,8 @@ unpark() {
     ! has "$Q/jobs/$1/log" evicted || fail "$(grep Reason "$Q/jobs/$1/log")"
 }
 
-# processes_of JOB
-processes_of() {
-    grep -lsaPz "^JOBFS_JOB=$1\$" /proc/[0-9]*/environ |
-        xargs -r grep -lsaxzF "JOBFS=$Q" | cut -d / -f 3
+processes_of_job() {
+    { grep -lsaxzF JOBFS_JOB=1.0 /proc/[0-9]*/environ | xargs -r grep -lsaxzF "JOBFS=$Q"; } || true
 }
 
 has_no_image() { ! compgen -G "$STATE/images/[0-9]*" >/dev/null; }

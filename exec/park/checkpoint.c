@@ -112,18 +112,12 @@ static void hold(KeeperRun *run)
     run->can_be_woken = !pause_fixup_hold();
 }
 
-static bool is_still_wanted(KeeperRun *run)
-{
-    return (run->park.request.order != PARK_RESUME && !run->park.must_end) ||
-           park_fail(run, 0, "the order was taken back");
-}
-
 /* One dump at a time, so that each knows the disk's room. Closing `folder` ends the turn. */
 static bool await_turn(KeeperRun *run, int folder)
 {
-    while (is_still_wanted(run) && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    while (park_is_wanted(run) && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         park_listen(run, -1, TURN_STEP_MS);
-    return is_still_wanted(run);
+    return park_is_wanted(run);
 }
 
 static bool confirm_dump(KeeperRun *run)
@@ -131,7 +125,7 @@ static bool confirm_dump(KeeperRun *run)
     Usage *usage = &run->meter.usage;
     Totals totals = run->meter.reaped;
 
-    if (!is_still_wanted(run) || !is_one_plain_tree(run))
+    if (!park_is_wanted(run) || !is_one_plain_tree(run))
         return false;
     family_census(&run->meter.family, &totals);
     usage->user_cpu_us = MAX(usage->user_cpu_us, totals.user_us);

@@ -10,6 +10,9 @@
 
 #define FLUSH_PERIOD_MS 20
 #define HOOK_FILE "hook"
+#define OPTIONS                                                                                    \
+    "--no-default-config", "-v1", "--images-dir=.", "--action-script=./hook", "--file-locks",      \
+        "--manage-cgroups=ignore"
 
 static const char hook[] = "#!/bin/sh\n"
                            "case $CRTOOLS_SCRIPT_ACTION in post-dump | post-restore)\n"
@@ -37,24 +40,8 @@ static _Noreturn void become_criu(const KeeperRun *run, const Criu *criu, const 
     sigset_t blocked;
 
     snprintf(pid, sizeof pid, "%d", run->park.own_pid);
-    const char *dump[] = {"--tree", pid, "--ghost-limit", "1G"};
-    const char *restore[] = {"--restore-detached", NULL};
-    const char *const *more = criu->restores ? restore : dump;
-    const char *argv[] = {program,
-                          criu->restores ? "restore" : "dump",
-                          "--no-default-config",
-                          "-v1",
-                          "--images-dir",
-                          folder,
-                          "--action-script",
-                          "./" HOOK_FILE,
-                          "--file-locks",
-                          "--manage-cgroups=ignore",
-                          more[0],
-                          more[1],
-                          more[1] ? more[2] : NULL,
-                          more[1] ? more[3] : NULL,
-                          NULL};
+    const char *dump[] = {program, "dump", OPTIONS, "--tree", pid, "--ghost-limit=1G", NULL};
+    const char *restore[] = {program, "restore", OPTIONS, "--restore-detached", NULL};
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(criu->answers[0], STDIN_FILENO);
@@ -70,7 +57,7 @@ static _Noreturn void become_criu(const KeeperRun *run, const Criu *criu, const 
          ((!run_has_cgroup(run) || cgroup_join(&run->cgroup)) && pids_join(&run->record))) &&
         chdir(folder) == 0) {
         close_from(STDERR_FILENO + 1);
-        execvp(program, (char **)argv);
+        execvp(program, (char **)(criu->restores ? restore : dump));
     }
     dprintf(STDERR_FILENO, "Error (): cannot run %s: %s\n", program, strerror(errno));
     _exit(127);
@@ -94,13 +81,14 @@ static bool start(KeeperRun *run, Criu *criu)
     return true;
 }
 
-/* The first error is the cause of the others. */
+/* The first error is the cause of the others, but for one that criu carries on from. */
 static void explain(KeeperRun *run, const Criu *criu)
 {
     char text[16384] = "";
 
     (void)!pread(criu->log, text, sizeof text - 1, 0);
-    const char *error = strstr(text, "Error (");
+    const char *harmless = strstr(text, "RLIMIT_NOFILE for self");
+    const char *error = strstr(harmless ?: text, "Error (");
     error = error ? strstr(error, "): ") : NULL;
     if (error)
         park_fail(run, 0, "criu: %.*s", (int)strcspn(error + 3, "\n"), error + 3);
@@ -168,8 +156,10 @@ static bool run_criu(KeeperRun *run, bool restores, Confirm *confirm)
 
 bool criu_dump(KeeperRun *run, Confirm *confirm)
 {
-    return image_write(run, HOOK_FILE, hook, strlen(hook)) &&
-           (chmod(image_path(run, HOOK_FILE).text, 0700), run_criu(run, false, confirm));
+    if (!image_write(run, HOOK_FILE, hook, strlen(hook)))
+        return false;
+    chmod(image_path(run, HOOK_FILE).text, 0700);
+    return run_criu(run, false, confirm);
 }
 
 bool criu_restore(KeeperRun *run, Confirm *confirm)

@@ -16,6 +16,7 @@
  * from the first blank. */
 typedef enum {
     SAME_CONTENTS = 'c',
+    SAME_COPY = 'o', /* as that, but it may have been put back */
     SAME_FILE = 'f', /* a folder, or a log that the job only appends to */
     SAME_DEVICE = 'd',
     SAME_NAME = 'n', /* the kernel's own files, and deleted ones, which the image holds */
@@ -35,11 +36,11 @@ typedef struct {
 static Description describe(Sameness sameness, const char *path, const struct stat *file)
 {
     Description description;
-    bool has_contents = sameness == SAME_CONTENTS;
+    bool has_contents = sameness == SAME_CONTENTS || sameness == SAME_COPY;
     uintmax_t number = sameness == SAME_DEVICE ? file->st_rdev : file->st_ino;
 
     snprintf(description.text, sizeof description.text, "%c:%ju:%u:%jd:%jd.%ld %s", sameness,
-             sameness == SAME_NAME ? 0 : number, file->st_uid,
+             sameness == SAME_NAME || sameness == SAME_COPY ? 0 : number, file->st_uid,
              has_contents ? (intmax_t)file->st_size : 0,
              has_contents ? (intmax_t)file->st_mtim.tv_sec : 0,
              has_contents ? file->st_mtim.tv_nsec : 0, path);
@@ -121,26 +122,34 @@ static bool survey_link(const Survey *survey, const char *link, const char *info
         return true;
     if (statfs(link, &filesystem) != 0 || stat(link, &file) != 0)
         return errno == ENOENT || park_fail(run, errno, "cannot look at %s", path);
+    /* While criu restores a deleted file, that has a name of criu's own. */
+    bool is_deleted = file.st_nlink == 0 ||
+                      (run->park.method == PARKED_IN_IMAGE && g_str_has_suffix(path, DELETED));
     /* criu has folders of /proc open while it restores, and they give no rights. */
-    if ((file.st_nlink == 0 && is_anonymous(path)) ||
+    if ((is_deleted && is_anonymous(path)) ||
         (filesystem.f_type == PROC_SUPER_MAGIC && S_ISDIR(file.st_mode)))
         return true;
     if (filesystem.f_type == FUSE_SUPER_MAGIC && !S_ISDIR(file.st_mode))
         return park_fail(run, 0, "it has %s open, which is on a FUSE filesystem", path);
     if (S_ISFIFO(file.st_mode))
         return park_fail(run, 0, "it has the named pipe %s open, which parking would close", path);
-    if (file.st_nlink == 0 && !root_may_create(run, path))
+    if (is_deleted && !root_may_create(run, path))
         return park_fail(run, 0, "it has %s open, in a folder that is not root's", path);
     /* A lock on a file with contents guards those, and they are checked. */
     if (strstr(info, "\nlock:") && (file.st_size == 0 || !S_ISREG(file.st_mode)))
         return park_fail(run, 0, "it holds a lock on %s, which parking would release", path);
 
+    if (!is_deleted && S_ISREG(file.st_mode) && starts_with(path, JVM_FOLDERS)) {
+        add(survey->list, SAME_COPY, path, &file);
+        return !survey->list || run->park.method == PARKED_IN_IMAGE ||
+               jvm_save_counters(run, link, path);
+    }
+
     const char *flags = strstr(info, "flags:");
     bool appends = flags && (strtol(flags + strlen("flags:"), NULL, 8) & (O_ACCMODE | O_APPEND)) ==
                                 (O_WRONLY | O_APPEND);
     add(survey->list,
-        file.st_nlink == 0 || filesystem.f_type == PROC_SUPER_MAGIC ||
-                filesystem.f_type == SYSFS_MAGIC
+        is_deleted || filesystem.f_type == PROC_SUPER_MAGIC || filesystem.f_type == SYSFS_MAGIC
             ? SAME_NAME
         : S_ISCHR(file.st_mode)             ? SAME_DEVICE
         : S_ISREG(file.st_mode) && !appends ? SAME_CONTENTS
@@ -273,6 +282,10 @@ bool files_are_unchanged(KeeperRun *run)
 
     if (!list)
         return park_fail(run, 0, "its image is damaged");
+
+    for (const char *at = list + 1; at < list + size; at += strlen(at) + 1)
+        if (*at == SAME_COPY)
+            jvm_put_back_counters(run, path_of(at));
 
     const char *changed = find_change(list, size);
     if (changed)

@@ -86,9 +86,10 @@ bool park_listen(KeeperRun *run, int fd, int timeout_ms)
     return sources[0].revents;
 }
 
-static bool is_wanted_parked(const KeeperRun *run)
+bool park_is_wanted(KeeperRun *run)
 {
-    return run->park.request.order != PARK_RESUME && !run->park.must_end;
+    return (run->park.request.order != PARK_RESUME && !run->park.must_end) ||
+           park_fail(run, 0, "the order was taken back");
 }
 
 static bool wants_image(const KeeperRun *run)
@@ -105,7 +106,7 @@ static void set_method(KeeperRun *run, ParkMethod method)
 
 static bool try_swap(KeeperRun *run)
 {
-    if (!run->park.request.may_swap || !is_wanted_parked(run) || !swap_out(run))
+    if (!run->park.request.may_swap || !park_is_wanted(run) || !swap_out(run))
         return false;
     set_method(run, PARKED_IN_SWAP);
     return true;
@@ -113,7 +114,7 @@ static bool try_swap(KeeperRun *run)
 
 static bool try_criu(KeeperRun *run)
 {
-    if (!criu_is_permitted() || !is_wanted_parked(run) || !checkpoint_dump(run))
+    if (!criu_is_permitted() || !park_is_wanted(run) || !checkpoint_dump(run))
         return false;
     set_method(run, PARKED_IN_IMAGE);
     return true;
@@ -124,8 +125,10 @@ static void leave(KeeperRun *run)
     park_fail(run, 0, "neither swap nor criu can be had");
     if (run->stopping || !run_main_pid(run))
         park_fail(run, 0, "it is ending");
-    else if (wants_image(run) ? !try_criu(run) : !try_swap(run))
-        wants_image(run) ? try_swap(run) : try_criu(run);
+    else if (wants_image(run) && !try_criu(run))
+        try_swap(run);
+    else if (!wants_image(run) && !run->park.method && !try_swap(run))
+        try_criu(run);
 }
 
 /* Returns when it is to come back or to end. The image is left for the next keeper. */
@@ -147,7 +150,7 @@ static void stay(KeeperRun *run)
             image_make_durable(run);
         if (park->method == PARKED_IN_IMAGE && must_go)
             run_abandon(run);
-        if (must_go || !is_wanted_parked(run) ||
+        if (must_go || !park_is_wanted(run) ||
             (park->method == PARKED_IN_SWAP && (!supervise_reap(run) || !run_main_pid(run))))
             return;
         if (park->owes_answer)
@@ -179,6 +182,8 @@ static bool restore(KeeperRun *run)
 static void carry_on(KeeperRun *run)
 {
     Parking *park = &run->park;
+    /* The shutdown came during a restore. */
+    bool parks_again = park->method == PARKED_IN_IMAGE && run->keeper->parks_for_shutdown;
 
     set_method(run, PARKED_NOT);
     if (park->left_us != NEVER)
@@ -186,6 +191,8 @@ static void carry_on(KeeperRun *run)
     meter_alert(&run->meter);
     for (size_t i = 0; i < park->deferred_count; i++)
         supervise_obey(run, &park->deferred[i]);
+    if (parks_again)
+        return;
     if (park->is_told_to_end || run->keeper->parks_for_shutdown)
         supervise_shut_down(run);
     park->holds_job = park->is_told_to_end = run->keeper->parks_for_shutdown = false;
@@ -228,7 +235,7 @@ bool park_serve(KeeperRun *run)
             begin(run);
         if (park->method) {
             stay(run);
-            park->owes_answer = is_wanted_parked(run) ? false : !park->must_end;
+            park->owes_answer = !park_is_wanted(run) && !park->must_end;
         }
         if ((lives = park->method != PARKED_IN_IMAGE || restore(run)))
             carry_on(run);

@@ -12,6 +12,9 @@ bool park_fail(KeeperRun *run, int error_number, const char *format, ...) G_GNUC
  * Returns whether `fd` is ready. */
 bool park_listen(KeeperRun *run, int fd, int timeout_ms);
 
+/* False, with the reason, once an order has overtaken the one to park. */
+bool park_is_wanted(KeeperRun *run);
+
 /* swap.c */
 bool swap_out(KeeperRun *run);
 
@@ -65,6 +68,12 @@ bool files_image_is_whole(const KeeperRun *run);
 bool files_are_unchanged(KeeperRun *run);
 /* Whether the restored processes have no file but those recorded. */
 bool files_are_those_recorded(KeeperRun *run);
+
+/* jvm.c: a JVM maps a file of counters in /tmp, which a reboot or the next JVM removes */
+#define JVM_FOLDERS "/tmp/hsperfdata_"
+bool jvm_save_counters(KeeperRun *run, const char *link, const char *path);
+/* If it is missing. */
+void jvm_put_back_counters(const KeeperRun *run, const char *path);
 
 /* calls.c: the system calls in which the threads were stopped */
 bool calls_save(KeeperRun *run);

@@ -64,7 +64,7 @@ static int64_t reclaim_all(KeeperRun *run)
     int64_t least_kib = NEVER;
     int64_t until_us = NEVER;
 
-    while (run->park.request.order != PARK_RESUME && !run->park.must_end) {
+    while (park_is_wanted(run)) {
         int64_t total_kib = cgroup_read_total_kib(cgroup_total_file(&run->cgroup));
         int64_t left_kib = resident_kib(run);
         bool has_moved = total_kib < least_kib - NEGLIGIBLE_KIB;
@@ -100,7 +100,7 @@ bool swap_out(KeeperRun *run)
     int64_t all_kib = run->meter.usage.memory_kib;
     int64_t swapped_kib = MAX(0, kib - left_kib);
     if (left_kib < 0)
-        return park_fail(run, 0, "the order was taken back");
+        return false;
     if (left_kib > MAX(all_kib / 2, 4 * NEGLIGIBLE_KIB))
         return park_fail(run, 0,
                          "the kernel sent only %" PRId64 " of its %" PRId64
