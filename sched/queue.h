@@ -47,6 +47,12 @@ typedef struct Staging Staging;
 int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging *staging,
                    Job **job, GError **error);
 
+/* In a large submission, a line or a draft with an ArrayRange gives only its first job at once.
+ * This adds the next, or gives NULL if there is none. */
+Job *queue_add_task(Sched *sched, Staging *staging);
+bool job_is_array_draft(const Job *job);
+int queue_stage_array(Sched *sched, uid_t user, JobId id, Staging *staging, GError **error);
+
 /* A cluster number for a submit description; needs no transaction. Giving back one that no job
  * got lets the next job have it, if none later has been handed out. */
 guint32 queue_reserve_cluster(Sched *sched);

@@ -4,6 +4,8 @@
 #include "exec/account.h"
 #include "sched/commit/commit.h"
 #include "sched/commit/dag_runner.h"
+#include "sched/commit/machine_size.h"
+#include "sched/core/batch.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
@@ -33,6 +35,7 @@ static void reindex(Job *job)
     claim_reindex(job);
     limits_reindex(job);
     after_reindex(job);
+    batch_reindex(job);
 }
 
 static void unindex(Job *job)
@@ -154,6 +157,7 @@ static Sched *sched_new(const SchedSetup *setup)
     shared_init(sched);
     settings_init(sched);
     index_init(sched);
+    batches_init(sched);
     match_init(sched);
     report_init(sched);
     retention_init(sched);
@@ -175,6 +179,7 @@ static void sched_free(Sched *sched)
     retention_clear(sched);
     report_clear(sched);
     match_clear(sched);
+    batches_clear(sched);
     index_clear(sched);
     settings_clear(sched);
     machine_free(sched->machine);
@@ -217,6 +222,8 @@ int sched_open(const SchedSetup *setup, Sched **sched, GError **error)
     report_catch_up(opened);
     executor->listener = &outcome_listener;
     executor->listener_data = opened;
+    batches_count_loaded(opened);
+    machine_follow_size(opened);
     large_submits_resume(opened);
     if (setup->pool) {
         opened->placements[0] = &in_pool;
@@ -281,6 +288,7 @@ int sched_reload(Sched *sched, uid_t user, Config *config, GError **error)
     config_free(sched->config);
     sched->config = g_steal_pointer(&owned);
     machine_replace(sched, machine);
+    machine_follow_size(sched);
     limits_changed(sched, false);
     settle_all_soon(sched);
     transaction_flush(sched, NULL);

@@ -87,6 +87,8 @@ typedef struct {
     const Ad *old_ad; /* NULL for a new job */
     bool logged;      /* its log has grown */
     bool sampled;     /* its usage series has grown */
+    guint batch;      /* the serial number of its batch, or 0; and the same before */
+    guint old_batch;
     bool new_context; /* its environment was replaced */
 } JobChange;
 
@@ -105,6 +107,7 @@ typedef struct {
     void (*job_changed)(void *data, const JobChange *change);
     void (*slot_changed)(void *data, const char *slot, SlotChange change);
     void (*committed)(void *data); /* last; there may be new events */
+    void (*batch_changed)(void *data, const char *label, SlotChange change);
 } SchedObserver;
 
 /* Any member may be NULL. Observers are called in the order in which they were added. */

@@ -1,6 +1,7 @@
 /* Turns the scheduler's commits into changes of the tree, for inotify, poll() and parked requests.
  * A job or slot that the kernel does not hold costs a few table lookups. */
 #include "conf/attributes.h"
+#include "fs/files/batches.h"
 #include "fs/files/jobs.h"
 #include "fs/files/root.h"
 #include "fs/files/wait.h"
@@ -158,6 +159,26 @@ static void on_slot_changed(void *data, const char *slot, SlotChange change)
     }
 }
 
+static void on_batch_changed(void *data, const char *label, SlotChange change)
+{
+    Tree *tree = data;
+    Node *found = subfolder(tree, "batches", label);
+    g_autoptr(Node) directory = found ? node_ref(found) : NULL;
+
+    note_change(tree);
+    if (change == SLOT_CREATED) {
+        notices_create(tree->notices, folder(tree, "batches"), JOB_ID_NONE, label);
+    } else if (change == SLOT_DELETED) {
+        notices_delete(tree->notices, folder(tree, "batches"), JOB_ID_NONE, label, directory);
+        delete_directory(directory);
+    } else if (directory && directory->entry->directory) {
+        if (batch_max_running_is_news(directory))
+            modify(directory, ATTR_MaxRunning);
+        modify(directory, "progress");
+        modify(directory, "summary");
+    }
+}
+
 static void on_committed(void *data)
 {
     Tree *tree = data;
@@ -170,7 +191,8 @@ static void on_committed(void *data)
 
 void changes_observe(Tree *tree)
 {
-    static const SchedObserver observer = {on_job_changed, on_slot_changed, on_committed};
+    static const SchedObserver observer = {on_job_changed, on_slot_changed, on_committed,
+                                           on_batch_changed};
 
     sched_observe(tree->sched, &observer, tree);
 }

@@ -7,6 +7,7 @@
 #include "fs/notify/notices.h"
 #include "fs/tree/terminals.h"
 #include "fs/tree/tree.h"
+#include "sched/batch.h"
 #include "sched/queue.h"
 
 int jobs_print_link(const Call *call, const Job *job, GString *out)
@@ -66,12 +67,13 @@ JobFilter jobs_filter_of(const Call *directory)
 int jobs_filter_test(const Call *directory, const JobFilter *filter, const Job *job, GError **error)
 {
     if (!job_is_listed(job) || (filter->state != ANY_STATE && filter->state != job_state(job)) ||
-        (filter->owner != ANY_OWNER && filter->owner != job_owner(job)))
+        (filter->owner != ANY_OWNER && filter->owner != job_owner(job)) ||
+        (filter->batch && !batch_has(filter->batch, job_id(job), job_ad(job))))
         return 0;
     return filter->where ? where_test(filter->where, directory->caller.user, job, error) : 1;
 }
 
-static int find_link(const Call *call, const char *name, Node **node, GError **error)
+int jobs_find_link(const Call *call, const char *name, Node **node, GError **error)
 {
     const Job *job = queue_lookup(call->sched, call->caller.user, name);
     JobFilter filter = jobs_filter_of(call);
@@ -89,7 +91,7 @@ static void filter_by_state(const Call *call, JobFilter *filter)
 
 static int find_state(const Call *call, const char *name, Node **node, GError **error)
 {
-    static const Directory links = {.find = find_link, .filter = filter_by_state};
+    static const Directory links = {.find = jobs_find_link, .filter = filter_by_state};
     static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_CACHED, .directory = &links};
     JobState state;
 
@@ -120,7 +122,7 @@ static bool owner_may_exist(const Call *call)
 
 static int find_owner(const Call *call, const char *name, Node **node, GError **error)
 {
-    static const Directory links = {.find = find_link, .filter = filter_by_owner};
+    static const Directory links = {.find = jobs_find_link, .filter = filter_by_owner};
     static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .present = owner_may_exist,
                                 .directory = &links};
 
@@ -153,7 +155,7 @@ static int parse_path_expression(const char *name, Where **where, GError **error
 
 static int find_query(const Call *call, const char *name, Node **node, GError **error)
 {
-    static const Directory links = {.find = find_link, .filter = filter_by_expression};
+    static const Directory links = {.find = jobs_find_link, .filter = filter_by_expression};
     static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .directory = &links,
                                 .free_data = (GDestroyNotify)where_free};
     g_autoptr(Node) query = node_get(call->node, &entry, JOB_ID_NONE, name);

@@ -11,6 +11,8 @@ extern const Directory where_directory;
 /* Appends the target for a link to `job`. ENOENT if that is NULL. */
 int jobs_print_link(const Call *call, const Job *job, GString *out);
 
+/* The `find` of a directory that has a `filter`. */
+int jobs_find_link(const Call *call, const char *name, Node **node, GError **error);
 JobFilter jobs_filter_of(const Call *directory);
 /* 1 or 0, or a refusal. */
 int jobs_filter_test(const Call *directory, const JobFilter *filter, const Job *job,

@@ -68,6 +68,13 @@ static int add_next_line(void *data, Staging *staging, GError **error)
 {
     Input *input = data;
     RunInput *run = input->state;
+    const Job *task = queue_add_task(run->call.sched, staging);
+
+    if (task) {
+        input_add_job(input, job_id(task));
+        return SUPPLY_MORE;
+    }
+
     g_autofree char *line = input_next_line(&run->rest);
     int result = line ? add_line(input, &run->call, line, staging, error) : 0;
 
@@ -97,7 +104,7 @@ static int write_run(Input *input, const Call *call, const char *text, gsize siz
     static const JobSource source = {add_next_line, end_run};
     RunInput *run = input->state = input->state ?: g_new0(RunInput, 1);
 
-    if (!has_many_lines(text))
+    if (!has_many_lines(text) && !strstr(text, "Array=") && !strstr(text, "ArrayRange="))
         return input_each_line(input, call, text, run_line, error);
 
     run->call = *call;
@@ -173,13 +180,66 @@ static void end_large_order(void *input, int result, const GError *error, const 
     input_resume(input, result, error);
 }
 
-static int give_orders(Input *input, const Call *call, const char *text, GError **error)
+typedef struct {
+    Input *input;
+    Sched *sched;
+    uid_t user;
+    JobId draft; /* until it is staged */
+} ArraySubmit;
+
+/* A write that waits for the name service to tell of each @USER, or for its array to be made. */
+typedef struct {
+    char *text;
+    const char *rest;
+    GSource *source;
+    ArraySubmit array;
+} Pending;
+
+static int add_next_task(void *data, Staging *staging, GError **error)
+{
+    ArraySubmit *submit = data;
+    JobId draft = submit->draft;
+
+    submit->draft = JOB_ID_NONE;
+    if (draft)
+        return queue_stage_array(submit->sched, submit->user, draft, staging, error) ?: SUPPLY_MORE;
+    return queue_add_task(submit->sched, staging) ? SUPPLY_MORE : SUPPLY_END;
+}
+
+static void end_array(void *data, int result, const GError *error)
+{
+    Input *input = ((ArraySubmit *)data)->input;
+
+    g_clear_pointer(&input->state, g_free);
+    input_resume(input, result, error);
+}
+
+/* False unless the order is to submit one draft, which is an array. */
+static bool submit_array(Input *input, const Call *call, const char *order)
+{
+    static const JobSource source = {add_next_task, end_array};
+    const Job *draft = g_str_has_prefix(order, "submit ")
+                           ? queue_lookup(call->sched, call->caller.user, order + strlen("submit "))
+                           : NULL;
+
+    if (!draft || !job_is_array_draft(draft))
+        return false;
+
+    Pending *pending = input->state = g_new0(Pending, 1);
+    pending->array = (ArraySubmit){input, call->sched, call->caller.user, job_id(draft)};
+    large_submit_start(call->sched, &source, &pending->array);
+    return true;
+}
+
+int control_give_orders(Input *input, const Call *call, const char *text, GError **error)
 {
     g_autofree char *order = text_trimmed(text);
     g_auto(GStrv) orders = NULL;
 
     if (is_daemon_order(order))
         return order_daemon(input, call, order, error);
+    if (submit_array(input, call, order))
+        return INPUT_PARKED;
 
     int result = read_orders(input, text, &orders, error);
     if (orders)
@@ -190,13 +250,6 @@ static int give_orders(Input *input, const Call *call, const char *text, GError 
                       input);
     return INPUT_PARKED;
 }
-
-/* A write that waits for the name service to tell of each @USER. */
-typedef struct {
-    char *text;
-    const char *rest;
-    GSource *source;
-} Pending;
 
 static void pending_free(gpointer data)
 {
@@ -227,7 +280,7 @@ static int order_once_users_are_known(Input *input, const Call *call, GError **e
     }
     input->state = NULL;
 
-    int result = give_orders(input, call, pending->text, error);
+    int result = control_give_orders(input, call, pending->text, error);
     pending_free(pending);
     return result;
 }

@@ -3,6 +3,8 @@
 
 #include "conf/text.h"
 #include "fs/files/attach.h"
+#include "fs/files/batches.h"
+#include "fs/files/control.h"
 #include "fs/files/jobs.h"
 #include "fs/files/reports.h"
 #include "fs/files/wait.h"
@@ -21,12 +23,12 @@ static const char help[] =
     "jobfs: a job scheduler that is a filesystem. In this directory:\n"
     "\n"
     "  echo 'RequestMemory=2G Name=big sort big.txt' > run    a job for each line\n"
+    "  echo 'Array=1-500%4 Name=s ./sim $JOBFS_TASK' > run    see batches/s/\n"
     "  cat job.sub > submit; echo work.dag > dag              HTCondor's files\n"
     "  mkdir jobs/x; echo date > jobs/x/command; echo submit > jobs/x/ctl\n"
     "\n"
     "  cat queue history status       unfinished jobs, finished ones, the daemon\n"
-    "  cat activity report            what ran and why it ended; totals; see reports/\n"
-    "  cat budget shares              each user's bytes in the queue, and fair share\n"
+    "  cat activity report shares     what ran, totals, fair share; also budget\n"
     "  cat wait/big                   blocks until it ends or is held; or wait/all\n"
     "  cat wait/events                follows all that happens\n"
     "  cat stuck/all                  names the jobs that need a person, as they do\n"
@@ -34,11 +36,10 @@ static const char help[] =
     "  cat jobs/big/stdout            also: stderr state log usage MemoryUsage ad\n"
     "  echo 4G > jobs/big/RequestMemory     every attribute is a file\n"
     "  echo hold > jobs/big/ctl       release remove evict suspend continue rerun\n"
-    "  echo 'remove all' > ctl        id, name, cluster, @USER, all, where EXPR\n"
+    "  echo 'remove all' > ctl        id, name, batch, @USER, where EXPR; or: pause\n"
     "  rm -r jobs/big                 drops a job that is not running\n"
     "  ls by-state/held 'where/MemoryUsage > 1000' slots\n"
     "  ls last/                       the newest job from this terminal\n"
-    "\n"
     "  cat error                      why your last write failed, and the cure\n"
     "\n"
     "A job gets the directory of its writer, and the environment that the writer was\n"
@@ -123,6 +124,10 @@ static const Entry rows[] = {
     {"error", MODE_READ_ONLY, ENTRY_FRESH | ENTRY_SPARED, .show = show_error},
     {"jobs", S_IFDIR | 0777, ENTRY_CACHED, .directory = &jobs_directory},
     {"slots", MODE_DIRECTORY, ENTRY_CACHED, .directory = &slots_directory},
+    {"batches", MODE_DIRECTORY, ENTRY_CACHED, .directory = &batches_directory},
+    {"machine", MODE_DIRECTORY, ENTRY_CACHED, .directory = &machine_directory},
+    {"concurrency", MODE_DIRECTORY, ENTRY_CACHED, .directory = &concurrency_directory},
+    {"limits", MODE_READ_ONLY, ENTRY_CACHED | ENTRY_UNSIZED, .show = limits_show},
     {"by-state", MODE_DIRECTORY, ENTRY_CACHED, .directory = &by_state_directory},
     {"by-owner", MODE_DIRECTORY, ENTRY_CACHED, .directory = &by_owner_directory},
     {"where", MODE_DIRECTORY, ENTRY_CACHED, .directory = &where_directory},

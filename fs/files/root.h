@@ -18,6 +18,8 @@ void slot_changed_files(Node *directory, GPtrArray *names);
 /* orders.c, submit.c and dag.c */
 extern const InputOps run_input;
 extern const InputOps control_input;
+/* Whole lines of the root `ctl`. */
+int control_give_orders(Input *input, const Call *call, const char *text, GError **error);
 extern const InputOps ad_input;
 extern const InputOps submit_input;
 extern const InputOps dag_input;

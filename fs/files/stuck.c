@@ -72,7 +72,7 @@ static bool look_at_next(StuckReader *reader)
     if (!job || job_id(job) > reader->span.last || reader->found == JOBS_NAMED_MAX)
         return false;
     if (job_state(job) != JOB_DRAFT && !job_state_is_finished(job_state(job)) &&
-        (reader->span.owner == ANY_OWNER || reader->span.owner == job_owner(job)) &&
+        span_has(&reader->span, reader->readers->sched, job) &&
         stuck_search(reader->search, job, &culprit) == -EAGAIN)
         return true;
     reader->after = job_id(job);

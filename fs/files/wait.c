@@ -30,24 +30,30 @@ struct Waiters {
 
 static Span span_of_job(JobId id)
 {
-    return (Span){ANY_OWNER, id, id};
+    return (Span){ANY_OWNER, id, id, 0};
 }
 
 static Span span_of_cluster(guint32 cluster)
 {
-    return (Span){ANY_OWNER, job_id_make(cluster, 0), job_id_make(cluster, G_MAXUINT32)};
+    return (Span){ANY_OWNER, job_id_make(cluster, 0), job_id_make(cluster, G_MAXUINT32), 0};
 }
 
 static Span span_of_owner(uid_t owner)
 {
-    return (Span){owner, job_id_make(1, 0), G_MAXUINT64};
+    return (Span){owner, job_id_make(1, 0), G_MAXUINT64, 0};
+}
+
+static Span span_of_batch(guint serial, JobId first)
+{
+    return (Span){ANY_OWNER, first, G_MAXUINT64, serial};
 }
 
 static guint hash_span(gconstpointer key)
 {
     const Span *span = key;
 
-    return span->owner + job_id_cluster(span->last) * 1000003 + job_id_proc(span->last);
+    return span->owner + span->batch + job_id_cluster(span->last) * 1000003 +
+           job_id_proc(span->last);
 }
 
 static gboolean same_span(gconstpointer first, gconstpointer second)
@@ -55,6 +61,8 @@ static gboolean same_span(gconstpointer first, gconstpointer second)
     const Span *a = first;
     const Span *b = second;
 
+    if (a->batch || b->batch)
+        return a->batch == b->batch;
     return a->owner == b->owner && a->first == b->first && a->last == b->last;
 }
 
@@ -127,18 +135,28 @@ static gboolean catch_up_all(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
+static void note_change(Waiters *waiters, Span span, const JobChange *change)
+{
+    WaitSet *set = g_hash_table_lookup(waiters->sets, &span);
+
+    if (set) {
+        wait_set_note(set, change);
+        g_hash_table_add(waiters->behind, set);
+    }
+}
+
 static void on_job_changed(void *data, const JobChange *change)
 {
-    Waiters *waiters = data;
-    Span spans[] = {span_of_job(change->id), span_of_cluster(job_id_cluster(change->id)),
-                    span_of_owner(change->owner)};
-
-    for (guint i = 0; i < G_N_ELEMENTS(spans); i++) {
-        WaitSet *set = g_hash_table_lookup(waiters->sets, &spans[i]);
-        if (set) {
-            wait_set_note(set, change);
-            g_hash_table_add(waiters->behind, set);
-        }
+    note_change(data, span_of_job(change->id), change);
+    note_change(data, span_of_cluster(job_id_cluster(change->id)), change);
+    note_change(data, span_of_owner(change->owner), change);
+    if (change->batch)
+        note_change(data, span_of_batch(change->batch, 0), change);
+    /* To leave a batch is like leaving the queue. */
+    if (change->old_batch && change->old_batch != change->batch) {
+        JobChange leaving = *change;
+        leaving.job = NULL;
+        note_change(data, span_of_batch(change->old_batch, 0), &leaving);
     }
 }
 
@@ -184,6 +202,15 @@ static bool find_cluster(Sched *sched, const char *name, Span *span)
     return job && job_id(job) <= span->last;
 }
 
+static bool find_batch(const Call *call, const char *name, Span *span)
+{
+    const Batch *batch = batch_lookup(call->sched, call->caller.user, name);
+
+    if (batch)
+        *span = span_of_batch(batch_serial(batch), batch_first(batch));
+    return batch != NULL;
+}
+
 static int find_span(const Call *call, const char *name, Span *span, GError **error)
 {
     const Job *job = queue_lookup(call->sched, call->caller.user, name);
@@ -193,7 +220,7 @@ static int find_span(const Call *call, const char *name, Span *span, GError **er
         *span = span_of_job(job_id(job));
     else if (*name == '@' ? queue_find_owner(call->sched, name + 1, &owner) : !strcmp(name, "all"))
         *span = span_of_owner(owner);
-    else if (!find_cluster(call->sched, name, span))
+    else if (!find_cluster(call->sched, name, span) && !find_batch(call, name, span))
         return refuse_with_cure(error, ENOENT, "give an id, a name, a cluster number, @USER or all",
                                 "there is no job or user \"%.100s\"", name);
     return 0;

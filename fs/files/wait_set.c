@@ -18,6 +18,15 @@ static Member *members_of(const GArray *array)
     return (Member *)(void *)array->data;
 }
 
+bool span_has(const Span *span, const Sched *sched, const Job *job)
+{
+    const Batch *batch = span->batch ? batch_numbered(sched, span->batch) : NULL;
+
+    if (span->batch)
+        return batch && batch_has(batch, job_id(job), job_ad(job));
+    return span->owner == ANY_OWNER || span->owner == job_owner(job);
+}
+
 WaitSet *wait_set_new(Span span)
 {
     WaitSet *set = g_new(WaitSet, 1);
@@ -139,7 +148,7 @@ static void walk(WaitSet *set, Sched *sched)
 
         set->walked = job ? MIN(job_id(job), set->wanted) : set->wanted;
         if (!job || job_id(job) > set->wanted || job_state(job) == JOB_DRAFT ||
-            (set->span.owner != ANY_OWNER && set->span.owner != job_owner(job)))
+            !span_has(&set->span, sched, job))
             continue;
 
         Member member = member_for(job);

@@ -2,13 +2,17 @@
  * so a waiter costs the same however many jobs it waits for, and so does a change to a job. */
 #pragma once
 
+#include "sched/batch.h"
 #include "sched/sched.h"
 
 /* The jobs of `owner`, or of ANY_OWNER, with ids from `first` to `last`. */
 typedef struct {
     uid_t owner;
     JobId first, last;
+    guint batch; /* if set, only those of the batch with that serial number */
 } Span;
+
+bool span_has(const Span *span, const Sched *sched, const Job *job);
 
 /* One waiter's part of a wait set: the jobs up to `last` that had not left when it joined. */
 typedef struct {

@@ -76,9 +76,10 @@ typedef struct {
 } Source;
 
 typedef struct {
-    JobState state;     /* or ANY_STATE */
-    uid_t owner;        /* or ANY_OWNER */
-    const Where *where; /* or NULL */
+    JobState state;            /* or ANY_STATE */
+    uid_t owner;               /* or ANY_OWNER */
+    const Where *where;        /* or NULL */
+    const struct Batch *batch; /* or NULL */
 } JobFilter;
 
 /* Any member may be NULL. */

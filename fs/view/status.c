@@ -10,6 +10,7 @@
 #include "exec/pool/pool.h"
 #include "fs/notify/notices.h"
 #include "fs/tree/tree.h"
+#include "sched/control.h"
 #include "sched/queue.h"
 #include "sched/slot.h"
 
@@ -44,13 +45,6 @@ static const ExecFacts *facts_of(const Call *call)
     return executor->ops->facts(executor);
 }
 
-static gint64 machine_total(const Call *call, gint64 configured, const char *attribute)
-{
-    if (call->tree->setup.pool)
-        return pool_total(call->tree->setup.pool, attribute);
-    return configured > 0 ? configured : ad_int(facts_of(call)->machine, attribute, 0);
-}
-
 static gint64 count_gpus(const Config *config)
 {
     for (guint i = 0; i < config->resources->len; i++) {
@@ -71,10 +65,18 @@ static void print_number(GString *out, const char *key, gint64 value)
     g_string_append_printf(out, "%s %" G_GINT64_FORMAT "\n", key, value);
 }
 
+static void print_pause(GString *out, Pause pause)
+{
+    print_text(out, "paused", pause.has_begun ? "yes" : "no");
+    if (pause.is_set)
+        print_number(out, "paused_from", pause.from_s);
+    if (*pause.reason)
+        print_text(out, "paused_reason", pause.reason);
+}
+
 int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
     const Tree *tree = call->tree;
-    const Config *config = sched_config(call->sched);
     Claimed claimed = sum_claimed(call->sched);
 
     print_text(out, "version", JOBFS_VERSION);
@@ -89,14 +91,15 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_text(out, "parking", facts_of(call)->parking ?: "none");
     print_text(out, "parking_reason",
                facts_of(call)->parking_reason ?: "there is neither swap nor criu");
-    print_number(out, "cpus", machine_total(call, config->cpus, ATTR_TotalCpus));
+    print_number(out, "cpus", machine_size(call->sched, SIZE_CPUS));
     print_number(out, "cpus_claimed", claimed.cpus);
-    print_number(out, "memory_mib", machine_total(call, config->memory_mib, ATTR_TotalMemory));
+    print_number(out, "memory_mib", machine_size(call->sched, SIZE_MEMORY));
     print_number(out, "memory_claimed_mib", claimed.charged_mib);
     print_number(out, "gpus", count_gpus(sched_config(call->sched)));
     print_number(out, "gpus_claimed", claimed.gpus);
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         print_number(out, job_state_name(state), queue_count(call->sched, state));
+    print_pause(out, queue_pause(call->sched));
     print_number(out, "last_event", (gint64)queue_last_event(call->sched));
     print_number(out, "inodes", g_hash_table_size(tree->nodes));
     print_number(out, "open_files", g_hash_table_size(tree->handles));
@@ -120,7 +123,6 @@ static void describe(GString *out, const char *name, const char *help)
 
 int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
-    const Config *config = sched_config(call->sched);
     g_autoptr(GPtrArray) slots = slot_names(call->sched);
     Claimed claimed = sum_claimed(call->sched);
     const struct {
@@ -129,15 +131,17 @@ int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         gint64 value;
     } metrics[] = {
         {"jobfs_slots", "Slots, dynamic ones included.", slots->len},
-        {"jobfs_cpus", "CPUs of the machine.", machine_total(call, config->cpus, ATTR_TotalCpus)},
+        {"jobfs_cpus", "CPUs of the machine.", machine_size(call->sched, SIZE_CPUS)},
         {"jobfs_cpus_claimed", "CPUs given to jobs.", claimed.cpus},
         {"jobfs_gpus", "GPUs of the machine.", count_gpus(sched_config(call->sched))},
         {"jobfs_gpus_claimed", "GPUs given to jobs.", claimed.gpus},
         {"jobfs_memory_bytes", "Memory of the machine.",
-         machine_total(call, config->memory_mib, ATTR_TotalMemory) * MIB},
+         machine_size(call->sched, SIZE_MEMORY) * MIB},
         {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.charged_mib * MIB},
         {"jobfs_memory_usage_bytes", "The sum of the peaks of the jobs that have a slot.",
          claimed.peak_mib * MIB},
+        {"jobfs_paused", "1 while the queue is paused or drained.",
+         queue_pause(call->sched).has_begun},
         {"jobfs_events_total", "Events so far.", (gint64)queue_last_event(call->sched)},
         {"jobfs_open_files", "Open files of the tree.", g_hash_table_size(call->tree->handles)},
         {"jobfs_store_failing", "1 while changes cannot be stored.",

@@ -1,5 +1,7 @@
 #include "sched/commit/commit.h"
 
+#include "sched/commit/machine_size.h"
+#include "sched/core/batch.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
@@ -125,7 +127,7 @@ static int save_in_room(Sched *sched, Sync sync, GError **error)
     return result;
 }
 
-static void announce_job(Sched *sched, Job *job, const Snapshot *before)
+static void announce_job(Sched *sched, Job *job, const Snapshot *before, const BatchMove *batches)
 {
     JobChange change = {
         .id = job->id,
@@ -140,6 +142,8 @@ static void announce_job(Sched *sched, Job *job, const Snapshot *before)
         .new_context = before->context != job->context,
     };
 
+    change.batch = batches->now;
+    change.old_batch = batches->before;
     if (job->claim && job_slot(job))
         slot_touch(sched, job_slot(job));
     for (guint i = 0; i < sched->transaction->observers->len; i++) {
@@ -175,12 +179,14 @@ static void publish(Sched *sched)
 {
     g_autoptr(GPtrArray) changed = take_changed(sched);
     g_autoptr(GPtrArray) snapshots = g_ptr_array_sized_new(changed->len);
+    g_autofree BatchMove *moves = g_new(BatchMove, changed->len);
 
     events_reset(sched, true);
     machine_keep_edits(sched->machine);
     /* Observers may look at any job, so all are committed before the first is announced. */
     for (guint i = 0; i < changed->len; i++) {
         Job *job = changed->pdata[i];
+        moves[i] = batch_count(job);
         g_ptr_array_add(snapshots, g_steal_pointer(&job->before));
         if (!job->claim)
             ad_compact(job->ad, i > 0 ? ((Job *)changed->pdata[i - 1])->ad : NULL);
@@ -191,13 +197,14 @@ static void publish(Sched *sched)
 
     for (guint i = 0; i < changed->len; i++) {
         Job *job = changed->pdata[i];
-        announce_job(sched, job, snapshots->pdata[i]);
+        announce_job(sched, job, snapshots->pdata[i], &moves[i]);
         snapshot_free(sched, snapshots->pdata[i]);
         if (job->dropped) {
             sched->executor->ops->discard_output(sched->executor, job->id);
             job_free(job);
         }
     }
+    batches_announce(sched);
     g_hash_table_foreach_remove(sched->transaction->slots, announce_slot, sched);
     for (guint i = 0; i < sched->transaction->observers->len; i++) {
         const Observer *observer = &g_array_index(sched->transaction->observers, Observer, i);
@@ -238,8 +245,10 @@ static void undo(Sched *sched)
     for (guint i = 0; i < changed->len; i++)
         undo_job(sched, changed->pdata[i]);
     machine_undo_edits(sched);
-    if (settings_undo(sched))
+    if (settings_undo(sched)) {
+        machine_follow_size(sched);
         limits_changed(sched, true);
+    }
     shared_drop_unused(sched);
     events_reset(sched, false);
     g_hash_table_remove_all(sched->transaction->records);
@@ -286,7 +295,7 @@ static int commit(Sched *sched, Sync sync, bool at_start, GError **error)
         }
     }
     if (was_failing || sched->transaction->jobs->len > 0 || sched->transaction->signals->len > 0 ||
-        g_hash_table_size(sched->transaction->slots) > 0)
+        g_hash_table_size(sched->transaction->slots) > 0 || batches_have_news(sched))
         publish(sched);
 
     gint64 next_us = MIN(timers_next_us(sched), retention_next_us(sched));

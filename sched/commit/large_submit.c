@@ -135,6 +135,7 @@ static void large_submit_free(Task *task)
     LargeSubmit *submit = (LargeSubmit *)task;
 
     expr_unref(submit->staging.mark);
+    array_clear(&submit->staging.array);
     g_array_unref(submit->staging.ids);
     g_clear_error(&submit->refusal);
     g_free(submit);

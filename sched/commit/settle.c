@@ -1,5 +1,6 @@
 /* Draws the consequences of changes: policies, then matches. */
 #include "sched/commit/commit.h"
+#include "sched/control.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
@@ -13,6 +14,7 @@
 #include "sched/match/match.h"
 #include "sched/match/nested.h"
 #include "sched/policy/after.h"
+#include "sched/policy/batch.h"
 #include "sched/policy/memory.h"
 #include "sched/policy/periodic.h"
 #include "sched/policy/request.h"
@@ -112,6 +114,7 @@ static void settle_job(Job *job, bool at_start)
     if (job_is_staged(job))
         return;
     job_cancel_wake(job);
+    batch_settle(job);
     (job_is_dag(job) ? apply_dag_policies : apply_policies)(job, at_start);
     /* A step changed it, so it comes round again. */
     if (job->unsettled)
@@ -159,7 +162,8 @@ void sched_settle(Sched *sched, bool at_start)
         settle_jobs(sched, at_start);
         sched->matcher->is_due = false;
         for (const Placement *const *each = sched->placements; *each; each++)
-            (*each)->pass(sched);
+            if (!queue_pause(sched).has_begun)
+                (*each)->pass(sched);
         settle_jobs(sched, at_start);
     }
 }

@@ -1,6 +1,7 @@
 #include "sched/core/select.h"
 
 #include "exec/account.h"
+#include "sched/core/batch.h"
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
 #include "sched/core/value.h"
@@ -61,8 +62,13 @@ Job *range_take(Sched *sched, Range *range)
 {
     Job *job =
         range->after == range->last ? queue_find(sched, range->last) : first_in(sched, range);
+    const Batch *batch = range->batch ? batch_numbered(sched, range->batch) : NULL;
 
-    if (job && job->id > range->last)
+    while (batch && job && job->id <= range->last && !batch_has(batch, job->id, job->ad)) {
+        range->after = job->id;
+        job = first_in(sched, range);
+    }
+    if (job && (job->id > range->last || (range->batch && !batch)))
         job = NULL;
     if (job && job->id < range->last)
         range->after = job->id;
@@ -84,18 +90,25 @@ int range_parse(Sched *sched, uid_t user, JobId staged_with, const char *selecto
         return refuse(error, ENOENT, "there is no user \"%.100s\"%s", selector + 1,
                       account_named(selector + 1) ? "" : " with jobs");
     if (*selector == '@' || strcmp(selector, "all") == 0) {
-        *range = (Range){JOB_ID_NONE, G_MAXUINT64, user, staged_with};
+        *range = (Range){JOB_ID_NONE, G_MAXUINT64, user, staged_with, 0};
         return 0;
     }
-    *range = job ? (Range){job->id, job->id, ANY_OWNER, staged_with} : RANGE_EMPTY;
+    *range = job ? (Range){job->id, job->id, ANY_OWNER, staged_with, 0} : RANGE_EMPTY;
     if (!job && *selector != '0' &&
         g_ascii_string_to_unsigned(selector, 10, 1, JOB_ID_PART_MAX, &cluster, NULL))
         *range = (Range){job_id_make((guint32)cluster, 0) - 1,
-                         job_id_make((guint32)cluster, G_MAXUINT32), ANY_OWNER, staged_with};
+                         job_id_make((guint32)cluster, G_MAXUINT32), ANY_OWNER, staged_with, 0};
 
     Range trial = *range;
     if (range_take(sched, &trial))
         return 0;
+
+    const Batch *batch = batch_selected(sched, user, selector);
+    if (batch) {
+        *range =
+            (Range){batch->first - 1, batch->last, batch->owner->uid, staged_with, batch->serial};
+        return 0;
+    }
     return refuse_with_cure(error, ENOENT, "give an id, a name, a cluster number, @USER or all",
                             "there is no job \"%.100s\"", selector);
 }

@@ -7,6 +7,7 @@
 #include "sched/core/quota.h"
 #include "sched/core/shared.h"
 #include "sched/core/state.h"
+#include "sched/edit/array.h"
 #include "sched/edit/attributes.h"
 #include "sched/edit/write.h"
 #include "sched/policy/request.h"
@@ -130,6 +131,52 @@ static void submit_or_stage(Job *job, Staging *staging)
     g_array_append_val(staging->ids, job->id);
 }
 
+/* A large submission goes on with queue_add_task(). */
+static int submit_array(Job *draft, Staging *staging, GError **error)
+{
+    g_auto(Array) array = {0};
+    int result = array_begin(draft, staging != NULL, &array, error);
+
+    if (result < 0)
+        return result;
+    submit_or_stage(draft, staging);
+    for (guint i = 1; !staging && i < array.tasks->len; i++)
+        admit_submit(array_add(draft, &array, i));
+    if (staging) {
+        array_clear(&staging->array);
+        staging->array.tasks = g_steal_pointer(&array.tasks);
+        staging->array_first = draft->id;
+        staging->array_jobs = 1;
+    }
+    return 0;
+}
+
+Job *queue_add_task(Sched *sched, Staging *staging)
+{
+    if (!staging->array.tasks || staging->array_jobs == staging->array.tasks->len)
+        return NULL;
+
+    Job *job =
+        array_add(queue_find(sched, staging->array_first), &staging->array, staging->array_jobs++);
+    submit_or_stage(job, staging);
+    return job;
+}
+
+bool job_is_array_draft(const Job *job)
+{
+    return job->state == JOB_DRAFT && job_expr(job, ATTR_ArrayRange) && job_expr(job, ATTR_Cmd);
+}
+
+int queue_stage_array(Sched *sched, uid_t user, JobId id, Staging *staging, GError **error)
+{
+    Job *draft = queue_find(sched, id);
+
+    if (!draft || !job_is_array_draft(draft))
+        return refuse(error, EBUSY, "job %s has just changed", job_id_text(id).text);
+    return job_check_access(sched, user, draft, error)
+               ?: admit_check_directory(draft, error) ?: submit_array(draft, staging, error);
+}
+
 /* Custom attributes go first, since a request may refer to one that is written after it. */
 static int set_words(Job *job, const RunLine *line, GError **error)
 {
@@ -163,6 +210,8 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging
         result = set_words(*job, &parsed, error);
     if (result == 0)
         result = admit_check_directory(*job, error);
+    if (result == 0 && job_is_array_draft(*job))
+        return submit_array(*job, staging, error);
     if (result == 0)
         submit_or_stage(*job, staging);
     return result;
@@ -279,6 +328,8 @@ static int fill_in(Job *job, const Ad *ad, bool check_parent, GError **error)
             write_own(written_singly[i], ad_get(ad, written_singly[i]), &admitting);
     if (check_parent && ad_parent(ad))
         ad_each(ad_parent(ad), check_inherited, &admitting);
+    if (admitting.result == 0 && job_expr(job, ATTR_ArrayRange))
+        return refuse(error, EINVAL, "a description makes its jobs with queue, not ArrayRange");
     if (admitting.result == 0 && (!ad_string(job->ad, ATTR_Cmd) || !ad_string(job->ad, ATTR_Iwd)))
         return refuse(error, EINVAL, "the job has no executable, or no directory");
     return admitting.result < 0 ? admitting.result : admit_check_directory(job, error);

@@ -1,12 +1,16 @@
 /* The limits on what one user may queue. */
 #pragma once
 
+#include "conf/array.h"
 #include "sched/core/model.h"
 
 /* The jobs of a large submission that have been set aside so far. */
 struct Staging {
     GArray *ids;
-    Expr *mark; /* NOTE_STAGED */
+    Expr *mark;  /* NOTE_STAGED */
+    Array array; /* the last to be begun, its first job, and how many it has so far */
+    JobId array_first;
+    guint array_jobs;
 };
 
 /* Refuses a job that would run in a directory that was deleted from under its writer. */

@@ -4,6 +4,7 @@
 #include "conf/runline.h"
 #include "conf/text.h"
 #include "sched/core/select.h"
+#include "sched/match/pause.h"
 
 /* In the budget, where looking at a job costs 1. */
 #define COST_OF_A_CHANGE 16
@@ -51,7 +52,7 @@ static int read_condition(CtlCommand *command, const char *text, GError **error)
 
     if (command->ranges->len == 0)
         g_array_append_vals(command->ranges,
-                            &(Range){JOB_ID_NONE, G_MAXUINT64, ANY_OWNER, JOB_ID_NONE}, 1);
+                            &(Range){JOB_ID_NONE, G_MAXUINT64, ANY_OWNER, JOB_ID_NONE, 0}, 1);
     if (result < 0 || command->is_accepted)
         return result;
     if (command->verb && verb_needs_argument(command->verb) && !command->argument)
@@ -104,6 +105,11 @@ static int parse(Sched *sched, uid_t user, const char *text, bool is_accepted, C
     *command = NULL;
     if (!*word || *word == '#')
         return 0;
+    if (!verb_find(word) && pause_is_order(word))
+        return refuse_with_cure(error, EINVAL,
+                                "write it by itself; for jobs there are hold and release, or "
+                                "suspend and continue",
+                                "%s is for the whole queue", word);
     if (!verb_find(word) && g_ascii_strcasecmp(word, "set") != 0)
         return verb_refuse(word, error);
 
@@ -238,8 +244,11 @@ int ctl_command_apply(CtlCommand *command, gint *budget, bool (*is_excused)(int 
 int queue_order(Sched *sched, uid_t user, const char *text, gint *budget, GError **error)
 {
     g_autoptr(CtlCommand) command = NULL;
-    int result = ctl_command_parse(sched, user, text, &command, error);
 
+    if (pause_is_order(text))
+        return pause_order(sched, user, text, error);
+
+    int result = ctl_command_parse(sched, user, text, &command, error);
     if (result < 0 || !command)
         return result;
     *budget -= (gint)MIN(command->visits, ORDER_BUDGET);

@@ -1,6 +1,7 @@
 #include "sched/match/limit.h"
 
 #include "conf/text.h"
+#include "sched/control.h"
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/group.h"

@@ -46,5 +46,3 @@ bool limit_keeps_back(const Job *job);
 void limit_stop_waiting(const Job *job);
 /* Before each pass. */
 void limits_wake(Sched *sched);
-/* A row for each limit that is in use or waited for. */
-void limits_print(const Sched *sched, GString *out);

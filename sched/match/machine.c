@@ -197,6 +197,8 @@ int machine_new(const Config *config, Executor *executor, Machine **machine, GEr
     const Ad *host = executor->ops->facts(executor)->machine;
     Machine *made = g_new0(Machine, 1);
 
+    made->given_cpus = config->cpus;
+    made->given_mib = config->memory_mib;
     made->slots = g_ptr_array_new_with_free_func(slot_free);
     made->claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 

@@ -60,6 +60,7 @@ struct Machine {
     GPtrArray *slots;
     ResourceKind kinds[RESOURCE_MAX];
     guint kind_count;
+    gint64 given_cpus, given_mib; /* what it was made from; 0 for what the host has */
     Resources total;
     Resources used;
     GHashTable *claims; /* a slot's name, dynamic or not, to its job */

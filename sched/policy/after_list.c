@@ -112,7 +112,7 @@ static bool is_remembered(const AfterList *last, const Job *job, const GArray *r
         const Range *a = &g_array_index(ranges, Range, i);
         const Range *b = &g_array_index(last->ranges, Range, i);
         if (a->after != b->after || a->last != b->last || a->owner != b->owner ||
-            a->staged_with != b->staged_with)
+            a->staged_with != b->staged_with || a->batch != b->batch)
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "sched/policy/retention.h"
 
 #include "conf/size.h"
+#include "sched/core/batch.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
@@ -83,6 +84,7 @@ void retention_drop(Job *job)
     if (job->listed)
         events_add(job, "dropped", "");
     after_note_drop(job);
+    batch_note_drop(job);
     job->dropped = true;
     job_reindex(job);
 }
