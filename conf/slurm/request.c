@@ -321,14 +321,9 @@ int slurm_dependency_describe(const char *text, guint32 index, Ad *ad, GError **
         g_auto(GStrv) parts = g_strsplit(*item, ":", -1);
         bool has_type = g_ascii_isalpha(**item);
 
-        if (!**item || strcmp(*item, "0") == 0)
+        /* A singleton's parents are for the tree to find. */
+        if (!**item || strcmp(*item, "0") == 0 || strcmp(*item, "singleton") == 0)
             continue;
-        /* The jobs of one batch share its limit. */
-        if (g_ascii_strcasecmp(*item, "singleton") == 0) {
-            ad_set_string(ad, ATTR_JobBatchName, ad_string_or_empty(ad, ATTR_SlurmJobName));
-            ad_set_int(ad, ATTR_MaxRunning, 1);
-            continue;
-        }
         if (has_type && ((type = text_choice(parts[0], types, NULL)) < 0 || !parts[1]))
             return refuse(error, ERANGE, "Job dependency problem: \"%.80s\" is not TYPE:ID", *item);
         result = add_parents(parts + has_type, attributes[type],

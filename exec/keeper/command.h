@@ -24,4 +24,5 @@ bool command_check_line(const char *line, char *warning, size_t size);
 /* "#SBATCH" or its like, if a line of `text` starts with another scheduler's directive. */
 const char *command_find_directive(const char *text);
 
-#define DIRECTIVE_WARNING "its %s lines are not read: set RequestMemory, RequestCpus and the like"
+#define DIRECTIVE_WARNING                                                                          \
+    "its %s lines are not read: submit it with jobfs submit, which reads #SBATCH lines"

@@ -3,6 +3,7 @@
 
 #include "conf/text.h"
 #include "exec/pool/core.h"
+#include "exec/pool/engine_path.h"
 
 /* So that slots/ is full from the first look, unless the engine is down. */
 #define FIRST_MACHINE_POLL_US (2 * G_USEC_PER_SEC)
@@ -169,9 +170,7 @@ static Pool *create(const Engine *engine, const Config *config, const char *dire
 
 static int prepare(const Engine *engine, const char *directory, GError **error)
 {
-    g_autofree char *program = g_find_program_in_path(engine->program);
-
-    if (!program)
+    if (!engine_path_has(engine->program))
         return refuse_with_cure(error, ENOENT, "mount on a submit host, with its commands in PATH",
                                 "pool.engine asks for %s, but there is no %s in PATH",
                                 engine->title, engine->program);

@@ -6,6 +6,7 @@
 #include "conf/text.h"
 #include "exec/account.h"
 #include "exec/pool/core.h"
+#include "exec/pool/engine_path.h"
 #include "exec/worker.h"
 
 #define OUTPUT_BYTES_MAX (256 << 20)
@@ -43,7 +44,7 @@ int engine_read(EngineCall *call, const char *path, gsize most, char **text, GEr
 /* Few, since an engine may pass them on to jobs, and others could change what a command prints. */
 static char **command_environment(const Engine *engine, uid_t owner)
 {
-    static const char *const common[] = {"PATH=", "LD_LIBRARY_PATH=", NULL};
+    static const char *const common[] = {"LD_LIBRARY_PATH=", NULL};
     static const char *const personal[] = {"HOME=", "USER=", "LOGNAME=", "KRB5CCNAME=", NULL};
     const Account *account = owner == geteuid() ? NULL : account_of(owner);
     g_autoptr(GPtrArray) builder = strv_new();
@@ -54,7 +55,7 @@ static char **command_environment(const Engine *engine, uid_t owner)
             (owner == geteuid() && text_has_any_prefix(*variable, personal)))
             strv_add(builder, *variable);
 
-    char **environment = strv_end(builder);
+    char **environment = g_environ_setenv(strv_end(builder), "PATH", engine_path(), TRUE);
     if (account && account->exists) {
         environment = g_environ_setenv(environment, "HOME", account->home, TRUE);
         environment = g_environ_setenv(environment, "USER", account->name, TRUE);

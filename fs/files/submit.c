@@ -8,6 +8,7 @@
 #include "conf/text.h"
 #include "exec/account.h"
 #include "fs/files/root.h"
+#include "fs/files/singleton.h"
 #include "fs/files/submit_work.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
@@ -27,6 +28,7 @@ typedef struct {
     bool needs_thread; /* since some text that was not plain */
     gsize awaited;     /* the bytes that a header has announced, and are still to come */
     GString *tail;     /* the start of an unended last line */
+    char *namesakes;   /* for singleton_resolve() */
 } Submission;
 
 static void return_cluster(Submission *submission)
@@ -45,6 +47,7 @@ static void submission_free(void *data)
     g_clear_error(&submission->failure);
     return_cluster(submission);
     g_string_free(submission->tail, TRUE);
+    g_free(submission->namesakes);
     g_free(submission);
 }
 
@@ -104,6 +107,8 @@ static int add_next_job(void *data, Staging *staging, GError **error)
 
     const Description *description =
         &g_array_index(submission->jobs, Description, submission->taken++);
+    singleton_resolve(submission->sched, description, &submission->namesakes);
+
     int result = queue_add_description(submission->sched, description, staging, &job, error);
     input_add_job(submission->input, description->id);
     return result < 0 ? result : SUPPLY_MORE;

@@ -240,8 +240,10 @@ static void fold(Ad **tasks, guint count)
     ad_set_string(*tasks, NOTE_FOLDED, list->str);
 }
 
-void slurm_fold_arrays(GPtrArray *jobs)
+void slurm_fold_arrays(GPtrArray *jobs, const char *ids)
 {
+    if (ids && g_regex_match_simple("_|\\d{11}", ids, G_REGEX_RAW, 0))
+        return;
     for (guint i = 0; i < jobs->len; i++) {
         guint count = 0;
 

@@ -37,7 +37,8 @@ char *slurm_job_name(const Ad *job);
 int slurm_find(const char *tree, const char *ids, bool with_ended, GPtrArray *jobs, GError **error);
 /* By the options account, name, partition, qos and user, which the table must have. */
 bool slurm_job_fits(const Ad *job, const Options *options);
-/* Makes one job of the like tasks of an array that wait, with an id such as 7_[3-9]. */
-void slurm_fold_arrays(GPtrArray *jobs);
+/* Makes one job of the like tasks of an array that wait, with an id such as 7_[3-9], unless the
+ * `ids` that found them name a task. */
+void slurm_fold_arrays(GPtrArray *jobs, const char *ids);
 /* The indexes of a job that stands for several, else NULL. */
 const char *slurm_folded_tasks(const Ad *job);

@@ -286,8 +286,8 @@ static int sacct(char **argv, GError **error)
         puts(facts[i].name);
     if (result < 0 || option_get(&options, "helpformat"))
         return result;
-    if (!option_get(&options, "array") && !strchr(option_get(&options, "jobs") ?: "", '_'))
-        slurm_fold_arrays(jobs);
+    if (!option_get(&options, "array"))
+        slurm_fold_arrays(jobs, option_get(&options, "jobs"));
     if (!option_get(&options, "noheader"))
         print_headings(&report);
     for (guint i = 0; i < jobs->len; i++) {

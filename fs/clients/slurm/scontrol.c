@@ -107,8 +107,7 @@ static int show_jobs(const Control *control, const char *id, GError **error)
     int result = slurm_find(control->tree, id, true, jobs, error);
     guint shown = 0;
 
-    if (!id || !strchr(id, '_'))
-        slurm_fold_arrays(jobs);
+    slurm_fold_arrays(jobs, id);
     for (guint i = 0; i < jobs->len; i++) {
         if (id || !slurm_ended_long_ago(jobs->pdata[i])) {
             print_job(control, jobs->pdata[i]);

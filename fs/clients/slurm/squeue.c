@@ -163,8 +163,8 @@ static int list(const char *tree, const Options *options, const char *ids, guint
         fputs("slurm_load_jobs error: Invalid job id specified\n", stderr);
         return 1;
     }
-    if (!option_get(options, "array") && !(ids && strchr(ids, '_')))
-        slurm_fold_arrays(jobs);
+    if (!option_get(options, "array"))
+        slurm_fold_arrays(jobs, ids);
     g_ptr_array_sort_with_data(jobs, compare, (char *)(option_get(options, "sort") ?: USUAL_ORDER));
     if (!option_get(options, "noheader") &&
         (option_get(options, "long") || option_get(options, "iterate")))
