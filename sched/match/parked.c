@@ -43,6 +43,7 @@ void park_begin(Job *job, ParkCause cause, const char *reason)
 
 void park_done(Job *job)
 {
+    job->run->is_parked = true;
     if (job->claim->is_parked)
         return;
     /* A shutdown has parked it. It has kept its slot, so the commit orders it back. */
@@ -61,6 +62,12 @@ void park_done(Job *job)
     job_sched(job)->matcher->parked_us = sched_now_us(job_sched(job));
     events_add(job, "parked", "");
     job_log_add(job, LOG_GENERIC, "parked");
+}
+
+void park_settle(Job *job)
+{
+    if (run_is_current(job) && job->run->is_parked && park_cause(job))
+        park_done(job);
 }
 
 void park_failed(Job *job, const char *reason)
@@ -185,6 +192,15 @@ static void bring_back(Job *job, Slot *slot, gint64 memory_mib)
     job_log_add(job, LOG_GENERIC, "unparked");
 }
 
+/* An idle job that has an empty slot reserved waits for something else, which may be a GPU that a
+ * parked job holds. */
+static bool is_reserved_in_vain(Sched *sched, const Slot *slot)
+{
+    const Job *other = queue_find(sched, slot->reserved_for);
+
+    return other && !other->claim && slot->jobs->len == 0;
+}
+
 static bool try_slot(Job *job, Slot *slot, Resources need)
 {
     Sched *sched = job_sched(job);
@@ -195,7 +211,8 @@ static bool try_slot(Job *job, Slot *slot, Resources need)
 
     Resources room = slot_room(sched->machine, slot, VIEW_FREE);
     room.of[RESOURCE_MEMORY] = MIN(room.of[RESOURCE_MEMORY], host_spare_mib(sched, 0));
-    if (!resources_fit(&need, &room) || !reserve_admits(slot, &need))
+    if (!resources_fit(&need, &room) ||
+        !(reserve_admits(slot, &need) || is_reserved_in_vain(sched, slot)))
         return false;
 
     gint64 wanted = MIN(sched->hooks->return_mib(job, true), slot->total.of[RESOURCE_MEMORY]);
@@ -219,7 +236,8 @@ static void wait_for_machine(Job *job, gint64 memory_mib)
                    host_spare_mib(job_sched(job), 0) >= memory_mib;
 
     for (guint i = 0; i < machine->slots->len; i++)
-        is_free &= !((Slot *)machine->slots->pdata[i])->reserved_for;
+        is_free &= !((Slot *)machine->slots->pdata[i])->reserved_for ||
+                   is_reserved_in_vain(job_sched(job), machine->slots->pdata[i]);
     if (is_free)
         bring_back(job, home_of(job) ?: machine->slots->pdata[0], 0);
     for (guint i = 0; !is_free && i < machine->slots->len; i++)

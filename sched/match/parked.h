@@ -25,6 +25,8 @@ void park_begin(Job *job, ParkCause cause, const char *reason);
 /* From the executor. Both are safe to repeat. */
 void park_done(Job *job);
 void park_failed(Job *job, const char *reason);
+/* For one that got a slot and lost it again before a commit: the executor will report nothing. */
+void park_settle(Job *job);
 
 /* Whether `a` began its run after `b`. */
 bool started_later(const Job *a, const Job *b);

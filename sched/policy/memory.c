@@ -143,6 +143,7 @@ static void settle_pause(Job *job)
 
 void memory_settle(Job *job)
 {
+    park_settle(job);
     if (job_is_active(job) && job->claim->is_paused)
         settle_pause(job);
     else if (job->state == JOB_IDLE && is_overdrawn(job))

@@ -197,6 +197,7 @@ static void steer_memory(Job *job)
         ops->set_expendable(run->executor, run->id, run->is_expendable = is_expendable);
     if (wanted_parking(job) != run->park_order && ops->set_parked)
         ops->set_parked(run->executor, run->id, run->park_order = wanted_parking(job));
+    run->is_parked &= run->park_order != PARK_RESUME;
 }
 
 static void steer(Job *job)

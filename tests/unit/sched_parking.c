@@ -171,6 +171,40 @@ START_TEST(a_rank_parks_if_it_is_told_to)
 }
 END_TEST
 
+START_TEST(a_preferred_job_that_needs_the_gpu_of_a_parked_one_is_no_deadlock)
+{
+    g_autoptr(Simulation) sim =
+        parking("machine = { cpus = 1; gpus = 1; };"
+                "policy = { rank = \"TARGET.Class\"; park_preempted = true; };");
+    Job *low = sim_submit(sim, ANN, "+Class=1 +Seconds=100 RequestGPUs=1 Restartable=false");
+
+    sim_submit(sim, ANN, "+Class=3");
+    sim_pass(sim, 1);
+    ck_assert(is_parked(low));
+    sim_submit(sim, ANN, "+Class=2 RequestGPUs=1");
+    run_out(sim);
+    ck_assert_int_eq(assert_all_completed(sim), 1);
+}
+END_TEST
+
+START_TEST(a_job_that_is_preempted_as_it_comes_back_is_parked_again)
+{
+    g_autoptr(Simulation) sim = parking(
+        "machine = { cpus = 1; }; policy = { rank = \"TARGET.Class\"; park_preempted = true; };");
+    Job *low = sim_submit(sim, ANN, "+Class=1 +Seconds=100");
+
+    ck_assert_int_eq(sim_order(sim, low, "park"), 0);
+    sim_submit(sim, ANN, "+Class=2");
+    Job *high = sim_submit(sim, ANN, "+Class=2");
+    sim_pass(sim, 1);
+    ck_assert_int_eq(sim_order(sim, low, "continue"), 0);
+    sim_pass(sim, 10);
+    ck_assert(is_parked(low) && job_state(high) == JOB_RUNNING);
+    run_out(sim);
+    ck_assert_int_eq(assert_all_completed(sim), 1);
+}
+END_TEST
+
 START_TEST(a_job_that_may_not_be_restarted_never_is)
 {
     g_autoptr(Simulation) sim = sim_new(MACHINE);
@@ -279,6 +313,8 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, the_oldest_does_not_wait_long_for_a_younger_that_runs_on);
     tcase_add_test(tests, a_job_moves_to_a_larger_slot_in_its_first_run);
     tcase_add_test(tests, a_rank_parks_if_it_is_told_to);
+    tcase_add_test(tests, a_preferred_job_that_needs_the_gpu_of_a_parked_one_is_no_deadlock);
+    tcase_add_test(tests, a_job_that_is_preempted_as_it_comes_back_is_parked_again);
     tcase_add_loop_test(tests, a_job_that_may_not_be_restarted_never_is, 0, 2);
     tcase_add_test(tests, fewer_start_of_a_kind_that_is_seen_to_grow);
     tcase_add_test(tests, a_job_that_a_shutdown_parked_carries_on);
