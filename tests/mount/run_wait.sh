@@ -144,3 +144,13 @@ test_nobody_gets_the_streams_of_another() {
     assert_reaped $caller 0
     assert_reads out $'61001\nsecret'
 }
+
+test_it_waits_while_the_queue_is_paused() {
+    mount_tree
+    jobfs ctl pause
+    jobfs run -w -n late echo ran >out &
+    await late idle
+    jobfs ctl resume
+    assert_reaped $! 0
+    assert_reads out ran
+}
