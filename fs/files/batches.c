@@ -116,11 +116,12 @@ static bool batch_exists(const Call *call)
 bool batch_max_running_is_news(Node *directory)
 {
     const Batch *batch = batch_labelled(directory->tree->sched, directory->name);
-    void *before = directory->data;
+    gint64 most = batch ? batch_max_running(batch) : 0;
+    gint64 *known = directory->data = directory->data ?: g_new0(gint64, 1);
+    bool is_news = *known != most;
 
-    /* NULL is for a node that is new. */
-    directory->data = GSIZE_TO_POINTER((gsize)(batch ? batch_max_running(batch) : 0) + 1);
-    return directory->data != before;
+    *known = most;
+    return is_news;
 }
 
 static int show_link(const Call *call, GString *out, GError **error)
@@ -136,8 +137,12 @@ static int show_link(const Call *call, GString *out, GError **error)
 static int find_batch(const Call *call, const char *name, Node **node, GError **error)
 {
     static const Directory directory = {.rows = rows};
-    static const Entry entry = {NULL, MODE_DIRECTORY, ENTRY_EVICTABLE, .present = batch_exists,
-                                .directory = &directory};
+    static const Entry entry = {NULL,
+                                MODE_DIRECTORY,
+                                ENTRY_EVICTABLE,
+                                .present = batch_exists,
+                                .directory = &directory,
+                                .free_data = g_free};
     /* Where it leads depends on who asks. */
     static const Entry link = {NULL, MODE_LINK, ENTRY_FRESH, .show = show_link};
     const Batch *batch = batch_lookup(call->sched, call->caller.user, name);
@@ -147,7 +152,7 @@ static int find_batch(const Call *call, const char *name, Node **node, GError **
                                 "there is no batch \"%.200s\"", name);
     *node = node_get(call->node, strcmp(name, batch_label(batch)) == 0 ? &entry : &link,
                      JOB_ID_NONE, name);
-    if (!(*node)->data)
+    if ((*node)->entry == &entry && !(*node)->data)
         batch_max_running_is_news(*node);
     return 0;
 }

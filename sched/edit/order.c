@@ -10,6 +10,7 @@
 #include "sched/core/signals.h"
 #include "sched/core/state.h"
 #include "sched/edit/admit.h"
+#include "sched/edit/array.h"
 #include "sched/match/claim.h"
 #include "sched/match/parked.h"
 #include "sched/policy/after.h"
@@ -216,8 +217,22 @@ static int park(const Verb *verb, uid_t user, Job *job, GError **error)
     return 0;
 }
 
+static int submit_tasks(const Verb *verb, uid_t user, Job *draft, const char *argument,
+                        GError **error)
+{
+    g_auto(Array) array = {0};
+    int result = check_command(draft, error) ?: array_begin(draft, false, &array, error);
+
+    for (guint i = 0; result == 0 && i < array.tasks->len; i++)
+        result = verb_apply(verb, user, i ? array_add(draft, &array, i) : draft, argument, error);
+    return result;
+}
+
 int verb_apply(const Verb *verb, uid_t user, Job *job, const char *argument, GError **error)
 {
+    if (job_is_array_draft(job) && (verb->event == EVENT_SUBMIT || verb->event == EVENT_HOLD))
+        return submit_tasks(verb, user, job, argument, error);
+
     bool submits_held = verb->event == EVENT_HOLD && job->state == JOB_DRAFT;
     JobState next;
 

@@ -1,6 +1,7 @@
 /* Giving a job to the engine, and keeping what the engine has in step with later edits. */
 #include <signal.h>
 
+#include "sched/control.h"
 #include "sched/core/index.h"
 #include "sched/dag/hooks.h"
 #include "sched/learn/job_kind.h"
@@ -132,7 +133,8 @@ static bool must_withdraw(const Job *job)
 {
     g_autofree char *request = digest_request_now(job);
 
-    return dag_holds_back(job) || !reads(job, NOTE_POOL_REQUEST, request);
+    return dag_holds_back(job) || queue_pause(job_sched(job)).has_begun ||
+           !reads(job, NOTE_POOL_REQUEST, request);
 }
 
 static void settle_waiting(Job *job)
@@ -140,6 +142,9 @@ static void settle_waiting(Job *job)
     bool stops = must_stop(job);
     bool withdraws = !stops && job->state == JOB_IDLE && must_withdraw(job);
 
+    Pause pause = queue_pause(job_sched(job));
+    if (pause.is_set && !pause.has_begun)
+        job_wake_at(job, clock_time_of(job_sched(job), pause.from_s * G_USEC_PER_SEC));
     if ((stops || withdraws) && !run_is_current(job))
         claim_give_up(job); /* handed over since the last commit, so the engine knows nothing */
     else if (stops)

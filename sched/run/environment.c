@@ -86,6 +86,10 @@ char **environment_add_size(const Job *job, char **added)
                cpus ?: MAX(job_number(job, ATTR_RequestCpus, NULL, 1), 1));
     set(&added, "JOBFS_CPUS", text);
     offer_thread_counts(job, &added, text);
+    if (job_expr(job, ATTR_ArrayTask)) {
+        g_snprintf(text, sizeof text, "%" G_GINT64_FORMAT, job_int(job, ATTR_ArrayTask));
+        set(&added, "JOBFS_TASK", text);
+    }
     return added;
 }
 

@@ -37,7 +37,7 @@ test_a_limit_set_later_holds_back_no_other_job() {
 
 test_summary_has_jobs_that_left_and_failures_are_rerun() {
     mount_tree
-    put "$Q/run" 'Array=1-4 n=$(cat "$JOBFS/jobs/$JOBFS_JOB/ArrayTask"); [ $n != 3 ] || [ -e mended ] || exit 7'
+    put "$Q/run" 'Array=1-4 [ $JOBFS_TASK != 3 ] || [ -e mended ] || exit 7'
     cat "$Q/wait/1" >/dev/null
     rm -r "$Q/jobs/1.0"
     jobfs unmount "$Q"
@@ -89,6 +89,7 @@ test_a_large_array_is_whole_or_absent() {
     mkdir "$Q/jobs/big"
     put "$Q/jobs/big/command" true
     put "$Q/jobs/big/Array" 1-2500
+    assert_refused EFBIG "$Q/jobs/big/ctl" submit
     put "$Q/ctl" 'submit big'
     assert_eq "$(progress big idle)" 2500
     put "$Q/batches/big/ctl" 'remove where ArrayTask > 500'
@@ -111,4 +112,18 @@ test_htcondors_limits() {
     rm "$Q/concurrency/db"
     open_gate go
     assert_eq "$(sort -u "$Q/wait/all")" completed
+}
+
+test_run_makes_an_array_and_wait_takes_its_name() {
+    mount_tree
+    assert_eq "$(jobfs run --array 4-6%1 --at now -n s sh -c 'echo $JOBFS_TASK >>seen')" 1
+    assert_eq "$(jobfs wait s) $(xargs <seen)" "3 completed 4 5 6"
+    mkdir "$Q/jobs/d"
+    put "$Q/jobs/d/command" true
+    put "$Q/jobs/d/Array" 1-2
+    put "$Q/jobs/d/ctl" hold
+    assert_eq "$(progress d held)" 2
+    put "$Q/ctl" 'drain new disks'
+    jobfs top >frame
+    assert_has frame 'paused.*new disks'
 }

@@ -2,6 +2,7 @@
 #include "fs/clients/cli/frame.h"
 
 #include "conf/attributes.h"
+#include "conf/datetime.h"
 #include "fs/clients/cli/client.h"
 
 #define NAME_CELLS 14
@@ -298,6 +299,21 @@ static void print_rows(const Frame *frame)
     }
 }
 
+static void append_pause(const Frame *frame, GString *title)
+{
+    g_autofree char *from = NULL, *paused = NULL, *reason = NULL;
+
+    if (client_read_status(frame->tree, "paused_from", &from, NULL) < 0)
+        return;
+    client_read_status(frame->tree, "paused", &paused, NULL);
+    client_read_status(frame->tree, "paused_reason", &reason, NULL);
+
+    g_autofree char *date = datetime_text(g_ascii_strtoll(from, NULL, 10));
+    g_string_append_printf(title, "%s %s%s%s; ",
+                           g_strcmp0(paused, "yes") ? "drained from" : "paused since", date,
+                           reason ? ": " : "", reason ?: "");
+}
+
 int frame_print(const char *tree, TerminalSize size, GString *out, GError **error)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
@@ -305,6 +321,8 @@ int frame_print(const char *tree, TerminalSize size, GString *out, GError **erro
     Frame frame = {tree, size, rows, 0, out};
 
     g_array_set_clear_func(rows, row_clear);
+    append_pause(&frame, title);
+
     int result = read_queue(&frame, title, error);
     if (result < 0)
         return result;

@@ -21,6 +21,8 @@ typedef struct {
     char *cpus;
     char *name;
     char *kind;
+    char *array;
+    char *time;
     char **assignments;
     Attach *attach; /* with --wait */
 } RunOptions;
@@ -69,7 +71,9 @@ static int submit_draft(const char *tree, const char *id, const RunOptions *opti
     if (write_command(tree, id, words, options->attach, error) < 0 ||
         write_file(tree, id, ATTR_RequestMemory, options->memory, error) < 0 ||
         write_file(tree, id, ATTR_RequestCpus, options->cpus, error) < 0 ||
-        write_file(tree, id, ATTR_Kind, options->kind, error) < 0)
+        write_file(tree, id, ATTR_Kind, options->kind, error) < 0 ||
+        write_file(tree, id, ATTR_ArrayRange, options->array, error) < 0 ||
+        write_file(tree, id, ATTR_StartAfter, options->time, error) < 0)
         return -1;
     for (char **each = options->assignments; each && *each; each++)
         if (write_assignment(tree, id, *each, error) < 0)
@@ -79,7 +83,11 @@ static int submit_draft(const char *tree, const char *id, const RunOptions *opti
     /* Last, because it takes the name from a finished job. */
     if (write_file(tree, id, ATTR_Name, options->name, error) < 0)
         return -1;
-    return write_file(tree, id, "ctl", "submit", error);
+
+    /* Only the root's takes an array of any size. */
+    g_autofree char *order = options->array ? g_strconcat("submit ", id, NULL) : NULL;
+    return order ? client_write(tree, "ctl", order, error)
+                 : write_file(tree, id, "ctl", "submit", error);
 }
 
 static void drop_draft(const char *tree, const char *id)
@@ -132,6 +140,7 @@ static int fail(const GError *error, bool waits)
 static int run_main(int argc, char **argv)
 {
     g_autofree char *memory = NULL, *cpus = NULL, *name = NULL, *kind = NULL;
+    g_autofree char *array = NULL, *time = NULL;
     g_auto(GStrv) assignments = NULL;
     gboolean waits = FALSE;
     const GOptionEntry entries[] = {
@@ -143,6 +152,10 @@ static int run_main(int argc, char **argv)
         {"name", 'n', 0, G_OPTION_ARG_FILENAME, &name, "Name the job", "NAME"},
         {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind,
          "Learn its memory from the jobs of this kind (default: from like commands)", "KIND"},
+        {"array", 0, 0, G_OPTION_ARG_FILENAME, &array,
+         "Run it for each JOBFS_TASK; 1-500%4 runs four at a time", "TASKS"},
+        {"at", 0, 0, G_OPTION_ARG_FILENAME, &time,
+         "Start no sooner than this, such as 22:00 or +2h", "TIME"},
         {"attribute", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &assignments,
          "Set any attribute; may be repeated", "ATTRIBUTE=VALUE"},
         {0},
@@ -156,17 +169,23 @@ static int run_main(int argc, char **argv)
         return EXIT_USAGE;
     if (argc < 2 || !*argv[1])
         return command_usage("run");
+    if (waits && array) {
+        refuse_with_cure(&error, EINVAL, "submit the array, and then use: jobfs wait",
+                         "--wait is for one job");
+        return fail(error, waits);
+    }
     if (client_find_tree(&tree, &error) < 0 || (waits && attach_new(tree, &attach, &error) < 0) ||
         client_read_value(tree, "clone", &id, &error) < 0)
         return fail(error, waits);
-    if (submit_draft(tree, id, &(RunOptions){memory, cpus, name, kind, assignments, attach},
+    if (submit_draft(tree, id,
+                     &(RunOptions){memory, cpus, name, kind, array, time, assignments, attach},
                      argv + 1, &error) < 0) {
         drop_draft(tree, id);
         return fail(error, waits);
     }
     if (waits)
         return attach_wait(attach);
-    if (puts(id) < 0 || fflush(stdout) != 0) {
+    if (printf("%.*s\n", (int)strcspn(id, array ? "." : ""), id) < 0 || fflush(stdout) != 0) {
         refuse_errno(&error, "job %s is submitted, but its id cannot be printed", id);
         return command_fail(error);
     }

@@ -35,18 +35,22 @@ typedef struct {
     const char *const *selectors;
     bool returns_if_stuck;
     GAsyncQueue *finished;
+    gint64 first_us; /* when progress was first drawn, and how many jobs were at rest then */
+    guint first_at_rest;
 } Wait;
 
 /* The folder that lists a selector's jobs, or NULL if it names one job. */
-static char *folder_of_selector(const char *selector)
+static char *folder_of_selector(const char *tree, const char *selector)
 {
+    g_autofree char *job = g_build_filename(tree, "jobs", selector, NULL);
+
     if (strcmp(selector, "all") == 0)
         return g_build_filename("by-owner", g_get_user_name(), NULL);
     if (*selector == '@')
         return g_build_filename("by-owner", selector + 1, NULL);
     if (selector[strspn(selector, G_CSET_DIGITS)] == '\0')
         return g_strconcat("where/ClusterId==", selector, NULL);
-    return NULL;
+    return access(job, F_OK) == 0 ? NULL : g_build_filename("batches", selector, "jobs", NULL);
 }
 
 /* The selected jobs, by the names that folders list them under. */
@@ -55,7 +59,7 @@ static GHashTable *selected_jobs(const Wait *wait)
     GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (const char *const *selector = wait->selectors; *selector; selector++) {
-        g_autofree char *folder = folder_of_selector(*selector);
+        g_autofree char *folder = folder_of_selector(wait->tree, *selector);
         g_autoptr(GPtrArray) names = NULL;
         if (!folder) {
             g_autofree char *path = g_build_filename(wait->tree, "jobs", *selector, NULL);
@@ -106,7 +110,28 @@ static void count_as_they_are(const Wait *wait, guint *counts)
     }
 }
 
-static void draw_progress(const Wait *wait)
+/* A batch knows how long its jobs take. For others there is only the pace so far. -1 if unknown. */
+static gint64 seconds_left(Wait *wait, guint at_rest, guint total)
+{
+    g_autofree char *file = g_build_filename("batches", wait->selectors[0], "progress", NULL);
+    g_autofree char *progress = NULL;
+    gint64 now_us = g_get_monotonic_time();
+
+    if (!wait->first_us) {
+        wait->first_us = now_us;
+        wait->first_at_rest = at_rest;
+    }
+    if (!wait->selectors[1] && client_read_value(wait->tree, file, &progress, NULL) == 0) {
+        const char *line = strstr(progress, "seconds_left ");
+        return line ? g_ascii_strtoll(strchr(line, ' '), NULL, 10) : -1;
+    }
+    if (at_rest <= wait->first_at_rest)
+        return -1;
+    return (now_us - wait->first_us) / (at_rest - wait->first_at_rest) * (total - at_rest) /
+           G_USEC_PER_SEC;
+}
+
+static void draw_progress(Wait *wait)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     guint counts[STATE_COUNT], total = 0, at_rest = 0;
@@ -119,12 +144,17 @@ static void draw_progress(const Wait *wait)
     terminal_append_bar(line, BAR_CELLS, (double)at_rest / MAX(total, 1), 0);
     g_string_append_printf(line, " %u/%u  ", at_rest, total);
     print_counts(counts, line);
+
+    gint64 left_s = seconds_left(wait, at_rest, total);
+    if (left_s >= 0)
+        g_string_append_printf(line, "; about %d:%02d:%02d left", (int)(left_s / 3600),
+                               (int)(left_s / 60 % 60), (int)(left_s % 60));
     fprintf(stderr, "\r%.*s\033[K", (int)terminal_size(STDERR_FILENO).columns - 1, line->str);
 }
 
 static void *show_progress(void *data)
 {
-    const Wait *wait = data;
+    Wait *wait = data;
     gint64 pause_us = REDRAW_US;
 
     while (!g_async_queue_timeout_pop(wait->finished, (guint64)pause_us)) {
@@ -223,7 +253,8 @@ static int wait_main(int argc, char **argv)
         return EXIT_USAGE;
 
     int result = client_find_tree(&tree, &error);
-    Wait wait = {tree, argc > 1 ? (const char *const *)argv + 1 : own_jobs, returns_if_stuck, NULL};
+    Wait wait = {tree, argc > 1 ? (const char *const *)argv + 1 : own_jobs,
+                 .returns_if_stuck = returns_if_stuck};
     for (const char *const *selector = wait.selectors; result == 0 && *selector; selector++)
         result = check_selector(tree, *selector, &error);
     if (result < 0 || (result = await_states(&wait, counts, &error)) < 0) {
