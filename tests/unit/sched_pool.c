@@ -198,6 +198,20 @@ START_TEST(like_jobs_go_together_up_to_the_cap)
     ck_assert_int_eq(engine_state.jobs->len, 4);
 }
 
+START_TEST(a_batchs_limit_holds_in_the_pool)
+{
+    open_pool("");
+    for (guint i = 0; i < 2; i++)
+        submit("RequestMemory=10 JobBatchName=b MaxRunning=2");
+    JobId kept = submit("RequestMemory=10 JobBatchName=b");
+    JobId other = submit("RequestMemory=10");
+    ck_assert_int_eq(given(2)->job, other);
+    assert_brief(kept, "not yet: MaxRunning");
+    simulated_job_end(given(0), END_EXITED, 0, 1);
+    ck_assert_int_eq(given(3)->job, kept);
+}
+END_TEST
+
 START_TEST(a_memory_kill_holds_until_one_write)
 {
     open_pool("");
@@ -505,6 +519,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, a_job_waits_runs_and_ends);
     tcase_add_test(tests, the_local_universe_runs_here_beside_the_pool);
     tcase_add_test(tests, like_jobs_go_together_up_to_the_cap);
+    tcase_add_test(tests, a_batchs_limit_holds_in_the_pool);
     tcase_add_test(tests, a_memory_kill_holds_until_one_write);
     tcase_add_test(tests, a_guess_grows_up_to_the_largest_machine);
     tcase_add_test(tests, what_is_learned_has_headroom);
