@@ -15,7 +15,10 @@ need_parking() {
 mount_parking() {
     need_parking "$1"
     mount_tree "${@:2}"
-    [ "$(status_of parking)" = "$1" ] || skip "$(status_of parking_reason)"
+    [ "$(status_of parking)" != "$1" ] || return 0
+    # The machine of tests/vm sets this, and has all that is needed.
+    [ -z "${EXPECTED_METHOD:-}" ] || fail "$(status_of parking_reason): $(status_of enforce_reason)"
+    skip "$(status_of parking_reason)"
 }
 
 # start LINE GATE: submits it as the job j, and waits until it is at that gate

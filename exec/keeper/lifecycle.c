@@ -220,6 +220,8 @@ bool run_revive(Keeper *keeper, const Order *order, const Plan *plan, const Revi
     unlink(run.record.keeper);
     run.record.confinement = revival->confinement;
     run.record.pids = revival->pids;
+    run.record.cpu_share = revival->cpu_share;
+    run.record.cpu_share.cpus = plan->head->cpu_share.cpus;
     run.record.processes.count = 0;
     begin(&run, keeper, order, plan);
     if (!has_record || !confine(&run) || !park_take_over(&run)) {

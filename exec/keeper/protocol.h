@@ -98,6 +98,7 @@ typedef struct {
 typedef struct {
     Confinement confinement;
     PidsLimit pids;
+    CpuShare cpu_share;
 } Revival;
 
 typedef struct {

@@ -82,6 +82,8 @@ void run_hear(void *user, const Report *report);
 /* plan.c */
 Confinement plan_confinement(const Local *local, RunId id);
 PidsLimit plan_pids_limit(const Local *local, RunId id);
+/* Its place, and not yet its size. */
+CpuShare plan_cpu_share(const Local *local, RunId id);
 /* An ORDER_LAUNCH with its plan. */
 GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinement *confinement,
                         RunFiles files);

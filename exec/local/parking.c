@@ -186,14 +186,3 @@ void parking_order(Run *run, ParkOrder order)
     else if (!run->park_answer)
         run->park_answer = g_idle_add_full(G_PRIORITY_DEFAULT, answer_for_old_keeper, run, NULL);
 }
-
-PidsLimit plan_pids_limit(const Local *local, RunId id)
-{
-    PidsLimit pids = {.most = local->max_processes};
-
-    if (pids.most > 0)
-        g_snprintf(pids.cgroup, sizeof pids.cgroup, "%s/%s%s",
-                   local->base_cgroup.pids ?: local->base_cgroup.path, local->cgroup_prefix,
-                   run_path(NULL, id).text);
-    return pids;
-}

@@ -24,6 +24,28 @@ Confinement plan_confinement(const Local *local, RunId id)
     return where;
 }
 
+PidsLimit plan_pids_limit(const Local *local, RunId id)
+{
+    PidsLimit pids = {.most = local->max_processes};
+
+    if (pids.most > 0)
+        g_snprintf(pids.cgroup, sizeof pids.cgroup, "%s/%s%s",
+                   local->base_cgroup.pids ?: local->base_cgroup.path, local->cgroup_prefix,
+                   run_path(NULL, id).text);
+    return pids;
+}
+
+CpuShare plan_cpu_share(const Local *local, RunId id)
+{
+    CpuShare share = {0};
+
+    if (local->base_cgroup.cpu && local->facts.enforcement == ENFORCE_CGROUP &&
+        local->base_cgroup.version == CGROUP_V1)
+        g_snprintf(share.cgroup, sizeof share.cgroup, "%s/%s%s", local->base_cgroup.cpu,
+                   local->cgroup_prefix, run_path(NULL, id).text);
+    return share;
+}
+
 static char *absolute(const Local *local, RunPath path)
 {
     return g_build_filename(local->state_directory, path.text, NULL);
@@ -166,14 +188,9 @@ GByteArray *plan_encode(const Local *local, const Launch *launch, const Confinem
     head.container_count = append_strings(bytes, container.command);
     head.needed_count = append_strings(bytes, container.needed);
 
-    if ((head.pids.most = local->max_processes) > 0)
-        g_snprintf(head.pids.cgroup, sizeof head.pids.cgroup, "%s/%s%s",
-                   local->base_cgroup.pids ?: local->base_cgroup.path, local->cgroup_prefix,
-                   run_path(NULL, launch->run).text);
+    head.pids = plan_pids_limit(local, launch->run);
+    head.cpu_share = plan_cpu_share(local, launch->run);
     head.cpu_share.cpus = launch->ad ? MAX(ad_int(launch->ad, ATTR_CpusProvisioned, 1), 1) : 1;
-    if (local->base_cgroup.cpu && confinement->version == CGROUP_V1)
-        g_snprintf(head.cpu_share.cgroup, sizeof head.cpu_share.cgroup, "%s/%s%s",
-                   local->base_cgroup.cpu, local->cgroup_prefix, run_path(NULL, launch->run).text);
     memcpy(head.rlimits, context->rlimits, sizeof head.rlimits);
     take_rlimit(&head.rlimits[RLIMIT_STACK], launch->ad, ATTR_StackSize);
     take_rlimit(&head.rlimits[RLIMIT_CORE], launch->ad, ATTR_CoreSize);

@@ -208,7 +208,8 @@ static void follow_later(Run *run)
 /* The keeper that died may have taken the last orders with it. */
 static void order_revival(Run *run, Order *order)
 {
-    Revival revival = {plan_confinement(run->local, run->id), plan_pids_limit(run->local, run->id)};
+    Revival revival = {plan_confinement(run->local, run->id), plan_pids_limit(run->local, run->id),
+                       plan_cpu_share(run->local, run->id)};
 
     note_confinement(run, &revival.confinement);
     run->max_processes = revival.pids.most;

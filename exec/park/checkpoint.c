@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "exec/keeper/cpu_share.h"
 #include "exec/keeper/pause_fixup.h"
 #include "exec/park/park.h"
 
@@ -204,6 +205,8 @@ bool checkpoint_restore(KeeperRun *run)
     }
     calls_restore(run);
     namespace_scatter_pids(run);
+    if (run->next_share_cpu_us)
+        cpu_share_apply(&run->record);
     hold(run);
     run->record.processes = (RecordedPids){clock_us(CLOCK_BOOTTIME), 1, {run_main_pid(run)}};
     return true;

@@ -51,6 +51,37 @@ test_no_call_is_cut_short() {
     assert_reads "$Q/jobs/j/stdout" 999999
 }
 
+test_a_busy_pipeline_gives_the_same_output() {
+    mount_parking criu
+    start 'until [ -e one.open ]; do touch one.reached;
+        dd if=/dev/zero bs=8M count=1 status=none | tr "\0" x | sort | md5sum || exit; done' one
+    for _ in 1 2 3; do
+        park j
+        unpark j
+    done
+    open_gate one
+    assert_ends_in_first_run completed
+    assert_eq "$(uniq "$Q/jobs/j/stdout")" "$(head -c 8M /dev/zero | tr '\0' x | sort | md5sum)"
+}
+
+test_another_keeper_returns_the_files() {
+    mount_parking criu
+    echo given >input
+    printf '#!/bin/sh\necho $PPID >%s/keeper\n(cd %s && gate one)\ncp input result\n' "$WORK" "$WORK" >script
+    chmod +x script
+    printf '%s\n' 'executable = script' 'getenv = true' 'should_transfer_files = YES' \
+        'transfer_input_files = input' queue >"$Q/submit"
+    eventually test -e one.reached
+    park 1.0
+    kill -9 "$(cat keeper)"
+    echo newer >input
+    unpark 1.0
+    open_gate one
+    assert_ends 1.0 completed
+    assert_reads result given
+    assert_reads input newer
+}
+
 test_parked_time_counts_against_no_limit() {
     mount_parking criu
     start 'AllowedExecuteDuration=3 gate one; gate two' one
