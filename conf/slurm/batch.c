@@ -91,7 +91,12 @@ static int read_array(Sbatch *batch, GError **error)
 
     if (!text)
         return 0;
-    if (array_parse(text, &batch->array, &problem) < 0)
+
+    /* Slurm overlooks brackets around it, and a comma at its end. */
+    g_autofree char *list = g_strdup(text + (*text == '['));
+    if (g_str_has_suffix(list, *text == '[' ? "]" : ","))
+        list[strlen(list) - 1] = '\0';
+    if (array_parse(list, &batch->array, &problem) < 0)
         return refuse(error, ERANGE, "Invalid job array specification: %s", problem->message);
 
     const GArray *tasks = batch->array.tasks;
@@ -252,6 +257,8 @@ static int begin(Sbatch *batch, GString *script, GString *warnings, GError **err
         ad_set_bool(batch->parent, ATTR_SlurmRequeue, false);
     if (option_get(options, "mail-type") && batch->site.engine != POOL_SLURM)
         g_string_append(warnings, "--mail-type has no effect here: no mail is sent\n");
+    if (strstr(script->str, "\n#PBS ") && !option_get(options, "ignore-pbs"))
+        g_string_append(warnings, "its #PBS lines are not read\n");
     if (warnings->len > 0)
         ad_set_string(batch->parent, ATTR_SubmitWarnings, warnings->str);
     describe_environment(batch, &request);

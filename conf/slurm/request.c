@@ -228,6 +228,18 @@ static void describe_resources(const Options *options, const SlurmRequest *reque
         ad_set_bool(ad, ATTR_RequiresWholeMachine, true);
 }
 
+/* Slurm also takes MM/DD/YY. */
+static bool parse_begin(const char *text, gint64 now, gint64 *when)
+{
+    g_autoptr(GRegex) american =
+        g_regex_new("^(\\d\\d)/(\\d\\d)/(\\d\\d)(?=$|-)", G_REGEX_RAW, 0, NULL);
+    g_autofree char *iso = g_regex_replace(american, text, -1, 0, "20\\3-\\1-\\2", 0, NULL);
+
+    if (strchr(text, '/') && strlen(iso) > strlen("YYYY-MM-DD"))
+        iso[strlen("YYYY-MM-DD")] = 'T';
+    return datetime_parse(iso, now, when, NULL) == 0;
+}
+
 static int describe_start(const Options *options, gint64 now, Ad *ad, GError **error)
 {
     const char *begin = option_get(options, "begin");
@@ -238,7 +250,7 @@ static int describe_start(const Options *options, gint64 now, Ad *ad, GError **e
         return -EINVAL;
     if (nice)
         ad_set_int(ad, ATTR_JobPrio, -number);
-    if (begin && datetime_parse(begin, now, &number, NULL) < 0)
+    if (begin && !parse_begin(begin, now, &number))
         return refuse(error, EINVAL, "Invalid --begin specification: %.80s", begin);
     if (begin && number > now) {
         ad_set_int(ad, ATTR_DeferralTime, number);
@@ -249,16 +261,32 @@ static int describe_start(const Options *options, gint64 now, Ad *ad, GError **e
     return 0;
 }
 
+static int check_words(const Options *options, GError **error)
+{
+    static const char *const patterns[][2] = {
+        {"open-mode", "^[at]"},
+        {"exclusive", "^(|user|mcs|topo|exclusive|oversubscribe)$"},
+        {"mail-type", "(^|,)(NONE|BEGIN|END|FAIL|REQUEUE|ALL|INVALID_DEPEND|STAGE_OUT|ARRAY_TASKS|"
+                      "TIME_LIMIT(_[589]0)?)(,|$)"},
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        const char *value = option_get(options, patterns[i][0]);
+        if (value &&
+            !g_regex_match_simple(patterns[i][1], value, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+            return refuse(error, EINVAL, "Invalid --%s specification: %.80s", patterns[i][0],
+                          value);
+    }
+    return 0;
+}
+
 int slurm_request_describe(const Options *options, const SlurmRequest *request,
                            const SlurmSite *site, gint64 now, Ad *ad, GError **error)
 {
     const char *signal = option_get(options, "signal");
-    const char *mode = option_get(options, "open-mode") ?: "truncate";
-    int result = signal ? describe_signal(signal, ad, error) : 0;
+    int result = check_words(options, error) ?: signal ? describe_signal(signal, ad, error) : 0;
 
-    if (result == 0 && (!*mode || !strchr("aAtT", *mode)))
-        return refuse(error, EINVAL, "Invalid --open-mode specification: %.80s", mode);
-    if (g_ascii_tolower(*mode) == 'a')
+    if (g_ascii_tolower(*(option_get(options, "open-mode") ?: "")) == 'a')
         ad_set_bool(ad, ATTR_AppendOutput, true);
     describe_labels(options, ad);
     describe_resources(options, request, site, ad);

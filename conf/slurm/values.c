@@ -41,7 +41,8 @@ bool slurm_time_parse(const char *text, gint64 *seconds)
     *seconds = 0;
     if (g_regex_match_simple("^(-1|infinite|unlimited)$", text, G_REGEX_RAW | G_REGEX_CASELESS, 0))
         return true;
-    if (!g_regex_match_simple("^(\\d{1,9}-)?\\d{1,9}(:\\d{1,9}){0,2}\\z", text, G_REGEX_RAW, 0))
+    if (!g_regex_match_simple("^((\\d{1,9}-)?\\d{1,9}(:\\d{1,9}){0,2}|\\d{1,9}-)\\z", text,
+                              G_REGEX_RAW, 0))
         return false;
     for (guint i = 0; i < count; i++)
         *seconds += g_ascii_strtoll(parts[i], NULL, 10) * unit[i];

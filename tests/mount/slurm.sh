@@ -87,7 +87,7 @@ test_a_job_is_warned_and_times_out() {
 test_a_job_that_cannot_start_fails() {
     mount_tree
     assert_fails sbatch -W -o missing/out --wrap true
-    assert_accounted 1 'FAILED|1:0'
+    assert_accounted 1 'FAILED|0:53'
     assert_has "$Q/jobs/1.0/why" missing/out
 }
 

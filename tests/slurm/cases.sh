@@ -84,6 +84,74 @@ case_directives() {
 END
 }
 
+case_odd_directives() {
+    local lines
+    while IFS= read -r lines; do
+        script "#SBATCH --mem=10 $(printf '%b' "$lines")" true
+        held "$lines" '%j|%C|%l|%k|%m|%a|%y|%S'
+    done <<'END'
+-J "a\\"b"
+-J 'a\\b'
+--comment "" -J x
+-J x \\\n#SBATCH -c 2
+-J x ; true
+--time=00:10:00\t\t# (hh:mm:ss)
+--time=10:00 --time-min=5
+--time=1-
+--time=1-00:00
+--time=
+-t=5
+-c=2
+--time=-1
+--time=:30
+G
+--ntasks=1 --nodes=2
+--nodes=1-1
+--node=1
+--ntask=2
+--tasks=2
+--cpus_per_task=2
+-n 2 --ntasks-per-node=4 -N 1
+--ntasks-per-core=1 --threads-per-core=1 -c 2
+--workdir=/tmp
+--out=x --err=y --part=main --acc=Lab
+--nice=10
+--nice 10
+--priority=5
+--exclusive=user
+--exclusive=x
+--mail-type=bogus
+--mail-type ALL --get-user-env --requeue
+--begin=2037-01-20T12:34:00
+--begin=2037-01-20
+--begin=01/20/37
+--begin=now
+--signal=10@5
+--signal=R:TERM
+--signal=B:SIGTERM@99999
+--gres=gpu:0
+--gpus=0
+--gres=none
+--dependency=
+--dependency=afterok:
+--wrap=true
+-B 1:1:1
+--export=
+--tmp=0 --cpu-freq=high
+--
+-J
+-J\n#SBATCH -c 2
+-a 1-3:1%0
+-a [1-3]
+-a 3,1,1
+-a 001-003
+-a 1-20:5
+-a 1-200:5
+-a 1-3,
+-a "1, 3"
+END
+}
+
 case_times_and_sizes() {
     local value
     script true
@@ -156,6 +224,7 @@ case_waiting() {
     echo "array $?"
     sbatch -W "$SMALL" -o /dev/null --wrap 'kill -9 $$' >/dev/null
     echo "killed $?"
+    fields "$(sbatch --parsable -W "$SMALL" -o missing/out --wrap true)" 'JobState|ExitCode'
 }
 
 case_files() {
@@ -231,6 +300,7 @@ case_steps() {
     script '#SBATCH -N 1 -n 2 --mem=50 -o out' \
         'srun -l sh -c "echo \$SLURM_PROCID/\$SLURM_NTASKS step \$SLURM_STEP_ID" | sort' \
         'srun -n1 --cpu-bind=q sh -c "exit 4" 2>/dev/null; echo $?' \
+        'echo input | srun cat' \
         'srun -n 3 true 2>/dev/null; echo $?' \
         'srun -n 1 no-such-program 2>/dev/null; echo $?' \
         'srun -n 1 sh -c "kill -9 \$\$" 2>/dev/null; echo $?' \
@@ -254,5 +324,5 @@ case_signals() {
     cat got
     scancel "$id"
     until_true has_left "$id"
-    fields "$id" JobState
+    fields "$id" 'JobState|ExitCode'
 }

@@ -129,6 +129,7 @@ static char *node(const Ad *job)
     return g_strndup(host, strcspn(host, "."));
 }
 
+/* Slurm has pseudo-signals for want of memory and for a failed launch, and stops jobs with TERM. */
 static char *exit_code(const Ad *job)
 {
     SlurmState state = slurm_state(job);
@@ -136,7 +137,9 @@ static char *exit_code(const Ad *job)
     if (state == SLURM_OUT_OF_MEMORY)
         return g_strdup("0:125");
     if (queued_status(job) != STATUS_COMPLETED)
-        return g_strdup(state == SLURM_FAILED ? "1:0" : "0:0");
+        return g_strdup(state == SLURM_FAILED                           ? "0:53"
+                        : slurm_has_ended(job) && slurm_start_time(job) ? "0:15"
+                                                                        : "0:0");
     return g_strdup_printf("%" N ":%" N, amount(job, ATTR_ExitCode), amount(job, ATTR_ExitSignal));
 }
 
@@ -173,6 +176,8 @@ static char *of_time(const Ad *job, Field field)
         return slurm_date(MAX(amount(job, ATTR_QDate), amount(job, ATTR_DeferralTime)));
     case FIELD_STARTED:
         return slurm_date(start);
+    case FIELD_DUE_TO_START:
+        return slurm_date(start ?: amount(job, ATTR_DeferralTime));
     case FIELD_ENDED:
         return slurm_date(slurm_end_time(job));
     case FIELD_DUE_TO_END:

@@ -165,15 +165,17 @@ static char *fact_text(const Report *report, const Ad *job, Field field, bool is
     SlurmState state = slurm_state(job);
     const char *why = ad_string_or_empty(job, ATTR_RemoveReason);
     const char *unit = option_get(report->options, "units");
-    bool was_stopped = is_step && (state == SLURM_CANCELLED || state == SLURM_TIMEOUT);
+    bool was_stopped = state == SLURM_CANCELLED || state == SLURM_TIMEOUT;
     g_autofree char *text = field_text(job, field);
 
     if (is_step && (field == FIELD_ID || field == FIELD_NUMBER))
         return g_strconcat(text, ".batch", NULL);
     if (is_step && field == FIELD_NAME)
         return g_strdup("batch");
-    if (was_stopped && (field == FIELD_STATE || field == FIELD_EXIT_CODE))
-        return g_strdup(field == FIELD_STATE ? "CANCELLED" : "0:15");
+    if (was_stopped && is_step && field == FIELD_STATE)
+        return g_strdup("CANCELLED");
+    if (was_stopped && !is_step && field == FIELD_EXIT_CODE)
+        return g_strdup("0:0");
     if (field == FIELD_STATE && state == SLURM_CANCELLED && g_str_has_prefix(why, CANCELLED_BY))
         return g_strconcat("CANCELLED by ", why + strlen(CANCELLED_BY), NULL);
     if (text && unit &&

@@ -70,10 +70,8 @@ static int send_script(char **argv, const Options *options, const GString *scrip
     g_string_truncate(ids, strcspn(ids->str, "."));
     if (is_trial)
         fputs("sbatch: the script and its options are valid; no job was submitted\n", stderr);
-    else if (option_get(options, "parsable"))
-        puts(ids->str);
     else if (!option_get(options, "quiet"))
-        printf("Submitted batch job %s\n", ids->str);
+        printf("%s%s\n", option_get(options, "parsable") ? "" : "Submitted batch job ", ids->str);
     fflush(stdout);
     /* Managers merge both streams and take the last word for the id. The job's `why` has these. */
     if (isatty(STDERR_FILENO) || option_get(options, "verbose"))

@@ -37,7 +37,7 @@ static const struct {
     {"\nRunTime", FIELD_USED_CLOCK, ""}, {" TimeLimit", FIELD_LIMIT_CLOCK, ""},
     {" TimeMin", FIELD_NONE, "N/A"},
     {"\nSubmitTime", FIELD_SUBMITTED, ""}, {" EligibleTime", FIELD_ELIGIBLE, ""},
-    {"\nStartTime", FIELD_STARTED, "Unknown"}, {" EndTime", FIELD_DUE_TO_END, "Unknown"},
+    {"\nStartTime", FIELD_DUE_TO_START, "Unknown"}, {" EndTime", FIELD_DUE_TO_END, "Unknown"},
     {" Deadline", FIELD_NONE, "N/A"},
     {"\nPartition", FIELD_PARTITION, ""},
     {"\nNodeList", FIELD_NODE, ""},
@@ -253,34 +253,51 @@ static int give_order(const Control *control, const char *command, GError **erro
     return result;
 }
 
-/* The line for a job's `ad` that does what KEY=VALUE asks. */
-static int setting_line(const char *key, const char *value, GString *line, GError **error)
+static bool parse_count(const char *text, gint64 *number)
 {
-    static const char *const keys[] = {"JobName",   "Comment",       "Partition", "Account", "QOS",
-                                       "TimeLimit", "MinMemoryNode", "Nice",      NULL};
-    static const char *const attributes[] = {
-        ATTR_SlurmJobName, ATTR_SlurmComment,           ATTR_Partition,     ATTR_Account,
-        ATTR_QOS,          ATTR_AllowedExecuteDuration, ATTR_RequestMemory, ATTR_JobPrio};
-    int choice = text_choice(key, keys, error);
+    return g_ascii_string_to_signed(text, 10, 0, G_MAXINT32, number, NULL);
+}
+
+static bool parse_nice(const char *text, gint64 *priority)
+{
+    bool is_number = g_ascii_string_to_signed(text, 10, -G_MAXINT32, G_MAXINT32, priority, NULL);
+
+    *priority = -*priority;
+    return is_number;
+}
+
+static const struct {
+    const char *key;
+    const char *attribute;
+    bool (*parse)(const char *text, gint64 *number); /* NULL for text */
+} settings[] = {
+    {"Account", ATTR_Account, NULL},
+    {"ArrayTaskThrottle", ATTR_MaxRunning, parse_count},
+    {"Comment", ATTR_SlurmComment, NULL},
+    {"JobName", ATTR_SlurmJobName, NULL},
+    {"MinMemoryNode", ATTR_RequestMemory, slurm_size_parse},
+    {"Nice", ATTR_JobPrio, parse_nice},
+    {"Partition", ATTR_Partition, NULL},
+    {"QOS", ATTR_QOS, NULL},
+    {"TimeLimit", ATTR_AllowedExecuteDuration, slurm_time_parse},
+};
+
+/* Adds the line for a job's `ad` that does what KEY=VALUE asks. */
+static int setting_line(const char *key, const char *value, GString *lines, GError **error)
+{
     gint64 number = 0;
+    guint i = 0;
 
-    if (choice < 0)
-        return choice;
+    while (i < G_N_ELEMENTS(settings) && !is_word(key, settings[i].key))
+        i++;
+    if (i == G_N_ELEMENTS(settings))
+        return refuse(error, EINVAL, "jobfs cannot update %s", key);
+    if (settings[i].parse && !settings[i].parse(value, &number))
+        return refuse(error, EINVAL, "Invalid %s value: %s", settings[i].key, value);
 
-    const char *attribute = attributes[choice];
-    bool is_number = attribute == ATTR_AllowedExecuteDuration || attribute == ATTR_RequestMemory ||
-                     attribute == ATTR_JobPrio;
-    if (is_number &&
-        !(attribute == ATTR_JobPrio
-              ? g_ascii_string_to_signed(value, 10, -G_MAXINT32, G_MAXINT32, &number, NULL)
-          : attribute == ATTR_RequestMemory ? slurm_size_parse(value, &number)
-                                            : slurm_time_parse(value, &number)))
-        return refuse(error, EINVAL, "Invalid %s value: %s", keys[choice], value);
-
-    g_autoptr(Expr) expr = is_number ? expr_new_int(attribute == ATTR_JobPrio ? -number : number)
-                                     : expr_new_string(value);
-    g_string_append_printf(line, "%s%s = ", line->len ? "\n" : "", attribute);
-    expr_print(expr, line);
+    g_autoptr(Expr) expr = settings[i].parse ? expr_new_int(number) : expr_new_string(value);
+    g_string_append_printf(lines, "%s%s = ", lines->len ? "\n" : "", settings[i].attribute);
+    expr_print(expr, lines);
     return 0;
 }
 

@@ -66,7 +66,7 @@ static const Column columns[] = {
     {'Q', "prioritylong", "PRIORITY", FIELD_PRIORITY, ""},
     {'r', "reason", "REASON", FIELD_REASON, ""},
     {'R', "reasonlist", "NODELIST(REASON)", FIELD_NODE_OR_REASON, ""},
-    {'S', "starttime", "START_TIME", FIELD_STARTED, "N/A"},
+    {'S', "starttime", "START_TIME", FIELD_DUE_TO_START, "N/A"},
     {'t', "statecompact", "ST", FIELD_SHORT_STATE, ""},
     {'T', "state", "STATE", FIELD_STATE, ""},
     {'u', "username", "USER", FIELD_USER, ""},

@@ -33,6 +33,7 @@ typedef struct {
     GArray *sources;   /* struct pollfd: the signals, and then one for each relay */
     GArray *relays;    /* Relay */
     GHashTable *files; /* descriptors by path, so that tasks which share a file share its end */
+    GArray *inputs;    /* the pipes that tasks read, where each is to get all of our input */
     int status;
 } Step;
 
@@ -132,6 +133,39 @@ static int add_relay(Step *step, guint rank, int *fd, GError **error)
     return 0;
 }
 
+static int add_input(Step *step, int *fd, GError **error)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return refuse_errno(error, "cannot make a pipe");
+    g_array_append_val(step->inputs, ends[1]);
+    *fd = ends[0];
+    return 0;
+}
+
+/* A process of its own, since a task that is slow to read holds it up. */
+static int start_copying_input(const Step *step, GError **error)
+{
+    const int *inputs = (const int *)step->inputs->data;
+    pid_t pid = step->inputs->len > 0 ? fork() : 1;
+    char bytes[PIPE_BUF];
+
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGPIPE, SIG_IGN);
+        for (ssize_t length; (length = read(STDIN_FILENO, bytes, sizeof bytes)) > 0;)
+            for (guint i = 0; i < step->inputs->len; i++)
+                client_write_all(inputs[i], bytes, (gsize)length);
+        _exit(0);
+    }
+
+    int result = pid < 0 ? refuse_errno(error, "cannot copy the input") : 0;
+    for (guint i = 0; i < step->inputs->len; i++)
+        close(inputs[i]);
+    return result;
+}
+
 G_GNUC_NORETURN static void become_task(const Step *step, guint rank, const int *fds,
                                         const sigset_t *mask)
 {
@@ -166,6 +200,8 @@ static int start_task(Step *step, guint rank, const sigset_t *mask, GError **err
     int result = open_stream(step, "input", rank, &fds[0], error)
                      ?: open_stream(step, "output", rank, &fds[1], error);
 
+    if (result == 0 && step->count > 1 && fds[0] == STDIN_FILENO)
+        result = add_input(step, &fds[0], error);
     if (fds[1] != STDOUT_FILENO)
         fds[2] = fds[1];
     result = result ?: open_stream(step, "error", rank, &fds[2], error);
@@ -181,6 +217,8 @@ static int start_task(Step *step, guint rank, const sigset_t *mask, GError **err
         become_task(step, rank, fds, mask);
     step->pids[rank] = pid;
     step->running++;
+    if (fds[0] != STDIN_FILENO)
+        close(fds[0]);
     for (int i = 1; labels && i < 3; i++)
         close(fds[i]);
     return 0;
@@ -299,6 +337,7 @@ static int run_tasks(Step *step, GError **error)
     g_array_append_val(step->sources, signals);
     for (guint rank = 0; result == 0 && rank < step->count; rank++)
         result = start_task(step, rank, &before, error);
+    result = result ?: start_copying_input(step, error);
     if (result < 0)
         signal_tasks(step, SIGKILL);
     follow(step);
@@ -314,8 +353,9 @@ int step_run(const Options *options, const SlurmRequest *request, GError **error
     g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_autoptr(GArray) relays = g_array_new(FALSE, FALSE, sizeof(Relay));
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Step step = {options, (guint)request->tasks, .sources = sources, .relays = relays,
-                 .files = files};
+    g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(int));
+    Step step = {options,          (guint)request->tasks, .sources = sources,
+                 .relays = relays, .files = files,        .inputs = inputs};
 
     if (request->nodes > 1 || request->cpus > job_cpus || request->tasks > STEP_TASKS_MAX)
         return refuse(error, ERANGE,
