@@ -35,7 +35,7 @@ static const char help[] =
     "  cat jobs/big/why               why it is in its state, and what to type\n"
     "  cat jobs/big/stdout            also: stderr state log usage MemoryUsage ad\n"
     "  echo 4G > jobs/big/RequestMemory     every attribute is a file\n"
-    "  echo hold > jobs/big/ctl       release remove evict suspend continue rerun\n"
+    "  echo hold > jobs/big/ctl      release remove evict suspend park continue rerun\n"
     "  echo 'remove all' > ctl        id, name, batch, @USER, where EXPR; or: pause\n"
     "  rm -r jobs/big                 drops a job that is not running\n"
     "  ls by-state/held 'where/MemoryUsage > 1000' slots\n"
