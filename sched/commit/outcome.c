@@ -9,6 +9,7 @@
 #include "sched/core/runtime.h"
 #include "sched/core/state.h"
 #include "sched/match/claim.h"
+#include "sched/match/lend.h"
 #include "sched/match/parked.h"
 #include "sched/policy/advice.h"
 #include "sched/policy/exit.h"
@@ -56,6 +57,7 @@ static void record_usage(Job *job, const Usage *usage, gint64 time_us)
     set_seconds(job, ATTR_RemoteSysCpu, usage->system_cpu_us);
 
     job->run->usage = *usage;
+    lend_note_usage(job, usage->memory_kib);
     samples_add(job, time_us, most_kib);
 }
 

@@ -69,6 +69,18 @@ typedef struct {
     bool sampled;
 } Snapshot;
 
+/* A run's memory over time, as far as this daemon has seen it. */
+typedef struct {
+    gint64 mib; /* at the last report; 0 before the first */
+    gint64 reported_us;
+    gint64 counted_us; /* its time until then, unparked */
+    double mib_us;
+    gint64 recent_mib; /* its latest peak, which lasted until `recent_us` */
+    gint64 recent_us;
+    guint like_share; /* from estimator_used_share() */
+    gint64 next_lookup_us;
+} Use;
+
 /* What the executor has been told about a run, and what it has reported. */
 typedef struct {
     RunId id;
@@ -85,6 +97,7 @@ typedef struct {
     gint64 deadline_us; /* 0 for none */
     int deadline_signal;
     Usage usage;
+    Use use;
     gint64 logged_peak_kib;
     gint64 logged_us;
     GArray *samples;

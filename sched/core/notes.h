@@ -10,6 +10,7 @@
 #define NOTE_ENTERED_US ".EnteredUs"            /* of a hold, a suspension, an end or a clone */
 #define NOTE_STOPPING ".Stopping"               /* the signal that its processes are to get */
 #define NOTE_PAUSED_AT ".PausedAt"              /* MiB used when it was paused at its limit */
+#define NOTE_CHARGE ".Charge"                   /* MiB, while it lends the rest of its limit */
 #define NOTE_MEMORY_SUSPENDED ".ForMemory"      /* suspended by OnMemoryExceeded, not by a person */
 #define NOTE_GUESSED ".Guessed"                 /* no RequestMemory was given */
 #define NOTE_PINNED ".Pinned"                   /* a draft's guess was written back, so is meant */

@@ -19,6 +19,7 @@ typedef struct {
     HistoryKey key;
     GList link;
     Peaks peaks;
+    guint used_share; /* in its record after the peaks and a slash, unless it is 0 */
 } History;
 
 /* The last key of a level: most jobs are like the one before. */
@@ -114,25 +115,55 @@ static History *touch_history(Estimator *estimator, const char *key, KeyLevel le
 void estimator_restore(Estimator *estimator, const char *key, const char *record)
 {
     int level = g_ascii_digit_value(*key);
+    g_auto(GStrv) parts = g_strsplit(record, "/", 2);
+    guint64 share = 0;
     Peaks peaks;
 
-    if (level >= 0 && level < KEY_LEVELS && strlen(key) < sizeof(HistoryKey) &&
-        peaks_decode(record, &peaks))
-        touch_history(estimator, key, (KeyLevel)level)->peaks = peaks;
+    if (level < 0 || level >= KEY_LEVELS || strlen(key) >= sizeof(HistoryKey) || !parts[0] ||
+        !peaks_decode(parts[0], &peaks) ||
+        (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 1, 1000, &share, NULL)))
+        return;
+
+    History *history = touch_history(estimator, key, (KeyLevel)level);
+    history->peaks = peaks;
+    history->used_share = (guint)share;
+}
+
+static const History *closest_history(Estimator *estimator, uid_t owner, const char *command)
+{
+    g_auto(CommandKeys) keys;
+    const History *history = NULL;
+
+    command_keys_of(command, &keys);
+    for (KeyLevel level = 0; !history && level < KEY_LEVELS; level++)
+        history =
+            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &keys, level));
+    return history;
 }
 
 gint64 estimator_predict(Estimator *estimator, uid_t owner, const char *command)
 {
-    g_auto(CommandKeys) keys;
+    const History *history = closest_history(estimator, owner, command);
 
-    command_keys_of(command, &keys);
-    for (KeyLevel level = 0; level < KEY_LEVELS; level++) {
-        const History *history =
-            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &keys, level));
-        if (history)
-            return history->peaks.request_mib;
-    }
-    return 0;
+    return history ? history->peaks.request_mib : 0;
+}
+
+guint estimator_used_share(Estimator *estimator, uid_t owner, const char *command)
+{
+    const History *history = closest_history(estimator, owner, command);
+
+    return history ? history->used_share : 0;
+}
+
+static void save_history(const Estimator *estimator, const History *history)
+{
+    if (!estimator->save)
+        return;
+
+    g_autofree char *peaks = peaks_encode(&history->peaks);
+    g_autofree char *with_share =
+        history->used_share ? g_strdup_printf("%s/%u", peaks, history->used_share) : NULL;
+    estimator->save(history->key.text, with_share ?: peaks, estimator->data);
 }
 
 void estimator_observe(Estimator *estimator, uid_t owner, const char *command, gint64 peak_mib)
@@ -143,9 +174,27 @@ void estimator_observe(Estimator *estimator, uid_t owner, const char *command, g
     for (KeyLevel level = 0; level < KEY_LEVELS; level++) {
         History *history =
             touch_history(estimator, history_key(estimator, owner, &keys, level), level);
-        if (peaks_add(&history->peaks, peak_mib) && estimator->save) {
-            g_autofree char *record = peaks_encode(&history->peaks);
-            estimator->save(history->key.text, record, estimator->data);
+        if (peaks_add(&history->peaks, peak_mib))
+            save_history(estimator, history);
+    }
+}
+
+void estimator_observe_share(Estimator *estimator, uid_t owner, const char *command, guint share)
+{
+    g_auto(CommandKeys) keys;
+
+    command_keys_of(command, &keys);
+    for (KeyLevel level = 0; level < KEY_LEVELS; level++) {
+        History *history =
+            g_hash_table_lookup(estimator->histories, history_key(estimator, owner, &keys, level));
+        if (!history)
+            continue;
+
+        /* A moving average, in which the latest run counts for a quarter. */
+        guint average = (3 * (history->used_share ?: share) + share + 2) / 4;
+        if (average != history->used_share) {
+            history->used_share = average;
+            save_history(estimator, history);
         }
     }
 }

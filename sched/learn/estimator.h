@@ -22,6 +22,11 @@ gint64 estimator_predict(Estimator *estimator, uid_t owner, const char *command)
 /* The true peak of a run that went to its end. */
 void estimator_observe(Estimator *estimator, uid_t owner, const char *command, gint64 peak_mib);
 
+/* The thousandths of its limit that a run used, on average over its time. 0 is not known. */
+guint estimator_used_share(Estimator *estimator, uid_t owner, const char *command);
+/* After estimator_observe(). */
+void estimator_observe_share(Estimator *estimator, uid_t owner, const char *command, guint share);
+
 /* The next size for a job that has outgrown `provisioned_mib` and uses `used_mib`. */
 gint64 estimator_grown(gint64 provisioned_mib, gint64 used_mib);
 

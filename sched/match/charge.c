@@ -1,7 +1,9 @@
-/* Alone in its file, so that tests/unit/sched_charge.c can link another in its place. */
-#include "sched/job.h"
+#include "sched/core/edit.h"
 
 gint64 job_charge_mib(const Job *job)
 {
-    return job_limit_mib(job);
+    gint64 limit = job_limit_mib(job);
+    gint64 charge = ad_int(job->ad, NOTE_CHARGE, limit);
+
+    return MIN(charge, limit);
 }

@@ -196,9 +196,9 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 void claim_give_up(Job *job)
 {
     static const char *const notes[] = {
-        NOTE_SLOT,       NOTE_PARENT_SLOT,        NOTE_WHOLE,    NOTE_STOPPING,   NOTE_PAUSED_AT,
-        NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING,  NOTE_UNPARKABLE, NOTE_YIELDING,
-        NOTE_NESTED,     NOTE_WAITING_US,         NOTE_WAITED_US};
+        NOTE_SLOT,       NOTE_PARENT_SLOT,        NOTE_WHOLE,     NOTE_STOPPING,   NOTE_PAUSED_AT,
+        NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING,   NOTE_UNPARKABLE, NOTE_YIELDING,
+        NOTE_NESTED,     NOTE_WAITING_US,         NOTE_WAITED_US, NOTE_CHARGE};
 
     if (job_flag(job, ATTR_Parked))
         job_unset(job, ATTR_Parked);
@@ -253,6 +253,7 @@ static void account(Job *job, gint64 sign)
     sched->machine->outer_count += claim->is_outer ? (guint)sign : 0;
     sched->machine->paused_count += claim->is_paused ? (guint)sign : 0;
     sched->machine->parked_count += claim->is_parked ? (guint)sign : 0;
+    sched->matcher->lent_mib += sign * claim->lent_mib;
     share_change(job->owner, (double)sign * claim->share);
     sched->matcher->is_due = true;
 }
@@ -293,8 +294,9 @@ static void attach(Job *job, const Claim *wanted)
 static bool claims_equal(const Claim *a, const Claim *b)
 {
     return strcmp(a->name, b->name) == 0 && a->is_paused == b->is_paused &&
-           a->is_outer == b->is_outer && a->is_active == b->is_active &&
-           a->is_suspended == b->is_suspended && memcmp(&a->held, &b->held, sizeof a->held) == 0;
+           a->lent_mib == b->lent_mib && a->is_outer == b->is_outer &&
+           a->is_active == b->is_active && a->is_suspended == b->is_suspended &&
+           memcmp(&a->held, &b->held, sizeof a->held) == 0;
 }
 
 void claim_reindex(Job *job)
@@ -309,6 +311,7 @@ void claim_reindex(Job *job)
             wanted.is_whole = job_flag(job, NOTE_WHOLE);
         }
         wanted.is_paused = job_int(job, NOTE_PAUSED_AT) > 0;
+        wanted.lent_mib = job_limit_mib(job) - job_charge_mib(job);
         wanted.is_suspended = job->state == JOB_SUSPENDED;
         wanted.is_active = job->state == JOB_RUNNING || wanted.is_suspended;
         bool is_here = wanted.slot || !ad_string(job->ad, NOTE_POOL_CUSTOM);

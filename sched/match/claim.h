@@ -8,6 +8,7 @@ struct Claim {
     Slot *slot; /* NULL if a reload took the slot away: the job then counts against the machine */
     Resources held; /* what it is charged */
     double share;   /* what it costs its owner */
+    gint64 lent_mib;
     bool is_whole;
     bool is_paused;
     bool is_parked; /* and so without a slot */

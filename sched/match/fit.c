@@ -5,6 +5,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
 #include "sched/core/user_config.h"
+#include "sched/match/lend.h"
 
 Resources slot_room(const Machine *machine, const Slot *slot, View view)
 {
@@ -92,6 +93,10 @@ Fit fit_judge(const Job *job, Slot *slot, View view, Resources *need)
     Resources wanted = fit_need(job, offer);
 
     sched->machine->judgements++;
+    if (view == VIEW_FREE && slot->partitionable && room.of[RESOURCE_CPUS] > 0 &&
+        wanted.of[RESOURCE_MEMORY] <= slot->total.of[RESOURCE_MEMORY])
+        wanted.of[RESOURCE_MEMORY] =
+            lend_start_mib(job, wanted.of[RESOURCE_MEMORY], room.of[RESOURCE_MEMORY]);
     if (need)
         *need = wanted;
     if (!resources_fit(&wanted, &room))

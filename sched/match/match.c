@@ -9,6 +9,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/group_queue.h"
+#include "sched/match/lend.h"
 #include "sched/match/limit.h"
 #include "sched/match/nested.h"
 #include "sched/match/parked.h"
@@ -106,6 +107,22 @@ void match_start(Job *job, Slot *slot, const Resources *need, bool whole)
     job_apply(job, EVENT_START, (Cause){.reason = detail});
 }
 
+static void start_on_offer(Job *job, const Offer *offer, bool whole)
+{
+    Resources given = offer->need;
+    gint64 charge_mib = offer->need.of[RESOURCE_MEMORY];
+
+    /* A job that lends from its start needs less than it is given. */
+    if (!whole)
+        given.of[RESOURCE_MEMORY] =
+            request_memory_mib(job, slot_view(job_sched(job)->machine, offer->slot, VIEW_FREE));
+    if (charge_mib < given.of[RESOURCE_MEMORY]) {
+        job_set_int(job, NOTE_CHARGE, charge_mib);
+        offer->slot->slack.of[RESOURCE_MEMORY] += given.of[RESOURCE_MEMORY] - charge_mib;
+    }
+    match_start(job, offer->slot, &given, whole);
+}
+
 static void match_again_next_second(Sched *sched)
 {
     sched->matcher->again_us = MIN(
@@ -159,7 +176,7 @@ static bool try_job(Pass *pass, Job *job)
     else if (pass->sched->hooks->refresh_request(job))
         pass->start_over = true;
     else
-        match_start(job, offer.slot, &offer.need, whole);
+        start_on_offer(job, &offer, whole);
     if (pass->someone_waits)
         reserve_find_openings(pass->sched->machine, pass->openings);
     return !offer.slot;
@@ -309,9 +326,12 @@ static bool try_groups(Sched *sched)
 void match_pass(Sched *sched)
 {
     sched->matcher->passes++;
+    lend_repay(sched);
     nested_take_turns(sched);
     /* Starting a job makes no room, so only a changed guess or a Rank calls for another pass. */
     sched->matcher->is_due = groups_review(sched) && try_groups(sched);
+    if (!sched->matcher->is_due)
+        lend_review(sched);
     if (groups_are_deferred(sched))
         match_again_next_second(sched);
     /* Only now, so that a job which takes over from its like costs the store nothing. */

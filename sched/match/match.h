@@ -12,7 +12,9 @@ struct Matcher {
     LimitTable *limits;
     GArray *firm; /* JobId of those with firm reservations */
     Host host;
-    gint64 parked_us; /* when a job was last parked or brought back */
+    gint64 parked_us;  /* when a job was last parked or brought back */
+    gint64 lent_mib;   /* the limits of jobs, less their charges */
+    bool lacks_memory; /* the last pass left a job waiting that lending may help */
     guint64 passes;
     bool is_due;     /* a pass, before the next commit */
     gint64 again_us; /* when the time alone calls for one */

@@ -10,6 +10,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/host.h"
+#include "sched/match/lend.h"
 #include "sched/match/match.h"
 #include "sched/match/reserve.h"
 
@@ -182,7 +183,9 @@ static void bring_back(Job *job, Slot *slot, gint64 memory_mib)
     claim_enter(job, slot);
     if (memory_mib > job_limit_mib(job))
         claim_resize(job, memory_mib, "grew");
-    if (job_int(job, NOTE_PAUSED_AT) <= job_limit_mib(job))
+    lend_charge(job, memory_mib ?: job_limit_mib(job));
+    lend_note_return(job);
+    if (job_int(job, NOTE_PAUSED_AT) <= job_charge_mib(job))
         job_unset(job, NOTE_PAUSED_AT);
     job_reindex(job);
 

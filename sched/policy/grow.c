@@ -3,6 +3,7 @@
 #include "sched/core/edit.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
+#include "sched/match/lend.h"
 #include "sched/match/parked.h"
 #include "sched/match/user_limits.h"
 #include "sched/policy/collision.h"
@@ -33,6 +34,7 @@ bool grow_in_place(Job *job, gint64 used_mib)
     if (granted < used_mib || granted < least_worth_giving(job, used_mib))
         return false;
     job_unset(job, NOTE_PAUSED_AT);
+    job_unset(job, NOTE_CHARGE);
     claim_resize(job, granted, "grew");
     return true;
 }
@@ -64,6 +66,7 @@ void grow_paused(Job *job)
     if (park_cause(job) || job_flag(job, NOTE_YIELDING))
         return;
     if (used <= ceiling_in_place(job)) {
+        lend_squeeze(job, least_worth_giving(job, used) - job_charge_mib(job));
         if (grow_in_place(job, used) || job->state != JOB_RUNNING)
             return;
         if (user_limits_stop_growth(job))
@@ -84,6 +87,8 @@ gint64 grow_return_mib(const Job *job, bool is_ample)
     gint64 used = job_int(job, NOTE_PAUSED_AT);
     gint64 wanted = given;
 
+    if (used <= given && job_charge_mib(job) < given)
+        return lend_need_mib(job, is_ample);
     if (request_action(job) != ON_EXCEEDED_GROW || job_flag(job, NOTE_WHOLE))
         return given;
     if (used > given)

@@ -128,7 +128,9 @@ static void settle_pause(Job *job)
 
     if (job_flag(job, NOTE_MEMORY_SUSPENDED) && (has_room || action == ON_EXCEEDED_GROW))
         job_apply(job, EVENT_CONTINUE, (Cause){.reason = "it may have more memory now"});
-    if (has_room) {
+    if (lender_is_paused(job)) {
+        lender_reclaim(job);
+    } else if (has_room) {
         job_unset(job, NOTE_PAUSED_AT);
         job_reindex(job);
     } else if (action == ON_EXCEEDED_GROW) {
@@ -172,6 +174,13 @@ void memory_run_paused(Job *job)
     gint64 limit = job_limit_mib(job);
     gint64 peak = run_peak_mib(job);
 
+    gint64 now_mib = kib_to_mib(job->run->usage.memory_kib);
+
+    if (job_is_active(job) && job_charge_mib(job) < limit && now_mib <= limit) {
+        job_set_int(job, NOTE_PAUSED_AT, MAX(now_mib, job_charge_mib(job) + 1));
+        job_reindex(job);
+        return;
+    }
     /* Well under the limit, the report has crossed with a raise that will resume the job. */
     if (!job_is_active(job) || peak < limit - limit / 16)
         return;

@@ -34,6 +34,11 @@ gint64 grow_return_mib(const Job *job, bool is_ample);
 /* The request to start again with, or 0 if the job's policy or the machine allows none. */
 gint64 grow_next_request(const Job *job);
 
+/* Whether it is paused at its charge, within its limit. */
+bool lender_is_paused(const Job *job);
+/* Raises its charge, or leaves it paused while room is made. */
+void lender_reclaim(Job *job);
+
 /* EBUSY, with nothing changed, if that cannot be done in place. */
 int resize_to_request(Job *job, GError **error);
 /* How that is done on this machine. */

@@ -1,4 +1,5 @@
 #include "sched/policy/request.h"
+#include "sched/match/lend.h"
 
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
@@ -121,6 +122,7 @@ void request_learn(Job *job)
 {
     const Sched *sched = job_sched(job);
     gint64 peak_kib = job->run->usage.peak_memory_kib;
+    guint share = lend_used_share(job);
 
     if (!sched->config->learn || peak_kib < 0)
         return;
@@ -130,4 +132,6 @@ void request_learn(Job *job)
 
     g_autofree char *command = job_kind_key(job->ad);
     estimator_observe(sched->estimator, job->owner->uid, command, MAX(kib_to_mib(peak_kib), 1));
+    if (share > 0 && !placement_of(job)->is_remote)
+        estimator_observe_share(sched->estimator, job->owner->uid, command, share);
 }

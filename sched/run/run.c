@@ -11,6 +11,7 @@
 #include "sched/core/signals.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
+#include "sched/match/lend.h"
 #include "sched/match/match.h"
 #include "sched/match/parked.h"
 #include "sched/store/store.h"
@@ -63,9 +64,12 @@ static Limits wanted_limits(const Job *job)
 {
     OnExceeded action = request_action(job);
     bool keeps_work = action == ON_EXCEEDED_GROW || action == ON_EXCEEDED_SUSPEND;
+    gint64 charge = job_charge_mib(job);
+    gint64 pause_mib =
+        charge < job_limit_mib(job) ? CLAMP(charge - LEND_OVERRUN_MIB, 1, G_MAXINT32) : 0;
 
     return (Limits){job_limit_mib(job), keeps_work ? AT_LIMIT_PAUSE : AT_LIMIT_KILL,
-                    .disk_kib = job_int(job, ATTR_DiskProvisioned)};
+                    (gint32)pause_mib, job_int(job, ATTR_DiskProvisioned)};
 }
 
 char **run_environment(const Job *job)
@@ -223,7 +227,7 @@ static void steer(Job *job)
         executor->ops->set_suspended(executor, run->id, suspended);
     }
     if (limits.memory_mib != run->limits.memory_mib || limits.at_limit != run->limits.at_limit ||
-        limits.disk_kib != run->limits.disk_kib) {
+        limits.pause_mib != run->limits.pause_mib || limits.disk_kib != run->limits.disk_kib) {
         run->limits = limits;
         if (executor->ops->set_limits)
             executor->ops->set_limits(executor, run->id, &limits);
