@@ -44,15 +44,17 @@ static int translate(const Batch *batch, const char *line, GString *out, GError 
         return refuse_with_cure(error, EINVAL, "to start no more of its jobs: hold idle",
                                 "only the whole queue and slots are drained");
     end = at;
-    for (guint place = 1; !condition && *at; place++) {
+    for (guint place = 1; *at; place++) {
         g_autofree char *word = NULL;
         JobState state;
 
         if ((result = shell_word_next(&at, &word, error)) < 0)
             return result;
-        if (strcmp(word, "where") == 0)
+        if (strcmp(word, "where") == 0) {
             condition = at;
-        else if (job_state_parse(word, &state))
+            break;
+        }
+        if (job_state_parse(word, &state))
             g_string_append_printf(states, "State == \"%s\" || ", job_state_name(state));
         else if (states->len == 0 && (g_ascii_strcasecmp(verb, "set") == 0
                                           ? strchr(word, '=') != NULL
