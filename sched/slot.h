@@ -29,3 +29,9 @@ int slot_attribute_unlink(Sched *sched, uid_t user, const char *slot, const char
 
 /* What is written to a slot's `ctl` or `state`: a verb, or the state wanted. */
 int slot_order(Sched *sched, uid_t user, const char *slot, const char *line, GError **error);
+
+/* What running and parked jobs have lent of their requests. */
+gint64 queue_lent_mib(const Sched *sched);
+/* How to have a waiting job started by lending, in a sentence or two; NULL if that would not help.
+ */
+char *queue_lending_advice(Sched *sched);

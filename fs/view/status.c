@@ -78,6 +78,7 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
 {
     const Tree *tree = call->tree;
     Claimed claimed = sum_claimed(call->sched);
+    g_autofree char *lending_advice = queue_lending_advice(call->sched);
 
     print_text(out, "version", JOBFS_VERSION);
     print_number(out, "pid", getpid());
@@ -95,6 +96,9 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_number(out, "cpus_claimed", claimed.cpus);
     print_number(out, "memory_mib", machine_size(call->sched, SIZE_MEMORY));
     print_number(out, "memory_claimed_mib", claimed.charged_mib);
+    print_number(out, "memory_lent_mib", queue_lent_mib(call->sched));
+    if (lending_advice)
+        print_text(out, "lending_advice", lending_advice);
     print_number(out, "gpus", count_gpus(sched_config(call->sched)));
     print_number(out, "gpus_claimed", claimed.gpus);
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)

@@ -9,6 +9,7 @@
 #include "sched/policy/after.h"
 #include "sched/why/analysis.h"
 #include "sched/why/clauses.h"
+#include "sched/why/lending.h"
 #include "sched/why/parking.h"
 #include "sched/why/say.h"
 
@@ -282,6 +283,7 @@ void idle_explain(const Job *job, GString *out)
     clauses_explain(job, analysis.view, out);
     if (!is_never)
         say_place(job, &analysis, out);
+    lending_explain_idle(job, &analysis, out);
     say_culprit(job, out);
     idle_say_obstacles(job, NULL, out);
 }

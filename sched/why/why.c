@@ -17,6 +17,7 @@
 #include "sched/why/figures.h"
 #include "sched/why/held.h"
 #include "sched/why/idle.h"
+#include "sched/why/lending.h"
 #include "sched/why/limited.h"
 #include "sched/why/parking.h"
 #include "sched/why/process.h"
@@ -67,7 +68,7 @@ void why_explain_running(const Job *job, GString *out)
         return;
     say(out, "running on %s%s, with %" N " MiB of memory.", job_slot(job),
         job->claim->is_whole ? " and every other slot" : "", job_limit_mib(job));
-    if (parking_explain_pause(job, out))
+    if (parking_explain_pause(job, out) || lending_explain(job, out))
         return;
     if (user_limits_stop_growth(job)) {
         say(out,

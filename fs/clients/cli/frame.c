@@ -152,6 +152,19 @@ static void print_memory(const Frame *frame)
     print_line(frame, line->str);
 }
 
+/* False if there is none. */
+static bool print_lending_advice(const Frame *frame)
+{
+    g_autofree char *advice = NULL;
+
+    if (client_read_status(frame->tree, "lending_advice", &advice, NULL) < 0)
+        return false;
+
+    g_autofree char *line = g_strconcat("More jobs could run: ", advice, NULL);
+    print_line(frame, line);
+    return true;
+}
+
 /* Blank on a machine without any. */
 static void print_gpus(const Frame *frame)
 {
@@ -329,6 +342,8 @@ int frame_print(const char *tree, TerminalSize size, GString *out, GError **erro
     g_string_append_printf(title, " in %s", tree);
     print_line(&frame, title->str);
     print_memory(&frame);
+    if (print_lending_advice(&frame) && frame.size.rows > 0)
+        frame.size.rows--;
     print_gpus(&frame);
     print_rows(&frame);
     return 0;
