@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2016 # the jobs expand what is in single quotes
 # Batch scripts and Slurm's commands, where there is no real answer to compare with: the tree's own
 # ways in, what jobfs does better, and what needs Slurm's accounting database or minutes of time.
-. tests/lib.sh
+. tests/shared-lib.sh
 PATH=$BUILD/slurm:$PATH
 
 # assert_accounted JOB TEXT
@@ -158,4 +158,26 @@ test_our_engine_does_not_take_them_for_slurm() {
     configure <<<'pool = { engine = "slurm"; };'
     assert_fails env PATH="$BUILD/slurm:$BUILD" jobfs mount "$Q" --state "$STATE" -c "$SCRATCH/jobfs.conf"
     assert_has "$SCRATCH/output" 'no sbatch in PATH'
+}
+
+test_ordinary_users() {
+    mount_shared
+    cp -a "$BUILD/jobfs" "$BUILD/slurm" "$SCRATCH"
+    local setup="export JOBFS=$Q PATH=$SCRATCH/slurm:\$PATH"
+    as 61001 "$setup; printf '#!/bin/sh\n#SBATCH -o %%u\nsrun id -u' | sbatch -W; sbatch -H --wrap true; srun id -u >>61001"
+    assert_reads 61001/61001 $'61001\n61001'
+    assert_fails as 61002 "$setup; scancel 2"
+    assert_has "$SCRATCH/output" 'Access/permission denied'
+    assert_eq "$(as 61002 "$setup; sacct -n; squeue -h -o '%i %u'")" '2 61001'
+}
+
+test_orders_reach_all_of_a_large_array() {
+    mount_tree
+    sbatch -b tomorrow -a 1-120 --wrap true
+    scontrol hold 1
+    assert_eq "$(squeue -h -o '%i %r')" '1_[1-120] JobHeldUser'
+    scontrol release 1
+    assert_eq "$(squeue -h -o '%i %r')" '1_[1-120] BeginTime'
+    scancel 1
+    assert_eq "$(status_of removed)" 120
 }

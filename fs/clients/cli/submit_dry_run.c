@@ -148,7 +148,7 @@ SubmitSetup submit_setup_here(const SubmitHeader *header, guint32 cluster, Origi
     *files = user_files_new(origin->context);
 
     SubmitSetup setup = submit_header_setup(header, origin, cluster, *files);
-    setup.user = g_get_user_name();
+    setup.user = g_getenv("USER") ?: "";
     return setup;
 }
 

@@ -7,6 +7,8 @@
 
 /* How long squeue and scontrol still show a job that has ended: Slurm's MinJobAge. */
 #define SLURM_JOB_AGE_S 300
+/* So many jobs get an order one by one, which tells of refusals. The rest share a few writes. */
+#define ORDERED_SINGLY_MAX 50
 #define CANCELLED_BY "cancelled by "
 
 typedef enum {

@@ -57,6 +57,8 @@ static int cancel(const Cancelling *cancelling, const char *id, GError **error)
 {
     g_autoptr(GPtrArray) jobs = ads_new();
     g_autofree char *order = order_for(cancelling, id);
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    guint count = 0;
     bool is_signal = g_str_has_prefix(order, "signal");
     int result = slurm_find(cancelling->tree, id, false, jobs, error);
 
@@ -69,6 +71,10 @@ static int cancel(const Cancelling *cancelling, const char *id, GError **error)
         if (!(cancelling->states & 1U << slurm_state(job)) ||
             !slurm_job_fits(job, cancelling->options))
             continue;
+        if (count++ >= ORDERED_SINGLY_MAX) {
+            g_ptr_array_add(rest, jobs->pdata[i]);
+            continue;
+        }
         /* A job that has ended meanwhile, or is yet to start, needs nothing. */
         if (queued_write(cancelling->tree, job, "ctl", order, &problem) < 0 &&
             problem->code != EBUSY && problem->code != ENOENT && (id || problem->code != EACCES))
@@ -76,6 +82,8 @@ static int cancel(const Cancelling *cancelling, const char *id, GError **error)
                 complain(cancelling, id ?: job_id_text(queued_id(job)).text,
                          problem->code == EACCES ? "Access/permission denied" : problem->message);
     }
+    g_ptr_array_sort(rest, queued_compare_ids);
+    jobs_order_all(cancelling->tree, is_signal ? order : "remove", rest);
     return result;
 }
 

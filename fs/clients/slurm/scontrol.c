@@ -238,6 +238,8 @@ static int give_order(const Control *control, const char *command, GError **erro
 {
     g_autofree char *ids = g_strjoinv(",", control->words);
     g_autoptr(GPtrArray) jobs = ads_new();
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    const char *verb_of_rest = NULL;
     bool requeues = is_word(command, "requeue");
     int result = find_named(control, g_ascii_strncasecmp(ids, "jobid=", 6) == 0 ? ids + 6 : ids,
                             requeues, jobs, error);
@@ -248,8 +250,14 @@ static int give_order(const Control *control, const char *command, GError **erro
         if (requeues && !ad_bool(jobs->pdata[i], ATTR_SlurmRequeue, true))
             return refuse(error, EBUSY, "Requested operation is presently disabled for job %s",
                           ids);
-        result = verb ? queued_write(control->tree, jobs->pdata[i], "ctl", verb, error) : 0;
+        if (verb && i >= ORDERED_SINGLY_MAX && !requeues) {
+            verb_of_rest = verb;
+            g_ptr_array_add(rest, jobs->pdata[i]);
+        } else if (verb) {
+            result = queued_write(control->tree, jobs->pdata[i], "ctl", verb, error);
+        }
     }
+    jobs_order_all(control->tree, verb_of_rest, rest);
     return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include "conf/arguments.h"
 #include "conf/attributes.h"
+#include "exec/pool/engine_path.h"
 #include "fs/clients/cli/attach.h"
 #include "fs/clients/slurm/jobs.h"
 #include "fs/clients/slurm/node.h"
@@ -98,7 +99,7 @@ static void complete_environment(const Options *options, const SlurmRequest *req
     g_autofree char *name = job_name(options);
     g_autofree char *directory = g_get_current_dir();
     g_auto(GStrv) all = slurm_job_environment(g_new0(char *, 1), options, request, name,
-                                              g_get_user_name(), directory);
+                                              query_my_name(), directory);
 
     for (char **each = all; *each; each++) {
         g_auto(GStrv) parts = g_strsplit(*each, "=", 2);
@@ -106,11 +107,27 @@ static void complete_environment(const Options *options, const SlurmRequest *req
     }
 }
 
+/* Only the real one can reach the other nodes of a real Slurm's job. */
+static void defer_to_real(char **argv)
+{
+    const char *cluster = g_getenv("SLURM_CLUSTER_NAME");
+
+    if (!cluster || strcmp(cluster, SLURM_CLUSTER_NAME) == 0 || !g_getenv("SLURM_TASKS_PER_NODE") ||
+        !engine_path_has("sbatch") || !engine_path_has("srun"))
+        return;
+    g_setenv("PATH", engine_path(), TRUE);
+    execvp("srun", argv);
+}
+
 static int srun(char **argv, GError **error)
 {
     g_auto(Options) options = options_new(table);
     bool is_in_job = g_getenv("SLURM_JOB_ID");
     SlurmRequest request;
+
+    if (is_in_job)
+        defer_to_real(argv);
+
     int result = options_parse(&options, (const char *const *)argv + 1, true, error);
 
     if (result == 0)

@@ -10,7 +10,7 @@
 #include "conf/signals.h"
 #include "conf/slurm/values.h"
 #include "fs/clients/cli/client.h"
-#include "fs/clients/slurm/command.h"
+#include "fs/clients/slurm/jobs.h"
 
 #define CPU_POLL_US 20000
 #define STEP_TASKS_MAX 4096
@@ -104,7 +104,7 @@ static int open_stream(Step *step, const char *option, guint rank, int *fd, GErr
                         number,
                         rank,
                         g_getenv("SLURM_JOB_NAME") ?: "",
-                        g_get_user_name()};
+                        query_my_name()};
     g_autofree char *path = slurm_file_name(strcmp(pattern, "none") ? pattern : "/dev/null", &with);
     bool reads = strcmp(option, "input") == 0;
     int writing = O_WRONLY | O_CREAT | O_APPEND | (g_ascii_tolower(*mode) == 'a' ? 0 : O_TRUNC);
