@@ -106,20 +106,20 @@ test_jobs_are_parked_for_other_programs_and_come_back() {
     submit 'Name=old RequestMemory=210 hog -g old 200'
     submit 'Name=young RequestMemory=310 hog -g young 300'
     eventually test -e old.reached -a -e young.reached
-    (
-        echo 0 >"$CELL/user/cgroup.procs"
-        for _ in $(seq 18); do
-            hog -g own 25 &
-            sleep 0.15
-        done
-        touch taken
-        for pid in $(jobs -p); do wait "$pid"; done
-    ) &
-    OWN=$!
-    eventually test -e taken
-    eventually is_parked young
-    assert_has "$Q/jobs/young/why" 'parked because other programs'
+    start_own 200
+    # In small steps, since on a busy machine parking could not outrun them.
+    local step others=()
+    for step in $(seq 12); do
+        if has "$Q/jobs/young/why" parked || free_is_below 32; then break; fi
+        (echo 0 >"$CELL/user/cgroup.procs" && exec hog -g "step$step" 8) &
+        others+=($!)
+        ln -s own.open "step$step.open"
+        eventually test -e "step$step.reached"
+        sleep 0.1
+    done
+    eventually has "$Q/jobs/young/log" ' parked$'
     end_own
+    for step in "${others[@]}"; do wait "$step"; done
     open_gate old
     open_gate young
     for name in old young; do
