@@ -1,4 +1,4 @@
-# `make bench` times jobfs beside its peers. docs/performance.md explains ONLY, SIZE, ROUNDS and PEERS.
+# `make bench` times jobfs beside its peers. Its options are in docs/development/benchmarks.md.
 
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/programs/*.c))
 

@@ -40,8 +40,7 @@ install: all man
 	@for page in $(MANUAL_FILES); do \
 		$(call install_filled,$$page,share/man/man$${page##*.}/$$(basename $$page)) || exit; done
 	@install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/jobfs" README.md LICENSE
-	@install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/jobfs/docs" docs/*.*
-	@cp -r examples "$(INSTALL_ROOT)/share/doc/jobfs/"
+	@cp -r docs examples "$(INSTALL_ROOT)/share/doc/jobfs/"
 	@install -d "$(INSTALL_ROOT)/share/doc/jobfs/examples/pool/scripts"
 	@cp -r $(POOL_SCRIPTS) "$(INSTALL_ROOT)/share/doc/jobfs/examples/pool/scripts"
 	@chmod -R u=rwX,go=rX "$(INSTALL_ROOT)/share/doc/jobfs"

@@ -74,7 +74,7 @@ test_the_manual_refers_only_to_what_is_installed() {
     assert_reads pages "$(basename -a usr/share/man/man*/* | sort)"
     assert_lacks text '\bmake (check|bench|test|fuzz)'
 
-    for page in "$doc"/{,docs/}*.md; do
+    for page in "$doc"/{,docs/,docs/development/}*.md; do
         while read -r path; do
             [ -e "${page%/*}/$path" ] || fail "$page links to $path"
         done < <(grep -oE '\]\([a-zA-Z./_-]+[#)]' "$page" | sed 's/^..//; s/.$//')
