@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Parking a job with criu, against writing as many bytes to the same disk.
-. "$ROOT/tests/park-lib.sh"
+cd "$ROOT" && . tests/park-lib.sh
+cd "$SCRATCH" || return
 
 mib=$(scaled 1024)
 [ -z "${CRIU_FOLDER:-}" ] || PATH=$CRIU_FOLDER:$PATH

@@ -301,8 +301,10 @@ bool files_are_those_recorded(KeeperRun *run)
     size_t size = 0;
     char *recorded = image_read(run, JOB_FILES, &recorded_size);
     char *list = make_list(run, list_job, &size);
-    bool are_same = list && (recorded || park_fail(run, 0, "its image is damaged"));
+    bool are_same = list && recorded;
 
+    if (!recorded)
+        park_fail(run, 0, "its image is damaged");
     for (size_t at = 1; are_same && at < size; at += strlen(list + at) + 1)
         if (!memmem(recorded, recorded_size, list + at - 1, strlen(list + at) + 2))
             are_same = park_fail(run, 0, "%s is not a file that it was using", path_of(list + at));
