@@ -150,7 +150,7 @@ static void add_script(Sbatch *batch, const GString *script, GPtrArray *argument
         batch->environment = g_environ_setenv(batch->environment, name, part, TRUE);
     }
     batch->environment = g_environ_setenv(batch->environment, LAUNCH_VARIABLE, LAUNCH, TRUE);
-    strv_add_many(arguments, "--norc", "-c", "eval \"$" LAUNCH_VARIABLE "\"",
+    strv_add_many(arguments, "--norc", "-c", "eval \"$JOBFS_LAUNCH\"",
                   script_path(batch) ?: "sbatch");
     for (guint i = 1; i < operands->len; i++) {
         strv_add(arguments, operands->pdata[i]);

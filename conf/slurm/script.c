@@ -104,7 +104,7 @@ static int split_directive(const char *at, GPtrArray *words, GError **error)
             if (at[1] && at[1] != '\n')
                 g_string_append_c(word, *++at);
         } else if (quote ? *at == quote : *at == '"' || *at == '\'') {
-            quote = quote ? '\0' : *at;
+            quote = (char)(quote ? '\0' : *at);
         } else {
             g_string_append_c(word, *at);
         }

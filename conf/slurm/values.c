@@ -44,7 +44,7 @@ bool slurm_time_parse(const char *text, gint64 *seconds)
     if (!g_regex_match_simple("^((\\d{1,9}-)?\\d{1,9}(:\\d{1,9}){0,2}|\\d{1,9}-)\\z", text,
                               G_REGEX_RAW, 0))
         return false;
-    for (guint i = 0; i < count; i++)
+    for (guint i = 0; i < count && unit + i < units + G_N_ELEMENTS(units); i++)
         *seconds += g_ascii_strtoll(parts[i], NULL, 10) * unit[i];
     *seconds = (*seconds + 59) / 60 * 60;
     return true;

@@ -349,7 +349,7 @@ int step_run(const Options *options, const SlurmRequest *request, GError **error
     gint64 job_cpus = variable("SLURM_CPUS_ON_NODE", 1);
     /* A step within a step would wait for its own parent's CPUs. */
     bool shares = option_get(options, "overlap") || g_getenv("SLURM_STEP_ID");
-    g_autofree pid_t *pids = NULL;
+    pid_t pids[STEP_TASKS_MAX] = {0};
     g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_autoptr(GArray) relays = g_array_new(FALSE, FALSE, sizeof(Relay));
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -362,7 +362,7 @@ int step_run(const Options *options, const SlurmRequest *request, GError **error
                       "Unable to create step for job %s: More %s requested than permitted",
                       g_getenv("SLURM_JOB_ID"), request->nodes > 1 ? "nodes" : "processors");
     prctl(PR_SET_NAME, STEP_PROGRAM);
-    step.pids = pids = g_new0(pid_t, step.count);
+    step.pids = pids;
     step.number = take_turn(shares ? 0 : request->cpus, job_cpus);
 
     g_auto(GStrv) environment = step.environment = step_environment(&step, request);
