@@ -60,7 +60,8 @@ START_TEST(four_that_each_need_most_of_the_machine_all_finish)
         sim_submit(sim, ANN, "+FirstMiB=50 +PeakMiB=1536 +Seconds=100");
     run_out(sim);
     ck_assert_int_eq(assert_all_completed(sim), _i ? 1 : 2);
-    ck_assert_int_le(sim->totals.parkings, 3);
+    /* One comes back into lent memory, and is parked a second time. */
+    ck_assert_int_le(sim->totals.parkings, 4);
 }
 END_TEST
 
