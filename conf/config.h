@@ -76,6 +76,7 @@ typedef enum {
 typedef struct {
     PoolEngine engine;
     MemoryOption memory_option;
+    bool adopt;
     gint64 max_jobs;        /* 1000 of each owner are with the engine at once */
     gint64 batch_jobs;      /* 200 in one submission */
     gint64 poll_interval_s; /* 5 */

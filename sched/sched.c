@@ -117,6 +117,7 @@ static const Placement in_pool = {
     .steer = pool_steer,
     .machines = pool_machines,
     .check_order = pool_check_order,
+    .check_edit = pool_check_edit,
     .largest_slot_mib = pool_largest_mib,
     .largest_machine_mib = pool_largest_mib,
     .largest_machine_name = "The pool's largest machine",

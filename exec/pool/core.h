@@ -10,6 +10,7 @@
 
 typedef struct OwnerWorker OwnerWorker;
 typedef struct OwnerSession OwnerSession;
+typedef struct Foreigners Foreigners;
 
 /* All that is needed to submit a run. Immutable, so a worker may read it. */
 typedef struct {
@@ -101,6 +102,8 @@ struct Pool {
     GPtrArray *batches;
     guint largest_batch; /* 0, or the engine's own limit */
 
+    Foreigners *foreigners;
+
     GPtrArray *machines;
     OwnerWorker *poll;
     guint poll_timer;
@@ -149,6 +152,7 @@ void owner_session_wake(OwnerSession *session);
 void owner_session_hurry(OwnerSession *session);
 void owner_session_back_off(OwnerSession *session, Backoff *backoff, const GError *error);
 void owner_session_work_done(OwnerSession *session, Backoff *backoff, const GError *error);
+void engine_status_clear(EngineStatus *status);
 PoolRun *pool_run_new(OwnerSession *session, RunId id);
 void pool_run_end(PoolRun *run, Outcome outcome);
 Outcome outcome_unknown(EndCause cause, const char *message);
@@ -157,6 +161,15 @@ void owner_session_submit(OwnerSession *session);
 /* Each of these starts a worker if it has work to do, and says whether it did. */
 bool owner_session_give_orders(OwnerSession *session);
 bool owner_session_query(OwnerSession *session);
+
+/* foreign.c: the jobs that the daemon's owner submitted without jobfs. */
+Foreigners *foreigners_new(Pool *pool);
+void foreigners_free(Foreigners *foreigners);
+void foreigners_wake(Foreigners *foreigners);
+/* Ignored if that is not the run of a foreign job. */
+void foreigners_order(Foreigners *foreigners, RunId id, const char *verb, gint64 number);
+/* Why they cannot be listed just now, or NULL. */
+const char *foreigners_problem(const Foreigners *foreigners);
 
 /* machine_poll.c: the pool's machines. */
 void machine_poll_start(Pool *pool);

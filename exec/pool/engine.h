@@ -45,6 +45,7 @@ typedef struct {
 } EngineJob;
 
 #define TOKEN_PREFIX "jobfs-"
+#define TOKEN_PATTERN TOKEN_PREFIX "\\d+\\.\\d+-[0-9a-f]{16}"
 
 /* One submission. A job is known by the token and its index in `jobs`, before it has an id. */
 typedef struct {
@@ -103,6 +104,24 @@ typedef enum {
     ENGINE_ORDER_COUNT,
 } EngineOrder;
 
+/* A job of the owner's that was submitted without jobfs. */
+typedef struct {
+    /* As of one of ours, but `id` comes from the engine. One that is stopped for memory and can
+     * still be started again is ENGINE_HELD; with `lingers` if only a release would revive it. */
+    EngineStatus status;
+    Ad *ad; /* literals under our names: QDate, Cmd, Iwd, RequestMemory and the like */
+} ForeignJob;
+
+/* Adds one, which the array owns. Takes over `id`. */
+ForeignJob *foreign_job_add(GPtrArray *jobs, char *id);
+
+typedef struct {
+    const char *verb; /* hold, release, evict, remove, suspend, continue, signal or memory */
+    gint64 number;    /* the signal, or MiB */
+    bool is_running;  /* these two as last listed */
+    bool lingers;
+} ForeignOrder;
+
 typedef struct Engine {
     const char *title;   /* "Slurm", for sentences */
     const char *program; /* one of its commands: the mount is refused if that is not in PATH */
@@ -157,6 +176,14 @@ typedef struct Engine {
      *   State: "Unclaimed", "Claimed" (nothing is free) or "Drained" (down, or takes no jobs)
      * Any others are shown too, and a job's Requirements sees them all. */
     int (*machines)(EngineCall *call, GPtrArray *ads, GError **error);
+
+    /* Adds the foreign jobs in the engine's queue, and what its history knows of those of
+     * `followed` that have left. With `measures`, it may spend a command on their usage. */
+    int (*list_foreign)(EngineCall *call, const char *const *followed, bool measures,
+                        GPtrArray *jobs, GError **error);
+    /* EINVAL if the engine denies it; after any other failure it is repeated. */
+    int (*order_foreign)(EngineCall *call, const ForeignOrder *order, const char *const *ids,
+                         GError **error);
 } Engine;
 
 extern const Engine slurm_engine;

@@ -1,5 +1,6 @@
 /* The pool executor's life, and its table of operations. */
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "conf/text.h"
 #include "exec/pool/core.h"
@@ -32,6 +33,8 @@ const char *pool_problem(const Pool *pool, uid_t owner, bool is_with_engine)
 {
     const OwnerSession *session = g_hash_table_lookup(pool->sessions, GUINT_TO_POINTER(owner));
 
+    if (is_with_engine && owner == geteuid() && foreigners_problem(pool->foreigners))
+        return foreigners_problem(pool->foreigners);
     if (!session || is_with_engine)
         return session ? session->asking.problem : NULL;
 
@@ -57,7 +60,7 @@ static gboolean has_problem(gpointer uid G_GNUC_UNUSED, gpointer session,
 void pool_print_status(const Pool *pool, GString *out)
 {
     const OwnerSession *troubled = g_hash_table_find(pool->sessions, has_problem, NULL);
-    const char *problem = troubled ? owner_session_problem(troubled) : pool->poll_problem;
+    const char *problem = troubled ? owner_session_problem(troubled) : foreigners_problem(pool->foreigners) ?: pool->poll_problem;
 
     g_string_append_printf(out,
                            "pool_engine %s\npool_machines %u\npool_jobs %u\npool_max_jobs %d\n"
@@ -95,6 +98,7 @@ int pool_configure(Executor *executor, const Config *config, GError **error G_GN
     g_clear_pointer(&pool->config.attributes, ad_unref);
     pool->config = config->pool;
     pool->largest_batch = 0;
+    foreigners_wake(pool->foreigners);
     pool->interval_us = config->pool.poll_interval_s * G_USEC_PER_SEC;
     ad_ref(pool->config.attributes);
     return 0;
@@ -102,6 +106,7 @@ int pool_configure(Executor *executor, const Config *config, GError **error G_GN
 
 void pool_free(Pool *pool)
 {
+    foreigners_free(pool->foreigners);
     owner_worker_abandon(pool->poll);
     g_clear_handle_id(&pool->poll_timer, g_source_remove);
     g_hash_table_unref(pool->runs);
@@ -160,6 +165,7 @@ static Pool *create(const Engine *engine, const Config *config, const char *dire
                                   "is set up to",
                                   engine->title),
     };
+    pool->foreigners = foreigners_new(pool);
     pool_configure(&pool->base, config, NULL);
     for (guint i = 0; i < batches->len; i++)
         pool_restore(pool, batches->pdata[i]);

@@ -8,7 +8,8 @@
 
 /* Marks a job as the pool's, and names its +Attributes, with commas between. */
 #define NOTE_POOL_CUSTOM ".PoolCustom"
-#define NOTE_POOL_NAME ".PoolName" /* what the engine is to call it */
+#define NOTE_POOL_FOREIGN ".PoolForeign" /* it was submitted without jobfs */
+#define NOTE_POOL_NAME ".PoolName"       /* what the engine is to call it */
 
 typedef struct Pool Pool;
 typedef struct Engine Engine;
@@ -31,6 +32,16 @@ typedef struct {
     gint64 started_us;
 } RunPlace;
 
+/* News of a job that was submitted without jobfs. */
+typedef struct {
+    RunPlace place;
+    const Ad *ad;           /* what it runs and asks for; NULL if the engine has forgotten it */
+    const Outcome *outcome; /* its usage counts in any case */
+    bool has_ended;
+    bool lingers;        /* it is held, but the engine counts it as finished */
+    const char *refusal; /* the engine's, of the last order */
+} ForeignReport;
+
 typedef struct {
     ExecListener runs; /* `exceeded` never comes */
     /* When it changes, and once after `adopt`. PLACE_RUNNING comes before any usage or exit. */
@@ -38,6 +49,8 @@ typedef struct {
     void (*machines_changed)(void *data);
     /* Whether a job is kept from the engine until the machines change. */
     bool (*awaits_machines)(void *data);
+    /* When one changes or appears, and after orders for it; never while an order is to come. */
+    void (*found)(void *data, const ForeignReport *report);
 } PoolListener;
 
 typedef struct {
@@ -90,3 +103,7 @@ int pool_describe(const Pool *pool, const Ad *ad, GString *out, GError **error);
 void pool_withdraw(Pool *pool, RunId id);
 /* Lifts a PLACE_HELD. The next `placed` tells whether that worked. */
 void pool_release(Pool *pool, RunId id);
+
+/* Follows a foreign job. `orders` has a line for each since its last report, such as `hold` or
+ * `memory 2048`; those that were given before are not repeated. */
+void pool_follow(Pool *pool, RunId id, const char *engine_id, const char *orders);

@@ -19,13 +19,16 @@ typedef struct {
     bool is_of_spool;
 } Query;
 
-static void status_free(gpointer data)
+void engine_status_clear(EngineStatus *status)
 {
-    EngineStatus *status = data;
-
     g_free(status->id);
     g_free(status->reason);
     g_free(status->machine);
+}
+
+static void status_free(gpointer status)
+{
+    engine_status_clear(status);
     g_free(status);
 }
 

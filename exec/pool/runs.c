@@ -14,6 +14,8 @@ static void pool_start(Executor *executor, const Launch *launch)
     g_autoptr(GError) error = NULL;
     JobSpec *spec;
 
+    if (ad_bool(launch->ad, NOTE_POOL_FOREIGN, false))
+        return;
     job_spec_new(pool, launch, &spec, &error);
 
     PoolRun *run = pool_run_new(owner_session_get(pool, spec->identity), launch->run);
@@ -95,6 +97,8 @@ static void pool_signal(Executor *executor, RunId id, int signal)
     const Pool *pool = (Pool *)executor;
     PoolRun *run = find(executor, id);
 
+    if (!run)
+        foreigners_order(pool->foreigners, id, "signal", signal);
     if (run && pool->engine->can_signal && run->has_started) {
         g_array_append_val(run->signals, signal);
         owner_session_wake(run->session);

@@ -115,7 +115,8 @@ static void settle_job(Job *job, bool at_start)
         return;
     job_cancel_wake(job);
     batch_settle(job);
-    (job_is_dag(job) ? apply_dag_policies : apply_policies)(job, at_start);
+    if (!job_is_foreign(job))
+        (job_is_dag(job) ? apply_dag_policies : apply_policies)(job, at_start);
     /* A step changed it, so it comes round again. */
     if (job->unsettled)
         return;

@@ -100,6 +100,10 @@
 #define NOTE_POOL_HELD ".PoolHeld"         /* the hold is the engine's */
 #define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
 #define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* to be submitted afresh, unless it has started */
+/* Of a foreign job: one that was submitted to the pool without jobfs. */
+#define NOTE_POOL_ORDERS ".PoolOrders"       /* lines, since the engine's last report */
+#define NOTE_POOL_SUSPENDED ".PoolSuspended" /* the engine has been told so */
+#define NOTE_POOL_DENIAL ".PoolDenial"       /* the engine's answer to the last of those */
 /* NOTE_SLOT starts with this while the job waits in the engine's queue. */
 #define POOL_WAITING_MARK '@'
 /* While it is held because the engine would not take it: NOTE_POOL_REQUEST as it was then. */

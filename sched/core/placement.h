@@ -13,11 +13,12 @@ struct Placement {
     void (*queue)(Job *job, bool may_start_here);
     /* Starts, or hands over, as many jobs as may go. */
     void (*pass)(Sched *sched);
-    /* These four may be NULL. */
+    /* These five may be NULL. */
     bool (*needs_sync)(const Sched *sched);      /* for the coming commit */
     void (*steer)(Job *job);                     /* a run's further orders, after a commit */
     GHashTable *(*machines)(const Sched *sched); /* name to Ad: in slots/, in place of our own */
     int (*check_order)(const Job *job, JobEvent event, GError **error);
+    int (*check_edit)(const Job *job, const char *name, GError **error);
 
     gint64 (*largest_slot_mib)(const Job *job);
     gint64 (*largest_machine_mib)(const Job *job);
@@ -45,6 +46,12 @@ static inline const Placement *placement_of(const Job *job)
 
     return placements[placements[1] && (job->claim ? !ad_string(job->ad, NOTE_POOL_CUSTOM)
                                                    : pool_runs_here(job->ad))];
+}
+
+/* It was submitted to the pool without jobfs, so no policy of ours may act on it. */
+static inline bool job_is_foreign(const Job *job)
+{
+    return job_sched(job)->pool && ad_bool(job->ad, NOTE_POOL_FOREIGN, false);
 }
 
 /* HTCondor sets a job's variables, and acts on its schedule, itself. */

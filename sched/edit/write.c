@@ -8,6 +8,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/quota.h"
 #include "sched/core/state.h"
 #include "sched/core/value.h"
@@ -219,6 +220,8 @@ int write_expr(uid_t user, Job *job, const char *name, Expr *expr, GError **erro
         row ? check_built_in(job, &attribute, expr, error) : write_check_custom(name, expr, error);
     if (result == 0)
         result = rights_check(user, job, name, expr, error);
+    if (result == 0 && placement_of(job)->check_edit)
+        result = placement_of(job)->check_edit(job, name, error);
     if (result == 0)
         result = check_size(job, name, text, error);
     if (result == 0 && expr)

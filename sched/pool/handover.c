@@ -182,6 +182,10 @@ void pool_queue(Job *job, bool may_start)
 {
     if (!job->claim && ad_string(job->ad, NOTE_POOL_CUSTOM))
         forget_engine(job);
+    if (job_is_foreign(job)) {
+        foreign_settle(job);
+        return;
+    }
     if (ad_string(job->ad, NOTE_POOL_REFUSED))
         settle_refused(job);
 
@@ -199,6 +203,8 @@ int pool_check_order(const Job *job, JobEvent event, GError **error)
 {
     PoolFacts facts = pool_facts_of(job);
 
+    if (job_is_foreign(job) && foreign_check_order(job, event, error) < 0)
+        return -EBUSY;
     if (job->state != JOB_RUNNING || job_is_dag(job) ||
         (event == EVENT_SUSPEND ? facts.can_suspend : event != EVENT_SIGNAL || facts.can_signal))
         return 0;

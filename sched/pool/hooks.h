@@ -19,6 +19,7 @@ bool pool_needs_sync(const Sched *sched);
 void pool_steer(Job *job);
 GHashTable *pool_machines(const Sched *sched);
 int pool_check_order(const Job *job, JobEvent event, GError **error);
+int pool_check_edit(const Job *job, const char *name, GError **error);
 gint64 pool_largest_mib(const Job *job);
 int pool_refuse_resize(Job *job, gint64 memory_mib, GError **error);
 Ad *pool_claim_ad(const Job *job);

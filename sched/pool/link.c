@@ -13,6 +13,8 @@ void pool_steer(Job *job)
     Pool *pool = job_sched(job)->pool->pool;
     bool is_releasing = job_flag(job, NOTE_POOL_RELEASE);
 
+    if (job_is_foreign(job))
+        foreign_steer(job);
     if (job_flag(job, NOTE_POOL_WITHDRAW))
         pool_withdraw(pool, job->run->id);
     if (is_releasing && !job->run->is_releasing)
@@ -43,6 +45,7 @@ void pool_open(Sched *sched, Pool *pool, const ExecListener *started)
     sched->pool->started = started;
     sched->pool->machines =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ad_unref);
+    sched->pool->foreign = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     pending_init(sched->pool);
     pool_take_machines(sched);
     pool_listen(pool, &pool_listener, sched);
@@ -58,5 +61,6 @@ void pool_close(Sched *sched)
     g_hash_table_unref(link->pending);
     g_hash_table_unref(link->hopeless);
     g_hash_table_unref(link->machines);
+    g_hash_table_unref(link->foreign);
     g_free(link);
 }

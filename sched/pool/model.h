@@ -28,6 +28,7 @@ struct PoolLink {
     GHashTable *pending;         /* Owner to a GSequence of those not yet handed over */
     GHashTable *places;          /* JobId to its place in one */
     GHashTable *hopeless;        /* JobId: those kept back because no machine fits them */
+    GHashTable *foreign;         /* an engine's id to the JobId of a foreign job */
     GHashTable *machines;        /* a slot's name to its Ad */
     gint64 most[NEED_COUNT];     /* that any machine has; G_MAXINT64 if that is not known */
 };
@@ -66,3 +67,11 @@ void pool_hold_refused(Job *job, const char *reason);
 
 /* reports.c */
 extern const PoolListener pool_listener;
+void pool_take_place(Job *job, const RunPlace *place);
+
+/* foreign.c */
+void foreign_hear(void *sched, const ForeignReport *report);
+/* Turns what a person has done to it into orders for the engine. */
+void foreign_settle(Job *job);
+void foreign_steer(const Job *job);
+int foreign_check_order(const Job *job, JobEvent event, GError **error);

@@ -81,7 +81,8 @@ static gint64 count_handed_over(const Owner *owner)
 
     g_hash_table_iter_init(&claims, owner->sched->machine->claims);
     while (g_hash_table_iter_next(&claims, NULL, &holder))
-        count += ((Job *)holder)->owner == owner && !((Job *)holder)->claim->slot;
+        count += ((Job *)holder)->owner == owner && !((Job *)holder)->claim->slot &&
+                 !job_is_foreign(holder);
     return count;
 }
 

@@ -81,12 +81,8 @@ static void set_or_unset(Job *job, const char *name, const char *text)
         job_unset(job, name);
 }
 
-static void on_placed(void *data, RunId id, const RunPlace *place)
+void pool_take_place(Job *job, const RunPlace *place)
 {
-    Job *job = job_of_run(data, id);
-
-    if (!job)
-        return;
     if (place->id && !job_expr(job, ATTR_EngineJobId)) {
         g_autofree char *detail =
             g_strdup_printf("as job %s of %s", place->id, pool_facts_of(job).title);
@@ -100,7 +96,15 @@ static void on_placed(void *data, RunId id, const RunPlace *place)
         move(job, place);
     /* Its time limits were not judged while it was unheard of. */
     job_unsettle(job);
-    transaction_flush_soon(data);
+    transaction_flush_soon(job_sched(job));
+}
+
+static void on_placed(void *data, RunId id, const RunPlace *place)
+{
+    Job *job = job_of_run(data, id);
+
+    if (job)
+        pool_take_place(job, place);
 }
 
 static void on_usage(void *data, RunId id, const Usage *usage)
@@ -187,5 +191,8 @@ static bool awaits_machines(void *data)
     return g_hash_table_size(((Sched *)data)->pool->hopeless) > 0;
 }
 
-const PoolListener pool_listener = {
-    {.usage = on_usage, .ended = on_ended}, on_placed, on_machines_changed, awaits_machines};
+const PoolListener pool_listener = {{.usage = on_usage, .ended = on_ended},
+                                    on_placed,
+                                    on_machines_changed,
+                                    awaits_machines,
+                                    foreign_hear};

@@ -1,5 +1,6 @@
 /* The part of `why` that is about the pool. */
 #include "sched/policy/after.h"
+#include "sched/policy/memory.h"
 #include "sched/pool/model.h"
 #include "sched/why/idle.h"
 #include "sched/why/say.h"
@@ -176,6 +177,11 @@ void pool_explain_idle(const Job *job, GString *out)
     say(out, "It asks for RequestCpus = %" N ", RequestMemory = %" N " MiB.",
         pool_need(job, NEED_CPUS), pool_need(job, NEED_MEMORY));
     say_culprit(job, out);
+    if (job_is_foreign(job) && job_int(job, ATTR_MemoryUsage) > pool_need(job, NEED_MEMORY)) {
+        say(out, "It has already used %" N " MiB, which may be why no machine takes it.",
+            job_int(job, ATTR_MemoryUsage));
+        say_command(out, "To give it more:", memory_cure(job));
+    }
     if (wait == NEVER_FITS)
         pool_say_obstacles(job, NULL, out);
 }
@@ -240,8 +246,9 @@ void pool_explain_running(const Job *job, GString *out)
     if (job_expr(job, ATTR_CurrentMemoryUsage))
         say(out, "It used %" N " MiB when last measured, and its peak is %" N " MiB.",
             job_int(job, ATTR_CurrentMemoryUsage), job_int(job, ATTR_MemoryUsage));
-    say(out, "%s cannot grow a job in place. If it stops this one for memory, %s.", title,
-        past_limit[request_action(job)]);
+    if (!job_is_foreign(job))
+        say(out, "%s cannot grow a job in place. If it stops this one for memory, %s.", title,
+            past_limit[request_action(job)]);
 }
 
 void pool_explain_engine(const Job *job, GString *out)
@@ -253,6 +260,10 @@ void pool_explain_engine(const Job *job, GString *out)
         say(out, "A change to what it asks of %s releases it too.", title);
     if (id)
         say(out, "In %s it %s job %s (EngineJobId).", title, job->claim ? "is" : "was", id);
+    if (job_is_foreign(job))
+        say(out, "It was submitted without jobfs, which follows it and passes on what you ask.");
+    if (job_expr(job, NOTE_POOL_DENIAL))
+        say(out, "%s denied the last order, %s.", title, ad_string(job->ad, NOTE_POOL_DENIAL));
     if (job->claim && problem_of(job))
         say(out, "There is trouble with %s, so this may be out of date; jobfs keeps trying: %s",
             title, problem_of(job));

@@ -138,4 +138,6 @@ const Engine htcondor_engine = {
     .read_spool = htcondor_read_spool,
     .order = order,
     .machines = machines,
+    .list_foreign = htcondor_list_foreign,
+    .order_foreign = htcondor_order_foreign,
 };

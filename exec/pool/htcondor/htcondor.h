@@ -65,5 +65,11 @@ char *htcondor_complaint_path(const char *spool, guint index);
 int htcondor_run(EngineCall *call, const char *directory, const char *const *argv, char **output,
                  GError **error);
 
+/* foreign.c */
+int htcondor_list_foreign(EngineCall *call, const char *const *followed, bool measures,
+                          GPtrArray *jobs, GError **error);
+int htcondor_order_foreign(EngineCall *call, const ForeignOrder *order, const char *const *ids,
+                           GError **error);
+
 /* slots.c */
 Ad *htcondor_slot_as_machine(const Ad *slot);

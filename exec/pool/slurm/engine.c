@@ -160,4 +160,6 @@ const Engine slurm_engine = {
     .read_spool = read_spool,
     .order = order,
     .machines = machines,
+    .list_foreign = slurm_list_foreign,
+    .order_foreign = slurm_order_foreign,
 };

@@ -18,8 +18,8 @@ int slurm_check_transfer(const Ad *ad, GError **error);
 void slurm_append_transfer(const EngineJob *job, GString *out);
 
 /* queue.c. One line of squeue, whose strings point into it. */
-#define SLURM_QUEUE_FORMAT                                                                         \
-    "Name:0|,JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,NodeList:0|,Reason:0"
+#define SLURM_ROW_FORMAT "JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,NodeList:0|,Reason:0"
+#define SLURM_QUEUE_FORMAT "Name:0|," SLURM_ROW_FORMAT
 
 typedef struct {
     const char *name;
@@ -58,3 +58,16 @@ int slurm_run(EngineCall *call, const char *const *argv, char **output, GError *
 
 /* submit.c */
 int slurm_submit(EngineCall *call, const EngineBatch *batch, char **ids, GError **error);
+
+/* foreign.c. A line of squeue has these, each before a unit separator, and then a SlurmRow. */
+#define SLURM_FOREIGN_FORMAT                                                                       \
+    "JobID:0\037,Name:0\037,Command:0\037,WorkDir:0\037,STDOUT:0\037,STDERR:0\037,tres-alloc:"     \
+    "0\037,"                                                                                       \
+    "Partition:0\037,Account:0\037,SubmitTime:0\037,EndTime:0\037,"
+
+/* NULL if the line is not of a foreign job. Changes the line. */
+ForeignJob *slurm_parse_foreign(char *line, GPtrArray *jobs);
+int slurm_list_foreign(EngineCall *call, const char *const *followed, bool measures,
+                       GPtrArray *jobs, GError **error);
+int slurm_order_foreign(EngineCall *call, const ForeignOrder *order, const char *const *ids,
+                        GError **error);

@@ -18,7 +18,8 @@ static int find_largest_slot(Change *change, GError **error)
     int result = tree_slots(change->tree, slots, error);
 
     for (guint i = 0; i < slots->len; i++) {
-        double mib = queued_number(slots->pdata[i], ATTR_TotalSlotMemory, 0);
+        double mib = queued_number(slots->pdata[i], ATTR_TotalSlotMemory,
+                                   queued_number(slots->pdata[i], ATTR_TotalMemory, 0));
         change->largest_slot_mib = MAX(change->largest_slot_mib, mib);
     }
     return result;

@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# Jobs that were submitted without jobfs. Each test sees the others' too, and touches only its own.
+# shellcheck disable=SC2016 # text for other shells and for condor_submit
+# shellcheck source=tests/pool-lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../pool-lib.sh"
+
+# Only the jobs of this test may be removed at its end.
+mount_adopting() {
+    mount_pool "adopt = true; ${1:-}"
+    at_exit leave_others_alone
+}
+
+leave_others_alone() {
+    echo "remove where Iwd == \"$WORK\"" >"$Q/ctl"
+    jobfs unmount "$Q"
+    rm -rf "$STATE"
+}
+
+# submit_bare MIB COMMAND [waits]: prints the name that it will have in the tree
+submit_bare() {
+    local script id
+    script=$(mktemp "$WORK/script.XXXX")
+    printf '#!/bin/sh\nPATH=%s\n%s\n' "$PATH" "$2" >"$script"
+    chmod +x "$script"
+    if [ "$POOL_ENGINE" = slurm ]; then
+        id=$(sbatch --parsable --job-name 'a|b' --mem="$1" --output=out.%j ${3:+--hold} "$script")
+    else
+        id=$(printf '%s\n' "executable = $script" "request_memory = $1" 'output = out.$(Cluster)' \
+            'should_transfer_files = NO' "hold = $([ -n "${3:-}" ] && echo true || echo false)" queue |
+            condor_submit -terse | cut -d' ' -f1)
+    fi
+    eventually test -d "$Q/jobs/$POOL_ENGINE-$id"
+    echo "$POOL_ENGINE-$id"
+}
+
+# engine_says JOB state|memory
+engine_says() {
+    case $POOL_ENGINE:$2 in
+    slurm:state) squeue --noheader --states=all --jobs "${1#*-}" --format %T ;;
+    slurm:memory) squeue --noheader --states=all --noconvert --jobs "${1#*-}" --format %m | tr -d M ;;
+    htcondor:state) condor_q "${1#*-}" -af JobStatus | sed 's/1/PENDING/; s/2/RUNNING/; s/5/PENDING/' ;;
+    htcondor:memory) condor_q "${1#*-}" -af RequestMemory ;;
+    esac
+}
+
+engine_has() { [ "$(engine_says "$1" "$2")" = "$3" ]; }
+
+test_a_job_is_followed_to_its_end_and_across_a_restart() {
+    mount_adopting
+    local job
+    job=$(submit_bare 100 'echo x >>runs; echo hello; hog -g go 40; exit 3')
+    await "$job" running
+    assert_reads "$Q/jobs/$job/RequestMemory" 100
+    assert_has "$Q/jobs/$job/why" 'submitted without jobfs'
+    assert_refused EBUSY "$Q/jobs/$job/RequestCpus" 2
+    [ "$POOL_ENGINE" != slurm ] || eventually has "$Q/jobs/$job/MemoryUsage" '^4[0-9]$'
+    crash_daemon
+    mount_tree
+    open_gate go
+    assert_ends "$job" failed
+    assert_reads "$Q/jobs/$job/ExitCode" 3
+    assert_has "$Q/jobs/$job/stdout" '^hello'
+    assert_refused EBUSY "$Q/jobs/$job/ctl" rerun
+    assert_reads runs x
+    assert_eq "$(grep -lxF "${job#*-}" "$Q"/jobs/*/EngineJobId | wc -l)" 1
+}
+
+test_verbs_reach_the_engine() {
+    mount_adopting
+    local job
+    job=$(submit_bare 50 'gate never' waits)
+    await "$job" held
+    put "$Q/jobs/$job/RequestMemory" 70
+    put "$Q/jobs/$job/ctl" release
+    await "$job" running
+    assert_eq "$(engine_says "$job" memory)" 70
+    put "$Q/jobs/$job/ctl" hold
+    eventually engine_has "$job" state PENDING
+    assert_reads "$Q/jobs/$job/state" held
+    put "$Q/jobs/$job/ctl" remove
+    eventually engine_lacks "${job#*-}"
+    assert_ends "$job" removed
+}
+
+test_no_policy_touches_it() {
+    configure <<<"policy = { system_periodic_remove = \"true\"; };
+        pool = { engine = \"$POOL_ENGINE\"; poll_interval = 1; adopt = true; };"
+    mount_tree
+    at_exit leave_others_alone
+    local job
+    job=$(submit_bare 50 'gate go')
+    await "$job" running
+    open_gate go
+    assert_ends "$job" completed
+}
+
+test_one_write_gets_a_stuck_job_running() {
+    local job
+    if [ "$POOL_ENGINE" = slurm ]; then
+        # What Slurm's cgroups would call the first run's end.
+        count_calls squeue "$(command -v squeue) \"\$@\" | sed '/${WORK//\//\\/}/s/|FAILED|/|OUT_OF_MEMORY|/'; exit"
+        mount_adopting
+        job=$(submit_bare 50 'gate go; [ "$SLURM_MEM_PER_NODE" -ge 300 ]')
+        open_gate go
+    else
+        mount_adopting
+        job=$(submit_bare 50 'hog -g go 150')
+    fi
+    await "$job" held
+    assert_reads "$Q/jobs/$job/HoldReasonCode" 34
+    open_gate go
+    "$BUILD/compat/set_memory" 300 "$(cat "$Q/jobs/$job/ClusterId")" >/dev/null 2>warnings
+    assert_reads warnings ''
+    assert_ends "$job" completed
+}
+
+test_a_denied_order_is_taken_back() {
+    local tool=condor_release job
+    [ "$POOL_ENGINE" != slurm ] || tool=scontrol
+    count_calls "$tool" 'case $1 in release | -constraint) echo Access/permission denied >&2; exit 1 ;; esac'
+    mount_adopting
+    job=$(submit_bare 50 true waits)
+    await "$job" held
+    put "$Q/jobs/$job/ctl" release
+    eventually has "$Q/jobs/$job/why" 'denied the last order, release: .*permission denied'
+    assert_reads "$Q/jobs/$job/state" held
+}
