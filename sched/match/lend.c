@@ -165,6 +165,16 @@ gint64 lend_need_mib(const Job *job, bool is_ample)
 
 gint64 lend_unused_mib(const Job *job)
 {
+    gint64 used = ad_int(job->ad, ATTR_CurrentMemoryUsage, job_limit_mib(job));
+
+    if (!job_is_active(job) || job->claim->is_paused)
+        return 0;
+    return MAX(job->claim->held.of[RESOURCE_MEMORY] - with_margin(used), 0);
+}
+
+/* What it could lend besides what it has lent. */
+static gint64 lendable_mib(const Job *job)
+{
     if (!is_known(job) || job->claim->is_paused)
         return 0;
 
@@ -261,7 +271,7 @@ static void collect(const Sched *sched, const Slot *slot)
         if (!is_known(job) || !lends(job))
             continue;
 
-        gint64 mib = lend_unused_mib(job);
+        gint64 mib = lendable_mib(job);
         review_again(job);
         if (mib > 0 && allowed < 0)
             allowed = allowance_mib(sched);
@@ -340,7 +350,7 @@ void lend_note_usage(Job *job, gint64 memory_kib)
     }
     if (sched->matcher->lacks_memory && is_known(job) && lends(job)) {
         review_again(job);
-        sched->matcher->is_due |= lend_unused_mib(job) > 0;
+        sched->matcher->is_due |= lendable_mib(job) > 0;
     }
     if (job->claim->lent_mib > 0 && least_mib(job) > job_charge_mib(job) &&
         claim_spare_mib(job) > 0)

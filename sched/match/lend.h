@@ -23,7 +23,7 @@ void lend_charge(Job *job, gint64 mib);
 gint64 lend_start_mib(const Job *job, gint64 limit_mib, gint64 room_mib);
 /* The charge with which a lender that is paused or parked can go on, barely or for a good while. */
 gint64 lend_need_mib(const Job *job, bool is_ample);
-/* What a running job could lend besides what it has lent, if it were a lender. */
+/* What a running job is charged, and does not use at this moment. */
 gint64 lend_unused_mib(const Job *job);
 
 /* Before a pass: free memory goes back to the lenders that are expected to need it. */
