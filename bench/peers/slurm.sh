@@ -19,6 +19,13 @@ queued() { count pending; }
 
 stall() { scontrol update PartitionName="$(sinfo --noheader --format=%R | head -n 1)" State=DOWN; }
 
+# With an sbatch for each job, and time for a second or two between starts.
+task_one_by_one() {
+    # shellcheck disable=SC2317 # task_throughput calls it
+    add_many() { times_over "$1" add /bin/true; }
+    DEADLINE=$((DEADLINE + 3 * $1)) task_throughput "$1"
+}
+
 # An array is one record however many jobs it stands for.
 task_array() {
     stall

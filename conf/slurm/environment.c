@@ -93,7 +93,8 @@ char **slurm_job_environment(char **environment, const Options *options,
     const char *per_node =
         option_get(options, "ntasks-per-node") ?: option_get(options, "tasks-per-node");
     const char *export = option_get(options, "export");
-    bool has_tasks = per_node || option_get(options, "ntasks");
+    bool has_tasks =
+        per_node || option_get(options, "ntasks") || option_get(options, "ntasks-per-gpu");
     gint64 per_cpu = -1;
     gint64 per_gpu = -1;
 
@@ -110,6 +111,7 @@ char **slurm_job_environment(char **environment, const Options *options,
         {"SLURM_JOB_DEPENDENCY", option_get(options, "dependency")},
         {"SLURM_JOB_RESERVATION", option_get(options, "reservation")},
         {"SLURM_NTASKS_PER_NODE", per_node},
+        {"SLURM_NTASKS_PER_GPU", option_get(options, "ntasks-per-gpu")},
         {"SLURM_CPUS_PER_TASK", option_get(options, "cpus-per-task")},
         {"SLURM_CPUS_PER_GPU", option_get(options, "cpus-per-gpu")},
         {"SLURM_GPUS", option_get(options, "gpus")},

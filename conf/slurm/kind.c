@@ -23,7 +23,11 @@ static const struct {
     {IN_SCRIPT, "--target-jobs", "--target-jobs ['\"]*(\\w+):"},
     {IN_NAME, "nf-", "^nf-(.+?)(_\\(.*)?$"},
     {IN_NAME, "toil_job_", "^toil_job_\\d+_(.+)"},
-    {IN_NAME, "job", "^job[0-9a-f]{32}$()"}, /* batchtools, which says nothing */
+    {IN_NAME, "parsl.", "^parsl\\.(.+)\\.block-\\d+\\."}, /* the executor's label */
+    /* batchtools: the registry's folder, unless the job was given a name */
+    {IN_SCRIPT, "doJobCollection(",
+     "\\A(?s)(?=.*?[= ]job[0-9a-f]{32}\\s).*?doJobCollection\\(.(?:[^\"'\n]*/)?([^/\"'\n]+)/jobs/"},
+    {IN_NAME, "job", "^job[0-9a-f]{32}$()"},
 };
 
 static char *find_rule(const char *const *texts)

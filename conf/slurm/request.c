@@ -84,18 +84,26 @@ static int read_processors(const Options *options, SlurmRequest *request, GError
     gint64 tasks = share_of_node(request, request->tasks);
     gint64 gres, in_all, per_node, per_task;
     gint64 per_gpu = 0;
+    gint64 tasks_per_gpu = 0;
     gint64 least = 1;
     int result = read_gpus(options, "gres", &gres, error)
                      ?: read_gpus(options, "gpus", &in_all, error)
                      ?: read_gpus(options, "gpus-per-node", &per_node, error)
                      ?: read_gpus(options, "gpus-per-task", &per_task, error)
                      ?: option_count(options, "cpus-per-gpu", 1, &per_gpu, error)
+                     ?: option_count(options, "ntasks-per-gpu", 1, &tasks_per_gpu, error)
                      ?: option_count(options, "mincpus", 0, &least, error);
 
     if (result != 0)
         return result;
     request->gpus = MAX(MAX(gres, per_node), MAX(share_of_node(request, in_all), per_task * tasks));
+    if (tasks_per_gpu > 0 && option_get(options, "ntasks"))
+        request->gpus = MAX(request->gpus, (tasks + tasks_per_gpu - 1) / tasks_per_gpu);
     request->gpus = MIN(request->gpus, G_MAXINT16);
+    if (tasks_per_gpu > 0 && request->gpus > 0 && !option_get(options, "ntasks")) {
+        tasks = MIN(tasks_per_gpu * request->gpus, G_MAXINT32);
+        request->tasks = MIN(tasks * request->nodes, G_MAXINT32);
+    }
     request->cpus = request->cpus_per_task * (option_get(options, "overcommit") ? 1 : tasks);
     request->cpus = MIN(MAX(request->cpus, MAX(least, per_gpu * request->gpus)), G_MAXINT32);
     return 0;

@@ -182,6 +182,7 @@ static int show_config(void)
            "MaxArraySize            = %d\n"
            "MinJobAge               = %d sec\n"
            "SchedulerParameters     = max_script_size=%d\n"
+           "SchedulerTimeSlice      = 1 sec\n" /* Toil polls by it, and fails without it */
            "SelectType              = select/cons_tres\n"
            "SelectTypeParameters    = CR_CPU_MEMORY\n"
            "SLURM_VERSION           = " SLURM_VERSION "\n",
