@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/sock_diag.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 
 /* Rereading less than this fits in the room above any limit. */
 #define NOTABLE_READ_KIB (32 * MIB)
+#define PIPE_BYTES 65536
 
 typedef enum {
     USE_INPUT,
@@ -56,12 +58,17 @@ static void add_buffer(Walk *walk, const Inode *file, int fd)
 {
     int copy = (int)syscall(SYS_pidfd_getfd, walk->process, fd, 0);
     uint32_t memory[SK_MEMINFO_VARS] = {0};
+    struct pollfd waiting = {copy, POLLIN, 0};
     int unread = 0, domain = 0;
 
     if (copy < 0)
         return;
-    ioctl(copy, FIONREAD, &unread);
     getsockopt(copy, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+    /* FIONREAD needs a pipe's lock, which a splice() holds for as long as it waits. */
+    if (domain == AF_UNIX)
+        ioctl(copy, FIONREAD, &unread);
+    else if (!domain && poll(&waiting, 1, 0) > 0 && waiting.revents & POLLIN)
+        unread = PIPE_BYTES;
     getsockopt(copy, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory});
     close(copy);
 

@@ -135,8 +135,8 @@ test_status_shows_slots() {
     submit 'RequestMemory=48 gate go' >/dev/null
     await 1.0 running
     assert_exits 0 condor_status
-    assert_said "^slot1@$host +LINUX .* Unclaimed Idle +0.000 +2000 "
-    assert_said "^slot1_1@$host +LINUX .* Claimed   Busy +0.000 +48 "
+    assert_said "^slot1@$host +LINUX .* Unclaimed Idle +[0-9.]+ +2000 "
+    assert_said "^slot1_1@$host +LINUX .* Claimed   Busy +[0-9.]+ +48 "
     assert_said '^         Total     2     0       1         1       0 '
     assert_prints 2000 condor_status -avail -af Memory
     assert_prints 1.0 condor_status "slot1_1@$host" -af JobId

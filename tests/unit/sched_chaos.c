@@ -158,6 +158,15 @@ static void assert_same_picture(const char *before, const char *after, const cha
                  g_strrstr_len(before, (gssize)same + 3, "## "), before + same, after + same);
 }
 
+/* Advice on lending rests on the latest samples, which are not stored. */
+static char *lasting_picture(Simulation *sim)
+{
+    g_autoptr(GRegex) advice = g_regex_new("^Lending would .*\\n", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *picture = sim_picture(sim);
+
+    return g_regex_replace_literal(advice, picture, -1, 0, "", 0, NULL);
+}
+
 static void assert_changes_nothing(World *world, void (*action)(World *), const char *what)
 {
     Simulation *sim = world->sim;
@@ -171,9 +180,9 @@ static void assert_changes_nothing(World *world, void (*action)(World *), const 
         sim_settle(sim);
     } while (events != queue_last_event(sim->sched));
 
-    g_autofree char *before = sim_picture(sim);
+    g_autofree char *before = lasting_picture(sim);
     action(world);
-    g_autofree char *after = sim_picture(sim);
+    g_autofree char *after = lasting_picture(sim);
     assert_same_picture(before, after, what);
 }
 
