@@ -20,7 +20,8 @@ _jobfs_trees() {
     done </proc/self/mounts
 }
 
-_jobfs_jobs() { command ls -U -- "${JOBFS:-$(_jobfs_trees)}/jobs" 2>/dev/null; }
+# _jobfs_list FOLDER
+_jobfs_list() { command ls -U -- "${JOBFS:-$(_jobfs_trees)}/$1" 2>/dev/null; }
 
 # Offers what `compgen FLAG` does, as paths.
 _jobfs_paths() {
@@ -52,10 +53,10 @@ _jobfs_operand() {
     wait | diff | ls | why | log | ctl)
         if [[ $1 == ctl ]] && ((COMP_CWORD == 2)); then
             _jobfs_offer < <(printf '%s\n' submit hold release remove evict suspend continue park \
-                signal rerun set pause resume reload)
+                signal rerun set pause drain resume reload)
             return
         fi
-        _jobfs_offer < <(_jobfs_jobs && [[ $1 == wait || $1 == ctl ]] && echo all)
+        _jobfs_offer < <(_jobfs_list jobs && [[ $1 != diff ]] && _jobfs_list batches && echo all)
         ((${#COMPREPLY[@]} == 0)) || mapfile -t COMPREPLY < <(printf '%q\n' "${COMPREPLY[@]}")
         ;;
     report) _jobfs_offer < <(printf '%s\n' today yesterday 12h 7d 30d all) ;;

@@ -20,6 +20,10 @@ static const Take *find_take(const Job *job, Takes **takes)
 
 static char *describe(const Job *job, const Take *take)
 {
+    if (take->is_bound)
+        return g_strdup_printf(
+            "its time limit is %.10g s, but %s allows only %.10g s", take->amount,
+            strcmp(take->kind, "drain") == 0 ? "the drain" : take->kind, take->capacity);
     if (take->amount > take->capacity)
         return g_strdup_printf("the limit on %s is %.10g (%s), and it would take %.10g", take->name,
                                take->capacity, take->kind, take->amount);

@@ -36,3 +36,22 @@ test_log() {
     jobfs run -a Out=both -a Err=both sh -c 'echo one; echo two >&2'
     assert_eq "$(jobfs log -f 2>&1)" $'one\ntwo'
 }
+
+test_a_batch_or_cluster_is_a_selector() {
+    mount_tree
+    jobfs run -n other true
+    # shellcheck disable=SC2016 # the job expands it
+    cluster=$(jobfs run --array 1-12 -n sweep sh -c 'echo $JOBFS_TASK; [ $JOBFS_TASK != 3 -o -e mended ]')
+    assert_eq "$(jobfs log -f sweep)" "$(seq 12)"
+    assert_eq "$(jobfs log "$cluster")" "$(seq 12)"
+    assert_eq "$(jobfs ls sweep | grep -c "^$cluster\.") $(jobfs ls sweep | grep -c other)" '12 0'
+    assert_eq "$(jobfs why sweep | sed -n '1s/: it .*//p; $p')" "$cluster.2: failed"$'\n11 of 12 jobs completed.'
+    assert_eq "$(jobfs why 1)" "$(jobfs why other)"
+    assert_fails jobfs why 77
+    assert_fails jobfs ctl -b .. pause
+    assert_fails jobfs ctl -b nothing hold
+    touch mended
+    jobfs ctl -b sweep rerun failed
+    assert_eq "$(jobfs wait sweep)" '12 completed'
+    assert_eq "$(cat "$Q/jobs/$cluster".{1,2}/NumJobStarts)" $'1\n2'
+}

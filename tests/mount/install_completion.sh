@@ -36,6 +36,7 @@ test_jobs_and_trees() {
     mkdir "$Q"/jobs/{alpha,beta}
     submit true
     assert_offers '3.0 alpha beta' diff ''
+    assert_offers '--array --at --attribute' run --a
     assert_offers 'all alpha' wait beta al
     assert_offers "$Q" unmount "$SCRATCH/"
 }

@@ -225,3 +225,29 @@ int client_find_job(const char *tree, const char *job, char **folder, GError **e
     *folder = g_build_filename("jobs", job, NULL);
     return 0;
 }
+
+static char *folder_of_selector(const char *selector)
+{
+    if (strcmp(selector, "all") == 0)
+        return g_build_filename("by-owner", g_get_user_name(), NULL);
+    if (*selector == '@')
+        return g_build_filename("by-owner", selector + 1, NULL);
+    if (selector[strspn(selector, G_CSET_DIGITS)] == '\0')
+        return g_strconcat("where/ClusterId==", selector, NULL);
+    return g_build_filename("batches", selector, "jobs", NULL);
+}
+
+GPtrArray *client_list_selected(const char *tree, const char *selector)
+{
+    g_autofree char *job = NULL;
+    g_autoptr(GPtrArray) names = NULL;
+
+    if (!selector || !*selector || *selector == '.' || strchr(selector, '/') ||
+        client_find_job(tree, selector, &job, NULL) == 0)
+        return NULL;
+
+    g_autofree char *folder = folder_of_selector(selector);
+    if (client_list(tree, folder, &names, NULL) < 0 || names->len == 0)
+        return NULL;
+    return g_steal_pointer(&names);
+}

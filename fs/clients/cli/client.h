@@ -36,3 +36,6 @@ int client_refusal(const char *tree, const char *file, GError **error);
 
 /* "jobs/JOB", for an id or a name; NULL stands for `last`. ENOENT if there is no such job. */
 int client_find_job(const char *tree, const char *job, char **folder, GError **error);
+/* The names in jobs/ of a cluster, a batch, @USER or all. NULL for any other selector, and if there
+ * are none. */
+GPtrArray *client_list_selected(const char *tree, const char *selector);

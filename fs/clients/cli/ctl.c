@@ -1,4 +1,4 @@
-/* `jobfs ctl`: a line for the root's `ctl`. */
+/* `jobfs ctl`: a line for the `ctl` of the root or of a batch. */
 #include <string.h>
 
 #include "conf/refusal.h"
@@ -24,9 +24,14 @@ static char *line_of(char **words)
 static int ctl_main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *tree = NULL;
+    g_autofree char *tree = NULL, *batch = NULL;
+    const GOptionEntry entries[] = {
+        {"batch", 'b', 0, G_OPTION_ARG_FILENAME, &batch,
+         "Give it to this batch, as in: -b sweep rerun failed", "NAME"},
+        {0},
+    };
 
-    if (!command_parse_options(NULL, TRUE, &argc, &argv))
+    if (!command_parse_options(entries, TRUE, &argc, &argv))
         return EXIT_USAGE;
     if (argc < 2 || !*argv[1])
         return command_usage("ctl");
@@ -35,10 +40,14 @@ static int ctl_main(int argc, char **argv)
             refuse(&error, EINVAL, "an order is one line, but \"%.100s\" has more", argv[i]);
 
     g_autofree char *line = line_of(argv + 1);
-    if (error || client_find_tree(&tree, &error) < 0 || client_write(tree, "ctl", line, &error) < 0)
+    g_autofree char *file = batch ? g_strdup_printf("batches/%s/ctl", batch) : g_strdup("ctl");
+    if (batch && !error && (!*batch || *batch == '.' || strchr(batch, '/')))
+        refuse_with_cure(&error, ENOENT, "give its name as batches/ lists it",
+                         "there is no batch \"%s\"", batch);
+    if (error || client_find_tree(&tree, &error) < 0 || client_write(tree, file, line, &error) < 0)
         return command_fail(error);
     return 0;
 }
 
-COMMAND(ctl_main, "ctl", "VERB [SELECTOR...] [where EXPR]",
+COMMAND(ctl_main, "ctl", "[-b BATCH] VERB [SELECTOR...] [where EXPR]",
         "Gives an order, such as hold, release, remove, rerun or set ATTRIBUTE=VALUE.")

@@ -84,6 +84,23 @@ static int print_log(const char *folder, Copy *copies, guint count, const char *
     return result;
 }
 
+static int print_job(const char *tree, const char *selector, bool follows, bool wants_events,
+                     GError **error)
+{
+    Copy output[] = {{"stdout", STDOUT_FILENO, .fd = -1}, {"stderr", STDERR_FILENO, .fd = -1}};
+    Copy events = {"log", STDOUT_FILENO, .fd = -1};
+    g_autofree char *job = NULL;
+    int result = client_find_job(tree, selector, &job, error);
+
+    if (result < 0)
+        return result;
+
+    g_autofree char *folder = g_build_filename(tree, job, NULL);
+    g_autofree char *name = g_path_get_basename(job);
+    g_autofree char *wait = follows ? g_build_filename(tree, "wait", name, NULL) : NULL;
+    return print_log(folder, wants_events ? &events : output, wants_events ? 1 : 2, wait, error);
+}
+
 static int log_main(int argc, char **argv)
 {
     gboolean follows = FALSE, wants_events = FALSE;
@@ -93,25 +110,22 @@ static int log_main(int argc, char **argv)
         {"events", 'e', 0, G_OPTION_ARG_NONE, &wants_events, "Print its event log instead", NULL},
         {0},
     };
-    Copy output[] = {{"stdout", STDOUT_FILENO, .fd = -1}, {"stderr", STDERR_FILENO, .fd = -1}};
-    Copy events = {"log", STDOUT_FILENO, .fd = -1};
-    g_autofree char *tree = NULL, *job = NULL;
+    g_autofree char *tree = NULL;
     g_autoptr(GError) error = NULL;
 
     if (!command_parse_options(entries, FALSE, &argc, &argv))
         return EXIT_USAGE;
     if (argc > 2)
         return command_usage("log");
-    if (client_find_tree(&tree, &error) < 0 || client_find_job(tree, argv[1], &job, &error) < 0)
+    if (client_find_tree(&tree, &error) < 0)
         return command_fail(error);
 
-    g_autofree char *folder = g_build_filename(tree, job, NULL);
-    g_autofree char *name = g_path_get_basename(job);
-    g_autofree char *wait = follows ? g_build_filename(tree, "wait", name, NULL) : NULL;
-    if (print_log(folder, wants_events ? &events : output, wants_events ? 1 : 2, wait, &error) < 0)
-        return command_fail(error);
+    g_autoptr(GPtrArray) names = client_list_selected(tree, argv[1]);
+    for (guint i = 0; i < (names ? names->len : 1); i++)
+        if (print_job(tree, names ? names->pdata[i] : argv[1], follows, wants_events, &error) < 0)
+            return command_fail(error);
     return 0;
 }
 
-COMMAND(log_main, "log", "[-f] [-e] [JOB]",
+COMMAND(log_main, "log", "[-f] [-e] [SELECTOR]",
         "Prints a job's output and errors. The default is your last job.")

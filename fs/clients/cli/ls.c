@@ -8,7 +8,7 @@
 #include "fs/common/command.h"
 
 /* A row starts with ID NAME OWNER STATE. */
-static bool is_chosen(const char *row, char **choices)
+static bool is_chosen(const char *row, GHashTable *choices)
 {
     char id[32], name[256], owner[256] = "@", state[16];
 
@@ -16,15 +16,30 @@ static bool is_chosen(const char *row, char **choices)
         return false;
 
     g_autofree char *cluster = g_strndup(id, strcspn(id, "."));
-    const char *const words[] = {id, cluster, name, owner, state, NULL};
-    for (; *choices; choices++)
-        if (g_strv_contains(words, *choices))
+    const char *const words[] = {id, cluster, name, owner, state};
+    for (guint i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_hash_table_contains(choices, words[i]))
             return true;
     return false;
 }
 
+/* NULL without words. No column names a batch, so its jobs stand for it. */
+static GHashTable *read_choices(const char *tree, char **words)
+{
+    GHashTable *choices =
+        *words ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
+
+    for (; *words; words++) {
+        g_autoptr(GPtrArray) names = client_list_selected(tree, *words);
+        g_hash_table_add(choices, g_strdup(*words));
+        for (guint i = 0; names && i < names->len; i++)
+            g_hash_table_add(choices, g_steal_pointer(&names->pdata[i]));
+    }
+    return choices;
+}
+
 /* Adds the rows that it prints to `*count`. With choices, a table without any is left out. */
-static int print_table(const char *tree, const char *table, char **choices, guint *count,
+static int print_table(const char *tree, const char *table, GHashTable *choices, guint *count,
                        GError **error)
 {
     g_autofree char *path = g_build_filename(tree, table, NULL);
@@ -35,9 +50,9 @@ static int print_table(const char *tree, const char *table, char **choices, guin
     if (!file)
         return refuse_errno(error, "%s", path);
     for (bool is_first = true; getline(&row, &size, file) > 0; is_first = false) {
-        if (is_first && *choices) {
+        if (is_first && choices) {
             heading = g_strdup(row);
-        } else if (!*choices || is_chosen(row, choices)) {
+        } else if (!choices || is_chosen(row, choices)) {
             printf("%s%s%s", *count && (heading || is_first) ? "\n" : "", heading ?: "", row);
             g_clear_pointer(&heading, g_free);
             ++*count;
@@ -62,17 +77,21 @@ static int ls_main(int argc, char **argv)
 
     if (!command_parse_options(entries, FALSE, &argc, &argv))
         return EXIT_USAGE;
-    if (client_find_tree(&tree, &error) < 0 ||
-        print_table(tree, "queue", argv + 1, &count, &error) < 0 ||
-        ((all || argc > 1) && print_table(tree, "history", argv + 1, &count, &error) < 0))
+    if (client_find_tree(&tree, &error) < 0)
+        return command_fail(error);
+
+    g_autoptr(GHashTable) choices = read_choices(tree, argv + 1);
+    if (print_table(tree, "queue", choices, &count, &error) < 0 ||
+        ((all || argc > 1) && print_table(tree, "history", choices, &count, &error) < 0))
         return command_fail(error);
     if (count == 0)
-        refuse_with_cure(&error, ENOENT, "give ids, names, cluster numbers, @USER or states",
+        refuse_with_cure(&error, ENOENT,
+                         "give ids, names, cluster numbers, batches, @USER or states",
                          "there is no such job");
     else if (fflush(stdout) != 0)
         refuse_errno(&error, "cannot print the table");
     return error ? command_fail(error) : 0;
 }
 
-COMMAND(ls_main, "ls", "[-a] [JOB|@USER|STATE...]",
+COMMAND(ls_main, "ls", "[-a] [SELECTOR|STATE...]",
         "Lists the jobs that have not finished, or those that are named.")

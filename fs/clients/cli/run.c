@@ -200,5 +200,7 @@ static int run_main(int argc, char **argv)
     return 0;
 }
 
-COMMAND(run_main, "run", "[-w] [-m SIZE] [-c CPUS] [-n NAME] [-a ATTRIBUTE=VALUE] COMMAND...",
+COMMAND(run_main, "run",
+        "[-w] [-m SIZE] [-c CPUS] [-n NAME] [--array TASKS] [--at TIME] [-a ATTRIBUTE=VALUE] "
+        "COMMAND...",
         "Submits a command with exactly these arguments and this environment, and prints its id.")

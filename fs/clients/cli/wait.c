@@ -39,36 +39,20 @@ typedef struct {
     guint first_at_rest;
 } Wait;
 
-/* The folder that lists a selector's jobs, or NULL if it names one job. */
-static char *folder_of_selector(const char *tree, const char *selector)
-{
-    g_autofree char *job = g_build_filename(tree, "jobs", selector, NULL);
-
-    if (strcmp(selector, "all") == 0)
-        return g_build_filename("by-owner", g_get_user_name(), NULL);
-    if (*selector == '@')
-        return g_build_filename("by-owner", selector + 1, NULL);
-    if (selector[strspn(selector, G_CSET_DIGITS)] == '\0')
-        return g_strconcat("where/ClusterId==", selector, NULL);
-    return access(job, F_OK) == 0 ? NULL : g_build_filename("batches", selector, "jobs", NULL);
-}
-
 /* The selected jobs, by the names that folders list them under. */
 static GHashTable *selected_jobs(const Wait *wait)
 {
     GHashTable *jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (const char *const *selector = wait->selectors; *selector; selector++) {
-        g_autofree char *folder = folder_of_selector(wait->tree, *selector);
-        g_autoptr(GPtrArray) names = NULL;
-        if (!folder) {
+        g_autoptr(GPtrArray) names = client_list_selected(wait->tree, *selector);
+        if (!names) {
             g_autofree char *path = g_build_filename(wait->tree, "jobs", *selector, NULL);
             g_autofree char *target = g_file_read_link(path, NULL);
             g_hash_table_add(jobs, g_path_get_basename(target ? target : path));
-        } else if (client_list(wait->tree, folder, &names, NULL) == 0) {
-            for (guint i = 0; i < names->len; i++)
-                g_hash_table_add(jobs, g_steal_pointer(&names->pdata[i]));
         }
+        for (guint i = 0; names && i < names->len; i++)
+            g_hash_table_add(jobs, g_steal_pointer(&names->pdata[i]));
     }
     return jobs;
 }
