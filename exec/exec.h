@@ -153,6 +153,7 @@ typedef struct {
 typedef struct {
     bool has_ended;           /* though that may not be reported yet */
     gint64 hit_process_limit; /* its bound on processes, if that has refused one; else 0 */
+    bool has_old_keeper;      /* which knows neither parking nor `pause_mib` */
     gint64 parked_us;         /* the date since which it has been parked; else 0 */
     RunFindings findings;
 } RunStatus;

@@ -208,8 +208,6 @@ static inline bool park_is_due(const KeeperRun *run)
 }
 
 void park_take_order(KeeperRun *run, const Order *order);
-/* Until the job is back. */
-void park_defer(KeeperRun *run, const Order *order);
 /* Returns once the job is no longer parked: true if it has processes. */
 bool park_serve(KeeperRun *run);
 /* True if a restored job's main process has ended. */

@@ -52,9 +52,15 @@ static void obey(TransferChild *child, const Order *order)
         run_report(run)->limits = order->limits;
     } else if (order->kind == ORDER_DEADLINE) {
         run->deadline = *order;
-    } else if (order->kind == ORDER_SUSPEND || order->kind == ORDER_CONTINUE) {
-        run->suspended = order->kind == ORDER_SUSPEND;
-        kill(child->pid, run->suspended ? SIGSTOP : SIGCONT);
+    } else if (order->kind == ORDER_SUSPEND || order->kind == ORDER_CONTINUE ||
+               order->kind == ORDER_PARK) {
+        if (order->kind == ORDER_PARK)
+            park_take_order(run, order);
+        else
+            run->suspended = order->kind == ORDER_SUSPEND;
+        /* Only the job itself can be parked, so the transfer must end first. */
+        kill(child->pid,
+             run->suspended && run->park.request.order == PARK_RESUME ? SIGSTOP : SIGCONT);
     } else if (order->kind == ORDER_STOP || kills) {
         child->was_stopped |= !kills;
         if (child->signal == SIGTERM)

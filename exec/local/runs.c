@@ -96,6 +96,7 @@ RunStatus run_inspect(const Local *local, RunId id)
         return status;
     status.has_ended |= record.report.kind == REPORT_ENDED;
     status.parked_us = record.parked_us;
+    status.has_old_keeper = !record.can_park;
     if (record.report.kind == REPORT_ENDED ? record.pids.was_hit : pids_limit_was_hit(&record))
         status.hit_process_limit = record.pids.most;
     status.findings = record.findings;
@@ -347,6 +348,9 @@ void run_hear(void *user, const Report *report)
         end_now(run, *report);
     } else if (report->kind > REPORT_ENDED) {
         g_autofree char *message = g_strndup(report->message, sizeof report->message);
+        /* A daemon that has taken over a parked run hears no other report of its peak. */
+        if (report->kind == REPORT_PARKED && !run->is_stray)
+            executor->listener->usage(executor->listener_data, run->id, &report->outcome.usage);
         parking_tell(run, report->kind, message);
     } else if (!run->is_stray) {
         if (g_str_has_prefix(report->message, "RunWarning=") && executor->listener->warned) {

@@ -12,6 +12,7 @@
 #define STOP_PATIENCE_US (5000 * MS)
 #define STOP_STEP_MS 2
 #define TURN_STEP_MS 20
+#define NEGLIGIBLE_KIB (32 * MIB)
 
 static bool shares_namespaces(pid_t pid, pid_t model)
 {
@@ -60,6 +61,20 @@ static bool has_room(KeeperRun *run)
            park_fail(run, 0,
                      "it has %" PRId64 " MiB, and the state directory's disk can spare %" PRId64,
                      kib / MIB, MAX(0, room_kib) / MIB);
+}
+
+/* criu leaves files in a tmpfs where they are. A shutdown needs no memory back. */
+static bool would_free_memory(KeeperRun *run)
+{
+    int64_t all_kib = run->meter.usage.memory_kib;
+    int64_t left_kib = all_kib - family_census(&run->meter.family, &(Totals){0}).memory_kib;
+
+    return run->keeper->parks_for_shutdown || run->park.method == PARKED_IN_SWAP ||
+           left_kib <= MAX(all_kib / 2, NEGLIGIBLE_KIB) ||
+           park_fail(run, 0,
+                     "%" PRId64 " of its %" PRId64
+                     " MiB are files in memory, as in /dev/shm, which criu would not free",
+                     left_kib / MIB, all_kib / MIB);
 }
 
 static void check_thread(pid_t thread, void *are_stopped)
@@ -154,7 +169,8 @@ bool checkpoint_dump(KeeperRun *run)
 {
     if (run->plan->caller[0])
         return park_fail(run, 0, "it has the input and output of the command that waits for it");
-    if (!is_one_plain_tree(run) || !files_can_be_parked(run) || !has_room(run))
+    if (!is_one_plain_tree(run) || !files_can_be_parked(run) || !has_room(run) ||
+        !would_free_memory(run))
         return false;
 
     int folder = open(IMAGES_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

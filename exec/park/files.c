@@ -16,8 +16,9 @@
  * from the first blank. */
 typedef enum {
     SAME_CONTENTS = 'c',
-    SAME_COPY = 'o', /* as that, but it may have been put back */
-    SAME_FILE = 'f', /* a folder, or a log that the job only appends to */
+    SAME_COPY = 'o',      /* as that, but it may have been put back */
+    SAME_FILE = 'f',      /* a folder, or a log that the job only appends to */
+    SAME_OR_LONGER = 'l', /* such a log, besides */
     SAME_DEVICE = 'd',
     SAME_NAME = 'n', /* the kernel's own files, and deleted ones, which the image holds */
 } Sameness;
@@ -41,7 +42,7 @@ static Description describe(Sameness sameness, const char *path, const struct st
 
     snprintf(description.text, sizeof description.text, "%c:%ju:%u:%jd:%jd.%ld %s", sameness,
              sameness == SAME_NAME || sameness == SAME_COPY ? 0 : number, file->st_uid,
-             has_contents ? (intmax_t)file->st_size : 0,
+             has_contents || sameness == SAME_OR_LONGER ? (intmax_t)file->st_size : 0,
              has_contents ? (intmax_t)file->st_mtim.tv_sec : 0,
              has_contents ? file->st_mtim.tv_nsec : 0, path);
     return description;
@@ -155,6 +156,9 @@ static bool survey_link(const Survey *survey, const char *link, const char *info
         : S_ISREG(file.st_mode) && !appends ? SAME_CONTENTS
                                             : SAME_FILE,
         path, &file);
+    /* Not once it is restored, when the size may be another. */
+    if (appends && S_ISREG(file.st_mode) && !is_deleted && run->park.method != PARKED_IN_IMAGE)
+        add(survey->list, SAME_OR_LONGER, path, &file);
     return true;
 }
 
@@ -253,14 +257,32 @@ static const char *path_of(const char *description)
     return strchr(description, ' ') ? strchr(description, ' ') + 1 : "";
 }
 
+static off_t size_of(const char *description)
+{
+    for (int field = 0; field < 3 && strchr(description, ':'); field++)
+        description = strchr(description, ':') + 1;
+    return (off_t)strtoimax(description, NULL, 10);
+}
+
+static bool fits(const char *description)
+{
+    const char *path = path_of(description);
+    struct stat file;
+
+    if (*description == SAME_NAME)
+        return true;
+    if (lstat(path, &file) != 0)
+        return false;
+    if (*description == SAME_OR_LONGER)
+        file.st_size = MIN(file.st_size, size_of(description));
+    return strcmp(describe((Sameness)*description, path, &file).text, description) == 0;
+}
+
 /* Returns the description of the first that has changed, or NULL. */
 static const char *find_change(const char *list, size_t size)
 {
-    struct stat file;
-
     for (const char *at = list + 1; at < list + size; at += strlen(at) + 1)
-        if (*at != SAME_NAME && (lstat(path_of(at), &file) != 0 ||
-                                 strcmp(describe((Sameness)*at, path_of(at), &file).text, at) != 0))
+        if (!fits(at))
             return at;
     return NULL;
 }

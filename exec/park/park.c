@@ -6,6 +6,8 @@
 
 /* By then the kernel has written out the job's files anyway, so sync() is quick. */
 #define DURABLE_AFTER_MS 40000
+#define EXEC_PATIENCE_US (5000 * MS)
+#define EXEC_STEP_MS 2
 
 bool park_fail(KeeperRun *run, int error_number, const char *format, ...)
 {
@@ -31,8 +33,8 @@ static void answer(KeeperRun *run, ReportKind kind, const char *message)
     run->park.owes_answer = false;
 }
 
-/* In place of an earlier one of its kind. */
-void park_defer(KeeperRun *run, const Order *order)
+/* Until the job is back, in place of an earlier one of its kind. */
+static void defer(KeeperRun *run, const Order *order)
 {
     Parking *park = &run->park;
     size_t kept = 0;
@@ -65,7 +67,7 @@ static void note_order(KeeperRun *run, const Order *order)
     } else {
         run->park.must_end |=
             order->kind == ORDER_STOP || (order->kind == ORDER_SIGNAL && order->signal == SIGKILL);
-        park_defer(run, order);
+        defer(run, order);
     }
 }
 
@@ -159,6 +161,14 @@ static void stay(KeeperRun *run)
     }
 }
 
+static bool was_ordered_to_stop(const Parking *park)
+{
+    for (size_t i = 0; i < park->deferred_count; i++)
+        if (park->deferred[i].kind == ORDER_STOP)
+            return true;
+    return false;
+}
+
 /* False if the run ends instead. */
 static bool restore(KeeperRun *run)
 {
@@ -169,7 +179,7 @@ static bool restore(KeeperRun *run)
     if (is_back)
         return true;
     if (run->park.must_end) {
-        report->outcome.cause = END_STOPPED;
+        report->outcome.cause = was_ordered_to_stop(&run->park) ? END_STOPPED : END_EXITED;
         report->outcome.exit_signal = SIGKILL;
     } else {
         report_explain(report, END_RESTORE_FAILED, 0,
@@ -201,10 +211,34 @@ static void carry_on(KeeperRun *run)
     run->next_sample_us = 0;
 }
 
+static bool is_starting(const KeeperRun *run)
+{
+    ProcStat stat;
+
+    return !run->stopping && !run->park.init && proc_stat(run_main_pid(run), &stat) &&
+           stat.is_before_exec && !stat.is_zombie;
+}
+
+/* Until then its process is a copy of the keeper. */
+static void await_exec(KeeperRun *run)
+{
+    int64_t until_us = clock_us(CLOCK_MONOTONIC) + EXEC_PATIENCE_US;
+    bool was_suspended = run->suspended;
+
+    run->suspended = false;
+    while (is_starting(run) && clock_us(CLOCK_MONOTONIC) < until_us) {
+        guard_check(run, LOOK_ROUTINE);
+        supervise_reap(run);
+        poll(NULL, 0, EXEC_STEP_MS);
+    }
+    run->suspended = was_suspended;
+}
+
 static void begin(KeeperRun *run)
 {
     Parking *park = &run->park;
 
+    await_exec(run);
     if (!run->stopping && run_main_pid(run))
         guard_check(run, LOOK_AT_ALL);
     park->since_us = clock_us(CLOCK_REALTIME);

@@ -162,8 +162,10 @@ void sched_settle(Sched *sched, bool at_start)
         limits_wake(sched);
         settle_jobs(sched, at_start);
         sched->matcher->is_due = false;
-        for (const Placement *const *each = sched->placements; *each; each++)
-            if (!queue_pause(sched).has_begun)
+        if (queue_pause(sched).has_begun)
+            match_pass_while_paused(sched);
+        else
+            for (const Placement *const *each = sched->placements; *each; each++)
                 (*each)->pass(sched);
         settle_jobs(sched, at_start);
     }

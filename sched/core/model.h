@@ -89,7 +89,8 @@ typedef struct {
     bool suspended;
     bool is_expendable;
     ParkOrder park_order;
-    bool is_parked;    /* as reported, until it is ordered back */
+    bool is_parked; /* as reported, until it is ordered back */
+    bool has_old_keeper;
     bool is_releasing; /* from its engine's hold */
     bool has_ended;    /* and its time is in the job's totals */
     gint64 ended_us;   /* the date of that, if it ran here */

@@ -81,17 +81,37 @@ void runtime_add_suspension(Job *job)
     job_set_int(job, ATTR_CumulativeSuspensionTime, suspended_s(job));
 }
 
+/* A stopwatch is two notes: since when it has been running, and its total before that. */
+static gint64 stopwatch_us(const Job *job, const char *since, const char *total)
+{
+    gint64 since_us = job_int(job, since);
+
+    return job_int(job, total) + (since_us ? MAX(sched_now_us(job_sched(job)) - since_us, 0) : 0);
+}
+
+static void set_stopwatch(Job *job, const char *since, const char *total, bool runs)
+{
+    if (runs && !job_int(job, since)) {
+        job_set_int(job, since, sched_now_us(job_sched(job)));
+    } else if (!runs && job_int(job, since)) {
+        job_set_int(job, total, stopwatch_us(job, since, total));
+        job_unset(job, since);
+    }
+}
+
 void runtime_note_waiting(Job *job, bool is_waiting)
 {
-    gint64 since_us = job_int(job, NOTE_WAITING_US);
+    set_stopwatch(job, NOTE_WAITING_US, NOTE_WAITED_US, is_waiting);
+}
 
-    if (is_waiting && !since_us) {
-        job_set_int(job, NOTE_WAITING_US, sched_now_us(job_sched(job)));
-    } else if (!is_waiting && since_us) {
-        job_set_int(job, NOTE_WAITED_US,
-                    job_int(job, NOTE_WAITED_US) + MAX(sched_now_us(job_sched(job)) - since_us, 0));
-        job_unset(job, NOTE_WAITING_US);
-    }
+void runtime_note_parked(Job *job, bool is_parked)
+{
+    set_stopwatch(job, NOTE_PARKED_AT_US, NOTE_PARKED_US, is_parked);
+}
+
+gint64 runtime_parked_us(const Job *job)
+{
+    return stopwatch_us(job, NOTE_PARKED_AT_US, NOTE_PARKED_US);
 }
 
 TimeLimit runtime_own_limit(const Job *job)

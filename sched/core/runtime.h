@@ -13,6 +13,9 @@ void runtime_add_run(Job *job, const Usage *usage, gint64 wall_us, bool is_commi
 void runtime_add_suspension(Job *job);
 /* Keeps count of the time for which jobfs has the run paused or parked, which no limit includes. */
 void runtime_note_waiting(Job *job, bool is_waiting);
+/* And of the time for which its latest run had no slot. */
+void runtime_note_parked(Job *job, bool is_parked);
+gint64 runtime_parked_us(const Job *job);
 
 typedef struct {
     const char *attribute; /* or the key of the configuration */

@@ -49,6 +49,7 @@ static void on_start(Job *job, const Cause *cause G_GNUC_UNUSED)
     job_count(job, ATTR_NumJobMatches);
     job_unset(job, NOTE_NOT_BEFORE_US);
     job_unset(job, NOTE_LOWER_BOUND);
+    job_unset(job, NOTE_PARKED_US);
     job_set_int(job, NOTE_STARTED_US, now_us);
     job_rename_attribute(job, ATTR_JobCurrentStartDate, ATTR_JobLastStartDate);
     job_set_int(job, ATTR_JobCurrentStartDate, date_s);

@@ -5,6 +5,7 @@
 #include "sched/core/events.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
 #include "sched/core/user_config.h"
 #include "sched/match/host.h"
 #include "sched/match/match.h"
@@ -200,8 +201,10 @@ void claim_give_up(Job *job)
         NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING,   NOTE_UNPARKABLE, NOTE_YIELDING,
         NOTE_NESTED,     NOTE_WAITING_US,         NOTE_WAITED_US, NOTE_CHARGE};
 
-    if (job_flag(job, ATTR_Parked))
+    if (job_flag(job, ATTR_Parked)) {
         job_unset(job, ATTR_Parked);
+        runtime_note_parked(job, false);
+    }
     for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
         job_unset(job, notes[i]);
     job_rename_attribute(job, ATTR_RemoteHost, ATTR_LastRemoteHost);

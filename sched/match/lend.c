@@ -22,7 +22,10 @@ bool lend_applies(const Job *job, Lend lend)
     return (lend == LEND_ALL ||
             (lend == LEND_GROWING && request_action(job) == ON_EXCEEDED_GROW)) &&
            (enforcement == ENFORCE_CGROUP || enforcement == ENFORCE_POLL) &&
-           !job_flag(job, ATTR_RequiresWholeMachine) && !job_flag(job, NOTE_WHOLE);
+           !job_flag(job, ATTR_RequiresWholeMachine) && !job_flag(job, NOTE_WHOLE) &&
+           !(run_is_current(job) && job->run->has_old_keeper) &&
+           /* If its borrower were like it, one of them would have to restart. */
+           (sched->config->lend_limit_mib >= 0 || !park_is_ruled_out(job));
 }
 
 static bool is_in_force(const Sched *sched)

@@ -339,6 +339,18 @@ void match_pass(Sched *sched)
         share_save(index_owners(sched)->pdata[i]);
 }
 
+void match_pass_while_paused(Sched *sched)
+{
+    g_autoptr(GPtrArray) parked = parked_waiting(sched);
+
+    sched->matcher->host.is_awaited = parked && parked->len > 0;
+    if (!parked)
+        return;
+    reserve_reset(sched->machine);
+    parked_take_turns(parked, -INFINITY);
+    sched->matcher->is_due = false;
+}
+
 void match_init(Sched *sched)
 {
     sched->matcher = g_new(Matcher, 1);

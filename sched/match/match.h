@@ -23,4 +23,6 @@ struct Matcher {
 void match_init(Sched *sched);
 void match_clear(Sched *sched);
 void match_pass(Sched *sched);
+/* No job starts, but those that are parked have started already, and come back. */
+void match_pass_while_paused(Sched *sched);
 void match_start(Job *job, Slot *slot, const Resources *need, bool whole);

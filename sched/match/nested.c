@@ -99,6 +99,17 @@ static bool some_job_works(const GPtrArray *holders, const Owner *owner)
     return false;
 }
 
+bool nested_is_last_to_work(const Job *job)
+{
+    const Job *outer = find(job_sched(job), ad_string(job->ad, ATTR_CallerJob));
+
+    if (!outer || !outer->claim || !outer->claim->is_outer || outer->owner != job->owner)
+        return false;
+
+    g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
+    return !some_job_works(holders, NULL);
+}
+
 /* A limit that the outer job counts against gives way once its owner has only such jobs left. */
 static bool meets_limit(Job *job, const Job *outer)
 {

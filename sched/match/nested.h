@@ -11,5 +11,7 @@
 void nested_settle(Job *job);
 /* Lessens what an outer job is charged. */
 void nested_lend(const Job *outer, Resources *held);
+/* For a parked job: whether another waits for it, and none runs that could end and make room. */
+bool nested_is_last_to_work(const Job *job);
 /* Before each pass of the matchmaker. */
 void nested_take_turns(Sched *sched);

@@ -2,17 +2,21 @@
 
 #include <math.h>
 
+#include "exec/container.h"
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/host.h"
 #include "sched/match/lend.h"
 #include "sched/match/match.h"
+#include "sched/match/nested.h"
 #include "sched/match/reserve.h"
+#include "sched/match/user_limits.h"
 
 /* A job that came back with barely enough, beside others that are growing, would soon be parked
  * again. So it holds out for more until no job has been parked or come back for this long. */
@@ -36,6 +40,18 @@ bool park_is_possible(const Job *job)
            !placement_of(job)->is_remote && !park_cause(job) && !job_expr(job, NOTE_UNPARKABLE);
 }
 
+bool park_is_ruled_out(const Job *job)
+{
+    Executor *executor = job_sched(job)->executor;
+
+    if (g_strcmp0(executor->ops->facts(executor)->parking, "criu") != 0)
+        return false;
+
+    g_autofree char *image = container_image(job->ad);
+    return image || job_expr(job, ATTR_CallerSocket) ||
+           job_number(job, ATTR_RequestGPUs, NULL, 0) > 0;
+}
+
 void park_begin(Job *job, ParkCause cause, const char *reason)
 {
     job_set_int(job, NOTE_PARKING, cause);
@@ -57,6 +73,7 @@ void park_done(Job *job)
     g_autofree char *name =
         g_strdup_printf("%cparked.%s", POOL_WAITING_MARK, job_id_text(job->id).text);
     job_set_bool(job, ATTR_Parked, true);
+    runtime_note_parked(job, true);
     job_set_string(job, NOTE_SLOT, name);
     job_unset(job, NOTE_YIELDING);
     job_reindex(job);
@@ -179,6 +196,7 @@ static void bring_back(Job *job, Slot *slot, gint64 memory_mib)
         host_note_return(sched);
     sched->matcher->parked_us = sched_now_us(sched);
     job_unset(job, ATTR_Parked);
+    runtime_note_parked(job, false);
     job_unset(job, NOTE_PARKING);
     claim_enter(job, slot);
     if (memory_mib > job_limit_mib(job))
@@ -256,7 +274,7 @@ static void take_turn(Job *job)
     Slot *awaited = parked_slot_awaited(job);
 
     /* No job's end would help it, so it keeps none from starting. */
-    if (host_lacks_room(job, need.of[RESOURCE_MEMORY]))
+    if (host_lacks_room(job, need.of[RESOURCE_MEMORY]) || !user_limits_admit_return(job))
         return;
     if (!awaited) {
         wait_for_machine(job, need.of[RESOURCE_MEMORY]);
@@ -267,7 +285,9 @@ static void take_turn(Job *job)
     for (guint i = 0; i < slots->len; i++)
         if (slots->pdata[i] != awaited && try_slot(job, slots->pdata[i], need))
             return;
-    if (!awaited->reserved_for)
+    if (nested_is_last_to_work(job))
+        bring_back(job, awaited, 0);
+    else if (!awaited->reserved_for)
         reserve_all_of(awaited, job);
 }
 

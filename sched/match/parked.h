@@ -20,6 +20,8 @@ ParkCause park_cause(const Job *job);
 bool park_is_in_force(const Sched *sched);
 /* False too if it is parked already, or if that has failed in this run. */
 bool park_is_possible(const Job *job);
+/* Whether the method in force is known to refuse such a job, started or not. */
+bool park_is_ruled_out(const Job *job);
 void park_begin(Job *job, ParkCause cause, const char *reason);
 
 /* From the executor. Both are safe to repeat. */

@@ -124,6 +124,32 @@ bool user_limits_admit_nested(const Job *job)
     return true;
 }
 
+/* What a job keeps from its owner's other runs, if it is to have `mib`. */
+static gint64 kept_mib(const Job *job, gint64 mib)
+{
+    return job->claim->is_parked || job->claim->is_outer ? job->claim->held.of[RESOURCE_MEMORY]
+                                                         : mib;
+}
+
+bool user_limits_admit_return(const Job *job)
+{
+    gint64 room = owner_config(job->owner)->memory_mib;
+    bool is_alone = true;
+
+    if (room == USER_UNLIMITED)
+        return true;
+
+    g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
+    for (guint i = 0; i < holders->len; i++) {
+        const Job *other = holders->pdata[i];
+        if (other->owner != job->owner)
+            continue;
+        room -= kept_mib(other, wanted_mib(other));
+        is_alone &= other->claim->is_parked || other->claim->is_outer;
+    }
+    return is_alone || wanted_mib(job) <= room;
+}
+
 gint64 user_limits_room_mib(const Job *job)
 {
     gint64 room = owner_config(job->owner)->memory_mib;
@@ -135,7 +161,7 @@ gint64 user_limits_room_mib(const Job *job)
     for (guint i = 0; i < holders->len; i++) {
         const Job *other = holders->pdata[i];
         if (other->owner == job->owner && other->id != job->id)
-            room -= job_limit_mib(other);
+            room -= kept_mib(other, job_limit_mib(other));
     }
     return MAX(room, job_limit_mib(job));
 }

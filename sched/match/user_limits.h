@@ -1,5 +1,6 @@
-/* What one user may have running. A job counts with all that it was given, for as long as it has a
- * claim: also while it lends memory or is parked, so that it can always have its own back. */
+/* What one user may have running. Against new jobs, a job counts with all that it was given for as
+ * long as it has a claim, also while it lends memory or is parked. Its owner's other runs may grow
+ * into the memory of one that is parked, which then waits for it. */
 #pragma once
 
 #include "sched/match/limit.h"
@@ -13,6 +14,9 @@ bool user_limits_admit(const Job *job, const Resources *need);
 /* For a nested job, whose owner's other jobs all wait for such jobs. They lend it their places and
  * CPUs, and the memory that they do not use, but no GPU. */
 bool user_limits_admit_nested(const Job *job);
+
+/* Whether a parked job may come back beside its owner's others. */
+bool user_limits_admit_return(const Job *job);
 
 /* The most memory that a job with a claim could have beside its owner's others; at least its own.
  */

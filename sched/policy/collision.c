@@ -138,6 +138,7 @@ void collision_resolve(Job *job, gint64 more_mib)
     g_autoptr(GPtrArray) rivals = list_rivals(job, &missing_mib);
     g_autoptr(GPtrArray) paused = g_ptr_array_new();
     bool some_run = false;
+    bool all_are_outer = rivals->len > 0;
 
     if (missing_mib <= 0)
         return;
@@ -150,6 +151,7 @@ void collision_resolve(Job *job, gint64 more_mib)
         if (waits_for_room(other) || (other->state == JOB_SUSPENDED && park_is_possible(other)))
             missing_mib -= held_mib(other);
         some_run |= !is_stopped(other, job) && !other->claim->is_outer;
+        all_are_outer &= other->claim->is_outer;
     }
     /* A running job either ends, or pauses and brings us here again. */
     if (some_run) {
@@ -163,7 +165,8 @@ void collision_resolve(Job *job, gint64 more_mib)
     bool must_wait = missing_mib > 0 && is_short_of_host(job);
     if (must_wait && (paused->len == 0 || !park_is_possible(job)))
         return;
-    if (park_is_possible(job))
+    /* Those would wait for it for good, and it for their memory. */
+    if (park_is_possible(job) && !(all_are_outer && job_expr(job, ATTR_CallerJob)))
         park_begin(job, PARK_FOR_JOB, "it needs more memory than the others can give up");
     else
         restart_for(missing_mib > 0 ? job : choose_to_restart(paused, job), job);

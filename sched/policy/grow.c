@@ -39,24 +39,43 @@ bool grow_in_place(Job *job, gint64 used_mib)
     return true;
 }
 
-/* It waits while another of its owner's jobs may yet end. If none can, the youngest that is paused
- * makes room. No other user's job is touched. */
+static bool is_parked_sooner(const Job *job, const Job *than)
+{
+    if (!than || job->state != than->state)
+        return !than || job->state == JOB_SUSPENDED;
+    return started_later(job, than);
+}
+
+/* It waits while another of its owner's jobs may yet end. If none can, one is parked, or else the
+ * youngest that is paused restarts. No other user's job is touched. */
 static void await_owners_jobs(Job *job)
 {
     g_autoptr(GPtrArray) holders = claim_holders(job_sched(job));
     Job *loser = job;
+    Job *parkable = NULL;
+    guint stopped = 0;
 
     for (guint i = 0; i < holders->len; i++) {
         Job *other = holders->pdata[i];
-        if (other->owner != job->owner || other->state == JOB_SUSPENDED || other->claim->is_parked)
+        if (other->owner != job->owner || other->claim->is_parked ||
+            (other->claim->is_outer && other->state == JOB_RUNNING))
             continue;
-        if (!job_is_active(other) || !other->claim->is_paused)
+        if (!job_is_active(other) || park_cause(other) ||
+            (other->state == JOB_RUNNING && !other->claim->is_paused))
             return;
+        stopped++;
+        if (park_is_possible(other) && is_parked_sooner(other, parkable))
+            parkable = other;
+        if (other->state == JOB_SUSPENDED)
+            continue;
         if (restart_is_allowed(other) == restart_is_allowed(loser) ? started_later(other, loser)
                                                                    : restart_is_allowed(other))
             loser = other;
     }
-    restart_for(loser, job);
+    if (parkable && stopped > 1)
+        park_begin(parkable, PARK_FOR_JOB, "its owner's jobs need more than the limit on memory");
+    else
+        restart_for(loser, job);
 }
 
 void grow_paused(Job *job)

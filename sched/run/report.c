@@ -5,6 +5,7 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/runtime.h"
 #include "sched/core/transaction.h"
 #include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
@@ -48,12 +49,14 @@ static bool ad_tells_its_run(const Job *job)
 static Figures figures_of(const Job *job, double seconds, double cpu_seconds, gint64 peak_mib)
 {
     seconds = MAX(seconds, 0.001);
+
+    double slot_seconds = MAX(seconds - (double)runtime_parked_us(job) / G_USEC_PER_SEC, 0);
     return (Figures){{
         [FIGURE_SECONDS] = seconds,
         [FIGURE_CPU_SECONDS] = cpu_seconds,
         [FIGURE_ASKED_CPU_SECONDS] =
-            seconds * (double)(job_int(job, ATTR_CpusProvisioned)
-                                   ?: job_number(job, ATTR_RequestCpus, NULL, 1)),
+            slot_seconds * (double)(job_int(job, ATTR_CpusProvisioned)
+                                        ?: job_number(job, ATTR_RequestCpus, NULL, 1)),
         [FIGURE_GPU_SECONDS] =
             seconds * (double)(job_int(job, ATTR_GPUsProvisioned)
                                    ?: MAX(job_number(job, ATTR_RequestGPUs, NULL, 0), 0)),

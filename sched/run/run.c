@@ -262,9 +262,10 @@ void run_adopt_all(Sched *sched)
 
         Executor *executor = job->run->executor;
         executor->ops->adopt(executor, job->run->id);
-        gint64 parked_us = run_status(job).parked_us;
-        if (parked_us && !job_expr(job, NOTE_WAITING_US))
-            job_set_int(job, NOTE_WAITING_US, clock_time_of(sched, parked_us));
+        RunStatus status = run_status(job);
+        job->run->has_old_keeper = status.has_old_keeper;
+        if (status.parked_us && !job_expr(job, NOTE_WAITING_US))
+            job_set_int(job, NOTE_WAITING_US, clock_time_of(sched, status.parked_us));
         /* The last daemon may have died between a commit and its orders: give them all again. */
         job->run->suspended = !is_to_be_suspended(job);
         job->run->park_order = park_cause(job) ? PARK_RESUME : PARK_ANYHOW;

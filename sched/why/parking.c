@@ -4,6 +4,7 @@
 #include "sched/match/claim.h"
 #include "sched/match/match.h"
 #include "sched/match/parked.h"
+#include "sched/match/user_limits.h"
 #include "sched/policy/memory.h"
 #include "sched/why/say.h"
 
@@ -47,7 +48,9 @@ bool parking_explain(const Job *job, GString *out)
 
     gint64 need_mib = grow_return_mib(job, false);
     const Slot *slot = parked_slot_awaited(job);
-    if (slot)
+    if (!user_limits_admit_return(job))
+        say(out, "It carries on when its owner's limit on memory has room for it.");
+    else if (slot)
         say(out, "It carries on when %s has room for %" N " MiB or more.", slot->name, need_mib);
     else
         say(out, "It carries on when no other job is running.");

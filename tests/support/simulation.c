@@ -245,6 +245,12 @@ int sim_write(Simulation *sim, Job *job, const char *name, const char *text)
     return finish(sim, job_attribute_write(sim->sched, job_owner(job), job, name, text, NULL));
 }
 
+int sim_queue_order(Simulation *sim, const char *line)
+{
+    begin(sim);
+    return finish(sim, queue_order(sim->sched, SIM_ADMINISTRATOR, line, &(gint){G_MAXINT}, NULL));
+}
+
 int sim_slot_order(Simulation *sim, const char *slot, const char *line)
 {
     begin(sim);

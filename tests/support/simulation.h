@@ -101,6 +101,7 @@ int sim_add(Simulation *sim, uid_t user, const char *words, Job **job);
 Job *sim_submit(Simulation *sim, uid_t user, const char *format, ...) G_GNUC_PRINTF(3, 4);
 int sim_order(Simulation *sim, Job *job, const char *line);
 int sim_write(Simulation *sim, Job *job, const char *name, const char *text);
+int sim_queue_order(Simulation *sim, const char *line);
 int sim_slot_order(Simulation *sim, const char *slot, const char *line);
 int sim_slot_write(Simulation *sim, const char *slot, const char *name, const char *text);
 

@@ -1,0 +1,87 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # the jobs' shells expand them
+# What people do to a job, its files and its tree while criu has it, or after it is back.
+. tests/park-lib.sh
+
+test_a_parked_job_that_is_killed_does_not_start_again() {
+    mount_parking criu
+    start 'gate one' one
+    park j
+    put "$Q/jobs/j/ctl" 'signal KILL'
+    await j failed
+    assert_ends_in_first_run failed
+    assert_reads "$Q/jobs/j/ExitSignal" 9
+}
+
+test_a_parked_job_keeps_what_it_has_used_after_a_restart() {
+    mount_parking criu
+    start 'hog -g one 32 && echo whole' one
+    park j
+    kill -9 "$(status_of pid)"
+    mount_again
+    assert_refused EBUSY "$Q/jobs/j/RequestMemory" 16
+    put "$Q/jobs/j/RequestMemory" 300
+    unpark j
+    open_gate one
+    assert_ends_in_first_run completed
+    assert_reads "$Q/jobs/j/MemoryProvisioned" 300
+}
+
+test_a_log_may_grow_but_not_shrink() {
+    mount_parking criu
+    start '{ echo first; gate one; echo second; } >>log' one
+    park j
+    echo other >>log
+    unpark j
+    park j
+    : >log
+    put "$Q/jobs/j/ctl" continue
+    open_gate one
+    assert_ends j completed
+    assert_reads log $'first\nsecond'
+    assert_has "$Q/jobs/j/log" 'log, which it was using, has changed'
+}
+
+test_a_restored_job_outlives_its_mount() {
+    mount_parking criu
+    start 'hog -g one 16 && echo whole' one
+    park j
+    unpark j
+    jobfs unmount "$Q"
+    mount_tree
+    park j
+    unpark j
+    open_gate one
+    assert_ends_in_first_run completed
+    assert_reads "$Q/jobs/j/stdout" whole
+}
+
+test_a_job_is_parked_once_its_inputs_have_come() {
+    mkdir bin
+    printf '#!/bin/sh\n(cd %s && gate one)\nwhile [ "$1" != --output ]; do shift; done\necho given >"$2"\n' "$WORK" >bin/curl
+    printf '#!/bin/sh\n(cd %s && gate two)\ncat input\n' "$WORK" >script
+    chmod +x bin/curl script
+    PATH=$WORK/bin:$PATH mount_parking criu
+    printf '%s\n' 'executable = script' 'getenv = true' 'should_transfer_files = YES' \
+        "transfer_input_files = http://127.0.0.1:1/input" queue >"$Q/submit"
+    eventually test -e one.reached
+    put "$Q/jobs/1.0/ctl" park
+    open_gate one
+    assert_ends 1.0 suspended
+    is_parked 1.0
+    unpark 1.0
+    open_gate two
+    assert_ends 1.0 completed
+    assert_reads "$Q/jobs/1.0/stdout" given
+}
+
+test_files_in_memory_are_not_taken_for_freed() {
+    mount_parking criu
+    at_exit rm -f "/dev/shm/${SCRATCH##*/}"
+    need_cgroups
+    start "head -c 48M /dev/zero >/dev/shm/${SCRATCH##*/}; gate one" one
+    try_to_park j
+    assert_has "$Q/jobs/j/why" 'could not be parked.*files in memory'
+    open_gate one
+    assert_ends_in_first_run completed
+}
