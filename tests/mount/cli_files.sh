@@ -50,6 +50,7 @@ test_a_batch_or_cluster_is_a_selector() {
     assert_fails jobfs why 77
     assert_fails jobfs ctl -b .. pause
     assert_fails jobfs ctl -b nothing hold
+    assert_has "$SCRATCH/output" 'no batch "nothing"'
     touch mended
     jobfs ctl -b sweep rerun failed
     assert_eq "$(jobfs wait sweep)" '12 completed'

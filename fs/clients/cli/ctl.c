@@ -1,5 +1,6 @@
 /* `jobfs ctl`: a line for the `ctl` of the root or of a batch. */
 #include <string.h>
+#include <unistd.h>
 
 #include "conf/refusal.h"
 #include "conf/text.h"
@@ -19,6 +20,17 @@ static char *line_of(char **words)
         is_condition |= strcmp(*words, "where") == 0;
     }
     return g_string_free(line, FALSE);
+}
+
+/* A path that is missing leaves nothing new in `error`. */
+static int check_batch(const char *tree, const char *batch, GError **error)
+{
+    g_autofree char *path = g_build_filename(tree, "batches", batch, NULL);
+
+    if (*batch && *batch != '.' && !strchr(batch, '/') && access(path, F_OK) == 0)
+        return 0;
+    return refuse_with_cure(error, ENOENT, "give its name as batches/ lists it",
+                            "there is no batch \"%s\"", batch);
 }
 
 static int ctl_main(int argc, char **argv)
@@ -41,10 +53,9 @@ static int ctl_main(int argc, char **argv)
 
     g_autofree char *line = line_of(argv + 1);
     g_autofree char *file = batch ? g_strdup_printf("batches/%s/ctl", batch) : g_strdup("ctl");
-    if (batch && !error && (!*batch || *batch == '.' || strchr(batch, '/')))
-        refuse_with_cure(&error, ENOENT, "give its name as batches/ lists it",
-                         "there is no batch \"%s\"", batch);
-    if (error || client_find_tree(&tree, &error) < 0 || client_write(tree, file, line, &error) < 0)
+    if (error || client_find_tree(&tree, &error) < 0 ||
+        (batch && check_batch(tree, batch, &error) < 0) ||
+        client_write(tree, file, line, &error) < 0)
         return command_fail(error);
     return 0;
 }
