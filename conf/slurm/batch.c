@@ -22,6 +22,15 @@
     ">\"$1\" && command -p chmod 700 \"$1\" && unset JOBFS_LAUNCH \"${!JOBFS_SCRIPT_@}\" && "      \
     "exec \"$@\""
 
+/* A login shell's profile sets PATH anew, and Slurm's commands would be lost or another Slurm's.
+ * Functions outlast that. */
+#define LOGIN_SHELL "\\A#![^\n]*bash[ \t]+(--login|-[a-z]*l)"
+#define KEEP_COMMANDS                                                                              \
+    "for JOBFS_LAUNCH in sbatch srun squeue scancel sacct sinfo scontrol; do "                     \
+    "type -P $JOBFS_LAUNCH >/dev/null && "                                                         \
+    "eval \"$JOBFS_LAUNCH() { $(printf %q \"$(type -P $JOBFS_LAUNCH)\") \\\"\\$@\\\"; }\" && "     \
+    "export -f $JOBFS_LAUNCH; done; "
+
 struct Sbatch {
     guint32 cluster;
     char *directory;
@@ -142,6 +151,7 @@ static void add_script(Sbatch *batch, const GString *script, GPtrArray *argument
     const GPtrArray *operands = batch->options.operands;
     g_autofree char *path = path_from(batch->directory, script_path(batch) ?: "");
     g_autoptr(GString) command = g_string_new(path);
+    bool logs_in = g_regex_match_simple(LOGIN_SHELL, script->str, G_REGEX_RAW, 0);
 
     for (gsize i = 0; i * SCRIPT_PART_BYTES < script->len; i++) {
         g_autofree char *name = g_strdup_printf(SCRIPT_VARIABLE "%zu", i);
@@ -149,7 +159,8 @@ static void add_script(Sbatch *batch, const GString *script, GPtrArray *argument
             g_strndup(script->str + i * SCRIPT_PART_BYTES, MIN(script->len, SCRIPT_PART_BYTES));
         batch->environment = g_environ_setenv(batch->environment, name, part, TRUE);
     }
-    batch->environment = g_environ_setenv(batch->environment, LAUNCH_VARIABLE, LAUNCH, TRUE);
+    batch->environment = g_environ_setenv(batch->environment, LAUNCH_VARIABLE,
+                                          logs_in ? KEEP_COMMANDS LAUNCH : LAUNCH, TRUE);
     strv_add_many(arguments, "--norc", "-c", "eval \"$JOBFS_LAUNCH\"",
                   script_path(batch) ?: "sbatch");
     for (guint i = 1; i < operands->len; i++) {

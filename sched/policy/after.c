@@ -22,12 +22,23 @@
 /* Once a commit has changed so many jobs, those that only follow them are left to a task. */
 #define CHANGED_AT_ONCE 512
 
+/* The parents of AfterFailure that are in one cluster. It has failed if any of them has. */
+typedef struct {
+    guint first; /* of its links, which are next to each other */
+    guint count;
+    guint ended;
+    guint failed;
+} Siblings;
+
 typedef struct {
     GList among_same_parent; /* its data is the Wait */
     JobId parent;
     JobId root; /* if the parent cannot complete: itself, or the job that has it held */
     AfterKind kind;
     bool completed;
+    bool has_ended; /* these three are for AFTER_FAILURE */
+    bool has_failed;
+    Siblings *siblings;
 } Link;
 
 typedef struct {
@@ -89,6 +100,9 @@ static void wait_free(void *data)
 
     for (AfterKind kind = 0; kind < AFTER_KINDS; kind++)
         expr_unref(wait->lists[kind]);
+    for (guint i = wait->count; i-- > 0;)
+        if (wait->links[i].siblings && wait->links[i].siblings->first == i)
+            g_free(wait->links[i].siblings);
     g_free(wait->links);
     g_free(wait);
 }
@@ -131,7 +145,7 @@ static bool has_completed(const Job *parent, const Link *link)
     bool has_ended = job_state_is_finished(parent->state);
 
     if (link->kind == AFTER_FAILURE)
-        return has_ended && parent->state != JOB_COMPLETED;
+        return has_ended && (parent->state != JOB_COMPLETED || link->siblings->failed > 0);
     if (parent->state == JOB_COMPLETED || job_int(parent, NOTE_COMPLETED_BEFORE) > wait->epoch)
         return true;
     if (link->kind == AFTER_START)
@@ -147,20 +161,22 @@ static bool is_still_stopping(const Job *parent, const Link *link)
            (link->kind == AFTER_ANY || link->kind == AFTER_FAILURE);
 }
 
-static JobId root_of(const Job *parent)
+static JobId root_of(const Job *parent, const Link *link)
 {
+    if (link->has_ended && link->siblings->ended < link->siblings->count)
+        return JOB_ID_NONE;
     if (job_state_is_finished(parent->state))
         return parent->id;
     return is_held_for_parent(parent) ? id_in(parent, NOTE_ROOT) : JOB_ID_NONE;
 }
 
 /* `parent` is NULL if it is not in the queue. */
-static void update_link(Sched *sched, Link *link, const Job *parent)
+static void judge_link(Sched *sched, Link *link, const Job *parent)
 {
     Wait *wait = link->among_same_parent.data;
     bool is_stopping = parent && is_still_stopping(parent, link);
     bool completed = !parent || (!is_stopping && has_completed(parent, link));
-    JobId root = completed || is_stopping ? JOB_ID_NONE : root_of(parent);
+    JobId root = completed || is_stopping ? JOB_ID_NONE : root_of(parent, link);
     bool is_news = root != link->root && (!wait->obstacle || wait->obstacle == link);
 
     if (completed != link->completed) {
@@ -181,6 +197,44 @@ static void update_link(Sched *sched, Link *link, const Job *parent)
         job_unsettle(queue_find(sched, ((Member *)each->data)->job));
 }
 
+static void update_link(Sched *sched, Link *link, const Job *parent)
+{
+    Wait *wait = link->among_same_parent.data;
+    Siblings *all = link->siblings;
+    bool is_news = false;
+
+    if (all) {
+        Siblings before = *all;
+        bool has_ended = !parent || job_state_is_finished(parent->state);
+        bool has_failed = has_ended && (!parent || parent->state != JOB_COMPLETED);
+
+        all->ended += (guint)(has_ended - link->has_ended);
+        all->failed += (guint)(has_failed - link->has_failed);
+        link->has_ended = has_ended;
+        link->has_failed = has_failed;
+        is_news = !all->failed != !before.failed ||
+                  (all->ended == all->count) != (before.ended == all->count);
+    }
+    judge_link(sched, link, parent);
+    for (guint i = 0; is_news && i < all->count; i++) {
+        Link *sibling = &wait->links[all->first + i];
+        const Job *job = queue_find(sched, sibling->parent);
+        if (sibling != link && sibling->has_ended)
+            judge_link(sched, sibling, job && !job->dropped ? job : NULL);
+    }
+}
+
+static void join_siblings(GArray *links, Link *link)
+{
+    const Link *last = links->len ? &g_array_index(links, Link, links->len - 1) : NULL;
+    bool is_next =
+        last && last->siblings && job_id_cluster(last->parent) == job_id_cluster(link->parent);
+
+    link->siblings =
+        is_next ? last->siblings : memory_dup(&(Siblings){.first = links->len}, sizeof(Siblings));
+    link->siblings->count++;
+}
+
 static Wait *wait_new(Sched *sched, const Wait *key)
 {
     GArray *links = g_array_new(FALSE, FALSE, sizeof(Link));
@@ -191,6 +245,8 @@ static Wait *wait_new(Sched *sched, const Wait *key)
         wait->lists[kind] = expr_ref(key->lists[kind]);
         for (guint i = 0; i < ids->len; i++) {
             Link link = {{.data = wait}, .parent = g_array_index(ids, JobId, i), .kind = kind};
+            if (kind == AFTER_FAILURE)
+                join_siblings(links, &link);
             g_array_append_val(links, link);
         }
     }

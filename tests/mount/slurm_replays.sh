@@ -44,7 +44,7 @@ plugin_job() {
 
 plugin_sees() {
     [ "$(sacct -X --parsable2 --clusters all --noheader --format=JobIdRaw,State --starttime \
-        "$(date -d '-2 days' +%FT%H:00)" --endtime now --name $RUN | cut -d ' ' -f 1 | xargs)" = "$1" ]
+        "$(date -d '-2 days' +%FT%H:00)" --endtime now --name $RUN | xargs)" = "$1" ]
 }
 
 test_snakemake_8() {
@@ -73,11 +73,8 @@ test_snakemake_8() {
     assert_has efficiency '^1\.batch\|.*\|[0-9]{5}K\|$'
     assert_eq "$(cd "$Q/jobs" && cat {1..4}.0/Kind | xargs)" 'map_reads broken stuck train'
 
-    # It looks for an array's tasks by the names that squeue and sacct give them.
     assert_eq "$(plugin_job rule_sweep_wildcards_a true --array=1-2)" 5
-    assert_ends 5 $'completed\ncompleted'
-    assert_eq "$(squeue '--format=%i|%T' --states=all --noheader --name $RUN | grep _ | sort | xargs)" \
-        '5_1|COMPLETED 5_2|COMPLETED'
+    eventually plugin_sees '1|COMPLETED 2|FAILED 3|CANCELLED 4|COMPLETED 5_1|COMPLETED 5_2|COMPLETED'
 }
 
 test_tasks_for_each_gpu() {

@@ -160,13 +160,22 @@ static char *in_unit(char *size, const char *unit)
                            g_ascii_toupper(*unit));
 }
 
+/* Snakemake waits for ever on "CANCELLED by 1000", and its plugin, which asks by name, looks for an
+ * array's tasks as 7_3. It is known by its spelling. */
+static bool is_for_snakemake(const Report *report)
+{
+    return g_strcmp0(option_get(report->options, "format"), "JobIdRaw,State") == 0;
+}
+
 static char *fact_text(const Report *report, const Ad *job, Field field, bool is_step)
 {
     SlurmState state = slurm_state(job);
     const char *why = ad_string_or_empty(job, ATTR_RemoveReason);
     const char *unit = option_get(report->options, "units");
     bool was_stopped = state == SLURM_CANCELLED || state == SLURM_TIMEOUT;
-    g_autofree char *text = field_text(job, field);
+    bool is_renamed =
+        field == FIELD_NUMBER && is_for_snakemake(report) && option_get(report->options, "name");
+    g_autofree char *text = field_text(job, is_renamed ? FIELD_ID : field);
 
     if (is_step && (field == FIELD_ID || field == FIELD_NUMBER))
         return g_strconcat(text, ".batch", NULL);
@@ -176,7 +185,8 @@ static char *fact_text(const Report *report, const Ad *job, Field field, bool is
         return g_strdup("CANCELLED");
     if (was_stopped && !is_step && field == FIELD_EXIT_CODE)
         return g_strdup("0:0");
-    if (field == FIELD_STATE && state == SLURM_CANCELLED && g_str_has_prefix(why, CANCELLED_BY))
+    if (field == FIELD_STATE && state == SLURM_CANCELLED && g_str_has_prefix(why, CANCELLED_BY) &&
+        !is_for_snakemake(report))
         return g_strconcat("CANCELLED by ", why + strlen(CANCELLED_BY), NULL);
     if (text && unit &&
         (field == FIELD_PEAK_MEMORY || field == FIELD_PEAK_IMAGE || field == FIELD_TOTAL_MEMORY))

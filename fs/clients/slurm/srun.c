@@ -135,6 +135,10 @@ static int srun(char **argv, GError **error)
     if (result == 0 && is_in_job && !option_get(&options, "ntasks") &&
         !option_get(&options, "ntasks-per-node"))
         option_set(&options, "ntasks", g_getenv("SLURM_NTASKS"));
+    if (result == 0 && is_in_job && !g_getenv("SLURM_STEP_ID") &&
+        !option_get(&options, "gpus-per-task") && !option_get(&options, "gres") &&
+        !option_get(&options, "gpus") && !option_get(&options, "gpus-per-node"))
+        option_set(&options, "gpus-per-task", g_getenv("SLURM_GPUS_PER_TASK"));
     if ((result ?: slurm_request_read(&options, &request, error)) < 0)
         return slurm_fail(EXIT_BAD_OPTION, error);
     if (options.operands->len == 0)

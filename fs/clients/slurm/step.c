@@ -34,6 +34,7 @@ typedef struct {
     GArray *relays;    /* Relay */
     GHashTable *files; /* descriptors by path, so that tasks which share a file share its end */
     GArray *inputs;    /* the pipes that tasks read, where each is to get all of our input */
+    GPtrArray *gpus;   /* the ids of those that it has taken */
     int status;
 } Step;
 
@@ -47,28 +48,57 @@ static bool lock(int fd, int how, short type, off_t start, off_t length)
     return fcntl(fd, how, &(struct flock){.l_type = type, .l_start = start, .l_len = length}) == 0;
 }
 
+/* Waits until it has locked `wanted` of the `count` bytes from `first` on. Without a file it
+ * takes the first ones. `taken` gets their names, if they have any. */
+static void collect(int fd, off_t first, gint64 count, gint64 wanted, char **names,
+                    GPtrArray *taken)
+{
+    for (;; g_usleep(CPU_POLL_US)) {
+        gint64 held = 0;
+
+        g_ptr_array_set_size(taken, 0);
+        for (off_t i = 0; i < count && held < wanted; i++) {
+            if (fd >= 0 && !lock(fd, F_SETLK, F_WRLCK, first + i, 1))
+                continue;
+            held++;
+            if (names)
+                g_ptr_array_add(taken, names[i]);
+        }
+        if (held == wanted)
+            return;
+    }
+}
+
 /* The steps of a run share a file in its scratch directory. Its length counts them, a lock on byte
- * N stands for the job's Nth CPU, and one on byte 0 lets one step at a time collect CPUs. The locks
- * last as long as this process. Gives the step's number. */
-static gint64 take_turn(gint64 cpus, gint64 job_cpus)
+ * N stands for the job's Nth CPU, those after them for its GPUs, and one on byte 0 lets one step at
+ * a time collect them. The locks last as long as this process. */
+static void take_turn(Step *step, const SlurmRequest *request, gint64 job_cpus, char **job_gpus)
 {
     const char *scratch = g_getenv("_CONDOR_SCRATCH_DIR");
     g_autofree char *path = scratch ? g_build_filename(scratch, "slurm_steps", NULL) : NULL;
     int fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
-    gint64 number = fd >= 0 && write(fd, "\n", 1) == 1 ? lseek(fd, 0, SEEK_CUR) - 1 : 0;
+    /* A step within a step would wait for its own parent's CPUs. */
+    bool shares = option_get(step->options, "overlap") || g_getenv("SLURM_STEP_ID");
 
-    if (cpus == 0 || !lock(fd, F_SETLKW, F_WRLCK, 0, 1))
-        return number;
-    for (;; g_usleep(CPU_POLL_US)) {
-        gint64 held = 0;
+    step->number = fd >= 0 && write(fd, "\n", 1) == 1 ? lseek(fd, 0, SEEK_CUR) - 1 : 0;
 
-        for (off_t cpu = 1; cpu <= job_cpus && held < cpus; cpu++)
-            held += lock(fd, F_SETLK, F_WRLCK, cpu, 1);
-        if (held == cpus)
-            break;
-    }
+    int locks = !shares && lock(fd, F_SETLKW, F_WRLCK, 0, 1) ? fd : -1;
+    collect(locks, 1, job_cpus, request->cpus, NULL, step->gpus);
+    collect(locks, 1 + job_cpus, g_strv_length(job_gpus), request->gpus, job_gpus, step->gpus);
     lock(fd, F_SETLK, F_UNLCK, 0, 1);
-    return number;
+}
+
+/* A step that asks for no GPUs sees all of the job's. */
+static char **set_gpus(const Step *step, guint rank, char **all)
+{
+    bool is_split = option_get(step->options, "gpus-per-task");
+    guint count = step->gpus->len / (is_split ? step->count : 1);
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(list, i ? ",%s" : "%s",
+                               (char *)step->gpus->pdata[is_split * rank * count + i]);
+    return count ? g_environ_setenv(all, "CUDA_VISIBLE_DEVICES", list->str, TRUE) : all;
 }
 
 static char **step_environment(const Step *step, const SlurmRequest *request)
@@ -173,7 +203,7 @@ G_GNUC_NORETURN static void become_task(const Step *step, guint rank, const int 
     const char *directory = option_get(step->options, "chdir");
     char **all = environment_set_number(step->environment, "SLURM_PROCID", rank);
 
-    all = environment_set_number(all, "SLURM_LOCALID", rank);
+    all = environment_set_number(set_gpus(step, rank, all), "SLURM_LOCALID", rank);
     all = environment_set_number(all, "SLURM_TASK_PID", getpid());
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, mask, NULL);
@@ -347,23 +377,28 @@ static int run_tasks(Step *step, GError **error)
 int step_run(const Options *options, const SlurmRequest *request, GError **error)
 {
     gint64 job_cpus = variable("SLURM_CPUS_ON_NODE", 1);
-    /* A step within a step would wait for its own parent's CPUs. */
-    bool shares = option_get(options, "overlap") || g_getenv("SLURM_STEP_ID");
+    g_auto(GStrv) job_gpus = g_strsplit(g_getenv("CUDA_VISIBLE_DEVICES") ?: "", ",", -1);
+    g_autoptr(GPtrArray) gpus = g_ptr_array_new();
     pid_t pids[STEP_TASKS_MAX] = {0};
     g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_autoptr(GArray) relays = g_array_new(FALSE, FALSE, sizeof(Relay));
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(int));
-    Step step = {options,          (guint)request->tasks, .sources = sources,
-                 .relays = relays, .files = files,        .inputs = inputs};
+    Step step = {options,        (guint)request->tasks, .sources = sources, .relays = relays,
+                 .files = files, .inputs = inputs,      .gpus = gpus};
 
     if (request->nodes > 1 || request->cpus > job_cpus || request->tasks > STEP_TASKS_MAX)
         return refuse(error, ERANGE,
                       "Unable to create step for job %s: More %s requested than permitted",
                       g_getenv("SLURM_JOB_ID"), request->nodes > 1 ? "nodes" : "processors");
+    if (request->gpus > g_strv_length(job_gpus))
+        return refuse(
+            error, ERANGE,
+            "Unable to create step for job %s: Invalid generic resource (gres) specification",
+            g_getenv("SLURM_JOB_ID"));
     prctl(PR_SET_NAME, STEP_PROGRAM);
     step.pids = pids;
-    step.number = take_turn(shares ? 0 : request->cpus, job_cpus);
+    take_turn(&step, request, job_cpus, job_gpus);
 
     g_auto(GStrv) environment = step.environment = step_environment(&step, request);
     return run_tasks(&step, error);

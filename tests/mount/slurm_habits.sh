@@ -1,0 +1,53 @@
+# shellcheck shell=bash disable=SC2016 # the jobs expand what is in single quotes
+# What batch scripts from real sites rely on.
+. tests/lib.sh
+PATH=$BUILD/slurm:$PATH
+
+test_a_login_shell_keeps_the_commands() {
+    mount_tree
+    echo 'PATH=/usr/bin:/bin' >.bash_profile
+    printf '#!/bin/bash -l\n#SBATCH -o out\nsrun echo "a  b"; squeue -h -o %%T' >job.sh
+    HOME=$WORK sbatch -W job.sh
+    assert_eq "$(tail -n 2 out)" $'a  b\nRUNNING'
+}
+
+test_an_array_has_failed_once_all_have_ended_and_one_has() {
+    mount_tree
+    sbatch -a 1-3 --wrap 'gate $SLURM_ARRAY_TASK_ID; [ $SLURM_ARRAY_TASK_ID != 2 ] || [ -e mended ]'
+    sbatch -d afternotok:1 --wrap true
+    for task in 1 2; do
+        open_gate $task
+        timeout "$DEADLINE" cat "$Q/wait/1.$task"
+        assert_reads "$Q/jobs/2.0/state" idle
+    done
+    jobfs unmount "$Q"
+    mount_tree
+    assert_reads "$Q/jobs/2.0/state" idle
+    open_gate 3
+    assert_ends 2.0 completed
+
+    touch mended
+    put "$Q/jobs/1.2/ctl" rerun
+    sbatch -d afternotok:1 --wrap true
+    assert_ends 3.0 held
+    rm mended
+    put "$Q/jobs/1.2/ctl" rerun
+    await 3.0 completed
+}
+
+test_steps_and_tasks_get_gpus_of_their_own() {
+    configure <<<'machine = { cpus = 4; memory = "2G"; gpus = ["4", "6"]; };'
+    mount_tree
+    sbatch -o steps -n 3 --gres=gpu:2 --wrap 'for i in 1 2 3; do
+        srun -n1 --gres=gpu:1 sh -c "mkdir \$CUDA_VISIBLE_DEVICES; gate \$CUDA_VISIBLE_DEVICES; rmdir \$CUDA_VISIBLE_DEVICES" &
+        done; wait; srun -n1 printenv CUDA_VISIBLE_DEVICES; ! srun -n1 --gpus=3 true 2>refused'
+    eventually test -e 4.reached -a -e 6.reached
+    open_gate 4
+    open_gate 6
+    assert_ends 1.0 completed
+    assert_reads steps 4,6
+    assert_has refused 'Invalid generic resource'
+    sbatch -W -o tasks -n 2 --gpus-per-task=1 --wrap 'srun -l printenv CUDA_VISIBLE_DEVICES | sort'
+    assert_reads tasks $'0: 4\n1: 6'
+    assert_eq "$(srun --gpus=2 printenv CUDA_VISIBLE_DEVICES)" 4,6
+}
