@@ -131,6 +131,7 @@ static const Key pool_keys[] = {
     {"poll_interval", setting_read_seconds, FIELD(pool.poll_interval_s), .least = 1, .most = 3600},
     {"timeout", setting_read_seconds, FIELD(pool.timeout_s), .least = 1, .most = 300},
     {"adopt", setting_read_bool, FIELD(pool.adopt)},
+    {"bundle", setting_read_bool, FIELD(pool.bundle)},
     {"memory_option", setting_read_choice, FIELD(pool.memory_option),
      .choices = memory_option_names},
     {"partition", config_read_string_attribute, FIELD(pool.attributes),

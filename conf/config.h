@@ -77,6 +77,7 @@ typedef struct {
     PoolEngine engine;
     MemoryOption memory_option;
     bool adopt;
+    bool bundle;
     gint64 max_jobs;        /* 1000 of each owner are with the engine at once */
     gint64 batch_jobs;      /* 200 in one submission */
     gint64 poll_interval_s; /* 5 */

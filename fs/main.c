@@ -4,11 +4,13 @@
 #include <sys/auxv.h>
 
 #include "conf/text.h"
+#include "exec/pool/bundle/bundle.h"
 #include "exec/userfile.h"
 #include "fs/common/command.h"
 
 #define LINKS_MAX 40
 
+COMMAND(bundle_serve, BUNDLE_COMMAND, "", NULL)
 COMMAND(user_file_serve, USER_FILE_COMMAND, "", NULL)
 
 static void print_help(FILE *stream)

@@ -120,11 +120,12 @@ static const Placement in_pool = {
     .check_edit = pool_check_edit,
     .largest_slot_mib = pool_largest_mib,
     .largest_machine_mib = pool_largest_mib,
+    .room_mib = pool_room_mib,
     .largest_machine_name = "The pool's largest machine",
     /* An engine counts a job's libraries too, and cannot grow a job: it kills it. */
     .headroom_mib = 32,
     .headroom_percent = 25,
-    .resize = pool_refuse_resize,
+    .resize = pool_resize,
     .slot_ad = pool_claim_ad,
     .never_starts = pool_never_starts,
     .needs_person = pool_never_starts,

@@ -11,6 +11,8 @@
 typedef struct OwnerWorker OwnerWorker;
 typedef struct OwnerSession OwnerSession;
 typedef struct Foreigners Foreigners;
+typedef struct Bundler Bundler;
+typedef struct Bundle Bundle;
 
 /* All that is needed to submit a run. Immutable, so a worker may read it. */
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct {
 typedef struct {
     RunId id;
     OwnerSession *session;
+    Bundle *bundle;  /* if it is one: that hears of it, and not the listener */
     JobSpec *spec;   /* until the engine may have it */
     char *refusal;   /* why it cannot be submitted */
     bool goes_alone; /* a batch with it was refused */
@@ -103,6 +106,7 @@ struct Pool {
     guint largest_batch; /* 0, or the engine's own limit */
 
     Foreigners *foreigners;
+    Bundler *bundler;
 
     GPtrArray *machines;
     OwnerWorker *poll;
@@ -154,6 +158,7 @@ void owner_session_back_off(OwnerSession *session, Backoff *backoff, const GErro
 void owner_session_work_done(OwnerSession *session, Backoff *backoff, const GError *error);
 void engine_status_clear(EngineStatus *status);
 PoolRun *pool_run_new(OwnerSession *session, RunId id);
+void pool_run_place(const PoolRun *run, const RunPlace *place);
 void pool_run_end(PoolRun *run, Outcome outcome);
 Outcome outcome_unknown(EndCause cause, const char *message);
 
@@ -170,6 +175,15 @@ void foreigners_wake(Foreigners *foreigners);
 void foreigners_order(Foreigners *foreigners, RunId id, const char *verb, gint64 number);
 /* Why they cannot be listed just now, or NULL. */
 const char *foreigners_problem(const Foreigners *foreigners);
+
+/* bundle/: short runs that share jobs of the engine. Open it once the batches are restored. */
+void bundler_open(Pool *pool);
+void bundler_close(Pool *pool);
+guint bundler_count(const Pool *pool);
+/* Ignored if that run is no task. */
+void bundler_withdraw(Pool *pool, RunId id);
+void bundle_placed(Bundle *bundle, const RunPlace *place);
+void bundle_ended(Bundle *bundle, const Outcome *outcome);
 
 /* machine_poll.c: the pool's machines. */
 void machine_poll_start(Pool *pool);

@@ -177,6 +177,11 @@ typedef struct Engine {
      * Any others are shown too, and a job's Requirements sees them all. */
     int (*machines)(EngineCall *call, GPtrArray *ads, GError **error);
 
+    /* Whether a job gets this variable, NAME=VALUE, from its machine. Bundles need it. */
+    bool (*is_the_nodes)(const EngineJob *job, const char *variable);
+    /* How long a job with that description may run; 0 if there is no telling. May be NULL. */
+    gint64 (*time_limit_s)(EngineCall *call, const char *description);
+
     /* Adds the foreign jobs in the engine's queue, and what its history knows of those of
      * `followed` that have left. With `measures`, it may spend a command on their usage. */
     int (*list_foreign)(EngineCall *call, const char *const *followed, bool measures,

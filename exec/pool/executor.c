@@ -68,6 +68,8 @@ void pool_print_status(const Pool *pool, GString *out)
                            pool_engine_name(pool->config.engine), pool->machines->len,
                            g_hash_table_size(pool->runs), (int)pool->config.max_jobs,
                            (int)pool->config.batch_jobs, (int)pool->config.poll_interval_s);
+    if (pool->config.bundle)
+        g_string_append_printf(out, "pool_bundled_jobs %u\n", bundler_count(pool));
     text_append_line(out, "pool_submit_host ", g_get_host_name());
     if (problem)
         text_append_line(out, "pool_problem ", problem);
@@ -106,6 +108,7 @@ int pool_configure(Executor *executor, const Config *config, GError **error G_GN
 
 void pool_free(Pool *pool)
 {
+    bundler_close(pool);
     foreigners_free(pool->foreigners);
     owner_worker_abandon(pool->poll);
     g_clear_handle_id(&pool->poll_timer, g_source_remove);
@@ -169,6 +172,7 @@ static Pool *create(const Engine *engine, const Config *config, const char *dire
     pool_configure(&pool->base, config, NULL);
     for (guint i = 0; i < batches->len; i++)
         pool_restore(pool, batches->pdata[i]);
+    bundler_open(pool);
     machine_poll_start(pool);
     owner_worker_await(pool->poll, FIRST_MACHINE_POLL_US);
     return pool;

@@ -37,6 +37,16 @@ PoolRun *pool_run_new(OwnerSession *session, RunId id)
     return run;
 }
 
+void pool_run_place(const PoolRun *run, const RunPlace *place)
+{
+    const Pool *pool = run->session->pool;
+
+    if (run->bundle)
+        bundle_placed(run->bundle, place);
+    else
+        pool->listener->placed(pool->base.listener_data, run->id, place);
+}
+
 void pool_run_end(PoolRun *run, Outcome outcome)
 {
     const Executor *executor = &run->session->pool->base;
@@ -44,7 +54,10 @@ void pool_run_end(PoolRun *run, Outcome outcome)
     if (run->has_ended)
         return;
     run->has_ended = true;
-    executor->listener->ended(executor->listener_data, run->id, &outcome);
+    if (run->bundle)
+        bundle_ended(run->bundle, &outcome);
+    else
+        executor->listener->ended(executor->listener_data, run->id, &outcome);
 }
 
 OwnerSession *owner_session_get(Pool *pool, Context *identity)

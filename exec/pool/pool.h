@@ -43,7 +43,7 @@ typedef struct {
 } ForeignReport;
 
 typedef struct {
-    ExecListener runs; /* `exceeded` never comes */
+    ExecListener runs; /* `exceeded` comes only of a task in a bundle */
     /* When it changes, and once after `adopt`. PLACE_RUNNING comes before any usage or exit. */
     void (*placed)(void *data, RunId run, const RunPlace *place);
     void (*machines_changed)(void *data);

@@ -54,7 +54,6 @@ static gint64 intervals_us(const PoolRun *run, gint64 count)
 /* True if it was news. */
 static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
 {
-    const Pool *pool = run->session->pool;
     bool has_reason = status->state != ENGINE_ENDED &&
                       (state == PLACE_REMOVED) == (status->state == ENGINE_REMOVED);
     RunPlace standing = {.state = state,
@@ -73,7 +72,7 @@ static bool place(PoolRun *run, PlaceState state, const EngineStatus *status)
     g_free(run->told);
     run->told = g_steal_pointer(&text);
     run->has_started |= state == PLACE_RUNNING;
-    pool->listener->placed(pool->base.listener_data, run->id, &standing);
+    pool_run_place(run, &standing);
     return true;
 }
 
@@ -81,7 +80,7 @@ static void report_usage(PoolRun *run, const Usage *usage)
 {
     const Executor *executor = &run->session->pool->base;
 
-    if (run->has_ended || usage->peak_memory_kib < 0 ||
+    if (run->has_ended || run->bundle || usage->peak_memory_kib < 0 ||
         memcmp(usage, &run->usage, sizeof *usage) == 0)
         return;
     run->usage = *usage;

@@ -140,6 +140,7 @@ void pool_withdraw(Pool *pool, RunId id)
 {
     PoolRun *run = find(&pool->base, id);
 
+    bundler_withdraw(pool, id);
     if (run && !run->is_withdrawing) {
         run->is_withdrawing = true;
         order(run, ENGINE_WITHDRAW);

@@ -71,12 +71,9 @@ static bool go_together(const Engine *engine, const PoolRun *first, const PoolRu
 
 static void report_waiting(const PoolRun *run, const char *reason)
 {
-    const Pool *pool = run->session->pool;
-
     if (!run->has_ended)
-        pool->listener->placed(
-            pool->base.listener_data, run->id,
-            &(RunPlace){.state = PLACE_WAITING, .id = run->engine_id, .reason = reason});
+        pool_run_place(run,
+                       &(RunPlace){.state = PLACE_WAITING, .id = run->engine_id, .reason = reason});
 }
 
 /* What keeps these out, such as a closed partition, need not keep out the owner's other jobs. */

@@ -22,6 +22,7 @@ struct Placement {
 
     gint64 (*largest_slot_mib)(const Job *job);
     gint64 (*largest_machine_mib)(const Job *job);
+    gint64 (*room_mib)(const Job *job); /* if remote: what its run can grow to in place, or 0 */
     const char *largest_machine_name;
     gint64 headroom_mib; /* added to what is learned or suggested */
     gint64 headroom_percent;

@@ -63,6 +63,8 @@ gint64 claim_capacity_mib(const Job *job)
 
     if (claim->is_parked)
         return CLAMP(placement_of(job)->largest_slot_mib(job), job_limit_mib(job), most);
+    if (placement_of(job)->is_remote)
+        return CLAMP(placement_of(job)->room_mib(job), job_limit_mib(job), most);
     if (!claim->slot || claim->is_whole)
         return job_limit_mib(job);
     return MIN(claim->slot->total.of[RESOURCE_MEMORY], most);
@@ -87,7 +89,7 @@ gint64 claim_spare_mib(const Job *job)
 
 static gint64 room_on_machine_mib(const Job *job)
 {
-    if (job->claim->is_parked)
+    if (job->claim->is_parked || placement_of(job)->is_remote)
         return claim_capacity_mib(job);
     return MAX(job_limit_mib(job), job->claim->held.of[RESOURCE_MEMORY] + claim_spare_mib(job));
 }

@@ -1,6 +1,7 @@
 /* Giving a job more memory: in place if possible, else at its next start. */
 
 #include "sched/core/edit.h"
+#include "sched/core/placement.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/lend.h"
@@ -84,7 +85,11 @@ void grow_paused(Job *job)
 
     if (park_cause(job) || job_flag(job, NOTE_YIELDING))
         return;
-    if (used <= ceiling_in_place(job)) {
+    if (placement_of(job)->is_remote) {
+        /* It has its bundle to itself, so nothing can make room for it. */
+        if (!grow_in_place(job, used))
+            memory_give_up_run(job);
+    } else if (used <= ceiling_in_place(job)) {
         lend_squeeze(job, least_worth_giving(job, used) - job_charge_mib(job));
         if (grow_in_place(job, used) || job->state != JOB_RUNNING)
             return;

@@ -6,6 +6,7 @@
 #include "sched/dag/hooks.h"
 #include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
+#include "sched/policy/memory.h"
 #include "sched/pool/model.h"
 #include "sched/run/run.h"
 
@@ -94,6 +95,7 @@ void pool_hand_over(Job *job)
         g_autofree char *like = job_kind_name(job->ad);
         job_set_string(job, NOTE_POOL_NAME,
                        ad_string(job->ad, ATTR_Name) ?: ad_string(job->ad, ATTR_JobBatchName) ?: like);
+        bundling_offer(job, like);
         job_set_string(job, NOTE_POOL_CUSTOM, ad_string(provided, NOTE_POOL_CUSTOM));
         for (guint kind = 0; kind < NEED_COUNT; kind++) {
             const char *name = need_kinds[kind].provisioned;
@@ -161,7 +163,8 @@ static void forget_engine(Job *job)
 {
     static const char *const notes[] = {NOTE_POOL_CUSTOM,   NOTE_POOL_PROCESS,  NOTE_POOL_REQUEST,
                                         NOTE_POOL_REASON,   NOTE_POOL_HELD,     NOTE_POOL_RELEASE,
-                                        NOTE_POOL_HOPELESS, NOTE_POOL_WITHDRAW, NOTE_POOL_NAME};
+                                        NOTE_POOL_HOPELESS, NOTE_POOL_WITHDRAW, NOTE_POOL_NAME,
+                                        NOTE_POOL_SECONDS};
 
     for (guint i = 0; i < G_N_ELEMENTS(notes); i++)
         job_unset(job, notes[i]);
@@ -205,7 +208,7 @@ int pool_check_order(const Job *job, JobEvent event, GError **error)
 
     if (job_is_foreign(job) && foreign_check_order(job, event, error) < 0)
         return -EBUSY;
-    if (job->state != JOB_RUNNING || job_is_dag(job) ||
+    if (job->state != JOB_RUNNING || job_is_dag(job) || bundling_facts(job).is_task ||
         (event == EVENT_SUSPEND ? facts.can_suspend : event != EVENT_SIGNAL || facts.can_signal))
         return 0;
 
@@ -216,8 +219,11 @@ int pool_check_order(const Job *job, JobEvent event, GError **error)
                             event == EVENT_SUSPEND ? "suspend" : "signal");
 }
 
-int pool_refuse_resize(Job *job, gint64 memory_mib G_GNUC_UNUSED, GError **error)
+int pool_resize(Job *job, gint64 memory_mib, GError **error)
 {
+    if (pool_room_mib(job) > 0)
+        return resize_in_place(job, memory_mib, error);
+
     g_autofree char *hold = job_echo(job, "hold", "ctl");
     g_autofree char *cure = g_strdup_printf("give up this run first: %s", hold);
 

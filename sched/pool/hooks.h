@@ -21,7 +21,8 @@ GHashTable *pool_machines(const Sched *sched);
 int pool_check_order(const Job *job, JobEvent event, GError **error);
 int pool_check_edit(const Job *job, const char *name, GError **error);
 gint64 pool_largest_mib(const Job *job);
-int pool_refuse_resize(Job *job, gint64 memory_mib, GError **error);
+gint64 pool_room_mib(const Job *job);
+int pool_resize(Job *job, gint64 memory_mib, GError **error);
 Ad *pool_claim_ad(const Job *job);
 
 /* In sched/why/pool.c. */

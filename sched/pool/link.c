@@ -62,5 +62,6 @@ void pool_close(Sched *sched)
     g_hash_table_unref(link->hopeless);
     g_hash_table_unref(link->machines);
     g_hash_table_unref(link->foreign);
+    g_clear_pointer(&link->run_times, g_hash_table_unref);
     g_free(link);
 }

@@ -1,6 +1,7 @@
 /* The inside of sched/pool/. */
 #pragma once
 
+#include "exec/pool/bundle/bundle.h"
 #include "sched/core/edit.h"
 #include "sched/pool/hooks.h"
 
@@ -30,6 +31,7 @@ struct PoolLink {
     GHashTable *hopeless;        /* JobId: those kept back because no machine fits them */
     GHashTable *foreign;         /* an engine's id to the JobId of a foreign job */
     GHashTable *machines;        /* a slot's name to its Ad */
+    GHashTable *run_times;       /* USER/KIND to its seconds; NULL until bundles need it */
     gint64 most[NEED_COUNT];     /* that any machine has; G_MAXINT64 if that is not known */
 };
 
@@ -64,6 +66,13 @@ void pool_hand_over(Job *job);
 void pool_make_wait(Job *job);
 /* Holds it until it asks for something else, or is released. */
 void pool_hold_refused(Job *job, const char *reason);
+
+/* bundling.c */
+/* At the hand-over: marks the job as one that may share, unless it is likely to be long. */
+void bundling_offer(Job *job, const char *kind);
+/* After a run that went to its end. */
+void bundling_learn(const Job *job);
+BundleFacts bundling_facts(const Job *job);
 
 /* reports.c */
 extern const PoolListener pool_listener;

@@ -115,6 +115,11 @@ static void on_usage(void *data, RunId id, const Usage *usage)
         ((Sched *)data)->pool->started->usage(data, id, usage);
 }
 
+static void on_exceeded(void *data, RunId id, const Usage *usage)
+{
+    ((Sched *)data)->pool->started->exceeded(data, id, usage);
+}
+
 static void end_unstarted(Job *job, const Outcome *outcome)
 {
     bool is_wanted = job->state == JOB_IDLE && !job_int(job, NOTE_STOPPING) &&
@@ -177,6 +182,8 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
             MIN(clock_time_of(data, mended.ended_us), sched_now_us(data)) > run_deadline_us(job))
             mended.cause = END_TIME;
         ((Sched *)data)->pool->started->ended(data, id, &mended);
+        if (mended.cause == END_EXITED)
+            bundling_learn(job);
     }
 }
 
@@ -191,7 +198,7 @@ static bool awaits_machines(void *data)
     return g_hash_table_size(((Sched *)data)->pool->hopeless) > 0;
 }
 
-const PoolListener pool_listener = {{.usage = on_usage, .ended = on_ended},
+const PoolListener pool_listener = {{.usage = on_usage, .exceeded = on_exceeded, .ended = on_ended},
                                     on_placed,
                                     on_machines_changed,
                                     awaits_machines,

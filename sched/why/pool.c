@@ -17,6 +17,7 @@ typedef enum {
     WAITS_FOR_ENGINE,
     WAITS_FOR_ROOM,
     WAITS_TO_GO,
+    WAITS_FOR_BUNDLE,
     WAITS_IN_ENGINE,
 } Wait;
 
@@ -44,6 +45,8 @@ static Wait wait_of(const Job *job)
         return WAITS_IN_ENGINE;
     if (problem_of(job))
         return WAITS_FOR_ENGINE;
+    if (bundling_facts(job).is_task)
+        return WAITS_FOR_BUNDLE;
     return job_expr(job, NOTE_POOL_REASON) ? WAITS_FOR_ROOM : WAITS_TO_GO;
 }
 
@@ -86,6 +89,16 @@ static char *describe_parents(const Job *job)
     return g_strdup_printf("it comes After %s", label);
 }
 
+static char *describe_bundles(const Job *job)
+{
+    BundleFacts facts = bundling_facts(job);
+
+    return g_strdup_printf("it waits its turn in a bundle, a job of %s that runs many like it; "
+                           "%u of those are running and %u waiting%s%s",
+                           pool_facts_of(job).title, facts.running, facts.waiting,
+                           facts.reason ? ": " : "", facts.reason ?: "");
+}
+
 static char *describe(const Job *job, Wait wait)
 {
     const char *title = pool_facts_of(job).title;
@@ -108,6 +121,8 @@ static char *describe(const Job *job, Wait wait)
     case WAITS_FOR_ENGINE:
     case WAITS_TO_GO:
         return g_strdup_printf("it is being handed to %s", title);
+    case WAITS_FOR_BUNDLE:
+        return describe_bundles(job);
     case WAITS_FOR_ROOM:
         return g_strdup_printf("%s does not take it for now, and jobfs keeps trying: %s", title,
                                reason);
@@ -211,6 +226,7 @@ void pool_explain_idle_briefly(const Job *job, GString *out)
         [WAITS_FOR_ENGINE] = "not yet: engine unavailable",
         [WAITS_FOR_ROOM] = "not yet: not taken by ",
         [WAITS_TO_GO] = "not yet: submitting",
+        [WAITS_FOR_BUNDLE] = "not yet: bundle",
         [WAITS_IN_ENGINE] = "not yet: ",
     };
     Wait wait = wait_of(job);
@@ -246,7 +262,9 @@ void pool_explain_running(const Job *job, GString *out)
     if (job_expr(job, ATTR_CurrentMemoryUsage))
         say(out, "It used %" N " MiB when last measured, and its peak is %" N " MiB.",
             job_int(job, ATTR_CurrentMemoryUsage), job_int(job, ATTR_MemoryUsage));
-    if (!job_is_foreign(job))
+    if (pool_room_mib(job) > 0)
+        say(out, "Its bundle has room for it to grow in place to %" N " MiB.", pool_room_mib(job));
+    else if (!job_is_foreign(job))
         say(out, "%s cannot grow a job in place. If it stops this one for memory, %s.", title,
             past_limit[request_action(job)]);
 }
@@ -258,7 +276,10 @@ void pool_explain_engine(const Job *job, GString *out)
 
     if (job_expr(job, NOTE_POOL_REFUSED))
         say(out, "A change to what it asks of %s releases it too.", title);
-    if (id)
+    if (id && bundling_facts(job).is_task)
+        say(out, "It runs in a bundle, job %s of %s (EngineJobId), which other jobs share.", id,
+            title);
+    else if (id)
         say(out, "In %s it %s job %s (EngineJobId).", title, job->claim ? "is" : "was", id);
     if (job_is_foreign(job))
         say(out, "It was submitted without jobfs, which follows it and passes on what you ask.");

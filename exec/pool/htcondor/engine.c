@@ -138,6 +138,7 @@ const Engine htcondor_engine = {
     .read_spool = htcondor_read_spool,
     .order = order,
     .machines = machines,
+    .is_the_nodes = htcondor_is_the_nodes,
     .list_foreign = htcondor_list_foreign,
     .order_foreign = htcondor_order_foreign,
 };

@@ -43,6 +43,7 @@ int htcondor_submit_file(const EngineBatch *batch, GString *out, GError **error)
 /* script.c: the executable that HTCondor runs. If it cannot start the job, it leaves
  * `HOLD_CODE REASON` in the file `complaint` and exits with HTCONDOR_NOT_RUN_STATUS. */
 char *htcondor_script(const EngineJob *job, const char *complaint);
+bool htcondor_is_the_nodes(const EngineJob *job, const char *variable);
 
 /* log.c: `jobs` has an empty ad for each ProcId of interest. Those that the log mentions get the
  * attributes that condor_q would have shown. */

@@ -40,7 +40,7 @@ static const char running[] =
     "execute \"$@\"\n";
 
 /* The submitter's own would describe another slot. */
-static bool is_set_by_htcondor(const EngineJob *job, const char *variable)
+bool htcondor_is_the_nodes(const EngineJob *job, const char *variable)
 {
     static const char *const prefixes[] = {"_CONDOR_", "CUDA_VISIBLE_DEVICES=",
                                            "NVIDIA_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=", NULL};
@@ -85,7 +85,7 @@ char *htcondor_script(const EngineJob *job, const char *complaint)
     shell_append_word(out, "jobfs_complaint=", complaint);
     g_string_append(g_string_append_c(out, '\n'), giving_up);
     shell_append_command(out, job, false);
-    shell_append_environment(out, job, is_set_by_htcondor);
+    shell_append_environment(out, job, htcondor_is_the_nodes);
     if (ad_string(job->ad, ATTR_ScitokensFile))
         append_token(out, ad_string(job->ad, ATTR_ScitokensFile));
     if (htcondor_hides_paths(job))

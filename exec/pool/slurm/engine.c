@@ -160,6 +160,8 @@ const Engine slurm_engine = {
     .read_spool = read_spool,
     .order = order,
     .machines = machines,
+    .is_the_nodes = slurm_is_the_nodes,
+    .time_limit_s = slurm_time_limit_s,
     .list_foreign = slurm_list_foreign,
     .order_foreign = slurm_order_foreign,
 };

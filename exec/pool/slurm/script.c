@@ -12,7 +12,7 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 
 /* These describe the submitter's own allocation, if it has one; the job gets them from Slurm. */
-static bool is_the_nodes(const EngineJob *job, const char *variable)
+bool slurm_is_the_nodes(const EngineJob *job, const char *variable)
 {
     if (g_str_has_prefix(variable, "TMPDIR="))
         return transfer_rules(job->ad).is_wanted;
@@ -35,6 +35,6 @@ char *slurm_job_file(const EngineJob *job)
     shell_append_word(out, "\nwarning_signal=", slurm_warning_signal(job->ad) ?: "");
     g_string_append_c(out, '\n');
     slurm_append_transfer(job, out);
-    shell_append_environment(out, job, is_the_nodes);
+    shell_append_environment(out, job, slurm_is_the_nodes);
     return g_string_free(out, FALSE);
 }

@@ -12,6 +12,10 @@ const char *slurm_warning_signal(const Ad *ad);
 /* script.c: wrapper.sh, and the INDEX.job that it reads. */
 extern const char slurm_wrapper[];
 char *slurm_job_file(const EngineJob *job);
+bool slurm_is_the_nodes(const EngineJob *job, const char *variable);
+
+/* time_limit.c */
+gint64 slurm_time_limit_s(EngineCall *call, const char *description);
 
 /* transfer.c. Refuses a transfer that the wrapper cannot make. */
 int slurm_check_transfer(const Ad *ad, GError **error);

@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# Short jobs share jobs of the engine.
+# shellcheck source=tests/pool-lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../pool-lib.sh"
+
+mount_bundling() { mount_pool 'bundle = true;'; }
+
+# The daemon's program is gone by the time that a node looks for it.
+mount_unseen() {
+    mkdir "$SCRATCH/unseen"
+    cp "$(command -v jobfs)" "$SCRATCH/unseen"
+    PATH=$SCRATCH/unseen:$PATH mount_bundling
+    rm "$SCRATCH/unseen/jobfs"
+}
+
+has_no_queue() { ! compgen -G "$STATE/pool/*.queue" >/dev/null; }
+
+each_keeps_its_own() {
+    echo input >in.txt
+    cat >"$Q/run" <<'END'
+Name=fine In=in.txt cat; echo "$JOBFS_JOB" >&2; pwd >where
+Name=three echo out; exit 3
+Name=killed kill -9 $$
+Name=astray In=missing cat
+END
+    printf '%s\n' 'executable = /bin/echo' "arguments = \$(Process)" 'queue 16' >"$Q/submit"
+    assert_ends fine completed
+    assert_reads "$Q/jobs/fine/stdout" input
+    assert_reads "$Q/jobs/fine/stderr" 1.0
+    assert_reads where "$WORK"
+    assert_ends three failed
+    assert_reads "$Q/jobs/three/ExitCode" 3
+    assert_ends killed failed
+    assert_reads "$Q/jobs/killed/ExitSignal" 9
+    assert_ends astray held
+    assert_has "$Q/jobs/astray/why" missing
+    for task in {0..15}; do
+        assert_ends "5.$task" completed
+        assert_reads "$Q/jobs/5.$task/stdout" "$task"
+        assert_reads "$Q/jobs/5.$task/NumJobStarts" 1
+    done
+    assert_between "$(cat "$Q"/jobs/5.*/EngineJobId | sort -u | wc -l)" 1 8
+    eventually has_no_queue
+}
+
+test_each_keeps_its_own() { mount_bundling && each_keeps_its_own; }
+test_each_keeps_its_own_in_the_shell() { mount_unseen && each_keeps_its_own; }
+
+orders_reach_one_task() {
+    # shellcheck disable=SC2016 # the job's
+    submit 'Name=one trap "echo heard" USR1; echo $$ >pid; for _ in $(seq 1200); do sleep 0.1; done' >/dev/null
+    await one running
+    eventually has pid .
+    eventually has "$Q/jobs/one/why" 'runs in a bundle'
+    put "$Q/jobs/one/ctl" 'signal USR1'
+    eventually has "$Q/jobs/one/stdout" heard
+    put "$Q/jobs/one/ctl" hold
+    eventually is_gone "$(cat pid)"
+    : >pid
+    put "$Q/jobs/one/ctl" release
+    eventually has pid .
+    put "$Q/jobs/one/ctl" remove
+    eventually is_gone "$(cat pid)"
+    eventually has_no_queue
+}
+
+test_orders_reach_one_task() {
+    mount_bundling
+    orders_reach_one_task
+}
+
+test_orders_reach_one_task_in_the_shell() {
+    mount_unseen
+    orders_reach_one_task
+}
+
+test_a_task_that_waits_can_be_removed() {
+    mount_bundling
+    submit "Name=late $PARKED touch ran" >/dev/null
+    eventually has "$Q/jobs/late/why" 'waits its turn in a bundle.* 1 waiting'
+    put "$Q/jobs/late/ctl" remove
+    assert_ends late removed
+    eventually has_no_queue
+    assert_fails test -e ran
+}
+
+test_tasks_are_enforced_and_grow_in_place() {
+    mount_bundling
+    submit 'Name=over RequestMemory=30 hog -g never 80' >/dev/null
+    submit 'Name=grows RequestMemory=30 OnMemoryExceeded=grow hog -g grown 80' >/dev/null
+    assert_ends over held
+    assert_reads "$Q/jobs/over/HoldReasonCode" 34
+    eventually has "$Q/jobs/grows/MemoryProvisioned" '^([89].|...)$'
+    put "$Q/jobs/grows/RequestMemory" 300
+    open_gate grown
+    assert_ends grows completed
+    assert_reads "$Q/jobs/grows/NumJobStarts" 1
+    assert_between "$(cat "$Q/jobs/grows/MemoryUsage")" 80 120
+}
+
+test_the_rest_run_again_when_a_bundle_dies() {
+    mount_bundling
+    submit 'Name=early echo once >>early' >/dev/null
+    submit 'Name=late flock -n lock sh -c "echo start >>late; gate go"' >/dev/null
+    assert_ends early completed
+    eventually has late start
+    behind_our_back cancel "$(engine_id late)"
+    eventually reads late $'start\nstart'
+    open_gate go
+    assert_ends late completed
+    assert_reads "$Q/jobs/late/NumJobStarts" 2
+    assert_reads early once
+}
+
+test_a_crash_runs_nothing_twice() {
+    mount_bundling
+    for task in {1..8}; do echo "echo $task >>ran; gate go"; done >"$Q/run"
+    eventually has ran .
+    crash_daemon
+    open_gate go
+    mount_bundling
+    for task in {1..8}; do
+        assert_ends "$task.0" completed
+        assert_reads "$Q/jobs/$task.0/NumJobStarts" 1
+    done
+    assert_eq "$(sort ran)" "$(seq 8)"
+    eventually has_no_queue
+}
+
+test_a_job_that_cannot_share_goes_by_itself() {
+    mount_bundling
+    printf '%s\n' "executable = $(command -v gate)" 'arguments = never' 'getenv = true' \
+        'should_transfer_files = YES' queue >"$Q/submit"
+    engine_id 1.0 >/dev/null
+    assert_lacks "$Q/jobs/1.0/why" bundle
+    has_no_queue
+    put "$Q/jobs/1.0/ctl" remove
+}
