@@ -1,5 +1,5 @@
 /* The SQLite store. Writes go between store_begin() and store_commit(), which reports the first
- * that failed. docs/architecture.md describes the format. */
+ * that failed. docs/development/architecture.md describes the format. */
 #pragma once
 
 #include "conf/refusal.h"

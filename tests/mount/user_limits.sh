@@ -43,7 +43,7 @@ test_cpus_memory_and_gpus_are_counted_and_too_much_is_never() {
     assert_eq "$(status_of gpus) $(status_of gpus_claimed)" '4 2'
     assert_has "$Q/metrics" '^jobfs_gpus_claimed 2$'
     jobfs top | cat >frame
-    assert_has frame '^GPUs .* 2 handed out, of 4; a has 0,1$'
+    assert_has frame '^GPUs .* 2 handed out, of 4; a has GPU 0,1$'
     open_gate a
     for id in 2.0 3.0 4.0; do assert_ends $id completed; done
 }

@@ -180,7 +180,7 @@ static void print_gpus(const Frame *frame)
     for (guint i = 0; line->len > 0 && i < frame->rows->len; i++) {
         const Row *row = &g_array_index(frame->rows, Row, i);
         if (row->state != HELD && ad_string(row->ad, ATTR_AssignedGPUs))
-            g_string_append_printf(line, "; %s has %s", row->name,
+            g_string_append_printf(line, "; %s has GPU %s", row->name,
                                    ad_string(row->ad, ATTR_AssignedGPUs));
     }
     print_line(frame, line->str);
