@@ -195,6 +195,8 @@ static void on_ended(void *data, RunId id, const Outcome *outcome)
     /* Otherwise it was told to stop, and its state already says why. */
     if (job_is_active(job))
         decide_fate(job, outcome);
+    else if (job->state == JOB_REMOVED)
+        request_learn_from_cancelled(job);
     if (job->run->has_ended && outcome->cause != END_SETUP_FAILED)
         report_add_run(job, is_lost);
     advice_update(job);

@@ -135,3 +135,10 @@ void request_learn(Job *job)
     if (share > 0 && !placement_of(job)->is_remote)
         estimator_observe_share(sched->estimator, job->owner->uid, command, share);
 }
+
+void request_learn_from_cancelled(Job *job)
+{
+    if (job_expr(job, ATTR_SlurmJobName) &&
+        job->run->usage.peak_memory_kib > (request_predict(job) ?: request_default_mib(job)) * 1024)
+        request_learn(job);
+}

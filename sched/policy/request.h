@@ -20,5 +20,8 @@ void request_raise(Job *job, gint64 mib);
 
 /* After a run that went to its end. */
 void request_learn(Job *job);
+/* Some workflow managers end every batch job by cancelling it. Its peak may not be the true one, so
+ * it counts only if it is above what a like job would be given. */
+void request_learn_from_cancelled(Job *job);
 /* From the owner's history; 0 if there is none. */
 gint64 request_predict(const Job *job);

@@ -51,3 +51,21 @@ test_steps_and_tasks_get_gpus_of_their_own() {
     assert_reads tasks $'0: 4\n1: 6'
     assert_eq "$(srun --gpus=2 printenv CUDA_VISIBLE_DEVICES)" 4,6
 }
+
+test_a_cancelled_worker_raises_what_its_kind_gets() {
+    configure <<<'memory = { default_request = 30; };'
+    mount_tree
+    next_request() { cat "$Q/jobs/$(sbatch --parsable -H -J worker --wrap true).0/RequestMemory"; }
+    cancel_after() {
+        local id
+        id=$(sbatch --parsable -J worker --mem 200 --wrap "hog -g $1 $1")
+        eventually test -e "$1.reached"
+        eventually has "$Q/jobs/$id.0/MemoryUsage" "^$(($1 / 10)).$"
+        scancel "$id"
+        assert_ends "$id.0" removed
+    }
+    cancel_after 10
+    assert_eq "$(next_request)" 30
+    cancel_after 60
+    assert_between "$(next_request)" 60 90
+}
