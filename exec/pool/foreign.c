@@ -9,6 +9,8 @@
 #define LISTINGS_PER_MEASUREMENT 6
 /* A job that has just left the queue may not be in the engine's history yet. */
 #define LISTINGS_BEFORE_FORGOTTEN 3
+/* An engine looks up at least so many in its history at a time, in the order given. */
+#define RECALLED_LEAST 500
 
 typedef struct {
     char *id;
@@ -37,6 +39,7 @@ struct Foreigners {
     OwnerWorker *worker;
     guint timer;
     guint listings;
+    bool was_adopting; /* at the last of those */
     gint64 listing_us; /* when the next is due */
     gint64 retry_us;
     char *problem;
@@ -131,7 +134,6 @@ static void report(const Foreigners *foreigners, Foreigner *job, const ForeignJo
     g_free(job->told);
     job->told = g_steal_pointer(&digest);
     job->orders_taken = 0;
-    job->is_running = status->state == ENGINE_RUNNING;
     job->lingers = status->lingers;
     job->has_ended = status->state == ENGINE_ENDED || status->state == ENGINE_REMOVED;
     pool->listener->found(pool->base.listener_data,
@@ -162,8 +164,9 @@ static void hear(const Foreigners *foreigners, const ForeignJob *listed)
     Foreigner *job = foreigner_get(foreigners, status->id);
     job->listing = foreigners->listings;
     job->missed = 0;
-    /* What was over before the mount may have been in the tree already. */
-    job->has_ended |= !is_known && is_over && foreigners->listings == 1;
+    job->is_running = status->state == ENGINE_RUNNING;
+    /* What was over before we looked may have been in the tree already. */
+    job->has_ended |= !is_known && is_over && !foreigners->was_adopting;
     if (job->orders_due == 0 && !(job->has_ended && is_over))
         report(foreigners, job, listed);
 }
@@ -174,7 +177,7 @@ static gboolean is_forgotten(gpointer id G_GNUC_UNUSED, gpointer value, gpointer
     Foreigner *job = value;
 
     if (job->listing == foreigners->listings || job->orders_due > 0 ||
-        (!job->has_ended && ++job->missed < LISTINGS_BEFORE_FORGOTTEN))
+        (!job->has_ended && job->missed < LISTINGS_BEFORE_FORGOTTEN))
         return FALSE;
 
     g_autofree char *reason =
@@ -186,6 +189,20 @@ static gboolean is_forgotten(gpointer id G_GNUC_UNUSED, gpointer value, gpointer
                                         .reason = reason,
                                         .outcome = outcome_unknown(END_LOST, NULL)}});
     return TRUE;
+}
+
+/* Only those that the engine's history was surely asked about have been missed. */
+static void count_missed(const Errand *errand)
+{
+    const Foreigners *foreigners = errand->foreigners;
+    guint asked = 0;
+
+    for (char **id = errand->ids; *id && asked < RECALLED_LEAST; id++) {
+        Foreigner *job = g_hash_table_lookup(foreigners->by_id, *id);
+        bool is_missed = job->listing != foreigners->listings;
+        job->missed += is_missed;
+        asked += is_missed || job->has_ended || job->orders_due > 0;
+    }
 }
 
 static void finish_errand(Foreigners *foreigners, const GError *error)
@@ -217,7 +234,9 @@ static void on_listed(void *data, const GError *error)
         foreigners->listings++;
         for (guint i = 0; i < errand->jobs->len; i++)
             hear(foreigners, errand->jobs->pdata[i]);
+        count_missed(errand);
         g_hash_table_foreach_remove(foreigners->by_id, is_forgotten, foreigners);
+        foreigners->was_adopting = foreigners->pool->config.adopt;
     }
     finish_errand(foreigners, error);
 }
@@ -306,8 +325,10 @@ static gboolean step(gpointer data)
         choose_order(foreigners, &errand, ids);
     else
         g_hash_table_foreach(foreigners->by_id, add_if_followed, ids);
-    if (ids->len == 0 && !foreigners->pool->config.adopt)
+    if (ids->len == 0 && !foreigners->pool->config.adopt) {
+        g_clear_pointer(&foreigners->problem, g_free);
         return G_SOURCE_REMOVE;
+    }
     errand.ids = strv_end(ids);
     errand.jobs = g_ptr_array_new_with_free_func(foreign_job_free);
     foreigners->worker = owner_worker_start(
@@ -346,6 +367,15 @@ void foreigners_order(Foreigners *foreigners, RunId id, const char *verb, gint64
         add_order(foreigners, job, verb, number);
 }
 
+/* The last daemon may have given these already, and a second time they would stop a later run. */
+static bool must_not_repeat(char *const *line)
+{
+    const char *const *later = (const char *const *)line + 1;
+
+    return strcmp(*line, "evict") == 0 ||
+           (strcmp(*line, "hold") == 0 && g_strv_contains(later, "release"));
+}
+
 void pool_follow(Pool *pool, RunId id, const char *engine_id, const char *orders)
 {
     bool is_new = !g_hash_table_contains(pool->foreigners->by_id, engine_id);
@@ -357,6 +387,9 @@ void pool_follow(Pool *pool, RunId id, const char *engine_id, const char *orders
     job->run = id;
     job->orders_taken = strlen(orders);
     for (char **line = lines; *line && **line; line++) {
+        if (is_new && must_not_repeat(line))
+            continue;
+
         char *number = *line;
         const char *verb = strsep(&number, " ");
         add_order(pool->foreigners, job, verb, number ? g_ascii_strtoll(number, NULL, 10) : 0);

@@ -9,6 +9,7 @@
 #include "sched/core/shared.h"
 #include "sched/core/task.h"
 #include "sched/core/transaction.h"
+#include "sched/match/claim.h"
 #include "sched/match/machine.h"
 #include "sched/match/share.h"
 #include "sched/run/report.h"
@@ -103,6 +104,23 @@ static void release_loaded(gpointer row G_GNUC_UNUSED, gpointer shared, gpointer
     shared_release(sched, shared);
 }
 
+/* Anywhere else it would be taken for a lost run of ours, and started again. */
+static int check_foreign_jobs(const Sched *sched, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = claim_holders(sched);
+
+    for (guint i = 0; i < jobs->len; i++) {
+        const Job *job = jobs->pdata[i];
+        const char *engine = ad_string(job->ad, NOTE_POOL_ENGINE);
+        if (engine && g_strcmp0(engine, pool_engine_name(sched->config->pool.engine)) != 0)
+            return refuse_with_cure(
+                error, EBUSY,
+                "mount with that pool.engine, and adopt = false, until they have ended",
+                "the state directory follows jobs that are with the engine \"%s\"", engine);
+    }
+    return 0;
+}
+
 int sched_load(Sched *sched, GError **error)
 {
     static const StoreLoader loader = {load_shared, load_record, load_job};
@@ -117,5 +135,5 @@ int sched_load(Sched *sched, GError **error)
         events_load(sched);
     tasks_pause_all_owners(sched);
     g_hash_table_foreach(by_row, release_loaded, sched);
-    return result;
+    return result ?: check_foreign_jobs(sched, error);
 }

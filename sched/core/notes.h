@@ -103,6 +103,7 @@
 #define NOTE_POOL_RELEASE ".PoolRelease"   /* which is to lift it */
 #define NOTE_POOL_WITHDRAW ".PoolWithdraw" /* to be submitted afresh, unless it has started */
 /* Of a foreign job: one that was submitted to the pool without jobfs. */
+#define NOTE_POOL_ENGINE ".PoolEngine"       /* the pool.engine that has it */
 #define NOTE_POOL_ORDERS ".PoolOrders"       /* lines, since the engine's last report */
 #define NOTE_POOL_SUSPENDED ".PoolSuspended" /* the engine has been told so */
 #define NOTE_POOL_DENIAL ".PoolDenial"       /* the engine's answer to the last of those */

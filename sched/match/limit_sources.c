@@ -54,7 +54,7 @@ Takes *limits_of(const Job *job)
 {
     Takes *takes = NULL;
 
-    for (Source *const *source = sources; *source; source++)
+    for (Source *const *source = sources; *source && !job_is_foreign(job); source++)
         (*source)(job, &takes);
     return takes;
 }

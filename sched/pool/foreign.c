@@ -54,13 +54,16 @@ static void take_ad(Job *job, const Ad *ad)
     job_reindex(job);
 }
 
-/* Such as slurm-123_4. */
+/* Such as slurm-123_4. A job that comes back to life takes the name from its earlier self. */
 static void give_name(Job *job, const char *engine_id)
 {
     g_autofree char *title = g_ascii_strdown(pool_facts_of(job).title, -1);
     g_autofree char *name = g_strconcat(title, "-", engine_id, NULL);
     g_autoptr(Expr) expr = expr_new_string(name);
+    Job *earlier = queue_find_named(job_sched(job), job->owner->uid, name);
 
+    if (earlier && job_is_foreign(earlier))
+        write_expr(job_owner(earlier), earlier, ATTR_Name, NULL, NULL);
     write_expr(job_owner(job), job, ATTR_Name, expr, NULL);
 }
 
@@ -78,6 +81,7 @@ static Job *add(Sched *sched, const ForeignReport *report)
     }
     give_name(job, report->place.id);
     job_set_bool(job, NOTE_POOL_FOREIGN, true);
+    job_set_string(job, NOTE_POOL_ENGINE, pool_engine_name(sched->config->pool.engine));
     job_set_string(job, NOTE_POOL_CUSTOM, "");
     job_set_string(job, ATTR_Cmd, "unknown");
     job_set_string(job, ATTR_EngineJobId, report->place.id);
@@ -130,17 +134,33 @@ static void end(Job *job, const ForeignReport *report)
     claim_give_up(job);
 }
 
+static bool denies(const ForeignReport *report, const char *verb)
+{
+    return report->refusal && g_str_has_prefix(report->refusal, verb);
+}
+
+/* No listing tells whether a job is suspended, so only a denial can put that right. */
+static void take_denial(Job *job, const ForeignReport *report)
+{
+    job_set_string(job, NOTE_POOL_DENIAL, report->refusal);
+    if (job->state == JOB_SUSPENDED && denies(report, "suspend"))
+        job_apply(job, EVENT_CONTINUE, (Cause){.reason = report->refusal});
+    else if (job->state == JOB_RUNNING && denies(report, "continue"))
+        job_apply(job, EVENT_SUSPEND, (Cause){.reason = report->refusal});
+    job_set_bool(job, NOTE_POOL_SUSPENDED, job->state == JOB_SUSPENDED);
+}
+
 void foreign_hear(void *data, const ForeignReport *report)
 {
     Sched *sched = data;
     Job *job = find(sched, report->place.id);
 
-    if (!job && (!report->ad || report->lingers || !(job = add(sched, report))))
+    if (!job && (!report->ad || !(job = add(sched, report))))
         return;
     job_unset(job, NOTE_POOL_ORDERS);
     job_unset(job, NOTE_STOPPING);
     if (report->refusal)
-        job_set_string(job, NOTE_POOL_DENIAL, report->refusal);
+        take_denial(job, report);
     if (report->ad)
         take_ad(job, report->ad);
     take_usage(job, &report->outcome->usage);
@@ -149,7 +169,7 @@ void foreign_hear(void *data, const ForeignReport *report)
         g_hash_table_remove(sched->pool->foreign, report->place.id);
     } else if (job->state != JOB_REMOVED) {
         pool_take_place(job, &report->place);
-    } else if (report->refusal) {
+    } else if (denies(report, "remove")) {
         /* It lives on, and so comes back as a new job. */
         claim_give_up(job);
         foreign_hear(sched, report);

@@ -8,6 +8,7 @@
 /* sstat asks each job's nodes in turn. */
 #define MEASURED_MAX 100
 #define RECALLED_MAX 1000
+#define PADDING_MAX 10
 
 enum {
     NUMBER,
@@ -36,16 +37,21 @@ static gint64 size_of(const char *text, gint64 unit)
     return size_parse(text, unit, &size, NULL) == 0 ? size : 0;
 }
 
+/* Slurm gives the sums. Ours are of one node, as is a new request that is passed on. */
 static void take_requests(Ad *ad, const char *tres)
 {
     g_auto(GStrv) entries = g_strsplit(tres, ",", -1);
+    gint64 nodes = MAX(integer_of(g_environ_getenv(entries, "node") ?: "1"), 1);
+    const char *cpus = g_environ_getenv(entries, "cpu");
+    const char *memory = g_environ_getenv(entries, "mem");
+    const char *gpus = g_environ_getenv(entries, "gres/gpu");
 
-    if (g_environ_getenv(entries, "cpu"))
-        ad_set_int(ad, ATTR_RequestCpus, integer_of(g_environ_getenv(entries, "cpu")));
-    if (g_environ_getenv(entries, "mem"))
-        ad_set_int(ad, ATTR_RequestMemory, size_of(g_environ_getenv(entries, "mem"), MIB));
-    if (g_environ_getenv(entries, "gres/gpu"))
-        ad_set_int(ad, ATTR_RequestGPUs, integer_of(g_environ_getenv(entries, "gres/gpu")));
+    if (cpus)
+        ad_set_int(ad, ATTR_RequestCpus, integer_of(cpus) / nodes);
+    if (memory)
+        ad_set_int(ad, ATTR_RequestMemory, size_of(memory, MIB) / nodes);
+    if (gpus)
+        ad_set_int(ad, ATTR_RequestGPUs, integer_of(gpus) / nodes);
 }
 
 static void take_text(Ad *ad, const char *name, const char *text)
@@ -54,18 +60,45 @@ static void take_text(Ad *ad, const char *name, const char *text)
         ad_set_string(ad, name, text);
 }
 
-/* Older versions show the pattern. A task has no number of its own until it starts. */
+/* Older versions show the pattern, and for a task the default name of a job that is none. A task
+ * has no number of its own until it starts. */
 static void take_path(Ad *ad, const char *name, char **fields, const SlurmRow *row, guint field)
 {
-    g_autoptr(GString) path = g_string_new(fields[field]);
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_autofree char *usual = g_strdup_printf("%s/slurm-%s.out", fields[DIRECTORY], fields[NUMBER]);
     g_autofree char *array = g_strndup(row->id, strcspn(row->id, "_"));
+    g_autofree char *node = g_strndup(row->node, strcspn(row->node, ","));
+    const char *task = strchr(row->id, '_');
+    static const char letters[] = "AajJ%uxN";
+    const char *values[] = {array,
+                            task ? task + 1 : "4294967294",
+                            fields[NUMBER],
+                            fields[NUMBER],
+                            "%",
+                            g_get_user_name(),
+                            fields[NAME],
+                            node};
+    const char *at = fields[field];
 
-    string_replace(path, "%A", array);
-    string_replace(path, "%a", strchr(row->id, '_') ? strchr(row->id, '_') + 1 : "4294967294");
-    string_replace(path, "%j", fields[NUMBER]);
-    string_replace(path, "%J", fields[NUMBER]);
-    string_replace(path, "%u", g_get_user_name());
-    string_replace(path, "%x", fields[NAME]);
+    if (strcmp(at, usual) == 0) {
+        g_string_printf(path, "%s/", fields[DIRECTORY]);
+        at = task ? "slurm-%A_%a.out" : "slurm-%j.out";
+    }
+    for (; *at; at++) {
+        gsize digits = *at == '%' ? strspn(at + 1, G_CSET_DIGITS) : 0;
+        const char *letter = *at == '%' && at[digits + 1] ? strchr(letters, at[digits + 1]) : NULL;
+        if (!letter) {
+            g_string_append_c(path, *at);
+            continue;
+        }
+
+        const char *value = values[letter - letters];
+        gint64 width = letter < strchr(letters, '%') ? MIN(integer_of(at + 1), PADDING_MAX) : 0;
+        for (gint64 length = (gint64)strlen(value); length < width; length++)
+            g_string_append_c(path, '0');
+        g_string_append(path, value);
+        at += digits + 1;
+    }
     take_text(ad, name, path->str);
 }
 
@@ -95,6 +128,10 @@ ForeignJob *slurm_parse_foreign(char *line, GPtrArray *jobs)
 
     ForeignJob *job = foreign_job_add(jobs, g_strdup(row.id));
     EngineStatus *status = &job->status;
+    /* A job that was requeued reads so until its processes have gone. */
+    if (strcmp(row.state, "COMPLETING") == 0 &&
+        (strstr(row.reason, "requeued") || strcmp(row.reason, "BeginTime") == 0))
+        row.state = "PENDING";
     if (strcmp(row.state, "OUT_OF_MEMORY") == 0) {
         status->state = ENGINE_HELD;
         status->lingers = true;
@@ -250,17 +287,19 @@ int slurm_order_foreign(EngineCall *call, const ForeignOrder *order, const char 
         return order->lingers ? 0 : command(call, (const char *[]){"scancel", list, NULL}, error);
     if (strcmp(order->verb, "signal") == 0)
         return command(call, (const char *[]){"scancel", "--full", signal, list, NULL}, error);
+    /* Without Incomplete, a job that has ended since it was listed would run again. */
+    if (order->is_running && (holds || evicts))
+        return command(call,
+                       (const char *[]){"scontrol", evicts ? "requeue" : "requeuehold",
+                                        "Incomplete", list, NULL},
+                       error);
     /* Slurm changes only a job that waits, and makes one that it has requeued wait two minutes. */
-    if (order->lingers || (order->is_running && (holds || evicts))) {
-        int result = command(
-            call, (const char *[]){"scontrol", evicts ? "requeue" : "requeuehold", list, NULL},
-            error);
+    if (order->lingers && !holds && !evicts) {
+        int result = command(call, (const char *[]){"scontrol", "requeuehold", list, NULL}, error);
         if (result < 0)
             return result;
         engine_run(call, (const char *[]){"scontrol", "update", job, "StartTime=now", NULL}, NULL,
                    NULL);
-        if (holds || evicts)
-            return 0;
     }
     if (strcmp(order->verb, "memory") == 0)
         return command(call, (const char *[]){"scontrol", "update", job, memory, NULL}, error);

@@ -23,6 +23,7 @@ static const struct {
     {"Priority", "other jobs have a higher priority", PASSES},
     {"JobHeldUser", "it was held with scontrol", HELD_BY_PERSON},
     {"JobHeldAdmin", "an administrator held it", HELD_BY_PERSON},
+    {"?ob requeued in held state", "it was requeued and held with scontrol", HELD_BY_PERSON},
     {"*held*", "it could not be started", HELD_BY_SLURM},
     {"BeginTime", "its earliest start time has not come", PASSES},
     {"DependencyNeverSatisfied", "a job that it depends on has failed", HOPELESS},
