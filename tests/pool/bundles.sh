@@ -136,3 +136,39 @@ test_a_job_that_cannot_share_goes_by_itself() {
     has_no_queue
     put "$Q/jobs/1.0/ctl" remove
 }
+
+test_jobs_go_alone_if_a_node_cannot_run_the_bundle() {
+    local submitter=sbatch
+    [ "$POOL_ENGINE" = slurm ] || submitter=condor_submit
+    count_calls $submitter "rm -f '$STATE'/pool/*/loop.sh"
+    mount_bundling
+    printf '%s\n' 'echo 1 >>ran' 'echo 2 >>ran' >"$Q/run"
+    assert_ends 1.0 completed
+    assert_ends 2.0 completed
+    assert_eq "$(sort ran)" $'1\n2'
+    assert_has "$STATE/daemon.log" 'now go by themselves'
+}
+
+test_an_overrun_in_the_shell_is_one_tasks() {
+    mount_unseen
+    submit 'Name=over RequestMemory=30 hog -g never 640' >/dev/null
+    submit 'Name=other RequestMemory=30 gate go' >/dev/null
+    assert_ends over held
+    assert_reads "$Q/jobs/over/HoldReasonCode" 34
+    open_gate go
+    assert_ends other completed
+    assert_reads "$Q/jobs/other/NumJobStarts" 1
+}
+
+test_a_task_does_not_outlive_its_runner() {
+    mount_bundling
+    submit 'Name=late flock -n lock sh -c "echo start >>late; gate go"' >/dev/null
+    eventually has late start
+    local runner
+    for runner in $(pgrep -f '^[^ ]*jobfs bundle'); do
+        [[ $(readlink "/proc/$runner/cwd") != "$STATE"/* ]] || kill -9 "$runner"
+    done
+    eventually reads late $'start\nstart'
+    open_gate go
+    assert_ends late completed
+}
