@@ -77,7 +77,10 @@ test_orders_reach_one_task_in_the_shell() {
 test_a_task_that_waits_can_be_removed() {
     mount_bundling
     submit "Name=late $PARKED touch ran" >/dev/null
-    eventually has "$Q/jobs/late/why" 'waits its turn in a bundle.* 1 waiting'
+    eventually has "$Q/status" '^pool_jobs 1'
+    assert_has "$Q/status" '^pool_bundled_jobs 1'
+    # In HTCondor it is parked by Requirements, which `why` names instead.
+    [ "$POOL_ENGINE" != slurm ] || assert_has "$Q/jobs/late/why" 'waits its turn in a bundle.* 1 waiting'
     put "$Q/jobs/late/ctl" remove
     assert_ends late removed
     eventually has_no_queue

@@ -7,6 +7,7 @@
 
 /* The shell reads a whole file for each of its tasks. */
 #define TASKS_PER_FILE 100
+#define JOURNAL_BYTES_MAX (256 << 20)
 /* A slow file system is kept busy with our reading for at most a part of its time. */
 #define REST_PER_READING_TIME 2
 
@@ -112,8 +113,8 @@ static int pass_letter(EngineCall *call, const char *folder, Letter *letter, GEr
     g_string_truncate(letter->orders, 0);
     if (letter->offset == 0) {
         g_autoptr(GError) failure = NULL;
-        int result =
-            user_file_read(call->files, journal, G_MAXINT32, &letter->journal, NULL, &failure);
+        int result = user_file_read(call->files, journal, JOURNAL_BYTES_MAX, &letter->journal, NULL,
+                                    &failure);
         return result == 0 || result == -ENOENT ? 0 : refuse(error, EIO, "%s", failure->message);
     }
     return engine_run(call, (const char *[]){"tail", "-c", from, journal, NULL}, &letter->journal,
@@ -153,7 +154,6 @@ static void read_letter(TaskQueue *queue, const Letter *letter)
     for (char *line = letter->journal, *end; line && (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
         bundle->journal_read += (gsize)(end + 1 - line);
-        queue->delay_us = 0;
         journal_hear(bundle, line);
     }
 }

@@ -140,6 +140,9 @@ void journal_hear(Bundle *bundle, char *line)
 {
     Task *task = live_task(bundle->queue, take_integer(&line));
 
+    /* More may follow soon, except after the figures of a long task. */
+    if (!g_str_has_prefix(line, " usage"))
+        bundle->queue->delay_us = 0;
     if (take_verb(&line, "leave"))
         bundle->is_leaving = true;
     else if (task && take_verb(&line, "start"))
