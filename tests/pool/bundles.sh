@@ -112,6 +112,7 @@ test_the_rest_run_again_when_a_bundle_dies() {
     open_gate go
     assert_ends late completed
     assert_reads "$Q/jobs/late/NumJobStarts" 2
+    assert_has "$Q/jobs/late/log" 'its bundle ended before it did'
     assert_reads early once
 }
 

@@ -236,6 +236,13 @@ static void on_exceeded(void *data, RunId run G_GNUC_UNUSED, const Usage *usage)
     note(runner, runner->usage);
 }
 
+static bool may_be_bundles_end(const Outcome *outcome)
+{
+    if (outcome->cause != END_EXITED)
+        return outcome->cause == END_LOST;
+    return outcome->exit_signal == SIGTERM || outcome->exit_code == 128 + SIGTERM;
+}
+
 static void on_ended(void *data, RunId run, const Outcome *outcome)
 {
     Runner *runner = data;
@@ -250,7 +257,7 @@ static void on_ended(void *data, RunId run, const Outcome *outcome)
     runner->executor->ops->forget(runner->executor, run);
     runner->is_leaving |= outcome_is_kill(outcome);
     runner->end_us = g_get_monotonic_time() + SETTLING_US;
-    if (!is_exit || (outcome->exit_signal != SIGTERM && outcome->exit_code != 128 + SIGTERM))
+    if (!may_be_bundles_end(outcome))
         finish(runner, !runner->is_stopped || (is_exit && outcome->exit_code == 0));
 }
 
