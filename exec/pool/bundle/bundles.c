@@ -171,8 +171,10 @@ void bundle_placed(Bundle *bundle, const RunPlace *place)
     if (place->state == PLACE_RUNNING && !bundle->has_started)
         task_queue_wake(queue);
     /* It was evicted, and its task must not wait for it to come back. */
-    if (place->state != PLACE_RUNNING && bundle->has_started)
+    if (place->state != PLACE_RUNNING && bundle->has_started) {
+        bundle->is_leaving = true;
         pool_ops.stop(&queue->pool->base, run_of(bundle), SIGTERM, 0);
+    }
     bundle->has_started |= place->state == PLACE_RUNNING;
     for (guint i = 0; lacked_id && bundle->has_worked && i < queue->tasks->len; i++) {
         const Task *task = queue->tasks->pdata[i];
@@ -186,7 +188,9 @@ void bundle_ended(Bundle *bundle, const Outcome *outcome)
     bundle->has_ended = true;
     bundle->cause = outcome->cause;
     bundle->exit_code = outcome->exit_code;
-    keep(&bundle->reason, outcome->message);
+    keep(&bundle->reason, outcome->cause == END_STOPPED && bundle->is_leaving
+                              ? "it was taken off its machine"
+                              : outcome->message);
     task_queue_wake(bundle->queue);
 }
 
