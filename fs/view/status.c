@@ -45,8 +45,20 @@ static const ExecFacts *facts_of(const Call *call)
     return executor->ops->facts(executor);
 }
 
-static gint64 count_gpus(const Config *config)
+static gint64 total(const Call *call, MachineSize size)
 {
+    if (call->tree->setup.pool)
+        return pool_total(call->tree->setup.pool,
+                          size == SIZE_CPUS ? ATTR_TotalCpus : ATTR_TotalMemory);
+    return machine_size(call->sched, size);
+}
+
+static gint64 count_gpus(const Call *call)
+{
+    const Config *config = sched_config(call->sched);
+
+    if (call->tree->setup.pool)
+        return pool_total(call->tree->setup.pool, ATTR_TotalGPUs);
     for (guint i = 0; i < config->resources->len; i++) {
         const ResourceConfig *resource = &g_array_index(config->resources, ResourceConfig, i);
         if (g_ascii_strcasecmp(resource->name, ATTR_GPUs) == 0)
@@ -92,14 +104,14 @@ int status_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
     print_text(out, "parking", facts_of(call)->parking ?: "none");
     print_text(out, "parking_reason",
                facts_of(call)->parking_reason ?: "there is neither swap nor criu");
-    print_number(out, "cpus", machine_size(call->sched, SIZE_CPUS));
+    print_number(out, "cpus", total(call, SIZE_CPUS));
     print_number(out, "cpus_claimed", claimed.cpus);
-    print_number(out, "memory_mib", machine_size(call->sched, SIZE_MEMORY));
+    print_number(out, "memory_mib", total(call, SIZE_MEMORY));
     print_number(out, "memory_claimed_mib", claimed.charged_mib);
     print_number(out, "memory_lent_mib", queue_lent_mib(call->sched));
     if (lending_advice)
         print_text(out, "lending_advice", lending_advice);
-    print_number(out, "gpus", count_gpus(sched_config(call->sched)));
+    print_number(out, "gpus", count_gpus(call));
     print_number(out, "gpus_claimed", claimed.gpus);
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         print_number(out, job_state_name(state), queue_count(call->sched, state));
@@ -135,12 +147,11 @@ int metrics_show(const Call *call, GString *out, GError **error G_GNUC_UNUSED)
         gint64 value;
     } metrics[] = {
         {"jobfs_slots", "Slots, dynamic ones included.", slots->len},
-        {"jobfs_cpus", "CPUs of the machine.", machine_size(call->sched, SIZE_CPUS)},
+        {"jobfs_cpus", "CPUs of the machine.", total(call, SIZE_CPUS)},
         {"jobfs_cpus_claimed", "CPUs given to jobs.", claimed.cpus},
-        {"jobfs_gpus", "GPUs of the machine.", count_gpus(sched_config(call->sched))},
+        {"jobfs_gpus", "GPUs of the machine.", count_gpus(call)},
         {"jobfs_gpus_claimed", "GPUs given to jobs.", claimed.gpus},
-        {"jobfs_memory_bytes", "Memory of the machine.",
-         machine_size(call->sched, SIZE_MEMORY) * MIB},
+        {"jobfs_memory_bytes", "Memory of the machine.", total(call, SIZE_MEMORY) * MIB},
         {"jobfs_memory_claimed_bytes", "Memory given to jobs.", claimed.charged_mib * MIB},
         {"jobfs_memory_usage_bytes", "The sum of the peaks of the jobs that have a slot.",
          claimed.peak_mib * MIB},

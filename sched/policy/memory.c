@@ -211,7 +211,7 @@ static void relieve_shortage(Sched *sched)
 
     for (guint i = 0; i < jobs->len; i++) {
         Job *job = jobs->pdata[i];
-        if (!job_is_active(job) || park_cause(job))
+        if (!job_is_active(job) || park_cause(job) || placement_of(job)->is_remote)
             continue;
         gint64 used = job_int(job, ATTR_CurrentMemoryUsage);
         spare_mib -= used;
@@ -238,7 +238,7 @@ void memory_usage_changed(Job *job)
 {
     Sched *sched = job_sched(job);
 
-    if (run_enforcement(sched) != ENFORCE_NONE)
+    if (run_enforcement(sched) != ENFORCE_NONE || placement_of(job)->is_remote)
         return;
     if (job_is_active(job) && request_action(job) == ON_EXCEEDED_GROW &&
         run_peak_mib(job) > job_limit_mib(job))

@@ -3,11 +3,13 @@
 
 #include "sched/control.h"
 #include "sched/core/index.h"
+#include "sched/core/runtime.h"
 #include "sched/dag/hooks.h"
 #include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
 #include "sched/policy/memory.h"
 #include "sched/pool/model.h"
+#include "sched/run/report.h"
 #include "sched/run/run.h"
 
 static char *digest(const GString *text)
@@ -73,10 +75,25 @@ void pool_hold_refused(Job *job, const char *reason)
     job_apply(job, EVENT_HOLD, (Cause){.reason = reason, .hold_code = HOLD_CANNOT_RUN});
 }
 
+/* The engine keeps the job, so our run goes on, and no report of an end counts this time. */
+static void count_lost_time(Job *job)
+{
+    Run *run = job->run;
+
+    runtime_add_run(job, &run->usage, sched_now_us(job_sched(job)) - job_int(job, NOTE_STARTED_US),
+                    false);
+    report_add_run(job, true);
+    run->has_ended = false;
+    run->usage.user_cpu_us = run->usage.system_cpu_us = -1;
+    job_unset(job, NOTE_STARTED_US);
+}
+
 void pool_make_wait(Job *job)
 {
     g_autofree char *name = g_strdup_printf("%c%s", POOL_WAITING_MARK, job_id_text(job->id).text);
 
+    if (job_slot(job) && run_is_current(job))
+        count_lost_time(job);
     job_set_string(job, NOTE_SLOT, name);
     job_unset(job, ATTR_CurrentMemoryUsage);
     job_rename_attribute(job, ATTR_RemoteHost, ATTR_LastRemoteHost);

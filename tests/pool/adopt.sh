@@ -125,3 +125,63 @@ test_a_denied_order_is_taken_back() {
     eventually has "$Q/jobs/$job/why" 'denied the last order, release: .*permission denied'
     assert_reads "$Q/jobs/$job/state" held
 }
+
+test_it_is_not_run_here_by_a_mount_without_the_pool() {
+    mount_adopting
+    local job
+    job=$(submit_bare 50 'echo x >>runs; gate go')
+    await "$job" running
+    jobfs unmount "$Q"
+    assert_fails jobfs mount "$Q" --state "$STATE"
+    assert_has "$SCRATCH/output" "follows jobs that are with the engine \"$POOL_ENGINE\""
+    open_gate go
+    eventually engine_lacks "${job#*-}"
+    mount_tree
+    assert_ends "$job" completed
+    assert_reads runs x
+}
+
+test_an_order_that_crosses_with_the_end_runs_nothing_again() {
+    [ "$POOL_ENGINE" = slurm ] || skip "only Slurm can requeue a job that has ended"
+    count_calls scontrol "case \$1 in requeue*) $(command -v gate) '$WORK/ordered' ;; esac"
+    mount_adopting
+    local job
+    job=$(submit_bare 50 'gate go')
+    await "$job" running
+    put "$Q/jobs/$job/ctl" evict
+    open_gate go
+    eventually engine_has "$job" state COMPLETED
+    open_gate ordered
+    assert_ends "$job" completed
+}
+
+test_a_held_job_stays_so_while_it_is_stopped() {
+    mount_adopting
+    local job
+    job=$(submit_bare 50 'trap "" TERM; touch ready; gate go')
+    eventually test -e ready
+    await "$job" running
+    put "$Q/jobs/$job/ctl" hold
+    # A listing that has this one is later than the order.
+    submit_bare 50 true waits >/dev/null
+    open_gate go
+    eventually engine_has "$job" state PENDING
+    assert_reads "$Q/jobs/$job/state" held
+    assert_reads "$Q/jobs/$job/NumJobStarts" 1
+}
+
+test_tasks_and_jobs_of_several_nodes() {
+    [ "$POOL_ENGINE" = slurm ] || skip "HTCondor has neither"
+    mount_adopting
+    local plain padded wide
+    plain=$(sbatch --parsable --array=7 --mem=10 --wrap 'echo plain')
+    padded=$(sbatch --parsable --array=7 --mem=10 --output 'out-%3a-%%' --wrap 'echo padded')
+    wide=$(sbatch --parsable --nodes=2 --mem=1500 --begin=now+1day --wrap true)
+    await "slurm-$wide" idle
+    assert_reads "$Q/jobs/slurm-$wide/RequestMemory" 1500
+    assert_lacks "$Q/jobs/slurm-$wide/why" never
+    await "slurm-${plain}_7" completed
+    await "slurm-${padded}_7" completed
+    assert_reads "$Q/jobs/slurm-${plain}_7/stdout" plain
+    assert_reads "$Q/jobs/slurm-${padded}_7/stdout" padded
+}

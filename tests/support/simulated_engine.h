@@ -14,6 +14,7 @@ typedef struct {
     bool is_suspended;
     int signal;
     bool starts_when_withdrawn;
+    bool has_left;       /* a foreign job that only the history may know */
     EngineStatus status; /* its strings are constants */
 } SimulatedJob;
 
@@ -27,6 +28,16 @@ typedef struct {
     int submit_error;        /* for the next submission, */
     bool fails_after_taking; /* which may have arrived all the same */
     gint64 memory_mib;       /* of its one machine, `node` */
+    guint largest_batch;     /* 0, or the most that it takes at once */
+    int closed_error;        /* for every batch in which a job has +Closed */
+    guint spool_readings;
+    bool has_spool;
+
+    GPtrArray *foreign; /* SimulatedJob: those that were submitted without jobfs */
+    guint listings;
+    guint most_recalled; /* from its history, in one listing */
+    GString *orders;     /* the verbs that it got for them, each with a blank after it */
+    const char *denied;  /* a verb */
 } SimulatedEngine;
 
 /* describe() refuses a job that has +Unknown, and submit() a batch in which one has +Refused. */
@@ -34,5 +45,6 @@ extern Engine simulated_engine;
 extern SimulatedEngine engine_state;
 
 void simulated_engine_reset(void);
+SimulatedJob *simulated_foreign_job(gint64 memory_mib);
 void simulated_job_start(SimulatedJob *job);
 void simulated_job_end(SimulatedJob *job, EndCause cause, int exit_code, gint64 peak_mib);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "exec/pool/core.h"
+#include "sched/core/index.h"
 #include "sched/job.h"
 #include "sched/slot.h"
 #include "tests/support/simulated_engine.h"
@@ -477,6 +478,262 @@ START_TEST(a_time_limit_is_judged_by_what_happened_while_unmounted)
     ck_assert_int_eq(number(id, "HoldReasonCode"), _i == 0 ? 0 : 47);
 }
 
+START_TEST(what_is_put_off_holds_up_no_other_job)
+{
+    open_pool("");
+    engine_state.closed_error = EDQUOT;
+    JobId closed = submit("+Closed=true"), other = submit("");
+    ck_assert_int_eq(given(0)->job, other);
+    UNTIL(engine_state.submissions > 8);
+    assert_brief(closed, "not yet: not taken by Sim");
+    ASSERT_WHY(closed, "jobfs keeps trying: it is closed");
+    engine_state.closed_error = 0;
+    ck_assert_int_eq(given(1)->job, closed);
+    ck_assert_int_eq(number(closed, "NumHolds"), 0);
+}
+
+START_TEST(a_refusal_that_may_pass_holds_after_five_tries)
+{
+    open_pool("");
+    engine_state.closed_error = EBUSY;
+    JobId id = submit("+Closed=true");
+    AWAIT(id, JOB_HELD);
+    ck_assert_uint_eq(engine_state.submissions, 5);
+    ASSERT_WHY(id, "Sim refused it: it is closed");
+}
+
+START_TEST(a_job_that_is_put_off_can_be_removed)
+{
+    open_pool("");
+    engine_state.closed_error = EDQUOT;
+    JobId id = submit("+Closed=true");
+    UNTIL(says(id, "it is closed"));
+    ck_assert_int_eq(sim_order(sim, job(id), "remove"), 0);
+    UNTIL(!job_has_processes(job(id)));
+    engine_state.closed_error = 0;
+    JobId next = submit("+Closed=true");
+    ck_assert_int_eq(given(0)->job, next);
+}
+
+START_TEST(the_largest_batch_is_remembered)
+{
+    open_pool("");
+    engine_state.largest_batch = 3;
+    for (guint i = 0; i < 12; i++)
+        submit("RequestMemory=10");
+    given(11);
+    ck_assert_uint_eq(engine_state.submissions, 1 + 12 / 3);
+}
+
+START_TEST(the_spool_tells_only_of_starts_and_plain_ends)
+{
+    open_pool("");
+    JobId plain = submit("RequestMemory=10"), killed = submit("RequestMemory=10");
+    SimulatedJob *first = given(0), *second = given(1);
+    engine_state.is_down = engine_state.has_spool = true;
+    running(0);
+    running(1);
+    simulated_job_end(first, END_EXITED, 0, 1);
+    simulated_job_end(second, END_MEMORY, -1, 20);
+    AWAIT(plain, JOB_COMPLETED);
+    guint readings = engine_state.spool_readings;
+    UNTIL(engine_state.spool_readings > readings + 2);
+    ck_assert_int_eq(job_state(job(killed)), JOB_RUNNING);
+    engine_state.is_down = false;
+    AWAIT(killed, JOB_HELD);
+    ck_assert_uint_eq(engine_state.jobs->len, 2);
+}
+
+START_TEST(this_machines_shortage_is_not_the_pools)
+{
+    open_pool("");
+    sim->facts.enforcement = ENFORCE_NONE;
+    JobId id = submit("RequestMemory=100");
+    Usage *usage = &running(0)->status.outcome.usage;
+    usage->memory_kib = usage->peak_memory_kib = 7000 * 1024;
+    UNTIL(number(id, "MemoryUsage") == 7000);
+    ck_assert_int_eq(job_state(job(id)), JOB_RUNNING);
+}
+
+START_TEST(a_run_that_the_engine_cuts_short_is_counted)
+{
+    open_pool("");
+    JobId id = submit("");
+    SimulatedJob *theirs = running(0);
+    sim_pass(sim, 100);
+    theirs->status.state = ENGINE_WAITING;
+    AWAIT(id, JOB_IDLE);
+    sim_pass(sim, 1000);
+    running(0);
+    sim_pass(sim, 10);
+    simulated_job_end(theirs, END_EXITED, 0, 1);
+    AWAIT(id, JOB_COMPLETED);
+    ck_assert_int_eq(number(id, "RemoteWallClockTime"), 110);
+}
+
+static void rest_listing(void)
+{
+    guint listings = engine_state.listings;
+
+    UNTIL(engine_state.listings > listings + 4);
+}
+
+static Job *namesake(const SimulatedJob *theirs)
+{
+    g_autofree char *name = g_strconcat("sim-", theirs->id, NULL);
+
+    return queue_find_named(sim->sched, geteuid(), name);
+}
+
+static JobId adopted(const SimulatedJob *theirs, JobState state)
+{
+    UNTIL(namesake(theirs) && job_state(namesake(theirs)) == state);
+    return job_id(namesake(theirs));
+}
+
+static SimulatedJob *foreign_running(void)
+{
+    SimulatedJob *theirs = simulated_foreign_job(100);
+
+    simulated_job_start(theirs);
+    adopted(theirs, JOB_RUNNING);
+    return theirs;
+}
+
+static void reload(const char *config)
+{
+    ck_assert_int_eq(sim_reload(sim, config), 0);
+    sim->pool->interval_us = POLL_INTERVAL_US;
+}
+
+#define POOL_WITH(settings) "pool = { engine = \"slurm\"; " settings " };"
+
+START_TEST(an_adopted_job_is_under_no_limit_and_uses_none_up)
+{
+    open_pool("");
+    reload(POOL_WITH("adopt = true; max_jobs = 1;") "per_user = { running_jobs = 1; memory = 50;"
+                                                    " default_run_time = 5; max_run_time = 5; };");
+    SimulatedJob *theirs = foreign_running();
+    adopted(simulated_foreign_job(100), JOB_IDLE);
+    submit("RequestMemory=10");
+    given(0);
+    ck_assert_int_eq(sim_queue_order(sim, "drain"), 0);
+    sim_pass(sim, 100);
+    restart();
+    rest_listing();
+    JobId id = adopted(theirs, JOB_RUNNING);
+    simulated_job_end(theirs, END_EXITED, 0, 1);
+    AWAIT(id, JOB_COMPLETED);
+    ck_assert_str_eq(engine_state.orders->str, "");
+}
+
+START_TEST(an_adopted_job_is_never_started_again)
+{
+    open_pool("adopt = true;");
+    SimulatedJob *theirs = foreign_running();
+    JobId id = adopted(theirs, JOB_RUNNING);
+    simulated_job_end(theirs, _i == 0 ? END_LOST : END_EXITED, 3, 1);
+    theirs->has_left = _i > 0;
+    engine_state.most_recalled = _i == 1;
+    restart();
+    UNTIL(!job_has_processes(job(id)));
+    ck_assert_int_eq(job_state(job(id)), _i == 2 ? JOB_REMOVED : JOB_FAILED);
+    ck_assert_int_eq(sim_order(sim, job(id), "rerun"), -EBUSY);
+    restart();
+    rest_listing();
+    ck_assert_uint_eq(queue_last_cluster(sim->sched), 1);
+    ck_assert_uint_eq(engine_state.submissions + g_hash_table_size(sim->started), 0);
+}
+
+START_TEST(one_write_revives_an_adopted_job_that_was_never_seen_running)
+{
+    open_pool("adopt = true;");
+    rest_listing();
+    SimulatedJob *theirs = simulated_foreign_job(100);
+    theirs->status.state = ENGINE_HELD;
+    theirs->status.lingers = true;
+    theirs->status.outcome.hold_code = HOLD_MEMORY;
+    JobId id = adopted(theirs, JOB_HELD);
+    ck_assert_int_eq(sim_write(sim, job(id), "RequestMemory", "400"), 0);
+    rest_listing();
+    ck_assert_str_eq(engine_state.orders->str, "memory release ");
+    ck_assert_int_eq(theirs->memory_mib, 400);
+    ck_assert_int_eq(job_state(job(id)), JOB_IDLE);
+}
+
+START_TEST(a_denied_order_leaves_an_adopted_job_as_it_was)
+{
+    static const char *const verbs[] = {"hold", "evict", "suspend", "remove"};
+
+    simulated_engine.can_suspend = true;
+    open_pool("adopt = true;");
+    SimulatedJob *theirs = foreign_running();
+    engine_state.denied = verbs[_i];
+    ck_assert_int_eq(sim_order(sim, namesake(theirs), verbs[_i]), 0);
+    JobId id = adopted(theirs, JOB_RUNNING);
+    ASSERT_WHY(id, "not you");
+    rest_listing();
+    ck_assert_uint_eq(engine_state.orders->len, strlen(verbs[_i]) + 1);
+}
+
+START_TEST(a_restart_repeats_no_order_that_would_stop_a_later_run)
+{
+    open_pool("adopt = true;");
+    SimulatedJob *spared = foreign_running(), *removed = foreign_running();
+    ck_assert_int_eq(sim_order(sim, namesake(spared), _i ? "hold" : "evict"), 0);
+    if (_i)
+        ck_assert_int_eq(sim_order(sim, namesake(spared), "release"), 0);
+    ck_assert_int_eq(sim_order(sim, namesake(removed), "remove"), 0);
+    restart();
+    UNTIL(removed->status.state == ENGINE_REMOVED);
+    ck_assert_str_eq(engine_state.orders->str, _i ? "release remove " : "remove ");
+}
+
+START_TEST(adopting_is_switched_by_a_reload)
+{
+    open_pool("adopt = true;");
+    SimulatedJob *done = foreign_running(), *followed = foreign_running();
+    simulated_job_end(done, END_EXITED, 0, 1);
+    adopted(done, JOB_COMPLETED);
+    reload(POOL_WITH(""));
+    restart();
+    SimulatedJob *late = simulated_foreign_job(100);
+    rest_listing();
+    simulated_job_end(followed, END_EXITED, 0, 1);
+    adopted(followed, JOB_COMPLETED);
+    ck_assert_ptr_null(namesake(late));
+
+    guint listings = engine_state.listings;
+    submit("");
+    given(0);
+    rest();
+    ck_assert_uint_eq(engine_state.listings, listings);
+    reload(POOL_WITH("adopt = true;"));
+    adopted(late, JOB_IDLE);
+    ck_assert_uint_eq(queue_last_cluster(sim->sched), 4);
+}
+
+START_TEST(more_ends_than_the_history_tells_at_once_are_all_learned)
+{
+    enum {
+        RECALLED = 500,
+        MANY = 3 * RECALLED + 10
+    };
+
+    open_pool("adopt = true;");
+    engine_state.most_recalled = RECALLED;
+    for (guint i = 0; i < MANY; i++)
+        simulated_foreign_job(100);
+    UNTIL(queue_count(sim->sched, JOB_IDLE) == MANY);
+    for (guint i = 0; i < MANY; i++) {
+        SimulatedJob *theirs = engine_state.foreign->pdata[i];
+        simulated_job_end(theirs, END_EXITED, 0, 1);
+        theirs->has_left = true;
+    }
+    UNTIL(queue_count(sim->sched, JOB_IDLE) == 0);
+    ck_assert_uint_eq(queue_count(sim->sched, JOB_COMPLETED), MANY);
+}
+
 /* A restart comes after `step` half turns, so also between a report and its commit. False if the
  * job's story was over by then. */
 static bool restart_at(guint step, int submit_error, bool arrives)
@@ -534,5 +791,19 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, the_engine_is_left_alone_when_there_is_nothing_to_follow);
     tcase_add_test(tests, why_advises_a_job_that_fits_no_machine);
     tcase_add_loop_test(tests, a_time_limit_is_judged_by_what_happened_while_unmounted, 0, 3);
+    tcase_add_test(tests, what_is_put_off_holds_up_no_other_job);
+    tcase_add_test(tests, a_refusal_that_may_pass_holds_after_five_tries);
+    tcase_add_test(tests, a_job_that_is_put_off_can_be_removed);
+    tcase_add_test(tests, the_largest_batch_is_remembered);
+    tcase_add_test(tests, the_spool_tells_only_of_starts_and_plain_ends);
+    tcase_add_test(tests, this_machines_shortage_is_not_the_pools);
+    tcase_add_test(tests, a_run_that_the_engine_cuts_short_is_counted);
+    tcase_add_test(tests, an_adopted_job_is_under_no_limit_and_uses_none_up);
+    tcase_add_test(tests, one_write_revives_an_adopted_job_that_was_never_seen_running);
+    tcase_add_test(tests, adopting_is_switched_by_a_reload);
+    tcase_add_test(tests, more_ends_than_the_history_tells_at_once_are_all_learned);
+    tcase_add_loop_test(tests, an_adopted_job_is_never_started_again, 0, 3);
+    tcase_add_loop_test(tests, a_denied_order_leaves_an_adopted_job_as_it_was, 0, 4);
+    tcase_add_loop_test(tests, a_restart_repeats_no_order_that_would_stop_a_later_run, 0, 2);
     tcase_add_loop_test(tests, a_restart_at_any_step_runs_a_job_once, 0, 3);
 }
