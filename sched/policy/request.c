@@ -121,11 +121,13 @@ void request_raise(Job *job, gint64 mib)
 void request_learn(Job *job)
 {
     const Sched *sched = job_sched(job);
+
+    /* A foreign job is sampled too seldom, if at all. */
+    if (!sched->config->learn || job_is_foreign(job) || job->run->usage.peak_memory_kib < 0)
+        return;
+
     gint64 peak_kib = job->run->usage.peak_memory_kib;
     guint share = lend_used_share(job);
-
-    if (!sched->config->learn || peak_kib < 0)
-        return;
     /* What an engine killed an earlier run for may be more, by its way of counting. */
     if (placement_of(job)->is_remote)
         peak_kib = MAX(peak_kib, job_int(job, ATTR_MemoryUsage) * 1024);

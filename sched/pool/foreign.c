@@ -13,6 +13,7 @@
 #include "sched/policy/advice.h"
 #include "sched/policy/exit.h"
 #include "sched/pool/model.h"
+#include "sched/run/report.h"
 #include "sched/run/run.h"
 
 static void remember(const Job *job)
@@ -107,6 +108,19 @@ static void take_usage(Job *job, const Usage *usage)
                 MAX(job_int(job, ATTR_MemoryUsage), kib_to_mib(usage->peak_memory_kib)));
 }
 
+/* It came and went between two listings, so it has no Run. */
+static void end_unseen(Job *job, const ForeignReport *report)
+{
+    gint64 started_us = report->place.started_us;
+    gint64 run_us = started_us > 0 ? MAX(report->outcome->ended_us - started_us, 0) : 0;
+
+    job_set_real(job, ATTR_RemoteWallClockTime, (double)run_us / G_USEC_PER_SEC);
+    job_set_real(job, ATTR_LastRemoteWallClockTime, (double)run_us / G_USEC_PER_SEC);
+    exit_apply(job, report->outcome);
+    if (job_int(job, ATTR_NumJobStarts) == 1)
+        report_add_run(job, false);
+}
+
 static void end(Job *job, const ForeignReport *report)
 {
     Sched *sched = job_sched(job);
@@ -128,9 +142,8 @@ static void end(Job *job, const ForeignReport *report)
         sched->pool->started->ended(sched, job->run->id, &outcome);
         return;
     }
-    /* It came and went between two listings. */
     if (job_is_active(job))
-        exit_apply(job, &outcome);
+        end_unseen(job, report);
     claim_give_up(job);
 }
 

@@ -645,6 +645,27 @@ START_TEST(an_adopted_job_is_never_started_again)
     ck_assert_uint_eq(engine_state.submissions + g_hash_table_size(sim->started), 0);
 }
 
+START_TEST(a_job_may_come_and_go_between_two_listings)
+{
+    static const JobState ends[] = {JOB_COMPLETED, JOB_FAILED, JOB_FAILED, JOB_REMOVED};
+
+    open_pool("adopt = true;");
+    rest_listing();
+    SimulatedJob *theirs = simulated_foreign_job(100);
+    simulated_job_end(theirs, _i == 2 ? END_LOST : END_EXITED, _i, 30);
+    theirs->status.started_us = G_USEC_PER_SEC;
+    theirs->status.outcome.ended_us = 4 * G_USEC_PER_SEC;
+    if (_i == 3)
+        theirs->status.state = ENGINE_REMOVED;
+    JobId id = adopted(theirs, ends[_i]);
+    restart();
+    rest_listing();
+    ASSERT_WHY(id, "In Sim it was job");
+    ck_assert_uint_eq(queue_last_cluster(sim->sched), 1);
+    if (_i < 2)
+        ck_assert_int_eq(number(id, "RemoteWallClockTime"), 3);
+}
+
 START_TEST(one_write_revives_an_adopted_job_that_was_never_seen_running)
 {
     open_pool("adopt = true;");
@@ -802,6 +823,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, one_write_revives_an_adopted_job_that_was_never_seen_running);
     tcase_add_test(tests, adopting_is_switched_by_a_reload);
     tcase_add_test(tests, more_ends_than_the_history_tells_at_once_are_all_learned);
+    tcase_add_loop_test(tests, a_job_may_come_and_go_between_two_listings, 0, 4);
     tcase_add_loop_test(tests, an_adopted_job_is_never_started_again, 0, 3);
     tcase_add_loop_test(tests, a_denied_order_leaves_an_adopted_job_as_it_was, 0, 4);
     tcase_add_loop_test(tests, a_restart_repeats_no_order_that_would_stop_a_later_run, 0, 2);
