@@ -141,6 +141,7 @@ typedef struct {
     const Ad *machine;
     const char *parking;        /* "swap", "criu" or "none"; NULL is "none" too */
     const char *parking_reason; /* why, and what would give something better; may be NULL */
+    bool parks_only_root;       /* criu lacks the right to save other users' jobs */
 } ExecFacts;
 
 /* When a run is stopped, with or without a daemon, and how. */

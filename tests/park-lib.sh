@@ -57,8 +57,12 @@ unpark() {
     ! has "$Q/jobs/$1/log" evicted || fail "$(grep Reason "$Q/jobs/$1/log")"
 }
 
+# Those of any job that is in $WORK.
 processes_of_job() {
-    { grep -lsaxzF JOBFS_JOB=1.0 /proc/[0-9]*/environ | xargs -r grep -lsaxzF "JOBFS=$Q"; } || true
+    local file
+    { grep -lsazE '^JOBFS_JOB=' /proc/[0-9]*/environ || true; } | while read -r file; do
+        if [ "${file%/*}/cwd" -ef "$WORK" ]; then echo "${file%/*}"; fi
+    done
 }
 
 has_no_image() { ! compgen -G "$STATE/images/[0-9]*" >/dev/null; }

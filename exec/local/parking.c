@@ -1,6 +1,8 @@
 /* Which way of parking is in force, and the daemon's side of it. Keepers do the work. */
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/magic.h>
+#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <sys/vfs.h>
@@ -11,6 +13,7 @@
 
 /* Swap can be turned on at any time. */
 #define LOOK_AGAIN_US (5000 * MS)
+#define ONLY_ROOT ", but only root's, since the daemon lacks CAP_SYS_RESOURCE"
 #define MAKE_SWAP                                                                                  \
     "`fallocate -l 16G /swapfile; chmod 600 /swapfile; mkswap /swapfile; swapon /swapfile`"
 
@@ -55,20 +58,28 @@ static const char *criu_obstacle(const Local *local, const char *program)
     return NULL;
 }
 
+/* criu needs it to read the rlimits of another user's process. Containers often withhold it. */
+static bool lacks_sys_resource(void)
+{
+    return prctl(PR_CAPBSET_READ, CAP_SYS_RESOURCE) == 0;
+}
+
 static void decide(Local *local)
 {
     LocalParking *parking = &local->parking;
     const char *no_criu = parking->criu_obstacle;
     const char *no_swap = parking->wanted == PARKING_NONE ? "" : swap_obstacle(local);
+    bool only_root = !no_criu && lacks_sys_resource();
     g_autofree char *reason =
         parking->wanted == PARKING_NONE ? g_strdup("memory.parking asks for it")
         : no_swap && no_criu            ? g_strdup_printf("%s; %s", no_swap, no_criu)
-        : no_swap ? g_strdup_printf("jobs are saved in %s/" IMAGES_FOLDER "; %s",
-                                    local->state_directory, no_swap)
+        : no_swap ? g_strdup_printf("jobs are saved in %s/" IMAGES_FOLDER "%s; %s",
+                                    local->state_directory, only_root ? ONLY_ROOT : "", no_swap)
         : no_criu ? g_strdup_printf("jobs go to swap, and do not survive a reboot: %s", no_criu)
                   : g_strdup("jobs go to swap, and to criu for the verb park and at a shutdown");
 
     parking->may_swap = !no_swap;
+    local->facts.parks_only_root = only_root;
     parking->decided_us = g_get_monotonic_time();
     local->facts.parking = !no_swap ? "swap" : !no_criu ? "criu" : "none";
     local->facts.parking_reason = g_intern_string(reason);

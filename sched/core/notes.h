@@ -63,14 +63,15 @@
 #define NOTE_DAG_HOLDS ".DagHolds" /* NumHolds when its HOLD script last ran */
 
 /* Of a run that waits for memory. The values of ParkCause are a stored format too. */
-#define NOTE_PARKING ".Parking"         /* a ParkCause, from the order until it has a slot again */
-#define NOTE_UNPARKABLE ".Unparkable"   /* why its run could not be parked */
-#define NOTE_YIELDING ".Yielding"       /* paused, because other programs need the memory */
-#define NOTE_WAITING_US ".WaitingUs"    /* since when its time limit has stood still */
-#define NOTE_WAITED_US ".WaitedUs"      /* and for how long before that, in this run */
-#define NOTE_PARKED_AT_US ".ParkedAtUs" /* since when it has had no slot */
-#define NOTE_PARKED_US ".ParkedUs"      /* and for how long before that, in its latest run */
-#define NOTE_GAVE_WAY ".GaveWay"        /* it has been restarted to make room */
+#define NOTE_PARKING ".Parking"       /* a ParkCause, from the order until it has a slot again */
+#define NOTE_UNPARKABLE ".Unparkable" /* why its run could not be parked */
+#define NOTE_YIELDING ".Yielding"     /* paused, because other programs need the memory */
+#define NOTE_WAITING_US ".WaitingUs"  /* since when its time limit has stood still */
+#define NOTE_WAITED_US ".WaitedUs"    /* and for how long before that, in this run */
+#define NOTE_UNPARKABLE_US ".UnparkableUs" /* when parking last failed */
+#define NOTE_PARKED_AT_US ".ParkedAtUs"    /* since when it has had no slot */
+#define NOTE_PARKED_US ".ParkedUs"         /* and for how long before that, in its latest run */
+#define NOTE_GAVE_WAY ".GaveWay"           /* it has been restarted to make room */
 #define NOTE_RESTART_AFTER ".RestartAfter" /* the job whose run it waits out, having given way */
 #define NOTE_AWAITED_BY ".AwaitedBy"       /* the jobs that wait out its run: numbers and blanks */
 

@@ -211,7 +211,6 @@ static int park(const Verb *verb, uid_t user, Job *job, GError **error)
 
     g_autofree char *by_whom =
         g_strdup_printf("requested by %s", owner_get(job_sched(job), user)->name);
-    job_unset(job, NOTE_UNPARKABLE);
     park_begin(job, job->state == JOB_RUNNING ? PARK_ON_REQUEST : PARK_SUSPENDED, by_whom);
     job_apply(job, EVENT_SUSPEND, (Cause){.reason = by_whom});
     return 0;

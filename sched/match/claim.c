@@ -198,10 +198,21 @@ void claim_resize(Job *job, gint64 memory_mib, const char *event)
 
 void claim_give_up(Job *job)
 {
-    static const char *const notes[] = {
-        NOTE_SLOT,       NOTE_PARENT_SLOT,        NOTE_WHOLE,     NOTE_STOPPING,   NOTE_PAUSED_AT,
-        NOTE_STARTED_US, ATTR_CurrentMemoryUsage, NOTE_PARKING,   NOTE_UNPARKABLE, NOTE_YIELDING,
-        NOTE_NESTED,     NOTE_WAITING_US,         NOTE_WAITED_US, NOTE_CHARGE};
+    static const char *const notes[] = {NOTE_SLOT,
+                                        NOTE_PARENT_SLOT,
+                                        NOTE_WHOLE,
+                                        NOTE_STOPPING,
+                                        NOTE_PAUSED_AT,
+                                        NOTE_STARTED_US,
+                                        ATTR_CurrentMemoryUsage,
+                                        NOTE_PARKING,
+                                        NOTE_UNPARKABLE,
+                                        NOTE_YIELDING,
+                                        NOTE_NESTED,
+                                        NOTE_WAITING_US,
+                                        NOTE_WAITED_US,
+                                        NOTE_CHARGE,
+                                        NOTE_UNPARKABLE_US};
 
     if (job_flag(job, ATTR_Parked)) {
         job_unset(job, ATTR_Parked);

@@ -21,6 +21,7 @@
 /* A job that came back with barely enough, beside others that are growing, would soon be parked
  * again. So it holds out for more until no job has been parked or come back for this long. */
 #define QUIET_US (30 * G_USEC_PER_SEC)
+#define RETRY_US (300 * G_USEC_PER_SEC)
 
 ParkCause park_cause(const Job *job)
 {
@@ -34,27 +35,39 @@ bool park_is_in_force(const Sched *sched)
     return method && strcmp(method, "none") != 0 && sched->executor->ops->set_parked;
 }
 
+/* What was in the way, such as a connection or a full disk, may have passed. Time spent waiting
+ * does not count, or paused jobs could take turns to fail for good. */
+static bool has_failed_lately(const Job *job)
+{
+    return job_expr(job, NOTE_UNPARKABLE) &&
+           ad_int(job->ad, NOTE_WAITING_US, sched_now_us(job_sched(job))) <
+               job_int(job, NOTE_UNPARKABLE_US) + RETRY_US;
+}
+
 bool park_is_possible(const Job *job)
 {
     return park_is_in_force(job_sched(job)) && job_is_active(job) && run_is_current(job) &&
-           !placement_of(job)->is_remote && !park_cause(job) && !job_expr(job, NOTE_UNPARKABLE);
+           !placement_of(job)->is_remote && !park_cause(job) && !has_failed_lately(job);
 }
 
 bool park_is_ruled_out(const Job *job)
 {
-    Executor *executor = job_sched(job)->executor;
+    const Sched *sched = job_sched(job);
+    const ExecFacts *facts = sched->executor->ops->facts(sched->executor);
 
-    if (g_strcmp0(executor->ops->facts(executor)->parking, "criu") != 0)
+    if (g_strcmp0(facts->parking, "criu") != 0)
         return false;
 
     g_autofree char *image = container_image(job->ad);
     return image || job_expr(job, ATTR_CallerSocket) ||
+           (facts->parks_only_root && job->owner->uid != 0) ||
            job_number(job, ATTR_RequestGPUs, NULL, 0) > 0;
 }
 
 void park_begin(Job *job, ParkCause cause, const char *reason)
 {
     job_set_int(job, NOTE_PARKING, cause);
+    job_unset(job, NOTE_UNPARKABLE);
     events_add(job, "parking", reason);
 }
 
@@ -97,6 +110,7 @@ void park_failed(Job *job, const char *reason)
     job->run->park_order = PARK_RESUME;
     job_unset(job, NOTE_PARKING);
     job_set_string(job, NOTE_UNPARKABLE, reason);
+    job_set_int(job, NOTE_UNPARKABLE_US, sched_now_us(job_sched(job)));
     events_add(job, "unparkable", reason);
     /* Whoever waits for it to come to rest must not take it for parked. */
     if (cause == PARK_ON_REQUEST)

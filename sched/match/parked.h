@@ -18,7 +18,7 @@ typedef enum {
 ParkCause park_cause(const Job *job);
 /* Whether this machine can park at all. */
 bool park_is_in_force(const Sched *sched);
-/* False too if it is parked already, or if that has failed in this run. */
+/* False too if it is parked already, or if that has failed lately. */
 bool park_is_possible(const Job *job);
 /* Whether the method in force is known to refuse such a job, started or not. */
 bool park_is_ruled_out(const Job *job);

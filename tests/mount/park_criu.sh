@@ -7,6 +7,7 @@ test_a_job_carries_on_after_being_parked_twice() {
     mount_parking criu
     start 'RequestDisk=1G echo $$; echo kept >$TMPDIR/note; hog -g one 64 && echo $$ &&
         hog -g two 64 && cat /proc/$$/comm $TMPDIR/note; exit 7' one
+    [ -n "$(processes_of_job)" ] || fail "its processes are not found"
     park j
     assert_eq "$(processes_of_job)" ""
     assert_between "$(du -sm "$STATE/images" | cut -f 1)" 64 80

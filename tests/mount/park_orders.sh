@@ -75,6 +75,46 @@ test_a_job_is_parked_once_its_inputs_have_come() {
     assert_reads "$Q/jobs/1.0/stdout" given
 }
 
+# kill_keeper_at STEP: of criu, which the verb has set off
+kill_keeper_at() {
+    need_parking criu
+    mkdir bin
+    printf '#!/bin/sh\n[ "$1" != %s ] || (cd "%s" && gate criu)\nexec "%s" "$@"\n' \
+        "$1" "$WORK" "$(command -v criu)" >bin/criu
+    chmod +x bin/criu
+    PATH=$WORK/bin:$PATH CRIU_FOLDER='' mount_parking criu
+    start 'echo $PPID >keeper; hog -g one 16 && echo whole' one
+    put "$Q/jobs/j/ctl" park
+    if [ "$1" = restore ]; then
+        eventually is_parked j
+        put "$Q/jobs/j/ctl" continue
+    fi
+    eventually test -e criu.reached
+    kill -9 "$(cat keeper)"
+    open_gate criu
+    eventually reads "$Q/jobs/j/state" running
+    open_gate one
+    assert_ends j completed
+    assert_reads "$Q/jobs/j/stdout" whole
+    assert_no_image
+}
+
+test_a_keeper_that_is_killed_in_a_dump_costs_a_restart() {
+    kill_keeper_at dump
+    assert_has "$Q/jobs/j/why" "evicted 1 time.*keeper was killed"
+}
+
+test_a_keeper_that_is_killed_in_a_restore_costs_nothing() {
+    kill_keeper_at restore
+    assert_reads "$Q/jobs/j/NumJobStarts" 1
+}
+
+test_status_says_if_only_roots_jobs_can_be_saved() {
+    need_parking criu
+    JOBFS_PARKING=criu setpriv --bounding-set -sys_resource jobfs mount "$Q" --state "$STATE"
+    assert_has "$Q/status" "^parking_reason .*only root's.*CAP_SYS_RESOURCE"
+}
+
 test_files_in_memory_are_not_taken_for_freed() {
     mount_parking criu
     at_exit rm -f "/dev/shm/${SCRATCH##*/}"

@@ -131,15 +131,77 @@ END_TEST
 
 START_TEST(jobs_that_criu_cannot_save_do_not_lend)
 {
-    static const char *const kinds[] = {"CallerSocket=name", "RequestGPUs=1"};
+    static const char *const kinds[] = {"CallerSocket=name", "RequestGPUs=1", ""};
     g_autoptr(Simulation) sim = parking("machine = { cpus = 8; memory = 2048; gpus = 8; };");
 
     sim->facts.parking = "criu";
+    sim->facts.parks_only_root = !*kinds[_i];
     for (int i = 0; i < 6; i++)
         sim_submit(sim, ANN,
                    "%s OnMemoryExceeded=grow RequestMemory=1000 +FirstMiB=50 +PeakMiB=990 "
                    "+Seconds=100 +FailsToPark=true",
                    kinds[_i]);
+    assert_all_complete_in_one_run(sim);
+}
+END_TEST
+
+START_TEST(parking_that_failed_long_ago_is_tried_again)
+{
+    g_autoptr(Simulation) sim = sim_new(MACHINE);
+
+    sim_set_parking(sim, 1);
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(
+            sim_order(sim, sim_submit(sim, ANN, GROWER "+PeakMiB=1500 +Seconds=9000"), "park"), 0);
+    sim_pass(sim, 5);
+    ck_assert_int_eq(queue_count(sim->sched, JOB_RUNNING), 2);
+    sim_set_parking(sim, 1000000);
+    assert_all_complete_in_one_run(sim);
+}
+END_TEST
+
+static void meddle(Simulation *sim, GRand *random)
+{
+    static const char *const verbs[] = {"park", "suspend", "continue", "continue",
+                                        "set RequestMemory=1400"};
+    g_autofree char *line =
+        g_strdup_printf("%s %d.0", verbs[g_rand_int_range(random, 0, G_N_ELEMENTS(verbs))],
+                        g_rand_int_range(random, 1, 9));
+    int choice = g_rand_int_range(random, 0, 8);
+
+    if (choice == 0)
+        sim_restart(sim);
+    else
+        sim_queue_order(sim, choice == 1 ? "pause" : choice == 2 ? "resume" : line);
+}
+
+/* Growers and lenders of two users, each with a limit. */
+START_TEST(no_mix_of_orders_leaves_a_job_stuck)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
+    g_autoptr(Simulation) sim =
+        parking(_i % 2 ? MACHINE "per_user = { memory = 1700; }; memory = { lend = \"all\"; };"
+                       : MACHINE "memory = { lend = \"all\"; };");
+
+    for (uid_t i = 0; i < 8; i++) {
+        int peak = g_rand_int_range(random, 200, 1300);
+        bool grows = g_rand_boolean(random);
+
+        sim_submit(sim, ANN + i % 2,
+                   "OnMemoryExceeded=%s RequestMemory=%d +FirstMiB=50 +PeakMiB=%d +Seconds=%d",
+                   grows ? "grow" : "hold", grows ? 100 : peak, peak,
+                   g_rand_int_range(random, 10, 200));
+    }
+    for (int step = 0; step < 60; step++) {
+        sim_pass(sim, g_rand_int_range(random, 0, 6));
+        ck_assert_int_le(sim_resident_mib(sim), 2048 + 8);
+        meddle(sim, random);
+    }
+    ck_assert_int_eq(sim_queue_order(sim, "resume"), 0);
+    SIM_EACH_JOB(sim, job, JOB_SUSPENDED)
+    {
+        ck_assert_int_eq(sim_order(sim, job, "continue"), 0);
+    }
     assert_all_complete_in_one_run(sim);
 }
 END_TEST
@@ -166,15 +228,16 @@ END_TEST
 
 void unit_tests(TCase *tests)
 {
-    const char *seeds = g_getenv("SEEDS");
+    int seeds = (int)g_ascii_strtoll(g_getenv("SEEDS") ?: "6", NULL, 10);
 
     tcase_add_test(tests, a_drained_queue_lets_parked_jobs_finish);
-    tcase_add_loop_test(tests, jobs_that_collide_at_their_owners_limit_are_parked, 0,
-                        (int)g_ascii_strtoll(seeds ?: "6", NULL, 10));
+    tcase_add_loop_test(tests, jobs_that_collide_at_their_owners_limit_are_parked, 0, seeds);
     tcase_add_test(tests, a_suspended_job_is_parked_for_its_owners_limit);
     tcase_add_test(tests, a_nested_job_grows_into_what_its_owners_waiting_job_leaves);
     tcase_add_loop_test(tests, a_parked_nested_job_gets_back_into_its_callers_slot, 0, 2);
     tcase_add_test(tests, a_nested_job_that_cannot_fit_beside_its_caller_is_held);
-    tcase_add_loop_test(tests, jobs_that_criu_cannot_save_do_not_lend, 0, 2);
+    tcase_add_loop_test(tests, jobs_that_criu_cannot_save_do_not_lend, 0, 3);
+    tcase_add_test(tests, parking_that_failed_long_ago_is_tried_again);
+    tcase_add_loop_test(tests, no_mix_of_orders_leaves_a_job_stuck, 0, seeds);
     tcase_add_loop_test(tests, a_parked_job_is_not_reported_to_have_had_cpus, 0, 2);
 }
