@@ -298,7 +298,7 @@ void lend_review(Sched *sched)
         if (next && is_in_force(sched) && lend_could_start(next, slot)) {
             sched->matcher->lacks_memory = true;
             collect(sched, slot);
-        } else if (!slot->reserved_for && sched->matcher->lent_mib > 0) {
+        } else if (!slot->reserved_for && sched->matcher->lent_mib > 0 && !has_paused_job(slot)) {
             repay_slot(slot, true);
         }
     }
@@ -308,7 +308,8 @@ void lend_squeeze(const Job *job, gint64 mib)
 {
     const Sched *sched = job_sched(job);
 
-    if (!is_in_force(sched) || claim_spare_mib(job) >= mib)
+    /* For any other job, lend_review() would give it back, and so on for ever. */
+    if (!is_in_force(sched) || job->state != JOB_RUNNING || claim_spare_mib(job) >= mib)
         return;
 
     g_autoptr(GPtrArray) others = claim_neighbours(job);
