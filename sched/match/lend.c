@@ -2,8 +2,8 @@
 
 #include "sched/core/edit.h"
 #include "sched/core/index.h"
+#include "sched/core/job_kind.h"
 #include "sched/core/placement.h"
-#include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/match/host.h"

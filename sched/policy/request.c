@@ -2,9 +2,9 @@
 #include "sched/match/lend.h"
 
 #include "sched/core/edit.h"
+#include "sched/core/job_kind.h"
 #include "sched/core/placement.h"
 #include "sched/core/references.h"
-#include "sched/learn/job_kind.h"
 #include "sched/match/fit.h"
 #include "sched/policy/restart.h"
 #include "sched/run/run.h"

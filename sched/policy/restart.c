@@ -1,7 +1,7 @@
 #include "sched/policy/restart.h"
 
 #include "sched/core/edit.h"
-#include "sched/learn/job_kind.h"
+#include "sched/core/job_kind.h"
 #include "sched/match/claim.h"
 #include "sched/match/fit.h"
 #include "sched/policy/memory.h"

@@ -1,6 +1,6 @@
 /* Which jobs are short enough to share a job of the engine, and what they may do there. */
 #include "conf/backport.h"
-#include "sched/learn/job_kind.h"
+#include "sched/core/job_kind.h"
 #include "sched/pool/model.h"
 #include "sched/report.h"
 #include "sched/run/run.h"

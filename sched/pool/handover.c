@@ -3,9 +3,9 @@
 
 #include "sched/control.h"
 #include "sched/core/index.h"
+#include "sched/core/job_kind.h"
 #include "sched/core/runtime.h"
 #include "sched/dag/hooks.h"
-#include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
 #include "sched/policy/memory.h"
 #include "sched/pool/model.h"

@@ -5,9 +5,9 @@
 #include "sched/core/edit.h"
 #include "sched/core/events.h"
 #include "sched/core/index.h"
+#include "sched/core/job_kind.h"
 #include "sched/core/runtime.h"
 #include "sched/core/transaction.h"
-#include "sched/learn/job_kind.h"
 #include "sched/match/claim.h"
 
 #define UNSAVED_JOBS_MAX 256

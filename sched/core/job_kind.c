@@ -1,4 +1,4 @@
-#include "sched/learn/job_kind.h"
+#include "sched/core/job_kind.h"
 
 #include "conf/attributes.h"
 #include "sched/learn/command_key.h"
