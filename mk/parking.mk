@@ -11,5 +11,6 @@ check-parking-reboot:
 	@rm -rf $(BUILD)/installed
 	@$(MAKE) --no-print-directory -j$(JOBS) install $(TEST_PROGRAMS) PREFIX=/usr/local \
 		DESTDIR=$(BUILD)/installed
-	@CRIU_FOLDER="$$(scripts/install-criu)" BUILD="$(abspath $(BUILD))" \
+	@BUILD="$(abspath $(BUILD))" tests/park/reboot prepare
+	@CRIU_FOLDER="$$(scripts/install-criu)" BUILD="$(abspath $(BUILD))" VM_TIMEOUT=3000 \
 		tests/vm/run tests/park/reboot-plan

@@ -17,7 +17,7 @@ test_a_cluster_after_a_cluster_keeps_one_list() {
     printf 'executable=/bin/true\nhold=true\nqueue 1000\n' >"$Q/submit"
     printf 'executable=/bin/true\nafter=1\nqueue 1000\n' >"$Q/submit"
     put "$Q/jobs/1.7/ctl" remove
-    assert_eq "$(status_of held)" 1999
+    eventually has "$Q/status" '^held 1999$'
     jobfs unmount "$Q"
     # A list for each job would be 6 MB.
     assert_between "$(cat "$STATE"/store.db* | wc -c)" 1 2500000

@@ -4,8 +4,7 @@
 
 make_inputs() {
     seq 60000 | awk '{print $1 * 7919 % 100003}' >numbers
-    head -n 4000 numbers | awk '{print "int f" NR "(int x) { return x * " $1 "; } /* " sprintf("%400s", "") "*/"}' |
-        head -n 400 >source.c
+    head -n 400 numbers | awk '{print "int f" NR "(int x) { return x * " $1 "; } /* " sprintf("%400s", "") "*/"}' >source.c
     { echo 'create table t(x); begin;' && head -n 8000 numbers | sed 's/.*/insert into t values (&);/' &&
         echo 'commit; select count(*), sum(x) from t;'; } >statements
     # shellcheck disable=SC2016 # make expands it
@@ -29,14 +28,19 @@ each_program() {
     done < <(grep '^[a-zA-Z]' "$ROOT/tests/park/programs")
 }
 
+run_unparked() {
+    bash -c "cat $2 | $3" >"$1.expected"
+    [ -s "$1.expected" ] || fail "$1 prints nothing"
+}
+
 # Half of the input is more than a pipe holds, so at the gate the program has begun its work.
 start_program() {
     local half=$(($(wc -c <"$2") / 2))
-    bash -c "cat $2 | $3" >"$1.expected"
-    [ -s "$1.expected" ] || fail "$1 prints nothing"
+    [ -e "$1.expected" ] || run_unparked "$@"
     echo "{ head -c $half $2; $BUILD/tests/programs/gate $1; tail -c +$((half + 1)) $2; } | $3" >"$1.sh"
     submit "Name=$1 RequestMemory=400 bash -o pipefail $1.sh" >/dev/null
     eventually test -e "$1.reached"
+    echo "started $1, after $SECONDS s"
 }
 
 judge_program() {

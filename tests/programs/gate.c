@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
@@ -10,6 +11,7 @@ int main(int argc, char **argv)
     char reached[PATH_MAX];
     char opened[PATH_MAX];
     char directory[PATH_MAX];
+    const char *pause_ms = getenv("GATE_PAUSE_MS");
 
     if (argc != 2)
         return 2;
@@ -19,7 +21,7 @@ int main(int argc, char **argv)
     while (access(opened, F_OK) != 0) {
         if (!getcwd(directory, sizeof directory))
             return 1;
-        usleep(20000);
+        usleep(1000 * (pause_ms ? strtoul(pause_ms, NULL, 10) : 20));
     }
     return 0;
 }

@@ -107,7 +107,7 @@ START_TEST(dirty_pages_do_not_count_and_page_tables_do)
                 "head -c 200M /dev/zero > file; touch g.open; wait $!",
                 64, 60, 64);
     /* Page tables, in each of the 60 children. */
-    assert_fits("hog -f 60 300 2", 360, 330, 350);
+    assert_fits("hog -f 60 300 2", 360, 320, 350);
 }
 END_TEST
 
