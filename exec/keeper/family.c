@@ -25,6 +25,8 @@ typedef struct {
 static ProcPath root_children = {OWN_CHILDREN};
 static pid_t left_out;
 
+static bool is_restored;
+
 void family_choose(pid_t root, pid_t stranger)
 {
     root_children = (ProcPath){OWN_CHILDREN};
@@ -32,6 +34,7 @@ void family_choose(pid_t root, pid_t stranger)
         snprintf(root_children.text, sizeof root_children.text, "/proc/%d/task/%d/children", root,
                  root);
     left_out = stranger;
+    is_restored = root != 0;
 }
 
 static void add_member(pid_t pid, void *data)
@@ -130,11 +133,12 @@ uint64_t family_fingerprint(Family *family)
     return fingerprint;
 }
 
-/* As between vfork() and exec(). Until its exec(), the first process has the keeper's. */
+/* As between vfork() and exec(). Until its exec(), the first process has the keeper's. One that
+ * criu has restored never makes that call. */
 static bool borrows_memory(const Family *family, const Member *member, const ProcStat *stat)
 {
     if (member->pid == family->main_pid)
-        return stat->is_before_exec;
+        return stat->is_before_exec && !is_restored;
     return member->parent && syscall(SYS_kcmp, member->pid, member->parent, KCMP_VM, 0, 0) == 0;
 }
 

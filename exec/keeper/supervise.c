@@ -274,7 +274,7 @@ static void send_news(KeeperRun *run, int64_t now_us)
     const char *warning = run->keeper->setup->message;
     ProcStat stat;
     /* Until its exec(), the process may be writing there why it cannot start. */
-    if (*warning && proc_stat(run_main_pid(run), &stat) && !stat.is_before_exec)
+    if (*warning && proc_stat(run_main_pid(run), &stat) && (run->park.init || !stat.is_before_exec))
         snprintf(report.message, sizeof report.message, "RunWarning=%.*s", WARNING_MAX, warning);
     report.kind =
         is_urgent && run->guard.exceeded && !run->stopping ? REPORT_EXCEEDED : REPORT_USAGE;

@@ -60,6 +60,7 @@ typedef struct {
     guint park_answer;   /* the source that will say so */
     /* The last of their kinds, for the keeper that takes over its image. Until then, zeros. */
     Order park_order;
+    Order suspension_order;
     Order stop_order;
 } Run;
 

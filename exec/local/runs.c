@@ -220,6 +220,8 @@ static void order_revival(Run *run, Order *order)
     if (run->unsent)
         connection_send(run->connection, run->unsent->data, run->unsent->len);
     g_clear_pointer(&run->unsent, g_byte_array_unref);
+    if (run->suspension_order.run.job)
+        connection_send(run->connection, &run->suspension_order, sizeof(Order));
     if (run->has_ordered_limits)
         run_order(run, &(Order){.kind = ORDER_LIMITS, .run = run->id, .limits = run->limits});
     if (run->stop_order.kind == ORDER_STOP)
@@ -323,6 +325,8 @@ void run_order(Run *run, const Order *order)
         return;
     if (order->kind == ORDER_STOP)
         run->stop_order = *order;
+    if (order->kind == ORDER_SUSPEND || order->kind == ORDER_CONTINUE)
+        run->suspension_order = *order;
     if (run->replay)
         g_byte_array_append(run->replay, (const guint8 *)order, sizeof *order);
     if (run->connection)
