@@ -113,6 +113,8 @@ submit() {
 }
 
 # A job that runs `gate NAME` blocks until the test calls `open_gate NAME`.
+is_sanitized() { ldd "$(command -v jobfs)" | grep -E 'lib[at]san' >/dev/null; }
+
 open_gate() { touch "$WORK/$1.open"; }
 
 # mount_tree [OPTION...]: four CPUs and 2 GiB unless the options or `configure` say otherwise

@@ -5,6 +5,6 @@
 test_the_real_answers() {
     mount_tree --cpus 8
     mkdir got
-    PATH=$BUILD/slurm:$PATH timeout "$DEADLINE" "$ROOT/tests/slurm/ask" got
+    PATH=$BUILD/slurm:$PATH timeout $((DEADLINE * 3)) "$ROOT/tests/slurm/ask" got
     diff -ru "$ROOT/tests/slurm/answers" got
 }

@@ -18,7 +18,7 @@ start() {
 mount_with_offset() {
     local library
     library=$(compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1') || skip "needs libfaketime"
-    ! ldd "$(command -v jobfs)" | grep -qE 'lib[at]san' || skip "libfaketime cannot be loaded beside a sanitizer"
+    ! is_sanitized || skip "libfaketime cannot be loaded beside a sanitizer"
     LD_PRELOAD=$library FAKETIME_TIMESTAMP_FILE=$WORK/offset FAKETIME_NO_CACHE=1 \
         FAKETIME_DONT_FAKE_MONOTONIC=1 mount_tree
 }

@@ -33,9 +33,12 @@ end_own() {
     wait "$OWN" || fail "the user's program ended with status $?"
 }
 
+need_small_daemon() { ! is_sanitized || skip "a sanitized daemon takes too much of the cgroup's memory"; }
+
 free_is_below() { [ "$(cat "$Q/slots/slot1/FreeMemory")" -lt "$1" ]; }
 
 test_jobs_start_only_in_memory_that_is_free() {
+    need_small_daemon
     mount_small --memory 800M
     start_own 450
     eventually free_is_below 350
@@ -57,6 +60,7 @@ test_jobs_start_only_in_memory_that_is_free() {
 }
 
 test_jobs_pause_for_other_programs_and_are_the_first_to_be_killed() {
+    need_small_daemon
     mount_small --memory 800M
     # shellcheck disable=SC2016 # the job's shell expands it
     submit 'Name=a RequestMemory=310 echo $$ >pid; hog -g a 300'
@@ -101,6 +105,7 @@ test_start_can_read_the_free_memory() {
 }
 
 test_jobs_are_parked_for_other_programs_and_come_back() {
+    need_small_daemon
     need_parking criu
     mount_small --memory 800M
     submit 'Name=old RequestMemory=210 hog -g old 200'
