@@ -22,7 +22,7 @@ static const struct {
     {IN_SCRIPT, "# properties = ", "# properties = [^\n]{0,100}?\"rule\": \"(\\w+)\""},
     {IN_SCRIPT, "--target-jobs", "--target-jobs ['\"]*(\\w+):"},
     {IN_NAME, "nf-", "^nf-(.+?)(_\\(.*)?$"},
-    {IN_NAME, "toil_job_", "^toil_job_\\d+_(.+)"},
+    {IN_NAME, "toil_job_", "^toil_job_\\d+_(?!None$)(.+)"},
     {IN_SCRIPT, "_toil_worker ", "_toil_worker ([\\w.-]+) "},
     {IN_NAME, "parsl.", "^parsl\\.(.+)\\.block-\\d+\\."}, /* the executor's label */
     /* batchtools: the registry's folder, unless the job was given a name */

@@ -145,6 +145,8 @@ test_kinds() {
     assert_eq "$(kind snakejob.sort.3.sh)" sort
     assert_eq "$(kind -J 'nf-ALIGN_(sample_1)' --wrap true)" ALIGN
     assert_eq "$(kind -J toil_job_12_merge --wrap true)" merge
+    assert_eq "$(kind -J toil_job_12_None --wrap '_toil_worker split file:store x')" split
+    assert_eq "$(kind -J parsl.htex.block-0.1798289001.25 --wrap true)" htex
     assert_eq "$(kind -J step2_sample_017 --wrap true)" step2_sample
 }
 
