@@ -42,14 +42,18 @@ use_manager_as_user() {
 # workflow COMMAND: it must succeed, and prints its result to the file `result`
 workflow() { user "$1" >result 2>log || fail "$(tail -n 40 result log)"; }
 
+was_cancelled() { [ "$(status_of removed)" = 1 ] && timeout "$DEADLINE" cat "$Q/wait/$(ls "$Q/by-state/removed")"; }
+
 # workflow_with_scancel KIND COMMAND: the job of that kind is cancelled behind the manager's back,
-# and the workflow must fail
+# and would get through if it were run again. The workflow must fail.
 workflow_with_scancel() {
     user "$2" >log 2>&1 &
     local manager=$!
     is_stuck() { [ -e stuck.reached ] || { is_gone "$manager" && fail "$(tail -n 40 log)"; }; }
     eventually is_stuck
     user "scancel $(jq --arg kind "$1" '.[] | select(.Kind == $kind) | .ClusterId' "$Q/queue.json" | tail -n 1)"
+    eventually was_cancelled
+    open_gate stuck
     if wait "$manager"; then fail "it succeeded: $(tail -n 40 log)"; fi
 }
 
