@@ -58,7 +58,7 @@ static int read_row(const Heading *heading, const char *line, CsvRow take, void 
                     GError **error)
 {
     g_auto(GStrv) fields = split_fields(line, heading->separator);
-    g_autofree char **wanted = g_new(char *, heading->places->len);
+    char **wanted = g_newa(char *, heading->places->len);
 
     if (g_strv_length(fields) != heading->field_count)
         return refuse(error, EINVAL, "%u fields, and the heading has %u", g_strv_length(fields),

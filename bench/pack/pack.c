@@ -1,5 +1,5 @@
 /* Replays curves of memory through the scheduler on a simulated clock, without lending and with it.
- * The scheduler learns of a curve only by the executor's reports. docs/lending.md has the method.
+ * The scheduler learns of a curve only by the executor's reports. See docs/development/benchmarks.md.
  */
 #include <stdio.h>
 

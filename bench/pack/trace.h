@@ -1,4 +1,4 @@
-/* Jobs with their memory over time. docs/lending.md has the format. */
+/* Jobs with their memory over time. docs/development/benchmarks.md has the format. */
 #pragma once
 
 #include <glib.h>
