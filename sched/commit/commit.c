@@ -179,7 +179,7 @@ static void publish(Sched *sched)
 {
     g_autoptr(GPtrArray) changed = take_changed(sched);
     g_autoptr(GPtrArray) snapshots = g_ptr_array_sized_new(changed->len);
-    g_autofree BatchMove *moves = g_new(BatchMove, changed->len);
+    BatchMove *moves = g_new(BatchMove, changed->len);
 
     events_reset(sched, true);
     machine_keep_edits(sched->machine);
@@ -204,6 +204,7 @@ static void publish(Sched *sched)
             job_free(job);
         }
     }
+    g_free(moves);
     batches_announce(sched);
     g_hash_table_foreach_remove(sched->transaction->slots, announce_slot, sched);
     for (guint i = 0; i < sched->transaction->observers->len; i++) {

@@ -79,7 +79,7 @@ extern const PoolListener pool_listener;
 void pool_take_place(Job *job, const RunPlace *place);
 
 /* foreign.c */
-void foreign_hear(void *sched, const ForeignReport *report);
+void foreign_hear(void *data, const ForeignReport *report);
 /* Turns what a person has done to it into orders for the engine. */
 void foreign_settle(Job *job);
 void foreign_steer(const Job *job);

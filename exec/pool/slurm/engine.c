@@ -68,9 +68,10 @@ static GHashTable *index_rows(char *text)
 
 static int query(EngineCall *call, EngineStatus *const *jobs, guint count, GError **error)
 {
-    static const char *const argv[] = {"env",      "SLURM_TIME_FORMAT=%s", "squeue",  "--me",
-                                       "--all",    "--states=all",         "--array", "--noheader",
-                                       "--Format", SLURM_QUEUE_FORMAT,     NULL};
+    static const char format[] = SLURM_QUEUE_FORMAT;
+    static const char *const argv[] = {
+        "env",     "SLURM_TIME_FORMAT=%s", "squeue",   "--me", "--all", "--states=all",
+        "--array", "--noheader",           "--Format", format, NULL};
     g_autofree char *output = NULL;
     int result = slurm_run(call, argv, &output, error);
     g_autoptr(GHashTable) rows = index_rows(output);

@@ -247,7 +247,7 @@ GPtrArray *client_list_selected(const char *tree, const char *selector)
         return NULL;
 
     g_autofree char *folder = folder_of_selector(selector);
-    if (client_list(tree, folder, &names, NULL) < 0 || names->len == 0)
+    if (client_list(tree, folder, &names, NULL) != 0 || !names || names->len == 0)
         return NULL;
     return g_steal_pointer(&names);
 }
