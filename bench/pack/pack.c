@@ -1,5 +1,6 @@
 /* Replays curves of memory through the scheduler on a simulated clock, without lending and with it.
- * The scheduler learns of a curve only by the executor's reports. See docs/development/benchmarks.md.
+ * The scheduler learns of a curve only by the executor's reports.
+ * docs/development/benchmarks.md has the method.
  */
 #include <stdio.h>
 

@@ -37,9 +37,10 @@ const char *option_get(const Options *options, const char *name)
 void option_set(Options *options, const char *name, const char *value)
 {
     char **place = value_of(options, name);
-    g_autofree char *old = *place;
+    char *old = *place;
 
     *place = g_strdup(value);
+    g_free(old);
 }
 
 int option_count(const Options *options, const char *name, gint64 least, gint64 *count,

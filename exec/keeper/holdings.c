@@ -56,7 +56,7 @@ static void add(Walk *walk, const Inode *file, Use use, int64_t bytes)
 /* Through a copy of the descriptor: opening a pipe anew would make the keeper one of its ends. */
 static void add_buffer(Walk *walk, const Inode *file, int fd)
 {
-    int copy = (int)syscall(SYS_pidfd_getfd, walk->process, fd, 0);
+    int copy = (int)syscall(__NR_pidfd_getfd, walk->process, fd, 0);
     uint32_t memory[SK_MEMINFO_VARS] = {0};
     struct pollfd waiting = {copy, POLLIN, 0};
     int unread = 0, domain = 0;

@@ -7,6 +7,8 @@
 
 #include "exec/park/park.h"
 
+#define FUSE_MAGIC 0x65735546 /* in linux/magic.h only from 5.17 */
+
 /* Each is a list of descriptions, which begin and end with a NUL. */
 #define JOB_FILES "files"
 #define IMAGE_FILES "contents"
@@ -130,7 +132,7 @@ static bool survey_link(const Survey *survey, const char *link, const char *info
     if ((is_deleted && is_anonymous(path)) ||
         (filesystem.f_type == PROC_SUPER_MAGIC && S_ISDIR(file.st_mode)))
         return true;
-    if (filesystem.f_type == FUSE_SUPER_MAGIC && !S_ISDIR(file.st_mode))
+    if (filesystem.f_type == FUSE_MAGIC && !S_ISDIR(file.st_mode))
         return park_fail(run, 0, "it has %s open, which is on a FUSE filesystem", path);
     if (S_ISFIFO(file.st_mode))
         return park_fail(run, 0, "it has the named pipe %s open, which parking would close", path);

@@ -104,8 +104,8 @@ static void start(Runner *runner, guint index)
     runner->ticks = 0;
     runner->usage_us = g_get_monotonic_time();
 
-    g_auto(GStrv) environment = runner->identity.environment =
-        node_environment(defaults, directory);
+    g_auto(GStrv) environment = node_environment(defaults, directory);
+    runner->identity.environment = environment;
     runner->executor->ops->start(
         runner->executor,
         &(Launch){.run = runner->run,

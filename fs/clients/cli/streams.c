@@ -289,7 +289,8 @@ int streams_prepare(Streams *streams, struct pollfd *polled)
     bool reads_keys = wants_keys && streams->is_raw && is_empty(&streams->keys);
     polled[KEYBOARD] = (struct pollfd){reads_keys ? STDIN_FILENO : -1, POLLIN, 0};
     polled[NEAR] = (struct pollfd){streams->near, is_empty(&streams->output) ? POLLIN : 0, 0};
-    polled[NEAR].events |= is_empty(&streams->keys) ? 0 : POLLOUT;
+    if (!is_empty(&streams->keys))
+        polled[NEAR].events |= POLLOUT;
     polled[SCREEN] = (struct pollfd){is_relaying ? STDOUT_FILENO : -1,
                                      is_empty(&streams->output) ? 0 : POLLOUT, 0};
     return wants_keys && !streams->is_raw ? FOREGROUND_CHECK_MS : -1;

@@ -1,5 +1,7 @@
 #include "fs/clients/slurm/command.h"
 
+#include <unistd.h>
+
 #include "fs/clients/cli/client.h"
 
 static void print_help(const Option *option, const char *usage)

@@ -150,7 +150,7 @@ static char *in_unit(char *size, const char *unit)
     static const char units[] = "KMGTP";
     g_autofree char *given = size;
     char *own;
-    double value = g_ascii_strtod(size, &own);
+    double value = g_ascii_strtod(given, &own);
 
     for (const char *at = units; *at != *own; at++)
         value *= 1024;

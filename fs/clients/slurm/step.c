@@ -400,6 +400,7 @@ int step_run(const Options *options, const SlurmRequest *request, GError **error
     step.pids = pids;
     take_turn(&step, request, job_cpus, job_gpus);
 
-    g_auto(GStrv) environment = step.environment = step_environment(&step, request);
+    g_auto(GStrv) environment = step_environment(&step, request);
+    step.environment = environment;
     return run_tasks(&step, error);
 }
