@@ -63,7 +63,7 @@ shared_memory_that_is_left_is_named() {
     submit "RequestMemory=32 Name=file { head -c 60M /dev/zero; exec sleep 999; } | cat >$folder/left"
     assert_held_for_memory file
     eventually has "$Q/jobs/file/why" "left [3-6]. MiB of shared memory behind, probably .*$folder/left"
-    assert_lacks "$Q/jobs/file/why" older
+    assert_lacks "$Q/jobs/file/why" "$folder/older"
     [[ -s $folder/left && -s $folder/older ]] || fail "a file was deleted"
 
     submit 'Name=segment echo $$ >pid; hoard segment 20'
