@@ -25,7 +25,7 @@ type_in() {
 play() {
     local line lines step=() count=0
     export HOME=$WORK LC_ALL=C.UTF-8
-    unset MAKEFLAGS MAKELEVEL CC CFLAGS CPPFLAGS LDFLAGS LDLIBS OMP_NUM_THREADS CUDA_VISIBLE_DEVICES
+    unset MAKEFLAGS CC CFLAGS CPPFLAGS LDFLAGS LDLIBS OMP_NUM_THREADS CUDA_VISIBLE_DEVICES
     # shellcheck disable=SC2016 # Markdown's backquotes
     mapfile -t lines < <(sed -n "/^## $1\$/,/^## /p" "$ROOT/docs/guide.md" |
         sed -n '/^```console/,/^```$/p' | sed "s|/srv/jobfs|$Q|g; s|/var/lib/jobfs|$STATE|g
