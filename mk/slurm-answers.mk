@@ -1,7 +1,8 @@
 # tests/slurm/answers/ has what a real Slurm said to tests/slurm/cases.sh. These ask one again: to
 # compare, and to record new cases.
 
-ASK_SLURM := POOL_SLOTS=8 examples/pool/slurm tests/slurm/ask
+ASK_SLURM := database=$$(scripts/install-unpacked slurm-accounting) && \
+	POOL_SLOTS=8 examples/pool/slurm tests/slurm/ask-slurm "$$database"
 
 .PHONY: check-slurm-answers slurm-answers
 

@@ -141,6 +141,12 @@ static void describe_environment(Sbatch *batch, const SlurmRequest *request)
         all = slurm_job_environment(all, options, request,
                                     ad_string(batch->parent, ATTR_SlurmJobName), batch->user,
                                     batch->directory);
+    /* mpirun starts so many. Without a number of tasks, it is as many as fit. */
+    if (batch->site.engine == POOL_NONE && batch->site.cpus > 0 &&
+        ad_bool(batch->parent, ATTR_RequiresWholeMachine, false) &&
+        !g_environ_getenv(all, "SLURM_NTASKS"))
+        all = environment_set_number(all, "SLURM_TASKS_PER_NODE",
+                                     batch->site.cpus / request->cpus_per_task);
     batch->environment = g_environ_setenv(all, "ENVIRONMENT", "BATCH", TRUE);
     if (batch->array.tasks)
         add_array_variables(batch);
@@ -217,7 +223,7 @@ static int describe_ending(Sbatch *batch, GError **error)
 
     if (kills < 0)
         return refuse(error, EINVAL, "Invalid --kill-on-invalid-dep specification: %.80s", answer);
-    slurm_describe_ending(kills, batch->parent);
+    slurm_describe_ending(&batch->options, kills, batch->parent);
     return 0;
 }
 

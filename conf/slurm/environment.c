@@ -9,19 +9,13 @@ static const char *const always_exported[] = {
     "HOME=", "USER=", "LOGNAME=", "SHELL=", "PATH=", "JOBFS=", "SLURM_", NULL};
 
 /* They describe the job that sbatch or srun was called from. */
-static const char *const of_another_job[] = {"SLURM_ARRAY_",
-                                             "SLURM_CPUS_",
-                                             "SLURM_GPUS",
-                                             "SLURM_JOB",
-                                             "SLURM_MEM_",
-                                             "SLURM_NPROCS=",
-                                             "SLURM_NTASKS",
-                                             "SLURM_RESTART",
-                                             "SLURM_EXPORT_",
-                                             "SLURM_STEP",
-                                             "SLURM_TASK",
-                                             "JOBFS_SCRIPT_",
-                                             NULL};
+static const char *const of_another_job[] = {"SLURM_ARRAY_",  "SLURM_CPUS_",
+                                             "SLURM_GPUS",    "SLURM_JOB",
+                                             "SLURM_MEM_",    "SLURM_NPROCS=",
+                                             "SLURM_NTASKS",  "SLURM_OVERCOMMIT=",
+                                             "SLURM_RESTART", "SLURM_EXPORT_",
+                                             "SLURM_STEP",    "SLURM_TASK",
+                                             "JOBFS_SCRIPT_", NULL};
 
 /* At commas that are not in quotes. */
 static char **split_list(const char *at)
@@ -112,6 +106,10 @@ char **slurm_job_environment(char **environment, const Options *options,
         {"SLURM_JOB_RESERVATION", option_get(options, "reservation")},
         {"SLURM_NTASKS_PER_NODE", per_node},
         {"SLURM_NTASKS_PER_GPU", option_get(options, "ntasks-per-gpu")},
+        {"SLURM_NTASKS_PER_CORE", option_get(options, "ntasks-per-core")},
+        {"SLURM_NTASKS_PER_SOCKET", option_get(options, "ntasks-per-socket")},
+        {"SLURM_THREADS_PER_CORE", option_get(options, "threads-per-core")},
+        {"SLURM_OVERCOMMIT", option_get(options, "overcommit") ? "1" : NULL},
         {"SLURM_CPUS_PER_TASK", option_get(options, "cpus-per-task")},
         {"SLURM_CPUS_PER_GPU", option_get(options, "cpus-per-gpu")},
         {"SLURM_GPUS", option_get(options, "gpus")},

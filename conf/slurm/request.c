@@ -3,7 +3,6 @@
 #include "conf/arguments.h"
 #include "conf/attributes.h"
 #include "conf/backport.h"
-#include "conf/datetime.h"
 #include "conf/refusal.h"
 #include "conf/signals.h"
 #include "conf/slurm/values.h"
@@ -236,16 +235,20 @@ static void describe_resources(const Options *options, const SlurmRequest *reque
         ad_set_bool(ad, ATTR_RequiresWholeMachine, true);
 }
 
-/* Slurm also takes MM/DD/YY. */
-static bool parse_begin(const char *text, gint64 now, gint64 *when)
+static int describe_deadline(const Options *options, gint64 now, Ad *ad, GError **error)
 {
-    g_autoptr(GRegex) american =
-        g_regex_new("^(\\d\\d)/(\\d\\d)/(\\d\\d)(?=$|-)", G_REGEX_RAW, 0, NULL);
-    g_autofree char *iso = g_regex_replace(american, text, -1, 0, "20\\3-\\1-\\2", 0, NULL);
+    const char *text = option_get(options, "deadline");
+    gint64 deadline;
 
-    if (strchr(text, '/') && strlen(iso) > strlen("YYYY-MM-DD"))
-        iso[strlen("YYYY-MM-DD")] = 'T';
-    return datetime_parse(iso, now, when, NULL) == 0;
+    if (!text)
+        return 0;
+    if (!slurm_date_parse(text, now, false, &deadline))
+        return refuse(error, EINVAL, "Invalid --deadline specification: %.80s", text);
+    if (ad_int(ad, ATTR_DeferralTime, now) > deadline)
+        return refuse(error, ERANGE,
+                      "Requested time limit is invalid: the job cannot end by its --deadline");
+    ad_set_int(ad, ATTR_SlurmDeadline, deadline);
+    return 0;
 }
 
 static int describe_start(const Options *options, gint64 now, Ad *ad, GError **error)
@@ -258,7 +261,7 @@ static int describe_start(const Options *options, gint64 now, Ad *ad, GError **e
         return -EINVAL;
     if (nice)
         ad_set_int(ad, ATTR_JobPrio, -number);
-    if (begin && !parse_begin(begin, now, &number))
+    if (begin && !slurm_date_parse(begin, now, false, &number))
         return refuse(error, EINVAL, "Invalid --begin specification: %.80s", begin);
     if (begin && number > now) {
         ad_set_int(ad, ATTR_DeferralTime, number);
@@ -302,22 +305,64 @@ int slurm_request_describe(const Options *options, const SlurmRequest *request,
         pass_on(options, ad);
         ad_remove(ad, ATTR_WarningSignal);
     }
-    return result ?: describe_start(options, now, ad, error);
+    return result ?: describe_start(options, now, ad, error) ?: describe_deadline(options, now, ad, error);
 }
 
-void slurm_describe_ending(bool kills_on_failed_dependency, Ad *ad)
+/* A job that waits is overdue once the time that it needs no longer fits. */
+static char *overdue_condition(const Options *options)
 {
-    g_autofree char *policy =
-        g_strdup_printf("JobStatus == %d && !member(HoldReasonCode, {%d, %d%s})", STATUS_HELD,
-                        HOLD_BY_USER, HOLD_SUBMITTED, kills_on_failed_dependency ? "" : ", 1100");
-    Expr *remove;
-    Expr *reason;
+    gint64 least;
+    g_autofree char *needed = slurm_time_parse(option_get(options, "time-min") ?: "", &least)
+                                  ? g_strdup_printf("%" N, least)
+                                  : g_strdup_printf("(%s ?: 0)", ATTR_AllowedExecuteDuration);
+
+    return g_strdup_printf("time() + (JobStatus == %d ? %s : 0) > %s", STATUS_IDLE, needed,
+                           ATTR_SlurmDeadline);
+}
+
+static void set_parsed(Ad *ad, const char *attribute, const char *text)
+{
+    Expr *expr;
+
+    expr_parse(text, &expr, NULL);
+    ad_set(ad, attribute, expr);
+}
+
+void slurm_describe_ending(const Options *options, bool kills_on_failed_dependency, Ad *ad)
+{
+    g_autoptr(GString) policy = g_string_new(NULL);
+    g_autoptr(GString) reason = g_string_new(ATTR_HoldReason);
 
     G_STATIC_ASSERT(HOLD_AFTER == 1100);
-    expr_parse(policy, &remove, NULL);
-    expr_parse(ATTR_HoldReason, &reason, NULL);
-    ad_set(ad, ATTR_PeriodicRemove, remove);
-    ad_set(ad, ATTR_PeriodicRemoveReason, reason);
+    g_string_printf(policy, "JobStatus == %d && !member(HoldReasonCode, {%d, %d%s})", STATUS_HELD,
+                    HOLD_BY_USER, HOLD_SUBMITTED, kills_on_failed_dependency ? "" : ", 1100");
+    if (option_get(options, "deadline")) {
+        g_autofree char *overdue = overdue_condition(options);
+
+        g_string_printf(reason, "%s ? HoldReason : \"" SLURM_DEADLINE_REASON "\"", policy->str);
+        g_string_append_printf(policy, " || %s", overdue);
+    }
+    set_parsed(ad, ATTR_PeriodicRemove, policy->str);
+    set_parsed(ad, ATTR_PeriodicRemoveReason, reason->str);
+}
+
+/* Cuts +MINUTES off an id of `after`. A job has one delay, which is in the ad if it has such a
+ * parent already. */
+static int take_delay(char *id, bool is_first, Ad *ad, GError **error)
+{
+    char *plus = strchr(id, '+');
+    gint64 minutes = 0;
+
+    if (plus && !g_ascii_string_to_signed(plus + 1, 10, 1, G_MAXINT32, &minutes, NULL))
+        return refuse(error, ERANGE, "Job dependency problem: \"%.80s\" is not ID+MINUTES", id);
+    if (!is_first && minutes * 60 != ad_int(ad, ATTR_AfterStartDelay, 0))
+        return refuse(error, ERANGE,
+                      "Job dependency problem: jobfs needs the same +MINUTES for each job");
+    if (minutes > 0)
+        ad_set_int(ad, ATTR_AfterStartDelay, minutes * 60);
+    if (plus)
+        *plus = '\0';
+    return 0;
 }
 
 static int add_parents(char **ids, const char *attribute, gint64 index, Ad *ad, GError **error)
@@ -328,6 +373,9 @@ static int add_parents(char **ids, const char *attribute, gint64 index, Ad *ad, 
         JobId id;
         bool is_task;
 
+        if (strcmp(attribute, ATTR_AfterStart) == 0 &&
+            take_delay(*ids, list->len == 0, ad, error) < 0)
+            return -ERANGE;
         /* The whole array, as squeue prints it. */
         if (g_str_has_suffix(*ids, "_*"))
             (*ids)[strlen(*ids) - 2] = '\0';
@@ -351,8 +399,9 @@ int slurm_dependency_describe(const char *text, guint32 index, Ad *ad, GError **
     int type = 0;
     int result = 0;
 
-    if (strpbrk(text, "?+"))
-        return refuse(error, ERANGE, "Job dependency problem: jobfs supports neither ? nor +TIME");
+    if (strchr(text, '?'))
+        return refuse_with_cure(error, ERANGE, "for a job's end of any kind, use afterany",
+                                "Job dependency problem: jobfs does not support ?");
     for (char **item = items; result == 0 && *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, ":", -1);
         bool has_type = g_ascii_isalpha(**item);

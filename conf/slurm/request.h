@@ -34,8 +34,8 @@ int slurm_request_check(const SlurmRequest *request, const SlurmSite *site, GErr
 int slurm_request_describe(const Options *options, const SlurmRequest *request,
                            const SlurmSite *site, gint64 now, Ad *ad, GError **error);
 /* Slurm's users and their managers know of no holds but their own and a failed dependency's. So any
- * other ends the job, with the hold's reason. */
-void slurm_describe_ending(bool kills_on_failed_dependency, Ad *ad);
+ * other ends the job, with the hold's reason. So does --deadline. */
+void slurm_describe_ending(const Options *options, bool kills_on_failed_dependency, Ad *ad);
 /* Sets After and its like, for the job that has this index in its array. */
 int slurm_dependency_describe(const char *text, guint32 index, Ad *ad, GError **error);
 

@@ -10,6 +10,7 @@
 const Option sbatch_options[] = {
 #include "conf/slurm/options.def"
     {"array", 'a', OPTION_VALUE, "ARRAY_INX"},
+    {"batch", 0, OPTION_VALUE | OPTION_FOR_POOL, "BATCH"},
     {"get-user-env", 0, OPTION_MAY_HAVE_VALUE, "GET_USER_ENV"},
     {"ignore-pbs", 0, 0, "IGNORE_PBS"},
     {"kill-on-invalid-dep", 0, OPTION_VALUE, NULL},
@@ -20,7 +21,6 @@ const Option sbatch_options[] = {
     {"wait", 'W', 0, "WAIT"},
     {"wait-all-nodes", 0, OPTION_VALUE | OPTION_FOR_POOL, "WAIT_ALL_NODES"},
     {"wrap", 0, OPTION_VALUE, NULL},
-    {"batch", 0, OPTION_UNSUPPORTED, NULL},
     {"export-file", 0, OPTION_UNSUPPORTED, NULL},
     {0},
 };
@@ -69,7 +69,8 @@ int batch_script_tidy(GString *script, GError **error)
     if (script->len > BATCH_SCRIPT_MAX)
         return refuse(error, EFBIG, "A batch script is at most %d bytes", BATCH_SCRIPT_MAX);
     if (strlen(script->str) < script->len)
-        return refuse(error, EINVAL, "A batch script cannot have a NUL character");
+        return refuse_with_cure(error, EINVAL, "If it was saved as UTF-16, save it as UTF-8",
+                                "A batch script cannot have a NUL character");
     g_string_erase(script, 0, text_after_mark(script->str) - script->str);
     if (!*text_after_blanks(script->str))
         return refuse(error, EINVAL, "Batch script is empty!");
@@ -81,6 +82,9 @@ int batch_script_tidy(GString *script, GError **error)
         g_autofree char *joined = g_strjoinv("\n", lines);
         g_string_assign(script, joined);
     }
+    /* No #! line has a CR, so this file's lines end in one. Elsewhere it may be meant. */
+    if (script->str[strcspn(script->str, "\r\n")] == '\r')
+        g_strdelimit(script->str, "\r", '\n');
     return 0;
 }
 

@@ -18,7 +18,7 @@ TextKind batch_text_kind(const GString *text);
 /* Whether it has a whole line that is a command. */
 bool batch_directives_are_over(const GString *text);
 
-/* Takes out a byte-order mark and Windows line ends. Refuses what is no script. */
+/* Takes out a byte-order mark and other systems' line ends. Refuses what is no script. */
 int batch_script_tidy(GString *script, GError **error);
 
 /* The command line overrides the variables, and they the script. `words` are those after the

@@ -1,5 +1,6 @@
 #include "conf/slurm/values.h"
 
+#include "conf/datetime.h"
 #include "conf/size.h"
 
 #define TASK_NUMBERS_FROM G_GUINT64_CONSTANT(10000000000)
@@ -48,6 +49,58 @@ bool slurm_time_parse(const char *text, gint64 *seconds)
         *seconds += g_ascii_strtoll(parts[i], NULL, 10) * unit[i];
     *seconds = (*seconds + 59) / 60 * 60;
     return true;
+}
+
+static int number_at(const GMatchInfo *match, int group)
+{
+    g_autofree char *digits = g_match_info_fetch(match, group);
+
+    return (int)g_ascii_strtoll(digits ?: "", NULL, 10);
+}
+
+/* `match` has a year, or else none; a month and a day; a short year or none; and a time of day. */
+static bool parse_day(const GMatchInfo *match, GDateTime *today, bool looks_back, gint64 *when)
+{
+    int month = number_at(match, 2);
+    int day = number_at(match, 3);
+    int given = number_at(match, 1) ?: number_at(match, 4) ? 2000 + number_at(match, 4) : 0;
+    int year =
+        given ?: g_date_time_get_year(today) - (looks_back && month > g_date_time_get_month(today));
+    g_autofree char *clock = g_match_info_fetch(match, 5);
+
+    for (;; year++) {
+        g_autofree char *iso = g_strdup_printf("%d-%d-%d %s", year, month, day, clock ?: "");
+
+        if (datetime_parse(iso, g_date_time_to_unix(today), when, NULL) < 0)
+            return false;
+        if (given || looks_back || *when > g_date_time_to_unix(today))
+            return true;
+    }
+}
+
+bool slurm_date_parse(const char *text, gint64 now, bool looks_back, gint64 *when)
+{
+    g_autoptr(GRegex) dated =
+        g_regex_new("^(?:(\\d{4})-)?(\\d\\d|\\d(?=[./]))(?(1)-|[./]?)(\\d\\d?)"
+                    "(?(1)|(?:[./]?(\\d\\d))?)(?:[-t ](.+))?$",
+                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GDateTime) today = g_date_time_new_from_unix_local(now);
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_autoptr(GMatchInfo) match = NULL;
+    gint64 midnight = now;
+
+    if (g_regex_match(dated, lower, 0, &match) && parse_day(match, today, looks_back, when))
+        return true;
+    if (g_str_has_prefix(lower, "now-")) {
+        lower[strlen("now")] = '+';
+        if (datetime_parse(lower, now, when, NULL) < 0)
+            return false;
+        *when = now - (*when - now);
+        return true;
+    }
+    if (looks_back && !g_str_has_prefix(lower, "now"))
+        datetime_parse("today", now, &midnight, NULL);
+    return datetime_parse(lower, midnight, when, NULL) == 0;
 }
 
 bool slurm_size_parse(const char *text, gint64 *mib)

@@ -543,6 +543,23 @@ static bool leave_behind(Job *job, const Wait *wait)
     return true;
 }
 
+/* AfterStartDelay counts from the last start of those jobs, or the end of one that had none. */
+static void delay_start(Job *job, const Wait *wait)
+{
+    gint64 delay_s = MIN(job_int(job, ATTR_AfterStartDelay), G_MAXINT32);
+
+    for (guint i = 0; delay_s > 0 && i < wait->count; i++) {
+        const Job *parent = queue_find(job_sched(job), wait->links[i].parent);
+        if (!parent || wait->links[i].kind != AFTER_START)
+            continue;
+
+        gint64 due_s = delay_s + (job_int(parent, ATTR_JobStartDate)
+                                      ?: job_int(parent, ATTR_EnteredCurrentStatus));
+        if (due_s > job_int(job, ATTR_StartAfter))
+            job_set_int(job, ATTR_StartAfter, due_s);
+    }
+}
+
 void after_settle(Job *job)
 {
     Afters *afters = job_sched(job)->afters;
@@ -560,6 +577,8 @@ void after_settle(Job *job)
     if (wait && leave_behind(job, wait))
         return;
     if (job_expr(job, NOTE_WAITING) && (!wait || (wait->left == 0 && !id_in(job, NOTE_LOST)))) {
+        if (wait)
+            delay_start(job, wait);
         stop_waiting(job);
         find_wait(job);
     }

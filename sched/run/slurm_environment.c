@@ -4,7 +4,11 @@
 #include "conf/slurm/values.h"
 #include "sched/core/edit.h"
 #include "sched/core/placement.h"
+#include "sched/core/runtime.h"
 #include "sched/run/run.h"
+
+/* Slurm dates the end of a job without a limit so far ahead. */
+#define YEAR_S (365L * 86400)
 
 char **environment_add_slurms(const Job *job, char **added)
 {
@@ -14,6 +18,7 @@ char **environment_add_slurms(const Job *job, char **added)
     gint64 cpus =
         job_number(job, ATTR_CpusProvisioned, NULL, job_number(job, ATTR_RequestCpus, NULL, 1));
     gint64 restarts = job_int(job, ATTR_NumJobStarts) - (job_slot(job) != NULL);
+    gint64 start = job_int(job, ATTR_JobCurrentStartDate);
     const char *gpus = ad_string(job->ad, ATTR_AssignedGPUs);
 
     /* A manager's files are named by these. */
@@ -30,6 +35,11 @@ char **environment_add_slurms(const Job *job, char **added)
     added = environment_set_number(added, "SLURM_JOB_GID", job_identity(job)->gid);
     added = environment_set_number(added, "SLURM_CPUS_ON_NODE", cpus);
     added = environment_set_number(added, "SLURM_JOB_CPUS_PER_NODE", cpus);
+    if (start > 0)
+        added = environment_set_number(added, "SLURM_JOB_START_TIME", start);
+    if (start > 0)
+        added = environment_set_number(added, "SLURM_JOB_END_TIME",
+                                       start + (runtime_limit(job).seconds ?: YEAR_S));
     if (restarts > 0)
         added = environment_set_number(added, "SLURM_RESTART_COUNT", restarts);
     return gpus ? g_environ_setenv(added, "SLURM_JOB_GPUS", gpus, TRUE) : added;

@@ -28,12 +28,20 @@ test_every_way_in_reads_the_directives() {
     assert_has jobs.json '"ArrayTask": 5'
 }
 
+test_lines_may_end_in_a_bare_cr() {
+    mount_tree
+    printf '#!/bin/sh\r#SBATCH -o out\recho one\recho two\n' | sbatch -W
+    printf '#!/bin/sh\n#SBATCH -o kept\necho "a\rb"\n' | sbatch -W
+    assert_reads out $'one\ntwo'
+    assert_reads kept $'a\rb'
+}
+
 test_bad_directives_fail_the_write() {
     mount_tree
     printf '#!/bin/sh\n#SBATCH --nodes=2\ntrue\n' >job.sh
     assert_fails cp job.sh "$Q/submit"
     assert_has "$Q/error" 'asks for 2 nodes, and there is one'
-    for option in --mem=1T -c99 --gpus=1 --deadline=now -dafterok:7 '-dafterok:1?afterok:2'; do
+    for option in --mem=1T -c99 --gpus=1 --reboot -dafterok:7 '-dafterok:1?afterok:2'; do
         assert_fails sbatch "$option" --wrap true
         assert_has "$SCRATCH/output" '^sbatch: error: '
     done
@@ -82,6 +90,31 @@ test_a_job_is_warned_and_times_out() {
     scontrol release 1
     assert_accounted 1 'TIMEOUT|0:0'
     assert_reads out $'warned\nalive'
+}
+
+test_a_deadline_ends_jobs_that_wait_and_jobs_that_run() {
+    mount_tree
+    sbatch --deadline=now+1hour -t 30 -b now+10minutes --wrap true
+    sbatch --deadline=now+1hour --wrap 'gate x'
+    await 2.0 running
+    scontrol update JobId=1 TimeLimit=+60
+    assert_accounted 1 'DEADLINE|1:0'
+    put "$Q/jobs/2.0/+SlurmDeadline" 1
+    assert_accounted 2 'TIMEOUT|0:0'
+}
+
+test_a_delay_counts_from_the_start_of_the_other_job() {
+    mount_tree
+    sbatch -H --wrap 'gate x'
+    sbatch -d after:1+2 --wrap true
+    assert_fails sbatch -d after:1+2:2+3 --wrap true
+    assert_has "$SCRATCH/output" 'the same .MINUTES'
+    scontrol release 1
+    await 1.0 running
+    eventually has "$Q/jobs/2.0/ad" "^StartAfter = $(($(cat "$Q/jobs/1.0/JobStartDate") + 120))$"
+    assert_reads "$Q/jobs/2.0/state" idle
+    scontrol update JobId=2 Dependency=
+    assert_ends 2.0 completed
 }
 
 test_a_job_that_cannot_start_fails() {

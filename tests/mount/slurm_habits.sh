@@ -11,6 +11,26 @@ test_a_login_shell_keeps_the_commands() {
     assert_eq "$(tail -n 2 out)" $'a  b\nRUNNING'
 }
 
+test_a_job_knows_its_machine_and_its_end() {
+    mount_tree --cpus 6
+    sbatch -W -o out --exclusive -c 2 -t 5 --wrap 'echo $SLURM_TASKS_PER_NODE $((SLURM_JOB_END_TIME - SLURM_JOB_START_TIME))
+        squeue -h -o %C; scontrol show hostnames | grep -cx $SLURMD_NODENAME'
+    assert_reads out $'3 300\n6\n1'
+}
+
+test_mpiexec_starts_the_tasks_of_mpi() {
+    mount_tree
+    mkdir bin
+    printf '#!/bin/sh\nn=$2; shift 2; for i in $(seq 0 $((n - 1))); do PMI_RANK=$i "$@" || exit; done\n' >bin/mpiexec
+    printf '#!/bin/sh\necho "$SLURM_PROCID/$SLURM_NTASKS $1"\n' >program
+    chmod +x bin/mpiexec program
+    PATH=$WORK/bin:$PATH sbatch -W -o out -n 2 --wrap 'srun --mpi=pmix program "a  b"; ! srun --mpi=pmi2 -l true 2>refused'
+    assert_reads out $'0/2 a  b\n1/2 a  b'
+    assert_has refused 'none of --label'
+    assert_fails env PATH="$BUILD/slurm" srun -n 2 --mpi=pmix /bin/true
+    assert_has "$SCRATCH/output" 'needs mpiexec'
+}
+
 test_an_array_has_failed_once_all_have_ended_and_one_has() {
     mount_tree
     sbatch -a 1-3 --wrap 'gate $SLURM_ARRAY_TASK_ID; [ $SLURM_ARRAY_TASK_ID != 2 ] || [ -e mended ]'

@@ -188,7 +188,7 @@ case_refusals() {
         echo "sbatch $words: $?"
     done
     for words in 'squeue -j 999999' 'squeue -h -j 999998,999999' 'squeue -t nosuch' 'squeue --nosuch' scancel \
-        'scancel 999999' 'scancel x' 'scontrol show job 999999' 'scontrol hold 999999' 'scontrol nosuch' \
+        'scancel 999999' 'scancel x' 'scancel -u nosuchuser' 'scontrol show job 999999' 'scontrol hold 999999' 'scontrol nosuch' \
         'sinfo --nosuch' 'srun --nosuch true'; do
         $words 2>/dev/null
         echo "$words: $?"
@@ -248,7 +248,7 @@ case_export() {
 case_arrays() {
     local id range
     script true
-    for range in 1-5 0-9%2 1,3,8 1-3,7-9 4; do held "$range" '%i %K' "$SMALL" -a "$range"; done
+    for range in 1-5 0-9%2 1,3,8 1-3,7-9 4 1-100:5%2 1-20:2 0-10:2; do held "$range" '%i %K' "$SMALL" -a "$range"; done
     held each '%i %K' "$SMALL" -a 2-6:2 | head -n 1 | cut -d'[' -f1
     script 'echo $SLURM_ARRAY_TASK_{ID,COUNT,MIN,MAX,STEP}; echo $SLURM_JOB_ID >>ids' \
         'mkdir alone && sleep 0.05 && rmdir alone'
@@ -325,4 +325,197 @@ case_signals() {
     scancel "$id"
     until_true has_left "$id"
     fields "$id" 'JobState|ExitCode'
+}
+
+case_dates() {
+    local value year=$(($(date +%Y) + 1))
+    script true
+    for value in 01/20/37-14:30 01.20.37 012037 1/5/37 2037-01-20-14:30 '2037-01-20 2:30 PM' 2037-01-20Tnoon \
+        13/01/37 now-1hour; do
+        held "--begin=$value" %S "$SMALL" --begin="$value"
+    done
+    held 'no year' %S "$SMALL" --begin=01/01 | sed "s/$year/NEXT/"
+    SLURM_TIME_FORMAT=relative held relative %S "$SMALL" --begin=2037-01-20
+}
+
+case_deadlines() {
+    local id options
+    script true
+    for options in '--deadline=2037-01-20T12:00' '--deadline=now+1hour -t 30' '--deadline=now+1hour -t 90' \
+        '--deadline=now+1hour -t 90 --time-min=30' '--deadline=now+1hour --begin=now+2hours' \
+        --deadline=2001-01-01 --deadline=soon; do
+        # shellcheck disable=SC2086 # several words
+        held "$options" %T "$SMALL" $options
+    done
+    id=$(sbatch --parsable -H "$SMALL" --deadline=2037-01-20T12:00 job.sh)
+    fields "$id" Deadline
+    scancel "$id"
+    sbatch -W "$SMALL" -o /dev/null -t 5 --deadline=now+1hour job.sh >/dev/null
+    echo "in time: $?"
+    id=$(sbatch --parsable "$SMALL" -t 90 --deadline=now+1hour job.sh)
+    until_true has_left "$id"
+    fields "$id" 'JobState|Reason|ExitCode'
+}
+
+case_delays() {
+    local first later id value
+    script true
+    first=$(sbatch --parsable -H "$SMALL" -o /dev/null job.sh)
+    for value in after:ID+5 after:ID+0 after:ID+x; do
+        held "$value" %T "$SMALL" -d "${value/ID/$first}"
+    done
+    later=$(sbatch --parsable "$SMALL" -d "after:$first+30" job.sh)
+    id=$(sbatch --parsable "$SMALL" -o /dev/null -d "afterok:$first" job.sh)
+    scontrol release "$first"
+    until_true has_left "$id"
+    squeue -h -j "$later" -o '%T %r'
+    scancel "$later"
+}
+
+case_updates() {
+    local first id words name=updates$$
+    first=$(sbatch --parsable -H "$SMALL" --wrap true)
+    id=$(sbatch --parsable -H "$SMALL" -o /dev/null -t 60 -d "afterok:$first" --wrap true)
+    for words in 'jobid=ID name=new' 'job ID TimeLimit=30' 'JobId=ID TimeLimit=+10' 'JobId=ID TimeLimit-=15' \
+        'JobId=ID StartTime=2037-01-20T12:00' 'JobId=ID StartTime=soon' 'JobId=ID Nosuch=1'; do
+        # shellcheck disable=SC2086 # several words
+        scontrol update ${words/ID/$id} 2>/dev/null
+        echo "$words: $? $(squeue -h -j "$id" -o '%j %l %S')"
+    done
+    scontrol update JobId="$id" StartTime=now Name="$name" Dependency="afterany:$first"
+    scontrol release name="$name"
+    until_true shows "$id" %r Dependency
+    squeue -h -j "$id" -o %E | cut -d: -f1
+    scontrol hold jobname="$name"
+    squeue -h -j "$id" -o %Q
+    scontrol update JobId="$id" Dependency=
+    scontrol release "$id"
+    until_true has_left "$id"
+    fields "$id" 'JobState|Dependency'
+    scontrol requeuehold "$id"
+    until_true shows "$id" '%T %Q' 'PENDING 0'
+    scancel "$first" "$id"
+}
+
+case_own_script() {
+    local id
+    script "#SBATCH $SMALL -o out" 'scontrol write batch_script $SLURM_JOB_ID' 'scontrol write batch_script $SLURM_JOB_ID - >shown' \
+        "scontrol show job \$SLURM_JOB_ID | awk -F= '/Command=/ { print \$2 }' # \\n"
+    id=$(sbatch --parsable -W job.sh)
+    sed "s/\<$id\>/ID/g; s|$PWD|DIR|" out
+    cmp job.sh "slurm-$id.sh" && cmp job.sh shown && echo same
+}
+
+case_hosts() {
+    local list
+    for list in one a,b 'n[1-3]' 'n[08-10,15],login' 'r[1-2]n[1-2]' 'a b'; do
+        echo "$list: $(scontrol show hostname "$list" | xargs)"
+    done
+    scontrol show reservation
+    sinfo -T
+    sinfo -R
+    sinfo -h -d -o %N | grep -c .
+    sinfo -o '%b|%B|%H|%M|%u|%V|%v' | uniq
+    sinfo -o '%o|%O' | head -n 1
+    sinfo -O GresUsed:10,StateComplete: | head -n 1
+}
+
+case_columns() {
+    local ids name=columns$$
+    ids=$(sbatch --parsable -H -J "$name" --mem=1G -t 600 --wrap true)
+    squeue -j "$ids" -o '%d|%h|%H|%I|%J|%n|%O|%p|%s|%w|%x|%X|%z'
+    squeue -j "$ids" -o %all | head -n 1
+    squeue -j "$ids" -O 'deadline:|,cpuspertask:|,tres-per-job:|,tres-per-task:|,tres:'
+    squeue -h -j "$ids" --noconvert -o %m
+    ids+=" $(sbatch --parsable -H -J "$name" --mem=200 -t 45 --wrap true)"
+    ids+=" $(sbatch --parsable -H -J "$name" --mem=1500 -t 2-0 --wrap true)"
+    squeue -h -n "$name" -S l -o %l | xargs
+    squeue -h -n "$name" -S -m -o %m | xargs
+    squeue -h -n "$name" -R nosuch | wc -l
+    # shellcheck disable=SC2086 # several words
+    scancel $ids
+}
+
+case_step_options() {
+    script '#SBATCH -N 1 -n 2 --mem=50 -o out --ntasks-per-core=1 --threads-per-core=1' \
+        'echo $SLURM_NTASKS_PER_CORE $SLURM_THREADS_PER_CORE' \
+        'srun -n 1 --mpi=pmi2 --whole --relative=0 echo alone 2>/dev/null' \
+        'SRUN_CPUS_PER_TASK=2 srun -n 1 printenv SLURM_CPUS_PER_TASK 2>/dev/null' \
+        'srun -n 1 printenv SLURM_LAUNCH_NODE_IPADDR 2>/dev/null | grep -c ^127' \
+        'srun -W 1 sh -c "[ \$SLURM_PROCID = 0 ] || exec sleep 60" 2>/dev/null; echo $?'
+    sbatch -W job.sh >/dev/null &
+    sbatch -W "$SMALL" -o crowded -N 1 -n 3 -O --wrap 'srun echo $SLURM_OVERCOMMIT' >/dev/null
+    wait
+    cat out crowded
+}
+
+# accounted ID OPTION...: what sacct says of the job, with its id and this node's name left out
+accounted() {
+    local node
+    node=$(sacct -nXP -j "$1" -o NodeList | head -n 1)
+    sacct -j "$@" | sed -E "s/^$1\>/ID/; s/\|${node/None/-}\|/|NODE|/; s/ by $(id -u)\>/ by UID/"
+}
+is_accounted() { sacct -nP -j "$1" -o State | cut -d' ' -f1 | xargs | grep -qx "$2"; }
+
+case_sacct_fields() {
+    local none='-j 999999' words
+    sacct -e | xargs
+    for words in '' -b -l '-o ALL -P' '-p -o jobid,state' '-P --delimiter=; -o jobid,state' '-o jobid%5,jobname%-30,user%3' \
+        '-P -o time,alloc,job,max,req,n,e,s,user,cpu,res' '-P -b -o user' '-P -o user -o state,' '-o nosuch' \
+        '-S 0101 -E 12/31/37' '-S now-2weeks -E now' '-S 2020-01-01T10:00 -s CD,F' '-S nosuch' '-s nosuch' extra; do
+        # shellcheck disable=SC2086 # several words
+        sacct $none $words 2>/dev/null
+        echo "$words: $?"
+    done
+    # shellcheck disable=SC2086 # several words
+    SACCT_FORMAT=jobid,elapsed sacct $none
+}
+
+case_sacct_endings() {
+    local id command
+    for command in true 'exit 3' 'exit 137' 'kill -9 $$'; do
+        id=$(sbatch --parsable "$SMALL" -o /dev/null --wrap "$command")
+        until_true is_accounted "$id" '[CF][A-Z]* [CF][A-Z]*'
+        accounted "$id" -nP -o JobID,State,ExitCode
+    done
+    id=$(sbatch --parsable "$SMALL" -o /dev/null --wrap 'touch started; exec sleep 60')
+    until_true test -e started
+    until_true is_accounted "$id" 'RUNNING RUNNING'
+    accounted "$id" -nP -o JobID,State,ExitCode,End
+    scancel "$id"
+    until_true is_accounted "$id" 'CANCELLED CANCELLED'
+    accounted "$id" -nP -o JobID,State,ExitCode
+}
+
+case_sacct_requests() {
+    local id all=JobID,JobName,Partition,QOS,AllocCPUS,ReqCPUS,NNodes,AllocNodes,NTasks,ReqMem,ReqTRES,AllocTRES,Timelimit,TimelimitRaw,Suspended,NodeList,State
+    id=$(sbatch --parsable -H -o /dev/null -J 'a long name' -N 1 -n 2 --mem-per-cpu=512 -t 1-2:30 --comment=c --wrap true)
+    until_true is_accounted "$id" PENDING
+    accounted "$id" -nP -o "$all,Start,End,Elapsed,TotalCPU,MaxRSS"
+    scontrol release "$id"
+    until_true is_accounted "$id" 'COMPLETED COMPLETED'
+    accounted "$id" -nP -o "$all"
+    accounted "$id" -n -o JobName,State%-12,ReqMem,ExitCode
+    accounted "$id" -nXP -o ReqMem,ReqTRES --units=M
+    accounted "$id" -nXP -o ReqMem,ReqTRES --units=T
+    accounted "$id" -nXP -o ReqMem,ReqTRES --noconvert
+    sacct -nP -j "$id.batch" -o JobName
+    echo "ran: $(sacct -nXP -j "$id" -s R -S now-1hour -E now+1hour -o State)"
+    echo "failed: $(sacct -nXP -j "$id" -s F -S now-1hour -E now+1hour -o State)"
+    echo "mine: $(sacct -nXP --name='a long name' -u "$(id -un)" -g "$(id -gn)" -o Comment)"
+
+    id=$(sbatch --parsable -H "$SMALL" --wrap true)
+    scancel "$id"
+    until_true is_accounted "$id" CANCELLED
+    accounted "$id" -nP -o JobID,State,ExitCode,AllocCPUS,AllocTRES,Elapsed,NodeList
+}
+
+case_sacct_arrays() {
+    local id
+    id=$(sbatch --parsable -H "$SMALL" -o /dev/null -a 1-3%2 --wrap 'exit $((SLURM_ARRAY_TASK_ID == 2))')
+    until_true is_accounted "$id" PENDING
+    sacct -nP -j "$id" -o JobID,State | sed "s/^$id/ID/"
+    scontrol release "$id"
+    until_true is_accounted "$id" 'COMPLETED COMPLETED FAILED FAILED COMPLETED COMPLETED'
+    { sacct -nP -j "$id" -b && sacct -nXP -j "${id}_2" -b; } | sed "s/^$id/ID/"
 }

@@ -47,7 +47,7 @@ int slurm_start(Options *options, char **argv, const char *usage, char **tree, G
         if (!options->values[i])
             options->values[i] = g_steal_pointer(&variables.values[i]);
     slurm_answer_questions(options, usage);
-    return client_find_tree(tree, error);
+    return tree ? client_find_tree(tree, error) : 0;
 }
 
 bool option_admits(const Options *options, const char *name, const char *value)

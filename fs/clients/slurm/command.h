@@ -10,8 +10,8 @@
 /* Of sbatch and srun. */
 #define EXIT_BAD_OPTION 255
 
-#define SLURM_HELP_OPTIONS                                                                         \
-    {"help", 0, 0, NULL}, {"usage", 0, 0, NULL}, {"version", 'V', 0, NULL},                        \
+#define SLURM_HELP_OPTIONS(letter)                                                                 \
+    {"help", letter, 0, NULL}, {"usage", 0, 0, NULL}, {"version", 'V', 0, NULL},                   \
         {"verbose", 'v', 0, NULL}, {"local", 0, 0, NULL}, {"cluster", 0, OPTION_VALUE, NULL},      \
     {                                                                                              \
         "clusters", 'M', OPTION_VALUE, NULL                                                        \
@@ -19,7 +19,8 @@
 
 /* Exits after --help, --usage or --version. */
 void slurm_answer_questions(const Options *options, const char *usage);
-/* Reads the command line, and variables such as SQUEUE_FORMAT; then finds the tree. */
+/* Reads the command line, and variables such as SQUEUE_FORMAT; then finds the tree, unless `tree`
+ * is NULL. */
 int slurm_start(Options *options, char **argv, const char *usage, char **tree, GError **error);
 /* Whether an option that lists values with commas was left out, or has this one. */
 bool option_admits(const Options *options, const char *name, const char *value);

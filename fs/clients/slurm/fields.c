@@ -21,13 +21,28 @@ static gint64 amount(const Ad *job, const char *attribute)
     return (gint64)queued_number(job, attribute, 0);
 }
 
+/* For SLURM_TIME_FORMAT=relative. */
+static const char *relative_format(GDateTime *date)
+{
+    static const char *const near[] = {"Ystday %H:%M", "%H:%M:%S", "Tomorr %H:%M"};
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    int days = g_date_time_get_day_of_year(date) - g_date_time_get_day_of_year(now);
+
+    if (g_date_time_get_year(date) != g_date_time_get_year(now))
+        return "%-d %b %Y";
+    return ABS(days) <= 1 ? near[days + 1] : days > 1 && days < 7 ? "%a %H:%M" : "%-d %b %H:%M";
+}
+
 char *slurm_date(gint64 seconds)
 {
     const char *format = g_getenv("SLURM_TIME_FORMAT") ?: "";
     g_autoptr(GDateTime) date = seconds ? g_date_time_new_from_unix_local(seconds) : NULL;
 
-    return date ? g_date_time_format(date, strchr(format, '%') ? format : "%Y-%m-%dT%H:%M:%S")
-                : NULL;
+    if (!date)
+        return NULL;
+    if (strcmp(format, "relative") == 0)
+        format = relative_format(date);
+    return g_date_time_format(date, strchr(format, '%') ? format : "%Y-%m-%dT%H:%M:%S");
 }
 
 static char *duration(gint64 seconds, bool is_clock)
@@ -112,6 +127,8 @@ static const char *reason(const Ad *job)
         return ad_defined(job, ATTR_ExitCode) ? "NonZeroExitCode" : "JobLaunchFailure";
     case SLURM_TIMEOUT:
         return "TimeLimit";
+    case SLURM_DEADLINE:
+        return "DeadLine";
     case SLURM_OUT_OF_MEMORY:
         return "OutOfMemory";
     default:
@@ -136,23 +153,13 @@ static char *exit_code(const Ad *job)
 
     if (state == SLURM_OUT_OF_MEMORY)
         return g_strdup("0:125");
+    if (state == SLURM_DEADLINE)
+        return g_strdup("0:1");
     if (queued_status(job) != STATUS_COMPLETED)
         return g_strdup(state == SLURM_FAILED                           ? "0:53"
                         : slurm_has_ended(job) && slurm_start_time(job) ? "0:15"
                                                                         : "0:0");
     return g_strdup_printf("%" N ":%" N, amount(job, ATTR_ExitCode), amount(job, ATTR_ExitSignal));
-}
-
-static char *resources(const Ad *job)
-{
-    GString *list = g_string_new(NULL);
-    g_autofree char *memory = size(amount(job, ATTR_RequestMemory));
-
-    g_string_printf(list, "cpu=%" N ",mem=%s,node=1,billing=%" N, amount(job, ATTR_RequestCpus),
-                    memory, amount(job, ATTR_RequestCpus));
-    if (amount(job, ATTR_RequestGPUs) > 0)
-        g_string_append_printf(list, ",gres/gpu=%" N, amount(job, ATTR_RequestGPUs));
-    return g_string_free(list, FALSE);
 }
 
 static char *kib(const Ad *job, const char *attribute, gint64 unit)
@@ -161,11 +168,65 @@ static char *kib(const Ad *job, const char *attribute, gint64 unit)
                                       : NULL;
 }
 
+/* A job that has the whole machine has more than it asked for. */
+static gint64 cpus(const Ad *job)
+{
+    return MAX(amount(job, ATTR_RequestCpus),
+               slurm_start_time(job) ? amount(job, ATTR_CpusProvisioned) : 0);
+}
+
+static char *resources(const Ad *job, bool is_sorted)
+{
+    g_autofree char *memory = size(amount(job, ATTR_RequestMemory));
+    gint64 count = amount(job, ATTR_RequestGPUs);
+    g_autofree char *gpus = count > 0 ? g_strdup_printf(",gres/gpu=%" N, count) : g_strdup("");
+
+    return is_sorted ? g_strdup_printf("billing=%" N ",cpu=%" N "%s,mem=%s,node=1", cpus(job),
+                                       cpus(job), gpus, memory)
+                     : g_strdup_printf("cpu=%" N ",mem=%s,node=1,billing=%" N "%s", cpus(job),
+                                       memory, cpus(job), gpus);
+}
+
+static char *resources_used(const Ad *job)
+{
+    g_autofree char *cpu = field_text(job, FIELD_WHOLE_CPU);
+
+    return g_strdup_printf("cpu=%s,mem=%" N "K,vmem=%" N "K", cpu,
+                           amount(job, ATTR_MemoryUsage) * 1024, amount(job, ATTR_ImageSize));
+}
+
+static gboolean append_in_unit(const GMatchInfo *match, GString *out, gpointer unit)
+{
+    static const char units[] = "BKMGTP";
+    g_autofree char *given = g_match_info_fetch(match, 0);
+    char *own;
+    double value = g_ascii_strtod(given, &own);
+
+    for (const char *at = units; *at != *own; at++)
+        value *= 1024;
+    for (const char *at = units; *at != *(char *)unit; at++)
+        value /= 1024;
+    g_string_append_printf(out, "%.*f", value == (double)(gint64)value ? 0 : 2, value);
+    if (*(char *)unit != 'B' && value > 0)
+        g_string_append_c(out, *(char *)unit);
+    return FALSE;
+}
+
+char *slurm_in_unit(char *text, char unit)
+{
+    g_autoptr(GRegex) sizes = g_regex_new("(?<=^|mem=)\\d+[KMGT]", G_REGEX_RAW, 0, NULL);
+    g_autofree char *given = text;
+
+    return given ? g_regex_replace_eval(sizes, given, -1, 0, 0, append_in_unit, &unit, NULL) : NULL;
+}
+
 static char *of_time(const Ad *job, Field field)
 {
     gint64 start = slurm_start_time(job);
     gint64 used = start ? MAX((slurm_end_time(job) ?: time(NULL)) - start, 0) : 0;
     gint64 limit = amount(job, ATTR_AllowedExecuteDuration);
+    gint64 eligible = MAX(amount(job, ATTR_QDate), amount(job, ATTR_DeferralTime));
+    gint64 waited_until = start ?: slurm_end_time(job) ?: time(NULL);
     double user = queued_number(job, ATTR_RemoteUserCpu, 0);
     double system = queued_number(job, ATTR_RemoteSysCpu, 0);
 
@@ -173,7 +234,7 @@ static char *of_time(const Ad *job, Field field)
     case FIELD_SUBMITTED:
         return slurm_date(amount(job, ATTR_QDate));
     case FIELD_ELIGIBLE:
-        return slurm_date(MAX(amount(job, ATTR_QDate), amount(job, ATTR_DeferralTime)));
+        return slurm_date(eligible);
     case FIELD_STARTED:
         return slurm_date(start);
     case FIELD_DUE_TO_START:
@@ -182,15 +243,25 @@ static char *of_time(const Ad *job, Field field)
         return slurm_date(slurm_end_time(job));
     case FIELD_DUE_TO_END:
         return slurm_date(slurm_end_time(job) ?: start && limit ? start + limit : 0);
+    case FIELD_DEADLINE:
+        return slurm_date(amount(job, ATTR_SlurmDeadline));
+    case FIELD_WAITED_CLOCK:
+        return duration(MAX(waited_until - eligible, 0), true);
+    case FIELD_WAITED_SECONDS:
+        return number(MAX(waited_until - amount(job, ATTR_QDate), 0));
+    case FIELD_SUSPENDED_CLOCK:
+        return duration(amount(job, ATTR_CumulativeSuspensionTime), true);
     case FIELD_USED_TIME:
     case FIELD_USED_CLOCK:
         return duration(used, field == FIELD_USED_CLOCK);
     case FIELD_USED_SECONDS:
         return number(used);
     case FIELD_CPU_CLOCK:
-        return duration(used * amount(job, ATTR_RequestCpus), true);
+        return duration(used * cpus(job), true);
     case FIELD_CPU_SECONDS:
-        return number(used * amount(job, ATTR_RequestCpus));
+        return number(used * cpus(job));
+    case FIELD_WHOLE_CPU:
+        return duration((gint64)(user + system), true);
     case FIELD_TOTAL_CPU:
         return cpu_time(user + system);
     case FIELD_USER_CPU:
@@ -199,9 +270,10 @@ static char *of_time(const Ad *job, Field field)
     default:
         if (!limit)
             return g_strdup("UNLIMITED");
-        return field == FIELD_LIMIT_MINUTES ? number((limit + 59) / 60)
-               : field == FIELD_LEFT_TIME   ? duration(MAX(limit - used, 0), false)
-                                            : duration(limit, field == FIELD_LIMIT_CLOCK);
+        return field == FIELD_LIMIT_MINUTES  ? number((limit + 59) / 60)
+               : field == FIELD_LEFT_SECONDS ? number(MAX(limit - used, 0))
+               : field == FIELD_LEFT_TIME    ? duration(MAX(limit - used, 0), false)
+                                             : duration(limit, field == FIELD_LIMIT_CLOCK);
     }
 }
 
@@ -213,8 +285,12 @@ static char *of_resources(const Ad *job, Field field)
     switch (field) {
     case FIELD_NODES:
         return number(1);
+    case FIELD_NODES_GIVEN:
+        return number(slurm_start_time(job) != 0);
     case FIELD_CPUS:
-        return number(amount(job, ATTR_RequestCpus));
+        return number(cpus(job));
+    case FIELD_CPUS_GIVEN:
+        return number(slurm_has_ended(job) && !slurm_start_time(job) ? 0 : cpus(job));
     case FIELD_TASKS:
         return number(tasks);
     case FIELD_CPUS_PER_TASK:
@@ -226,7 +302,12 @@ static char *of_resources(const Ad *job, Field field)
     case FIELD_GRES:
         return gpus ? g_strdup_printf("gres:gpu:%" N, gpus) : NULL;
     case FIELD_TRES:
-        return resources(job);
+    case FIELD_SORTED_TRES:
+        return resources(job, field == FIELD_SORTED_TRES);
+    case FIELD_TRES_GIVEN:
+        return slurm_start_time(job) ? resources(job, true) : NULL;
+    case FIELD_TRES_USED:
+        return resources_used(job);
     case FIELD_PEAK_MEMORY:
         return kib(job, ATTR_MemoryUsage, 1024);
     default:
@@ -237,6 +318,8 @@ static char *of_resources(const Ad *job, Field field)
 static char *of_state(const Ad *job, Field field)
 {
     SlurmState state = slurm_state(job);
+    gint64 priority =
+        queued_status(job) == STATUS_HELD ? 0 : BASE_PRIORITY + amount(job, ATTR_JobPrio);
 
     switch (field) {
     case FIELD_STATE:
@@ -255,11 +338,20 @@ static char *of_state(const Ad *job, Field field)
     case FIELD_REQUEUE:
         return number(ad_bool(job, ATTR_SlurmRequeue, true));
     case FIELD_PRIORITY:
-        return number(
-            queued_status(job) == STATUS_HELD ? 0 : BASE_PRIORITY + amount(job, ATTR_JobPrio));
+        return number(priority);
+    case FIELD_PRIORITY_FRACTION:
+        return g_strdup_printf("%.14f", (double)priority / G_MAXUINT32);
     default:
         return number(-amount(job, ATTR_JobPrio));
     }
+}
+
+/* Of several, a job runs in the first. */
+static char *partition(const Ad *job)
+{
+    const char *names = ad_string(job, ATTR_Partition) ?: SLURM_DEFAULT_PARTITION;
+
+    return g_strndup(names, strcspn(names, slurm_start_time(job) ? "," : ""));
 }
 
 static char *of_identity(const Ad *job, Field field)
@@ -284,7 +376,9 @@ static char *of_identity(const Ad *job, Field field)
     case FIELD_GID:
         return of_owner(job, field);
     case FIELD_PARTITION:
-        return g_strdup(ad_string(job, ATTR_Partition) ?: SLURM_DEFAULT_PARTITION);
+        return partition(job);
+    case FIELD_DEPENDENCY:
+        return slurm_start_time(job) ? NULL : g_strdup(ad_string(job, ATTR_SlurmDependency));
     case FIELD_CLUSTER:
         return g_strdup(SLURM_CLUSTER_NAME);
     case FIELD_STDIN:
@@ -307,7 +401,6 @@ char *field_text(const Ad *job, Field field)
         [FIELD_CONSTRAINT] = ATTR_Constraint,
         [FIELD_RESERVATION] = ATTR_Reservation,
         [FIELD_LICENSES] = ATTR_Licenses,
-        [FIELD_DEPENDENCY] = ATTR_SlurmDependency,
         [FIELD_COMMAND] = ATTR_SlurmCommand,
         [FIELD_DIRECTORY] = ATTR_Iwd,
     };

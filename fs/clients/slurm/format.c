@@ -31,9 +31,22 @@ static const char *read_width(const char *at, Cell *cell)
     return at + strspn(at, G_CSET_DIGITS);
 }
 
+/* What %all stands for. */
+static char *every_letter(const Column *columns)
+{
+    GString *text = g_string_new(NULL);
+
+    for (const char *letter = G_CSET_a_2_z G_CSET_A_2_Z; *letter; letter++)
+        for (const Column *column = columns; column->name; column++)
+            if (column->letter == *letter)
+                g_string_append_printf(text, text->len ? "|%%%c" : "%%%c", *letter);
+    return g_string_free(text, FALSE);
+}
+
 int format_parse_letters(const Column *columns, const char *text, GArray **cells, GError **error)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "%", -1);
+    g_autofree char *all = strcmp(text, "%all") == 0 ? every_letter(columns) : NULL;
+    g_auto(GStrv) parts = g_strsplit(all ?: text, "%", -1);
 
     *cells = cells_new();
     for (char **part = parts; *part; part++) {
@@ -44,7 +57,7 @@ int format_parse_letters(const Column *columns, const char *text, GArray **cells
             at = read_width(at + (*at == '-'), &cell);
             for (cell.column = columns; cell.column->name && (!*at || cell.column->letter != *at);)
                 cell.column++;
-            if (!cell.column->name || strcmp(*part, "all") == 0)
+            if (!cell.column->name)
                 return refuse(error, EINVAL, "Invalid or unsupported format: %%%s", *part);
             at++;
         }

@@ -5,6 +5,8 @@
 #include "conf/array.h"
 #include "fs/clients/slurm/fields.h"
 
+#define LISTED_TASKS_MAX 5
+#define LISTED_SPAN_MAX 10
 #define NOTE_FOLDED ".Folded"
 
 static const char *const state_names[][2] = {
@@ -15,12 +17,12 @@ static const char *const state_names[][2] = {
     [SLURM_CANCELLED] = {"CANCELLED", "CA"},
     [SLURM_FAILED] = {"FAILED", "F"},
     [SLURM_TIMEOUT] = {"TIMEOUT", "TO"},
+    [SLURM_DEADLINE] = {"DEADLINE", "DL"},
     [SLURM_OUT_OF_MEMORY] = {"OUT_OF_MEMORY", "OOM"},
     /* No job here has these, but scripts ask for them. */
     {"BOOT_FAIL", "BF"},
     {"COMPLETING", "CG"},
     {"CONFIGURING", "CF"},
-    {"DEADLINE", "DL"},
     {"NODE_FAIL", "NF"},
     {"PREEMPTED", "PR"},
     {"REQUEUED", "RQ"},
@@ -38,6 +40,11 @@ static const char *const state_names[][2] = {
 /* A batch job's PeriodicRemove ends it when it is held, and for the hold's reason. */
 static SlurmState state_of_removed(const Ad *job)
 {
+    gint64 before = ad_int(job, ATTR_LastJobStatus, 0);
+
+    if (strcmp(ad_string_or_empty(job, ATTR_RemoveReason), SLURM_DEADLINE_REASON) == 0)
+        return before == STATUS_RUNNING || before == STATUS_SUSPENDED ? SLURM_TIMEOUT
+                                                                      : SLURM_DEADLINE;
     if (g_strcmp0(ad_string_or_empty(job, ATTR_RemoveReason), ad_string(job, ATTR_LastHoldReason)))
         return SLURM_CANCELLED;
     switch (ad_int(job, ATTR_LastHoldReasonCode, 0)) {
@@ -208,12 +215,23 @@ static bool admits(const Options *options, const char *name, const Ad *job, Fiel
     return option_admits(options, name, value ?: "");
 }
 
+/* A job that waits may be in several. */
+static bool admits_partition(const Options *options, const Ad *job)
+{
+    g_auto(GStrv) names =
+        g_strsplit(ad_string(job, ATTR_Partition) ?: SLURM_DEFAULT_PARTITION, ",", -1);
+    bool fits = !option_get(options, "partition");
+
+    for (char **name = names; *name; name++)
+        fits |= option_admits(options, "partition", *name);
+    return fits;
+}
+
 bool slurm_job_fits(const Ad *job, const Options *options)
 {
     return admits(options, "account", job, FIELD_ACCOUNT) &&
-           admits(options, "name", job, FIELD_NAME) &&
-           admits(options, "partition", job, FIELD_PARTITION) &&
-           admits(options, "qos", job, FIELD_QOS) &&
+           admits(options, "name", job, FIELD_NAME) && admits_partition(options, job) &&
+           admits(options, "nodelist", job, FIELD_NODE) && admits(options, "qos", job, FIELD_QOS) &&
            (admits(options, "user", job, FIELD_USER) || admits(options, "user", job, FIELD_UID));
 }
 
@@ -224,17 +242,31 @@ static bool wait_alike(const Ad *one, const Ad *other)
            queued_status(one) == queued_status(other);
 }
 
+/* Many tasks that are evenly apart are written as 1-99:2. Otherwise this is 1. */
+static JobId step_of(Ad **tasks, guint count)
+{
+    JobId step = count > LISTED_TASKS_MAX ? queued_id(tasks[1]) - queued_id(tasks[0]) : 1;
+
+    for (guint i = 1; i < count; i++)
+        if (queued_id(tasks[i]) - queued_id(tasks[i - 1]) != step)
+            return 1;
+    return step * (count - 1) > LISTED_SPAN_MAX ? step : 1;
+}
+
 static void fold(Ad **tasks, guint count)
 {
     g_autoptr(GString) list = g_string_new(NULL);
+    JobId step = step_of(tasks, count);
 
     for (guint first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count && queued_id(tasks[last + 1]) == queued_id(tasks[last]) + 1)
+        while (last + 1 < count && queued_id(tasks[last + 1]) == queued_id(tasks[last]) + step)
             last++;
         g_string_append_printf(list, first ? ",%u" : "%u", job_id_proc(queued_id(tasks[first])));
         if (last > first)
             g_string_append_printf(list, "-%u", job_id_proc(queued_id(tasks[last])));
     }
+    if (step > 1)
+        g_string_append_printf(list, ":%u", (guint)step);
     if (ad_int(*tasks, ATTR_MaxRunning, 0) > 0)
         g_string_append_printf(list, "%%%d", (int)ad_int(*tasks, ATTR_MaxRunning, 0));
     ad_set_string(*tasks, NOTE_FOLDED, list->str);

@@ -19,6 +19,7 @@ typedef enum {
     SLURM_CANCELLED,
     SLURM_FAILED,
     SLURM_TIMEOUT,
+    SLURM_DEADLINE,
     SLURM_OUT_OF_MEMORY,
 } SlurmState;
 
@@ -37,7 +38,7 @@ char *slurm_job_name(const Ad *job);
 /* Adds to an array from ads_new(), in the order of their ids, the jobs that `ids` names with commas
  * between, or all if it is NULL. A step after a dot is left aside. */
 int slurm_find(const char *tree, const char *ids, bool with_ended, GPtrArray *jobs, GError **error);
-/* By the options account, name, partition, qos and user, which the table must have. */
+/* By the options account, name, nodelist, partition, qos and user, which the table must have. */
 bool slurm_job_fits(const Ad *job, const Options *options);
 /* Makes one job of the like tasks of an array that wait, with an id such as 7_[3-9], unless the
  * `ids` that found them name a task. */

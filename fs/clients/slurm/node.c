@@ -24,6 +24,7 @@ int slurm_node_read(const char *tree, SlurmNode *node, GError **error)
     gint64 gpus = slot ? ad_int(slot, ATTR_TotalGPUs, 0) : 0;
 
     node->gpus = gpus;
+    node->gpus_claimed = slot ? gpus - ad_int(slot, ATTR_GPUs, gpus) : 0;
     node->name = g_strndup(machine, strcspn(machine, "."));
     node->gres = gpus > 0 ? g_strdup_printf("gpu:%" G_GINT64_FORMAT, gpus) : g_strdup("(null)");
     node->partition = SLURM_DEFAULT_PARTITION;

@@ -11,6 +11,7 @@ typedef struct {
     gint64 memory_mib;
     gint64 memory_claimed_mib;
     gint64 gpus;
+    gint64 gpus_claimed;
     char *gres;
     const char *partition; /* any name is accepted, so this is the one that was asked about */
 } SlurmNode;

@@ -2,16 +2,23 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "conf/datetime.h"
 #include "fs/clients/slurm/fields.h"
 #include "fs/clients/slurm/format.h"
 #include "fs/clients/slurm/jobs.h"
 
+/* sacct takes this off an exit code, by which a shell tells of a signal. */
+#define SHELL_SIGNALLED 128
 #define USUAL_FORMAT "jobid,jobname,partition,account,alloccpus,state,exitcode"
 #define BRIEF_FORMAT "jobid,state,exitcode"
 #define LONG_FORMAT                                                                                \
-    "jobid,jobidraw,jobname,partition,maxvmsize,maxrss,ntasks,alloccpus,elapsed,state,exitcode,"   \
-    "reqmem,reqtres,alloctres"
+    "jobid,jobidraw,jobname,partition,maxvmsize,maxvmsizenode,maxvmsizetask,avevmsize,maxrss,"     \
+    "maxrssnode,maxrsstask,averss,maxpages,maxpagesnode,maxpagestask,avepages,mincpu,mincpunode,"  \
+    "mincputask,avecpu,ntasks,alloccpus,elapsed,state,exitcode,avecpufreq,reqcpufreqmin,"          \
+    "reqcpufreqmax,reqcpufreqgov,reqmem,consumedenergy,maxdiskread,maxdiskreadnode,"               \
+    "maxdiskreadtask,avediskread,maxdiskwrite,maxdiskwritenode,maxdiskwritetask,avediskwrite,"     \
+    "reqtres,alloctres,tresusageinave,tresusageinmax,tresusageinmaxnode,tresusageinmaxtask,"       \
+    "tresusageinmin,tresusageinminnode,tresusageinmintask,tresusageintot,tresusageoutmax,"         \
+    "tresusageoutmaxnode,tresusageoutmaxtask,tresusageoutave,tresusageouttot"
 
 static const Option table[] = {
     {"account", 'A', OPTION_VALUE, NULL},
@@ -26,12 +33,14 @@ static const Option table[] = {
     {"duplicates", 'D', 0, NULL},
     {"endtime", 'E', OPTION_VALUE, NULL},
     {"fields", 0, OPTION_VALUE | OPTION_LIST, NULL},
-    {"format", 'o', OPTION_VALUE | OPTION_LIST, "FORMAT"},
+    {"format", 'o', OPTION_VALUE | OPTION_LIST, NULL},
+    {"group", 'g', OPTION_VALUE | OPTION_LIST, NULL},
     {"helpformat", 'e', 0, NULL},
     {"jobs", 'j', OPTION_VALUE | OPTION_LIST, NULL},
     {"long", 'l', 0, NULL},
     {"name", 0, OPTION_VALUE | OPTION_LIST, NULL},
     {"noconvert", 0, 0, NULL},
+    {"nodelist", 'N', OPTION_VALUE, NULL},
     {"noheader", 'n', 0, NULL},
     {"parsable", 'p', 0, NULL},
     {"parsable2", 'P', 0, NULL},
@@ -39,9 +48,10 @@ static const Option table[] = {
     {"qos", 'q', OPTION_VALUE, NULL},
     {"starttime", 'S', OPTION_VALUE, NULL},
     {"state", 's', OPTION_VALUE | OPTION_LIST, NULL},
+    {"uid", 0, OPTION_VALUE | OPTION_LIST, NULL},
     {"units", 0, OPTION_VALUE, NULL},
     {"user", 'u', OPTION_VALUE | OPTION_LIST, NULL},
-    SLURM_HELP_OPTIONS,
+    SLURM_HELP_OPTIONS('h'),
     {0},
 };
 
@@ -59,58 +69,116 @@ typedef struct {
     const char *absent;
 } Fact;
 
-/* A name may be cut short, and then means the first that starts so. */
+/* All of Slurm's, since a name may be cut short, and then means the first that starts so. */
 static const Fact facts[] = {
     {"Account", 10, FIELD_ACCOUNT, OF_BOTH, ""},
-    {"AllocCPUS", 10, FIELD_CPUS, OF_BOTH, ""},
-    {"AllocNodes", 10, FIELD_NODES, OF_BOTH, ""},
-    {"AllocTRES", 10, FIELD_TRES, OF_BOTH, ""},
-    {"AveCPU", 10, FIELD_TOTAL_CPU, OF_STEP, ""},
+    {"AdminComment", 15, FIELD_NONE, OF_JOB, ""},
+    {"AllocCPUS", 10, FIELD_CPUS_GIVEN, OF_BOTH, ""},
+    {"AllocNodes", 10, FIELD_NODES_GIVEN, OF_BOTH, ""},
+    {"AllocTRES", 10, FIELD_TRES_GIVEN, OF_BOTH, ""},
+    {"AssocID", 7, FIELD_NONE, OF_BOTH, ""},
+    {"AveCPU", 10, FIELD_WHOLE_CPU, OF_STEP, ""},
+    {"AveCPUFreq", 10, FIELD_NONE, OF_STEP, ""},
+    {"AveDiskRead", 14, FIELD_NONE, OF_STEP, ""},
+    {"AveDiskWrite", 14, FIELD_NONE, OF_STEP, ""},
+    {"AvePages", 10, FIELD_NONE, OF_STEP, ""},
     {"AveRSS", 10, FIELD_PEAK_MEMORY, OF_STEP, ""},
     {"AveVMSize", 10, FIELD_PEAK_IMAGE, OF_STEP, ""},
+    {"BlockID", 16, FIELD_NONE, OF_JOB, ""},
     {"Cluster", 10, FIELD_CLUSTER, OF_BOTH, ""},
     {"Comment", 14, FIELD_COMMENT, OF_JOB, ""},
     {"Constraints", 19, FIELD_CONSTRAINT, OF_JOB, ""},
+    {"ConsumedEnergy", 14, FIELD_NONE, OF_BOTH, "0"},
+    {"ConsumedEnergyRaw", 17, FIELD_NONE, OF_BOTH, "0"},
+    {"Container", 19, FIELD_NONE, OF_BOTH, ""},
     {"CPUTime", 10, FIELD_CPU_CLOCK, OF_BOTH, ""},
     {"CPUTimeRAW", 10, FIELD_CPU_SECONDS, OF_BOTH, ""},
+    {"DBIndex", -10, FIELD_NONE, OF_BOTH, ""},
     {"DerivedExitCode", 15, FIELD_EXIT_CODE, OF_JOB, ""},
     {"Elapsed", 10, FIELD_USED_CLOCK, OF_BOTH, ""},
     {"ElapsedRaw", 10, FIELD_USED_SECONDS, OF_BOTH, ""},
     {"Eligible", 19, FIELD_ELIGIBLE, OF_BOTH, "Unknown"},
     {"End", 19, FIELD_ENDED, OF_BOTH, "Unknown"},
     {"ExitCode", 8, FIELD_EXIT_CODE, OF_BOTH, ""},
+    {"Flags", 19, FIELD_NONE, OF_JOB, ""},
     {"GID", 6, FIELD_GID, OF_JOB, ""},
     {"Group", 9, FIELD_GROUP, OF_JOB, ""},
     {"JobID", -12, FIELD_ID, OF_BOTH, ""},
     {"JobIDRaw", -12, FIELD_NUMBER, OF_BOTH, ""},
     {"JobName", 10, FIELD_NAME, OF_BOTH, ""},
+    {"Layout", 9, FIELD_NONE, OF_STEP, "Unknown"},
     {"MaxDiskRead", 12, FIELD_NONE, OF_STEP, ""},
+    {"MaxDiskReadNode", 15, FIELD_NONE, OF_STEP, ""},
+    {"MaxDiskReadTask", 15, FIELD_NONE, OF_STEP, ""},
     {"MaxDiskWrite", 12, FIELD_NONE, OF_STEP, ""},
+    {"MaxDiskWriteNode", 16, FIELD_NONE, OF_STEP, ""},
+    {"MaxDiskWriteTask", 16, FIELD_NONE, OF_STEP, ""},
+    {"MaxPages", 8, FIELD_NONE, OF_STEP, ""},
+    {"MaxPagesNode", 12, FIELD_NONE, OF_STEP, ""},
+    {"MaxPagesTask", 14, FIELD_NONE, OF_STEP, ""},
     {"MaxRSS", 10, FIELD_PEAK_MEMORY, OF_STEP, ""},
+    {"MaxRSSNode", 10, FIELD_NODE, OF_STEP, ""},
+    {"MaxRSSTask", 10, FIELD_NONE, OF_STEP, "0"},
     {"MaxVMSize", 10, FIELD_PEAK_IMAGE, OF_STEP, ""},
-    {"NCPUS", 10, FIELD_CPUS, OF_BOTH, ""},
+    {"MaxVMSizeNode", 14, FIELD_NODE, OF_STEP, ""},
+    {"MaxVMSizeTask", 14, FIELD_NONE, OF_STEP, "0"},
+    {"McsLabel", 12, FIELD_NONE, OF_JOB, ""},
+    {"MinCPU", 10, FIELD_WHOLE_CPU, OF_STEP, ""},
+    {"MinCPUNode", 10, FIELD_NODE, OF_STEP, ""},
+    {"MinCPUTask", 10, FIELD_NONE, OF_STEP, "0"},
+    {"NCPUS", 10, FIELD_CPUS_GIVEN, OF_BOTH, ""},
     {"NNodes", 8, FIELD_NODES, OF_BOTH, ""},
     {"NodeList", 15, FIELD_NODE, OF_BOTH, "None assigned"},
-    {"NTasks", 8, FIELD_TASKS, OF_STEP, ""},
+    {"NTasks", 8, FIELD_NONE, OF_STEP, "1"},
     {"Partition", 10, FIELD_PARTITION, OF_JOB, ""},
     {"Priority", 10, FIELD_PRIORITY, OF_JOB, ""},
-    {"QOS", 10, FIELD_QOS, OF_JOB, ""},
+    {"QOS", 10, FIELD_QOS, OF_JOB, "normal"},
+    {"QOSRAW", 6, FIELD_NONE, OF_JOB, ""},
     {"Reason", 22, FIELD_REASON, OF_JOB, ""},
+    {"ReqCPUFreq", 10, FIELD_NONE, OF_BOTH, "Unknown"},
+    {"ReqCPUFreqGov", 13, FIELD_NONE, OF_BOTH, "Unknown"},
+    {"ReqCPUFreqMax", 13, FIELD_NONE, OF_BOTH, "Unknown"},
+    {"ReqCPUFreqMin", 13, FIELD_NONE, OF_BOTH, "Unknown"},
     {"ReqCPUS", 8, FIELD_CPUS, OF_BOTH, ""},
     {"ReqMem", 10, FIELD_TOTAL_MEMORY, OF_JOB, ""},
     {"ReqNodes", 8, FIELD_NODES, OF_BOTH, ""},
-    {"ReqTRES", 10, FIELD_TRES, OF_JOB, ""},
+    {"ReqTRES", 10, FIELD_SORTED_TRES, OF_JOB, ""},
     {"Reservation", 20, FIELD_RESERVATION, OF_JOB, ""},
+    {"ReservationId", 8, FIELD_NONE, OF_JOB, ""},
+    {"Reserved", 10, FIELD_WAITED_CLOCK, OF_JOB, ""},
+    {"ResvCPU", 10, FIELD_NONE, OF_JOB, ""},
+    {"ResvCPURAW", 10, FIELD_NONE, OF_JOB, ""},
     {"Start", 19, FIELD_STARTED, OF_BOTH, "Unknown"},
     {"State", 10, FIELD_STATE, OF_BOTH, ""},
     {"Submit", 19, FIELD_SUBMITTED, OF_BOTH, ""},
+    {"SubmitLine", 20, FIELD_NONE, OF_JOB, ""},
+    {"Suspended", 10, FIELD_SUSPENDED_CLOCK, OF_BOTH, ""},
+    {"SystemComment", 15, FIELD_NONE, OF_JOB, ""},
     {"SystemCPU", 10, FIELD_SYSTEM_CPU, OF_BOTH, ""},
     {"Timelimit", 10, FIELD_LIMIT_CLOCK, OF_JOB, ""},
-    {"TimelimitRaw", 12, FIELD_LIMIT_MINUTES, OF_JOB, ""},
+    {"TimelimitRaw", 10, FIELD_LIMIT_MINUTES, OF_JOB, ""},
     {"TotalCPU", 10, FIELD_TOTAL_CPU, OF_BOTH, ""},
+    {"TRESUsageInAve", 14, FIELD_TRES_USED, OF_STEP, ""},
+    {"TRESUsageInMax", 14, FIELD_TRES_USED, OF_STEP, ""},
+    {"TRESUsageInMaxNode", 18, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageInMaxTask", 18, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageInMin", 14, FIELD_TRES_USED, OF_STEP, ""},
+    {"TRESUsageInMinNode", 18, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageInMinTask", 18, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageInTot", 14, FIELD_TRES_USED, OF_STEP, ""},
+    {"TRESUsageOutAve", 15, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutMax", 15, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutMaxNode", 19, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutMaxTask", 19, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutMin", 15, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutMinNode", 19, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutMinTask", 19, FIELD_NONE, OF_STEP, ""},
+    {"TRESUsageOutTot", 15, FIELD_NONE, OF_STEP, ""},
     {"UID", 6, FIELD_UID, OF_JOB, ""},
     {"User", 9, FIELD_USER, OF_JOB, ""},
     {"UserCPU", 10, FIELD_USER_CPU, OF_BOTH, ""},
+    {"WCKey", 10, FIELD_NONE, OF_JOB, ""},
+    {"WCKeyID", 10, FIELD_NONE, OF_JOB, ""},
     {"WorkDir", 20, FIELD_DIRECTORY, OF_JOB, ""},
 };
 
@@ -122,42 +190,49 @@ typedef struct {
     gint64 until;
 } Report;
 
-static int read_format(const char *text, GArray *chosen, GError **error)
+/* NAME[%WIDTH] */
+static int read_field(const char *item, GArray *chosen, GError **error)
 {
-    g_auto(GStrv) items = g_strsplit(text, ",", -1);
+    gsize length = strcspn(item, "%");
+    bool is_all = g_ascii_strncasecmp("ALL", item, length) == 0;
 
-    for (char **item = items; *item; item++) {
-        gsize length = strcspn(g_strstrip(*item), "%");
-        guint i = 0;
-
-        if (!**item)
-            continue;
-        while (i < G_N_ELEMENTS(facts) && g_ascii_strncasecmp(facts[i].name, *item, length) != 0)
-            i++;
-        if (i == G_N_ELEMENTS(facts))
-            return refuse(error, EINVAL, "Invalid field requested: \"%s\"", *item);
-
+    for (guint i = 0; i < G_N_ELEMENTS(facts); i++) {
         Fact fact = facts[i];
-        if ((*item)[length])
-            fact.width = (int)CLAMP(g_ascii_strtoll(*item + length + 1, NULL, 10), -9999, 9999);
+
+        if (!is_all && g_ascii_strncasecmp(fact.name, item, length) != 0)
+            continue;
+        if (item[length])
+            fact.width = (int)CLAMP(g_ascii_strtoll(item + length + 1, NULL, 10), -9999, 9999);
         g_array_append_val(chosen, fact);
+        if (!is_all)
+            return 0;
     }
-    return 0;
+    return is_all ? 0 : refuse(error, EINVAL, "Invalid field requested: \"%s\"", item);
 }
 
-static char *in_unit(char *size, const char *unit)
+static int read_format(const char *text, GArray *chosen, GError **error)
 {
-    static const char units[] = "KMGTP";
-    g_autofree char *given = size;
-    char *own;
-    double value = g_ascii_strtod(given, &own);
+    g_auto(GStrv) items = g_strsplit(text ?: "", ",", -1);
+    int result = 0;
 
-    for (const char *at = units; *at != *own; at++)
-        value *= 1024;
-    for (const char *at = units; *at != g_ascii_toupper(*unit); at++)
-        value /= 1024;
-    return g_strdup_printf("%.*f%c", value == (double)(gint64)value ? 0 : 2, value,
-                           g_ascii_toupper(*unit));
+    for (char **item = items; result == 0 && *item; item++)
+        result = *g_strstrip(*item) ? read_field(*item, chosen, error) : 0;
+    return result;
+}
+
+/* The unit that the options ask for, or 0. */
+static char unit_of(const Options *options, Field field)
+{
+    bool is_used =
+        field == FIELD_PEAK_MEMORY || field == FIELD_PEAK_IMAGE || field == FIELD_TRES_USED;
+    bool is_given =
+        field == FIELD_TOTAL_MEMORY || field == FIELD_SORTED_TRES || field == FIELD_TRES_GIVEN;
+
+    if (!is_used && !is_given)
+        return '\0';
+    if (option_get(options, "units"))
+        return g_ascii_toupper(*option_get(options, "units"));
+    return (char)(!option_get(options, "noconvert") ? '\0' : is_used ? 'B' : 'M');
 }
 
 /* Snakemake waits for ever on "CANCELLED by 1000", and its plugin, which asks by name, looks for an
@@ -171,7 +246,7 @@ static char *fact_text(const Report *report, const Ad *job, Field field, bool is
 {
     SlurmState state = slurm_state(job);
     const char *why = ad_string_or_empty(job, ATTR_RemoveReason);
-    const char *unit = option_get(report->options, "units");
+    char unit = unit_of(report->options, field);
     bool was_stopped = state == SLURM_CANCELLED || state == SLURM_TIMEOUT;
     bool is_renamed =
         field == FIELD_NUMBER && is_for_snakemake(report) && option_get(report->options, "name");
@@ -181,17 +256,23 @@ static char *fact_text(const Report *report, const Ad *job, Field field, bool is
         return g_strconcat(text, ".batch", NULL);
     if (is_step && field == FIELD_NAME)
         return g_strdup("batch");
-    if (was_stopped && is_step && field == FIELD_STATE)
+    if (is_step && field == FIELD_TRES_GIVEN && text)
+        memmove(text, strchr(text, ',') + 1, strlen(strchr(text, ','))); /* no billing */
+    if (is_step && field == FIELD_STATE && (was_stopped || ad_bool(job, ATTR_ExitBySignal, false)))
         return g_strdup("CANCELLED");
+    if (field == FIELD_EXIT_CODE && ad_int(job, ATTR_ExitCode, 0) > SHELL_SIGNALLED &&
+        state == SLURM_FAILED)
+        return g_strdup_printf("%d:0", (int)ad_int(job, ATTR_ExitCode, 0) - SHELL_SIGNALLED);
+    if (field == FIELD_STARTED && !text && slurm_has_ended(job))
+        return field_text(job, FIELD_ENDED);
+    if (state == SLURM_DEADLINE && field == FIELD_EXIT_CODE)
+        return g_strdup("1:0");
     if (was_stopped && !is_step && field == FIELD_EXIT_CODE)
         return g_strdup("0:0");
     if (field == FIELD_STATE && state == SLURM_CANCELLED && g_str_has_prefix(why, CANCELLED_BY) &&
         !is_for_snakemake(report))
         return g_strconcat("CANCELLED by ", why + strlen(CANCELLED_BY), NULL);
-    if (text && unit &&
-        (field == FIELD_PEAK_MEMORY || field == FIELD_PEAK_IMAGE || field == FIELD_TOTAL_MEMORY))
-        return in_unit(g_steal_pointer(&text), unit);
-    return g_steal_pointer(&text);
+    return unit ? slurm_in_unit(g_steal_pointer(&text), unit) : g_steal_pointer(&text);
 }
 
 static bool is_parsable(const Report *report)
@@ -227,36 +308,24 @@ static void print_headings(const Report *report)
     }
 }
 
-/* Unlike a job's start, a time of day here is today's. */
-static int read_time(const char *text, gint64 midnight, gint64 *when, GError **error)
+static int read_time(const char *text, gint64 *when, GError **error)
 {
-    g_autofree char *lower = g_ascii_strdown(text ?: "", -1);
-    bool is_past = g_str_has_prefix(lower, "now-");
-    gint64 now = time(NULL);
-
-    if (!text || strcmp(lower, "today") == 0 || strcmp(lower, "midnight") == 0) {
-        *when = text ? midnight : *when;
-        return 0;
-    }
-    if (is_past)
-        lower[strlen("now")] = '+';
-    if (datetime_parse(g_str_has_prefix(lower, "now") ? lower : text,
-                       g_str_has_prefix(lower, "now") ? now : midnight - 1, when, NULL) < 0)
-        return refuse(error, EINVAL, "Invalid time specification: %s", text);
-    if (is_past)
-        *when = now - (*when - now);
-    return 0;
+    return !text || slurm_date_parse(text, time(NULL), true, when)
+               ? 0
+               : refuse(error, EINVAL, "Invalid time specification: %s", text);
 }
 
 static int read_options(Options *options, Report *report, GError **error)
 {
-    const char *usual = option_get(options, "brief")  ? BRIEF_FORMAT
-                        : option_get(options, "long") ? LONG_FORMAT
-                                                      : USUAL_FORMAT;
+    const char *format = option_get(options, "fields") ?: option_get(options, "format");
+    const char *preset = option_get(options, "brief")  ? BRIEF_FORMAT
+                         : option_get(options, "long") ? LONG_FORMAT
+                         : format                      ? NULL
+                                                       : g_getenv("SACCT_FORMAT") ?: USUAL_FORMAT;
     const char *unit = option_get(options, "units");
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    gint64 midnight = g_date_time_to_unix(now) - g_date_time_get_hour(now) * 3600L -
-                      g_date_time_get_minute(now) * 60L - g_date_time_get_second(now);
+    const char *start = option_get(options, "starttime")
+                            ?: option_get(options, "jobs") ? NULL
+                                                           : "today";
 
     if (options->operands->len > 0)
         return refuse(error, EINVAL, "Unknown arguments: %s", (char *)options->operands->pdata[0]);
@@ -264,21 +333,42 @@ static int read_options(Options *options, Report *report, GError **error)
         return refuse(error, EINVAL, "Invalid unit type: %s", unit);
     if (option_get(options, "accounts"))
         option_set(options, "account", option_get(options, "accounts"));
-    if (option_get(options, "allusers"))
+    if (option_get(options, "uid"))
+        option_set(options, "user", option_get(options, "uid"));
+    if (option_get(options, "allusers") || g_strcmp0(option_get(options, "user"), "-1") == 0)
         option_set(options, "user", NULL);
-    else if (!option_get(options, "user") && !option_get(options, "jobs") && geteuid() != 0)
+    else if (!option_get(options, "user") && !option_get(options, "jobs") &&
+             !option_get(options, "nodelist") && geteuid() != 0)
         option_set(options, "user", query_my_name());
-    report->from = option_get(options, "jobs") ? 0 : midnight;
     report->until = G_MAXINT64;
-    return read_format(option_get(options, "fields") ?: option_get(options, "format") ?: usual, report->facts, error)
+    return read_format(format, report->facts, error)
+               ?: read_format(preset, report->facts, error)
                ?: slurm_states_parse(option_get(options, "state") ?: "all", &report->states, error)
-               ?: read_time(option_get(options, "starttime"), midnight, &report->from, error)
-               ?: read_time(option_get(options, "endtime"), midnight, &report->until, error);
+               ?: read_time(start, &report->from, error)
+               ?: read_time(option_get(options, "endtime"), &report->until, error);
+}
+
+/* Given a period with an end, a job counts as running if it ran at any time in it. */
+static bool has_state(const Report *report, const Ad *job)
+{
+    gint64 start = slurm_start_time(job);
+
+    if (!option_get(report->options, "state"))
+        return true;
+    if (report->states & 1U << SLURM_RUNNING && option_get(report->options, "endtime") && start &&
+        start <= report->until)
+        return true;
+    return report->states & 1U << slurm_state(job) &&
+           MAX(start, slurm_end_time(job)) <= report->until;
 }
 
 static bool is_shown(const Report *report, const Ad *job)
 {
-    return report->states & 1U << slurm_state(job) && slurm_job_fits(job, report->options) &&
+    g_autofree char *group =
+        option_get(report->options, "group") ? field_text(job, FIELD_GROUP) : NULL;
+
+    return has_state(report, job) && slurm_job_fits(job, report->options) &&
+           option_admits(report->options, "group", group ?: "") &&
            ad_int(job, ATTR_QDate, 0) <= report->until &&
            (!slurm_has_ended(job) || slurm_end_time(job) >= report->from);
 }

@@ -4,7 +4,7 @@
 
 static const Option table[] = {
     {"associations", 's', 0, NULL}, {"noheader", 'n', 0, NULL}, {"parsable", 'p', 0, NULL},
-    {"parsable2", 'P', 0, NULL},    SLURM_HELP_OPTIONS,         {0},
+    {"parsable2", 'P', 0, NULL},    SLURM_HELP_OPTIONS('h'),    {0},
 };
 
 static int sacctmgr(char **argv, GError **error)

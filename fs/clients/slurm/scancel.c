@@ -1,4 +1,5 @@
 /* scancel */
+#include <pwd.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -14,13 +15,14 @@ static const Option table[] = {
     {"jobname", 0, OPTION_VALUE, NULL},
     {"me", 0, 0, NULL},
     {"name", 'n', OPTION_VALUE, "NAME"},
+    {"nodelist", 'w', OPTION_VALUE, NULL},
     {"partition", 'p', OPTION_VALUE, "PARTITION"},
     {"qos", 'q', OPTION_VALUE, "QOS"},
     {"quiet", 'Q', 0, NULL},
     {"signal", 's', OPTION_VALUE, NULL},
     {"state", 't', OPTION_VALUE, "STATE"},
     {"user", 'u', OPTION_VALUE, "USER"},
-    SLURM_HELP_OPTIONS,
+    SLURM_HELP_OPTIONS(0),
     {0},
 };
 
@@ -89,7 +91,8 @@ static int cancel(const Cancelling *cancelling, const char *id, GError **error)
 
 static bool has_filter(const Options *options)
 {
-    static const char *const filters[] = {"account", "name", "partition", "qos", "state", "user"};
+    static const char *const filters[] = {"account", "name",  "nodelist", "partition",
+                                          "qos",     "state", "user"};
 
     for (guint i = 0; i < G_N_ELEMENTS(filters); i++)
         if (*(option_get(options, filters[i]) ?: ""))
@@ -103,6 +106,7 @@ static int scancel(char **argv, GError **error)
     g_autofree char *tree = NULL;
     int result = slurm_start(&options, argv, "[JOB...]", &tree, error);
     const char *signal = option_get(&options, "signal");
+    const char *user = option_get(&options, "user");
     Cancelling cancelling = {.tree = tree, .options = &options};
 
     result = result
@@ -112,6 +116,8 @@ static int scancel(char **argv, GError **error)
         return result;
     if (signal && !signal_parse(signal, &cancelling.signal))
         return refuse(error, EINVAL, "Unknown job signal: %s", signal);
+    if (user && user[strspn(user, G_CSET_DIGITS)] && !getpwnam(user))
+        return refuse(error, EINVAL, "Invalid user name: %s", user);
     if (option_get(&options, "me"))
         option_set(&options, "user", query_my_name());
     if (option_get(&options, "jobname"))

@@ -9,20 +9,23 @@
 
 static const Option table[] = {
     {"all", 'a', 0, NULL},
+    {"dead", 'd', 0, NULL},
     {"exact", 'e', 0, NULL},
     {"format", 'o', OPTION_VALUE, "FORMAT"},
     {"Format", 'O', OPTION_VALUE, NULL},
+    {"list-reasons", 'R', 0, NULL},
     {"long", 'l', 0, NULL},
     {"noconvert", 0, 0, NULL},
     {"Node", 'N', 0, NULL},
     {"nodes", 'n', OPTION_VALUE, NULL},
     {"noheader", 'h', 0, NULL},
     {"partition", 'p', OPTION_VALUE, "PARTITION"},
+    {"reservation", 'T', 0, NULL},
     {"responding", 'r', 0, NULL},
     {"sort", 'S', OPTION_VALUE, NULL},
     {"states", 't', OPTION_VALUE, NULL},
     {"summarize", 's', 0, NULL},
-    SLURM_HELP_OPTIONS,
+    SLURM_HELP_OPTIONS(0),
     {0},
 };
 
@@ -30,6 +33,8 @@ static const Option table[] = {
 static const Column columns[] = {
     {'a', "available", "AVAIL", 0, "up"},
     {'A', "nodeai", "NODES(A/I)", 'A', ""},
+    {'b', "features_act", "ACTIVE_FEATURES", 0, "(null)"},
+    {'B', "maxcpuspernode", "MAX_CPUS_PER_NODE", 0, "UNLIMITED"},
     {'c', "cpus", "CPUS", 'c', ""},
     {'C', "cpusstate", "CPUS(A/I/O/T)", 'C', ""},
     {'d', "disk", "TMP_DISK", 0, "0"},
@@ -41,11 +46,15 @@ static const Column columns[] = {
     {'g', "groups", "GROUPS", 0, "all"},
     {'G', "gres", "GRES", 'G', ""},
     {'h', "oversubscribe", "OVERSUBSCRIBE", 0, "NO"},
+    {'H', "timestamp", "TIMESTAMP", 0, "Unknown"},
     {'l', "time", "TIMELIMIT", 0, "infinite"},
     {'L', "defaulttime", "DEFAULTTIME", 0, "n/a"},
     {'m', "memory", "MEMORY", 'm', ""},
+    {'M', "preemptmode", "PREEMPT_MODE", 0, "OFF"},
     {'n', "nodehost", "HOSTNAMES", 'N', ""},
     {'N', "nodelist", "NODELIST", 'N', ""},
+    {'o', "nodeaddr", "NODE_ADDR", 'N', ""},
+    {'O', "cpusload", "CPU_LOAD", 'O', "N/A"},
     {'p', "prioritytier", "PRIO_TIER", 0, "1"},
     {'P', "partition", "PARTITION", 'P', ""},
     {'r', "root", "ROOT", 0, "no"},
@@ -53,12 +62,17 @@ static const Column columns[] = {
     {'s', "size", "JOB_SIZE", 0, "1-infinite"},
     {'t', "statecompact", "STATE", 't', ""},
     {'T', "statelong", "STATE", 'T', ""},
+    {'u', "user", "USER", 0, "Unknown"},
+    {'v', "version", "VERSION", 0, SLURM_VERSION},
+    {'V', "cluster", "CLUSTER", 0, "N/A"},
     {'w', "weight", "WEIGHT", 0, "1"},
     {'X', "sockets", "SOCKETS", 'c', ""},
     {'Y', "cores", "CORES", 0, "1"},
     {'z', "socketcorethread", "S:C:T", 'z', ""},
     {'Z', "threads", "THREADS", 0, "1"},
     {0, "allocmem", "ALLOCMEM", 'M', ""},
+    {0, "gresused", "GRES_USED", 'U', "(null)"},
+    {0, "statecomplete", "STATECOMPLETE", 'T', ""},
     {0},
 };
 
@@ -77,6 +91,7 @@ static char *cell_text(const void *row, int field)
 {
     const SlurmNode *node = row;
     bool is_busy = node->cpus_claimed > 0;
+    double load;
 
     switch (field) {
     case 'A':
@@ -96,6 +111,10 @@ static char *cell_text(const void *row, int field)
     case 'G':
     case 'N':
         return g_strdup(field == 'G' ? node->gres : node->name);
+    case 'O':
+        return getloadavg(&load, 1) == 1 ? g_strdup_printf("%.2f", load) : NULL;
+    case 'U':
+        return node->gpus ? g_strdup_printf("gpu:%" N, node->gpus_claimed) : NULL;
     case 'P':
     case 'R':
         return g_strconcat(
@@ -114,6 +133,8 @@ static char *usual_format(const Options *options, const SlurmNode *node)
     int name = (int)MAX(strlen(node->name), strlen("NODELIST"));
     int partition = (int)MAX(strlen(option_get(options, "partition") ?: ""), strlen("PARTITION"));
 
+    if (option_get(options, "list-reasons"))
+        return g_strdup("%20E %9u %19H %N");
     if (option_get(options, "summarize"))
         return g_strdup_printf("%%%dP %%.5a %%.10l %%.16F %%N", partition);
     if (option_get(options, "Node"))
@@ -136,6 +157,10 @@ static int sinfo(char **argv, GError **error)
 
     if (result != 0)
         return result;
+    if (option_get(&options, "reservation")) {
+        puts("No reservations in the system");
+        return 0;
+    }
 
     g_autofree char *usual = usual_format(&options, &node);
     g_autofree char *states = g_ascii_strdown(option_get(&options, "states") ?: "", -1);
@@ -151,7 +176,8 @@ static int sinfo(char **argv, GError **error)
         fputs(ctime(&(time_t){time(NULL)}), stdout);
     if (!option_get(&options, "noheader"))
         format_print(cells, cell_text, NULL);
-    if (!option_admits(&options, "nodes", node.name) ||
+    if (!option_admits(&options, "nodes", node.name) || option_get(&options, "dead") ||
+        (option_get(&options, "list-reasons") && !g_str_has_prefix(node.state, "drain")) ||
         (*states && !strstr(states, short_state(node.state)) && !strstr(states, node.state)))
         return 0;
     for (char **partition = partitions; *partition; partition++) {

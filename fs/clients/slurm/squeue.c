@@ -27,12 +27,13 @@ static const Option table[] = {
     {"only-job-state", 0, 0, NULL},
     {"partition", 'p', OPTION_VALUE, "PARTITION"},
     {"qos", 'q', OPTION_VALUE, "QOS"},
+    {"reservation", 'R', OPTION_VALUE, NULL},
     {"sort", 'S', OPTION_VALUE, "SORT"},
     {"start", 0, 0, NULL},
     {"states", 't', OPTION_VALUE, "STATES"},
     {"user", 'u', OPTION_VALUE, "USERS"},
     {"users", 0, OPTION_VALUE, NULL},
-    SLURM_HELP_OPTIONS,
+    SLURM_HELP_OPTIONS(0),
     {0},
 };
 
@@ -43,6 +44,7 @@ static const Column columns[] = {
     {'B', "batchhost", "EXEC_HOST", FIELD_NODE, "n/a"},
     {'c', "mincpus", "MIN_CPUS", FIELD_CPUS_PER_TASK, ""},
     {'C', "numcpus", "CPUS", FIELD_CPUS, ""},
+    {'d', "mintmpdisk", "MIN_TMP_DISK", FIELD_NONE, "0"},
     {'D', "numnodes", "NODES", FIELD_NODES, ""},
     {'e', "endtime", "END_TIME", FIELD_DUE_TO_END, "N/A"},
     {'E', "dependency", "DEPENDENCY", FIELD_DEPENDENCY, "(null)"},
@@ -50,22 +52,29 @@ static const Column columns[] = {
     {'F', "arrayjobid", "ARRAY_JOB_ID", FIELD_ARRAY, ""},
     {'g', "groupname", "GROUP", FIELD_GROUP, ""},
     {'G', "groupid", "GROUP", FIELD_GID, ""},
+    {'h', "oversubscribe", "OVER_SUBSCRIBE", FIELD_NONE, "OK"},
+    {'H', "sockets", "SOCKETS_PER_NODE", FIELD_NONE, "*"},
     {'i', "jobarrayid", "JOBID", FIELD_ID, ""},
+    {'I', "cores", "CORES_PER_SOCKET", FIELD_NONE, "*"},
     {'j', "name", "NAME", FIELD_NAME, ""},
+    {'J', "threads", "THREADS_PER_CORE", FIELD_NONE, "*"},
     {'k', "comment", "COMMENT", FIELD_COMMENT, "(null)"},
     {'K', "arraytaskid", "ARRAY_TASK_ID", FIELD_INDEX, "N/A"},
     {'l', "timelimit", "TIME_LIMIT", FIELD_LIMIT_TIME, ""},
     {'L', "timeleft", "TIME_LEFT", FIELD_LEFT_TIME, ""},
     {'m', "minmemory", "MIN_MEMORY", FIELD_MEMORY, ""},
     {'M', "timeused", "TIME", FIELD_USED_TIME, ""},
+    {'n', "reqnodes", "REQ_NODES", FIELD_NONE, ""},
     {'N', "nodelist", "NODELIST", FIELD_NODE, ""},
     {'o', "command", "COMMAND", FIELD_COMMAND, "(null)"},
-    {'p', "priority", "PRIORITY", FIELD_PRIORITY, ""},
+    {'O', "contiguous", "CONTIGUOUS", FIELD_NONE, "0"},
+    {'p', "priority", "PRIORITY", FIELD_PRIORITY_FRACTION, ""},
     {'P', "partition", "PARTITION", FIELD_PARTITION, ""},
     {'q', "qos", "QOS", FIELD_QOS, "(null)"},
     {'Q', "prioritylong", "PRIORITY", FIELD_PRIORITY, ""},
     {'r', "reason", "REASON", FIELD_REASON, ""},
     {'R', "reasonlist", "NODELIST(REASON)", FIELD_NODE_OR_REASON, ""},
+    {'s', "selectjobinfo", "", FIELD_NONE, ""},
     {'S', "starttime", "START_TIME", FIELD_DUE_TO_START, "N/A"},
     {'t', "statecompact", "ST", FIELD_SHORT_STATE, ""},
     {'T', "state", "STATE", FIELD_STATE, ""},
@@ -73,27 +82,55 @@ static const Column columns[] = {
     {'U', "userid", "UID", FIELD_UID, ""},
     {'v', "reservation", "RESERVATION", FIELD_RESERVATION, "(null)"},
     {'V', "submittime", "SUBMIT_TIME", FIELD_SUBMITTED, ""},
+    {'w', "wckey", "WCKEY", FIELD_NONE, "(null)"},
     {'W', "licenses", "LICENSES", FIELD_LICENSES, "(null)"},
+    {'x', "excnodes", "EXC_NODES", FIELD_NONE, ""},
+    {'X', "corespec", "CORE_SPEC", FIELD_NONE, "N/A"},
     {'y', "nice", "NICE", FIELD_NICE, ""},
     {'Y', "schednodes", "SCHEDNODES", FIELD_NONE, "(null)"},
+    {'z', "sct", "S:C:T", FIELD_NONE, "*:*:*"},
     {'Z', "workdir", "WORK_DIR", FIELD_DIRECTORY, ""},
     {0, "cluster", "CLUSTER", FIELD_CLUSTER, ""},
     {0, "cpus-per-task", "CPUS_PER_TASK", FIELD_CPUS_PER_TASK, ""},
+    {0, "cpuspertask", "CPUS_PER_TASK", FIELD_CPUS_PER_TASK, ""},
+    {0, "deadline", "DEADLINE", FIELD_DEADLINE, "N/A"},
+    {0, "eligibletime", "ELIGIBLE_TIME", FIELD_ELIGIBLE, "N/A"},
     {0, "exit_code", "EXIT_CODE", FIELD_EXIT_CODE, ""},
     {0, "gres", "TRES_PER_NODE", FIELD_GRES, "N/A"},
     {0, "numtasks", "TASKS", FIELD_TASKS, ""},
+    {0, "pendingtime", "PENDING_TIME", FIELD_WAITED_SECONDS, ""},
     {0, "requeue", "REQUEUE", FIELD_REQUEUE, ""},
     {0, "restartcnt", "RESTART_COUNT", FIELD_RESTARTS, ""},
     {0, "stderr", "STDERR", FIELD_STDERR, ""},
     {0, "stdin", "STDIN", FIELD_STDIN, ""},
     {0, "stdout", "STDOUT", FIELD_STDOUT, ""},
+    {0, "tres", "TRES_ALLOC", FIELD_TRES, ""},
     {0, "tres-alloc", "TRES_ALLOC", FIELD_TRES, ""},
+    {0, "tres-per-job", "TRES_PER_JOB", FIELD_NONE, "N/A"},
+    {0, "tres-per-task", "TRES_PER_TASK", FIELD_NONE, "N/A"},
     {0},
 };
 
 static char *cell_text(const void *job, int field)
 {
     return field_text(job, (Field)field);
+}
+
+static char *unconverted_text(const void *job, int field)
+{
+    char *text = cell_text(job, field);
+
+    return field == FIELD_MEMORY || field == FIELD_TRES ? slurm_in_unit(text, 'M') : text;
+}
+
+/* Times and sizes as plain numbers. */
+static char *sort_text(const Ad *job, int field)
+{
+    return unconverted_text(job, field == FIELD_USED_TIME           ? FIELD_USED_SECONDS
+                                 : field == FIELD_LIMIT_TIME        ? FIELD_LIMIT_MINUTES
+                                 : field == FIELD_LEFT_TIME         ? FIELD_LEFT_SECONDS
+                                 : field == FIELD_PRIORITY_FRACTION ? FIELD_PRIORITY
+                                                                    : field);
 }
 
 static const Column *column_of(char letter)
@@ -110,8 +147,8 @@ static int compare(gconstpointer a, gconstpointer b, gpointer order)
         if (!column_of(*at))
             continue;
 
-        g_autofree char *one = cell_text(*(Ad *const *)a, column_of(*at)->field);
-        g_autofree char *other = cell_text(*(Ad *const *)b, column_of(*at)->field);
+        g_autofree char *one = sort_text(*(Ad *const *)a, column_of(*at)->field);
+        g_autofree char *other = sort_text(*(Ad *const *)b, column_of(*at)->field);
         int difference = strverscmp(one ?: "", other ?: "");
         if (difference)
             return at > (char *)order && at[-1] == '-' ? -difference : difference;
@@ -135,10 +172,8 @@ static int read_format(const Options *options, GArray **cells, GError **error)
 
 static bool is_shown(const Ad *job, const Options *options, guint states)
 {
-    g_autofree char *node = field_text(job, FIELD_NODE);
-
     return states & 1U << slurm_state(job) && slurm_job_fits(job, options) &&
-           option_admits(options, "nodelist", node ?: "");
+           option_admits(options, "reservation", ad_string_or_empty(job, ATTR_Reservation));
 }
 
 static int list(const char *tree, const Options *options, const char *ids, guint states,
@@ -172,7 +207,8 @@ static int list(const char *tree, const Options *options, const char *ids, guint
     if (!option_get(options, "noheader"))
         format_print(cells, cell_text, NULL);
     for (guint i = 0; i < jobs->len; i++)
-        format_print(cells, cell_text, jobs->pdata[i]);
+        format_print(cells, option_get(options, "noconvert") ? unconverted_text : cell_text,
+                     jobs->pdata[i]);
     return 0;
 }
 

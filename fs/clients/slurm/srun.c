@@ -6,6 +6,7 @@
 #include "exec/pool/engine_path.h"
 #include "fs/clients/cli/attach.h"
 #include "fs/clients/slurm/jobs.h"
+#include "fs/clients/slurm/mpi.h"
 #include "fs/clients/slurm/node.h"
 #include "fs/clients/slurm/step.h"
 
@@ -15,6 +16,8 @@ static const Option table[] = {
     {"label", 'l', 0, NULL},
     {"mpi", 0, OPTION_VALUE, NULL},
     {"overlap", 0, 0, NULL},
+    {"relative", 'r', OPTION_VALUE, NULL},
+    {"wait", 'W', OPTION_VALUE, NULL},
     /* These ask for what is so anyway, or bind to CPUs, which jobfs does not do. */
     {"cpu-bind", 0, OPTION_VALUE, NULL},
     {"cpu_bind", 0, OPTION_VALUE, NULL},
@@ -22,7 +25,9 @@ static const Option table[] = {
     {"preserve-env", 'E', 0, NULL},
     {"pty", 0, 0, NULL},
     {"unbuffered", 'u', 0, NULL},
-    {"wait", 'W', OPTION_VALUE, NULL},
+    {"whole", 0, 0, NULL},
+    {"x11", 0, OPTION_MAY_HAVE_VALUE, NULL},
+    {"immediate", 'I', OPTION_UNSUPPORTED, NULL},
     {"jobid", 0, OPTION_UNSUPPORTED, NULL},
     {"multi-prog", 0, OPTION_UNSUPPORTED, NULL},
     {0},
@@ -50,7 +55,7 @@ static int describe(const char *tree, char **argv, const Options *options,
     ad_set_string(ad, ATTR_SlurmJobName, name);
     if (kind)
         ad_set_string(ad, ATTR_Kind, kind);
-    slurm_describe_ending(true, ad);
+    slurm_describe_ending(options, true, ad);
     result = result ?: slurm_request_check(request, &site, error)
                     ?: slurm_request_describe(options, request, &site, time(NULL), ad, error)
                     ?: slurm_dependency_describe(option_get(options, "dependency") ?: "", 0, ad, error);
@@ -119,6 +124,34 @@ static void defer_to_real(char **argv)
     execvp("srun", argv);
 }
 
+static void inherit(Options *options, const char *name, const char *variable)
+{
+    if (!option_get(options, name))
+        option_set(options, name, g_getenv(variable));
+}
+
+static void inherit_from_job(Options *options)
+{
+    if (!option_get(options, "ntasks-per-node") && !option_get(options, "tasks-per-node"))
+        inherit(options, "ntasks", "SLURM_NTASKS");
+    inherit(options, "overcommit", "SLURM_OVERCOMMIT");
+    if (g_getenv("SLURM_STEP_ID"))
+        return;
+    inherit(options, "cpus-per-task", "SRUN_CPUS_PER_TASK");
+    if (!option_get(options, "gres") && !option_get(options, "gpus") &&
+        !option_get(options, "gpus-per-node"))
+        inherit(options, "gpus-per-task", "SLURM_GPUS_PER_TASK");
+}
+
+static int check_launch(const Options *options, const SlurmRequest *request, GError **error)
+{
+    if (options->operands->len == 0)
+        return refuse(error, EINVAL, "No command given to execute");
+    if (strcmp(option_get(options, "relative") ?: "0", "0") != 0)
+        return refuse(error, EINVAL, "--relative must be 0, since there is one node");
+    return mpi_check(options, request, error);
+}
+
 static int srun(char **argv, GError **error)
 {
     g_auto(Options) options = options_new(table);
@@ -132,25 +165,21 @@ static int srun(char **argv, GError **error)
 
     if (result == 0)
         slurm_answer_questions(&options, "COMMAND [ARGUMENT...]");
-    if (result == 0 && is_in_job && !option_get(&options, "ntasks") &&
-        !option_get(&options, "ntasks-per-node"))
-        option_set(&options, "ntasks", g_getenv("SLURM_NTASKS"));
-    if (result == 0 && is_in_job && !g_getenv("SLURM_STEP_ID") &&
-        !option_get(&options, "gpus-per-task") && !option_get(&options, "gres") &&
-        !option_get(&options, "gpus") && !option_get(&options, "gpus-per-node"))
-        option_set(&options, "gpus-per-task", g_getenv("SLURM_GPUS_PER_TASK"));
+    inherit(&options, "mpi", "SLURM_MPI_TYPE");
+    if (result == 0 && is_in_job)
+        inherit_from_job(&options);
     if ((result ?: slurm_request_read(&options, &request, error)) < 0)
         return slurm_fail(EXIT_BAD_OPTION, error);
-    if (options.operands->len == 0)
-        return refuse(error, EINVAL, "No command given to execute");
-    if (strcmp(option_get(&options, "mpi") ?: "none", "none") != 0)
-        return refuse_with_cure(error, EINVAL, "start MPI programs with mpirun",
-                                "jobfs supports only --mpi=none");
+    if (check_launch(&options, &request, error) < 0)
+        return -EINVAL;
     g_ptr_array_add(options.operands, NULL);
     if (!is_in_job)
         return run_as_job(argv, &options, &request, error);
-    if (!g_getenv("SLURM_TASKS_PER_NODE"))
-        complete_environment(&options, &request);
+    if (g_getenv("SLURM_TASKS_PER_NODE"))
+        return step_run(&options, &request, error);
+    complete_environment(&options, &request);
+    /* The time limit is the job's, which the tree enforces. */
+    request.seconds = 0;
     return step_run(&options, &request, error);
 }
 

@@ -11,8 +11,10 @@
 #include "conf/slurm/values.h"
 #include "fs/clients/cli/client.h"
 #include "fs/clients/slurm/jobs.h"
+#include "fs/clients/slurm/mpi.h"
 
 #define CPU_POLL_US 20000
+#define KILL_WAIT_S 30
 #define STEP_TASKS_MAX 4096
 #define LABELLED_LINE_MAX 65536
 
@@ -35,6 +37,9 @@ typedef struct {
     GHashTable *files; /* descriptors by path, so that tasks which share a file share its end */
     GArray *inputs;    /* the pipes that tasks read, where each is to get all of our input */
     GPtrArray *gpus;   /* the ids of those that it has taken */
+    gint64 wait_s;     /* for the other tasks once one has ended; 0 for ever */
+    gint64 stop_us;    /* when the tasks get `stop_signal`; 0 for never */
+    int stop_signal;
     int status;
 } Step;
 
@@ -117,6 +122,8 @@ static char **step_environment(const Step *step, const SlurmRequest *request)
     all = environment_set_number(all, "SLURM_STEP_ID", step->number);
     all = environment_set_number(all, "SLURM_STEPID", step->number);
     all = environment_set_number(all, "SLURM_STEP_NUM_NODES", 1);
+    all = g_environ_setenv(all, "SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1", TRUE);
+    all = g_environ_setenv(all, "SLURM_SRUN_COMM_HOST", "127.0.0.1", TRUE);
     all = g_environ_setenv(all, "SLURM_STEP_NODELIST", g_getenv("SLURMD_NODENAME") ?: "", TRUE);
     return g_environ_setenv(all, "SLURM_GTIDS", ranks->str, TRUE);
 }
@@ -261,6 +268,31 @@ static void signal_tasks(const Step *step, int signal)
             kill(step->pids[rank], signal);
 }
 
+static void stop_in(Step *step, gint64 seconds, int signal)
+{
+    gint64 due_us = g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
+
+    if (seconds > 0 && (!step->stop_us || due_us < step->stop_us)) {
+        step->stop_us = due_us;
+        step->stop_signal = signal;
+    }
+}
+
+/* Returns how many milliseconds may pass until it is called again, as poll() takes them. */
+static int stop_if_due(Step *step)
+{
+    if (step->stop_us && step->stop_us <= g_get_monotonic_time()) {
+        tool_say(stderr, "srun: error: stopping the step: %s",
+                 step->stop_signal == SIGTERM ? "it is at its time limit" : "it has not ended");
+        signal_tasks(step, step->stop_signal);
+        step->stop_us = 0;
+        stop_in(step, KILL_WAIT_S, SIGKILL);
+    }
+    return step->stop_us
+               ? (int)CLAMP((step->stop_us - g_get_monotonic_time()) / 1000 + 1, 0, G_MAXINT)
+               : -1;
+}
+
 static void reap(Step *step)
 {
     const char *kills = option_get(step->options, "kill-on-bad-exit") ?: "0";
@@ -272,6 +304,7 @@ static void reap(Step *step)
             continue;
         step->pids[rank] = 0;
         step->running--;
+        stop_in(step, step->wait_s, SIGKILL);
         if (status == 0)
             continue;
         if (WIFEXITED(status))
@@ -329,7 +362,8 @@ static void follow(Step *step)
 {
     struct pollfd *sources = (struct pollfd *)step->sources->data;
 
-    while (poll(sources, step->sources->len, step->running ? -1 : 0) > 0 || step->running) {
+    while (poll(sources, step->sources->len, step->running ? stop_if_due(step) : 0) > 0 ||
+           step->running) {
         for (guint i = 1; i < step->sources->len; i++)
             if (sources[i].revents)
                 pass_on(step, &sources[i], &g_array_index(step->relays, Relay, i - 1));
@@ -396,11 +430,18 @@ int step_run(const Options *options, const SlurmRequest *request, GError **error
             error, ERANGE,
             "Unable to create step for job %s: Invalid generic resource (gres) specification",
             g_getenv("SLURM_JOB_ID"));
+    if (option_count(options, "wait", 0, &step.wait_s, error) < 0)
+        return -ERANGE;
     prctl(PR_SET_NAME, STEP_PROGRAM);
     step.pids = pids;
     take_turn(&step, request, job_cpus, job_gpus);
 
     g_auto(GStrv) environment = step_environment(&step, request);
+    if (mpi_is_needed(options, request)) {
+        environment = mpi_launch(options->operands, step.count, environment);
+        step.count = 1;
+    }
     step.environment = environment;
+    stop_in(&step, request->seconds, SIGTERM);
     return run_tasks(&step, error);
 }
