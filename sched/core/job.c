@@ -36,10 +36,17 @@ gint64 job_modified_us(const Job *job)
     return job->modified_us;
 }
 
+/* Until the engine has answered, the job may be running there. */
+static bool awaits_engine(const Job *job)
+{
+    return job_int(job, NOTE_STOPPING) || job_expr(job, NOTE_POOL_ORDERS) ||
+           job->state == JOB_REMOVED;
+}
+
 bool job_has_processes(const Job *job)
 {
     if (job->claim && placement_of(job)->is_remote && !job_slot(job))
-        return job->state != JOB_IDLE && job_int(job, NOTE_STOPPING);
+        return job->state != JOB_IDLE && awaits_engine(job);
     return job->claim || job_flag(job, NOTE_DAG_BUSY);
 }
 

@@ -6,6 +6,7 @@
 #include "sched/core/events.h"
 #include "sched/core/hooks.h"
 #include "sched/core/index.h"
+#include "sched/core/placement.h"
 #include "sched/core/state.h"
 #include "sched/policy/after.h"
 #include "sched/store/store.h"
@@ -228,10 +229,13 @@ int queue_drop(Sched *sched, uid_t user, Job *job, GError **error)
 
     if (result < 0)
         return result;
-    if (job_has_processes(job)) {
+    /* Tidying the tree must not cancel a job of which jobfs has no copy. */
+    if (job_has_processes(job) || (job->claim && job_is_foreign(job))) {
         g_autofree char *cure = job_echo(job, "remove", "ctl");
-        return refuse_with_cure(error, EBUSY, cure, "job %s still has processes",
-                                job_id_text(job->id).text);
+        return refuse_with_cure(error, EBUSY, cure, "job %s %s", job_id_text(job->id).text,
+                                job_has_processes(job)
+                                    ? "still has processes"
+                                    : "was submitted without jobfs, and the pool still has it");
     }
     if (job->state != JOB_DRAFT)
         job_apply(job, EVENT_REMOVE, (Cause){.reason = "its directory was deleted"});

@@ -68,18 +68,30 @@ test_a_job_is_followed_to_its_end_and_across_a_restart() {
 test_verbs_reach_the_engine() {
     mount_adopting
     local job
-    job=$(submit_bare 50 'gate never' waits)
+    job=$(submit_bare 50 'trap "touch heard" USR1; touch ready; gate never; gate never' waits)
     await "$job" held
+    assert_fails rmdir "$Q/jobs/$job"
+    assert_has "$Q/error" 'the pool still has it'
     put "$Q/jobs/$job/RequestMemory" 70
     put "$Q/jobs/$job/ctl" release
     await "$job" running
     assert_eq "$(engine_says "$job" memory)" 70
+    eventually test -e ready
+    if [ "$POOL_ENGINE" = slurm ]; then
+        put "$Q/jobs/$job/ctl" 'signal USR1'
+        eventually test -e heard
+    else
+        assert_refused EBUSY "$Q/jobs/$job/ctl" 'signal USR1'
+    fi
     put "$Q/jobs/$job/ctl" hold
     eventually engine_has "$job" state PENDING
     assert_reads "$Q/jobs/$job/state" held
-    put "$Q/jobs/$job/ctl" remove
-    eventually engine_lacks "${job#*-}"
+    put "$Q/ctl" "remove $job"
     assert_ends "$job" removed
+    jobfs unmount "$Q"
+    eventually engine_lacks "${job#*-}"
+    mount_tree
+    rmdir "$Q/jobs/$job"
 }
 
 test_no_policy_touches_it() {

@@ -645,6 +645,27 @@ START_TEST(an_adopted_job_is_never_started_again)
     ck_assert_uint_eq(engine_state.submissions + g_hash_table_size(sim->started), 0);
 }
 
+START_TEST(an_adopted_job_is_not_at_rest_before_the_engine_has_the_order)
+{
+    bool removes = _i % 2;
+
+    open_pool("adopt = true;");
+    SimulatedJob *theirs = _i / 2 ? foreign_running() : simulated_foreign_job(100);
+    JobId id = adopted(theirs, _i / 2 ? JOB_RUNNING : JOB_IDLE);
+    ck_assert_int_eq(queue_drop(sim->sched, geteuid(), job(id), NULL), -EBUSY);
+    engine_state.is_down = true;
+    ck_assert_int_eq(sim_order(sim, job(id), removes ? "remove" : "hold"), 0);
+    restart();
+    ck_assert(!job_is_at_rest(job(id)));
+    engine_state.is_down = false;
+    UNTIL(job_is_at_rest(job(id)));
+    ck_assert_int_eq(theirs->status.state, removes ? ENGINE_REMOVED : ENGINE_HELD);
+    ck_assert_int_eq(sched_begin(sim->sched, NULL), 0);
+    ck_assert_int_eq(
+        sched_finish(sim->sched, queue_drop(sim->sched, geteuid(), job(id), NULL), NULL),
+        removes ? 0 : -EBUSY);
+}
+
 START_TEST(a_job_may_come_and_go_between_two_listings)
 {
     static const JobState ends[] = {JOB_COMPLETED, JOB_FAILED, JOB_FAILED, JOB_REMOVED};
@@ -825,6 +846,7 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, more_ends_than_the_history_tells_at_once_are_all_learned);
     tcase_add_loop_test(tests, a_job_may_come_and_go_between_two_listings, 0, 4);
     tcase_add_loop_test(tests, an_adopted_job_is_never_started_again, 0, 3);
+    tcase_add_loop_test(tests, an_adopted_job_is_not_at_rest_before_the_engine_has_the_order, 0, 4);
     tcase_add_loop_test(tests, a_denied_order_leaves_an_adopted_job_as_it_was, 0, 4);
     tcase_add_loop_test(tests, a_restart_repeats_no_order_that_would_stop_a_later_run, 0, 2);
     tcase_add_loop_test(tests, a_restart_at_any_step_runs_a_job_once, 0, 3);
