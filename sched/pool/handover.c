@@ -137,15 +137,19 @@ static bool reads(const Job *job, const char *note, const char *text)
     return g_strcmp0(ad_string(job->ad, note), text) == 0;
 }
 
-/* Even if it has just started, that run must not count. */
+bool pool_run_is_outdated(const Job *job)
+{
+    g_autofree char *process = digest_process(job);
+
+    return job_flag(job, NOTE_FORGETTING) || job_expr(job, NOTE_WAITING) ||
+           pool_runs_here(job->ad) || !reads(job, NOTE_POOL_PROCESS, process);
+}
+
 static bool must_stop(const Job *job)
 {
     if (job->state != JOB_IDLE)
         return job->state != JOB_HELD || !job_flag(job, NOTE_POOL_HELD);
-
-    g_autofree char *process = digest_process(job);
-    return job_flag(job, NOTE_FORGETTING) || job_expr(job, NOTE_WAITING) ||
-           pool_runs_here(job->ad) || !reads(job, NOTE_POOL_PROCESS, process);
+    return pool_run_is_outdated(job);
 }
 
 static bool must_withdraw(const Job *job)

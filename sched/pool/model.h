@@ -64,6 +64,8 @@ guint pending_ahead(const Job *job);
 /* handover.c */
 void pool_hand_over(Job *job);
 void pool_make_wait(Job *job);
+/* The job has changed since the hand-over, so that a run which has started must not count. */
+bool pool_run_is_outdated(const Job *job);
 /* Holds it until it asks for something else, or is released. */
 void pool_hold_refused(Job *job, const char *reason);
 

@@ -1,4 +1,6 @@
 /* What the engine reports of a job. Once it runs, it is a job like any other. */
+#include <signal.h>
+
 #include "sched/core/events.h"
 #include "sched/core/transaction.h"
 #include "sched/match/claim.h"
@@ -92,8 +94,16 @@ void pool_take_place(Job *job, const RunPlace *place)
     set_or_unset(job, NOTE_POOL_REASON, place->reason);
     set_or_unset(job, NOTE_POOL_HOPELESS, place->is_hopeless ? "yes" : NULL);
     job_unset(job, NOTE_POOL_RELEASE);
-    if (!job_int(job, NOTE_STOPPING))
+    if (!job_int(job, NOTE_STOPPING)) {
         move(job, place);
+    } else if (place->state == PLACE_RUNNING && !job_slot(job)) {
+        /* For count_after_all(). */
+        set_or_unset(job, ATTR_LastRemoteHost, place->machine);
+        job_set_int(job, NOTE_STARTED_US,
+                    MIN(place->started_us ? clock_time_of(job_sched(job), place->started_us)
+                                          : G_MAXINT64,
+                        sched_now_us(job_sched(job))));
+    }
     /* Its time limits were not judged while it was unheard of. */
     job_unsettle(job);
     transaction_flush_soon(job_sched(job));
@@ -161,11 +171,41 @@ static void forget_figures(Job *job, const Outcome *outcome)
     job->run->usage = outcome->usage;
 }
 
+/* News from a pool lags, so a person's hold, or an eviction, may find the job done. Any signal but
+ * SIGTERM goes ahead of the cancellation, and may have been what ended it. */
+static bool ended_before_its_stop(const Job *job, const Outcome *outcome)
+{
+    bool would_run_again =
+        job->state == JOB_IDLE ||
+        (job->state == JOB_HELD && job_int(job, ATTR_HoldReasonCode) == HOLD_BY_USER);
+
+    return outcome->cause == END_EXITED && job_int(job, NOTE_STOPPING) == SIGTERM &&
+           would_run_again && job_expr(job, NOTE_STARTED_US) && !pool_run_is_outdated(job);
+}
+
+static void count_after_all(Job *job)
+{
+    g_autofree char *machine =
+        g_strdup(ad_string(job->ad, job_slot(job) ? ATTR_RemoteHost : ATTR_LastRemoteHost));
+    RunPlace place = {.machine = machine,
+                      .started_us =
+                          job_int(job, NOTE_STARTED_US) - clock_time_of(job_sched(job), 0)};
+    gint64 starts = job_int(job, ATTR_NumJobStarts) + !job_slot(job);
+
+    job_unset(job, NOTE_STOPPING);
+    job_apply(job, EVENT_RELEASE, (Cause){.reason = "it had ended before the hold reached it"});
+    start(job, &place);
+    date_start(job, &place);
+    job_set_int(job, ATTR_NumJobStarts, starts);
+}
+
 static void on_ended(void *data, RunId id, const Outcome *outcome)
 {
     Job *job = job_of_run(data, id);
     Outcome mended = *outcome;
 
+    if (job && ended_before_its_stop(job, outcome))
+        count_after_all(job);
     if (job && !job_slot(job)) {
         end_unstarted(job, outcome);
     } else if (job) {

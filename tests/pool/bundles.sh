@@ -48,13 +48,14 @@ test_each_keeps_its_own_in_the_shell() { mount_unseen && each_keeps_its_own; }
 
 orders_reach_one_task() {
     # shellcheck disable=SC2016 # the job's
-    submit 'Name=one trap "echo heard" USR1; echo $$ >pid; for _ in $(seq 1200); do sleep 0.1; done' >/dev/null
+    submit 'Name=one trap "echo heard" USR1; trap "exit 0" TERM; echo $$ >pid; for _ in $(seq 1200); do sleep 0.1; done' >/dev/null
     await one running
     eventually has pid .
     eventually has "$Q/jobs/one/why" 'runs in a bundle'
     put "$Q/jobs/one/ctl" 'signal USR1'
     eventually has "$Q/jobs/one/stdout" heard
     put "$Q/jobs/one/ctl" hold
+    assert_ends one held
     eventually is_gone "$(cat pid)"
     : >pid
     put "$Q/jobs/one/ctl" release

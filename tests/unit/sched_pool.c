@@ -333,6 +333,35 @@ START_TEST(an_edit_that_crosses_with_the_start_counts_next_time)
     ck_assert_int_eq(number(id, "NumHolds"), 0);
 }
 
+START_TEST(a_stop_that_comes_too_late_runs_nothing_again)
+{
+    open_pool("");
+    JobId id = submit("");
+    SimulatedJob *theirs = _i % 2 ? running(0) : given(0);
+    simulated_job_start(theirs);
+    simulated_job_end(theirs, END_EXITED, 3, 1);
+    ck_assert_int_eq(sim_order(sim, job(id), _i == 3 ? "evict" : "hold"), 0);
+    if (_i == 2)
+        ck_assert_int_eq(sim_order(sim, job(id), "release"), 0);
+    AWAIT(id, JOB_FAILED);
+    ck_assert_int_eq(number(id, "ExitCode"), 3);
+    ck_assert_int_eq(number(id, "NumJobStarts"), 1);
+    assert_cleared_away();
+    ck_assert_uint_eq(engine_state.jobs->len, 1);
+}
+
+START_TEST(the_result_of_an_outdated_run_does_not_count)
+{
+    open_pool("");
+    JobId id = submit("");
+    SimulatedJob *theirs = running(0);
+    simulated_job_end(theirs, END_EXITED, 3, 1);
+    ck_assert_int_eq(sim_order(sim, job(id), "hold"), 0);
+    ck_assert_int_eq(sim_order(sim, job(id), "rerun"), 0);
+    given(1);
+    ck_assert_int_eq(job_state(job(id)), JOB_IDLE);
+}
+
 START_TEST(stopping_verbs_cancel)
 {
     static const struct {
@@ -826,6 +855,8 @@ void unit_tests(TCase *tests)
     tcase_add_test(tests, the_engine_evicts_forgets_and_removes);
     tcase_add_test(tests, an_edit_submits_a_waiting_job_afresh);
     tcase_add_test(tests, an_edit_that_crosses_with_the_start_counts_next_time);
+    tcase_add_loop_test(tests, a_stop_that_comes_too_late_runs_nothing_again, 0, 4);
+    tcase_add_test(tests, the_result_of_an_outdated_run_does_not_count);
     tcase_add_loop_test(tests, stopping_verbs_cancel, 0, 5);
     tcase_add_loop_test(tests, what_the_engine_cannot_do_is_refused, 0, 2);
     tcase_add_loop_test(tests, a_refusal_holds_only_its_job_until_it_is_edited, 0, 2);

@@ -168,7 +168,7 @@ static void stop(Executor *executor, RunId id, int signal, gint64 grace_us)
         pool_ops.stop(executor, id, signal, grace_us);
         return;
     }
-    task->is_recalled = true;
+    task->is_recalled = task->is_stopping = true;
     give_order(task, "stop %d %d", signal, (int)(grace_us / G_USEC_PER_SEC));
 }
 

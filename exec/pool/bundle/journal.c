@@ -126,8 +126,10 @@ static void hear_log(Task *task, char *text)
     slurm_judge_end(NULL, g_strdelimit(g_strchug(text), (char[]){LOG_NEWLINE, 0}, '\n'), NULL,
                     &status);
     status.outcome.message = status.reason;
-    /* The signal took the wrapper too. */
-    if (status.state != ENGINE_ENDED && signal > 0 && signal < NSIG) {
+    if (task->is_stopping && (status.state != ENGINE_ENDED || strstr(text, "\nsignalled\n"))) {
+        status.outcome.cause = END_STOPPED;
+    } else if (status.state != ENGINE_ENDED && signal > 0 && signal < NSIG) {
+        /* The signal took the wrapper too. */
         status.outcome.cause = END_EXITED;
         status.outcome.exit_signal = (int)signal;
     }

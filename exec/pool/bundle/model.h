@@ -29,6 +29,7 @@ typedef struct {
     Outcome *kill; /* see outcome_is_kill() */
     bool is_kept;  /* by a keeper */
     bool is_recalled;
+    bool is_stopping;
     bool is_unheard;
     bool has_ended;
     bool is_forgotten;
