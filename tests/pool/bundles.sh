@@ -2,6 +2,8 @@
 # Short jobs share jobs of the engine.
 # shellcheck source=tests/pool-lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../pool-lib.sh"
+# shellcheck source=tests/cell-lib.sh
+. "$ROOT/tests/cell-lib.sh"
 
 mount_bundling() { mount_pool 'bundle = true;'; }
 
@@ -115,6 +117,71 @@ test_the_rest_run_again_when_a_bundle_dies() {
     assert_reads "$Q/jobs/late/NumJobStarts" 2
     assert_has "$Q/jobs/late/log" 'its bundle ended before it did'
     assert_reads early once
+}
+
+test_a_task_that_exits_well_at_its_bundles_end_is_not_done() {
+    [ "$POOL_ENGINE" = slurm ] || skip "HTCondor signals only the bundle's shell"
+    mount_unseen
+    submit 'Name=polite trap "exit 0" TERM; echo start >>starts; gate go' >/dev/null
+    eventually has starts start
+    behind_our_back cancel "$(engine_id polite)"
+    eventually reads starts $'start\nstart'
+    open_gate go
+    assert_ends polite completed
+}
+
+# As Slurm's cgroups would, but smaller than the bundle asks for, so that the kernel acts first.
+confine_bundles() {
+    [ "$POOL_ENGINE" = slurm ] || skip "HTCondor ends the whole bundle"
+    make_cell
+    local step=$CELL/step_batch
+    [ "$LIMIT_FILE" != memory.max ] || put "$CELL/cgroup.subtree_control" +memory
+    mkdir "$step"
+    at_exit eventually rmdir "$step"
+    put "$step/$LIMIT_FILE" 100M
+    put "$step/memory.swappiness" 0 2>/dev/null || put "$step/memory.swap.max" 0
+    count_calls sbatch "sed -i '2i echo 0 >$step/cgroup.procs' '$STATE'/pool/*/loop.sh"
+}
+
+a_lost_process_is_no_success() {
+    submit 'Name=over RequestMemory=300 hog 200 | cat' >/dev/null
+    assert_ends over held
+    assert_reads "$Q/jobs/over/HoldReasonCode" 34
+}
+
+test_a_lost_process_is_no_success() {
+    confine_bundles
+    mount_bundling
+    a_lost_process_is_no_success
+}
+
+test_a_lost_process_is_no_success_in_the_shell() {
+    confine_bundles
+    mount_unseen
+    a_lost_process_is_no_success
+}
+
+was_called_again() { [ "$(calls_of "$1")" -gt 1 ]; }
+
+test_a_bundle_that_fails_to_launch_is_replaced() {
+    [ "$POOL_ENGINE" = slurm ] || skip "only Slurm has prologs"
+    count_calls squeue "$(command -v squeue) \"\$@\" | sed 's/|BeginTime/|launch failed requeued held/'; exit"
+    count_calls sbatch
+    mount_bundling
+    submit "$PARKED true" >/dev/null
+    eventually was_called_again sbatch
+}
+
+test_each_runs_where_its_requirements_say() {
+    [ "$POOL_ENGINE" = slurm ] || skip "the pool has one machine"
+    mount_bundling
+    for node in node1 node2; do
+        echo "Name=$node +Wanted=$node Requirements=Machine==MY.Wanted true"
+    done >"$Q/run"
+    for node in node1 node2; do
+        assert_ends $node completed
+        assert_reads "$Q/jobs/$node/LastRemoteHost" $node
+    done
 }
 
 test_a_crash_runs_nothing_twice() {

@@ -170,8 +170,9 @@ void bundle_placed(Bundle *bundle, const RunPlace *place)
         give_up(queue, place->reason);
     if (place->state == PLACE_RUNNING && !bundle->has_started)
         task_queue_wake(queue);
-    /* It was evicted, and its task must not wait for it to come back. */
-    if (place->state != PLACE_RUNNING && bundle->has_started) {
+    /* After an eviction or a failed launch, tasks must not wait for it. */
+    if (bundle->has_started ? place->state != PLACE_RUNNING
+                            : place->state == PLACE_HELD && place->hold_code != HOLD_BY_USER) {
         bundle->is_leaving = true;
         pool_ops.stop(&queue->pool->base, run_of(bundle), SIGTERM, 0);
     }
@@ -188,10 +189,20 @@ void bundle_ended(Bundle *bundle, const Outcome *outcome)
     bundle->has_ended = true;
     bundle->cause = outcome->cause;
     bundle->exit_code = outcome->exit_code;
-    keep(&bundle->reason, outcome->cause == END_STOPPED && bundle->is_leaving
-                              ? "it was taken off its machine"
-                              : outcome->message);
+    if (outcome->cause != END_STOPPED || !bundle->is_leaving)
+        keep(&bundle->reason, outcome->message);
+    else if (bundle->has_started)
+        keep(&bundle->reason, "it was taken off its machine");
     task_queue_wake(bundle->queue);
+}
+
+void task_end_for_memory(Task *task)
+{
+    Outcome outcome = task->kill ? *task->kill : outcome_unknown(END_MEMORY, NULL);
+
+    outcome.cause = END_MEMORY;
+    outcome.usage.peak_memory_kib = (task->queue->room_mib + 1) * 1024;
+    task_end(task, outcome);
 }
 
 static void end_with_bundle(Task *task, const Bundle *bundle)
@@ -200,14 +211,12 @@ static void end_with_bundle(Task *task, const Bundle *bundle)
                                                bundle->reason ? ": " : "", bundle->reason ?: "");
     Outcome outcome = task->kill ? *task->kill : outcome_unknown(END_LOST, message);
 
-    if (!task->began_us) {
+    if (!task->began_us)
         outcome.cause = END_NEVER_STARTED;
-    } else if (bundle->cause == END_MEMORY) {
-        outcome.cause = END_MEMORY;
-        outcome.message = NULL;
-        outcome.usage.peak_memory_kib = (task->queue->room_mib + 1) * 1024;
-    }
-    task_end(task, outcome);
+    if (task->began_us && bundle->cause == END_MEMORY)
+        task_end_for_memory(task);
+    else
+        task_end(task, outcome);
 }
 
 void bundle_conclude(Bundle *bundle)

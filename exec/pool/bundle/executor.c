@@ -19,12 +19,16 @@ static Task *find(const Executor *executor, RunId id)
     return g_hash_table_lookup(((const Pool *)executor)->bundler->tasks, &id);
 }
 
-static bool may_share(const Pool *pool, const Ad *ad)
+static bool is_offered(const Pool *pool, const Ad *ad)
 {
-    if (!pool->config.bundle || !pool->engine->is_the_nodes || !ad_defined(ad, NOTE_POOL_SECONDS))
-        return false;
+    return pool->config.bundle && pool->engine->is_the_nodes && ad_defined(ad, NOTE_POOL_SECONDS);
+}
 
+/* The ad has the pool's defaults. */
+static bool may_share(const Ad *ad)
+{
     g_autofree char *image = container_image(ad);
+
     return !image && !transfer_rules(ad).is_wanted &&
            !ad_bool(ad, ATTR_RequiresWholeMachine, false) && !ad_defined(ad, ATTR_DeferralTime) &&
            !pool_runs_here(ad) && !strstr(ad_string_or_empty(ad, ATTR_SbatchOptions), "--sig");
@@ -65,7 +69,8 @@ static char *likeness_of(const Pool *pool, const JobSpec *spec)
         g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, spec->identity_bytes);
     GString *text = g_string_new(NULL);
 
-    pool->engine->describe(&request, NULL, text, NULL);
+    /* With the machines, since the same Requirements may mean others to another job. */
+    pool->engine->describe(&request, pool->machines, text, NULL);
     return g_string_free(g_string_append(text, identity), FALSE);
 }
 
@@ -123,7 +128,8 @@ static void start(Executor *executor, const Launch *launch)
     TaskQueue *queue = NULL;
     JobSpec *spec = NULL;
 
-    if (may_share(pool, launch->ad) && job_spec_new(pool, launch, &spec, NULL) == 0)
+    if (is_offered(pool, launch->ad) && job_spec_new(pool, launch, &spec, NULL) == 0 &&
+        may_share(spec->job.ad))
         queue = queue_for(pool, launch, spec);
     if (!queue) {
         job_spec_free(spec);

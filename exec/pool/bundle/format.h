@@ -12,6 +12,7 @@
  *                  paused USAGE LIMIT_MIB
  *                  end USAGE CAUSE CODE SIGNAL HOLD_CODE ERRNO DATE_US ESCAPED_MESSAGE
  *                  log STATUS LOG   (wrapper.sh's, with LOG_NEWLINE between its lines)
+ *                  oom              (in place of those two: the bundle's cgroup lost a process)
  *                  leave            (it takes no more tasks)
  */
 #pragma once
@@ -19,7 +20,7 @@
 #include "exec/exec.h"
 
 /* A node's jobfs may be of another release. Change this with any of the above. */
-#define BUNDLE_FORMAT "1"
+#define BUNDLE_FORMAT "2"
 #define LOG_NEWLINE '\037'
 /* Words, variables, variables for which the node's own come first, directory, the three streams,
  * UsesBash, and the limits. */

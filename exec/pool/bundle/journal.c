@@ -159,4 +159,6 @@ void journal_hear(Bundle *bundle, char *line)
         hear_end(task, line);
     else if (take_verb(&line, "log"))
         hear_log(task, line);
+    else if (take_verb(&line, "oom"))
+        task_end_for_memory(task);
 }

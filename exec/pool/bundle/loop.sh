@@ -10,8 +10,20 @@ stopped=
 
 note() { printf '%s\n' "$*" >>"$number.journal"; }
 
+# Slurm tells only at the bundle's end that it lost a process to its memory limit, and a task may
+# exit with 0 after that. Prints the file in which the kernel counts such losses.
+find_oom_file() {
+    while IFS=: read -r _ controllers path; do
+        case $controllers:$path in
+        *memory*:*/step_batch*) echo "/sys/fs/cgroup/memory$path/memory.oom_control" && return ;;
+        :*/step_batch*) echo "/sys/fs/cgroup$path/memory.events" && return ;;
+        esac
+    done </proc/self/cgroup
+}
+
 run_with_keeper() {
-    "$program" bundle "$format" "$state" "$host" "$number" "$first" "$1" "$idle_s" "$room_mib" &
+    "$program" bundle "$format" "$state" "$host" "$number" "$first" "$1" "$idle_s" "$room_mib" \
+        "$oom_file" &
     trap 'kill $!' TERM
     until
         wait $!
@@ -47,6 +59,8 @@ watch_orders() {
         count=0
         while read -r task verb value seconds; do
             [ $((count += 1)) -gt "$obeyed" ] || continue
+            # It may be for a task that is just starting.
+            if [ "$current" = none ] || [ "$task" -gt "$current" ]; then break; fi
             obeyed=$count
             [ "$task" != "$current" ] || obey "$verb" "$value" "$seconds"
         done <"$number.orders"
@@ -63,9 +77,15 @@ run_with_wrapper() {
     status=$?
     read -r _ group <"$number.running" && kill -KILL "-$group" 2>/dev/null
     : >"$number.running"
-    # The signal that ends the bundle may have reached the task first.
+    if grep -qs '^oom_kill [1-9]' "$oom_file"; then
+        note "$index oom"
+        stopped=yes
+        return
+    fi
+    # The signal that ends the bundle may have reached the task first. Slurm sends it to every
+    # process, and then not even a status of 0 means that the task is done.
     [ $status != 143 ] || sleep 1
-    [ -z "$stopped" ] || [ $status = 0 ] || return 0
+    [ -z "$stopped" ] || [ "$status${SLURM_JOB_ID:-}" = 0 ] || return 0
     note "$index log $status $(tr '\n' '\037' <"$index.log")"
     [ $status != 137 ] || stopped=yes
 }
@@ -100,6 +120,7 @@ run_loop() {
 # An engine may start it again after an eviction, but its task is then another bundle's.
 mkdir "$number.began" 2>/dev/null || [ ! -d "$number.began" ] || exit 0
 : >>"$number.orders"
+oom_file=$(find_oom_file)
 if "$program" bundle "$format" 2>/dev/null && state=$(mktemp -d); then
     run_with_keeper "$taking_s"
     result=$?

@@ -109,6 +109,8 @@ void bundle_free(Bundle *bundle);
 void bundles_adjust(TaskQueue *queue);
 /* For one that has ended, once all that it wrote has been read. Frees it. */
 void bundle_conclude(Bundle *bundle);
+/* It has outgrown its bundle. */
+void task_end_for_memory(Task *task);
 
 /* exchange.c: one round of writing and reading the queue's files. */
 void exchange_start(TaskQueue *queue);

@@ -19,6 +19,7 @@
 typedef struct {
     const char *host;
     const char *number;
+    const char *oom_file; /* see loop.sh; may be empty */
     char *journal;
     char *orders;
     gsize obeyed;
@@ -191,9 +192,10 @@ static void read_orders(Runner *runner)
         obey(runner, text + runner->obeyed);
 }
 
-static void finish(Runner *runner, bool is_to_be_told)
+/* The signal that ends the bundle may be what ended the task, even if that exited with 0. */
+static void finish(Runner *runner)
 {
-    if (is_to_be_told)
+    if (!runner->is_stopped)
         note(runner, runner->end);
     g_string_truncate(runner->end, 0);
     runner->is_busy = false;
@@ -207,7 +209,7 @@ static gboolean on_tick(gpointer data)
     gint64 now_us = g_get_monotonic_time();
 
     if (runner->end->len > 0 && now_us >= runner->end_us)
-        finish(runner, !runner->is_stopped);
+        finish(runner);
     else if (!runner->is_busy)
         take_next(runner);
     else if (++runner->ticks % ORDER_TICKS == 0)
@@ -243,11 +245,18 @@ static bool may_be_bundles_end(const Outcome *outcome)
     return outcome->exit_signal == SIGTERM || outcome->exit_code == 128 + SIGTERM;
 }
 
+static bool has_lost_process(const Runner *runner)
+{
+    g_autofree char *text = NULL;
+
+    return g_file_get_contents(runner->oom_file, &text, NULL, NULL) &&
+           g_regex_match_simple("^oom_kill [1-9]", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
 static void on_ended(void *data, RunId run, const Outcome *outcome)
 {
     Runner *runner = data;
     g_autofree char *message = g_strescape(outcome->message ?: "", NULL);
-    bool is_exit = outcome->cause == END_EXITED;
 
     g_string_truncate(runner->usage, 0);
     print_usage(runner, "end", &outcome->usage, runner->end);
@@ -256,9 +265,13 @@ static void on_ended(void *data, RunId run, const Outcome *outcome)
                            outcome->hold_code, outcome->error_number, outcome->ended_us, message);
     runner->executor->ops->forget(runner->executor, run);
     runner->is_leaving |= outcome_is_kill(outcome);
+    if (has_lost_process(runner)) {
+        g_string_printf(runner->end, "%u oom\n", job_id_proc(run.job));
+        runner->is_leaving = true;
+    }
     runner->end_us = g_get_monotonic_time() + SETTLING_US;
     if (!may_be_bundles_end(outcome))
-        finish(runner, !runner->is_stopped || (is_exit && outcome->exit_code == 0));
+        finish(runner);
 }
 
 static gboolean on_terminated(gpointer data)
@@ -323,10 +336,11 @@ static void serve(Runner *runner, bool only_sweeps)
     runner->executor->ops->free(runner->executor);
 }
 
-/* FORMAT, which alone is a question; then STATE HOST NUMBER FIRST TAKING_S IDLE_S ROOM_MIB. */
+/* FORMAT, which alone is a question; then STATE HOST NUMBER FIRST TAKING_S IDLE_S ROOM_MIB
+ * OOM_FILE. */
 int bundle_serve(int argc, char **argv)
 {
-    if (argc < 2 || strcmp(argv[1], BUNDLE_FORMAT) != 0 || (argc != 2 && argc != 9)) {
+    if (argc < 2 || strcmp(argv[1], BUNDLE_FORMAT) != 0 || (argc != 2 && argc != 10)) {
         fputs("jobfs: only a bundle of this release starts this command\n", stderr);
         return 1;
     }
@@ -342,6 +356,7 @@ int bundle_serve(int argc, char **argv)
     gint64 taking_us = g_ascii_strtoll(argv[6], NULL, 10) * G_USEC_PER_SEC;
     Runner runner = {.host = argv[3],
                      .number = argv[4],
+                     .oom_file = argv[9],
                      .journal = journal,
                      .orders = orders,
                      .next = (guint)g_ascii_strtoull(argv[5], NULL, 10),
