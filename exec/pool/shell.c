@@ -27,6 +27,16 @@ void shell_append_command(GString *out, const EngineJob *job, bool is_contained)
         g_string_append(out, is_contained ? bash_in_container : bash_on_node);
 }
 
+void shell_append_paths(GString *out, const EngineJob *job)
+{
+    shell_append_word(out, "directory=", job->directory);
+    shell_append_word(out, "\ninput=", job->in ? job->in : "/dev/null");
+    shell_append_word(out, "\noutput=", job->out);
+    shell_append_word(out, "\nerrors=", job->err);
+    g_string_append_printf(out, "\nappends=%s\n",
+                           ad_bool(job->ad, ATTR_AppendOutput, false) ? "yes" : "");
+}
+
 static bool has_shell_name(const char *variable)
 {
     gsize length = strspn(variable, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");

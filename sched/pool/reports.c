@@ -99,10 +99,10 @@ void pool_take_place(Job *job, const RunPlace *place)
     } else if (place->state == PLACE_RUNNING && !job_slot(job)) {
         /* For count_after_all(). */
         set_or_unset(job, ATTR_LastRemoteHost, place->machine);
-        job_set_int(job, NOTE_STARTED_US,
-                    MIN(place->started_us ? clock_time_of(job_sched(job), place->started_us)
-                                          : G_MAXINT64,
-                        sched_now_us(job_sched(job))));
+        job_set_int(
+            job, NOTE_STARTED_US,
+            MIN(place->started_us ? clock_time_of(job_sched(job), place->started_us) : G_MAXINT64,
+                sched_now_us(job_sched(job))));
     }
     /* Its time limits were not judged while it was unheard of. */
     job_unsettle(job);

@@ -19,9 +19,10 @@ has_no_queue() { ! compgen -G "$STATE/pool/*.queue" >/dev/null; }
 
 each_keeps_its_own() {
     echo input >in.txt
+    echo before >out.txt
     cat >"$Q/run" <<'END'
 Name=fine In=in.txt cat; echo "$JOBFS_JOB" >&2; pwd >where
-Name=three echo out; exit 3
+Name=three +AppendOutput=true Out=out.txt echo out; exit 3
 Name=killed kill -9 $$
 Name=astray In=missing cat
 END
@@ -32,6 +33,7 @@ END
     assert_reads where "$WORK"
     assert_ends three failed
     assert_reads "$Q/jobs/three/ExitCode" 3
+    assert_reads out.txt $'before\nout'
     assert_ends killed failed
     assert_reads "$Q/jobs/killed/ExitSignal" 9
     assert_ends astray held

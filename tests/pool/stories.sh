@@ -36,11 +36,13 @@ test_request_grows_and_is_learned() {
 test_output_and_exit() {
     mount_pool
     echo input >in.txt
+    echo before | tee added.out >added.err
     cat >"$Q/run" <<'END'
 Name=fine In=in.txt cat; echo "$JOBFS_JOB" >&2; pwd >where
 Name=three Out=both.txt Err=both.txt echo out; echo err >&2; exit 3
 Name=pretends echo "error: StepId=1.batch exceeded memory limit (2 > 1), being killed" >&2; exit 137
 Name=killed kill -9 $$
+Name=adds +AppendOutput=true Out=added.out Err=added.err echo out; echo err >&2
 END
     assert_ends fine completed
     assert_reads "$Q/jobs/fine/stdout" input
@@ -56,6 +58,8 @@ END
     assert_ends killed failed
     assert_reads "$Q/jobs/killed/ExitSignal" 9
     assert_reads "$Q/jobs/killed/NumJobStarts" 1
+    assert_ends adds completed
+    assert_eq "$(cat added.out added.err)" $'before\nout\nbefore\nerr'
 }
 
 test_running_job() {

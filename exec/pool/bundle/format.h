@@ -23,9 +23,9 @@
 #define BUNDLE_FORMAT "2"
 #define LOG_NEWLINE '\037'
 /* Words, variables, variables for which the node's own come first, directory, the three streams,
- * UsesBash, and the limits. */
-#define TASK_FIELDS "(^aay^aay^aay^ay^ay^ay^aybxi)"
-#define TASKS_TYPE G_VARIANT_TYPE("a(aayaayaayayayayaybxi)")
+ * UsesBash, AppendOutput, and the limits. */
+#define TASK_FIELDS "(^aay^aay^aay^ay^ay^ay^aybbxi)"
+#define TASKS_TYPE G_VARIANT_TYPE("a(aayaayaayayayayaybbxi)")
 
 /* The order of USAGE. */
 #define USAGE_FIGURES(usage)                                                                       \

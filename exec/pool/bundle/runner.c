@@ -92,14 +92,17 @@ static void start(Runner *runner, guint index)
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(Ad) ad = ad_new(NULL);
     gboolean uses_bash;
+    gboolean appends;
     int at_limit;
 
     g_variant_get_child(runner->tasks, index - runner->first, TASK_FIELDS, &argv, &own, &defaults,
-                        &directory, &in, &out, &err, &uses_bash, &runner->limit_mib, &at_limit);
+                        &directory, &in, &out, &err, &uses_bash, &appends, &runner->limit_mib,
+                        &at_limit);
     g_string_printf(line, "%u start %" G_GINT64_FORMAT " 1 %s\n", index, g_get_real_time(),
                     runner->host);
     note(runner, line);
     ad_set_bool(ad, ATTR_UsesBash, uses_bash);
+    ad_set_bool(ad, ATTR_AppendOutput, appends);
     runner->run = (RunId){job_id_make(1, index), 1};
     runner->is_busy = true;
     runner->ticks = 0;

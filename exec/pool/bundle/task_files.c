@@ -27,8 +27,9 @@ static void add_task(const Engine *engine, const Task *task, GVariantBuilder *li
     g_ptr_array_add(defaults, NULL);
     g_variant_builder_add(list, TASK_FIELDS, job.argv, own->pdata, defaults->pdata, job.directory,
                           job.in ?: "", job.out, job.err,
-                          (gboolean)ad_bool(job.ad, ATTR_UsesBash, false), task->limits.memory_mib,
-                          (int)task->limits.at_limit);
+                          (gboolean)ad_bool(job.ad, ATTR_UsesBash, false),
+                          (gboolean)ad_bool(job.ad, ATTR_AppendOutput, false),
+                          task->limits.memory_mib, (int)task->limits.at_limit);
 
     g_ptr_array_remove_index(own, own->len - 1);
     g_ptr_array_extend(own, defaults, NULL, NULL);

@@ -16,10 +16,13 @@ static const char giving_up[] =
 static const char opening[] =
     "cd \"$directory\" || give_up 14 \"cannot enter the directory $directory\"\n"
     "command exec <\"$input\" || give_up 8 \"cannot read the input file $input\"\n"
-    "command exec >\"$output\" || give_up 7 \"cannot write the output file $output\"\n"
-    "if [ \"$errors\" -ef \"$output\" ]; then exec 2>&1; else\n"
-    "    command exec 2>\"$errors\" || give_up 7 \"cannot write the output file $errors\"\n"
-    "fi\n";
+    "if [ -n \"$appends\" ]; then command exec >>\"$output\"; else command exec >\"$output\"; fi "
+    "||\n"
+    "    give_up 7 \"cannot write the output file $output\"\n"
+    "if [ \"$errors\" -ef \"$output\" ]; then exec 2>&1\n"
+    "elif [ -n \"$appends\" ]; then command exec 2>>\"$errors\"\n"
+    "else command exec 2>\"$errors\"\n"
+    "fi || give_up 7 \"cannot write the output file $errors\"\n";
 
 static const char taking_the_copy[] =
     "if [ . -ef \"$_CONDOR_SCRATCH_DIR\" ] && [ -f \"./${program##*/}\" ] && ! stays; then\n"
@@ -51,11 +54,8 @@ bool htcondor_is_the_nodes(const EngineJob *job, const char *variable)
 
 static void append_opening(GString *out, const EngineJob *job)
 {
-    shell_append_word(out, "directory=", job->directory);
-    shell_append_word(out, "\ninput=", job->in ? job->in : "/dev/null");
-    shell_append_word(out, "\noutput=", job->out);
-    shell_append_word(out, "\nerrors=", job->err);
-    g_string_append(g_string_append_c(out, '\n'), opening);
+    shell_append_paths(out, job);
+    g_string_append(out, opening);
 }
 
 /* A compiled program that the machine has too runs where it is, beside its libraries. */

@@ -83,8 +83,10 @@ bool htcondor_hides_paths(const EngineJob *job)
 {
     if (!job->directory || transfer_rules(job->ad).is_wanted)
         return false;
-    return !htcondor_can_spell(job->directory) || !htcondor_can_spell(job->out) ||
-           !htcondor_can_spell(job->err) || (job->in && !htcondor_can_spell(job->in));
+    /* HTCondor would truncate what is to be added to. */
+    return ad_bool(job->ad, ATTR_AppendOutput, false) || !htcondor_can_spell(job->directory) ||
+           !htcondor_can_spell(job->out) || !htcondor_can_spell(job->err) ||
+           (job->in && !htcondor_can_spell(job->in));
 }
 
 static bool never_transfers(const EngineJob *job)

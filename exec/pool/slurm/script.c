@@ -27,11 +27,8 @@ char *slurm_job_file(const EngineJob *job)
     GString *out = g_string_new(NULL);
 
     shell_append_command(out, job, image != NULL);
-    shell_append_word(out, "directory=", job->directory);
-    shell_append_word(out, "\ninput=", job->in ? job->in : "/dev/null");
-    shell_append_word(out, "\noutput=", job->out);
-    shell_append_word(out, "\nerrors=", job->err);
-    shell_append_word(out, "\nimage_name=", image ? image : "");
+    shell_append_paths(out, job);
+    shell_append_word(out, "image_name=", image ? image : "");
     shell_append_word(out, "\nwarning_signal=", slurm_warning_signal(job->ad) ?: "");
     g_string_append_c(out, '\n');
     slurm_append_transfer(job, out);

@@ -130,13 +130,16 @@ sample() {
 
 open_streams() {
     command exec <"$input" || give_up 8 "cannot read the input file $input"
-    command exec >"$output" || give_up 7 "cannot write the output file $output"
+    if [ -n "$appends" ]; then command exec >>"$output"; else command exec >"$output"; fi ||
+        give_up 7 "cannot write the output file $output"
     # shellcheck disable=SC3013 # every sh of Linux has -ef
     if [ "$errors" -ef "$output" ]; then
         exec 2>&1
+    elif [ -n "$appends" ]; then
+        command exec 2>>"$errors"
     else
-        command exec 2>"$errors" || give_up 7 "cannot write the output file $errors"
-    fi
+        command exec 2>"$errors"
+    fi || give_up 7 "cannot write the output file $errors"
 }
 
 launch() {
