@@ -126,6 +126,21 @@ test_one_write_gets_a_stuck_job_running() {
     assert_ends "$job" completed
 }
 
+test_one_write_gets_an_idle_job_running_that_outgrew_its_request() {
+    [ "$POOL_ENGINE" = htcondor ] || skip "Slurm matches no job by its usage"
+    mount_adopting
+    local job
+    job=$(submit_bare 50 'hog -g go 150')
+    await "$job" held
+    condor_qedit "${job#*-}" Requirements 'TARGET.Memory >= RequestMemory && RequestMemory >= MemoryUsage'
+    condor_release "${job#*-}"
+    eventually has "$Q/jobs/$job/why" 'already used .* why no machine takes it'
+    assert_reads "$Q/jobs/$job/state" idle
+    open_gate go
+    put "$Q/jobs/$job/RequestMemory" 300
+    assert_ends "$job" completed
+}
+
 test_a_denied_order_is_taken_back() {
     local tool=condor_release job
     [ "$POOL_ENGINE" != slurm ] || tool=scontrol

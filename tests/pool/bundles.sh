@@ -132,6 +132,17 @@ test_a_task_that_exits_well_at_its_bundles_end_is_not_done() {
     assert_ends polite completed
 }
 
+test_a_task_that_gets_its_bundles_signal_first_is_not_done() {
+    [ "$POOL_ENGINE" = slurm ] || skip "HTCondor signals only the bundle's shell"
+    mount_bundling
+    submit 'Name=quick echo start >>starts; gate go' >/dev/null
+    eventually has starts start
+    echo 'slurmstepd: error: *** JOB 1 ON node1 CANCELLED AT noon ***' | tee -a "$STATE"/pool/*/0.log
+    open_gate go
+    assert_ends quick completed
+    assert_reads starts $'start\nstart'
+}
+
 # As Slurm's cgroups would, but smaller than the bundle asks for, so that the kernel acts first.
 confine_bundles() {
     [ "$POOL_ENGINE" = slurm ] || skip "HTCondor ends the whole bundle"

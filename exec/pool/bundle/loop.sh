@@ -23,7 +23,7 @@ find_oom_file() {
 
 run_with_keeper() {
     "$program" bundle "$format" "$state" "$host" "$number" "$first" "$1" "$idle_s" "$room_mib" \
-        "$oom_file" &
+        "$oom_file" "$slurm_log" &
     trap 'kill $!' TERM
     until
         wait $!
@@ -82,10 +82,13 @@ run_with_wrapper() {
         stopped=yes
         return
     fi
-    # The signal that ends the bundle may have reached the task first. Slurm sends it to every
-    # process, and then not even a status of 0 means that the task is done.
+    if grep -qs ' CANCELLED AT ' "$slurm_log"; then
+        stopped=yes
+        return
+    fi
+    # The signal that ends the bundle may have reached the task first.
     [ $status != 143 ] || sleep 1
-    [ -z "$stopped" ] || [ "$status${SLURM_JOB_ID:-}" = 0 ] || return 0
+    [ -z "$stopped" ] || [ $status = 0 ] || return 0
     note "$index log $status $(tr '\n' '\037' <"$index.log")"
     [ $status != 137 ] || stopped=yes
 }
@@ -121,6 +124,10 @@ run_loop() {
 mkdir "$number.began" 2>/dev/null || [ ! -d "$number.began" ] || exit 0
 : >>"$number.orders"
 oom_file=$(find_oom_file)
+# Slurm signals the processes one by one, and a task may exit with 0 before the signal gets here. But
+# first it writes to the log of the wrapper that started us. After that, no status can be trusted.
+slurm_log=
+[ -z "${SLURM_JOB_ID:-}" ] || [ ! -f "/proc/$PPID/fd/9" ] || slurm_log=/proc/$PPID/fd/9
 if "$program" bundle "$format" 2>/dev/null && state=$(mktemp -d); then
     run_with_keeper "$taking_s"
     result=$?

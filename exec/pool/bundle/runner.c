@@ -19,7 +19,8 @@
 typedef struct {
     const char *host;
     const char *number;
-    const char *oom_file; /* see loop.sh; may be empty */
+    const char *oom_file; /* loop.sh explains these two, which may be empty */
+    const char *slurm_log;
     char *journal;
     char *orders;
     gsize obeyed;
@@ -248,12 +249,12 @@ static bool may_be_bundles_end(const Outcome *outcome)
     return outcome->exit_signal == SIGTERM || outcome->exit_code == 128 + SIGTERM;
 }
 
-static bool has_lost_process(const Runner *runner)
+static bool file_matches(const char *path, const char *pattern)
 {
     g_autofree char *text = NULL;
 
-    return g_file_get_contents(runner->oom_file, &text, NULL, NULL) &&
-           g_regex_match_simple("^oom_kill [1-9]", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    return g_file_get_contents(path, &text, NULL, NULL) &&
+           g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
 static void on_ended(void *data, RunId run, const Outcome *outcome)
@@ -268,7 +269,9 @@ static void on_ended(void *data, RunId run, const Outcome *outcome)
                            outcome->hold_code, outcome->error_number, outcome->ended_us, message);
     runner->executor->ops->forget(runner->executor, run);
     runner->is_leaving |= outcome_is_kill(outcome);
-    if (has_lost_process(runner)) {
+    if (file_matches(runner->slurm_log, " CANCELLED AT "))
+        runner->is_leaving = runner->is_stopped = true;
+    if (file_matches(runner->oom_file, "^oom_kill [1-9]")) {
         g_string_printf(runner->end, "%u oom\n", job_id_proc(run.job));
         runner->is_leaving = true;
     }
@@ -340,10 +343,10 @@ static void serve(Runner *runner, bool only_sweeps)
 }
 
 /* FORMAT, which alone is a question; then STATE HOST NUMBER FIRST TAKING_S IDLE_S ROOM_MIB
- * OOM_FILE. */
+ * OOM_FILE SLURM_LOG. */
 int bundle_serve(int argc, char **argv)
 {
-    if (argc < 2 || strcmp(argv[1], BUNDLE_FORMAT) != 0 || (argc != 2 && argc != 10)) {
+    if (argc < 2 || strcmp(argv[1], BUNDLE_FORMAT) != 0 || (argc != 2 && argc != 11)) {
         fputs("jobfs: only a bundle of this release starts this command\n", stderr);
         return 1;
     }
@@ -360,6 +363,7 @@ int bundle_serve(int argc, char **argv)
     Runner runner = {.host = argv[3],
                      .number = argv[4],
                      .oom_file = argv[9],
+                     .slurm_log = argv[10],
                      .journal = journal,
                      .orders = orders,
                      .next = (guint)g_ascii_strtoull(argv[5], NULL, 10),

@@ -267,6 +267,7 @@ scratch='' stopped='' usage=''
 if [ -n "$warning_signal" ] && [ -z "${BASH_VERSION:-}" ] && [ -x /bin/bash ]; then
     exec /bin/bash --posix "$0" "$spool"
 fi
+# A bundle reads the log through this too.
 exec 9>&1
 # Slurm has requeued it, or a controller that crashed has forgotten that it has run.
 if grep -qs '^jobfs: started' "$base.log"; then
