@@ -92,6 +92,19 @@ START_TEST(holds_are_told_apart)
 }
 END_TEST
 
+START_TEST(an_earlier_runs_signal_is_not_the_end)
+{
+    g_autoptr(Ad) job =
+        parsed("[JobStatus = 4; ExitBySignal = false; ExitCode = 0; ExitSignal = 15]");
+    g_auto(EngineStatus) status = {0};
+
+    htcondor_judge(job, &status);
+    ck_assert_int_eq(status.outcome.exit_code, 0);
+    ck_assert_int_eq(status.outcome.exit_signal, 0);
+    ck_assert_ptr_nonnull(strstr(htcondor_queue_attributes, "ExitBySignal"));
+}
+END_TEST
+
 static const char events[] =
     "001 (007.000.000) 2026-01-02 03:04:05Z Job executing on host: <127.0.0.1:1>\n"
     "\tSlotName: slot1_1@node\n...\n"
@@ -158,6 +171,7 @@ void unit_tests(TCase *tests)
     tcase_add_loop_test(tests, strings_are_spelt_in_the_older_syntax, 0, G_N_ELEMENTS(spellings));
     tcase_add_loop_test(tests, what_cannot_be_spelt_is_refused, 0, G_N_ELEMENTS(unspellable));
     tcase_add_test(tests, a_listing_is_read_in_the_older_syntax);
+    tcase_add_test(tests, an_earlier_runs_signal_is_not_the_end);
     tcase_add_loop_test(tests, holds_are_told_apart, 0, G_N_ELEMENTS(holds));
     tcase_add_test(tests, the_log_tells_how_each_job_ended);
     tcase_add_test(tests, a_slot_shows_its_whole_and_what_is_free);

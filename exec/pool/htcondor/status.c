@@ -7,7 +7,7 @@ const char htcondor_queue_attributes[] =
                    "RemoteHost,LastRemoteHost,NumJobStarts,LastRejMatchReason,HoldReason,"
                    "HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitSignal,"
                    "RequestMemory,ResidentSetSize,ResidentSetSize_RAW,ImageSize,ImageSize_RAW,"
-                   "DiskUsage,DiskUsage_RAW,RemoteUserCpu,RemoteSysCpu";
+                   "DiskUsage,DiskUsage_RAW,RemoteUserCpu,RemoteSysCpu,ExitBySignal";
 
 /* The schedd rounds these up by as much as a quarter, and keeps the true figure beside. */
 static gint64 size_kib(const Ad *job, const char *name)
@@ -169,7 +169,9 @@ void htcondor_judge(const Ad *job, EngineStatus *status)
     case STATUS_COMPLETED:
         status->state = ENGINE_ENDED;
         outcome->cause = END_EXITED;
-        outcome->exit_signal = (int)ad_int(job, ATTR_ExitSignal, 0);
+        /* The signal of an earlier eviction stays in the ad. */
+        outcome->exit_signal =
+            ad_bool(job, ATTR_ExitBySignal, true) ? (int)ad_int(job, ATTR_ExitSignal, 0) : 0;
         outcome->exit_code = outcome->exit_signal ? -1 : (int)ad_int(job, ATTR_ExitCode, -1);
         outcome->ended_us = seconds_as_us(job, ATTR_EnteredCurrentStatus, outcome->ended_us);
         break;
