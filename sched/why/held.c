@@ -110,7 +110,7 @@ static void say_disk_cure(const Job *job, GString *out)
 static bool can_be_rerun(const Job *job)
 {
     /* A node is run again through its DAG. */
-    return job_expr(job, ATTR_Cmd) && !job_expr(job, ATTR_DAGManJobId);
+    return job_expr(job, ATTR_Cmd) && !job_expr(job, ATTR_DAGManJobId) && !job_is_foreign(job);
 }
 
 static void say_after_cure(const Job *job, GString *out)

@@ -139,6 +139,8 @@ static void explain_failed(const Job *job, GString *out)
         say(out, "Its memory limit was not the cause.");
     figures_say_peak(job, out);
     say_command(out, "To see its errors:", g_strconcat("cat ", errors, NULL));
+    if (job_is_foreign(job))
+        return;
     process_explain_environment(job, out);
     say_command(out, "If it works by hand, to see what differs from your shell:",
                 g_strconcat("JOBFS=", tree, " jobfs diff ", label, NULL));

@@ -61,6 +61,7 @@ test_a_job_is_followed_to_its_end_and_across_a_restart() {
     assert_reads "$Q/jobs/$job/ExitCode" 3
     assert_has "$Q/jobs/$job/stdout" '^hello'
     assert_refused EBUSY "$Q/jobs/$job/ctl" rerun
+    assert_lacks "$Q/jobs/$job/why" 'rerun|jobfs diff'
     assert_reads runs x
     assert_eq "$(grep -lxF "${job#*-}" "$Q"/jobs/*/EngineJobId | wc -l)" 1
 }
