@@ -79,9 +79,18 @@ test_jobs_that_differ_share_a_cluster() {
 test_a_refusal_holds_only_that_job() {
     mount_pool
     printf '%s\n' 'executable = /bin/true' 'concurrency_limits = $(limit)' \
-        'queue limit in (fine, no@such-name, good)' >"$Q/submit"
+        'queue limit in (fine, no-such-name, good)' >"$Q/submit"
     assert_reads "$Q/wait/1" $'completed\nheld\ncompleted'
-    assert_has "$Q/jobs/1.1/why" 'HTCondor refused it: .*no@such-name'
+    assert_has "$Q/jobs/1.1/why" 'HTCondor refused it: .*no-such-name'
+}
+
+test_a_match_is_not_yet_a_start() {
+    count_calls condor_q "$(command -v condor_q) \"\$@\" | sed 's/^JobStatus = 1/JobStatus = 2/'; exit"
+    mount_pool
+    # More than HTCondor's default limit, so it truly stays idle.
+    printf '%s\n' 'executable = /bin/true' 'concurrency_limits = scarce:9999999' queue >"$Q/submit"
+    eventually has "$Q/jobs/1.0/why" 'has yet to start there'
+    assert_reads "$Q/jobs/1.0/NumJobStarts" 0
 }
 
 test_a_job_that_cannot_start_is_held() {

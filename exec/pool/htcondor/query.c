@@ -1,4 +1,4 @@
-/* One condor_q for all jobs, and then the logs for those that are no longer live. In that order,
+/* One condor_q for all jobs, and then the logs for those that run or are over. In that order,
  * because a job's last event is written before it leaves the queue. */
 #include "conf/attributes.h"
 #include "exec/pool/htcondor/htcondor.h"
@@ -71,21 +71,26 @@ static void take_id(const Ad *job, EngineStatus *status)
                                      status->index);
 }
 
-/* `queued` is NULL, or says that the job is over. A removed job has processes until its log says
- * so; one that the log leaves live, and that is not queued, has been forgotten. */
+/* `queued` is NULL, or says that the job runs or is over. The queue says that it runs before its
+ * machine has taken it, which may yet fail. A removed job has processes until its log says so; one
+ * that the log leaves live, and that is not queued, has been forgotten. */
 static void judge_by_log(const Ad *logged, const Ad *queued, EngineStatus *status)
 {
-    bool has_ended = is_over(logged) || (ad_int(logged, ATTR_JobStatus, 0) == STATUS_HELD &&
-                                         htcondor_hold_ends_it(logged));
+    gint64 in_log = ad_int(logged, ATTR_JobStatus, 0);
+    gint64 in_queue = queued ? ad_int(queued, ATTR_JobStatus, 0) : 0;
 
     take_id(queued ? queued : logged, status);
-    if (has_ended)
+    if (is_over(logged) || (in_log == STATUS_HELD && htcondor_hold_ends_it(logged))) {
         htcondor_judge(logged, status);
-    else if (queued && ad_int(logged, ATTR_JobStatus, 0) == STATUS_RUNNING &&
-             ad_int(queued, ATTR_JobStatus, 0) == STATUS_REMOVED)
+        status->lingers = in_log == STATUS_HELD && in_queue == STATUS_RUNNING;
+    } else if (in_log == STATUS_IDLE && in_queue == STATUS_RUNNING) {
+        status->state = ENGINE_WAITING;
+        status->reason = g_strdup("it has been given a machine, and has yet to start there");
+    } else if (in_log == STATUS_RUNNING && in_queue == STATUS_REMOVED) {
         status->state = ENGINE_RUNNING;
-    else if (queued)
+    } else if (queued) {
         htcondor_judge(queued, status);
+    }
 }
 
 /* `jobs` are of one batch. `queued` is NULL if the queue was not asked. */
@@ -174,7 +179,7 @@ int htcondor_query(EngineCall *call, EngineStatus *const *jobs, guint count, GEr
     }
     for (guint i = 0; result == 0 && i < count; i++) {
         const Ad *job = find_queued(queued, jobs[i]);
-        if (!job || is_over(job)) {
+        if (!job || is_over(job) || ad_int(job, ATTR_JobStatus, 0) == STATUS_RUNNING) {
             set_aside(batches, jobs[i]);
             continue;
         }
