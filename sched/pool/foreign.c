@@ -260,6 +260,9 @@ int pool_check_edit(const Job *job, const char *name, GError **error)
     /* An attribute that means nothing to us is only a label. */
     if (!job_is_foreign(job) || !row || row->effect == EFFECT_MEMORY || row->effect == EFFECT_NAME)
         return 0;
+    /* `rm -r` unlinks these before its rmdir. */
+    if (!job->claim && row->kind == KIND_CUSTOM && job_expr(job, row->name))
+        return 0;
     return refuse_with_cure(error, EBUSY, "change it with the engine's own tools",
                             "%s: job %s was submitted to %s without jobfs, which can change only "
                             "its RequestMemory",

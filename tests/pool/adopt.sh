@@ -92,7 +92,7 @@ test_verbs_reach_the_engine() {
     jobfs unmount "$Q"
     eventually engine_lacks "${job#*-}"
     mount_tree
-    rmdir "$Q/jobs/$job"
+    rm -r "$Q/jobs/$job"
 }
 
 test_no_policy_touches_it() {
