@@ -1,10 +1,13 @@
 /* Parts a line of `run` into its attributes and its command, which is left for the shell. */
 #include "conf/runline.h"
 
+#include "conf/arguments.h"
+#include "conf/backport.h"
 #include "conf/refusal.h"
 #include "conf/text.h"
 
 #define NAME_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
+#define ARGV_WORD "Argv="
 
 /* Byte-order marks too, or the command could be one that trims to nothing. */
 static const char *after_blanks(const char *at)
@@ -53,10 +56,10 @@ int shell_word_next(const char **cursor, char **word, GError **error)
 }
 
 /* The length of the name if `word` sets an attribute, else 0. */
-static size_t attribute_name_length(const char *word)
+static size_t attribute_name_length(const char *word, bool may_be_variable)
 {
     bool custom = *word == '+';
-    bool named_like_one = custom || g_str_has_prefix(word, "request_") ||
+    bool named_like_one = !may_be_variable || custom || g_str_has_prefix(word, "request_") ||
                           (g_ascii_isupper(word[0]) && g_ascii_islower(word[1]));
     size_t length = custom ? strcspn(word, "= \t\r\n") : strspn(word, NAME_LETTERS);
 
@@ -67,7 +70,7 @@ static int read_attributes(const char **cursor, RunLine *line, GError **error)
 {
     size_t length;
 
-    while ((length = attribute_name_length(*cursor))) {
+    while ((length = attribute_name_length(*cursor, !line->argv))) {
         char *value = NULL;
         const char *name = *cursor;
         *cursor += length + 1;
@@ -80,6 +83,33 @@ static int read_attributes(const char **cursor, RunLine *line, GError **error)
     if (g_str_has_prefix(*cursor, "--") && ends_word(*cursor + 2))
         *cursor = after_blanks(*cursor + 2);
     return 0;
+}
+
+static int unescape(const char *text, GString *out, GError **error)
+{
+    for (; *text; text++) {
+        bool is_escape = *text == '\\';
+        if (is_escape && (!*++text || !strchr("nr\\", *text)))
+            return refuse_with_cure(error, EINVAL, "write \\\\ for a backslash",
+                                    "Argv has a backslash that is not of \\n, \\r or \\\\");
+        g_string_append_c(out, !is_escape || *text == '\\' ? *text : *text == 'n' ? '\n' : '\r');
+    }
+    return 0;
+}
+
+static int read_argv(const char **cursor, RunLine *line, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *word = NULL;
+
+    *cursor += strlen(ARGV_WORD);
+
+    int result = read_word(cursor, &word, error);
+    if (word)
+        result = unescape(word, text, error) ?: arguments_split(text->str, &line->argv, error);
+    if (line->argv && !(line->argv[0] && *line->argv[0]))
+        return refuse(error, EINVAL, "Argv names no program");
+    return result;
 }
 
 /* Trailing blanks go, but for one that a backslash makes part of the last word. */
@@ -112,13 +142,20 @@ int run_line_parse(const char *text, RunLine *line, GError **error)
     const char *cursor = after_blanks(text);
 
     *line = (RunLine){g_ptr_array_new_with_free_func(g_free),
-                      g_ptr_array_new_with_free_func(g_free), NULL};
+                      g_ptr_array_new_with_free_func(g_free), NULL, NULL};
     int result = check_line_ends(cursor, error);
+    if (result == 0 && g_str_has_prefix(cursor, ARGV_WORD))
+        result = read_argv(&cursor, line, error);
     if (result == 0)
         result = read_attributes(&cursor, line, error);
-    if (result == 0 && *cursor && *cursor != '#')
+
+    bool has_command = result == 0 && *cursor && *cursor != '#';
+    if (has_command && line->argv)
+        result = refuse_with_cure(error, EINVAL, "put all the program's words in Argv, in quotes",
+                                  "only attributes may follow Argv, unlike: %.80s", cursor);
+    else if (has_command)
         line->command = command_from(cursor);
-    else if (result == 0 && line->names->len > 0)
+    else if (result == 0 && !line->argv && line->names->len > 0)
         result = refuse_with_cure(error, EINVAL,
                                   "put the command after them, as in: RequestMemory=2G ./program",
                                   "the line sets attributes but has no command");
@@ -132,4 +169,34 @@ void run_line_clear(RunLine *line)
     g_clear_pointer(&line->names, g_ptr_array_unref);
     g_clear_pointer(&line->values, g_ptr_array_unref);
     g_clear_pointer(&line->command, g_free);
+    g_clear_pointer(&line->argv, g_strfreev);
+}
+
+int run_line_format(const char *const *argv, const char *const *assignments, GString *out,
+                    GError **error)
+{
+    g_autofree char *joined = arguments_join(argv);
+    g_autoptr(GString) escaped = g_string_new(joined);
+
+    string_replace(escaped, "\\", "\\\\");
+    string_replace(escaped, "\n", "\\n");
+    string_replace(escaped, "\r", "\\r");
+
+    g_autofree char *words = g_shell_quote(escaped->str);
+    g_string_append(g_string_append(out, ARGV_WORD), words);
+    for (; *assignments; assignments++) {
+        int length = (int)strspn(*assignments, NAME_LETTERS "+");
+        if (length == 0 || (*assignments)[length] != '=')
+            return refuse_with_cure(error, EINVAL, "write it as in JobPrio=5 or +Tag=blue",
+                                    "\"%s\" does not set an attribute", *assignments);
+
+        g_autofree char *value = text_trimmed(*assignments + length + 1);
+        g_autofree char *quoted = g_shell_quote(value);
+        if (strpbrk(value, "\r\n"))
+            return refuse_with_cure(error, EINVAL, "write one value, on one line",
+                                    "%.*s: the text has several lines", length, *assignments);
+        g_string_append_printf(out, " %.*s=%s", length, *assignments, quoted);
+    }
+    g_string_append_c(out, '\n');
+    return 0;
 }

@@ -188,6 +188,16 @@ static int find_job(const Call *call, const char *name, Job **job, GError **erro
     return *job ? 0 : refuse(error, ENOENT, "there is no job \"%.100s\"", name);
 }
 
+int attach_check(const Call *call, const Job *job, GError **error)
+{
+    if (call->tree->setup.pool && ad_string(job_ad(job), ATTR_CallerSocket) &&
+        ad_int(job_ad(job), ATTR_JobUniverse, 0) != UNIVERSE_LOCAL)
+        return refuse_with_cure(error, EINVAL,
+                                "leave out --wait, or run it here with -a JobUniverse=12",
+                                "a job in a pool cannot have its caller's streams");
+    return 0;
+}
+
 static int open_attachment(Handle *handle, const Call *call, GError **error)
 {
     Attachments *attachments = call->tree->attachments;
@@ -202,11 +212,9 @@ static int open_attachment(Handle *handle, const Call *call, GError **error)
     const Attachment *other = g_hash_table_lookup(attachments->all, &id);
     if (other && other->handle)
         return refuse(error, EBUSY, "someone is attached to job %s already", job_id_text(id).text);
-    if (call->tree->setup.pool && ad_string(job_ad(job), ATTR_CallerSocket) &&
-        ad_int(job_ad(job), ATTR_JobUniverse, 0) != UNIVERSE_LOCAL)
-        return refuse_with_cure(error, EINVAL,
-                                "leave out --wait, or run it here with -a JobUniverse=12",
-                                "a job in a pool cannot have its caller's streams");
+    result = attach_check(call, job, error);
+    if (result < 0)
+        return result;
     handle->state = add(attachments, id, handle);
     look(handle->state, job);
     return 0;

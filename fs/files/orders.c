@@ -4,6 +4,7 @@
 #include "conf/text.h"
 #include "exec/account.h"
 #include "exec/keeper/command.h"
+#include "fs/files/attach.h"
 #include "fs/files/root.h"
 #include "fs/tree/tree.h"
 #include "sched/queue.h"
@@ -54,6 +55,8 @@ static int add_line(Input *input, const Call *call, const char *line, Staging *s
         origin.warning = run->warning;
 
     int result = queue_add_line(call->sched, &origin, line, staging, &job, error);
+    if (result == 0 && job)
+        result = attach_check(call, job, error);
     if (result == 0 && job)
         input_add_job(input, job_id(job));
     return result;

@@ -348,9 +348,19 @@ int transaction_finish(Sched *sched, int result, Sync sync, GError **error)
     return result;
 }
 
+/* A loss of power would end such a job's caller, and with that the job. */
+static bool adds_only_a_waited_job(const Sched *sched)
+{
+    const GPtrArray *jobs = sched->transaction->jobs;
+    const Job *job = jobs->len == 1 ? jobs->pdata[0] : NULL;
+
+    return job && !job->before->ad && job_expr(job, ATTR_CallerSocket);
+}
+
 int sched_finish(Sched *sched, int result, GError **error)
 {
-    return transaction_finish(sched, result, SYNC_NOW, error);
+    return transaction_finish(sched, result, adds_only_a_waited_job(sched) ? SYNC_SOON : SYNC_NOW,
+                              error);
 }
 
 const char *sched_store_problem(const Sched *sched)

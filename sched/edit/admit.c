@@ -1,5 +1,6 @@
 /* New jobs: drafts, lines of `run`, and jobs from submit descriptions. */
 #include "sched/edit/admit.h"
+#include "conf/arguments.h"
 #include "conf/runline.h"
 #include "exec/transfer.h"
 #include "sched/core/edit.h"
@@ -45,11 +46,11 @@ int admit_check_directory(const Job *job, GError **error)
 }
 
 /* Each such job is a cluster of its own, so what is shared is what one shell's jobs have alike. */
-static int add_job(Sched *sched, const Origin *origin, const char *program, Job **job,
+static int add_job(Sched *sched, const Origin *origin, const RunLine *line, Job **job,
                    GError **error)
 {
     Owner *owner = owner_get(sched, origin->context->uid);
-    int result = origin_check(origin, error) ?: admit_check_quota(owner, !program, error);
+    int result = origin_check(origin, error) ?: admit_check_quota(owner, !line, error);
 
     if (result != 0)
         return result;
@@ -57,8 +58,8 @@ static int add_job(Sched *sched, const Origin *origin, const char *program, Job 
     g_autoptr(Ad) common = ad_new(NULL);
     ad_set_string(common, ATTR_Owner, owner->name);
     ad_set_string(common, ATTR_Iwd, origin->directory);
-    if (program) {
-        ad_set_string(common, ATTR_Cmd, program);
+    if (line && line->command) {
+        ad_set_string(common, ATTR_Cmd, "/bin/sh");
         ad_set_bool(common, ATTR_UsesBash, true);
     }
     if (origin->warning)
@@ -192,6 +193,17 @@ static int set_words(Job *job, const RunLine *line, GError **error)
     return result;
 }
 
+static int set_argv(Job *job, char **argv, GError **error)
+{
+    g_autofree char *joined = arguments_join((const char *const *)argv + 1);
+    g_autoptr(Expr) program = expr_new_string(argv[0]);
+    g_autoptr(Expr) arguments = expr_new_string(joined);
+
+    return write_begin(job_sched(job), job_owner(job), job, error)
+               ?: write_expr(job_owner(job), job, ATTR_Cmd, program, error)
+               ?: write_expr(job_owner(job), job, ATTR_Arguments, arguments, error);
+}
+
 int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging *staging,
                    Job **job, GError **error)
 {
@@ -199,13 +211,14 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging
     int result = run_line_parse(line, &parsed, error);
 
     *job = NULL;
-    if (result < 0 || !parsed.command)
+    if (result < 0 || !(parsed.command || parsed.argv))
         return result;
-    result = add_job(sched, origin, "/bin/sh", job, error);
+    result = add_job(sched, origin, &parsed, job, error);
     if (result != 0)
         return result;
     note_staging(*job, staging);
-    result = job_command_write(sched, origin->context->uid, *job, parsed.command, error);
+    result = parsed.argv ? set_argv(*job, parsed.argv, error)
+                         : job_command_write(sched, job_owner(*job), *job, parsed.command, error);
     if (result == 0)
         result = set_words(*job, &parsed, error);
     if (result == 0)

@@ -34,8 +34,9 @@ START_TEST(a_line_parts_into_attributes_and_a_command)
 }
 END_TEST
 
-static const char *const bad_lines[] = {"Name=a",    "Name=a --\r", "Name=a # x",
-                                        "Name='a x", "# a\rx\r",    "x\ry"};
+static const char *const bad_lines[] = {"Argv=",         "Argv=a b", "Argv='a\\'",  "Argv='a\\t'",
+                                        "Argv=\"a 'b\"", "Name=a",   "Name=a --\r", "Name=a # x",
+                                        "Name='a x",     "# a\rx\r", "x\ry"};
 
 START_TEST(a_bad_line_is_refused)
 {
@@ -74,10 +75,32 @@ START_TEST(arguments_survive_joining_and_splitting)
 }
 END_TEST
 
+START_TEST(exact_words_survive_a_line)
+{
+    const char *const argv[] = {" a\n",         "",  "undefined", "it's", "\\n\r",
+                                "\xff\xc2\xa0", "#", NULL};
+    const char *const assignments[] = {"GPUs=1", "+Tag= a 'b' \n", "Name=", NULL};
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_auto(RunLine) line = {0};
+
+    ck_assert_int_eq(run_line_format(argv, assignments, text, NULL), 0);
+    ck_assert_ptr_eq(strpbrk(text->str, "\r\n"), text->str + text->len - 1);
+    ck_assert_int_eq(run_line_parse(text->str, &line, NULL), 0);
+    ck_assert(g_strv_equal(argv, (const char *const *)line.argv));
+    ck_assert_ptr_null(line.command);
+    ck_assert_uint_eq(line.names->len, 3);
+    ck_assert_str_eq(line.names->pdata[0], "GPUs");
+    ck_assert_str_eq(line.values->pdata[1], "a 'b'");
+    ck_assert_int_eq(run_line_format(argv, (const char *[]){"Name=a\nrm x", NULL}, text, NULL),
+                     -EINVAL);
+}
+END_TEST
+
 void unit_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_line_parts_into_attributes_and_a_command, 0, G_N_ELEMENTS(lines));
     tcase_add_loop_test(tests, a_bad_line_is_refused, 0, G_N_ELEMENTS(bad_lines));
+    tcase_add_test(tests, exact_words_survive_a_line);
     tcase_add_test(tests, shell_words_come_one_at_a_time);
     tcase_add_test(tests, arguments_survive_joining_and_splitting);
 }

@@ -98,6 +98,15 @@ void attach_ad_lines(const Attach *attach, GString *lines)
         g_string_append_printf(lines, "\n%s = \"%s\"", ATTR_CallerJob, outer);
 }
 
+void attach_assignments(const Attach *attach, GPtrArray *assignments)
+{
+    const char *outer = g_getenv("JOBFS_JOB");
+
+    g_ptr_array_add(assignments, g_strconcat(ATTR_CallerSocket, "=", attach->name, NULL));
+    if (outer && job_id_parse(outer, &(JobId){0}))
+        g_ptr_array_add(assignments, g_strconcat(ATTR_CallerJob, "=", outer, NULL));
+}
+
 static int open_file(Attach *attach, GError **error)
 {
     g_autofree char *path = g_build_filename(attach->tree, "attach", attach->id, NULL);

@@ -15,6 +15,8 @@ void attach_free(Attach *attach);
 
 /* Each starts with a newline. */
 void attach_ad_lines(const Attach *attach, GString *lines);
+/* Adds each as NAME=VALUE. */
+void attach_assignments(const Attach *attach, GPtrArray *assignments);
 /* From now on the job is removed if this process dies. */
 int attach_open(Attach *attach, const char *id, GError **error);
 /* Gives the exit status, or dies of the signal that ended the job. */

@@ -1,12 +1,13 @@
 /* `jobfs run`: submits a command with no shell in between. The tree reads the environment, folder
  * and limits from this process, which has just been given the caller's. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "conf/arguments.h"
 #include "conf/attributes.h"
 #include "conf/refusal.h"
+#include "conf/runline.h"
 #include "conf/text.h"
 #include "exec/keeper/command.h"
 #include "fs/clients/cli/attach.h"
@@ -14,89 +15,29 @@
 #include "fs/clients/cli/submit.h"
 #include "fs/common/command.h"
 
-#define ATTRIBUTE_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_+"
-
-typedef struct {
-    char *memory;
-    char *cpus;
-    char *name;
-    char *kind;
-    char *array;
-    char *time;
-    char **assignments;
-    Attach *attach; /* with --wait */
-} RunOptions;
-
 /* Does nothing for a NULL value. */
-static int write_file(const char *tree, const char *id, const char *name, const char *value,
-                      GError **error)
+static void add_assignment(GPtrArray *assignments, const char *name, const char *value)
 {
-    g_autofree char *file = g_build_filename("jobs", id, name, NULL);
-
-    return value ? client_write(tree, file, value, error) : 0;
+    if (value)
+        g_ptr_array_add(assignments, g_strconcat(name, "=", value, NULL));
 }
 
-static int write_assignment(const char *tree, const char *id, const char *assignment,
-                            GError **error)
+/* Signals wait, since only an attached job ends with its caller. */
+static int submit_line(const char *tree, const GString *line, Attach *attach, char **id,
+                       GError **error)
 {
-    static const char *const other_files[] = {"ad", "command", "ctl", "env", "state", NULL};
-    size_t length = strspn(assignment, ATTRIBUTE_LETTERS);
-    g_autofree char *name = g_strndup(assignment, length);
+    g_autoptr(GString) answer = g_string_new(NULL);
+    sigset_t all, before;
 
-    if (length == 0 || assignment[length] != '=' || g_strv_contains(other_files, name))
-        return refuse_with_cure(error, EINVAL, "write it as in -a JobPrio=5 or -a +Tag=blue",
-                                "\"%s\" does not set an attribute", assignment);
-    return write_file(tree, id, name, assignment + length + 1, error);
-}
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, attach ? &all : NULL, &before);
 
-/* As literals in `ad`, where no blank, quote or newline in a word can be taken for anything else.
- */
-static int write_command(const char *tree, const char *id, char **words, const Attach *attach,
-                         GError **error)
-{
-    g_autofree char *arguments = arguments_join((const char *const *)words + 1);
-    g_autoptr(GString) lines = g_string_new("Cmd = ");
-
-    value_print(&(Value){.type = VALUE_STRING, .string = words[0]}, lines);
-    g_string_append(lines, "\nArguments = ");
-    value_print(&(Value){.type = VALUE_STRING, .string = arguments}, lines);
-    if (attach)
-        attach_ad_lines(attach, lines);
-    return write_file(tree, id, "ad", lines->str, error);
-}
-
-static int submit_draft(const char *tree, const char *id, const RunOptions *options, char **words,
-                        GError **error)
-{
-    if (write_command(tree, id, words, options->attach, error) < 0 ||
-        write_file(tree, id, ATTR_RequestMemory, options->memory, error) < 0 ||
-        write_file(tree, id, ATTR_RequestCpus, options->cpus, error) < 0 ||
-        write_file(tree, id, ATTR_Kind, options->kind, error) < 0 ||
-        write_file(tree, id, ATTR_ArrayRange, options->array, error) < 0 ||
-        write_file(tree, id, ATTR_StartAfter, options->time, error) < 0)
-        return -1;
-    for (char **each = options->assignments; each && *each; each++)
-        if (write_assignment(tree, id, *each, error) < 0)
-            return -1;
-    if (options->attach && attach_open(options->attach, id, error) < 0)
-        return -1;
-    /* Last, because it takes the name from a finished job. */
-    if (write_file(tree, id, ATTR_Name, options->name, error) < 0)
-        return -1;
-
-    /* Only the root's takes an array of any size. */
-    g_autofree char *order = options->array ? g_strconcat("submit ", id, NULL) : NULL;
-    return order ? client_write(tree, "ctl", order, error)
-                 : write_file(tree, id, "ctl", "submit", error);
-}
-
-static void drop_draft(const char *tree, const char *id)
-{
-    g_autofree char *path = g_build_filename(tree, "jobs", id, NULL);
-    g_autofree char *folder = realpath(path, NULL);
-
-    if (!folder || rmdir(folder) < 0)
-        fprintf(stderr, "jobfs: the draft %s is left behind: %s\n", id, g_strerror(errno));
+    int result = submit_exchange(tree, "run", line, answer, answer, error);
+    *id = g_strndup(answer->str, strcspn(answer->str, "\n"));
+    if (result == 0 && attach)
+        result = attach_open(attach, *id, error);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return result;
 }
 
 static const GOptionEntry *find_option(const GOptionEntry *entry, const char *word)
@@ -141,7 +82,7 @@ static int run_main(int argc, char **argv)
 {
     g_autofree char *memory = NULL, *cpus = NULL, *name = NULL, *kind = NULL;
     g_autofree char *array = NULL, *time = NULL;
-    g_auto(GStrv) assignments = NULL;
+    g_auto(GStrv) given = NULL;
     gboolean waits = FALSE;
     const GOptionEntry entries[] = {
         {"wait", 'w', 0, G_OPTION_ARG_NONE, &waits,
@@ -156,7 +97,7 @@ static int run_main(int argc, char **argv)
          "Run it for each JOBFS_TASK; 1-500%4 runs four at a time", "TASKS"},
         {"at", 0, 0, G_OPTION_ARG_FILENAME, &time,
          "Start no sooner than this, such as 22:00 or +2h", "TIME"},
-        {"attribute", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &assignments,
+        {"attribute", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &given,
          "Set any attribute; may be repeated", "ATTRIBUTE=VALUE"},
         {0},
     };
@@ -174,15 +115,26 @@ static int run_main(int argc, char **argv)
                          "--wait is for one job");
         return fail(error, waits);
     }
-    if (client_find_tree(&tree, &error) < 0 || (waits && attach_new(tree, &attach, &error) < 0) ||
-        client_read_value(tree, "clone", &id, &error) < 0)
+    if (client_find_tree(&tree, &error) < 0 || (waits && attach_new(tree, &attach, &error) < 0))
         return fail(error, waits);
-    if (submit_draft(tree, id,
-                     &(RunOptions){memory, cpus, name, kind, array, time, assignments, attach},
-                     argv + 1, &error) < 0) {
-        drop_draft(tree, id);
+
+    g_autoptr(GPtrArray) assignments = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (waits)
+        attach_assignments(attach, assignments);
+    add_assignment(assignments, ATTR_RequestMemory, memory);
+    add_assignment(assignments, ATTR_RequestCpus, cpus);
+    add_assignment(assignments, ATTR_Kind, kind);
+    add_assignment(assignments, ATTR_ArrayRange, array);
+    add_assignment(assignments, ATTR_StartAfter, time);
+    for (char **each = given; each && *each; each++)
+        g_ptr_array_add(assignments, g_strdup(*each));
+    add_assignment(assignments, ATTR_Name, name);
+    g_ptr_array_add(assignments, NULL);
+    if (run_line_format((const char *const *)argv + 1, (const char *const *)assignments->pdata,
+                        line, &error) < 0 ||
+        submit_line(tree, line, attach, &id, &error) < 0)
         return fail(error, waits);
-    }
     if (waits)
         return attach_wait(attach);
     if (printf("%.*s\n", (int)strcspn(id, array ? "." : ""), id) < 0 || fflush(stdout) != 0) {

@@ -39,7 +39,7 @@ static void sort_answer(char *answer, GString *ids, GString *warnings)
     }
 }
 
-static int exchange(const char *tree, const char *file, const GString *text, GString *ids,
+int submit_exchange(const char *tree, const char *file, const GString *text, GString *ids,
                     GString *warnings, GError **error)
 {
     g_autofree char *path = g_build_filename(tree, file, NULL);
@@ -63,7 +63,7 @@ int submit_send(const char *tree, const SubmitHeader *header, const GString *tex
     g_autoptr(GString) whole = g_string_new(line);
 
     g_string_append_len(whole, text->str, (gssize)text->len);
-    return exchange(tree, "submit", whole, ids, warnings, error);
+    return submit_exchange(tree, "submit", whole, ids, warnings, error);
 }
 
 void submit_warn_if_never(const char *tree, const char *id, GString *warnings)
@@ -107,7 +107,7 @@ static void await_first_nodes(const char *tree, const char *id)
 int submit_send_dag(const char *tree, const GString *line, GString *ids, GString *warnings,
                     GError **error)
 {
-    int result = exchange(tree, "dag", line, ids, warnings, error);
+    int result = submit_exchange(tree, "dag", line, ids, warnings, error);
     g_autofree char *id = g_strndup(ids->str, strcspn(ids->str, "\n"));
 
     if (result == 0 && *id) {

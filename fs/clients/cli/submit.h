@@ -6,6 +6,10 @@
 /* Reads a description; "-" is standard input. */
 int submit_load(const char *path, GString *text, GError **error);
 
+/* Writes to `run`, `submit` or `dag`, and appends the answer as submit_send() does. */
+int submit_exchange(const char *tree, const char *file, const GString *text, GString *ids,
+                    GString *warnings, GError **error);
+
 /* Submits all of it or nothing. Appends the new ids and the warnings, a line each; the warnings
  * are safe to print. */
 int submit_send(const char *tree, const SubmitHeader *header, const GString *text, GString *ids,
