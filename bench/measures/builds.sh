@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What `jobfs run --wait` adds to a command, and four parallel builds that share too little memory.
 
-count=$(scaled 200) files=3
+count=$(scaled 200) files=6
 
 # Tables of several lengths, which cost the compiler memory in proportion.
 write_project() {
@@ -69,7 +69,7 @@ new_tree roomy
 JOBFS=$Q build project1 -j$files LAUNCHER='jobfs run --wait'
 need_mib=$((4 * $(sum_of MemoryUsage)))
 drop_tree
-rounds 1 round
+rounds 3 round
 
 report "what \`jobfs run --wait\` adds to a command" ' ms' added '<= 5'
 compare "four \`make -j\` at once, which need $need_mib MiB, in a third of that" ' s' by-cpus \

@@ -159,6 +159,16 @@ static void make_wait(Pass *pass, Job *job, bool whole)
         match_again_next_second(sched);
 }
 
+static bool lacks_only_memory(const Job *job)
+{
+    const GPtrArray *slots = job_sched(job)->machine->slots;
+
+    for (guint i = 0; i < slots->len; i++)
+        if (lend_could_start(job, slots->pdata[i]))
+            return true;
+    return false;
+}
+
 /* True if the job must wait for a slot. */
 static bool try_job(Pass *pass, Job *job)
 {
@@ -171,12 +181,17 @@ static bool try_job(Pass *pass, Job *job)
     /* A paused owner's job gets here by its reservation, which it keeps. */
     Offer offer = job->owner->pauses > 0 ? (Offer){0} : whole ? whole_offer(job) : best_offer(job);
 
-    if (!offer.slot)
-        make_wait(pass, job, whole);
-    else if (pass->sched->hooks->refresh_request(job))
+    /* Not for every job that waits, or each change of a guess would sweep the queue. */
+    if (job_flag(job, NOTE_GUESSED) &&
+        (offer.slot || (!pass->someone_waits && lacks_only_memory(job))) &&
+        pass->sched->hooks->refresh_request(job)) {
         pass->start_over = true;
-    else
+        return false;
+    }
+    if (offer.slot)
         start_on_offer(job, &offer, whole);
+    else
+        make_wait(pass, job, whole);
     if (pass->someone_waits)
         reserve_find_openings(pass->sched->machine, pass->openings);
     return !offer.slot;

@@ -29,3 +29,15 @@ test_kind_is_still_a_custom_attribute_and_a_macro() {
     printf '%s\n' 'executable = /bin/echo' 'kind = x' "arguments = \$(kind)" queue >"$Q/submit"
     assert_reads "$Q/jobs/2.0/Kind" undefined
 }
+
+test_a_waiting_job_is_not_held_back_by_an_outdated_guess() {
+    mount_tree --memory 300
+    printf '%s\n' 'Name=first Kind=k gate first' 'Name=a Kind=k gate a' 'Name=b Kind=k gate b' >"$Q/run"
+    assert_reads "$Q/jobs/b/RequestMemory" 256
+    assert_reads "$Q/jobs/b/state" idle
+    submit 'Name=other JobPrio=1 RequestMemory=100 gate other'
+    open_gate first
+    eventually reads "$Q/jobs/other/state" running
+    eventually reads "$Q/jobs/a/state" running
+    eventually reads "$Q/jobs/b/state" running
+}
