@@ -55,6 +55,7 @@ test_the_installed_pool_runs() {
 }
 
 test_lintian_reports_no_error() {
+    ! is_sanitized || skip "nobody packages a sanitized build"
     command -v lintian >/dev/null || skip "needs lintian"
     make_here deb
     lintian --fail-on error "$SCRATCH"/build/jobfs_*.deb
