@@ -23,15 +23,18 @@ assert_both_end_in_one_run() {
     assert_eq "$(status_of memory_lent_mib)" 0
 }
 
-test_a_lender_gets_its_whole_request_by_parking_the_borrower() {
+lender_parks_borrower() {
     lending 'lend = "all";'
-    mount_parking criu
+    mount_parking "$1"
     start_lender_and_borrower
     open_gate grow
     eventually test -e full.reached
     assert_reads "$Q/jobs/2.0/Parked" true
     assert_both_end_in_one_run
 }
+
+test_a_lender_gets_its_whole_request_by_parking_the_borrower() { lender_parks_borrower criu; }
+test_a_borrower_goes_to_swap() { lender_parks_borrower swap; }
 
 test_a_lender_stops_at_its_charge_with_no_daemon() {
     lending 'lend = "all"; lend_limit = 300;'
