@@ -89,22 +89,13 @@ void attach_free(Attach *attach)
     g_free(attach);
 }
 
-void attach_ad_lines(const Attach *attach, GString *lines)
+void attach_describe(const Attach *attach, Ad *ad)
 {
     const char *outer = g_getenv("JOBFS_JOB");
 
-    g_string_append_printf(lines, "\n%s = \"%s\"", ATTR_CallerSocket, attach->name);
+    ad_set_string(ad, ATTR_CallerSocket, attach->name);
     if (outer && job_id_parse(outer, &(JobId){0}))
-        g_string_append_printf(lines, "\n%s = \"%s\"", ATTR_CallerJob, outer);
-}
-
-void attach_assignments(const Attach *attach, GPtrArray *assignments)
-{
-    const char *outer = g_getenv("JOBFS_JOB");
-
-    g_ptr_array_add(assignments, g_strconcat(ATTR_CallerSocket, "=", attach->name, NULL));
-    if (outer && job_id_parse(outer, &(JobId){0}))
-        g_ptr_array_add(assignments, g_strconcat(ATTR_CallerJob, "=", outer, NULL));
+        ad_set_string(ad, ATTR_CallerJob, outer);
 }
 
 static int open_file(Attach *attach, GError **error)

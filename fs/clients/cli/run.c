@@ -120,8 +120,11 @@ static int run_main(int argc, char **argv)
 
     g_autoptr(GPtrArray) assignments = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(Ad) caller = ad_new(NULL);
     if (waits)
-        attach_assignments(attach, assignments);
+        attach_describe(attach, caller);
+    add_assignment(assignments, ATTR_CallerSocket, ad_string(caller, ATTR_CallerSocket));
+    add_assignment(assignments, ATTR_CallerJob, ad_string(caller, ATTR_CallerJob));
     add_assignment(assignments, ATTR_RequestMemory, memory);
     add_assignment(assignments, ATTR_RequestCpus, cpus);
     add_assignment(assignments, ATTR_Kind, kind);

@@ -86,8 +86,8 @@ static int run_as_job(char **argv, const Options *options, const SlurmRequest *r
                      ?: client_read_value(tree, "clone", &id, error);
 
     if (result == 0) {
+        attach_describe(attach, ad);
         ad_print_long(ad, lines);
-        attach_ad_lines(attach, lines);
         result = write_to(tree, id, "ad", lines->str, error)
                      ?: attach_open(attach, id, error)
                      ?: write_to(tree, id, "ctl", "submit", error);
