@@ -4,7 +4,8 @@
 
 uses_at_least() { [ "$(value "$1" MemoryUsage)" -ge "$2" ] 2>/dev/null; }
 
-# assert_counts LOW HIGH COMMAND, which holds its memory until the gate g opens
+# assert_counts LOW HIGH COMMAND, which holds its memory until the gate g opens. Before Linux 6.2 a
+# process's own figures lag by some MiB.
 assert_counts() {
     local id
     rm -f g.*
@@ -19,10 +20,10 @@ locked_pages_count() {
     head -c 40M /dev/zero >data
     open_gate g
     hoard locked 40 || skip "may not lock so much memory"
-    assert_counts 39 44 'hoard locked 40'
+    assert_counts 37 44 'hoard locked 40'
     sync data
     dd if=data iflag=nocache count=0 status=none
-    assert_counts 39 44 'hoard locked 40'
+    assert_counts 37 44 'hoard locked 40'
 }
 
 buffers_count() {
@@ -49,7 +50,7 @@ test_dentries_are_free() {
 test_a_process_that_left_its_cgroup_counts() {
     mount_tree
     need_cgroups
-    assert_counts 60 66 "$LEAVE_CGROUP; hog -g g 60"
+    assert_counts 57 66 "$LEAVE_CGROUP; hog -g g 60"
     submit "RequestMemory=32 Name=greedy $LEAVE_CGROUP; hog 100 999"
     assert_held_for_memory greedy
 }

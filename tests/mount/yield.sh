@@ -6,11 +6,14 @@
 mount_small() {
     make_cell
     echo $((800 << 20)) >"$CELL/$LIMIT_FILE"
+    [ ! -e "$CELL/memory.swap.max" ] || echo 0 >"$CELL/memory.swap.max"
     # On v2 a cgroup with children holds no process, and the limit is then an ancestor's.
     [ "$LIMIT_FILE" != memory.max ] || echo +memory >"$CELL/cgroup.subtree_control"
     mkdir "$CELL/daemon" "$CELL/user"
     at_exit remove_children
-    (echo 0 >"$CELL/daemon/cgroup.procs" && mount_tree "$@")
+    [ ! -e "$SCRATCH/jobfs.conf" ] || set -- -c "$SCRATCH/jobfs.conf" "$@"
+    # On v2 a daemon leaves a cgroup that it shares with a shell.
+    (echo 0 >"$CELL/daemon/cgroup.procs" && exec jobfs mount "$Q" --state "$STATE" --cpus 4 "$@")
 }
 
 remove_children() {
