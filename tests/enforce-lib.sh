@@ -14,10 +14,13 @@ under() {
     "$2"
 }
 
-# With this a job's shell moves to the cgroup of its keeper.
-# shellcheck disable=SC2016,SC2034 # the job's shell expands it
-LEAVE_CGROUP='up=$(sed -n "s/^cgroup //p" $JOBFS/jobs/$JOBFS_JOB/limits)/..; '\
-'[ ! -d $up/jobfs-daemon ] || up+=/jobfs-daemon; echo $$ >$up/cgroup.procs || exit'
+# Prints a line with which a job's shell moves to the cgroup of its keeper.
+leave_cgroup() {
+    # shellcheck disable=SC2016 # the job's shell expands it
+    printf 'cd "$(sed -n "s/^cgroup //p" %s/jobs/$JOBFS_JOB/limits)/.." && %s' "$Q" \
+        '{ [ ! -d jobfs-daemon ] || cd jobfs-daemon; } && test -e cgroup.procs && echo $$ >cgroup.procs '
+    printf '&& cd %q || exit' "$WORK"
+}
 
 value() { cat "$Q/jobs/$1/$2"; }
 

@@ -50,8 +50,8 @@ test_dentries_are_free() {
 test_a_process_that_left_its_cgroup_counts() {
     mount_tree
     need_cgroups
-    assert_counts 57 66 "$LEAVE_CGROUP; hog -g g 60"
-    submit "RequestMemory=32 Name=greedy $LEAVE_CGROUP; hog 100 999"
+    assert_counts 57 66 "$(leave_cgroup); hog -g g 60"
+    submit "RequestMemory=32 Name=greedy $(leave_cgroup); hog 100 999"
     assert_held_for_memory greedy
 }
 

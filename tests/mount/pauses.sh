@@ -68,5 +68,5 @@ test_poll_a_pause_holds_against_sigcont() { under poll holds_against_sigcont; }
 test_a_pause_holds_a_process_that_left_its_cgroup() {
     mount_tree
     need_cgroups
-    holds_against_sigcont "$LEAVE_CGROUP"
+    holds_against_sigcont "$(leave_cgroup)"
 }
