@@ -115,7 +115,7 @@ sample() {
     trap '' $caught
     read -r sampler _ </proc/self/stat
     peak=0 peak_image=0 files=0 pause=50 user=0 system=0 user_gone=0 system_gone=0
-    steps=none step_samples=0 earlier_launchers='' has_new_step=''
+    step_samples=0 earlier_launchers='' has_new_step=''
     while sleep "$((pause / 1000)).$((pause / 100 % 10))$((pause / 10 % 10))" && [ -d /proc/$$ ]; do
         family=
         gather $$
@@ -288,6 +288,12 @@ if [ -n "$transfers" ]; then
     known=$(catalog)
 fi
 
+# A step may begin and end between two samples.
+steps=none
+if printf '%s\n' "$program" "$@" | grep -qw srun || grep -qsIw '^[^#]*srun' -- "$program"; then
+    steps=missed
+    echo "jobfs: usage 0 0 0 0 0 0 $steps" >"$base.usage"
+fi
 sample </dev/null >/dev/null 2>&1 9>&- &
 sampler=$!
 if [ -n "$warning_signal" ]; then
