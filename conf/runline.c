@@ -172,6 +172,16 @@ void run_line_clear(RunLine *line)
     g_clear_pointer(&line->argv, g_strfreev);
 }
 
+/* Double quotes, since Arguments may be full of single ones, and a line has a limit. */
+static void append_quoted(GString *out, const char *text)
+{
+    g_string_append_c(out, '"');
+    for (; *text; g_string_append_c(out, *text++))
+        if (*text == '"' || *text == '\\')
+            g_string_append_c(out, '\\');
+    g_string_append_c(out, '"');
+}
+
 int run_line_format(const char *const *argv, const char *const *assignments, GString *out,
                     GError **error)
 {
@@ -181,9 +191,7 @@ int run_line_format(const char *const *argv, const char *const *assignments, GSt
     string_replace(escaped, "\\", "\\\\");
     string_replace(escaped, "\n", "\\n");
     string_replace(escaped, "\r", "\\r");
-
-    g_autofree char *words = g_shell_quote(escaped->str);
-    g_string_append(g_string_append(out, ARGV_WORD), words);
+    append_quoted(g_string_append(out, ARGV_WORD), escaped->str);
     for (; *assignments; assignments++) {
         int length = (int)strspn(*assignments, NAME_LETTERS "+");
         if (length == 0 || (*assignments)[length] != '=')
@@ -191,11 +199,11 @@ int run_line_format(const char *const *argv, const char *const *assignments, GSt
                                     "\"%s\" does not set an attribute", *assignments);
 
         g_autofree char *value = text_trimmed(*assignments + length + 1);
-        g_autofree char *quoted = g_shell_quote(value);
         if (strpbrk(value, "\r\n"))
             return refuse_with_cure(error, EINVAL, "write one value, on one line",
                                     "%.*s: the text has several lines", length, *assignments);
-        g_string_append_printf(out, " %.*s=%s", length, *assignments, quoted);
+        g_string_append_printf(out, " %.*s=", length, *assignments);
+        append_quoted(out, value);
     }
     g_string_append_c(out, '\n');
     return 0;

@@ -221,6 +221,8 @@ int queue_add_line(Sched *sched, const Origin *origin, const char *line, Staging
                          : job_command_write(sched, job_owner(*job), *job, parsed.command, error);
     if (result == 0)
         result = set_words(*job, &parsed, error);
+    if (result == 0 && !job_expr(*job, ATTR_Cmd))
+        result = refuse(error, EINVAL, "the job has no command");
     if (result == 0)
         result = admit_check_directory(*job, error);
     if (result == 0 && job_is_array_draft(*job))

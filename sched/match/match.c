@@ -24,7 +24,8 @@ typedef struct {
     GArray *firm;       /* the ids of jobs whose reservations are to outlast the pass */
     GPtrArray *parked;  /* those that have yet to have their turn; may be NULL */
     Openings *openings; /* up to date once someone waits */
-    bool someone_waits;
+    bool someone_waits; /* for other jobs to end */
+    bool someone_is_blocked;
     bool start_over;
 } Pass;
 
@@ -183,7 +184,7 @@ static bool try_job(Pass *pass, Job *job)
 
     /* Not for every job that waits, or each change of a guess would sweep the queue. */
     if (job_flag(job, NOTE_GUESSED) &&
-        (offer.slot || (!pass->someone_waits && lacks_only_memory(job))) &&
+        (offer.slot || (!pass->someone_is_blocked && lacks_only_memory(job))) &&
         pass->sched->hooks->refresh_request(job)) {
         pass->start_over = true;
         return false;
@@ -192,6 +193,7 @@ static bool try_job(Pass *pass, Job *job)
         start_on_offer(job, &offer, whole);
     else
         make_wait(pass, job, whole);
+    pass->someone_is_blocked |= !offer.slot;
     if (pass->someone_waits)
         reserve_find_openings(pass->sched->machine, pass->openings);
     return !offer.slot;

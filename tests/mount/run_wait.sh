@@ -154,3 +154,16 @@ test_it_waits_while_the_queue_is_paused() {
     assert_reaped $! 0
     assert_reads out ran
 }
+
+test_a_line_of_exact_arguments() {
+    mount_tree
+    submit "Argv=\"printf [%s] 'a b' '' \$HOME 'x\\ny'\" Name=exact"
+    assert_ends exact completed
+    assert_reads "$Q/jobs/exact/stdout" $'[a b][][$HOME][x\ny]'
+    assert_exits 1 jobfs run -a Cmd=undefined true
+    assert_has err 'has no command'
+    local words
+    mapfile -t words < <(yes 'my file' | head -n 20000)
+    jobfs run -w sh -c 'echo $#' sh "${words[@]}" >out
+    assert_reads out 20000
+}

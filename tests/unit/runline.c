@@ -77,7 +77,7 @@ END_TEST
 
 START_TEST(exact_words_survive_a_line)
 {
-    const char *const argv[] = {" a\n",         "",  "undefined", "it's", "\\n\r",
+    const char *const argv[] = {" a\n",         "",  "undefined", "it's", "\"$\\$", "\\n\r",
                                 "\xff\xc2\xa0", "#", NULL};
     const char *const assignments[] = {"GPUs=1", "+Tag= a 'b' \n", "Name=", NULL};
     g_autoptr(GString) text = g_string_new(NULL);

@@ -355,7 +355,7 @@ static int set_time_limit(const Ad *job, const char *key, const char *value, Ad 
     return 0;
 }
 
-/* What the new list lacks is taken away. */
+/* What the new list lacks is taken away, but not a time to start that the user gave. */
 static int set_dependency(const Ad *job, const char *value, Ad *changes, GError **error)
 {
     static const char *const attributes[] = {
@@ -369,7 +369,8 @@ static int set_dependency(const Ad *job, const char *value, Ad *changes, GError 
     if (*value && strcmp(value, "0") != 0)
         ad_set_string(changes, ATTR_SlurmDependency, value);
     for (guint i = 0; i < G_N_ELEMENTS(attributes); i++)
-        if (!ad_get(changes, attributes[i]) && ad_get(job, attributes[i]))
+        if (!ad_get(changes, attributes[i]) && ad_get(job, attributes[i]) &&
+            (strcmp(attributes[i], ATTR_StartAfter) != 0 || ad_get(job, ATTR_AfterStartDelay)))
             ad_set(changes, attributes[i], expr_new_undefined());
     return result;
 }
