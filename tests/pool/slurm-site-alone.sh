@@ -7,8 +7,13 @@ CONF=$POOL_DIR/etc/slurm/slurm.conf
 
 nodes_are_idle() { [ "$(sinfo -h -N -o %t | grep -cx idle)" = 2 ]; }
 
+# Ids go on, since a node runs no prolog for an id that it has seen in the last two minutes.
 reread() {
+    local next settings
+    next=$(scontrol show config | awk '$1 == "NEXT_JOB_ID" { print $3 }')
+    settings=$(grep -v ^FirstJobId= "$CONF")
     pool-queue stop
+    printf '%s\n' "$settings" "FirstJobId=${next:?}" >"$CONF"
     rm -f "$POOL_DIR"/state/job_state*
     pool-queue start
     scontrol reconfigure
