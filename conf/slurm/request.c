@@ -333,9 +333,11 @@ void slurm_describe_ending(const Options *options, bool kills_on_failed_dependen
     g_autoptr(GString) policy = g_string_new(NULL);
     g_autoptr(GString) reason = g_string_new(ATTR_HoldReason);
 
-    G_STATIC_ASSERT(HOLD_AFTER == 1100);
-    g_string_printf(policy, "JobStatus == %d && !member(HoldReasonCode, {%d, %d%s})", STATUS_HELD,
-                    HOLD_BY_USER, HOLD_SUBMITTED, kills_on_failed_dependency ? "" : ", 1100");
+    g_string_printf(policy, "JobStatus == %d && !member(HoldReasonCode, {%d, %d", STATUS_HELD,
+                    HOLD_BY_USER, HOLD_SUBMITTED);
+    if (!kills_on_failed_dependency)
+        g_string_append_printf(policy, ", %d", HOLD_AFTER);
+    g_string_append(policy, "})");
     if (option_get(options, "deadline")) {
         g_autofree char *overdue = overdue_condition(options);
 

@@ -78,7 +78,7 @@ void report_explain(Report *report, EndCause cause, int error_number, const char
              error_number ? strerror(error_number) : "");
     report->outcome.cause = cause;
     report->outcome.error_number = error_number;
-    report->outcome.hold_code = cause == END_SETUP_FAILED ? HOLD_EXEC : 0;
+    report->outcome.hold_code = cause == END_SETUP_FAILED ? HOLD_CANNOT_RUN : 0;
 }
 
 void report_note_shortage(Report *report)

@@ -34,15 +34,6 @@
 #define CGROUP_PATH_MAX 640
 #define RECORDED_PIDS_MAX 400
 
-enum {
-    HOLD_EXEC = 6,
-    HOLD_OUTPUT = 7,
-    HOLD_INPUT = 8,
-    HOLD_TRANSFER_OUTPUT = 12,
-    HOLD_TRANSFER_INPUT = 13,
-    HOLD_DIRECTORY = 14,
-};
-
 typedef enum {
     CGROUP_NONE,
     CGROUP_V1,

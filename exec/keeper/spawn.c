@@ -57,7 +57,7 @@ static void become_owner(const KeeperRun *run, const Plan *plan)
     const PlanHead *head = plan->head;
 
     if (!privileges_drop(head->uid, head->gid, plan->groups, head->group_count))
-        fail(run, HOLD_EXEC, "become the job's owner", "");
+        fail(run, HOLD_CANNOT_RUN, "become the job's owner", "");
 }
 
 static bool is_same_file(const char *path, int fd)
@@ -133,7 +133,7 @@ static _Noreturn void execute_in_container(const KeeperRun *run, const Plan *pla
 
     for (char **path = plan->needed; *path; path++)
         if (access(*path, R_OK) != 0)
-            fail(run, HOLD_EXEC, "read, for its container,", *path);
+            fail(run, HOLD_CANNOT_RUN, "read, for its container,", *path);
     if (*program)
         *next++ = !strchr(program, '/') && g_file_test(program, G_FILE_TEST_IS_REGULAR)
                       ? g_strconcat("./", program, NULL)
@@ -148,7 +148,7 @@ static _Noreturn void execute_in_container(const KeeperRun *run, const Plan *pla
     environ = plan->environment;
     make_room_for_jvm(run, false);
     command_execute(execvp, words[0], (char **)words, address_bytes(run));
-    fail(run, HOLD_EXEC, "start its container with", words[0]);
+    fail(run, HOLD_CANNOT_RUN, "start its container with", words[0]);
 }
 
 /* execvp() searches the job's own PATH, and gives a script with no #! line to sh. */
@@ -166,7 +166,7 @@ static _Noreturn void execute(const KeeperRun *run, const Plan *plan, const char
     if (plan->head->is_line) {
         make_room_for_jvm(run, command_check_line(plan->argv[2], warning, WARNING_MAX));
         command_execute_line(plan->argv[2], address_bytes(run));
-        fail(run, HOLD_EXEC, "run", "a shell");
+        fail(run, HOLD_CANNOT_RUN, "run", "a shell");
     }
     make_room_for_jvm(run, command_check_script(plan->argv, warning, WARNING_MAX));
     if (!strchr(program, '/') && stat(program, &status) == 0 && S_ISREG(status.st_mode)) {
@@ -179,8 +179,8 @@ static _Noreturn void execute(const KeeperRun *run, const Plan *plan, const char
         errno = cause_here;
     bool lacks_interpreter = errno == ENOENT && access(program, F_OK) == 0;
     if (lacks_interpreter && strstr(warning, "carriage return"))
-        fail(run, HOLD_EXEC, "run it, because", strdup(warning));
-    fail(run, HOLD_EXEC, lacks_interpreter ? "find the interpreter (the #! line) of" : "run",
+        fail(run, HOLD_CANNOT_RUN, "run it, because", strdup(warning));
+    fail(run, HOLD_CANNOT_RUN, lacks_interpreter ? "find the interpreter (the #! line) of" : "run",
          program);
 }
 
@@ -237,7 +237,7 @@ static _Noreturn void become_job(const KeeperRun *run, bool is_in_cgroup)
 
     if ((run_has_cgroup(run) && !is_in_cgroup && !cgroup_join(&run->cgroup)) ||
         !pids_join(&run->record))
-        fail(run, HOLD_EXEC, "enter the job's cgroup", "");
+        fail(run, HOLD_CANNOT_RUN, "enter the job's cgroup", "");
     if (run_keeps(run, STREAM_OUT))
         dup2(run->kept[STREAM_OUT], STDOUT_FILENO);
     if (run_keeps(run, STREAM_ERR))
@@ -316,7 +316,7 @@ static _Noreturn void become_transfer_child(const KeeperRun *run, const Plan *pl
     transfer.catalog = dup2(run->catalog, STDIN_FILENO);
     leave_keeper(run);
     if (transfer.catalog < 0 || chdir("/") != 0)
-        fail(run, HOLD_EXEC, "prepare the transfer of files", "");
+        fail(run, HOLD_CANNOT_RUN, "prepare the transfer of files", "");
     become_owner(run, plan);
     umask(plan->head->umask);
     if (step(&transfer, &error) == 0)

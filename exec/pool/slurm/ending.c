@@ -7,7 +7,6 @@
 #include "exec/pool/slurm/slurm.h"
 
 #define MARK "jobfs: "
-#define HOLD_DIRECTORY 14
 #define SHELL_SIGNAL_BASE 128
 #define TICK_US 10000 /* of /proc, on every architecture that Slurm runs on */
 
