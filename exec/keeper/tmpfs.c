@@ -47,10 +47,8 @@ static bool is_file(const TmpfsFile *file, const Inode *inode)
 }
 
 /* NULL if it is not one to follow. */
-static TmpfsFile *file_for(const Search *search, const Inode *inode)
+static TmpfsFile *file_for(Tmpfs *tmpfs, const Inode *inode, int64_t written_kib)
 {
-    Tmpfs *tmpfs = search->tmpfs;
-
     for (size_t i = 0; i < tmpfs->count; i++) {
         if (is_file(&tmpfs->files[i], inode))
             return &tmpfs->files[i];
@@ -61,7 +59,7 @@ static TmpfsFile *file_for(const Search *search, const Inode *inode)
     tmpfs->files[tmpfs->count] = (TmpfsFile){
         .device = inode->device,
         .inode = inode->number,
-        .inherited_kib = MAX(0, inode->kib - proc_io(search->writer->pid).unstored_kib),
+        .inherited_kib = MAX(0, inode->kib - written_kib),
     };
     return &tmpfs->files[tmpfs->count++];
 }
@@ -79,13 +77,16 @@ static void note_descriptor(int fd, void *data)
         major(inode.device) != 0 || lstat(descriptor.text, &link) != 0 ||
         !(link.st_mode & S_IWUSR) || readlink(descriptor.text, name, sizeof name - 1) < 0)
         return;
-    TmpfsFile *file = file_for(search, &inode);
+    /* A writer that has just ended reads as having written nothing, and the whole file would pass
+     * for inherited. */
+    int64_t written_kib = proc_io(search->writer->pid).unstored_kib;
+    TmpfsFile *file = written_kib >= MIB ? file_for(search->tmpfs, &inode, written_kib) : NULL;
     if (!file)
         return;
     free(file->name);
     file->name = strdup(name);
     file->descriptor = descriptor;
-    file->written_kib = MAX(file->written_kib, proc_io(search->writer->pid).unstored_kib);
+    file->written_kib = MAX(file->written_kib, written_kib);
 }
 
 void tmpfs_find_files(Tmpfs *tmpfs, const Family *family)
