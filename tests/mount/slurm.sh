@@ -92,6 +92,18 @@ test_a_job_is_warned_and_times_out() {
     assert_reads out $'warned\nalive'
 }
 
+test_an_srun_that_is_stopped_exits_as_terminated() {
+    mount_tree
+    { srun -t 1 gate late || echo $?; } >timed-out &
+    { eventually test -e late.reached && srun gate early || echo $?; } >cancelled &
+    eventually test -e early.reached
+    put "$Q/jobs/1.0/AllowedExecuteDuration" 1
+    scancel 2
+    eventually reads timed-out 143
+    eventually reads cancelled 143
+    assert_eq "$(srun sh -c 'exit 125' || echo $?)" 125
+}
+
 test_a_deadline_ends_jobs_that_wait_and_jobs_that_run() {
     mount_tree
     sbatch --deadline=now+1hour -t 30 -b now+10minutes --wrap true

@@ -1,4 +1,5 @@
 /* srun. Within a job it runs a step. Elsewhere it submits itself as a job, and waits for that. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "conf/arguments.h"
@@ -72,6 +73,20 @@ static int write_to(const char *tree, const char *id, const char *name, const ch
     return client_write(tree, file, text, error);
 }
 
+/* Slurm's srun then has the status of tasks that were terminated. */
+static bool was_stopped(const char *tree, const char *id)
+{
+    g_autoptr(GPtrArray) jobs = ads_new();
+    g_autoptr(GError) error = NULL;
+
+    if (slurm_find(tree, id, true, jobs, &error) < 0 || jobs->len == 0)
+        return false;
+
+    const Ad *job = jobs->pdata[0];
+    return slurm_start_time(job) &&
+           (slurm_state(job) == SLURM_TIMEOUT || slurm_state(job) == SLURM_CANCELLED);
+}
+
 static int run_as_job(char **argv, const Options *options, const SlurmRequest *request,
                       GError **error)
 {
@@ -92,10 +107,13 @@ static int run_as_job(char **argv, const Options *options, const SlurmRequest *r
                      ?: attach_open(attach, id, error)
                      ?: write_to(tree, id, "ctl", "submit", error);
     }
-    if (result == 0)
-        return attach_wait(attach);
-    g_prefix_error(error, "Unable to allocate resources: ");
-    return result;
+    if (result < 0) {
+        g_prefix_error(error, "Unable to allocate resources: ");
+        return result;
+    }
+
+    int status = attach_wait(attach);
+    return status == EXIT_NOT_RUN && was_stopped(tree, id) ? 128 + SIGTERM : status;
 }
 
 /* The job that run_as_job() made has only the variables that the tree adds at its start. */
