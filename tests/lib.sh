@@ -144,6 +144,13 @@ take_down() {
     jobfs unmount "$Q"
 }
 
+# sanitizer_findings FOLDER: prints them, and fails if there are none. A helper that is killed
+# amid its leak check, as at an unmount, leaves a warning that is no finding.
+sanitizer_findings() {
+    grep -ahsvE '^==[0-9]+==(Unable to get registers from thread|Running thread [0-9]+ was not suspended)' \
+        "$1"/sanitizer.*
+}
+
 finish_test() {
     local status=$? command
     set +e
@@ -155,7 +162,7 @@ finish_test() {
     fi
     take_down
     if grep -qF " $Q " /proc/mounts; then fusermount3 -uz "$Q"; fi
-    if cat "$SCRATCH"/sanitizer.* 2>/dev/null; then status=1; fi
+    if sanitizer_findings "$SCRATCH"; then status=1; fi
     if grep -sE 'CRITICAL|runtime error:|assertion' "$STATE/daemon.log"; then status=1; fi
     rm -rf --one-file-system "$SCRATCH"
     exit $status

@@ -187,7 +187,7 @@ END
         mount --bind "$0/fuse" /dev/fuse
         exec setpriv --reuid nobody --regid nogroup --clear-groups sh -e story' "$Q" >told
     assert_reads told $'completed\n65534\ncompleted'
-    assert_eq "$(find . -name 'sanitizer.*')" ""
+    ! sanitizer_findings . || fail "the sanitizer has found something"
 }
 
 mount_shared() {
