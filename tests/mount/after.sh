@@ -24,7 +24,7 @@ test_a_cluster_after_a_cluster_keeps_one_list() {
     mount_tree
     assert_reads "$Q/jobs/2.999/After" "$(seq -f 1.%g 0 999 | xargs)"
     put "$Q/jobs/1.7/ctl" rerun
-    assert_reads "$Q/jobs/2.999/state" idle
+    await 2.999 idle
 }
 
 test_a_user_with_no_jobs_is_no_reason_to_wait() {
