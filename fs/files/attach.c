@@ -12,11 +12,13 @@
 
 /* An idle job can come to need a person through a change to a slot or to another job. */
 #define REVIEW_MS 1000
+/* Bounds a review. Past it, a job whose caller never attaches is held at its start. */
+#define AWAITED_MAX 256
 
 typedef struct {
-    JobId job;      /* first, for job_id_hash() */
-    Handle *handle; /* NULL once it is closed, and for a job of the daemon before */
-    bool is_inherited;
+    JobId job;       /* first, for job_id_hash() */
+    Handle *handle;  /* NULL once it is closed, and while it is awaited */
+    bool is_awaited; /* the job is new, or of the daemon before */
     bool has_ended;
     bool was_stuck;
     GString *unread;
@@ -79,15 +81,7 @@ static void look(Attachment *attachment, const Job *job)
     attachment->was_stuck = culprit;
 }
 
-static void on_job_changed(void *attachments, const JobChange *change)
-{
-    Attachment *attachment = g_hash_table_lookup(((Attachments *)attachments)->all, &change->id);
-
-    if (attachment)
-        look(attachment, change->job);
-}
-
-/* One that the last daemon knew may be slow to come back, but it keeps its socket's name. */
+/* One that is awaited may be slow to come, but it keeps its socket's name. */
 static bool caller_is_gone(const Job *job)
 {
     int probe = caller_socket(ad_string(job_ad(job), ATTR_CallerSocket) ?: "", bind);
@@ -123,7 +117,7 @@ static void review(Attachments *attachments)
 
         if (attachment->handle)
             look(attachment, job);
-        else if ((!job || !attachment->is_inherited || caller_is_gone(job)) &&
+        else if ((!job || !attachment->is_awaited || caller_is_gone(job)) &&
                  remove_job(attachments->sched, attachment->job) == 0)
             g_hash_table_remove(attachments->all, attachment);
     }
@@ -150,11 +144,29 @@ static Attachment *add(Attachments *attachments, JobId job, Handle *handle)
 {
     Attachment *attachment = g_new(Attachment, 1);
 
-    *attachment = (Attachment){job, handle, .is_inherited = !handle, .unread = g_string_new(NULL)};
+    *attachment = (Attachment){job, handle, .is_awaited = !handle, .unread = g_string_new(NULL)};
     g_hash_table_add(attachments->all, attachment);
     if (!attachments->reviewing)
         attachments->reviewing = g_timeout_add(REVIEW_MS, review_again, attachments);
     return attachment;
+}
+
+/* A caller may be killed between its submit and its open. */
+static bool awaits_caller(const JobChange *change)
+{
+    return change->job && !change->old_ad && job_state(change->job) != JOB_DRAFT &&
+           ad_string(job_ad(change->job), ATTR_CallerSocket);
+}
+
+static void on_job_changed(void *data, const JobChange *change)
+{
+    Attachments *attachments = data;
+    Attachment *attachment = g_hash_table_lookup(attachments->all, &change->id);
+
+    if (attachment)
+        look(attachment, change->job);
+    else if (awaits_caller(change) && g_hash_table_size(attachments->all) < AWAITED_MAX)
+        add(attachments, change->id, NULL);
 }
 
 Attachments *attachments_new(Sched *sched)

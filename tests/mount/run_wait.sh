@@ -68,6 +68,19 @@ test_the_job_ends_with_its_caller() {
     [ ! -e ran ] || fail "it ran without its caller"
 }
 
+test_a_caller_that_is_killed_before_it_attaches() {
+    mount_tree --cpus 1
+    jobfs run -w -n alive gate x &
+    await alive running
+    submit "Name=slow CallerSocket=$(cat "$Q/jobs/alive/CallerSocket") true"
+    submit "Name=killed CallerSocket=gone-$$ true"
+    assert_ends killed removed
+    assert_has "$Q/jobs/killed/RemoveReason" 'its caller no longer waits'
+    assert_reads "$Q/jobs/slow/state" idle
+    kill -KILL $!
+    await slow removed
+}
+
 test_a_restart_of_the_daemon() {
     mount_tree
     jobfs run -w -n kept sh -c 'echo one; gate kept; echo two; exit 3' >out 2>err &
