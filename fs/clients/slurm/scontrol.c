@@ -355,12 +355,18 @@ static int set_time_limit(const Ad *job, const char *key, const char *value, Ad 
     return 0;
 }
 
-/* What the new list lacks is taken away, but not a time to start that the user gave. */
+static void unset_unless_given(const Ad *job, const char *attribute, Ad *changes)
+{
+    if (!ad_get(changes, attribute) && ad_get(job, attribute))
+        ad_set(changes, attribute, expr_new_undefined());
+}
+
+/* What the new list lacks is taken away. */
 static int set_dependency(const Ad *job, const char *value, Ad *changes, GError **error)
 {
-    static const char *const attributes[] = {
-        ATTR_After,           ATTR_AfterAny,   ATTR_AfterFailure,   ATTR_AfterStart,
-        ATTR_AfterStartDelay, ATTR_StartAfter, ATTR_SlurmDependency};
+    static const char *const attributes[] = {ATTR_After,           ATTR_AfterAny,
+                                             ATTR_AfterFailure,    ATTR_AfterStart,
+                                             ATTR_AfterStartDelay, ATTR_SlurmDependency};
     int result =
         strstr(value, "singleton")
             ? refuse(error, EINVAL, "jobfs takes singleton only from sbatch")
@@ -369,9 +375,10 @@ static int set_dependency(const Ad *job, const char *value, Ad *changes, GError 
     if (*value && strcmp(value, "0") != 0)
         ad_set_string(changes, ATTR_SlurmDependency, value);
     for (guint i = 0; i < G_N_ELEMENTS(attributes); i++)
-        if (!ad_get(changes, attributes[i]) && ad_get(job, attributes[i]) &&
-            (strcmp(attributes[i], ATTR_StartAfter) != 0 || ad_get(job, ATTR_AfterStartDelay)))
-            ad_set(changes, attributes[i], expr_new_undefined());
+        unset_unless_given(job, attributes[i], changes);
+    /* Without a delay, the time to start is the user's own. */
+    if (ad_get(job, ATTR_AfterStartDelay))
+        unset_unless_given(job, ATTR_StartAfter, changes);
     return result;
 }
 
