@@ -37,7 +37,7 @@ test_a_waiting_job_is_not_held_back_by_an_outdated_guess() {
     assert_reads "$Q/jobs/b/state" idle
     submit 'Name=other JobPrio=1 RequestMemory=100 gate other'
     open_gate first
-    eventually reads "$Q/jobs/other/state" running
-    eventually reads "$Q/jobs/a/state" running
-    eventually reads "$Q/jobs/b/state" running
+    await other running
+    await a running
+    await b running
 }

@@ -92,7 +92,7 @@ kill_keeper_at() {
     eventually test -e criu.reached
     kill -9 "$(cat keeper)"
     open_gate criu
-    eventually reads "$Q/jobs/j/state" running
+    await j running
     open_gate one
     assert_ends j completed
     assert_reads "$Q/jobs/j/stdout" whole

@@ -43,7 +43,7 @@ test_it_returns_with_the_reason() {
     assert_exits 125 jobfs run -w -m 4X true
     assert_exits 125 jobfs run -w sh -c 'echo "hold for lunch" >"$JOBFS/jobs/$JOBFS_JOB/ctl"; gate x'
     assert_has err 'was held: .*for lunch'
-    eventually reads "$Q/jobs/3.0/state" removed
+    await 3.0 removed
     JOBFS=$WORK assert_exits 125 jobfs run -w true
     assert_has err 'jobfs mount '
 }
