@@ -177,7 +177,8 @@ typedef struct {
     void (*start)(Executor *executor, const Launch *launch);
     /* Takes over a run of an earlier daemon. */
     void (*adopt)(Executor *executor, RunId run);
-    /* Called once, after the last `adopt`: clears away what belongs to no adopted run. */
+    /* Called once, after the last `adopt`: reports what adopted runs are known to have used, and
+     * clears away what belongs to none. */
     void (*sweep)(Executor *executor);
     void (*set_limits)(Executor *executor, RunId run, const Limits *limits);
     /* Independent of a pause at the limit: the job runs when neither holds. */

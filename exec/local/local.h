@@ -70,6 +70,8 @@ void runs_clear(Local *local);
 Run *run_find(const Local *local, RunId id);
 void run_start(Local *local, const Launch *launch);
 void run_adopt(Local *local, RunId id);
+/* The store has no current figures, and a write may come before any keeper has answered. */
+void runs_tell_recorded_usage(const Local *local);
 RunStatus run_inspect(const Local *local, RunId id);
 /* Does nothing for NULL. */
 void run_order(Run *run, const Order *order);

@@ -309,6 +309,24 @@ void run_adopt(Local *local, RunId id)
     make_current(run_find(local, id) ?: take_over(local, id));
 }
 
+void runs_tell_recorded_usage(const Local *local)
+{
+    g_autoptr(GList) runs = g_hash_table_get_values(local->latest);
+    Record record;
+
+    for (const GList *each = runs; each; each = each->next) {
+        const Run *run = each->data;
+        Usage *usage = &record.report.outcome.usage;
+
+        if (run->ending || run->is_being_reaped || !read_record(local, run->id, &record) ||
+            usage->peak_memory_kib <= 0)
+            continue;
+        if (record.parked_us)
+            usage->memory_kib = 0;
+        local->base.listener->usage(local->base.listener_data, run->id, usage);
+    }
+}
+
 void run_end_stray(Local *local, RunId id)
 {
     Record record;
@@ -352,7 +370,7 @@ void run_hear(void *user, const Report *report)
         end_now(run, *report);
     } else if (report->kind > REPORT_ENDED) {
         g_autofree char *message = g_strndup(report->message, sizeof report->message);
-        /* A daemon that has taken over a parked run hears no other report of its peak. */
+        /* The keeper took a last look as it parked the run. */
         if (report->kind == REPORT_PARKED && !run->is_stray)
             executor->listener->usage(executor->listener_data, run->id, &report->outcome.usage);
         parking_tell(run, report->kind, message);

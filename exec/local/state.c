@@ -139,6 +139,7 @@ void state_sweep(Local *local)
 {
     g_autofree char *boot_file = g_build_filename(local->state_directory, BOOT_FILE, NULL);
 
+    runs_tell_recorded_usage(local);
     end_strays(local);
     state_sweep_cgroups(local);
     remove_stray_images(local);

@@ -81,3 +81,20 @@ shared_memory_that_is_left_is_named() {
 
 test_shared_memory_that_is_left_is_named() { under auto shared_memory_that_is_left_is_named; }
 test_poll_shared_memory_that_is_left_is_named() { under poll shared_memory_that_is_left_is_named; }
+
+test_a_new_daemon_knows_what_jobs_use_before_their_keepers_answer() {
+    mount_tree
+    # shellcheck disable=SC2016
+    id=$(submit 'RequestMemory=200 echo $PPID > keeper; hog -g a 64')
+    eventually uses_at_least "$id" 64
+    kill -9 "$(status_of pid)"
+    kill -STOP "$(cat keeper)"
+    at_exit kill -CONT "$(cat keeper)"
+    eventually mount_tree 2>/dev/null
+    assert_between "$(value "$id" MemoryUsage)" 64 100
+    assert_between "$(value "$id" CurrentMemoryUsage)" 64 100
+    assert_refused EBUSY "$Q/jobs/$id/RequestMemory" 32
+    kill -CONT "$(cat keeper)"
+    open_gate a
+    assert_ends "$id" completed
+}

@@ -15,11 +15,16 @@ test_a_parked_job_that_is_killed_does_not_start_again() {
 
 test_a_parked_job_keeps_what_it_has_used_after_a_restart() {
     mount_parking criu
-    start 'hog -g one 32 && echo whole' one
+    start 'echo $PPID >keeper; hog -g one 32 && echo whole' one
     park j
     kill -9 "$(status_of pid)"
+    # So that the new daemon has not heard from it yet.
+    kill -STOP "$(cat keeper)"
+    at_exit kill -CONT "$(cat keeper)"
     mount_again
     assert_refused EBUSY "$Q/jobs/j/RequestMemory" 16
+    assert_reads "$Q/jobs/j/CurrentMemoryUsage" 0
+    kill -CONT "$(cat keeper)"
     put "$Q/jobs/j/RequestMemory" 300
     unpark j
     open_gate one
