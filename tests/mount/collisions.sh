@@ -43,6 +43,7 @@ test_a_job_that_jobfs_parked_says_so_and_outlives_the_daemon() {
     put "$Q/jobs/young/ctl" suspend
     open_gate start
     eventually test -e old.reached
+    eventually is_parked young
     put "$Q/jobs/young/ctl" continue
 
     kill -9 "$(status_of pid)"

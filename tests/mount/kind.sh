@@ -24,6 +24,7 @@ test_kind_is_still_a_custom_attribute_and_a_macro() {
     assert_has "$Q/jobs/j/ad" '^Kind = 5$'
     assert_eq "$(cd "$Q/jobs/j" && echo ./*Kind)" ./+Kind
     assert_reads "$Q/jobs/j/Kind" 5
+    assert_ends j completed
     rm "$Q/jobs/j/+Kind"
     assert_reads "$Q/jobs/j/Kind" undefined
     printf '%s\n' 'executable = /bin/echo' 'kind = x' "arguments = \$(kind)" queue >"$Q/submit"

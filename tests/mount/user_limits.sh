@@ -60,7 +60,7 @@ test_growth_stops_at_the_limit_and_waits_for_the_users_own_jobs() {
     limits 'per_user = { memory = 200; };'
     mount_shared
     submit 'Name=small RequestMemory=150 gate a' >/dev/null
-    submit 'Name=grows RequestMemory=30 OnMemoryExceeded=grow hog 90' >/dev/null
+    submit 'Name=grows RequestMemory=30 OnMemoryExceeded=grow hog -g a 90' >/dev/null
     eventually has "$Q/jobs/grows/why" 'paused.*limit on the memory of user root is 200'
     as 61001 'echo Name=other RequestMemory=50 true >$Q/run'
     assert_ends other completed
@@ -68,7 +68,7 @@ test_growth_stops_at_the_limit_and_waits_for_the_users_own_jobs() {
     assert_ends grows completed
     assert_reads "$Q/jobs/grows/NumJobStarts" 1
 
-    submit 'Name=huge OnMemoryExceeded=grow hog 260' >/dev/null
+    submit 'Name=huge OnMemoryExceeded=grow hog -g never 260' >/dev/null
     assert_ends huge held
     assert_has "$Q/jobs/huge/HoldReason" "200 MiB of its user's limit"
 }
