@@ -151,6 +151,7 @@ static void add_counters(Member *member, const ProcStat *stat, Totals *totals)
     totals->faults += stat->faults;
     totals->read_kib += io.read_kib;
     totals->written_kib += io.written_kib;
+    totals->misses_io |= !io.is_known;
     member->unstored_kib = io.unstored_kib;
     member->any_read_kib = io.any_read_kib;
 }
@@ -173,8 +174,10 @@ Census family_census(Family *family, Totals *totals)
     for (Member *member = family->members; member < family->members + family->count; member++) {
         ProcStat stat;
 
-        if (!proc_stat(member->pid, &stat))
+        if (!proc_stat(member->pid, &stat)) {
+            totals->misses_io = true;
             continue;
+        }
         add_counters(member, &stat, totals);
         if (borrows_memory(family, member, &stat))
             continue;

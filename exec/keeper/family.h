@@ -36,6 +36,7 @@ typedef struct {
     int64_t read_kib;
     int64_t written_kib;
     int64_t largest_resident_kib; /* the peak of any one process, mapped files included */
+    bool misses_io; /* of a process that hides it, or that ended after its parent was read */
 } Totals;
 
 typedef struct {

@@ -169,13 +169,15 @@ static int64_t peak_by_process(Meter *meter, const Totals *totals, int64_t cgrou
     return faulted_kib < resident_kib / 2 ? 0 : MIN(kib, faulted_kib);
 }
 
-/* `cgroup_peak` was read before the totals and the charge, so they cover all that went into it. */
+/* `cgroup_peak` was read before the totals and the charge, so they cover all that went into it. If
+ * the mark has risen since, they are no baseline: a file may have come and gone between the reads.
+ * The next census then judges the whole time. */
 static void infer_peak(Meter *meter, const Totals *totals, int64_t cgroup_peak)
 {
     Usage *usage = &meter->usage;
     int64_t kib = peak_by_process(meter, totals, meter->has_strays ? -1 : cgroup_peak);
 
-    if (cgroup_peak >= 0)
+    if (cgroup_peak >= 0 && !totals->misses_io && cgroup_peak_kib(meter->cgroup) == cgroup_peak)
         raise_to(&kib, peak_by_cgroup(meter, totals, cgroup_peak));
     /* A sample is exact, so it stands unless the marks are clearly above it. */
     if (kib > usage->peak_memory_kib + usage->peak_memory_kib / 1000)

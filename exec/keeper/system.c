@@ -120,12 +120,11 @@ void proc_each_number(pid_t pid, const char *folder, PidVisitor visit, void *dat
 ProcIo proc_io(pid_t pid)
 {
     char text[512];
-
-    sysfile_read(AT_FDCWD, proc_path(pid, "io").text, text, sizeof text);
+    bool is_known = sysfile_read(AT_FDCWD, proc_path(pid, "io").text, text, sizeof text);
     int64_t written_kib = sysfile_key(text, "write_bytes") / 1024;
     return (ProcIo){sysfile_key(text, "read_bytes") / 1024, written_kib,
                     sysfile_key(text, "rchar") / 1024,
-                    sysfile_key(text, "wchar") / 1024 - written_kib};
+                    sysfile_key(text, "wchar") / 1024 - written_kib, is_known};
 }
 
 #define PF_FORKNOEXEC 0x40 /* the kernel's, which no header has */

@@ -44,6 +44,7 @@ typedef struct {
     int64_t written_kib;  /* to disk */
     int64_t any_read_kib; /* with read() and its like, from anything */
     int64_t unstored_kib; /* written to anything else, such as pipes and tmpfs */
+    bool is_known;        /* not of one that is gone, or that hides it, as a zombie may */
 } ProcIo;
 
 ProcIo proc_io(pid_t pid);

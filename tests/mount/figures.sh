@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Memory that is not a process's own pages counts too, or is named.
 . tests/enforce-lib.sh
+. tests/crash-lib.sh
 
 uses_at_least() { [ "$(value "$1" MemoryUsage)" -ge "$2" ] 2>/dev/null; }
 
@@ -97,4 +98,29 @@ test_a_new_daemon_knows_what_jobs_use_before_their_keepers_answer() {
     kill -CONT "$(cat keeper)"
     open_gate a
     assert_ends "$id" completed
+}
+
+# The job writes, ends and deletes between the keeper's reads, as on a busy machine.
+test_a_slow_keeper_takes_no_deleted_file_for_a_spike() {
+    mount_tree
+    need_cgroups
+    cat >job <<'END'
+echo $PPID >keeper
+gate a
+for mib in $(seq 40 2 58); do
+    head -c "$mib"M /dev/zero >brief
+    rm brief
+    sleep 0.2
+done
+END
+    for delay_us in 3000 10000 30000; do
+        rm -f a.*
+        id=$(submit 'RequestMemory=32 . ./job')
+        eventually test -e a.reached
+        inject "openat:delay_enter=$delay_us" "$(cat keeper)"
+        open_gate a
+        assert_ends "$id" completed
+        stop_injecting
+        assert_usage "$id" 0 10
+    done
 }
