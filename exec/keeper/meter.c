@@ -122,13 +122,41 @@ static void read_charge(Meter *meter)
     raise_to(&meter->most_huge_faults_kib, meter->charge.huge_faults_kib);
 }
 
+static int64_t machine_huge_faults_kib(void)
+{
+    char text[16384];
+
+    sysfile_read(AT_FDCWD, "/proc/vmstat", text, sizeof text);
+    return sysfile_key(text, "thp_fault_alloc") * HUGE_PAGE_KIB;
+}
+
+static int64_t faults_kib(const Meter *meter, const Totals *totals)
+{
+    return totals->faults * (getpagesize() / 1024) + meter->most_huge_faults_kib;
+}
+
+/* Without faults it was a file: one in memory, which counts, or one whose cache took no input. */
+static bool faults_explain(const Meter *meter, const Baseline *before, int64_t peak_kib)
+{
+    int64_t faulted_kib = meter->baseline.faulted_kib - before->faulted_kib;
+    int64_t unexplained_kib = (peak_kib - before->memory_kib) / 2 - faulted_kib;
+
+    return unexplained_kib <= 0 ||
+           (meter->cgroup->where->version == CGROUP_V1 &&
+            unexplained_kib <= machine_huge_faults_kib() - meter->machine_huge_faults_kib);
+}
+
 /* The cache cannot have grown by more than the job has read from disk and written. */
 static int64_t peak_by_cgroup(Meter *meter, const Totals *totals, int64_t peak_kib)
 {
     Baseline before = meter->baseline;
     int64_t io_kib = MAX(before.io_kib, totals->read_kib + totals->written_kib);
 
-    meter->baseline = (Baseline){peak_kib, meter->charge.cache_kib, io_kib, 0};
+    meter->baseline = (Baseline){.peak_kib = peak_kib,
+                                 .memory_kib = meter->charge.memory_kib,
+                                 .cache_kib = meter->charge.cache_kib,
+                                 .io_kib = io_kib,
+                                 .faulted_kib = faults_kib(meter, totals)};
     if (peak_kib <= before.peak_kib)
         return 0;
 
@@ -138,15 +166,12 @@ static int64_t peak_by_cgroup(Meter *meter, const Totals *totals, int64_t peak_k
     int64_t rest_kib = peak_kib - MAX(explained_kib, before.most_cache_since_kib) -
                        MAX(meter->most_kernel_kib, page_tables_kib);
     /* Holes in files and some network filesystems fill the cache without counting as input. */
-    return before.most_cache_since_kib - explained_kib > rest_kib / 8 ? 0 : rest_kib;
-}
-
-static int64_t machine_huge_faults_kib(void)
-{
-    char text[16384];
-
-    sysfile_read(AT_FDCWD, "/proc/vmstat", text, sizeof text);
-    return sysfile_key(text, "thp_fault_alloc") * HUGE_PAGE_KIB;
+    if (before.most_cache_since_kib - explained_kib > rest_kib / 8)
+        return 0;
+    if (faults_explain(meter, &before, rest_kib))
+        return rest_kib;
+    raise_to(&meter->likely_kib, rest_kib);
+    return 0;
 }
 
 /* Memory takes a fault for each page, while files are mapped many pages to a fault. Huge pages
@@ -155,7 +180,7 @@ static int64_t peak_by_process(Meter *meter, const Totals *totals, int64_t cgrou
 {
     int64_t resident_kib = totals->largest_resident_kib;
     int64_t mapped_kib = meter->most_mapped_kib;
-    int64_t faulted_kib = totals->faults * (getpagesize() / 1024) + meter->most_huge_faults_kib;
+    int64_t faulted_kib = faults_kib(meter, totals);
 
     if (mapped_kib > MAX(ORDINARY_MAPPED_KIB, resident_kib / 4))
         return 0;

@@ -8,8 +8,10 @@
 /* What the cgroup's high-water mark is next compared with. */
 typedef struct {
     int64_t peak_kib;
+    int64_t memory_kib;
     int64_t cache_kib;
     int64_t io_kib;
+    int64_t faulted_kib;
     int64_t most_cache_since_kib;
 } Baseline;
 

@@ -100,27 +100,41 @@ test_a_new_daemon_knows_what_jobs_use_before_their_keepers_answer() {
     assert_ends "$id" completed
 }
 
-# The job writes, ends and deletes between the keeper's reads, as on a busy machine.
+# with_slow_keeper LINE DELAY_US: runs a job whose LINE fills the cache of the file `brief` with
+# $mib MiB. It deletes that between the keeper's reads, as on a busy machine.
+with_slow_keeper() {
+    rm -f a.*
+    # shellcheck disable=SC2016 # the job's shell expands them
+    printf '%s\n' 'echo $PPID >keeper; gate a' \
+        "for mib in \$(seq 40 2 58); do $1; rm brief; sleep 0.2; done" >job
+    id=$(submit 'RequestMemory=32 . ./job')
+    eventually test -e a.reached
+    inject "openat:delay_enter=$2" "$(cat keeper)"
+    open_gate a
+    timeout "$DEADLINE" cat "$Q/wait/$id"
+    stop_injecting
+}
+
+# shellcheck disable=SC2016
 test_a_slow_keeper_takes_no_deleted_file_for_a_spike() {
     mount_tree
     need_cgroups
-    cat >job <<'END'
-echo $PPID >keeper
-gate a
-for mib in $(seq 40 2 58); do
-    head -c "$mib"M /dev/zero >brief
-    rm brief
-    sleep 0.2
-done
-END
     for delay_us in 3000 10000 30000; do
-        rm -f a.*
-        id=$(submit 'RequestMemory=32 . ./job')
-        eventually test -e a.reached
-        inject "openat:delay_enter=$delay_us" "$(cat keeper)"
-        open_gate a
+        with_slow_keeper 'head -c ${mib}M /dev/zero >brief' $delay_us
         assert_ends "$id" completed
-        stop_injecting
         assert_usage "$id" 0 10
     done
+}
+
+# shellcheck disable=SC2016
+test_a_deleted_file_with_holes_ends_no_job() {
+    mount_tree
+    need_cgroups
+    huge_faults=$(grep thp_fault_alloc /proc/vmstat || true)
+    with_slow_keeper 'truncate -s ${mib}M brief; cat brief >/dev/null' 3000
+    if [ "$(status_of enforce)" = 'cgroup v1' ] && ! grep -qxF "$huge_faults" /proc/vmstat; then
+        skip "another program took huge pages, which cgroup v1 cannot tell from the job's"
+    fi
+    assert_ends "$id" completed
+    assert_usage "$id" 0 32
 }
