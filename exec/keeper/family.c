@@ -142,7 +142,8 @@ static bool borrows_memory(const Family *family, const Member *member, const Pro
     return member->parent && syscall(SYS_kcmp, member->pid, member->parent, KCMP_VM, 0, 0) == 0;
 }
 
-static void add_counters(Member *member, const ProcStat *stat, Totals *totals)
+/* False if its input and output are not known. */
+static bool add_counters(Member *member, const ProcStat *stat, Totals *totals)
 {
     ProcIo io = proc_io(member->pid);
 
@@ -151,9 +152,9 @@ static void add_counters(Member *member, const ProcStat *stat, Totals *totals)
     totals->faults += stat->faults;
     totals->read_kib += io.read_kib;
     totals->written_kib += io.written_kib;
-    totals->misses_io |= !io.is_known;
     member->unstored_kib = io.unstored_kib;
     member->any_read_kib = io.any_read_kib;
+    return io.is_known;
 }
 
 /* A main thread that has exited shows no memory, though its process lives on. */
@@ -166,10 +167,32 @@ static void read_status(Member *member, char *text)
         sysfile_read(AT_FDCWD, proc_path(member->thread, "status").text, text, PROC_STATUS_MAX);
 }
 
+/* Returns its high-water mark. */
+static int64_t add_memory(Member *member, Census *census)
+{
+    char text[PROC_STATUS_MAX];
+
+    read_status(member, text);
+    member->share_kib =
+        sysfile_key(text, "RssAnon") + sysfile_key(text, "RssShmem") + sysfile_key(text, "VmSwap");
+    census->memory_kib += member->share_kib;
+    census->largest_memory_kib = MAX(census->largest_memory_kib, member->share_kib);
+    member->mapped_kib = sysfile_key(text, "RssFile");
+    member->has_locked = sysfile_key(text, "VmLck") >= MIB;
+    census->largest_mapped_kib = MAX(census->largest_mapped_kib, member->mapped_kib);
+    census->kernel_kib +=
+        sysfile_key(text, "VmPTE") + sysfile_key(text, "Threads") * KERNEL_STACK_KIB;
+    if (strchr(text, '\t'))
+        census->runtime = MAX(census->runtime, heap_runtime_of(strchr(text, '\t') + 1));
+    census->shared_kib += sysfile_key(text, "RssShmem");
+    census->image_kib += sysfile_key(text, "VmSize");
+    census->resident_kib += sysfile_key(text, "VmRSS");
+    return sysfile_key(text, "VmHWM");
+}
+
 Census family_census(Family *family, Totals *totals)
 {
     Census census = {0};
-    char text[PROC_STATUS_MAX];
 
     for (Member *member = family->members; member < family->members + family->count; member++) {
         ProcStat stat;
@@ -178,26 +201,12 @@ Census family_census(Family *family, Totals *totals)
             totals->misses_io = true;
             continue;
         }
-        add_counters(member, &stat, totals);
-        if (borrows_memory(family, member, &stat))
-            continue;
-        read_status(member, text);
-        member->share_kib = sysfile_key(text, "RssAnon") + sysfile_key(text, "RssShmem") +
-                            sysfile_key(text, "VmSwap");
-        census.memory_kib += member->share_kib;
-        census.largest_memory_kib = MAX(census.largest_memory_kib, member->share_kib);
-        member->mapped_kib = sysfile_key(text, "RssFile");
-        member->has_locked = sysfile_key(text, "VmLck") >= MIB;
-        census.largest_mapped_kib = MAX(census.largest_mapped_kib, member->mapped_kib);
-        census.kernel_kib +=
-            sysfile_key(text, "VmPTE") + sysfile_key(text, "Threads") * KERNEL_STACK_KIB;
-        if (strchr(text, '\t'))
-            census.runtime = MAX(census.runtime, heap_runtime_of(strchr(text, '\t') + 1));
-        census.shared_kib += sysfile_key(text, "RssShmem");
-        census.image_kib += sysfile_key(text, "VmSize");
-        census.resident_kib += sysfile_key(text, "VmRSS");
-        totals->largest_resident_kib =
-            MAX(totals->largest_resident_kib, sysfile_key(text, "VmHWM"));
+        /* The mark comes first, so that the writes cover any mapped file that went into it. */
+        int64_t mark_kib = borrows_memory(family, member, &stat) ? 0 : add_memory(member, &census);
+        if (add_counters(member, &stat, totals))
+            totals->largest_resident_kib = MAX(totals->largest_resident_kib, mark_kib);
+        else
+            totals->misses_io = true;
     }
     return census;
 }

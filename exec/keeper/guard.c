@@ -326,7 +326,7 @@ static void judge_cache(KeeperRun *run)
         refaulted_kib < MAX(THRASHING_KIB, meter->most_input_kib / 4 * 5))
         return;
 
-    int64_t distinct_kib = MAX(meter->baseline.io_kib - refaulted_kib, meter->most_input_kib);
+    int64_t distinct_kib = MAX(meter->io_kib - refaulted_kib, meter->most_input_kib);
     int64_t kib = MIN(cache_kib + refaulted_kib, MAX(distinct_kib, limit_kib(run) * 2));
     run->owes_report |= !findings->thrashed_kib;
     findings->files_kib = MAX(findings->files_kib, kib);
@@ -373,8 +373,10 @@ void guard_set_limits(KeeperRun *run, const Limits *limits)
                    limits->at_limit != current->at_limit || limits->pause_mib != current->pause_mib;
 
     /* A spike that was allowed must not be found later, and judged by stricter rules. */
-    if (limits->at_limit != current->at_limit)
+    if (limits->at_limit != current->at_limit) {
         guard_check(run, LOOK_AT_ALL);
+        meter_ignore_mark(&run->meter);
+    }
     *current = *limits;
     if (!changes)
         return;

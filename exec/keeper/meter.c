@@ -135,32 +135,33 @@ static int64_t faults_kib(const Meter *meter, const Totals *totals)
     return totals->faults * (getpagesize() / 1024) + meter->most_huge_faults_kib;
 }
 
-/* Without faults it was a file: one in memory, which counts, or one whose cache took no input. */
-static bool faults_explain(const Meter *meter, const Baseline *before, int64_t peak_kib)
+/* What no faults explain may have been a file in memory, which counts, or cache that took no input.
+ */
+static int64_t bound_by_faults(Meter *meter, const Baseline *before, int64_t peak_kib)
 {
-    int64_t faulted_kib = meter->baseline.faulted_kib - before->faulted_kib;
-    int64_t unexplained_kib = (peak_kib - before->memory_kib) / 2 - faulted_kib;
+    int64_t most_kib = before->memory_kib + meter->baseline.faulted_kib - before->faulted_kib;
 
-    return unexplained_kib <= 0 ||
-           (meter->cgroup->where->version == CGROUP_V1 &&
-            unexplained_kib <= machine_huge_faults_kib() - meter->machine_huge_faults_kib);
+    if (peak_kib > most_kib && meter->cgroup->where->version == CGROUP_V1)
+        most_kib += machine_huge_faults_kib() - meter->machine_huge_faults_kib;
+    if (peak_kib > most_kib)
+        raise_to(&meter->likely_kib, peak_kib);
+    return MIN(peak_kib, most_kib);
 }
 
 /* The cache cannot have grown by more than the job has read from disk and written. */
 static int64_t peak_by_cgroup(Meter *meter, const Totals *totals, int64_t peak_kib)
 {
     Baseline before = meter->baseline;
-    int64_t io_kib = MAX(before.io_kib, totals->read_kib + totals->written_kib);
 
     meter->baseline = (Baseline){.peak_kib = peak_kib,
                                  .memory_kib = meter->charge.memory_kib,
                                  .cache_kib = meter->charge.cache_kib,
-                                 .io_kib = io_kib,
+                                 .io_kib = meter->io_kib,
                                  .faulted_kib = faults_kib(meter, totals)};
     if (peak_kib <= before.peak_kib)
         return 0;
 
-    int64_t explained_kib = before.cache_kib + io_kib - before.io_kib;
+    int64_t explained_kib = before.cache_kib + meter->io_kib - before.io_kib;
     int64_t page_tables_kib = peak_kib / 512;
     raise_to(&meter->most_kernel_kib, cgroup_kernel_peak_kib(meter->cgroup));
     int64_t rest_kib = peak_kib - MAX(explained_kib, before.most_cache_since_kib) -
@@ -168,10 +169,7 @@ static int64_t peak_by_cgroup(Meter *meter, const Totals *totals, int64_t peak_k
     /* Holes in files and some network filesystems fill the cache without counting as input. */
     if (before.most_cache_since_kib - explained_kib > rest_kib / 8)
         return 0;
-    if (faults_explain(meter, &before, rest_kib))
-        return rest_kib;
-    raise_to(&meter->likely_kib, rest_kib);
-    return 0;
+    return bound_by_faults(meter, &before, rest_kib);
 }
 
 /* Memory takes a fault for each page, while files are mapped many pages to a fault. Huge pages
@@ -202,6 +200,7 @@ static void infer_peak(Meter *meter, const Totals *totals, int64_t cgroup_peak)
     Usage *usage = &meter->usage;
     int64_t kib = peak_by_process(meter, totals, meter->has_strays ? -1 : cgroup_peak);
 
+    raise_to(&meter->io_kib, totals->read_kib + totals->written_kib);
     if (cgroup_peak >= 0 && !totals->misses_io && cgroup_peak_kib(meter->cgroup) == cgroup_peak)
         raise_to(&kib, peak_by_cgroup(meter, totals, cgroup_peak));
     /* A sample is exact, so it stands unless the marks are clearly above it. */
@@ -381,7 +380,11 @@ static bool look_at(Meter *meter, Look look, int64_t now_us)
     if (meter_needs_census(meter) || meter_is_calm(meter))
         return false;
     read_charge(meter);
-    note_memory(meter);
+    /* What the last census found may be gone, and must not be added to what has replaced it. */
+    if (meter_needs_census(meter))
+        take_census(meter, now_us);
+    else
+        note_memory(meter);
     return true;
 }
 
@@ -396,6 +399,12 @@ bool meter_sample(Meter *meter, Look look, int64_t now_us)
     meter->growth_kib_per_ms =
         MAX(meter->growth_kib_per_ms / 2, (meter->usage.memory_kib - before_kib) / elapsed_ms);
     return has_looked;
+}
+
+void meter_ignore_mark(Meter *meter)
+{
+    if (meter->cgroup)
+        raise_to(&meter->baseline.peak_kib, cgroup_peak_kib(meter->cgroup));
 }
 
 void meter_finish(Meter *meter)

@@ -36,6 +36,7 @@ typedef struct {
     /* As of the last census. */
     int64_t processes_kib; /* their anonymous and shared memory, unless the cgroup has it all */
     int64_t processes_kernel_kib;
+    int64_t io_kib; /* read from disk and written */
     Holdings holdings;
     int64_t next_holdings_us;
     bool owes_holdings; /* that census came too soon to look for them */
@@ -78,6 +79,8 @@ void meter_refresh_cpu(Meter *meter, int64_t age_max_us, int64_t now_us);
 bool meter_is_calm(const Meter *meter);
 /* Whether its memory is known only from a census, as it is without a cgroup. */
 bool meter_needs_census(const Meter *meter);
+/* No spike is inferred from the cgroup's mark until that has risen further. */
+void meter_ignore_mark(Meter *meter);
 /* Once no process is left. */
 void meter_finish(Meter *meter);
 void meter_raise_peak(Meter *meter, int64_t kib);

@@ -126,13 +126,15 @@ test_a_slow_keeper_takes_no_deleted_file_for_a_spike() {
     done
 }
 
+huge_faults() { sed -n 's/^thp_fault_alloc //p' /proc/vmstat; }
+
 # shellcheck disable=SC2016
 test_a_deleted_file_with_holes_ends_no_job() {
     mount_tree
     need_cgroups
-    huge_faults=$(grep thp_fault_alloc /proc/vmstat || true)
+    before=$(huge_faults)
     with_slow_keeper 'truncate -s ${mib}M brief; cat brief >/dev/null' 3000
-    if [ "$(status_of enforce)" = 'cgroup v1' ] && ! grep -qxF "$huge_faults" /proc/vmstat; then
+    if [ "$(status_of enforce)" = 'cgroup v1' ] && [ "$(huge_faults)" != "$before" ]; then
         skip "another program took huge pages, which cgroup v1 cannot tell from the job's"
     fi
     assert_ends "$id" completed
