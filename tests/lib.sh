@@ -124,6 +124,9 @@ mount_tree() {
     jobfs mount "$Q" --state "$STATE" "${defaults[@]}" "$@"
 }
 
+# After the daemon was killed.
+mount_again() { eventually mount_tree 2>/dev/null; }
+
 # configure: takes the configuration from stdin, for the next mount_tree or reload
 configure() { cat >"$SCRATCH/jobfs.conf"; }
 

@@ -33,9 +33,6 @@ assert_ends_in_first_run() {
     assert_no_image
 }
 
-# After the daemon was killed.
-mount_again() { eventually mount_tree 2>/dev/null; }
-
 is_parked() { reads "$Q/jobs/$1/Parked" true; }
 has_answered() { is_parked "$1" || ! reads "$Q/jobs/$1/state" suspended; }
 

@@ -192,16 +192,21 @@ static int64_t peak_by_process(Meter *meter, const Totals *totals, int64_t cgrou
     return faulted_kib < resident_kib / 2 ? 0 : MIN(kib, faulted_kib);
 }
 
-/* `cgroup_peak` was read before the totals and the charge, so they cover all that went into it. If
- * the mark has risen since, they are no baseline: a file may have come and gone between the reads.
+/* If the mark has risen since it was read, a file may have come and gone between a census's reads.
  * The next census then judges the whole time. */
-static void infer_peak(Meter *meter, const Totals *totals, int64_t cgroup_peak)
+static bool census_covers_mark(const Meter *meter, const Totals *totals, int64_t cgroup_peak)
+{
+    return cgroup_peak >= 0 && !totals->misses_io && cgroup_peak_kib(meter->cgroup) == cgroup_peak;
+}
+
+/* `is_covered` says that the totals and the charge have all that went into `cgroup_peak`. */
+static void infer_peak(Meter *meter, const Totals *totals, int64_t cgroup_peak, bool is_covered)
 {
     Usage *usage = &meter->usage;
     int64_t kib = peak_by_process(meter, totals, meter->has_strays ? -1 : cgroup_peak);
 
     raise_to(&meter->io_kib, totals->read_kib + totals->written_kib);
-    if (cgroup_peak >= 0 && !totals->misses_io && cgroup_peak_kib(meter->cgroup) == cgroup_peak)
+    if (is_covered)
         raise_to(&kib, peak_by_cgroup(meter, totals, cgroup_peak));
     /* A sample is exact, so it stands unless the marks are clearly above it. */
     if (kib > usage->peak_memory_kib + usage->peak_memory_kib / 1000)
@@ -298,7 +303,7 @@ static void take_census(Meter *meter, int64_t now_us)
     find_holdings(meter, now_us);
     note_memory(meter);
     raise_to(&meter->most_files_kib, census.largest_mapped_kib - meter->holdings.locked_kib);
-    infer_peak(meter, &totals, cgroup_peak);
+    infer_peak(meter, &totals, cgroup_peak, census_covers_mark(meter, &totals, cgroup_peak));
     meter->census_cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
     meter->census_us = meter->cpu_read_us = now_us;
     meter->has_run = meter->has_changed = false;
@@ -420,7 +425,7 @@ void meter_finish(Meter *meter)
         read_charge(meter);
         meter_raise_peak(meter, meter->charge.memory_kib);
     }
-    infer_peak(meter, &meter->reaped, cgroup_peak);
+    infer_peak(meter, &meter->reaped, cgroup_peak, cgroup_peak >= 0);
     raise_to(&meter->usage.peak_resident_kib, meter->reaped.largest_resident_kib);
     meter_raise_peak(meter, 1);
     /* Mapped files are what a process's mark has beyond all that counts. */

@@ -62,12 +62,10 @@ test_many_jobs_share_a_file_in_time_order() {
     timeout "$DEADLINE" cat "$Q/wait/1" >/dev/null
     for proc in $(seq -f %03g 0 39); do
         assert_eq "$(kinds all.log "001.$proc")" "000 001 005"
+        grep -F "(001.$proc." all.log | cut -d' ' -f3,4 | sort -c
     done
     # An end that is heard late keeps its date.
     grep -E '^00[01] ' all.log | cut -d' ' -f3,4 | sort -c
-    for proc in $(seq -f %03g 0 39); do
-        grep -F "(001.$proc." all.log | cut -d' ' -f3,4 | sort -c
-    done
 }
 
 test_many_entries_share_one_append() {

@@ -91,8 +91,8 @@ test_a_new_daemon_knows_what_jobs_use_before_their_keepers_answer() {
     kill -9 "$(status_of pid)"
     kill -STOP "$(cat keeper)"
     at_exit kill -CONT "$(cat keeper)"
-    eventually mount_tree 2>/dev/null
-    assert_between "$(value "$id" MemoryUsage)" 64 100
+    mount_again
+    assert_usage "$id" 64 100
     assert_between "$(value "$id" CurrentMemoryUsage)" 64 100
     assert_refused EBUSY "$Q/jobs/$id/RequestMemory" 32
     kill -CONT "$(cat keeper)"
