@@ -262,6 +262,13 @@ void sched_tick(Sched *sched)
     transaction_flush(sched, NULL);
 }
 
+void sched_commit_reports(Sched *sched)
+{
+    /* A failing store is tried again on its own beat. */
+    if (sched->transaction->unsettled->len > 0 && !sched->transaction->problem)
+        transaction_flush(sched, NULL);
+}
+
 const Config *sched_config(const Sched *sched)
 {
     return sched->config;

@@ -52,6 +52,8 @@ typedef struct {
 int sched_open(const SchedSetup *setup, Sched **sched, GError **error);
 void sched_close(Sched *sched);
 void sched_tick(Sched *sched);
+/* The executor's reports wait for the next tick. Whoever reads before then calls this first. */
+void sched_commit_reports(Sched *sched);
 /* For durations and timers: it follows no step of the wall clock, and is not to be shown. */
 gint64 sched_now_us(const Sched *sched);
 /* For what people and expressions see. */

@@ -112,6 +112,7 @@ static gboolean work(gpointer data)
     StuckReaders *readers = data;
     gint64 started_us = g_get_monotonic_time();
 
+    sched_commit_reports(readers->sched);
     while (readers->busy.head && g_get_monotonic_time() < started_us + SLICE_US)
         take_turn(readers->busy.head->data, started_us + SLICE_US);
     readers->work_us += g_get_monotonic_time() - started_us;

@@ -123,15 +123,25 @@ static gboolean catch_up(gpointer key, gpointer value G_GNUC_UNUSED, gpointer da
     return set->subscribers.length == 0 ? g_hash_table_remove(waiters->sets, set) : is_current;
 }
 
-static gboolean catch_up_all(gpointer data)
-{
-    Waiters *waiters = data;
+static gboolean go_on_catching_up(gpointer data);
 
+static void catch_up_all(Waiters *waiters)
+{
     waiters->has_more = false;
     g_hash_table_foreach_remove(waiters->behind, catch_up, waiters);
     g_clear_handle_id(&waiters->catching_up, g_source_remove);
     if (waiters->has_more)
-        waiters->catching_up = g_idle_add_full(G_PRIORITY_DEFAULT, catch_up_all, waiters, NULL);
+        waiters->catching_up =
+            g_idle_add_full(G_PRIORITY_DEFAULT, go_on_catching_up, waiters, NULL);
+}
+
+static gboolean go_on_catching_up(gpointer data)
+{
+    Waiters *waiters = data;
+
+    waiters->catching_up = 0;
+    sched_commit_reports(waiters->sched);
+    catch_up_all(waiters);
     return G_SOURCE_REMOVE;
 }
 

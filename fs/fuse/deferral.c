@@ -129,6 +129,7 @@ void deferral_process(Tree *tree, GQueue *waiting, const struct fuse_buf *buffer
 
     GSource *source = await_accounts(tree, header);
     if (!source) {
+        sched_commit_reports(tree->sched);
         fuse_session_process_buf(tree->fuse, buffer);
         return;
     }

@@ -210,3 +210,28 @@ test_a_full_disk_fails_the_write_and_loses_nothing() {
     assert_ends "$running" completed
     assert_ends "$(submit 'Name=lost true')" completed
 }
+
+has_reported() { [ -z "$(find "/proc/$1/fd" -lname '*/runs/*')" ]; }
+is_reading() { has "/proc/$1/cmdline" '^dd' && has "/proc/$1/status" '^State:.[SD]'; }
+
+# A stopped daemon finds the report and the read both waiting. Whichever it takes first, the one
+# CPU has a job.
+test_a_read_never_sees_a_report_half_acted_on() {
+    mount_tree --cpus 1
+    # shellcheck disable=SC2016
+    put "$Q/run" 'echo $PPID > keeper; gate a'
+    put "$Q/run" 'gate b'
+    eventually test -s keeper
+    exec 3<"$Q/queue"
+    daemon=$(status_of pid)
+    kill -STOP "$daemon"
+    at_exit kill -CONT "$daemon"
+    open_gate a
+    eventually has_reported "$(cat keeper)"
+    dd status=none bs=4096 count=1 <&3 >table &
+    eventually is_reading $!
+    kill -CONT "$daemon"
+    wait $!
+    exec 3<&-
+    assert_eq "$(grep -c ' running ' table)" 1
+}
