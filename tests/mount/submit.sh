@@ -88,9 +88,21 @@ test_a_short_file_without_a_final_newline_is_whole() {
     mount_tree
     printf 'executable = /bin/echo\r\nqueue two' >bad.sub
     assert_fails pour bad.sub
+    # From a file, since bash writes a line at a time and only a first write counts at once.
+    printf 'executable = /bin/echo\r\nqueue 2' >good.sub
     exec 3>"$Q/submit"
-    printf 'executable = /bin/echo\r\nqueue 2' | cat >&3
+    cat good.sub >&3
     assert_eq "$(jobs_listed)" '1.0 1.1'
+}
+
+test_an_unended_queue_in_a_later_write_counts_at_the_close() {
+    mount_tree
+    exec 3>"$Q/submit"
+    printf 'executable = /bin/echo\r\n' >&3
+    printf 'queue 2' >&3
+    assert_eq "$(jobs_listed)" ''
+    exec 3>&-
+    eventually jobs_are '1.0 1.1'
 }
 
 test_an_unended_line_counts_at_the_close_unless_it_was_cut_off() {
